@@ -1,0 +1,62 @@
+/*
+ * The supervisor's half of a workspace's network.
+ *
+ * It starts the gateway, decides each connection the guest asks for, dials on the gateway's behalf
+ * and writes the record. Slow work happens on threads of its own: once configured, only
+ * cordon_network_summary() waits, and only for the gateway's last events.
+ */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+#include "policy/policy.h"
+
+/* The CA and the placeholders, in the workspace's folder. A fork needs a copy. */
+#define CORDON_NETWORK_FILE "network.json"
+
+typedef struct CordonNetwork CordonNetwork;
+
+/* Starts the gateway, which makes a CA while the caller goes on. It dies with this process. */
+CordonNetwork *cordon_network_start(GError **error);
+void cordon_network_free(CordonNetwork *network);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonNetwork, cordon_network_free)
+
+/*
+ * Called once, before anything below. @folder is the workspace's: the record is written there, and
+ * CORDON_NETWORK_FILE is read from it or made. @policy is copied. @secrets comes from
+ * cordon_secrets_read() and may be NULL.
+ */
+gboolean cordon_network_configure(CordonNetwork *network, const char *name, const char *folder,
+                                  const CordonPolicy *policy, json_t *secrets, GError **error);
+
+/* The CA certificate that the guest must trust, in PEM. */
+const char *cordon_network_certificate(CordonNetwork *network);
+/* The same as a Java key store. */
+GBytes *cordon_network_java_store(CordonNetwork *network);
+/* NAME=VALUE for every guest command: placeholders, and where to find the CA. */
+GStrv cordon_network_environment(CordonNetwork *network);
+
+/*
+ * The guest connected to @host (hostile text). Takes @stream, one end of a SOCK_STREAM socket pair
+ * whose other end is the guest's stream. A refusal is answered on it, so every stream is accepted.
+ */
+void cordon_network_connect(CordonNetwork *network, const char *host, guint16 port, int stream);
+/* The guest looked up @host with DNS record @type. Only recorded: no query is sent. */
+void cordon_network_lookup(CordonNetwork *network, const char *host, guint16 type);
+
+/* Grants @rule from now on. */
+gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError **error);
+
+/* Becomes readable, and stays so, when the run must end. Not the caller's to read or close. */
+int cordon_network_end_fd(CordonNetwork *network);
+/* Why, in one line. @budget is TRUE for a spent budget, FALSE if the gateway died. */
+const char *cordon_network_end_reason(CordonNetwork *network, gboolean *budget);
+
+/*
+ * Returns: (transfer full): {"requests", "uploaded", "downloaded", "tokens", "refused": counts,
+ * "refusals": [{"target", "reason", "count", and "rule" if one would grant it}]}.
+ */
+json_t *cordon_network_summary(CordonNetwork *network);
+/* Prints the lines that go under the closing summary: what was refused and how to grant it. */
+void cordon_network_say_refusals(json_t *summary);
