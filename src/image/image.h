@@ -1,0 +1,48 @@
+/* Images: what a VM boots. An image is a kernel, a root tree and the layers stacked on it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "image/kernel.h"
+
+#define CORDON_IMAGE_DEFAULT "default"
+
+/* A disk never changes once made, so its path identifies its content. */
+typedef struct {
+    char *name;
+    CordonKernel *kernel;
+    GPtrArray *disks; /* paths of EROFS files: the root tree, then layers from the bottom up */
+    GStrv env;        /* the image's ENV as NAME=VALUE; may be empty, never NULL */
+} CordonImage;
+
+/*
+ * Opens the image @name; NULL means the default one. The default image, and with it the kernel,
+ * is built first if it is missing, with progress on stderr.
+ */
+CordonImage *cordon_image_open(const char *name, GError **error);
+
+/* Whether cordon_image_open() would succeed without building anything. */
+gboolean cordon_image_exists(const char *name);
+
+/* The exact disks and kernel, for a workspace to find again whatever has been updated since. */
+json_t *cordon_image_to_json(const CordonImage *image);
+CordonImage *cordon_image_from_json(const json_t *json, GError **error);
+
+CordonImage *cordon_image_copy(const CordonImage *image);
+void cordon_image_free(CordonImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonImage, cordon_image_free)
+
+/*
+ * The URLs that the default image's package tools use, for presets. @tool is "apt" or "npm".
+ * Returns: (transfer full): an empty list if the image has not been built yet.
+ */
+GStrv cordon_image_registries(const char *tool);
+
+/* Whether this host can build the default image. If not, @error says what to do. */
+gboolean cordon_image_can_bootstrap(GError **error);
+
+/*
+ * Deletes the disks and kernels that nothing uses: no named image, no layer used in the last 30
+ * days, and no path in @pinned. Returns: the bytes freed.
+ */
+guint64 cordon_image_prune(const char *const *pinned);

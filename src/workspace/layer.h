@@ -1,0 +1,32 @@
+/* Layers: what some steps left behind in a VM, kept as a read-only disk and cached by content. */
+#pragma once
+
+#include "image/image.h"
+#include "policy/policy.h"
+
+typedef struct {
+    const char *title;        /* names the layer in progress lines and `image ls`: "claude" */
+    const char *const *steps; /* each is run by `sh -c`, in order */
+    const char *const *allow; /* the only grants that the steps have, as for --allow; or NULL */
+    const char *const *env;   /* NAME=VALUE for the steps; or NULL */
+    /*
+     * Without a project the steps run as root. With one they run as the user, in the project,
+     * and @inputs, a digest of the files that they depend on, is part of the cache key.
+     */
+    const char *project;
+    const char *inputs;
+} CordonLayerRecipe;
+
+/*
+ * Stacks the layer for @recipe on @image, building it first unless it is cached. Of @policy only
+ * the machine's size and the routes (--resolve, --upstream-ca) apply: no grants, no secrets.
+ */
+gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
+                          const CordonLayerRecipe *recipe, GError **error);
+
+/*
+ * Returns: (transfer full): all that a run under @policy boots: its image, then the layers for
+ * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL).
+ */
+CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
+                                const char *project, GError **error);
