@@ -1,0 +1,35 @@
+/* Writing a change set to its project, and taking that back. */
+#pragma once
+
+#include "review/changes.h"
+
+typedef struct {
+    const char *const *approve; /* (nullable) globs: held paths that may be written */
+    const char *const *skip;    /* (nullable) globs: paths to leave pending */
+    gboolean markers;           /* write conflict markers rather than refuse */
+    gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
+} CordonApplyOptions;
+
+/* The arrays hold paths, or branch names, as char *. */
+typedef struct {
+    GPtrArray *applied;
+    GPtrArray *merged;    /* those of `applied` that were merged with the user's edits */
+    GPtrArray *marked;    /* those of `applied` that now hold conflict markers */
+    GPtrArray *held;      /* left pending for want of approval */
+    GPtrArray *skipped;
+    GPtrArray *conflicts; /* if there are any, nothing was changed */
+    GPtrArray *branches;
+} CordonApplied;
+
+void cordon_applied_free(CordonApplied *applied);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonApplied, cordon_applied_free)
+
+/* All or nothing, even across a crash. A conflict is a result, not an error. */
+CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *options,
+                            GError **error);
+
+/* Takes back the last apply to @project. Returns: the name of the set, which is pending again. */
+char *cordon_undo(const char *project, GError **error);
+
+/* Rolls back whatever a crash left half applied. Cheap: every command starts with it. */
+gboolean cordon_apply_recover(GError **error);
