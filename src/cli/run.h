@@ -1,0 +1,21 @@
+/* The life of a disposable workspace, shared by `cordon run` and the agent commands. */
+#pragma once
+
+#include "workspace/session.h"
+
+typedef struct {
+    CordonSessionSpec session;
+    const char *const *argv; /* NULL or empty for a shell */
+    const char *const *env;  /* NAME=VALUE for the command alone; not stored */
+    /* Optional. Runs once the guest is up; failing ends the run with 125. */
+    gboolean (*before)(CordonSession *session, gpointer data, GError **error);
+    /* Optional. Runs after the command, before changes are collected; failing only warns. */
+    gboolean (*after)(CordonSession *session, const CordonExit *exit, gpointer data, GError **error);
+    gpointer data;
+} CordonRun;
+
+/*
+ * Starts the workspace, runs the command, collects, closes, asks the closing
+ * question and writes --result. Returns: cordon's exit status.
+ */
+int cordon_run(const CordonRun *run);

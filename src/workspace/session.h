@@ -1,0 +1,109 @@
+/*
+ * A client's hold on a running workspace: the one way to use a VM.
+ *
+ * The supervisor owns the machine and only hands out streams. The work on them
+ * is done here, in the caller's thread, and blocks. Calls that take a const
+ * session may run in several threads at once.
+ */
+#pragma once
+
+#include "policy/policy.h"
+#include "workspace/store.h"
+
+typedef struct CordonSession CordonSession;
+
+typedef struct {
+    const CordonPolicy *policy; /* machine, files, grants and budgets */
+    const char *name;           /* NULL to invent one */
+    const char *project;        /* the project's root; NULL for a VM without one */
+    gboolean lasting;           /* outlives this process */
+    gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
+    gboolean reuse;             /* @name is a closed workspace whose base, changes and record carry on */
+    const char *const *layers;  /* layer files to stack on the policy's image, bottom first */
+    const char *const *env;     /* NAME=VALUE for every command; stored, so no secrets */
+} CordonSessionSpec;
+
+/* Makes a workspace and starts it. A disposable one dies with this process. */
+CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **error);
+/* Joins a workspace that is running. */
+CordonSession *cordon_session_open(const char *name, GError **error);
+/* Starts a stopped workspace again, from its memory if that can be, else from its disk. */
+CordonSession *cordon_session_resume(const char *name, GError **error);
+/* Ends the machine and deletes its disk. Collect first. */
+gboolean cordon_session_close(CordonSession *session, GError **error);
+/* Lets go. A disposable workspace that this session started and did not close is left interrupted. */
+void cordon_session_free(CordonSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSession, cordon_session_free)
+
+CordonWorkspace *cordon_session_workspace(const CordonSession *session);
+const CordonPolicy *cordon_session_policy(const CordonSession *session);
+/* Returns: the supervisor's view: "accelerator", "memory", "ended", "network" (its counters). */
+json_t *cordon_session_status(const CordonSession *session, GError **error);
+
+typedef struct {
+    const char *const *argv; /* NULL or empty for the user's shell */
+    const char *const *env;  /* NAME=VALUE, over the workspace's */
+    const char *cwd;         /* NULL for the project, or the home folder without one */
+    gboolean root;
+    gboolean last;     /* when it exits, kill everything else in the guest */
+    gint64 timeout_ms; /* 0 for none */
+    int cancel_fd;     /* if above 0, the command is killed once this is readable */
+} CordonExec;
+
+typedef enum {
+    CORDON_END_EXIT,
+    CORDON_END_SIGNAL,
+    CORDON_END_TIMEOUT,
+    CORDON_END_BUDGET,
+    CORDON_END_CANCELLED, /* by cancel_fd, a closed terminal or a signal to cordon */
+    CORDON_END_DETACHED,
+} CordonEnd;
+
+typedef struct {
+    CordonEnd end;
+    int status;         /* what cordon should exit with */
+    gboolean untouched; /* with .last: nothing was written to the project */
+} CordonExit;
+
+const char *cordon_end_name(CordonEnd end);
+
+/*
+ * The exec calls return FALSE only when cordon or the machine failed; how the
+ * command fared is in @exit.
+ */
+
+/* Runs a command on @fds (stdin, stdout, stderr; -1 for none), which stay open. */
+gboolean cordon_session_exec(const CordonSession *session, const CordonExec *exec, const int fds[3],
+                             CordonExit *exit, GError **error);
+/* Runs it on this process's own stdio or terminal, and passes signals on. */
+gboolean cordon_session_interact(const CordonSession *session, const CordonExec *exec, CordonExit *exit,
+                                 GError **error);
+
+typedef struct {
+    CordonExit exit;
+    GBytes *out, *err;  /* followed by a NUL that is not counted */
+    gboolean truncated; /* more than the limit came; the rest was dropped */
+} CordonCapture;
+
+void cordon_capture_clear(CordonCapture *capture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonCapture, cordon_capture_clear)
+
+/* Runs it with @input (may be NULL) and keeps up to @limit bytes of each output. */
+gboolean cordon_session_capture(const CordonSession *session, const CordonExec *exec, GBytes *input, gsize limit,
+                                CordonCapture *capture, GError **error);
+
+/* Returns: a blocking socket to a one-stream service of the guest (wire/), such as PUT, GET, LAYER or DIAL. */
+int cordon_session_service(const CordonSession *session, guint service, GError **error);
+/* Writes one file as the guest's user, making its folders. @path is absolute. */
+gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode, GBytes *bytes,
+                                 GError **error);
+
+/* Replaces the workspace's change set with what differs in the guest now. */
+gboolean cordon_session_collect(const CordonSession *session, GError **error);
+
+/*
+ * Brings changes/ up to date, for commands that are about to read it: collects
+ * from a running workspace, and from the disk of a stopped or interrupted one
+ * in a VM with no grants. Does nothing for a closed one.
+ */
+gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error);

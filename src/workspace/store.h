@@ -1,0 +1,76 @@
+/*
+ * Workspaces as they lie on disk: one folder each, STATE/workspaces/NAME/.
+ *
+ *   workspace.json   what it is: project, policy without secret values, disks
+ *   lock             held by whichever process is using the machine
+ *   control          the supervisor's socket, while it runs
+ *   machine/         scratch disk, packs, memory; deleted on close
+ *   snapshots/TAG/   lasting workspaces only
+ *   base/            the project as it went in (project/base.h)
+ *   changes/         the pending change set (review/)
+ *   record.jsonl     what happened
+ *
+ * The state is never stored, since a killed process could not correct it. It
+ * is read from the lock and from what is left in the folder.
+ */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+typedef enum {
+    CORDON_WORKSPACE_RUNNING,
+    CORDON_WORKSPACE_STOPPED,     /* lasting, and not running */
+    CORDON_WORKSPACE_INTERRUPTED, /* disposable, with a disk that was never collected */
+    CORDON_WORKSPACE_CLOSED,      /* the machine is gone; the record and any changes remain */
+} CordonWorkspaceState;
+
+typedef struct {
+    char *name;
+    char *dir;
+    char *project; /* absolute path on the host and in the guest; NULL if there is none */
+    gboolean lasting;
+    gint64 created; /* microseconds since the epoch */
+    /*
+     * The rest of workspace.json. "policy", "machine" and "outcome" are kept
+     * here; other modules may add keys of their own and then save.
+     */
+    json_t *facts;
+} CordonWorkspace;
+
+/* Claims @name, or an invented name if it is NULL. Only a closed workspace without changes gives way. */
+CordonWorkspace *cordon_workspace_create(const char *name, const char *project, gboolean lasting, GError **error);
+CordonWorkspace *cordon_workspace_load(const char *name, GError **error);
+gboolean cordon_workspace_save(const CordonWorkspace *workspace, GError **error);
+/* Deletes the folder. The workspace must not be running. */
+gboolean cordon_workspace_remove(const CordonWorkspace *workspace, GError **error);
+void cordon_workspace_free(CordonWorkspace *workspace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonWorkspace, cordon_workspace_free)
+
+/* Returns: the workspaces of @project, or all if it is NULL, oldest first. */
+GPtrArray *cordon_workspace_list(const char *project);
+
+typedef enum {
+    CORDON_FIND_PENDING, /* the only one that has, or may have, changes */
+    CORDON_FIND_LATEST,  /* that one, else the latest run */
+} CordonFind;
+
+/* Loads @name, or with NULL the workspace of @project that a command without a NAME means. */
+CordonWorkspace *cordon_workspace_find(const char *name, const char *project, CordonFind how, GError **error);
+
+/* Returns: the path of @entry in the workspace's folder. */
+char *cordon_workspace_path(const CordonWorkspace *workspace, const char *entry);
+CordonWorkspaceState cordon_workspace_state(const CordonWorkspace *workspace);
+const char *cordon_workspace_state_name(CordonWorkspaceState state);
+/* Whether changes/ exists. Whoever empties a change set removes that folder. */
+gboolean cordon_workspace_has_changes(const CordonWorkspace *workspace);
+
+/* Names and snapshot tags become file and host names. @what is "name" or "tag". */
+gboolean cordon_workspace_check_name(const char *what, const char *name, GError **error);
+/* Returns: a descriptor that holds the lock, or -1 if the workspace is in use. */
+int cordon_workspace_lock(const CordonWorkspace *workspace, GError **error);
+/* Deletes machine/, which closes a disposable workspace. */
+gboolean cordon_workspace_drop_machine(const CordonWorkspace *workspace, GError **error);
+
+/* Returns: the set of paths (images, layers, kernels) that some workspace still needs. */
+GHashTable *cordon_workspace_pins(void);
