@@ -1,0 +1,16 @@
+/* Finding the host's model server. Runs on the host side, before the guest can send anything. */
+#pragma once
+
+#include "policy/policy.h"
+
+/*
+ * Finds the server that has policy->local_models (call only if there are any). Returns:
+ *   "kind"     "ollama", "llama-server", "lm-studio", "vllm", "mlx" or "other"
+ *   "host", "port", "tls"   its Host header and TLS name; "address": the numeric one to dial
+ *   "models"   [{"name", "context" (0 if unknown), ...}], for cordon_bridge_new()
+ * It holds no key: send policy->model_key, if set, as a Bearer token.
+ */
+json_t *cordon_model_server_find(const CordonPolicy *policy, GError **error);
+
+/* Returns: a warning if a model's context is too small for a coding agent, else NULL. */
+char *cordon_model_server_context_warning(const json_t *server);

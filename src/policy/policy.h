@@ -1,0 +1,140 @@
+/* Flags and settings files, merged into one checked policy; and the decisions made from it. */
+#pragma once
+
+#include "base/option.h"
+#include "policy/address.h"
+#include "policy/rule.h"
+#include "policy/yaml.h"
+
+#include <jansson.h>
+
+/* Where a secret's value comes from; exactly one is set. The value itself is never in a policy. */
+typedef struct {
+    char *variable, *file, *command;
+} CordonSecretSource;
+
+/* One binding. A name bound to two hosts appears twice. */
+typedef struct {
+    char *name; /* the guest's variable, which holds the placeholder */
+    char *host;
+    guint16 port; /* 0: 443 */
+    CordonSecretSource source;
+} CordonSecret;
+
+typedef struct {
+    char *host;
+    guint16 port;
+    char *address; /* numeric, no brackets */
+    guint16 address_port;
+} CordonResolve;
+
+typedef struct {
+    guint16 host_port, guest_port;
+} CordonPublish;
+
+/* `setup:` or `prepare:`. All hold strings; no steps means run->len == 0. */
+typedef struct {
+    GPtrArray *run;    /* shell commands, for the guest */
+    GPtrArray *allow;  /* rules as written; see cordon_policy_for_steps() */
+    GPtrArray *inputs; /* project paths whose content keys the cache; empty: the usual lockfiles */
+} CordonSteps;
+
+/*
+ * Strings are NULL and numbers 0 when unset: the user of a field owns its default. Arrays are
+ * never NULL, and those of strings are NULL-terminated (pdata is a vector even when empty).
+ */
+typedef struct {
+    char *project; /* absolute root, or NULL */
+
+    char *name, *image;
+    char *accel; /* "kvm", "tcg", or NULL for auto */
+    guint64 cpus, memory, disk;
+    gboolean standby;
+    GPtrArray *env; /* "NAME=VALUE", each name once */
+
+    GPtrArray *include, *hide, *out; /* as written */
+    GPtrArray *ro;                   /* absolute */
+    gboolean no_history;
+    char *from;
+    gboolean continue_run;
+    char *continue_name;
+
+    char *result; /* absolute */
+    gboolean apply, discard;
+
+    GPtrArray *rules;        /* CordonRule: presets expanded, secrets' hosts added */
+    GPtrArray *secrets;      /* CordonSecret */
+    GPtrArray *resolves;     /* CordonResolve */
+    GPtrArray *upstream_cas; /* absolute paths */
+    GArray *host_ports;      /* guint16 */
+    GArray *publish;         /* CordonPublish */
+    gboolean untrusted;
+    gboolean provider_tools; /* hosted providers may fetch and run things for the guest */
+
+    GPtrArray *local_models;
+    char *model_server;           /* URL */
+    CordonSecretSource model_key; /* all NULL: the server needs none */
+
+    guint64 timeout; /* seconds */
+    guint64 max_requests, max_upload, max_tokens, max_connections;
+
+    CordonSteps setup, prepare;
+
+    GPtrArray *notices; /* escaped lines that the command must cordon_say(); not in the JSON */
+} CordonPolicy;
+
+/* Ends with a NULL name. `-p` is "publish", `-e` is "env"; "continue" has an optional value. */
+extern const CordonOption cordon_policy_options[];
+
+CordonPolicy *cordon_policy_new(void);
+void cordon_policy_free(CordonPolicy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPolicy, cordon_policy_free)
+
+/*
+ * Merges, weakest first: @profile, the user's defaults, the project's cordon.yaml, the user's
+ * entry for @project, @flags. Any argument may be NULL. @profile and @flags end with a NULL name
+ * and use long option names; flags that are not policy options are passed over. @profile holds
+ * an agent's own settings, which --untrusted keeps.
+ */
+CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
+                                 const CordonFlag *profile, GError **error);
+
+/* Applies one option as a flag would: "allow" on a running workspace, say. Reads mirror settings. */
+gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,
+                           GError **error);
+
+/* The same machine and files with the grants of @steps only: no secrets, models or ports. */
+CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSteps *steps,
+                                      GError **error);
+
+/* No I/O either way, so the confined gateway can use them. Holds -e values but no secret's. */
+json_t *cordon_policy_to_json(const CordonPolicy *policy);
+CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error);
+
+/* Decisions. @host comes from cordon_host_normalize(). */
+
+typedef enum { CORDON_ROUTE_REFUSED, CORDON_ROUTE_HTTP, CORDON_ROUTE_TCP } CordonRoute;
+
+/* Whether any rule names @host, on any port. */
+gboolean cordon_policy_allows_name(const CordonPolicy *policy, const char *host);
+
+/*
+ * How a connection is carried. @grant (optional) is for cordon_address_check(). "localhost" on a
+ * --host-port is TCP and PINNED. A host that a secret is bound to is always inspected.
+ */
+CordonRoute cordon_policy_route(const CordonPolicy *policy, const char *host, guint16 port,
+                                CordonGrant *grant);
+gboolean cordon_policy_allows_request(const CordonPolicy *policy, const char *host, guint16 port,
+                                      const char *method, const char *target);
+
+/* Returns: (transfer none): the --resolve entry for this endpoint, or NULL. */
+const CordonResolve *cordon_policy_find_resolve(const CordonPolicy *policy, const char *host,
+                                                guint16 port);
+gboolean cordon_secret_is_bound(const CordonSecret *secret, const char *host, guint16 port);
+
+/* Reads the variable or file, or runs the user's command. Wipe the result after use. */
+char *cordon_secret_source_read(const CordonSecretSource *source, GError **error);
+
+/* For `cordon plan`. @private_files: the run sees files that are not public. */
+json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_files);
+char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files);
