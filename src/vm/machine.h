@@ -1,0 +1,45 @@
+/* The shape of a virtual machine: all that a template depends on, and nothing of the user's. */
+#pragma once
+
+#include <glib.h>
+
+/* The most read-only disks (image and layers) a machine has slots for. */
+#define CORDON_MACHINE_MAX_IMAGES 18
+
+typedef enum {
+    CORDON_ACCEL_AUTO,
+    CORDON_ACCEL_KVM,
+    CORDON_ACCEL_TCG,
+} CordonAccel;
+
+/*
+ * The kernel folder holds:
+ *   vmlinuz        a bzImage
+ *   modules.erofs  the modules disk
+ *   boot/          modules for the initramfs, such as 03-erofs.ko.xz, loaded in name order
+ *
+ * The strings are borrowed.
+ */
+typedef struct {
+    CordonAccel accel;
+    guint cpus;                /* 0: one under emulation, up to four with KVM */
+    guint64 memory;            /* bytes; 0: the default */
+    guint64 disk;              /* bytes of scratch; 0: the default */
+    const char *kernel;        /* the kernel folder */
+    const char *const *images; /* the image, then its layers, bottom first; NULL-terminated */
+} CordonMachine;
+
+/* "auto", "kvm" or "tcg". */
+const char *cordon_accel_name(CordonAccel accel);
+gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error);
+
+/* Why KVM cannot be used here, with the fix, or NULL if it can. (transfer full) */
+char *cordon_accel_kvm_problem(void);
+
+/*
+ * Checks the sizes, replaces AUTO and the zeros, and makes sure that the machine's template
+ * exists, building it if need be. Call it where the user can see it: it says so when it builds a
+ * template, and when AUTO comes to emulation. Record the result, for a saved machine can be
+ * restored only in the same shape.
+ */
+gboolean cordon_machine_prepare(CordonMachine *machine, GError **error);

@@ -1,0 +1,16 @@
+/* Templates: machines booted once and saved before any user data is attached. */
+#pragma once
+
+#include "vm/machine.h"
+
+/*
+ * Returns the folder of the machine's template, a saved machine, building it if it is missing or
+ * damaged. *lock receives a descriptor that keeps it from being pruned until closed.
+ */
+char *cordon_template_ensure(const CordonMachine *machine, int *lock, GError **error);
+
+/* Marks a template as damaged, so that the next use builds it again. */
+void cordon_template_discard(const char *folder);
+
+/* Deletes templates not used for that many seconds (0: all). Returns the bytes freed. */
+guint64 cordon_template_prune(gint64 unused_seconds);
