@@ -1,0 +1,36 @@
+/* What the host must prepare for cordon-init to boot. */
+#pragma once
+
+/*
+ * The initramfs holds /init and, in /modules/, each of these under its own file name
+ * (NAME.ko, or that plus .xz, .zst or .gz). One that is built into the kernel is left out.
+ * They are listed in loading order.
+ */
+#define CORDON_BOOT_MODULES \
+    "virtio_mmio", "virtio_blk", "virtio_balloon", "libcrc32c", "erofs", "overlay"
+
+/* For the kernel command line. %u is the number of disks from CORDON_DISK_IMAGE on. */
+#define CORDON_BOOT_ARGUMENTS "cordon_layers=%u"
+
+/* The channel is the guest's only virtio-serial port, and has this name. */
+#define CORDON_CHANNEL_NAME "cordon"
+
+/*
+ * Each virtio-blk device has its number here, in decimal, as its serial, so the order of
+ * probing does not matter. All but the scratch disk are read-only EROFS.
+ */
+typedef enum {
+    CORDON_DISK_SCRATCH,     /* ext4, empty or left by an earlier boot */
+    CORDON_DISK_MODULES,     /* as /lib/modules: RELEASE/{modules.dep,modules.alias,kernel/} */
+    CORDON_DISK_CACHED_PACK, /* project/ and ro/N/; first read at SETUP */
+    CORDON_DISK_RUN_PACK,    /* the same, laid over the cached pack */
+    CORDON_DISK_IMAGE,       /* a root tree; then layers, bottom first, with root/ and project/ */
+} CordonDiskSlot;
+
+#define CORDON_MAX_LAYERS 16 /* the image included */
+
+/* The ordinary user that init adds to every image. Files in packs should belong to it. */
+#define CORDON_GUEST_UID 1000
+#define CORDON_GUEST_GID 1000
+#define CORDON_GUEST_USER "user"
+#define CORDON_GUEST_HOME "/home/user"

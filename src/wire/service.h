@@ -1,0 +1,124 @@
+/*
+ * What is spoken on the streams of each service, as blocking calls for both ends.
+ *
+ * Everything is a packet: a 32-bit length and a body. Calls return false with errno set:
+ * EPROTO for a malformed packet, ECONNRESET for a stream that ended early. A receiver takes a
+ * CordonBuffer to keep the packet in, and the strings it yields are views into that buffer.
+ * NULL may be sent for "" and for an empty list.
+ */
+#pragma once
+
+#include "wire/codec.h"
+
+#define CORDON_PATH_MAX 4095
+#define CORDON_REQUEST_MAX (4 * 1024 * 1024)
+
+bool cordon_wire_write(int fd, const void *bytes, size_t count);
+bool cordon_wire_read(int fd, void *bytes, size_t count);
+bool cordon_packet_send(int fd, const CordonBuffer *body);
+bool cordon_packet_receive(int fd, size_t max_length, CordonBuffer *body);
+
+/*
+ * EXEC. On the control stream the host sends a request, then any SIGNAL and RESIZE events;
+ * the guest sends one EXIT. Output may still be arriving then: read both streams to their
+ * end, which comes even if a background process holds them. Closing the control stream early
+ * kills the command's process group, or detaches from a kept session.
+ */
+enum {
+    CORDON_EXEC_ROOT = 1 << 0,
+    CORDON_EXEC_TTY = 1 << 1,         /* a terminal for stdin, stdout and stderr... */
+    CORDON_EXEC_PIPE_STDERR = 1 << 2, /* ...or only for the first two */
+    CORDON_EXEC_LAST = 1 << 3,        /* when it exits, kill everything else and report `clean` */
+    CORDON_EXEC_KEEP = 1 << 4,        /* join the one kept terminal session, or start it */
+};
+
+typedef struct {
+    uint32_t flags;
+    uint16_t rows, columns;
+    const char *cwd;         /* "" for the project, or the home folder when there is none */
+    const char *const *argv; /* empty for the user's shell */
+    const char *const *env;  /* NAME=VALUE over init's PATH, HOME, USER, SHELL and CA variables */
+} CordonExecRequest;
+
+typedef enum { CORDON_EVENT_SIGNAL = 1, CORDON_EVENT_RESIZE, CORDON_EVENT_EXIT } CordonExecEventKind;
+
+typedef struct {
+    CordonExecEventKind kind;
+    uint8_t number; /* SIGNAL: Linux's number. EXIT: the status, 128+N, 126 or 127 as in a shell */
+    bool clean;     /* EXIT with LAST: nothing in the project was ever written */
+    uint16_t rows, columns;
+} CordonExecEvent;
+
+bool cordon_exec_request_send(int fd, const CordonExecRequest *request);
+/* The caller frees the arrays argv and env, whatever the result. */
+bool cordon_exec_request_decode(CordonReader *body, CordonExecRequest *request);
+bool cordon_exec_event_send(int fd, const CordonExecEvent *event);
+bool cordon_exec_event_decode(CordonReader *body, CordonExecEvent *event);
+bool cordon_exec_event_receive(int fd, CordonExecEvent *event);
+
+/*
+ * Trees travel as records, a folder before its contents, closed by END or by ERROR.
+ * Only lengths and the kind are checked here: the receiver must check each path.
+ */
+typedef enum {
+    CORDON_RECORD_END = 1,
+    CORDON_RECORD_ERROR,    /* target says what went wrong; nothing follows */
+    CORDON_RECORD_FILE,     /* followed by `size` raw bytes, except in COLLECT's listing */
+    CORDON_RECORD_LINK,     /* a symlink to target */
+    CORDON_RECORD_FOLDER,   /* not in COLLECT */
+    CORDON_RECORD_REMOVE,   /* path and all beneath it, if it exists; in LAYER, a whiteout */
+    CORDON_RECORD_SKIPPED,  /* COLLECT: a dependency folder, nested .git or special file */
+    CORDON_RECORD_COMMITS,  /* COLLECT: HEAD or a ref in .git was written; no path */
+    CORDON_RECORD_WANT,     /* COLLECT: from the host */
+    CORDON_RECORD_OPAQUE,   /* LAYER: a folder that hides the same folder in lower layers */
+    CORDON_RECORD_HARDLINK, /* LAYER: another name for the FILE sent earlier as target */
+} CordonRecordKind;
+
+typedef struct {
+    CordonRecordKind kind;
+    uint32_t mode; /* permission bits, 07777 at most */
+    uint32_t uid, gid;
+    int64_t mtime;
+    uint32_t mtime_ns;
+    uint64_t size;
+    const char *path; /* relative */
+    const char *target;
+} CordonWireRecord;
+
+/* Appends the whole packet, for senders that batch their writes. */
+void cordon_wire_record_encode(CordonBuffer *out, const CordonWireRecord *record);
+bool cordon_wire_record_send(int fd, const CordonWireRecord *record);
+bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord *record);
+
+/*
+ * The host opens each of these services with one request.
+ *
+ * COLLECT  The guest lists, in order, the REMOVE, FILE and LINK records that turn the packs'
+ *          project into its own, with SKIPPED and COMMITS; then END. Files that were only
+ *          touched are listed too. The host sends a WANT for each FILE it needs, then END. The
+ *          guest answers each in order with FILE and bytes (the size may have changed), or with
+ *          REMOVE if it is no longer a file; then END. Folders named in @skip are not entered
+ *          unless they are in a pack, or on the way to or beneath one of @paths.
+ * PUT      The host sends FOLDER, FILE, LINK and REMOVE records for beneath @base, then END;
+ *          the guest then answers END or ERROR. Each replaces what is in its way, and missing
+ *          parents are made. Files belong to the user; an mtime of 0 means now.
+ * GET      The guest sends the trees at @paths ("." for everything), named relative to @base.
+ *          Those that do not exist are left out.
+ * LAYER    The guest kills every process and sends all that was written since boot, with
+ *          owners, beneath the folders "root" and "project".
+ */
+enum {
+    CORDON_TREE_KILL = 1 << 0, /* COLLECT: kill every process first */
+    CORDON_TREE_ROOT = 1 << 1, /* PUT: the files belong to root */
+};
+
+typedef struct {
+    uint32_t flags;
+    const char *base; /* absolute, or relative to the project; "" for the project */
+    const char *const *paths;
+    const char *const *skip;
+} CordonTreeRequest;
+
+bool cordon_tree_request_send(int fd, const CordonTreeRequest *request);
+/* The caller frees the arrays paths and skip, whatever the result. */
+bool cordon_tree_request_decode(CordonReader *body, CordonTreeRequest *request);
