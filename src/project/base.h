@@ -1,0 +1,58 @@
+/*
+ * The project as a guest received it: what its changes are measured against.
+ *
+ * The original view is read from the workspace's packs, so a base lasts as long as its machine.
+ * The current view is the original plus what apply, sync and --continue have set since; that
+ * lives in the workspace's base/ folder, which a snapshot or fork copies along with the disk.
+ * Both hold files and links only, by path relative to the project, and never anything in .git.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct CordonBase CordonBase;
+
+typedef enum { CORDON_BASE_ORIGINAL, CORDON_BASE_CURRENT } CordonBaseView;
+
+typedef struct {
+    guint32 mode; /* as in git: 0100644, 0100755 or 0120000 */
+    guint64 size;
+} CordonBaseFile;
+
+/* @workspace is the workspace's folder. */
+CordonBase *cordon_base_load(const char *workspace, GError **error);
+void cordon_base_free(CordonBase *base);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonBase, cordon_base_free)
+
+/* Returns: whether @path is a file or link. If not, @file (nullable) is zeroed. */
+gboolean cordon_base_lookup(const CordonBase *base, CordonBaseView view, const char *path,
+                            CordonBaseFile *file);
+/* Returns: a file's bytes (mapped, so any size is cheap) or a link's target. */
+GBytes *cordon_base_read(const CordonBase *base, CordonBaseView view, const char *path,
+                         GError **error);
+/* Returns: the sorted paths at or beneath @path ("" for all). They last as long as @base. */
+GPtrArray *cordon_base_list(const CordonBase *base, CordonBaseView view, const char *path);
+/* Returns: the sorted paths that were ever set, the only ones where the two views can differ. */
+GPtrArray *cordon_base_list_advanced(const CordonBase *base);
+
+/* Advances the current view, once saved. A @mode of 0 removes the path, and @bytes is unused. */
+gboolean cordon_base_set(CordonBase *base, const char *path, guint32 mode, GBytes *bytes,
+                         GError **error);
+gboolean cordon_base_save(CordonBase *base, GError **error);
+
+typedef enum {
+    CORDON_BOUNDARY_OPEN,
+    CORDON_BOUNDARY_IGNORED,  /* on the host, and left out by its ignore rules */
+    CORDON_BOUNDARY_WITHHELD, /* a credential on the host, or hidden: must not be overwritten */
+    CORDON_BOUNDARY_ONE_WAY,  /* went in through --include only: changes stay behind */
+} CordonBoundary;
+
+/* How @path, or the folder that holds it, was treated on the way in. */
+CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path);
+
+/* Whether the guest's repository shares the host's history. If not, no commits can come back. */
+gboolean cordon_base_has_history(const CordonBase *base);
+/* Returns: (nullable): the commit at the guest's HEAD when it started. */
+const char *cordon_base_head(const CordonBase *base);
+/* Returns: (transfer none): the refs the guest started with, full name -> object id. */
+GHashTable *cordon_base_refs(const CordonBase *base);
