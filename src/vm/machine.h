@@ -3,9 +3,6 @@
 
 #include <glib.h>
 
-/* The most read-only disks (image and layers) a machine has slots for. */
-#define CORDON_MACHINE_MAX_IMAGES 18
-
 typedef enum {
     CORDON_ACCEL_AUTO,
     CORDON_ACCEL_KVM,
@@ -33,7 +30,7 @@ typedef struct {
 const char *cordon_accel_name(CordonAccel accel);
 gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error);
 
-/* Why KVM cannot be used here, with the fix, or NULL if it can. (transfer full) */
+/* Why AUTO comes to emulation here, with the fix, or NULL if it does not. (transfer full) */
 char *cordon_accel_kvm_problem(void);
 
 /*

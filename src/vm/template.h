@@ -5,9 +5,9 @@
 
 /*
  * Returns the folder of the machine's template, a saved machine, building it if it is missing or
- * damaged. *lock receives a descriptor that keeps it from being pruned until closed.
+ * damaged.
  */
-char *cordon_template_ensure(const CordonMachine *machine, int *lock, GError **error);
+char *cordon_template_ensure(const CordonMachine *machine, GError **error);
 
 /* Marks a template as damaged, so that the next use builds it again. */
 void cordon_template_discard(const char *folder);

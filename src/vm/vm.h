@@ -4,8 +4,6 @@
  *
  * A machine keeps its files in a folder of the caller's: "scratch" always, "memory" when it is
  * lasting, and "state" while it is saved.
- *
- * The guest's disks are, from vda: scratch, modules, cached pack, run pack, image, layers.
  */
 #pragma once
 
@@ -14,7 +12,7 @@
 typedef struct CordonVm CordonVm;
 
 typedef enum {
-    /* From the template, on a fresh scratch disk. The guest is quiesced and waits for RESUME. */
+    /* From the template, on a fresh scratch disk. The guest waits for SETUP. */
     CORDON_VM_RESUME,
     /* Boots the kernel on the folder's scratch disk, made if missing. The guest sends READY. */
     CORDON_VM_BOOT,

@@ -1,0 +1,30 @@
+/* Starting a program in the jail: Landlock and seccomp, inside bubblewrap where that works. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    const char *const *argv; /* argv[0] is an absolute path */
+    const char *const *read; /* files it may read, besides its own libraries and firmware */
+    gboolean kvm;
+    const int *fds; /* as in CordonSpawn, laid out as jail/descriptors.h says */
+    guint n_fds;
+} CordonJail;
+
+typedef struct {
+    GPid child; /* bubblewrap, or the program itself */
+    int pidfd;  /* the program */
+} CordonPrisoner;
+
+/*
+ * Returns once the program has written to its monitor socket, whose other end is @monitor.
+ * Nothing is read from it.
+ */
+gboolean cordon_jail_start(const CordonJail *jail, int monitor, CordonPrisoner *prisoner,
+                           GError **error);
+
+/* Kills the program and waits until it has gone. */
+void cordon_jail_end(CordonPrisoner *prisoner);
+
+/* Whether bubblewrap is installed and may make its namespaces. */
+gboolean cordon_jail_probe_bubblewrap(GError **error);

@@ -1,0 +1,146 @@
+/* Settles a machine's sizes and accelerator. */
+#include "vm/machine.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "vm/host.h"
+#include "vm/template.h"
+#include "wire/boot.h"
+
+#include <unistd.h>
+
+#define MIB (1ULL << 20)
+#define GIB (1ULL << 30)
+#define MIN_MEMORY (256 * MIB)
+#define DEFAULT_MEMORY (2 * GIB)
+#define MIN_DISK (64 * MIB)
+#define DEFAULT_DISK (32 * GIB)
+#define MAX_DISK (4096 * GIB)
+#define MAX_CPUS 64
+
+static const char *const accel_names[] = {
+    [CORDON_ACCEL_AUTO] = "auto",
+    [CORDON_ACCEL_KVM] = "kvm",
+    [CORDON_ACCEL_TCG] = "tcg",
+};
+
+const char *cordon_accel_name(CordonAccel accel)
+{
+    return accel_names[accel];
+}
+
+gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(accel_names); i++) {
+        if (g_strcmp0(name, accel_names[i]) == 0) {
+            *accel = (CordonAccel)i;
+            return TRUE;
+        }
+    }
+    return cordon_fail(error, "the accelerator must be auto, kvm or tcg");
+}
+
+/* This file describes the host on which KVM last failed to boot a guest that emulation could. */
+static char *failure_path(void)
+{
+    return cordon_path(CORDON_DIR_CACHE, "kvm-failed", NULL);
+}
+
+char *cordon_accel_kvm_problem(void)
+{
+    char *problem = cordon_host_kvm_problem();
+
+    if (problem != NULL)
+        return problem;
+
+    g_autofree char *path = failure_path();
+    g_autofree char *host = cordon_host_describe();
+    g_autofree char *failed = NULL;
+
+    if (g_file_get_contents(path, &failed, NULL, NULL) && g_str_equal(failed, host))
+        return g_strdup("KVM failed to boot a guest; 'cordon run --accel kvm' tries again");
+    return NULL;
+}
+
+static gboolean check_sizes(const CordonMachine *machine, GError **error)
+{
+    guint64 most = MAX(cordon_host_memory(), DEFAULT_MEMORY);
+    g_autofree char *shown = cordon_text_size(most);
+
+    if (machine->memory != 0 && (machine->memory < MIN_MEMORY || machine->memory > most))
+        return cordon_fail(error, "--memory must be between 256 MiB and this host's %s", shown);
+    if (machine->disk != 0 && (machine->disk < MIN_DISK || machine->disk > MAX_DISK))
+        return cordon_fail(error, "--disk must be between 64 MiB and 4 TiB");
+    if (machine->cpus > MAX_CPUS)
+        return cordon_fail(error, "--cpus must be at most %d", MAX_CPUS);
+    if (g_strv_length((GStrv)machine->images) > CORDON_MAX_LAYERS)
+        return cordon_fail(error, "an image can have at most %d layers", CORDON_MAX_LAYERS - 1);
+    return TRUE;
+}
+
+/* Changes the machine only on success. */
+static gboolean prepare_with(CordonMachine *machine, CordonAccel accel, GError **error)
+{
+    CordonMachine settled = *machine;
+    gboolean kvm = accel == CORDON_ACCEL_KVM;
+    g_autofree char *template = NULL;
+
+    settled.accel = accel;
+    if (settled.cpus == 0)
+        settled.cpus = kvm ? MIN(g_get_num_processors(), 4) : 1;
+    if (settled.memory == 0)
+        settled.memory = kvm && cordon_host_memory() > 7 * GIB ? 4 * GIB : DEFAULT_MEMORY;
+    if (settled.disk == 0)
+        settled.disk = DEFAULT_DISK;
+    settled.memory -= settled.memory % (2 * MIB);
+    settled.disk -= settled.disk % MIB;
+    template = cordon_template_ensure(&settled, error);
+    if (template != NULL)
+        *machine = settled;
+    return template != NULL;
+}
+
+static gboolean prepare_with_kvm(CordonMachine *machine, GError **error)
+{
+    g_autofree char *problem = cordon_host_kvm_problem();
+    g_autofree char *path = failure_path();
+
+    if (problem != NULL)
+        return cordon_fail(error, "cannot use KVM: %s", problem);
+    if (!prepare_with(machine, CORDON_ACCEL_KVM, error))
+        return FALSE;
+    unlink(path);
+    return TRUE;
+}
+
+static gboolean prepare_with_best(CordonMachine *machine, GError **error)
+{
+    g_autofree char *problem = cordon_accel_kvm_problem();
+
+    if (problem == NULL && prepare_with(machine, CORDON_ACCEL_KVM, NULL))
+        return TRUE;
+    if (!prepare_with(machine, CORDON_ACCEL_TCG, error))
+        return FALSE;
+    if (problem == NULL) {
+        g_autofree char *path = failure_path();
+        g_autofree char *host = cordon_host_describe();
+
+        cordon_write_file(path, host, strlen(host), NULL);
+    }
+    cordon_say("no usable KVM, so this runs under emulation, about 20 times slower; "
+               "see 'cordon doctor'");
+    return TRUE;
+}
+
+gboolean cordon_machine_prepare(CordonMachine *machine, GError **error)
+{
+    if (!check_sizes(machine, error))
+        return FALSE;
+    if (machine->accel == CORDON_ACCEL_KVM)
+        return prepare_with_kvm(machine, error);
+    if (machine->accel == CORDON_ACCEL_TCG)
+        return prepare_with(machine, CORDON_ACCEL_TCG, error);
+    return prepare_with_best(machine, error);
+}
