@@ -5,7 +5,11 @@
 
 #include <jansson.h>
 
-typedef enum { CORDON_ANSWER_ASK, CORDON_ANSWER_APPLY, CORDON_ANSWER_DISCARD } CordonAnswer;
+typedef enum {
+    CORDON_ANSWER_ASK,
+    CORDON_ANSWER_APPLY,
+    CORDON_ANSWER_DISCARD
+} CordonAnswer;
 
 /*
  * Says that workspace @name closed with @changes (NULL: none) and @refused refused connections,

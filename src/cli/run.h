@@ -10,7 +10,8 @@ typedef struct {
     /* Optional. Runs once the guest is up; failing ends the run with 125. */
     gboolean (*before)(CordonSession *session, gpointer data, GError **error);
     /* Optional. Runs after the command, before changes are collected; failing only warns. */
-    gboolean (*after)(CordonSession *session, const CordonExit *exit, gpointer data, GError **error);
+    gboolean (*after)(CordonSession *session, const CordonExit *exit, gpointer data,
+                      GError **error);
     gpointer data;
 } CordonRun;
 

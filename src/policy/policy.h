@@ -99,7 +99,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPolicy, cordon_policy_free)
 CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
                                  const CordonFlag *profile, GError **error);
 
-/* Applies one option as a flag would: "allow" on a running workspace, say. Reads mirror settings. */
+/* Applies one option as a flag would: "allow" on a running workspace, say. Reads mirror settings.
+ */
 gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,
                            GError **error);
 
@@ -113,7 +114,11 @@ CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error);
 
 /* Decisions. @host comes from cordon_host_normalize(). */
 
-typedef enum { CORDON_ROUTE_REFUSED, CORDON_ROUTE_HTTP, CORDON_ROUTE_TCP } CordonRoute;
+typedef enum {
+    CORDON_ROUTE_REFUSED,
+    CORDON_ROUTE_HTTP,
+    CORDON_ROUTE_TCP
+} CordonRoute;
 
 /* Whether any rule names @host, on any port. */
 gboolean cordon_policy_allows_name(const CordonPolicy *policy, const char *host);

@@ -6,7 +6,12 @@
 
 #include <glib.h>
 
-typedef enum { CORDON_YAML_NULL, CORDON_YAML_TEXT, CORDON_YAML_LIST, CORDON_YAML_MAP } CordonYamlKind;
+typedef enum {
+    CORDON_YAML_NULL,
+    CORDON_YAML_TEXT,
+    CORDON_YAML_LIST,
+    CORDON_YAML_MAP
+} CordonYamlKind;
 
 typedef struct CordonYaml CordonYaml;
 struct CordonYaml {

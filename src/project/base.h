@@ -12,7 +12,10 @@
 
 typedef struct CordonBase CordonBase;
 
-typedef enum { CORDON_BASE_ORIGINAL, CORDON_BASE_CURRENT } CordonBaseView;
+typedef enum {
+    CORDON_BASE_ORIGINAL,
+    CORDON_BASE_CURRENT
+} CordonBaseView;
 
 typedef struct {
     guint32 mode; /* as in git: 0100644, 0100755 or 0120000 */

@@ -13,9 +13,9 @@ typedef struct {
 /* The arrays hold paths, or branch names, as char *. */
 typedef struct {
     GPtrArray *applied;
-    GPtrArray *merged;    /* those of `applied` that were merged with the user's edits */
-    GPtrArray *marked;    /* those of `applied` that now hold conflict markers */
-    GPtrArray *held;      /* left pending for want of approval */
+    GPtrArray *merged; /* those of `applied` that were merged with the user's edits */
+    GPtrArray *marked; /* those of `applied` that now hold conflict markers */
+    GPtrArray *held;   /* left pending for want of approval */
     GPtrArray *skipped;
     GPtrArray *conflicts; /* if there are any, nothing was changed */
     GPtrArray *branches;

@@ -4,9 +4,16 @@
 #include <glib.h>
 
 /* Git's modes are all that survives of a guest's; 0 means that the path does not exist. */
-enum { CORDON_MODE_FILE = 0100644, CORDON_MODE_PROGRAM = 0100755, CORDON_MODE_LINK = 0120000 };
+enum {
+    CORDON_MODE_FILE = 0100644,
+    CORDON_MODE_PROGRAM = 0100755,
+    CORDON_MODE_LINK = 0120000
+};
 
-typedef enum { CORDON_OLD, CORDON_NEW } CordonSide;
+typedef enum {
+    CORDON_OLD,
+    CORDON_NEW
+} CordonSide;
 
 typedef struct {
     char *path;      /* checked by cordon_change_path_check(); any bytes, so escape it to print */
@@ -23,8 +30,8 @@ typedef struct {
 typedef struct {
     char *name; /* the branch it becomes on the host, without refs/heads/ */
     char *commit;
-    gboolean is_head;  /* the guest's HEAD */
-    char *guest_name;  /* the branch's name in the guest; NULL for a detached HEAD */
+    gboolean is_head; /* the guest's HEAD */
+    char *guest_name; /* the branch's name in the guest; NULL for a detached HEAD */
     gboolean applied;
 } CordonBranch;
 
@@ -40,8 +47,8 @@ typedef struct {
     char *start_commit;          /* HEAD as the guest received it, or NULL */
     gboolean has_user_edits;     /* the commits include edits the user had not committed */
 
-    guint n_left_behind;  /* ignored files, caches and dependency folders */
-    GPtrArray *warnings;  /* char *: what could not be collected, and why */
+    guint n_left_behind; /* ignored files, caches and dependency folders */
+    GPtrArray *warnings; /* char *: what could not be collected, and why */
 } CordonChanges;
 
 typedef struct {

@@ -37,7 +37,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonVm, cordon_vm_free)
 /* The host's end of the channel, a stream socket. The machine owns it. */
 int cordon_vm_channel_fd(const CordonVm *vm);
 
-/* Puts the packs in their slots, once per start, before the guest reads them. Either may be NULL. */
+/* Puts the packs in their slots, once per start, before the guest reads them. Either may be NULL.
+ */
 gboolean cordon_vm_attach_packs(CordonVm *vm, const char *cached, const char *run, GError **error);
 
 /*

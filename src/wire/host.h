@@ -7,11 +7,11 @@
 typedef struct CordonChannel CordonChannel;
 
 typedef enum {
-    CORDON_PHASE_BOOTING,   /* until READY */
-    CORDON_PHASE_READY,     /* silent, awaiting SETUP: a template is saved and resumed here */
+    CORDON_PHASE_BOOTING, /* until READY */
+    CORDON_PHASE_READY,   /* silent, awaiting SETUP: a template is saved and resumed here */
     CORDON_PHASE_RUNNING,
     CORDON_PHASE_QUIESCING,
-    CORDON_PHASE_QUIESCED,  /* silent, awaiting RESUME: a workspace is saved and resumed here */
+    CORDON_PHASE_QUIESCED, /* silent, awaiting RESUME: a workspace is saved and resumed here */
 } CordonPhase;
 
 /* Any may be NULL. Only @failed may free the channel. */

@@ -7,7 +7,10 @@ typedef struct CordonLoop CordonLoop;
 typedef struct CordonWatch CordonWatch;
 typedef struct CordonTimer CordonTimer;
 
-enum { CORDON_READABLE = 1, CORDON_WRITABLE = 2 };
+enum {
+    CORDON_READABLE = 1,
+    CORDON_WRITABLE = 2
+};
 
 /* A hang-up or an error counts as every event asked for, so the next read or write finds it. */
 typedef void (*CordonWatchFunc)(void *data, unsigned events);

@@ -13,7 +13,10 @@
 typedef struct CordonMux CordonMux;
 
 /* The host numbers the streams it opens 1, 3, 5... and the guest 2, 4, 6... */
-typedef enum { CORDON_SIDE_HOST = 1, CORDON_SIDE_GUEST = 2 } CordonSide;
+typedef enum {
+    CORDON_SIDE_HOST = 1,
+    CORDON_SIDE_GUEST = 2
+} CordonSide;
 
 typedef struct {
     /* Sees every frame first, stream frames included. False breaks the channel. */

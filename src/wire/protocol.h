@@ -45,7 +45,12 @@ typedef enum {
 } CordonService;
 
 /* The streams of EXEC. Every other service has one. */
-enum { CORDON_EXEC_CONTROL, CORDON_EXEC_STDIO, CORDON_EXEC_STDERR, CORDON_MAX_SERVICE_STREAMS };
+enum {
+    CORDON_EXEC_CONTROL,
+    CORDON_EXEC_STDIO,
+    CORDON_EXEC_STDERR,
+    CORDON_MAX_SERVICE_STREAMS
+};
 
 static inline unsigned cordon_service_streams(CordonService service)
 {

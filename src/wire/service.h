@@ -40,7 +40,11 @@ typedef struct {
     const char *const *env;  /* NAME=VALUE over init's PATH, HOME, USER, SHELL and CA variables */
 } CordonExecRequest;
 
-typedef enum { CORDON_EVENT_SIGNAL = 1, CORDON_EVENT_RESIZE, CORDON_EVENT_EXIT } CordonExecEventKind;
+typedef enum {
+    CORDON_EVENT_SIGNAL = 1,
+    CORDON_EVENT_RESIZE,
+    CORDON_EVENT_EXIT
+} CordonExecEventKind;
 
 typedef struct {
     CordonExecEventKind kind;

@@ -15,8 +15,9 @@
  * Sends @request, which is consumed, with @send_fds, which are not. Exactly
  * @n_receive descriptors must come back. Returns: the reply.
  */
-json_t *cordon_control_call_fds(const CordonWorkspace *workspace, json_t *request, const int *send_fds, gsize n_send,
-                                int *receive_fds, gsize n_receive, GError **error);
+json_t *cordon_control_call_fds(const CordonWorkspace *workspace, json_t *request,
+                                const int *send_fds, gsize n_send, int *receive_fds,
+                                gsize n_receive, GError **error);
 json_t *cordon_control_call(const CordonWorkspace *workspace, json_t *request, GError **error);
 
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error);

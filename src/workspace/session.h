@@ -18,9 +18,9 @@ typedef struct {
     const char *project;        /* the project's root; NULL for a VM without one */
     gboolean lasting;           /* outlives this process */
     gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
-    gboolean reuse;             /* @name is a closed workspace whose base, changes and record carry on */
-    const char *const *layers;  /* layer files to stack on the policy's image, bottom first */
-    const char *const *env;     /* NAME=VALUE for every command; stored, so no secrets */
+    gboolean reuse; /* @name is a closed workspace whose base, changes and record carry on */
+    const char *const *layers; /* layer files to stack on the policy's image, bottom first */
+    const char *const *env;    /* NAME=VALUE for every command; stored, so no secrets */
 } CordonSessionSpec;
 
 /* Makes a workspace and starts it. A disposable one dies with this process. */
@@ -31,7 +31,8 @@ CordonSession *cordon_session_open(const char *name, GError **error);
 CordonSession *cordon_session_resume(const char *name, GError **error);
 /* Ends the machine and deletes its disk. Collect first. */
 gboolean cordon_session_close(CordonSession *session, GError **error);
-/* Lets go. A disposable workspace that this session started and did not close is left interrupted. */
+/* Lets go. A disposable workspace that this session started and did not close is left interrupted.
+ */
 void cordon_session_free(CordonSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSession, cordon_session_free)
 
@@ -76,8 +77,8 @@ const char *cordon_end_name(CordonEnd end);
 gboolean cordon_session_exec(const CordonSession *session, const CordonExec *exec, const int fds[3],
                              CordonExit *exit, GError **error);
 /* Runs it on this process's own stdio or terminal, and passes signals on. */
-gboolean cordon_session_interact(const CordonSession *session, const CordonExec *exec, CordonExit *exit,
-                                 GError **error);
+gboolean cordon_session_interact(const CordonSession *session, const CordonExec *exec,
+                                 CordonExit *exit, GError **error);
 
 typedef struct {
     CordonExit exit;
@@ -89,14 +90,15 @@ void cordon_capture_clear(CordonCapture *capture);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonCapture, cordon_capture_clear)
 
 /* Runs it with @input (may be NULL) and keeps up to @limit bytes of each output. */
-gboolean cordon_session_capture(const CordonSession *session, const CordonExec *exec, GBytes *input, gsize limit,
-                                CordonCapture *capture, GError **error);
+gboolean cordon_session_capture(const CordonSession *session, const CordonExec *exec, GBytes *input,
+                                gsize limit, CordonCapture *capture, GError **error);
 
-/* Returns: a blocking socket to a one-stream service of the guest (wire/), such as PUT, GET, LAYER or DIAL. */
+/* Returns: a blocking socket to a one-stream service of the guest (wire/), such as PUT, GET, LAYER
+ * or DIAL. */
 int cordon_session_service(const CordonSession *session, guint service, GError **error);
 /* Writes one file as the guest's user, making its folders. @path is absolute. */
-gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode, GBytes *bytes,
-                                 GError **error);
+gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode,
+                                 GBytes *bytes, GError **error);
 
 /* Replaces the workspace's change set with what differs in the guest now. */
 gboolean cordon_session_collect(const CordonSession *session, GError **error);

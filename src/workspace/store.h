@@ -38,8 +38,10 @@ typedef struct {
     json_t *facts;
 } CordonWorkspace;
 
-/* Claims @name, or an invented name if it is NULL. Only a closed workspace without changes gives way. */
-CordonWorkspace *cordon_workspace_create(const char *name, const char *project, gboolean lasting, GError **error);
+/* Claims @name, or an invented name if it is NULL. Only a closed workspace without changes gives
+ * way. */
+CordonWorkspace *cordon_workspace_create(const char *name, const char *project, gboolean lasting,
+                                         GError **error);
 CordonWorkspace *cordon_workspace_load(const char *name, GError **error);
 gboolean cordon_workspace_save(const CordonWorkspace *workspace, GError **error);
 /* Deletes the folder. The workspace must not be running. */
@@ -56,7 +58,8 @@ typedef enum {
 } CordonFind;
 
 /* Loads @name, or with NULL the workspace of @project that a command without a NAME means. */
-CordonWorkspace *cordon_workspace_find(const char *name, const char *project, CordonFind how, GError **error);
+CordonWorkspace *cordon_workspace_find(const char *name, const char *project, CordonFind how,
+                                       GError **error);
 
 /* Returns: the path of @entry in the workspace's folder. */
 char *cordon_workspace_path(const CordonWorkspace *workspace, const char *entry);

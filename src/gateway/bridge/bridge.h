@@ -30,8 +30,8 @@ typedef struct {
 
 typedef struct {
     CordonApi api;
-    guint status;  /* 0: send @body upstream. Otherwise answer the guest with it. */
-    GBytes *body;  /* never NULL; application/json unless @content_type says otherwise */
+    guint status; /* 0: send @body upstream. Otherwise answer the guest with it. */
+    GBytes *body; /* never NULL; application/json unless @content_type says otherwise */
     const char *content_type;
     char *refusal; /* why, for the record, when the answer is a refusal */
     char *target;  /* the bridge's upstream request: POST, this target, no header of the guest's */

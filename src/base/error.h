@@ -1,0 +1,29 @@
+/* Failures travel as a GError whose message is one line naming the cause and, if any, the fix. */
+#pragma once
+
+#include <glib.h>
+
+#define CORDON_ERROR (cordon_error_quark())
+GQuark cordon_error_quark(void);
+
+typedef enum {
+    CORDON_ERROR_FAILED,
+    CORDON_ERROR_NOT_FOUND,
+    CORDON_ERROR_BUSY,
+    CORDON_ERROR_PROTOCOL, /* a peer broke the rules */
+    CORDON_ERROR_CONFLICT,
+} CordonErrorCode;
+
+/* Exit statuses of cordon's own; every other one is the command's. */
+enum {
+    CORDON_EXIT_BUDGET = 124,
+    CORDON_EXIT_FAILURE = 125,
+    CORDON_EXIT_NOT_EXECUTABLE = 126,
+    CORDON_EXIT_NOT_FOUND = 127,
+};
+
+/* Sets CORDON_ERROR_FAILED. Returns FALSE, for `return cordon_fail(...)`. */
+gboolean cordon_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same with errno's text appended; ENOENT gives CORDON_ERROR_NOT_FOUND. Keeps errno. */
+gboolean cordon_fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

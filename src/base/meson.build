@@ -1,0 +1,10 @@
+core_sources += files(
+  'error.c',
+  'file.c',
+  'git.c',
+  'json.c',
+  'message.c',
+  'paths.c',
+  'process.c',
+  'text.c',
+)

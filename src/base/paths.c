@@ -1,0 +1,75 @@
+#include "base/paths.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+
+static const struct {
+    const char *name;
+    const char *(*xdg)(void);
+} dirs[] = {
+    [CORDON_DIR_CONFIG] = { "config", g_get_user_config_dir },
+    [CORDON_DIR_DATA] = { "data", g_get_user_data_dir },
+    [CORDON_DIR_CACHE] = { "cache", g_get_user_cache_dir },
+    [CORDON_DIR_STATE] = { "state", g_get_user_state_dir },
+};
+
+char *cordon_path(CordonDir dir, ...)
+{
+    const char *home = g_getenv("CORDON_HOME");
+    g_autofree char *base = home && *home ? g_build_filename(home, dirs[dir].name, NULL)
+                                          : g_build_filename(dirs[dir].xdg(), "cordon", NULL);
+    g_autofree char *absolute = g_canonicalize_filename(base, NULL);
+    va_list parts;
+
+    va_start(parts, dir);
+    char *path = g_build_filename_valist(absolute, &parts);
+    va_end(parts);
+    return path;
+}
+
+char *cordon_self_path(void)
+{
+    char *path = g_file_read_link("/proc/self/exe", NULL);
+
+    return path ? path : g_strdup("/proc/self/exe");
+}
+
+static char *own_file(const char *built, const char *installed, const char *name)
+{
+    g_autofree char *self = cordon_self_path();
+    g_autofree char *dir = g_path_get_dirname(self);
+    g_autofree char *mark = g_build_filename(dir, "meson-private", NULL);
+    g_autofree char *path =
+        g_build_filename(dir, access(mark, F_OK) == 0 ? built : installed, name, NULL);
+
+    return g_canonicalize_filename(path, NULL);
+}
+
+char *cordon_helper_path(const char *name)
+{
+    return own_file(".", "../libexec/cordon", name);
+}
+
+char *cordon_data_path(const char *name)
+{
+    return own_file("data", "../share/cordon", name);
+}
+
+char *cordon_find_program(const char *name, const char *package, GError **error)
+{
+    const char *path = g_getenv("PATH");
+    g_autofree char *search = g_strconcat(path ? path : "/usr/bin:/bin", ":/usr/sbin:/sbin", NULL);
+    g_auto(GStrv) folders = g_strsplit(search, ":", -1);
+
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *program = g_build_filename(*folder, name, NULL);
+
+        if (**folder == '/' && access(program, X_OK) == 0 &&
+            g_file_test(program, G_FILE_TEST_IS_REGULAR))
+            return g_steal_pointer(&program);
+    }
+    g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
+                "%s is not installed; on Debian or Ubuntu: sudo apt install %s", name, package);
+    return NULL;
+}

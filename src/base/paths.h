@@ -1,0 +1,29 @@
+/* Where cordon keeps its files and finds its own parts. Callers free every result. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    CORDON_DIR_CONFIG, /* the user's settings and profiles */
+    CORDON_DIR_DATA,   /* images, layers, logins */
+    CORDON_DIR_CACHE,  /* what can be made again: templates, packs */
+    CORDON_DIR_STATE,  /* workspaces, change sets, records */
+} CordonDir;
+
+/* A path in that XDG folder, or in $CORDON_HOME/{config,data,cache,state}. Creates nothing. */
+char *cordon_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
+
+/* The running executable. */
+char *cordon_self_path(void);
+
+/* One of cordon's own programs or libraries: beside the executable, or in ../libexec/cordon. */
+char *cordon_helper_path(const char *name);
+
+/* A file of data/: in the build folder, or in ../share/cordon. */
+char *cordon_data_path(const char *name);
+
+/*
+ * Looks in the absolute folders of $PATH, then in the sbin folders. Relative ones are skipped
+ * because the current folder is the project. The error names the package to install.
+ */
+char *cordon_find_program(const char *name, const char *package, GError **error);

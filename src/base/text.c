@@ -1,0 +1,158 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* Characters that render as nothing although Unicode classes them as letters or marks. */
+static const struct {
+    gunichar first, last;
+} blanks[] = {
+    { 0x034f, 0x034f }, { 0x115f, 0x1160 }, { 0x17b4, 0x17b5 }, { 0x180b, 0x180f },
+    { 0x3164, 0x3164 }, { 0xfe00, 0xfe0f }, { 0xffa0, 0xffa0 }, { 0xe0000, 0xe0fff },
+};
+
+gboolean cordon_text_is_hidden(gunichar character)
+{
+    if (character < 0x80)
+        return character < 0x20 || character == 0x7f;
+    for (gsize i = 0; i < G_N_ELEMENTS(blanks); i++)
+        if (character >= blanks[i].first && character <= blanks[i].last)
+            return TRUE;
+
+    GUnicodeType type = g_unichar_type(character);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
+           type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+void cordon_text_append_escaped(GString *to, const char *bytes, gsize size, const char *keep)
+{
+    for (gsize at = 0; at < size;) {
+        guchar byte = bytes[at];
+        gunichar character =
+            byte < 0x80 ? byte : g_utf8_get_char_validated(bytes + at, (gssize)(size - at));
+        gboolean valid = character < (gunichar)-2;
+        gsize length = valid ? g_utf8_skip[byte] : 1;
+
+        if (valid && (!cordon_text_is_hidden(character) || (byte && keep && strchr(keep, byte))))
+            g_string_append_len(to, bytes + at, (gssize)length);
+        else if (length == 1)
+            g_string_append_printf(to, "\\x%02x", byte);
+        else
+            g_string_append_printf(to, "\\u{%04x}", character);
+        at += length;
+    }
+}
+
+char *cordon_text_escape(const char *bytes)
+{
+    GString *text = g_string_new(NULL);
+
+    cordon_text_append_escaped(text, bytes, strlen(bytes), NULL);
+    return g_string_free(text, FALSE);
+}
+
+static void G_GNUC_PRINTF(2, 0) speak(const char *ending, const char *format, va_list args)
+{
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    g_autoptr(GString) line = g_string_new("cordon: ");
+
+    cordon_text_append_escaped(line, message, strlen(message), "\n");
+    g_string_append(line, ending);
+    cordon_write_all(STDERR_FILENO, line->str, line->len);
+}
+
+void cordon_say(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    speak("\n", format, args);
+    va_end(args);
+}
+
+gboolean cordon_text_use_color(int fd)
+{
+    const char *off = g_getenv("NO_COLOR");
+
+    return isatty(fd) && !(off && *off) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+gboolean cordon_confirm(const char *format, ...)
+{
+    char answer[64] = "";
+    va_list args;
+
+    if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+        return FALSE;
+    /* Whatever was typed before the question does not answer it. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    va_start(args, format);
+    speak(" [y/N] ", format, args);
+    va_end(args);
+    if (read(STDIN_FILENO, answer, sizeof answer - 1) <= 0)
+        return FALSE;
+    g_strstrip(answer);
+    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
+}
+
+char *cordon_text_size(guint64 bytes)
+{
+    static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
+    double amount = (double)bytes / 1024;
+    gsize unit = 0;
+
+    if (bytes < 1024)
+        return g_strdup_printf("%u B", (guint)bytes);
+    for (; amount >= 1024 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        amount /= 1024;
+    return g_strdup_printf("%.1f %s", amount, units[unit]);
+}
+
+const char *cordon_text_plural(guint64 count)
+{
+    return count == 1 ? "" : "s";
+}
+
+enum {
+    LONGEST_WORD = 48
+};
+
+/* Insertions, deletions, substitutions and swaps of neighbours that turn a into b. */
+static guint distance(const char *a, const char *b)
+{
+    gsize rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);
+    guint cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+
+    for (gsize i = 0; i <= rows; i++) {
+        for (gsize j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            guint change = cost[i - 1][j - 1] + (g_ascii_tolower(a[i - 1]) != b[j - 1]);
+            cost[i][j] = MIN(change, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *cordon_text_nearest(const char *word, const char *const *candidates)
+{
+    guint best = strnlen(word, LONGEST_WORD) / 3 + 2;
+    const char *nearest = NULL;
+
+    for (; *candidates; candidates++) {
+        guint cost = distance(word, *candidates);
+
+        if (cost < best) {
+            best = cost;
+            nearest = *candidates;
+        }
+    }
+    return nearest;
+}

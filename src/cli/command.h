@@ -1,0 +1,51 @@
+/* A command is one file that defines a CordonCommand, and a line in commands.def. */
+#pragma once
+
+#include <glib.h>
+
+#include "base/option.h"
+
+typedef struct {
+    const char *name;         /* the command as typed */
+    const char *const *words; /* the arguments before any "--"; ends with NULL */
+    guint n_words;
+    const char *const *rest;   /* those after it; NULL if there was no "--" */
+    const CordonFlag *options; /* those of CordonCommand.options */
+    const CordonFlag *flags;   /* those of CordonCommand.settings */
+} CordonArgs;
+
+typedef struct {
+    const char *name;
+    const char *usage;            /* what follows the name: "[NAME] [--stat]" */
+    const char *summary;          /* one short line */
+    const char *description;      /* plain paragraphs, wrapped at 80 columns */
+    const char *examples;         /* one command line a line */
+    const CordonOption *options;  /* its own, or NULL */
+    const CordonOption *settings; /* cordon_policy_options if it takes those, else NULL */
+    guint min_words, max_words;
+    gboolean takes_rest;
+    gboolean hidden; /* for cordon's own use: absent from help */
+    /* Returns: the exit status. An error is printed, and turns a status of 0 or less into 125. */
+    int (*run)(const CordonArgs *args, GError **error);
+} CordonCommand;
+
+#define COMMAND(id) extern const CordonCommand cordon_command_##id;
+#include "cli/commands.def"
+#undef COMMAND
+
+/* Ends with NULL. */
+extern const CordonCommand *const cordon_commands[];
+
+/* Returns: NULL, with an error that suggests the nearest, if there is no such command. */
+const CordonCommand *cordon_command_find(const char *name, GError **error);
+
+/* Parses argv, which starts at the command's name, and runs the command. */
+int cordon_command_run(const CordonCommand *command, char **argv, GError **error);
+
+/* Prints a command's help, or the overview for NULL. */
+void cordon_command_help(const CordonCommand *command);
+
+/* Whether one of the command's own options was given; its last value; all its values. */
+gboolean cordon_args_has(const CordonArgs *args, const char *name);
+const char *cordon_args_value(const CordonArgs *args, const char *name);
+char **cordon_args_values(const CordonArgs *args, const char *name);

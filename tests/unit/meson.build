@@ -1,0 +1,7 @@
+# test-NAME.c, and the library it needs
+units = [
+  ['text', 'core'],
+]
+foreach unit : units
+  executable('test-' + unit[0], 'test-@0@.c'.format(unit[0]), dependencies: libs[unit[1]])
+endforeach
