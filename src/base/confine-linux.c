@@ -169,8 +169,8 @@ static gboolean restrict_calls(CordonConfineRole role, gboolean opens_files, GEr
         failed |= allow_if(filter, S(openat), 2, O_TRUNC | O_CREAT, 0);
     if (role == CORDON_CONFINE_VMM) {
         failed |= allow_all(filter, vmm_calls, G_N_ELEMENTS(vmm_calls));
-        failed |= allow_if(filter, S(ioctl), 1, _IOC_TYPEMASK << _IOC_TYPESHIFT,
-                           KVMIO << _IOC_TYPESHIFT);
+        failed |=
+            allow_if(filter, S(ioctl), 1, _IOC_TYPEMASK << _IOC_TYPESHIFT, KVMIO << _IOC_TYPESHIFT);
     }
     if (failed == 0)
         failed = seccomp_load(filter);

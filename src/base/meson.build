@@ -1,4 +1,5 @@
 core_sources += files(
+  'confine-linux.c',
   'error.c',
   'file.c',
   'git.c',

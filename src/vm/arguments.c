@@ -59,7 +59,8 @@ void cordon_qemu_add_hardware(GPtrArray *argv, const CordonMachine *machine)
     guint slots = CORDON_DISK_IMAGE + g_strv_length((GStrv)machine->images);
 
     /* Debian's kernel finds virtio-mmio devices only through ACPI. */
-    add(argv, "-machine", "microvm,acpi=on,pit=off,pic=off,rtc=on,isa-serial=off,memory-backend=ram");
+    add(argv, "-machine",
+        "microvm,acpi=on,pit=off,pic=off,rtc=on,isa-serial=off,memory-backend=ram");
     add_processor(argv, machine);
     add(argv, "-m", "%" G_GUINT64_FORMAT "B", machine->memory);
     add(argv, "-global", "virtio-mmio.force-legacy=false");
@@ -82,7 +83,8 @@ void cordon_qemu_add_backends(GPtrArray *argv, const CordonMachine *machine, Cor
     for (gsize i = 0; i < G_N_ELEMENTS(switches); i++)
         g_ptr_array_add(argv, g_strdup(switches[i]));
     add(argv, "-display", "none");
-    add(argv, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
+    add(argv, "-sandbox",
+        "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
     add(argv, "-chardev", "socket,id=monitor,fd=%d", CORDON_JAIL_FD_MONITOR);
     add(argv, "-mon", "monitor,mode=control");
     add(argv, "-chardev", "socket,id=channel,fd=%d", CORDON_JAIL_FD_CHANNEL);

@@ -94,7 +94,8 @@ static pid_t peek_sender(int socket)
 static gboolean await_greeting(CordonPrisoner *prisoner, int monitor)
 {
     cordon_autofd int child = (int)syscall(SYS_pidfd_open, prisoner->child, 0);
-    GPollFD watches[] = { { .fd = monitor, .events = G_IO_IN }, { .fd = child, .events = G_IO_IN } };
+    GPollFD watches[] = { { .fd = monitor, .events = G_IO_IN },
+                          { .fd = child, .events = G_IO_IN } };
 
     while (g_poll(watches, G_N_ELEMENTS(watches), GREETING_SECONDS * 1000) < 0 && errno == EINTR)
         continue;

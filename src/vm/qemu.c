@@ -195,8 +195,9 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
 /* Saves or loads the devices' state. Memory is in its own file, and is left out. */
 static gboolean migrate(CordonVm *vm, const char *command, int state, GError **error)
 {
-    json_t *capabilities = json_pack("{s[{sssb}{sssb}]}", "capabilities", "capability",
-                                     "x-ignore-shared", "state", 1, "capability", "events", "state", 1);
+    json_t *capabilities =
+        json_pack("{s[{sssb}{sssb}]}", "capabilities", "capability", "x-ignore-shared", "state", 1,
+                  "capability", "events", "state", 1);
 
     vm->qmp.migrated = FALSE;
     return cordon_qmp_send(&vm->qmp, "migrate-set-capabilities", capabilities, -1, error) &&
@@ -217,7 +218,8 @@ CordonVm *cordon_qemu_start(const CordonMachine *machine, const char *folder, co
     if (!launch_qemu(vm, machine, saved, lasting, error))
         return NULL;
     if (!cordon_qmp_send(&vm->qmp, "qmp_capabilities", NULL, -1, error) ||
-        !(saved != NULL ? migrate(vm, "migrate-incoming", state, error) : finish(vm, NULL, error))) {
+        !(saved != NULL ? migrate(vm, "migrate-incoming", state, error)
+                        : finish(vm, NULL, error))) {
         add_complaint(vm, error);
         return NULL;
     }

@@ -1,4 +1,5 @@
-/* The QEMU back end, for src/vm alone. It also implements the calls of vm.h on a running machine. */
+/* The QEMU back end, for src/vm alone. It also implements the calls of vm.h on a running machine.
+ */
 #pragma once
 
 #include "vm/vm.h"
