@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     char *name; /* the guest's variable, which holds the placeholder */
     char *host;
-    guint16 port; /* 0: 443 */
+    guint16 port; /* 0: any port that is granted */
     CordonSecretSource source;
 } CordonSecret;
 
@@ -112,6 +112,9 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
 json_t *cordon_policy_to_json(const CordonPolicy *policy);
 CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error);
 
+/* For the record and other eyes: the same JSON with -e values and secrets' sources left out. */
+json_t *cordon_policy_describe(const CordonPolicy *policy);
+
 /* Decisions. @host comes from cordon_host_normalize(). */
 
 typedef enum {
@@ -125,7 +128,7 @@ gboolean cordon_policy_allows_name(const CordonPolicy *policy, const char *host)
 
 /*
  * How a connection is carried. @grant (optional) is for cordon_address_check(). "localhost" on a
- * --host-port is TCP and PINNED. A host that a secret is bound to is always inspected.
+ * --host-port is TCP and PINNED. Where both kinds of rule match, TCP wins unless a secret is bound.
  */
 CordonRoute cordon_policy_route(const CordonPolicy *policy, const char *host, guint16 port,
                                 CordonGrant *grant);

@@ -10,7 +10,7 @@ typedef struct {
     guint16 port;      /* 0: 80 and 443 */
     gboolean tcp;      /* relayed without inspection */
     char **methods;    /* NULL: any method, and upgrades. "WEBSOCKET" grants upgrades. */
-    char *path;        /* NULL: any path. A star stands for any text, slashes included. */
+    char *path;        /* NULL: any path. Only a final star matches across slashes. */
 } CordonRule;
 
 /* Parses every form of --allow except presets, which the policy expands. */

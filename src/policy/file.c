@@ -1,0 +1,265 @@
+/* Applies one settings file, as far as its author is believed. */
+#include "policy/settings.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define FILE_VERSION "1"
+
+typedef struct {
+    CordonPolicy *policy;
+    CordonOrigin origin;
+    char *folder;
+    GPtrArray *untrusted; /* keys skipped until `cordon trust` */
+    GPtrArray *forbidden; /* what no project may set */
+    GPtrArray *hidden;
+} Reading;
+
+static gboolean from_project(const Reading *reading)
+{
+    return reading->origin == CORDON_ORIGIN_PROJECT || reading->origin == CORDON_ORIGIN_STRANGER;
+}
+
+static gboolean note(GPtrArray *list, const char *word)
+{
+    if (!g_ptr_array_find_with_equal_func(list, word, g_str_equal, NULL))
+        g_ptr_array_add(list, (gpointer)word);
+    return TRUE;
+}
+
+static gboolean apply_text(Reading *reading, const CordonSetting *setting, const CordonYaml *node,
+                           const char *text, GError **error)
+{
+    if (!text)
+        return cordon_yaml_fail(node, error,
+                                "%s: expected one value; put quotes around one that "
+                                "holds \": \"",
+                                setting->name);
+    if (reading->origin == CORDON_ORIGIN_STRANGER &&
+        !cordon_setting_narrows(setting, reading->policy, text))
+        return note(reading->untrusted, setting->name);
+    if (from_project(reading) && g_str_equal(setting->name, "env") && !strchr(text, '='))
+        return note(reading->forbidden, "env without a value");
+    if (!cordon_setting_apply(setting, reading->policy, text, reading->folder, error)) {
+        g_prefix_error(error, "%s: ", setting->name);
+        return cordon_yaml_locate(node, error);
+    }
+    if (from_project(reading) && g_str_equal(setting->name, "hide"))
+        note(reading->hidden, text);
+    return TRUE;
+}
+
+static gboolean apply_env_map(Reading *reading, const CordonSetting *setting, const CordonYaml *map,
+                              GError **error)
+{
+    for (guint i = 0; i < map->items->len; i++) {
+        const CordonYaml *value = map->items->pdata[i];
+        g_autofree char *text =
+            value->text ? g_strconcat(value->key->text, "=", value->text, NULL) : NULL;
+
+        if (!apply_text(reading, setting, value, text, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_source(const Reading *reading, const CordonYaml *map, const char *variable,
+                            CordonSecretSource *source, GError **error)
+{
+    static const char *const keys[] = { "variable", "file", "command" };
+    guint given = 0;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const CordonYaml *value = cordon_yaml_get(map, keys[i]);
+
+        if (value && !value->text)
+            return cordon_yaml_fail(value, error, "%s: expected one line of text", keys[i]);
+        given += value != NULL;
+    }
+    if (given > 1 || (!given && !variable))
+        return cordon_yaml_fail(map, error, "give one of variable, file and command");
+
+    const char *file = cordon_yaml_get_text(map, "file");
+    g_autofree char *path = file ? cordon_setting_path(file, reading->folder) : NULL;
+    CordonSecretSource read = {
+        .variable = (char *)(given ? cordon_yaml_get_text(map, "variable") : variable),
+        .file = path,
+        .command = (char *)cordon_yaml_get_text(map, "command"),
+    };
+    cordon_secret_source_set(source, &read);
+    return TRUE;
+}
+
+static gboolean is_bound(const CordonPolicy *policy, const char *name, const char *endpoint)
+{
+    g_autoptr(CordonRule) rule = cordon_rule_parse(endpoint, NULL);
+
+    for (guint i = 0; rule && i < policy->secrets->len; i++) {
+        const CordonSecret *secret = policy->secrets->pdata[i];
+
+        if (g_str_equal(secret->name, name) &&
+            cordon_secret_is_bound(secret, rule->host, rule->port))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean apply_secret_map(Reading *reading, const CordonYaml *map, GError **error)
+{
+    static const char *const keys[] = { "name", "host", "variable", "file", "command", NULL };
+    const char *name = cordon_yaml_get_text(map, "name");
+    g_auto(CordonSecretSource) source = { 0 };
+
+    if (!cordon_yaml_check_keys(map, keys, error))
+        return FALSE;
+
+    g_auto(GStrv) hosts = cordon_yaml_to_strv(cordon_yaml_get(map, "host"), error);
+    if (!hosts)
+        return FALSE;
+    if (!name || !hosts[0])
+        return cordon_yaml_fail(map, error, "a secret needs a name and a host");
+    if (!read_source(reading, map, name, &source, error))
+        return FALSE;
+    for (gsize i = 0; hosts[i]; i++) {
+        /* Under --untrusted an entry can only say where the agent's own key is kept. */
+        if (reading->origin == CORDON_ORIGIN_USER_WARY &&
+            !is_bound(reading->policy, name, hosts[i]))
+            continue;
+        if (!cordon_policy_bind_secret(reading->policy, name, hosts[i], &source, error))
+            return cordon_yaml_locate(map, error);
+    }
+    return TRUE;
+}
+
+static gboolean apply_item(Reading *reading, const CordonSetting *setting, const CordonYaml *node,
+                           GError **error)
+{
+    static const char *const source_keys[] = { "variable", "file", "command", NULL };
+    gboolean map = node->kind == CORDON_YAML_MAP;
+
+    if (node->kind == CORDON_YAML_NULL)
+        return TRUE;
+    if (map && g_str_equal(setting->name, "secret"))
+        return apply_secret_map(reading, node, error);
+    if (reading->origin == CORDON_ORIGIN_USER_WARY && (setting->flags & CORDON_SETTING_GRANTS))
+        return TRUE;
+    if (map && g_str_equal(setting->name, "env"))
+        return apply_env_map(reading, setting, node, error);
+    if (map && g_str_equal(setting->name, "model-key"))
+        return cordon_yaml_check_keys(node, source_keys, error) &&
+               read_source(reading, node, NULL, &reading->policy->model_key, error);
+    return apply_text(reading, setting, node, node->text, error);
+}
+
+static gboolean apply_setting(Reading *reading, const CordonSetting *setting,
+                              const CordonYaml *node, GError **error)
+{
+    gboolean repeats =
+        setting->kind == CORDON_SETTING_LIST || setting->kind == CORDON_SETTING_OTHER;
+
+    if (from_project(reading) && !(setting->flags & CORDON_SETTING_PROJECT))
+        return note(reading->forbidden, setting->name);
+    if (!repeats || node->kind != CORDON_YAML_LIST)
+        return apply_item(reading, setting, node, error);
+    for (guint i = 0; i < node->items->len; i++) {
+        if (!apply_item(reading, setting, node->items->pdata[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean extend(GPtrArray *list, const CordonYaml *node, GError **error)
+{
+    g_auto(GStrv) texts = cordon_yaml_to_strv(node, error);
+
+    for (gsize i = 0; texts && texts[i]; i++)
+        g_ptr_array_add(list, g_strdup(texts[i]));
+    return texts != NULL;
+}
+
+/* Presets are expanded only when the steps run, which a cached result makes rare. */
+static gboolean check_step_rules(const CordonYaml *node, GError **error)
+{
+    for (guint i = 0; node && i < node->items->len; i++) {
+        const CordonYaml *item = node->items->pdata[i];
+
+        if (item->text[0] != '@') {
+            g_autoptr(CordonRule) rule = cordon_rule_parse(item->text, error);
+            if (!rule)
+                return cordon_yaml_locate(item, error);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYaml *node,
+                            GError **error)
+{
+    static const char *const keys[] = { "run", "allow", "inputs", NULL };
+
+    if (reading->origin == CORDON_ORIGIN_STRANGER)
+        return note(reading->untrusted, node->key->text);
+    if (reading->origin == CORDON_ORIGIN_USER_WARY)
+        return TRUE;
+    if (node->kind != CORDON_YAML_MAP)
+        return extend(steps->run, node, error);
+    return cordon_yaml_check_keys(node, keys, error) &&
+           extend(steps->run, cordon_yaml_get(node, "run"), error) &&
+           extend(steps->inputs, cordon_yaml_get(node, "inputs"), error) &&
+           extend(steps->allow, cordon_yaml_get(node, "allow"), error) &&
+           check_step_rules(cordon_yaml_get(node, "allow"), error);
+}
+
+static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)
+{
+    const CordonYaml *version = cordon_yaml_get(map, "version");
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    if (version && g_strcmp0(version->text, FILE_VERSION) != 0)
+        return cordon_yaml_fail(version, error,
+                                "this cordon reads version " FILE_VERSION " only; upgrade cordon");
+    for (const CordonSetting *setting = cordon_settings; setting->name; setting++)
+        g_strv_builder_add(builder, setting->name);
+    g_strv_builder_add_many(builder, "version", "setup", "prepare", top ? "projects" : NULL, NULL);
+
+    g_auto(GStrv) known = g_strv_builder_end(builder);
+    return cordon_yaml_check_keys(map, (const char *const *)known, error);
+}
+
+static void report(Reading *reading, const char *before, GPtrArray *words, const char *after)
+{
+    if (words->len > 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)words->pdata);
+        cordon_policy_notice(reading->policy, "cordon.yaml%s %s%s", before, list, after);
+    }
+}
+
+gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonOrigin origin,
+                                  gboolean top, GError **error)
+{
+    g_autofree char *file = g_canonicalize_filename(map->file, NULL);
+    g_autofree char *folder = g_path_get_dirname(file);
+    g_autoptr(GPtrArray) untrusted = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) forbidden = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) hidden = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    Reading reading = { policy, origin, folder, untrusted, forbidden, hidden };
+    gboolean ok = check_shape(map, top, error);
+
+    for (guint i = 0; ok && i < map->items->len; i++) {
+        const CordonYaml *value = map->items->pdata[i];
+        const CordonSetting *setting = cordon_setting_find(value->key->text);
+
+        if (setting)
+            ok = apply_setting(&reading, setting, value, error);
+        else if (g_str_equal(value->key->text, "setup"))
+            ok = apply_steps(&reading, &policy->setup, value, error);
+        else if (g_str_equal(value->key->text, "prepare"))
+            ok = apply_steps(&reading, &policy->prepare, value, error);
+    }
+    report(&reading, " hides", hidden, "");
+    report(&reading, " is not trusted, so skipped:", untrusted,
+           ". Read it, then run: cordon trust");
+    report(&reading, " may never set", forbidden, "; use a flag or your own config.yaml");
+    return ok;
+}

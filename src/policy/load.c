@@ -1,0 +1,202 @@
+/* Merges an agent's profile, the user's settings, the project's file and the flags. */
+#include "policy/settings.h"
+#include "policy/trust.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/paths.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Ollama's port, whatever the server, because that is where clients look unasked. */
+#define BRIDGE_PORT 11434
+#define BRIDGE_URL "http://127.0.0.1:" G_STRINGIFY(BRIDGE_PORT)
+
+static gboolean apply_flag(CordonPolicy *policy, const CordonSetting *setting, const char *value,
+                           GError **error)
+{
+    if (cordon_setting_apply(setting, policy, value, NULL, error))
+        return TRUE;
+    g_prefix_error(error, "--%s: ", setting->name);
+    return FALSE;
+}
+
+static gboolean apply_flags(CordonPolicy *policy, const CordonFlag *flags, GError **error)
+{
+    gboolean apply = FALSE, discard = FALSE;
+
+    for (; flags && flags->name; flags++) {
+        const CordonSetting *setting = cordon_setting_find(flags->name);
+
+        if (setting && !apply_flag(policy, setting, flags->value, error))
+            return FALSE;
+        apply |= g_str_equal(flags->name, "apply");
+        discard |= g_str_equal(flags->name, "discard");
+    }
+    return !(apply && discard) || cordon_fail(error, "give --apply or --discard, not both");
+}
+
+static gboolean is_named_by_a_rule(const CordonPolicy *policy, const CordonSecret *secret)
+{
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const CordonRule *rule = policy->rules->pdata[i];
+
+        if (!rule->tcp &&
+            (secret->port ? cordon_rule_matches_endpoint(rule, secret->host, secret->port)
+                          : cordon_rule_matches_name(rule, secret->host)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean settle_secret(CordonPolicy *policy, const CordonSecret *secret, GError **error)
+{
+    if (g_environ_getenv((char **)policy->env->pdata, secret->name))
+        return cordon_fail(error, "%s is a secret, and -e would put it in the guest; drop the -e",
+                           secret->name);
+    if (is_named_by_a_rule(policy, secret))
+        return TRUE;
+
+    g_autofree char *rule = secret->port ? g_strdup_printf("%s:%u", secret->host, secret->port)
+                                         : g_strdup(secret->host);
+    return cordon_policy_add_rule(policy, rule, error);
+}
+
+gboolean cordon_policy_settle(CordonPolicy *policy, GError **error)
+{
+    for (guint i = 0; i < policy->secrets->len; i++) {
+        if (!settle_secret(policy, policy->secrets->pdata[i], error))
+            return FALSE;
+    }
+    if (policy->local_models->len == 0)
+        return TRUE;
+    if (cordon_policy_route(policy, "localhost", BRIDGE_PORT, NULL) != CORDON_ROUTE_REFUSED)
+        return cordon_fail(error, "--local-model answers on port %d; drop --host-port %d",
+                           BRIDGE_PORT, BRIDGE_PORT);
+    cordon_policy_put_env(policy, "OPENAI_BASE_URL", BRIDGE_URL "/v1", FALSE);
+    cordon_policy_put_env(policy, "ANTHROPIC_BASE_URL", BRIDGE_URL, FALSE);
+    cordon_policy_put_env(policy, "OLLAMA_HOST", BRIDGE_URL, FALSE);
+    return TRUE;
+}
+
+gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,
+                           GError **error)
+{
+    const CordonSetting *setting = cordon_setting_find(name);
+
+    if (!setting)
+        return cordon_fail(error, "no option is called --%s", name);
+    return apply_flag(policy, setting, value, error) && cordon_policy_settle(policy, error);
+}
+
+static gboolean load_user_file(CordonYaml **config, GError **error)
+{
+    g_autofree char *path = cordon_path(CORDON_DIR_CONFIG, "config.yaml", NULL);
+    g_autoptr(GError) failure = NULL;
+
+    *config = cordon_yaml_load(path, &failure);
+    if (*config || g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+static gboolean find_entry(const CordonYaml *config, const char *project, const CordonYaml **entry,
+                           GError **error)
+{
+    const CordonYaml *projects = cordon_yaml_get(config, "projects");
+
+    if (!projects || projects->kind == CORDON_YAML_NULL)
+        return TRUE;
+    if (projects->kind != CORDON_YAML_MAP)
+        return cordon_yaml_fail(projects, error, "expected \"PATH:\" lines, each with settings");
+    for (guint i = 0; i < projects->items->len; i++) {
+        const CordonYaml *value = projects->items->pdata[i];
+        const char *key = value->key->text;
+
+        if (key[0] != '/' && !g_str_has_prefix(key, "~/"))
+            return cordon_yaml_fail(value->key, error, "a project's path starts with / or ~/");
+
+        g_autofree char *path = cordon_setting_path(key, NULL);
+        g_autofree char *real = realpath(path, NULL);
+        if (g_strcmp0(real ? real : path, project) != 0)
+            continue;
+        if (*entry)
+            return cordon_yaml_fail(value->key, error, "this project appears twice; merge the two");
+        *entry = value;
+    }
+    return TRUE;
+}
+
+/* Settled first, because it decides which of the other settings are read. */
+static gboolean is_untrusted(const CordonFlag *flags, const CordonYaml *config,
+                             const CordonYaml *entry)
+{
+    const char *text = cordon_yaml_get_text(entry, "untrusted");
+    gboolean on = FALSE;
+
+    for (; flags && flags->name; flags++) {
+        if (g_str_equal(flags->name, "untrusted"))
+            return TRUE;
+    }
+    if (!text)
+        text = cordon_yaml_get_text(config, "untrusted");
+    return text && cordon_setting_parse_switch(text, &on, NULL) && on;
+}
+
+static gboolean apply_project_file(CordonPolicy *policy, GError **error)
+{
+    g_autoptr(CordonProjectFile) file = cordon_project_file_read(policy->project, error);
+
+    if (!file)
+        return FALSE;
+    return !file->settings ||
+           cordon_policy_apply_file(policy, file->settings,
+                                    file->trusted ? CORDON_ORIGIN_PROJECT : CORDON_ORIGIN_STRANGER,
+                                    FALSE, error);
+}
+
+CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
+                                 const CordonFlag *profile, GError **error)
+{
+    g_autoptr(CordonPolicy) policy = cordon_policy_new();
+    g_autoptr(CordonYaml) config = NULL;
+    const CordonYaml *entry = NULL;
+
+    policy->project = g_strdup(project);
+    if (!load_user_file(&config, error) || !find_entry(config, project, &entry, error))
+        return NULL;
+
+    gboolean untrusted = is_untrusted(flags, config, entry);
+    CordonOrigin user = untrusted ? CORDON_ORIGIN_USER_WARY : CORDON_ORIGIN_USER;
+    if (!apply_flags(policy, profile, error) ||
+        (config && !cordon_policy_apply_file(policy, config, user, TRUE, error)) ||
+        (project && !untrusted && !apply_project_file(policy, error)) ||
+        (entry && !cordon_policy_apply_file(policy, entry, user, FALSE, error)) ||
+        !apply_flags(policy, flags, error) || !cordon_policy_settle(policy, error))
+        return NULL;
+    return g_steal_pointer(&policy);
+}
+
+CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSteps *steps,
+                                      GError **error)
+{
+    /* Listed one by one, so that an option added later is not handed to steps by default. */
+    static const char *const kept[] = {
+        "version", "project", "image",      "cpus",    "memory",      "disk",      "accel",
+        "hide",    "from",    "no-history", "resolve", "upstream-ca", "untrusted", NULL,
+    };
+    g_autoptr(json_t) all = cordon_policy_to_json(policy);
+    g_autoptr(json_t) some = json_object();
+
+    for (gsize i = 0; kept[i]; i++)
+        json_object_set(some, kept[i], json_object_get(all, kept[i]));
+
+    g_autoptr(CordonPolicy) derived = cordon_policy_from_json(some, error);
+    for (guint i = 0; derived && i < steps->allow->len; i++) {
+        if (!cordon_policy_set(derived, "allow", steps->allow->pdata[i], error))
+            return NULL;
+    }
+    return g_steal_pointer(&derived);
+}

@@ -1,0 +1,71 @@
+/* Inside the policy module: what each option means, and who may set it. */
+#pragma once
+
+#include "policy/policy.h"
+
+typedef enum {
+    CORDON_SETTING_TEXT,
+    CORDON_SETTING_SWITCH,
+    CORDON_SETTING_COUNT,
+    CORDON_SETTING_SIZE,
+    CORDON_SETTING_DURATION,
+    CORDON_SETTING_LIST,  /* of strings */
+    CORDON_SETTING_OTHER, /* a list of something that the parser makes */
+} CordonSettingKind;
+
+enum {
+    CORDON_SETTING_PROJECT = 1 << 0,   /* a trusted cordon.yaml may set it */
+    CORDON_SETTING_NARROWS = 1 << 1,   /* so may one not yet trusted, if that takes away */
+    CORDON_SETTING_GRANTS = 1 << 2,    /* --untrusted drops it from the user's settings */
+    CORDON_SETTING_HOST_PATH = 1 << 3, /* the value is made absolute */
+};
+
+typedef struct {
+    const char *name;
+    CordonSettingKind kind;
+    gsize offset; /* in CordonPolicy */
+    gboolean (*parse)(CordonPolicy *policy, const char *value, GError **error);
+    guint flags;
+} CordonSetting;
+
+/* Ends with a NULL name. */
+extern const CordonSetting cordon_settings[];
+const CordonSetting *cordon_setting_find(const char *name);
+
+/* Relative host paths start at @folder, or at the current folder if it is NULL. */
+gboolean cordon_setting_apply(const CordonSetting *setting, CordonPolicy *policy, const char *value,
+                              const char *folder, GError **error);
+
+/* Whether applying @value can only take something away from @policy. */
+gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy *policy,
+                                const char *value);
+
+gboolean cordon_setting_parse_switch(const char *text, gboolean *on, GError **error);
+char *cordon_setting_path(const char *path, const char *folder);
+
+gboolean cordon_policy_add_rule(CordonPolicy *policy, const char *text, GError **error);
+gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error);
+gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const char *endpoint,
+                                   const CordonSecretSource *source, GError **error);
+void cordon_policy_put_env(CordonPolicy *policy, const char *name, const char *value,
+                           gboolean replace);
+void cordon_policy_notice(CordonPolicy *policy, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds what follows from the settings taken together, and checks that they agree. */
+gboolean cordon_policy_settle(CordonPolicy *policy, GError **error);
+
+void cordon_secret_source_set(CordonSecretSource *source, const CordonSecretSource *from);
+void cordon_secret_source_clear(CordonSecretSource *source);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonSecretSource, cordon_secret_source_clear)
+
+/* Whose word a settings file is. */
+typedef enum {
+    CORDON_ORIGIN_USER,
+    CORDON_ORIGIN_USER_WARY, /* under --untrusted */
+    CORDON_ORIGIN_PROJECT,   /* trusted */
+    CORDON_ORIGIN_STRANGER,  /* a project's file that is not */
+} CordonOrigin;
+
+/* Applies one map of settings. @top: it is the top of config.yaml, where `projects` may stand. */
+gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonOrigin origin,
+                                  gboolean top, GError **error);

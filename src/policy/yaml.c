@@ -1,0 +1,332 @@
+/*
+ * Built on libyaml's events rather than its document loader, which accepts repeated keys and
+ * follows nesting and aliases without bound. A stranger's repository supplies these bytes.
+ */
+#include "policy/yaml.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <yaml.h>
+
+enum {
+    SIZE_LIMIT = 256 << 10,
+    DEPTH_LIMIT = 16
+};
+
+typedef struct {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    char *file;
+    const char *bytes;
+    gsize size;
+} Loader;
+
+void cordon_yaml_free(CordonYaml *node)
+{
+    if (node->key)
+        cordon_yaml_free(node->key);
+    g_ptr_array_unref(node->items);
+    g_ref_string_release(node->file);
+    g_free(node->text);
+    g_free(node);
+}
+
+gboolean cordon_yaml_locate(const CordonYaml *node, GError **error)
+{
+    g_autofree char *file = cordon_text_escape(node->file);
+
+    g_prefix_error(error, "%s:%u:%u: ", file, node->line, node->column);
+    return FALSE;
+}
+
+gboolean cordon_yaml_fail(const CordonYaml *node, GError **error, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *shown = cordon_text_escape(message);
+    cordon_fail(error, "%s", shown);
+    return cordon_yaml_locate(node, error);
+}
+
+static CordonYaml *node_new(const Loader *loader, yaml_mark_t mark)
+{
+    CordonYaml *node = g_new0(CordonYaml, 1);
+
+    node->items = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_yaml_free);
+    node->file = g_ref_string_acquire(loader->file);
+    node->line = (guint)mark.line + 1;
+    node->column = (guint)mark.column + 1;
+    return node;
+}
+
+/* Decoding errors come with a byte offset and no mark. */
+static yaml_mark_t problem_mark(const Loader *loader)
+{
+    yaml_mark_t mark = { 0 };
+
+    if (loader->parser.error != YAML_READER_ERROR)
+        return loader->parser.problem_mark;
+    for (gsize i = 0; i < MIN(loader->parser.problem_offset, loader->size); i++) {
+        mark.line += loader->bytes[i] == '\n';
+        mark.column = loader->bytes[i] == '\n' ? 0 : mark.column + 1;
+    }
+    return mark;
+}
+
+static const char *problem_hint(const yaml_parser_t *parser)
+{
+    if (parser->error == YAML_READER_ERROR)
+        return "; save the file as UTF-8 text";
+    if (parser->context && strstr(parser->context, "alias"))
+        return "; put quotes around a value that starts with *";
+    if (parser->problem && strstr(parser->problem, "cannot start any token"))
+        return "; put quotes around a value that starts with @, and indent with spaces";
+    return "";
+}
+
+static gboolean advance(Loader *loader, GError **error)
+{
+    yaml_event_delete(&loader->event);
+    if (yaml_parser_parse(&loader->parser, &loader->event))
+        return TRUE;
+
+    g_autoptr(CordonYaml) where = node_new(loader, problem_mark(loader));
+    return cordon_yaml_fail(where, error, "%s%s",
+                            loader->parser.problem ? loader->parser.problem : "not YAML",
+                            problem_hint(&loader->parser));
+}
+
+static gboolean is_decorated(const yaml_event_t *event)
+{
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return event->data.scalar.anchor || event->data.scalar.tag;
+    case YAML_SEQUENCE_START_EVENT:
+        return event->data.sequence_start.anchor || event->data.sequence_start.tag;
+    case YAML_MAPPING_START_EVENT:
+        return event->data.mapping_start.anchor || event->data.mapping_start.tag;
+    default:
+        return TRUE;
+    }
+}
+
+static gboolean read_scalar(const yaml_event_t *event, CordonYaml *node, GError **error)
+{
+    static const char *const nothing[] = { "", "~", "null", NULL };
+    const char *text = (const char *)event->data.scalar.value;
+
+    if (strlen(text) != event->data.scalar.length)
+        return cordon_yaml_fail(node, error, "a value cannot hold a NUL");
+    if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || !g_strv_contains(nothing, text)) {
+        node->kind = CORDON_YAML_TEXT;
+        node->text = g_strdup(text);
+    }
+    return TRUE;
+}
+
+static CordonYaml *read_node(Loader *loader, guint depth, GError **error);
+
+static gboolean read_list(Loader *loader, CordonYaml *list, guint depth, GError **error)
+{
+    list->kind = CORDON_YAML_LIST;
+    while (advance(loader, error)) {
+        if (loader->event.type == YAML_SEQUENCE_END_EVENT)
+            return TRUE;
+
+        CordonYaml *item = read_node(loader, depth + 1, error);
+        if (!item)
+            break;
+        g_ptr_array_add(list->items, item);
+    }
+    return FALSE;
+}
+
+static gboolean read_map(Loader *loader, CordonYaml *map, guint depth, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+    map->kind = CORDON_YAML_MAP;
+    while (advance(loader, error)) {
+        if (loader->event.type == YAML_MAPPING_END_EVENT)
+            return TRUE;
+
+        g_autoptr(CordonYaml) key = read_node(loader, depth + 1, error);
+        if (!key)
+            break;
+        if (key->kind != CORDON_YAML_TEXT)
+            return cordon_yaml_fail(key, error, "a key must be text");
+        if (!g_hash_table_add(seen, key->text))
+            return cordon_yaml_fail(key, error, "\"%s\" appears twice; merge the two", key->text);
+
+        CordonYaml *value = advance(loader, error) ? read_node(loader, depth + 1, error) : NULL;
+        if (!value)
+            break;
+        value->key = g_steal_pointer(&key);
+        g_ptr_array_add(map->items, value);
+    }
+    return FALSE;
+}
+
+/* Reads the node that starts at the current event. */
+static CordonYaml *read_node(Loader *loader, guint depth, GError **error)
+{
+    g_autoptr(CordonYaml) node = node_new(loader, loader->event.start_mark);
+    gboolean ok;
+
+    if (depth > DEPTH_LIMIT)
+        ok = cordon_yaml_fail(node, error, "nested more than %d deep", DEPTH_LIMIT);
+    else if (is_decorated(&loader->event))
+        ok = cordon_yaml_fail(node, error,
+                              "aliases, anchors and tags are not supported; put "
+                              "quotes around a value that starts with *, & or !");
+    else if (loader->event.type == YAML_SCALAR_EVENT)
+        ok = read_scalar(&loader->event, node, error);
+    else if (loader->event.type == YAML_SEQUENCE_START_EVENT)
+        ok = read_list(loader, node, depth, error);
+    else
+        ok = read_map(loader, node, depth, error);
+    return ok ? g_steal_pointer(&node) : NULL;
+}
+
+/* Steps over a start or end event, which carries nothing. */
+static gboolean skip(Loader *loader, GError **error)
+{
+    return advance(loader, error) ? advance(loader, error) : FALSE;
+}
+
+static CordonYaml *read_stream(Loader *loader, GError **error)
+{
+    if (!skip(loader, error))
+        return NULL;
+    if (loader->event.type == YAML_STREAM_END_EVENT)
+        return node_new(loader, (yaml_mark_t){ 0 });
+
+    g_autoptr(CordonYaml) root = advance(loader, error) ? read_node(loader, 0, error) : NULL;
+    if (!root || !skip(loader, error))
+        return NULL;
+    if (loader->event.type != YAML_STREAM_END_EVENT) {
+        g_autoptr(CordonYaml) where = node_new(loader, loader->event.start_mark);
+        cordon_yaml_fail(where, error, "a second document starts here; remove the ---");
+        return NULL;
+    }
+    return g_steal_pointer(&root);
+}
+
+CordonYaml *cordon_yaml_parse(const char *file, const char *bytes, gsize size, GError **error)
+{
+    Loader loader = { .bytes = bytes ? bytes : "", .size = size };
+
+    if (!yaml_parser_initialize(&loader.parser))
+        g_error("out of memory");
+    loader.file = g_ref_string_new(file);
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)loader.bytes, size);
+
+    CordonYaml *root = read_stream(&loader, error);
+    yaml_event_delete(&loader.event);
+    yaml_parser_delete(&loader.parser);
+    g_ref_string_release(loader.file);
+    return root;
+}
+
+GBytes *cordon_yaml_read(const char *path, gboolean follow_link, GError **error)
+{
+    g_autofree char *shown = cordon_text_escape(path);
+    /* Opening a FIFO would otherwise wait for ever. */
+    cordon_autofd int fd =
+        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (follow_link ? 0 : O_NOFOLLOW));
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        int saved = errno;
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(saved), "cannot read %s: %s",
+                    shown, saved == ELOOP ? "it is a symbolic link" : g_strerror(saved));
+        return NULL;
+    }
+    if (!S_ISREG(status.st_mode) || status.st_size > SIZE_LIMIT) {
+        cordon_fail(error, "%s must be a regular file of at most %d KiB", shown, SIZE_LIMIT >> 10);
+        return NULL;
+    }
+
+    GBytes *bytes = cordon_read_all(fd, SIZE_LIMIT);
+    if (!bytes)
+        cordon_fail_errno(error, "cannot read %s", shown);
+    return bytes;
+}
+
+CordonYaml *cordon_yaml_load(const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = cordon_yaml_read(path, TRUE, error);
+
+    if (!bytes)
+        return NULL;
+    return cordon_yaml_parse(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+const CordonYaml *cordon_yaml_get(const CordonYaml *map, const char *key)
+{
+    for (guint i = 0; map && map->kind == CORDON_YAML_MAP && i < map->items->len; i++) {
+        const CordonYaml *value = map->items->pdata[i];
+
+        if (g_str_equal(value->key->text, key))
+            return value;
+    }
+    return NULL;
+}
+
+const char *cordon_yaml_get_text(const CordonYaml *map, const char *key)
+{
+    const CordonYaml *value = cordon_yaml_get(map, key);
+
+    return value ? value->text : NULL;
+}
+
+char **cordon_yaml_to_strv(const CordonYaml *node, GError **error)
+{
+    g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
+
+    if (node && node->text)
+        g_strv_builder_add(texts, node->text);
+    for (guint i = 0; node && i < node->items->len; i++) {
+        const CordonYaml *item = node->items->pdata[i];
+
+        if (item->key || !item->text) {
+            cordon_yaml_fail(item, error,
+                             "expected a list of text; put quotes around a value "
+                             "that holds \": \"");
+            return NULL;
+        }
+        g_strv_builder_add(texts, item->text);
+    }
+    return g_strv_builder_end(texts);
+}
+
+gboolean cordon_yaml_check_keys(const CordonYaml *map, const char *const *known, GError **error)
+{
+    if (map->kind != CORDON_YAML_MAP && map->kind != CORDON_YAML_NULL)
+        return cordon_yaml_fail(map, error,
+                                "expected \"key: value\" lines, with a space after "
+                                "the colon");
+    for (guint i = 0; i < map->items->len; i++) {
+        const CordonYaml *key = ((const CordonYaml *)map->items->pdata[i])->key;
+
+        if (g_strv_contains(known, key->text))
+            continue;
+
+        g_autofree char *lower = g_ascii_strdown(key->text, MIN((gssize)strlen(key->text), 64));
+        const char *nearest = cordon_text_nearest(lower, known);
+        if (nearest)
+            return cordon_yaml_fail(key, error, "unknown key \"%s\"; did you mean \"%s\"?",
+                                    key->text, nearest);
+        return cordon_yaml_fail(key, error, "unknown key \"%s\"", key->text);
+    }
+    return TRUE;
+}
