@@ -40,6 +40,12 @@ EXPORT int open64(const char *path, int flags, ...)
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }
 
+/* What a fortified build calls when it gives no mode. */
+EXPORT int __open64_2(const char *path, int flags) /* NOLINT: the name is libc's */
+{
+    return open64(path, flags, 0);
+}
+
 /*
  * QEMU gives freed guest pages back by punching a hole in the file and then dropping its private
  * copies. Reporting success for the first step lets it go on to the second.
