@@ -31,4 +31,4 @@ lint: build/build.ninja
 	@scripts/lint $(FILES)
 
 format:
-	@clang-format -i $(or $(filter %.c %.h,$(FILES)),$$(git ls-files '*.[ch]'))
+	@scripts/format $(FILES)

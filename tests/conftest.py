@@ -1,0 +1,38 @@
+import fcntl
+import os
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import SHARED, Cordon
+
+
+@pytest.fixture
+def cordon():
+    # Beside the shared images, so that hard links to them work.
+    (SHARED.parent / "tmp").mkdir(exist_ok=True)
+    user = Cordon(Path(tempfile.mkdtemp(dir=SHARED.parent / "tmp", prefix="")))
+    yield user
+    user.close()
+
+
+def pytest_runtest_setup(item):
+    assert os.geteuid() != 0, "run the tests with `make test`, which changes to an ordinary user"
+    if not item.get_closest_marker("mirrors"):
+        links = [name for _, name in socket.if_nameindex() if is_up(name)]
+        assert links == ["lo"], "run the tests with `make test`, which takes the network away"
+
+
+def is_up(name):
+    with socket.socket() as probe:
+        return fcntl.ioctl(probe, 0x8913, name.encode().ljust(40, b"\0"))[16] & 1  # SIOCGIFFLAGS
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Leaves the counts for scripts/check, which adds up several runs of pytest."""
+    stats = terminalreporter.stats
+    if tally := os.environ.get("CORDON_TEST_TALLY"):
+        counts = [len(stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")]
+        with open(tally, "a") as file:
+            print(*counts, file=file)
