@@ -1,5 +1,6 @@
 # test-NAME.c, and the library it needs
 units = [
+  ['confine', 'core'],
   ['text', 'core'],
 ]
 foreach unit : units
