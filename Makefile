@@ -8,12 +8,11 @@ all: build/build.ninja
 	@ninja -C build
 
 build/build.ninja:
-	@scripts/need-packages scripts/build.packages
+	@scripts/need-packages scripts/build.packages scripts/run.packages
 	meson setup build $(MESON_OPTIONS)
 
 install: all
-	DESTDIR="$(DESTDIR)$(abspath $(PREFIX))" meson configure build --prefix / >/dev/null
-	DESTDIR="$(DESTDIR)$(abspath $(PREFIX))" meson install -C build --quiet
+	@scripts/install "$(DESTDIR)$(abspath $(PREFIX))"
 
 clean:
 	rm -rf build build-*

@@ -45,6 +45,9 @@ int cordon_command_run(const CordonCommand *command, char **argv, GError **error
 /* Prints a command's help, or the overview for NULL. */
 void cordon_command_help(const CordonCommand *command);
 
+/* "-e, --env NAME[=VALUE]" */
+char *cordon_option_form(const CordonOption *option);
+
 /* Whether one of the command's own options was given; its last value; all its values. */
 gboolean cordon_args_has(const CordonArgs *args, const char *name);
 const char *cordon_args_value(const CordonArgs *args, const char *name);

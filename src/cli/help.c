@@ -2,21 +2,27 @@
 
 #include "cli/command.h"
 
+char *cordon_option_form(const CordonOption *option)
+{
+    GString *form = g_string_new(NULL);
+
+    if (option->letter)
+        g_string_append_printf(form, "-%c, ", option->letter);
+    g_string_append_printf(form, "--%s", option->name);
+    if (option->argument && option->argument[0] == '[')
+        g_string_append_printf(form, "[=%s", option->argument + 1);
+    else if (option->argument)
+        g_string_append_printf(form, " %s", option->argument);
+    return g_string_free(form, FALSE);
+}
+
 static void print_options(const char *heading, const CordonOption *option)
 {
     if (option)
         printf("\n%s:\n", heading);
     for (; option && option->name; option++) {
-        g_autoptr(GString) form = g_string_new(NULL);
-
-        if (option->letter)
-            g_string_append_printf(form, "-%c, ", option->letter);
-        g_string_append_printf(form, "--%s", option->name);
-        if (option->argument && option->argument[0] == '[')
-            g_string_append_printf(form, "[=%s", option->argument + 1);
-        else if (option->argument)
-            g_string_append_printf(form, " %s", option->argument);
-        printf("  %-28s  %s\n", form->str, option->help);
+        g_autofree char *form = cordon_option_form(option);
+        printf("  %-28s  %s\n", form, option->help);
     }
 }
 

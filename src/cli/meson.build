@@ -2,4 +2,5 @@ cli_sources += files(
   'command.c',
   'help.c',
   'main.c',
+  'manual.c',
 )
