@@ -19,4 +19,4 @@ typedef struct {
  * Starts the workspace, runs the command, collects, closes, asks the closing
  * question and writes --result. Returns: cordon's exit status.
  */
-int cordon_run(const CordonRun *run);
+int cordon_run_workspace(const CordonRun *run);

@@ -7,19 +7,21 @@
  */
 #pragma once
 
+#include "image/image.h"
 #include "policy/policy.h"
+#include "review/changes.h"
 #include "workspace/store.h"
 
 typedef struct CordonSession CordonSession;
 
 typedef struct {
     const CordonPolicy *policy; /* machine, files, grants and budgets */
-    const char *name;           /* NULL to invent one */
+    const char *name;           /* NULL for the policy's, or an invented one */
     const char *project;        /* the project's root; NULL for a VM without one */
     gboolean lasting;           /* outlives this process */
     gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
     gboolean reuse; /* @name is a closed workspace whose base, changes and record carry on */
-    const char *const *layers; /* layer files to stack on the policy's image, bottom first */
+    const CordonImage *image;   /* with its layers; NULL for what the policy names */
     const char *const *env;    /* NAME=VALUE for every command; stored, so no secrets */
 } CordonSessionSpec;
 
@@ -47,6 +49,7 @@ typedef struct {
     const char *cwd;         /* NULL for the project, or the home folder without one */
     gboolean root;
     gboolean last;     /* when it exits, kill everything else in the guest */
+    gboolean keep;     /* interact only: the terminal session that survives detaching */
     gint64 timeout_ms; /* 0 for none */
     int cancel_fd;     /* if above 0, the command is killed once this is readable */
 } CordonExec;
@@ -63,10 +66,14 @@ typedef enum {
 typedef struct {
     CordonEnd end;
     int status;         /* what cordon should exit with */
+    gboolean hung;      /* it had to be killed, and the guest never said that it was */
     gboolean untouched; /* with .last: nothing was written to the project */
 } CordonExit;
 
 const char *cordon_end_name(CordonEnd end);
+
+/* Closes, recording how the command ended. Returns: the supervisor's last status. */
+json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, GError **error);
 
 /*
  * The exec calls return FALSE only when cordon or the machine failed; how the
@@ -100,8 +107,8 @@ int cordon_session_service(const CordonSession *session, guint service, GError *
 gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode,
                                  GBytes *bytes, GError **error);
 
-/* Replaces the workspace's change set with what differs in the guest now. */
-gboolean cordon_session_collect(const CordonSession *session, GError **error);
+/* Replaces the workspace's change set with what differs in the guest now, and returns it. */
+CordonChanges *cordon_session_collect(const CordonSession *session, GError **error);
 
 /*
  * Brings changes/ up to date, for commands that are about to read it: collects
@@ -109,3 +116,10 @@ gboolean cordon_session_collect(const CordonSession *session, GError **error);
  * in a VM with no grants. Does nothing for a closed one.
  */
 gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error);
+
+/*
+ * What the user reviews must be what is applied, even while the guest works on. Commands that
+ * show changes call the first; apply calls the second, which refreshes only what was not shown.
+ */
+gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error);
+gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error);

@@ -18,6 +18,11 @@
 #include <glib.h>
 #include <jansson.h>
 
+/* Beneath the workspace's folder. The markers are empty files. */
+#define CORDON_MACHINE_DIR "machine"
+#define CORDON_MARK_USED "machine/used"           /* the disk may hold work */
+#define CORDON_MARK_COLLECTED "machine/collected" /* changes/ matches the stopped machine */
+
 typedef enum {
     CORDON_WORKSPACE_RUNNING,
     CORDON_WORKSPACE_STOPPED,     /* lasting, and not running */

@@ -117,6 +117,6 @@ void cordon_terminal_reset(int fd, const CordonFilter *filter)
     g_autoptr(GString) reset = g_string_new(NULL);
 
     cordon_filter_reset(filter, reset);
-    if (reset->len > 0 && cordon_write_all(fd, reset->str, reset->len, NULL))
+    if (reset->len > 0 && cordon_write_all(fd, reset->str, reset->len))
         drain_input(fd);
 }
