@@ -26,6 +26,15 @@ guint64 cordon_host_memory(void)
     return (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)sysconf(_SC_PAGESIZE);
 }
 
+guint64 cordon_host_memory_of(GPid pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/smaps_rollup", pid);
+    g_autofree char *text = NULL;
+    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "\nPss:") : NULL;
+
+    return line != NULL ? g_ascii_strtoull(line + strlen("\nPss:"), NULL, 10) * 1024 : 0;
+}
+
 typedef struct {
     guint64 ticks;
     double milliseconds;

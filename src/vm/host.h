@@ -9,6 +9,9 @@ char *cordon_host_find_qemu(GError **error);
 /* Bytes of memory. */
 guint64 cordon_host_memory(void);
 
+/* A process's share of it, with shared pages divided among their users; 0 if unknown. */
+guint64 cordon_host_memory_of(GPid pid);
+
 /* The rate of the processor's time stamp counter. Takes a twentieth of a second to measure. */
 guint cordon_host_counter_khz(void);
 

@@ -99,7 +99,8 @@ static gboolean await_greeting(CordonPrisoner *prisoner, int monitor)
 
     while (g_poll(watches, G_N_ELEMENTS(watches), GREETING_SECONDS * 1000) < 0 && errno == EINTR)
         continue;
-    prisoner->pidfd = (int)syscall(SYS_pidfd_open, peek_sender(monitor), 0);
+    prisoner->pid = peek_sender(monitor);
+    prisoner->pidfd = (int)syscall(SYS_pidfd_open, prisoner->pid, 0);
     return prisoner->pidfd >= 0;
 }
 

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     GPid child; /* bubblewrap, or the program itself */
-    int pidfd;  /* the program */
+    GPid pid;   /* the program */
+    int pidfd;
 } CordonPrisoner;
 
 /*

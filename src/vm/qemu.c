@@ -273,6 +273,11 @@ int cordon_vm_event_fd(const CordonVm *vm)
     return vm->qmp.fd;
 }
 
+guint64 cordon_vm_memory_used(const CordonVm *vm)
+{
+    return cordon_host_memory_of(vm->process.pid);
+}
+
 gboolean cordon_vm_check(CordonVm *vm, GError **error)
 {
     return cordon_qmp_poll(&vm->qmp, 0, error) ||

@@ -51,6 +51,9 @@ gboolean cordon_vm_check(CordonVm *vm, GError **error);
 /* For when the channel has closed: waits briefly for the reason and sets it as the error. */
 void cordon_vm_explain_end(CordonVm *vm, GError **error);
 
+/* The monitor's share of the host's memory in bytes, the guest's included; 0 if unknown. */
+guint64 cordon_vm_memory_used(const CordonVm *vm);
+
 gboolean cordon_vm_pause(CordonVm *vm, GError **error);
 
 /* Also deletes the folder's saved state, which stops matching memory and disk from here on. */
