@@ -35,7 +35,7 @@ void cordon_mux_send(CordonMux *mux, uint8_t type, uint32_t stream, const Cordon
 
 /* The number for a stream of our own; announce it to the peer, then attach it. */
 uint32_t cordon_mux_allocate(CordonMux *mux);
-/* Checks and uses up a number that the peer announced; attach it before returning. */
+/* Checks a number that the peer announced. What arrives is kept until it is attached. */
 bool cordon_mux_accept(CordonMux *mux, uint32_t stream);
 /*
  * Sends what is read from @source and writes what arrives to @sink. Takes both and makes them
@@ -44,6 +44,10 @@ bool cordon_mux_accept(CordonMux *mux, uint32_t stream);
 void cordon_mux_attach(CordonMux *mux, uint32_t stream, int source, int sink);
 /* Ends the stream when its source has been emptied, even if a writer still holds it open. */
 void cordon_mux_finish(CordonMux *mux, uint32_t stream);
+/* Closes both directions now. */
+void cordon_mux_close(CordonMux *mux, uint32_t stream);
+/* Sends @bytes ahead of the source of a stream not yet attached, as far as one frame goes. */
+void cordon_mux_prefix(CordonMux *mux, uint32_t stream, const CordonBuffer *bytes);
 /* How many streams that @opener opened are still open. */
 unsigned cordon_mux_count(const CordonMux *mux, CordonSide opener);
 

@@ -11,7 +11,7 @@
 /* Bytes a stream may have in flight in each direction. */
 #define CORDON_STREAM_WINDOW (256 * 1024)
 /* Streams opened by the guest that may be open at once. */
-#define CORDON_MAX_CONNECTIONS 2048
+#define CORDON_MAX_CONNECTIONS 1024
 #define CORDON_HOST_NAME_MAX 253
 #define CORDON_SEED_SIZE 32
 
@@ -67,3 +67,19 @@ typedef struct {
     const uint16_t *ports;        /* on 127.0.0.1; each leads to CONNECT("localhost", port) */
     size_t n_ports;
 } CordonSetup;
+
+/* The time and fresh randomness, which open both SETUP and RESUME. */
+typedef struct {
+    uint64_t seconds;
+    uint32_t nanoseconds;
+    const uint8_t *seed; /* CORDON_SEED_SIZE bytes */
+} CordonWakeup;
+
+void cordon_wakeup_encode(CordonBuffer *body);
+void cordon_wakeup_decode(CordonReader *body, CordonWakeup *wakeup);
+void cordon_setup_encode(CordonBuffer *body, const CordonSetup *setup);
+/* The caller frees the arrays read_only and ports, whatever the result. */
+bool cordon_setup_decode(CordonReader *body, CordonSetup *setup);
+
+/* Whether @name may appear in CONNECT or LOOKUP. */
+bool cordon_wire_name_is_valid(const char *name);
