@@ -1,6 +1,7 @@
 cli_sources += files(
   'command.c',
   'help.c',
+  'image.c',
   'main.c',
   'manual.c',
 )

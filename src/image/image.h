@@ -1,18 +1,18 @@
 /* Images: what a VM boots. An image is a kernel, a root tree and the layers stacked on it. */
 #pragma once
 
+#include <glib.h>
 #include <jansson.h>
-
-#include "image/kernel.h"
 
 #define CORDON_IMAGE_DEFAULT "default"
 
 /* A disk never changes once made, so its path identifies its content. */
 typedef struct {
     char *name;
-    CordonKernel *kernel;
-    GPtrArray *disks; /* paths of EROFS files: the root tree, then layers from the bottom up */
-    GStrv env;        /* the image's ENV as NAME=VALUE; may be empty, never NULL */
+    char *kernel; /* the kernel's folder, laid out as vm/machine.h describes */
+    GPtrArray
+        *disks; /* paths of EROFS files: the root tree, then layers bottom up; ends with NULL */
+    GStrv env;  /* the image's ENV as NAME=VALUE; may be empty, never NULL */
 } CordonImage;
 
 /*
@@ -28,15 +28,10 @@ gboolean cordon_image_exists(const char *name);
 json_t *cordon_image_to_json(const CordonImage *image);
 CordonImage *cordon_image_from_json(const json_t *json, GError **error);
 
-CordonImage *cordon_image_copy(const CordonImage *image);
+/* Returns: an image with no kernel and no disks yet. */
+CordonImage *cordon_image_new(const char *name);
 void cordon_image_free(CordonImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonImage, cordon_image_free)
-
-/*
- * The URLs that the default image's package tools use, for presets. @tool is "apt" or "npm".
- * Returns: (transfer full): an empty list if the image has not been built yet.
- */
-GStrv cordon_image_registries(const char *tool);
 
 /* Whether this host can build the default image. If not, @error says what to do. */
 gboolean cordon_image_can_bootstrap(GError **error);

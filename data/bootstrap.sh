@@ -1,0 +1,46 @@
+# The last step of building the default image: a hook that mmdebstrap runs with the new root as $1.
+# What it leaves in /.cordon is split off by cordon-unpack and becomes the kernel's folder.
+set -eu
+export APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"
+mkdir -p "$1/.cordon/boot" "$1/.cordon/work"
+cd "$1/.cordon/work"
+
+# The kernel is unpacked, not installed: installing would pull in an initramfs generator.
+package=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
+apt-get -qq -o APT::Sandbox::User=root download "$package"
+apt-get indextargets --format '$(REPO_URI)' | sed 's,://[^/]*@,://,' | sort -u >../apt-sources
+unset APT_CONFIG TMPDIR
+
+chroot "$1" sh -eu <<'END'
+cd /.cordon/work
+dpkg-deb -x ./*.deb .
+release=$(ls usr/lib/modules)
+ln -s usr/lib lib
+depmod -b . "$release"
+mv boot/vmlinuz-* ../vmlinuz
+echo "$release" >../release
+
+# What init needs before it can read a disk, numbered in the order of loading.
+# crc32c-intel is optional, and would not load on every processor.
+modprobe -d . -S "$release" --show-depends -a \
+    virtio_mmio virtio_blk virtio_console virtio_balloon crc32c_generic erofs ext4 overlay >needed
+number=10
+for module in $(awk '$1 == "insmod" && $2 !~ /crc32c-intel/ && !seen[$2]++ { print $2 }' needed); do
+    cp "$module" "../boot/$number-${module##*/}"
+    number=$((number + 1))
+done
+mv usr/lib/modules ../modules
+cd /
+HOME=/.cordon/work npm config get registry >/.cordon/npm-registry </dev/null
+rm -rf /.cordon/work
+
+# Nothing of the host stays: its name, its resolver, a password in a mirror's address.
+echo cordon >/etc/hostname
+rm -f /etc/resolv.conf
+touch /etc/resolv.conf
+find /etc/apt -name '*.list' -exec sed -i 's,://[^/ ]*@,://,' {} +
+# Keys made here would be shared by every workspace and every copy of the image.
+rm -f /etc/ssh/ssh_host_*
+# Installing with pip outside a virtual environment harms nothing in a disposable machine.
+printf '[global]\nbreak-system-packages = true\n' >/etc/pip.conf
+END

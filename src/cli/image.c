@@ -1,0 +1,167 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "image/source.h"
+
+static const CordonOption options[] = {
+    { "output", 'o', "FILE", "Where export writes; - for standard output" },
+    { "name", 0, "NAME", "What import and pull call the image" },
+    { "json", 0, NULL, "Make ls print JSON" },
+    { NULL },
+};
+
+static void print_row(const json_t *entry, int width)
+{
+    g_autoptr(GDateTime) created =
+        g_date_time_new_from_unix_local(cordon_json_int(entry, "created"));
+    g_autofree char *date = created != NULL ? g_date_time_format(created, "%F") : g_strdup("");
+    g_autofree char *size = cordon_text_size((guint64)cordon_json_int(entry, "size"));
+    g_autofree char *name = cordon_text_escape(cordon_json_string(entry, "name"));
+    g_autofree char *source = cordon_text_escape(cordon_json_string(entry, "source"));
+    gboolean is_layer = g_str_equal(cordon_json_string(entry, "kind"), "layer");
+
+    printf("%-*s  %10s  %-10s  %s%s\n", width, name, size, date, is_layer ? "layer on " : "",
+           source);
+}
+
+static gboolean list(const CordonArgs *args, G_GNUC_UNUSED const char *word,
+                     G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(json_t) entries = cordon_catalog_list();
+    int width = (int)strlen("NAME");
+
+    if (cordon_args_has(args, "json")) {
+        cordon_json_print(entries);
+        return TRUE;
+    }
+    for (gsize i = 0; i < json_array_size(entries); i++)
+        width = MAX(width, (int)strlen(cordon_json_string(json_array_get(entries, i), "name")));
+    printf("%-*s  %10s  %-10s  %s\n", width, "NAME", "SIZE", "MADE", "SOURCE");
+    for (gsize i = 0; i < json_array_size(entries); i++)
+        print_row(json_array_get(entries, i), width);
+    return TRUE;
+}
+
+/* Takes @name, which is NULL after a failure. */
+static gboolean announce(char *name)
+{
+    g_autofree char *taken = name;
+
+    if (taken != NULL)
+        cordon_say("image %s is ready: cordon run --image %s", taken, taken);
+    return taken != NULL;
+}
+
+static gboolean import(const CordonArgs *args, const char *path, GError **error)
+{
+    return announce(cordon_image_import(path, cordon_args_value(args, "name"), error));
+}
+
+static gboolean pull(const CordonArgs *args, const char *reference, GError **error)
+{
+    return announce(cordon_image_pull(reference, cordon_args_value(args, "name"), error));
+}
+
+static gboolean export_to_file(const CordonImage *image, const char *path, GError **error)
+{
+    g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
+    cordon_autofd int fd = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
+
+    if (fd < 0)
+        return cordon_fail_errno(error, "cannot create %s", path);
+    if (cordon_image_export(image, fd, error) &&
+        (rename(partial, path) == 0 || cordon_fail_errno(error, "cannot create %s", path)))
+        return TRUE;
+    unlink(partial);
+    return FALSE;
+}
+
+static gboolean export(const CordonArgs *args, const char *name, GError **error)
+{
+    const char *path = cordon_args_value(args, "output");
+
+    if (path == NULL)
+        return cordon_fail(error, "say where to write: cordon image export [NAME] -o FILE");
+
+    g_autoptr(CordonImage) image = cordon_image_open(name, error);
+    if (image == NULL)
+        return FALSE;
+    return g_str_equal(path, "-") ? cordon_image_export(image, STDOUT_FILENO, error)
+                                  : export_to_file(image, path, error);
+}
+
+static gboolean fetch(G_GNUC_UNUSED const CordonArgs *args, G_GNUC_UNUSED const char *agent,
+                      GError **error)
+{
+    g_autoptr(CordonImage) image = cordon_image_open(NULL, error);
+
+    return image != NULL;
+}
+
+static const struct {
+    const char *name;
+    const char *needs; /* what must follow, or NULL */
+    gboolean takes_word;
+    gboolean (*run)(const CordonArgs *args, const char *word, GError **error);
+} verbs[] = {
+    { "ls", NULL, FALSE, list },        { "fetch", NULL, TRUE, fetch },
+    { "import", "FILE", TRUE, import }, { "pull", "REFERENCE", TRUE, pull },
+    { "export", NULL, TRUE, export },
+};
+
+static gboolean dispatch(const CordonArgs *args, GError **error)
+{
+    const char *verb = args->n_words > 0 ? args->words[0] : "ls";
+    const char *word = args->n_words > 1 ? args->words[1] : NULL;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(verbs); i++) {
+        if (!g_str_equal(verb, verbs[i].name))
+            continue;
+        if (word == NULL && verbs[i].needs != NULL)
+            return cordon_fail(error, "usage: cordon image %s %s", verb, verbs[i].needs);
+        if (word != NULL && !verbs[i].takes_word)
+            return cordon_fail(error, "`cordon image %s` takes no argument", verb);
+        return verbs[i].run(args, word, error);
+    }
+    return cordon_fail(error,
+                       "unknown action \"%s\"; use ls, fetch, build, import, pull, export, "
+                       "rm or update",
+                       verb);
+}
+
+static int run(const CordonArgs *args, GError **error)
+{
+    return dispatch(args, error) ? 0 : CORDON_EXIT_FAILURE;
+}
+
+const CordonCommand cordon_command_image = {
+    .name = "image",
+    .usage = "ls|fetch|build|import|pull|export|rm|update [ARGUMENT]",
+    .summary = "Manage the images that VMs boot",
+    .description =
+        "ls lists the images and the cached layers.\n\n"
+        "fetch [AGENT] builds the default image, and installs an agent, ahead of offline\n"
+        "work.\n\n"
+        "build [FILE] runs the setup: steps of a policy file, or of this project, in a VM.\n"
+        "With --name the result becomes an image for any project.\n\n"
+        "import FILE reads an OCI layout, a `docker save` archive or an export; - is\n"
+        "standard input. pull REFERENCE gets an image from a registry through skopeo.\n\n"
+        "export [NAME] -o FILE writes an image and its kernel, for a host that cannot\n"
+        "build one.\n\n"
+        "rm NAME deletes an image or a layer. Workspaces that use it keep their copy.\n\n"
+        "update [NAME] rebuilds the default image and kernel, pulls images again and\n"
+        "reinstalls agents.",
+    .examples = "cordon image fetch claude\n"
+                "cordon image pull golang:1.24\n"
+                "docker save my-app | cordon image import -\n"
+                "cordon image export -o cordon-default.tar.zst",
+    .options = options,
+    .max_words = 2,
+    .run = run,
+};

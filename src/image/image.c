@@ -1,0 +1,124 @@
+#include "image/image.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "image/catalog.h"
+#include "image/source.h"
+
+CordonImage *cordon_image_new(const char *name)
+{
+    CordonImage *image = g_new0(CordonImage, 1);
+
+    image->name = g_strdup(name);
+    image->disks = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    image->env = g_new0(char *, 1);
+    return image;
+}
+
+void cordon_image_free(CordonImage *image)
+{
+    if (image == NULL)
+        return;
+    g_free(image->name);
+    g_free(image->kernel);
+    g_ptr_array_unref(image->disks);
+    g_strfreev(image->env);
+    g_free(image);
+}
+
+/* Files are stored by ID, not by path, so that the data folder can be moved. */
+static json_t *id_of(const char *path)
+{
+    return path != NULL ? json_string(strrchr(path, '/') + 1) : json_null();
+}
+
+json_t *cordon_image_to_json(const CordonImage *image)
+{
+    json_t *disks = json_array();
+
+    for (guint i = 0; i < image->disks->len; i++)
+        json_array_append_new(disks, id_of(image->disks->pdata[i]));
+    return json_pack("{s:s, s:o, s:o, s:o}", "name", image->name, "kernel", id_of(image->kernel),
+                     "disks", disks, "env", cordon_json_from_strv((const char *const *)image->env));
+}
+
+static char *find_part(const char *name, const char *shelf, const char *id, GError **error)
+{
+    g_autofree char *path = cordon_path(CORDON_DIR_DATA, shelf, id, NULL);
+
+    if (access(path, R_OK) == 0)
+        return g_steal_pointer(&path);
+    cordon_fail_errno(error, "the image \"%s\" must be fetched again: cannot read %s", name, path);
+    return NULL;
+}
+
+CordonImage *cordon_image_from_json(const json_t *json, GError **error)
+{
+    const char *name = cordon_json_string(json, "name"),
+               *kernel = cordon_json_string(json, "kernel");
+    g_auto(GStrv) disks = cordon_json_to_strv(json_object_get(json, "disks"));
+    g_autoptr(CordonImage) image = cordon_image_new(name);
+
+    if (name == NULL || disks[0] == NULL) {
+        cordon_fail(error, "an image's record is damaged; remove the image and get it again");
+        return NULL;
+    }
+    if (kernel != NULL && (image->kernel = find_part(name, "kernels", kernel, error)) == NULL)
+        return NULL;
+    for (char **id = disks; *id != NULL; id++) {
+        char *disk = find_part(name, "disks", *id, error);
+        if (disk == NULL)
+            return NULL;
+        g_ptr_array_add(image->disks, disk);
+    }
+    g_strfreev(image->env);
+    image->env = cordon_json_to_strv(json_object_get(json, "env"));
+    return g_steal_pointer(&image);
+}
+
+static CordonImage *load(const char *name, GError **error)
+{
+    g_autoptr(json_t) record = cordon_catalog_load(name, error);
+
+    return record != NULL ? cordon_image_from_json(record, error) : NULL;
+}
+
+static CordonImage *open_default(GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    CordonImage *image = load(CORDON_IMAGE_DEFAULT, &problem);
+
+    if (image != NULL)
+        return image;
+    if (!g_error_matches(problem, CORDON_ERROR, CORDON_ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return NULL;
+    }
+    return cordon_image_bootstrap(FALSE, error) ? load(CORDON_IMAGE_DEFAULT, error) : NULL;
+}
+
+CordonImage *cordon_image_open(const char *name, GError **error)
+{
+    if (name == NULL || g_str_equal(name, CORDON_IMAGE_DEFAULT))
+        return open_default(error);
+
+    g_autoptr(CordonImage) image = load(name, error);
+    if (image != NULL && image->kernel == NULL) {
+        g_autoptr(CordonImage) lender = open_default(error);
+        if (lender == NULL)
+            return NULL;
+        image->kernel = g_steal_pointer(&lender->kernel);
+    }
+    return g_steal_pointer(&image);
+}
+
+gboolean cordon_image_exists(const char *name)
+{
+    gboolean is_default = name == NULL || g_str_equal(name, CORDON_IMAGE_DEFAULT);
+    g_autoptr(CordonImage) image = load(is_default ? CORDON_IMAGE_DEFAULT : name, NULL);
+
+    return image != NULL && (image->kernel != NULL || (!is_default && cordon_image_exists(NULL)));
+}
