@@ -1,0 +1,124 @@
+/*
+ * cordon-init: process 1 of the guest.
+ *
+ * Its working directory never changes. It is a folder of the initramfs, out of sight once the
+ * root has been switched, where the disks are mounted: that is what relative paths such as
+ * SCRATCH mean in every file here. Absolute paths are the image's.
+ */
+#pragma once
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "wire/boot.h"
+#include "wire/mux.h"
+#include "wire/service.h"
+
+#define SCRATCH "scratch"
+#define ROOT_UPPER SCRATCH "/root"
+#define PROJECT_UPPER SCRATCH "/project"
+#define CACHED_PACK "cached"
+#define RUN_PACK "run"
+/* The project's overlay, free of whatever the guest mounts on or in it. */
+#define PROJECT_VIEW "project"
+
+#define RUNTIME "/run/cordon"
+#define MODPROBE RUNTIME "/modprobe"
+#define CA_FILE RUNTIME "/ca.pem"
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+/* main.c */
+extern CordonLoop *loop;
+extern CordonMux *mux;
+/* Tells the host why the guest cannot go on, with errno's text, and powers off. */
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* util.c */
+void close_fd(int *fd);
+void free_pointer(void *pointer);
+#define autofd __attribute__((cleanup(close_fd)))
+#define autofree __attribute__((cleanup(free_pointer)))
+char *format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool starts_with(const char *string, const char *prefix);
+/* Whether @path is @folder or lies beneath it. */
+bool is_within(const char *path, const char *folder);
+bool exists(const char *path);
+/* The next entry other than . and .., or NULL. */
+const char *next_name(DIR *folder);
+/* Returns the file's text, which is empty if it cannot be read. */
+char *read_text(const char *path);
+/* @flags is O_TRUNC or O_APPEND. */
+bool write_file(const char *path, int flags, mode_t mode, const void *bytes, size_t count);
+bool write_text(const char *path, int flags, const char *text);
+/* Makes @path and its parents. New ones belong to @owner, and anyone may pass through all. */
+bool make_folders(const char *path, uid_t owner);
+void must_mount(const char *source, const char *target, const char *type, unsigned long flags,
+                const char *options);
+
+/* modules.c */
+void modules_load_boot(void);
+int modprobe_main(char **argv);
+
+/* disks.c */
+void disks_switch_root(void);
+/* Mounts the project and the read-only folders. */
+void disks_mount_packs(const CordonSetup *setup);
+/* NULL when there is none. */
+const char *project_path(void);
+bool project_is_clean(void);
+
+/* system.c */
+void system_prepare(void);
+void system_wake(const CordonWakeup *wakeup, const char *hostname);
+const char *system_shell(void);
+
+/* trust.c */
+void trust_prepare(void);
+void trust_install(const char *ca, bool java);
+/* Takes the workspace's CA out of the bundle again, before the root is saved as a layer. */
+void trust_remove(void);
+void trust_set_variables(void);
+
+/* resolver.c */
+#define STAND_IN_NETWORK 0xc6120000u /* 198.18.0.0/15, reserved for benchmarks */
+#define STAND_IN_MASK 0xfffe0000u
+#define INIT_ADDRESS (STAND_IN_NETWORK + 1)
+#define FIRST_STAND_IN (STAND_IN_NETWORK + 0x10000)
+void resolver_start(void);
+/* The name that @address, in host order, stands for, or NULL. */
+const char *resolver_name_of(uint32_t address);
+
+/* network.c */
+void network_start(void);
+void network_forward(uint16_t port);
+void network_dial(uint32_t stream, uint16_t port);
+
+/* spawn.c */
+/* Takes nothing. Returns -1 with errno set if there can be no new process. */
+pid_t spawn(const CordonExecRequest *request, const int stdio[3]);
+/* Returns once they are gone. The main thread has to pass a function that reaps them. */
+void kill_everything(void (*reap)(void));
+
+/* exec.c */
+void exec_start(void);
+/* @stream is the first of the three. */
+void exec_open(uint32_t stream);
+/* The streams are gone with the host that had them; the commands run on. */
+void exec_disown_all(void);
+
+/* kept.c: the terminal session that outlives its client */
+/* Its process, or 0. */
+pid_t kept_process(void);
+int kept_terminal(void);
+/* Takes @terminal. */
+void kept_begin(pid_t pid, int terminal);
+/* Sends @stream what was written while nobody was attached. */
+void kept_attach(uint32_t stream);
+void kept_detach(void);
+void kept_end(void);
+
+/* workers.c */
+void workers_start(void);
+void workers_open(CordonService service, uint32_t stream);

@@ -1,0 +1,208 @@
+/*
+ * Boot, and the guest's end of the channel.
+ *
+ * Everything that is the same for every workspace happens before READY, where the host saves
+ * the template. What follows SETUP is paid for by every run, so it is kept to the least.
+ */
+#include "init.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/reboot.h>
+#include <unistd.h>
+
+CordonLoop *loop;
+CordonMux *mux;
+
+static int channel = -1;
+
+void die(const char *message, ...)
+{
+    const char *cause = strerror(errno);
+    CordonBuffer body = { 0 }, frame = { 0 };
+    char what[300];
+    va_list arguments;
+
+    va_start(arguments, message);
+    vsnprintf(what, sizeof what, message, arguments);
+    va_end(arguments);
+    fprintf(stderr, "cordon-init: %s: %s\n", what, cause);
+
+    /* Past the mux, which may not exist yet and would not be flushed again. */
+    cordon_put_string(&body, format("%s: %s", what, cause));
+    cordon_put_u32(&frame, (uint32_t)body.length << 8 | CORDON_MSG_FAILURE);
+    cordon_put_u32(&frame, 0);
+    cordon_buffer_append(&frame, body.data, body.length);
+    if (fcntl(channel, F_SETFL, 0) == 0 && cordon_wire_write(channel, frame.data, frame.length))
+        sleep(2);
+    reboot(RB_POWER_OFF);
+    _exit(1);
+}
+
+/* The port appears a moment after its driver, once the host has announced it. */
+static void open_channel(void)
+{
+    for (int tries = 0; channel < 0; tries++) {
+        glob_t ports;
+
+        if (glob("/dev/vport*", 0, NULL, &ports) == 0)
+            channel = open(ports.gl_pathv[0], O_RDWR | O_CLOEXEC);
+        globfree(&ports);
+        if (channel < 0 && tries == 30000)
+            die("cannot open the channel");
+        if (channel < 0)
+            usleep(1000);
+    }
+}
+
+static bool on_setup(CordonReader *body)
+{
+    CordonWakeup wakeup;
+    CordonSetup setup;
+
+    cordon_wakeup_decode(body, &wakeup);
+    bool valid = cordon_setup_decode(body, &setup);
+    if (valid) {
+        system_wake(&wakeup, setup.hostname);
+        disks_mount_packs(&setup);
+        trust_install(setup.ca, setup.java_trust);
+        for (size_t i = 0; i < setup.n_ports; i++)
+            network_forward(setup.ports[i]);
+    }
+    free((void *)setup.read_only);
+    free((void *)setup.ports);
+    return valid;
+}
+
+static bool on_open(uint32_t stream, CordonReader *body)
+{
+    uint32_t service = cordon_take_u32(body);
+    uint32_t argument = cordon_take_u32(body);
+
+    if (!cordon_reader_done(body) || service < CORDON_SERVICE_EXEC || service > CORDON_SERVICE_DIAL)
+        return false;
+    for (unsigned i = 0; i < cordon_service_streams(service); i++) {
+        if (!cordon_mux_accept(mux, stream + 2 * i))
+            return false;
+    }
+    if (service == CORDON_SERVICE_EXEC)
+        exec_open(stream);
+    else if (service == CORDON_SERVICE_DIAL)
+        network_dial(stream, (uint16_t)argument);
+    else
+        workers_open(service, stream);
+    return true;
+}
+
+static bool on_quiesce(void)
+{
+    /* The disk has to stand by itself in case the memory can never be resumed. */
+    sync();
+    cordon_mux_send(mux, CORDON_MSG_QUIESCED, 0, NULL);
+    cordon_mux_pause(mux);
+    return true;
+}
+
+static bool on_resume(CordonReader *body)
+{
+    CordonWakeup wakeup;
+
+    cordon_wakeup_decode(body, &wakeup);
+    bool keep_streams = cordon_take_u32(body) != 0;
+    const char *hostname = cordon_take_string(body, CORDON_HOST_NAME_MAX);
+    if (!cordon_reader_done(body))
+        return false;
+
+    system_wake(&wakeup, hostname);
+    if (!keep_streams) {
+        exec_disown_all();
+        cordon_mux_reset(mux);
+    }
+    cordon_mux_unpause(mux, 0, NULL);
+    return true;
+}
+
+static bool on_frame(void *data, uint8_t type, uint32_t stream, CordonReader *body)
+{
+    (void)data;
+    switch (type) {
+    case CORDON_MSG_SETUP:
+        return on_setup(body);
+    case CORDON_MSG_OPEN:
+        return on_open(stream, body);
+    case CORDON_MSG_QUIESCE:
+        return on_quiesce();
+    case CORDON_MSG_RESUME:
+        return on_resume(body);
+    default:
+        return type >= CORDON_MSG_DATA && type <= CORDON_MSG_STOP;
+    }
+}
+
+static void on_broken(void *data, const char *why)
+{
+    (void)data;
+    errno = EPROTO;
+    die("%s", why);
+}
+
+/* Whatever the kernel left out of 0, 1 and 2, so that no other descriptor lands there. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_fd(&fd);
+}
+
+static void boot(void)
+{
+    umask(022);
+    signal(SIGPIPE, SIG_IGN);
+    must_mount("devtmpfs", "/dev", "devtmpfs", MS_NOSUID, NULL);
+    must_mount("sysfs", "/sys", "sysfs", 0, NULL);
+    fill_standard_descriptors();
+    modules_load_boot();
+    open_channel();
+
+    loop = cordon_loop_new();
+    if (loop == NULL)
+        die("cannot make an event loop");
+    disks_switch_root();
+    system_prepare();
+    trust_prepare();
+    network_start();
+    resolver_start();
+    exec_start();
+    workers_start();
+    sync();
+}
+
+int main(int argc, char **argv)
+{
+    static const CordonMuxEvents events = { on_frame, on_broken };
+    cordon_autobuffer CordonBuffer ready = { 0 };
+
+    if (argc > 0 && strcmp(basename(argv[0]), "modprobe") == 0)
+        return modprobe_main(argv + 1);
+    if (getpid() != 1 || !exists("/modules")) {
+        fputs("cordon-init runs only as the first process of cordon's virtual machines\n", stderr);
+        return 2;
+    }
+
+    boot();
+    mux = cordon_mux_new(loop, channel, CORDON_SIDE_GUEST, &events, NULL);
+    cordon_put_u32(&ready, CORDON_PROTOCOL_VERSION);
+    cordon_mux_send(mux, CORDON_MSG_READY, 0, &ready);
+    for (;;)
+        cordon_loop_iterate(loop, -1);
+}

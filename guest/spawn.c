@@ -1,0 +1,104 @@
+/* Starting a command, and ending them all. */
+#include "init.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+static _Noreturn void give_up(int status, const char *subject, const char *reason)
+{
+    dprintf(STDERR_FILENO, "cordon: %s: %s\n", subject, reason);
+    _exit(status);
+}
+
+static void set_environment(const CordonExecRequest *request)
+{
+    bool root = request->flags & CORDON_EXEC_ROOT;
+
+    clearenv();
+    setenv("PATH", root ? SYSTEM_PATH : SYSTEM_PATH ":" CORDON_GUEST_HOME "/.local/bin", 1);
+    setenv("HOME", root ? "/root" : CORDON_GUEST_HOME, 1);
+    setenv("USER", root ? "root" : CORDON_GUEST_USER, 1);
+    setenv("LOGNAME", root ? "root" : CORDON_GUEST_USER, 1);
+    setenv("SHELL", system_shell(), 1);
+    trust_set_variables();
+    for (size_t i = 0; request->env[i] != NULL; i++)
+        putenv(format("%s", request->env[i]));
+}
+
+static void change_folder(const char *cwd)
+{
+    const char *start = project_path() != NULL ? project_path() : getenv("HOME");
+
+    /* Whatever happens, the command must not stay in init's own folder. */
+    if (chdir("/") < 0 || (cwd[0] != '/' && start != NULL && chdir(start) < 0))
+        give_up(125, start, strerror(errno));
+    if (cwd[0] != '\0' && chdir(cwd) < 0)
+        give_up(125, cwd, strerror(errno));
+}
+
+static _Noreturn void become(const CordonExecRequest *request, const int stdio[3])
+{
+    const char *const shell[] = { system_shell(), NULL };
+    const char *const *argv = request->argv[0] != NULL ? request->argv : shell;
+    sigset_t none;
+
+    setsid();
+    for (int i = 0; i < 3; i++)
+        dup2(stdio[i], i);
+    if (request->flags & CORDON_EXEC_TTY)
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    /* Until exec this is a copy of init, and would keep other commands' pipes open. */
+    close_range(3, ~0u, 0);
+    set_environment(request);
+
+    setpriority(PRIO_PROCESS, 0, 0);
+    if (!(request->flags & CORDON_EXEC_ROOT) &&
+        (setgroups(0, NULL) < 0 || setgid(CORDON_GUEST_GID) < 0 || setuid(CORDON_GUEST_UID) < 0))
+        give_up(125, "cannot become the user", strerror(errno));
+    change_folder(request->cwd);
+
+    signal(SIGPIPE, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execvp(argv[0], (char *const *)argv);
+    if (errno == ENOENT || errno == ENOTDIR)
+        give_up(127, argv[0], "command not found in the guest");
+    give_up(126, argv[0], strerror(errno));
+}
+
+pid_t spawn(const CordonExecRequest *request, const int stdio[3])
+{
+    pid_t pid = fork();
+
+    if (pid == 0)
+        become(request, stdio);
+    return pid;
+}
+
+static bool has_children(void)
+{
+    siginfo_t info;
+
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void kill_everything(void (*reap)(void))
+{
+    /* Bounded, since a process can be stuck in the kernel beyond the reach of any signal. */
+    for (int tries = 0; tries < 2000 && has_children(); tries++) {
+        kill(-1, SIGKILL);
+        usleep(5000);
+        if (reap != NULL)
+            reap();
+    }
+}

@@ -1,0 +1,155 @@
+#include "tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define BATCH (64 * 1024)
+
+static void flush(Sender *sender)
+{
+    if (!sender->failed && !cordon_wire_write(sender->fd, sender->batch.data, sender->batch.length))
+        sender->failed = true;
+    sender->batch.length = 0;
+}
+
+static void send_record(Sender *sender, const CordonWireRecord *record)
+{
+    cordon_wire_record_encode(&sender->batch, record);
+    if (sender->batch.length >= BATCH)
+        flush(sender);
+}
+
+void send_mark(Sender *sender, CordonRecordKind kind, const char *path)
+{
+    send_record(sender, &(CordonWireRecord){ .kind = kind, .path = path });
+}
+
+void send_entry(Sender *sender, CordonRecordKind kind, const char *path, const struct stat *info,
+                const char *target)
+{
+    CordonWireRecord record = {
+        .kind = kind,
+        .mode = info->st_mode,
+        .uid = info->st_uid,
+        .gid = info->st_gid,
+        .mtime = info->st_mtim.tv_sec,
+        .mtime_ns = (uint32_t)info->st_mtim.tv_nsec,
+        .size = kind == CORDON_RECORD_FILE || kind == CORDON_RECORD_LINK ? (uint64_t)info->st_size : 0,
+        .path = path,
+        .target = target,
+    };
+
+    send_record(sender, &record);
+}
+
+void send_link(Sender *sender, int folder, const char *name, const char *path,
+               const struct stat *info)
+{
+    char target[CORDON_PATH_MAX + 1] = "";
+
+    if (readlinkat(folder, name, target, CORDON_PATH_MAX) > 0)
+        send_entry(sender, CORDON_RECORD_LINK, path, info, target);
+}
+
+/* The size has been promised, so a file that shrinks meanwhile is padded. */
+static void send_bytes(Sender *sender, int fd, uint64_t left)
+{
+    while (left > 0 && !sender->failed) {
+        size_t count = left < BATCH ? (size_t)left : BATCH;
+        uint8_t *room = cordon_buffer_reserve(&sender->batch, count);
+        ssize_t n = read(fd, room, count);
+
+        if (n < 0) {
+            /* Too late for an ERROR record; the stream ends short, which the host notices. */
+            sender->failed = true;
+            return;
+        }
+        if (n == 0)
+            memset(room, 0, count);
+        else
+            count = (size_t)n;
+        sender->batch.length += count;
+        left -= count;
+        if (sender->batch.length >= BATCH)
+            flush(sender);
+    }
+}
+
+bool send_file(Sender *sender, int folder, const char *name, const char *path)
+{
+    autofd int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat info;
+
+    if (fd < 0 && errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENXIO)
+        send_error(sender, path);
+    if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
+        return false;
+    send_entry(sender, CORDON_RECORD_FILE, path, &info, NULL);
+    send_bytes(sender, fd, (uint64_t)info.st_size);
+    return true;
+}
+
+void send_error(Sender *sender, const char *path)
+{
+    autofree char *text = format("%.200s: %s", path, strerror(errno));
+
+    send_record(sender, &(CordonWireRecord){ .kind = CORDON_RECORD_ERROR, .target = text });
+    flush(sender);
+    sender->failed = true;
+}
+
+void send_end(Sender *sender)
+{
+    send_mark(sender, CORDON_RECORD_END, NULL);
+    flush(sender);
+}
+
+char *join(const char *folder, const char *name)
+{
+    return format("%s%s%s", folder, folder[0] != '\0' ? "/" : "", name);
+}
+
+int open_folder(int parent, const char *name)
+{
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+DIR *list_folder(int fd)
+{
+    int own = open_folder(fd, ".");
+    DIR *folder = own >= 0 ? fdopendir(own) : NULL;
+
+    if (folder == NULL)
+        close_fd(&own);
+    return folder;
+}
+
+bool is_whiteout(const struct stat *info)
+{
+    return S_ISCHR(info->st_mode) && info->st_rdev == 0;
+}
+
+bool is_opaque(int fd)
+{
+    char value;
+
+    return fgetxattr(fd, "trusted.overlay.opaque", &value, 1) == 1 && value == 'y';
+}
+
+char *redirect_of(int fd)
+{
+    char value[CORDON_PATH_MAX];
+    ssize_t length = fgetxattr(fd, "trusted.overlay.redirect", value, sizeof value);
+
+    return length > 0 ? format("%.*s", (int)length, value) : NULL;
+}
+
+char *base_of(const CordonTreeRequest *request)
+{
+    const char *start = project_path() != NULL ? project_path() : CORDON_GUEST_HOME;
+
+    return request->base[0] == '/' ? format("%s", request->base) : join(start, request->base);
+}

@@ -1,0 +1,40 @@
+/* The services that move trees of files. They block, and run in worker threads. */
+#pragma once
+
+#include "init.h"
+
+/* Records on their way to the host. After a failure nothing more is sent. */
+typedef struct {
+    int fd;
+    CordonBuffer batch;
+    bool failed;
+} Sender;
+
+void send_mark(Sender *sender, CordonRecordKind kind, const char *path);
+void send_entry(Sender *sender, CordonRecordKind kind, const char *path, const struct stat *info,
+                const char *target);
+void send_link(Sender *sender, int folder, const char *name, const char *path,
+               const struct stat *info);
+/* Sends FILE and the bytes. Returns false, having sent nothing, if @name is no longer a file. */
+bool send_file(Sender *sender, int folder, const char *name, const char *path);
+/* Sends ERROR with errno's text. */
+void send_error(Sender *sender, const char *path);
+/* Sends END and everything before it. */
+void send_end(Sender *sender);
+
+/* "a/b", or "b" when @folder is empty. */
+char *join(const char *folder, const char *name);
+int open_folder(int parent, const char *name);
+/* Lists @fd, which stays the caller's. */
+DIR *list_folder(int fd);
+bool is_whiteout(const struct stat *info);
+bool is_opaque(int fd);
+/* Where the folder was before it was renamed, in overlayfs's notation, or NULL. */
+char *redirect_of(int fd);
+
+void serve_collect(Sender *sender, const CordonTreeRequest *request);
+void serve_put(Sender *sender, const CordonTreeRequest *request);
+void serve_get(Sender *sender, const CordonTreeRequest *request);
+void serve_layer(Sender *sender, const CordonTreeRequest *request);
+/* The absolute path that the request's base stands for. */
+char *base_of(const CordonTreeRequest *request);
