@@ -62,7 +62,9 @@ static void send_signal(const Command *command, int number)
 
 static void report_exit(const Command *command, bool clean)
 {
-    CordonExecEvent event = { .kind = CORDON_EVENT_EXIT, .number = command->status, .clean = clean };
+    CordonExecEvent event = { .kind = CORDON_EVENT_EXIT,
+                              .number = command->status,
+                              .clean = clean };
 
     cordon_exec_event_send(command->replies, &event);
 }

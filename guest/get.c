@@ -87,7 +87,8 @@ static void send_folder(Walk *walk, int parent, const char *name, const char *pa
         send_contents(&(Walk){ .sender = walk->sender }, merged, path);
         return;
     }
-    send_entry(walk->sender, opaque ? CORDON_RECORD_OPAQUE : CORDON_RECORD_FOLDER, path, info, NULL);
+    send_entry(walk->sender, opaque ? CORDON_RECORD_OPAQUE : CORDON_RECORD_FOLDER, path, info,
+               NULL);
     send_contents(walk, fd, path);
 }
 

@@ -126,11 +126,26 @@ static uint32_t make_socket_map(int listener)
     return map;
 }
 
-#define MOVE(to, from) { BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0 }
-#define WITH(operation, to, value) { BPF_ALU64 | (operation) | BPF_K, to, 0, 0, value }
-#define FIELD(to, name) { BPF_LDX | BPF_MEM | BPF_W, to, 6, offsetof(struct bpf_sk_lookup, name), 0 }
-#define SKIP_IF(test, reg, value, count) { BPF_JMP | (test) | BPF_K, reg, 0, count, value }
-#define CALL(function) { BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##function }
+#define MOVE(to, from) \
+    { \
+        BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0 \
+    }
+#define WITH(operation, to, value) \
+    { \
+        BPF_ALU64 | (operation) | BPF_K, to, 0, 0, value \
+    }
+#define FIELD(to, name) \
+    { \
+        BPF_LDX | BPF_MEM | BPF_W, to, 6, offsetof(struct bpf_sk_lookup, name), 0 \
+    }
+#define SKIP_IF(test, reg, value, count) \
+    { \
+        BPF_JMP | (test) | BPF_K, reg, 0, count, value \
+    }
+#define CALL(function) \
+    { \
+        BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##function \
+    }
 
 static uint32_t load_program(uint32_t map)
 {

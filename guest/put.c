@@ -146,9 +146,8 @@ void serve_put(Sender *sender, const CordonTreeRequest *request)
 {
     autofree char *base_path = base_of(request);
     uid_t owner = request->flags & CORDON_TREE_ROOT ? 0 : CORDON_GUEST_UID;
-    autofd int base = make_folders(base_path, owner)
-                          ? open(base_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                          : -1;
+    autofd int base =
+        make_folders(base_path, owner) ? open(base_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     Receiver receiver = { sender->fd, base, owner, 0 };
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord record;

@@ -2,8 +2,8 @@
 #include "init.h"
 
 #include <fcntl.h>
-#include <linux/random.h>
 #include <limits.h>
+#include <linux/random.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -40,12 +40,9 @@ static const struct {
 static const struct {
     const char *path, *target;
 } links[] = {
-    { "/dev/fd", "/proc/self/fd" },
-    { "/dev/stdin", "/proc/self/fd/0" },
-    { "/dev/stdout", "/proc/self/fd/1" },
-    { "/dev/stderr", "/proc/self/fd/2" },
-    { "/etc/mtab", "/proc/self/mounts" },
-    { "/etc/hostname", "/proc/sys/kernel/hostname" },
+    { "/dev/fd", "/proc/self/fd" },           { "/dev/stdin", "/proc/self/fd/0" },
+    { "/dev/stdout", "/proc/self/fd/1" },     { "/dev/stderr", "/proc/self/fd/2" },
+    { "/etc/mtab", "/proc/self/mounts" },     { "/etc/hostname", "/proc/sys/kernel/hostname" },
     { "/usr/local/sbin/modprobe", MODPROBE },
 };
 

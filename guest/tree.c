@@ -37,7 +37,8 @@ void send_entry(Sender *sender, CordonRecordKind kind, const char *path, const s
         .gid = info->st_gid,
         .mtime = info->st_mtim.tv_sec,
         .mtime_ns = (uint32_t)info->st_mtim.tv_nsec,
-        .size = kind == CORDON_RECORD_FILE || kind == CORDON_RECORD_LINK ? (uint64_t)info->st_size : 0,
+        .size =
+            kind == CORDON_RECORD_FILE || kind == CORDON_RECORD_LINK ? (uint64_t)info->st_size : 0,
         .path = path,
         .target = target,
     };

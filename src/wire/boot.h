@@ -2,9 +2,8 @@
 #pragma once
 
 /*
- * The initramfs holds /init and, in /modules/, each of these under its own file name
- * (NAME.ko, or that plus .xz, .zst or .gz). One that is built into the kernel is left out.
- * They are listed in loading order.
+ * The initramfs holds /init and, in /modules/, each of these that is not built into the kernel.
+ * They may be compressed, and are loaded in the order of their file names, which must be this one.
  */
 #define CORDON_BOOT_MODULES \
     "virtio_mmio", "virtio_blk", "virtio_balloon", "libcrc32c", "erofs", "overlay"

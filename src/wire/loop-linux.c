@@ -132,8 +132,8 @@ void cordon_watch_set(CordonWatch *watch, unsigned events)
                     : watch->events == 0 ? EPOLL_CTL_ADD
                                          : EPOLL_CTL_MOD;
     struct epoll_event event = {
-        .events = (events & CORDON_READABLE ? EPOLLIN : 0u) |
-                  (events & CORDON_WRITABLE ? EPOLLOUT : 0u),
+        .events =
+            (events & CORDON_READABLE ? EPOLLIN : 0u) | (events & CORDON_WRITABLE ? EPOLLOUT : 0u),
         .data.ptr = watch,
     };
 
