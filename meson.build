@@ -57,6 +57,7 @@ subdir('src/base')
 subdir('src/wire')
 subdir('src/policy')
 subdir('src/gateway')
+subdir('src/gateway/bridge')
 subdir('src/vm')
 subdir('src/image')
 subdir('src/project')
@@ -69,7 +70,7 @@ subdir('guest')
 libs = {}
 foreach name, part : {
   'core': [core_sources, core_deps],
-  'gateway': [gateway_sources, [openssl_dep, llhttp_dep]],
+  'gateway': [gateway_sources, [openssl_dep, llhttp_dep, dependency('zlib')]],
   'unpack': [unpack_sources, [archive_dep]],
 }
   needs = part[1] + (name == 'core' ? [] : [libs['core']])

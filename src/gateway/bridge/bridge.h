@@ -38,6 +38,7 @@ typedef struct {
     char *model;   /* for the record; may be NULL */
     char *dropped; /* unknown fields left out, comma separated, for the record; or NULL */
     guint64 context; /* where this server silently cuts prompts, else 0 */
+    gsize text_size; /* how much text the request holds, media aside */
 } CordonModelVerdict;
 
 void cordon_model_verdict_free(CordonModelVerdict *verdict);
@@ -75,6 +76,8 @@ typedef struct {
 } CordonTokens;
 
 CordonMeter *cordon_meter_new(CordonApi api);
+/* Lets the meter estimate the input too, from the size of the request. */
+void cordon_meter_expect(CordonMeter *meter, gsize request_size);
 void cordon_meter_feed(CordonMeter *meter, const void *bytes, gsize size);
 /* A stream cut before its counts is estimated from its events, so cancelling evades no budget. */
 CordonTokens cordon_meter_finish(CordonMeter *meter);

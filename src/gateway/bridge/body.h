@@ -1,0 +1,25 @@
+/* Inside the bridge: reading a request's body, and making verdicts. */
+#pragma once
+
+#include "gateway/bridge/bridge.h"
+
+/* How deep any walk over a body goes before it refuses. */
+#define CORDON_BODY_DEPTH 96
+
+/*
+ * Parses one JSON object, refusing repeated keys and trailing bytes. With @inexact, an integer too
+ * large to hold is rounded rather than refused: only for a body that is not written out again.
+ */
+json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GError **error);
+GBytes *cordon_body_write(const json_t *value);
+
+/* Returns: @value's text, or NULL if it is no string or holds a NUL that would hide its end. */
+const char *cordon_body_text(const json_t *value);
+
+/* Whether @value is a data: URL, which makes nobody fetch anything. */
+gboolean cordon_body_is_inline(const json_t *value);
+
+/* Takes @body. */
+CordonModelVerdict *cordon_verdict_new(CordonApi api, guint status, GBytes *body);
+CordonModelVerdict *cordon_verdict_refuse(CordonApi api, guint status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,84 @@
+/* The asking is done by cordon-probe, so that the command itself never loads TLS or parses HTTP. */
+#include "gateway/bridge/find.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "base/process.h"
+
+#include <string.h>
+
+/* A coding agent's first request alone can be 15,000 tokens. */
+enum {
+    AGENT_CONTEXT = 32768,
+    ANSWER_MAX = 1 << 20
+};
+
+static void wipe(gpointer text)
+{
+    if (text)
+        explicit_bzero(text, strlen(text));
+    g_free(text);
+}
+
+/* The policy as JSON on one line, then the key. */
+static GBytes *make_question(const CordonPolicy *policy, GError **error)
+{
+    const CordonSecretSource *source = &policy->model_key;
+    char *key = NULL;
+
+    if (source->variable || source->file || source->command) {
+        if (!policy->model_server) {
+            cordon_fail(error, "--model-key needs --model-server, to say which server may see it");
+            return NULL;
+        }
+        if (!(key = cordon_secret_source_read(source, error)))
+            return NULL;
+    }
+
+    g_autoptr(json_t) json = cordon_policy_to_json(policy);
+    g_autofree char *line = json_dumps(json, JSON_COMPACT);
+    char *question = g_strconcat(line, "\n", key, NULL);
+    wipe(key);
+    return g_bytes_new_with_free_func(question, strlen(question), wipe, question);
+}
+
+json_t *cordon_model_server_find(const CordonPolicy *policy, GError **error)
+{
+    g_autofree char *probe = cordon_helper_path("cordon-probe");
+    g_autoptr(GBytes) question = make_question(policy, error);
+    CordonSpawn how = { .argv = CORDON_STRV(probe) };
+    g_autoptr(GBytes) answer =
+        question ? cordon_run_checked(&how, question, ANSWER_MAX, error) : NULL;
+
+    if (!answer)
+        return NULL;
+
+    g_autoptr(json_t) server = json_loads(g_bytes_get_data(answer, NULL), 0, NULL);
+    const char *problem = cordon_json_string(server, "error");
+    if (!server || problem) {
+        cordon_fail(error, "%s", problem ? problem : "cordon-probe gave no answer");
+        return NULL;
+    }
+    return g_steal_pointer(&server);
+}
+
+char *cordon_model_server_context_warning(const json_t *server)
+{
+    const json_t *models = json_object_get(server, "models");
+    gboolean ollama = g_strcmp0(cordon_json_string(server, "kind"), "ollama") == 0;
+
+    for (gsize i = 0; i < json_array_size(models); i++) {
+        const json_t *model = json_array_get(models, i);
+        gint64 context = cordon_json_int(model, "context");
+
+        if (context > 0 && context < AGENT_CONTEXT)
+            return g_strdup_printf("%s has a context of %" G_GINT64_FORMAT " tokens, too small for "
+                                   "an agent; %s",
+                                   cordon_json_string(model, "name"), context,
+                                   ollama ? "Ollama cuts longer prompts silently. Restart it with "
+                                            "OLLAMA_CONTEXT_LENGTH=65536"
+                                          : "restart the server with 65536 or more");
+    }
+    return NULL;
+}

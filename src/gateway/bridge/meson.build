@@ -1,0 +1,2 @@
+core_sources += files('body.c', 'bridge.c', 'copy.c', 'find.c', 'meter.c', 'schema.c')
+gateway_sources += files('provider.c')
