@@ -64,6 +64,7 @@ subdir('src/project')
 subdir('src/review')
 subdir('src/workspace')
 subdir('src/report')
+subdir('src/drill')
 subdir('src/cli')
 subdir('guest')
 

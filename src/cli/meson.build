@@ -2,6 +2,7 @@ cli_sources += files(
   'command.c',
   'help.c',
   'image.c',
+  'drill.c',
   'main.c',
   'manual.c',
 )
