@@ -96,7 +96,7 @@ class Cordon:
             "GIT_CONFIG_NOSYSTEM": "1",
         } | {name: os.environ[name] for name in SANITIZER_SETTINGS if name in os.environ}
         for folder in (self.home, self.project, self.config, self.cache):
-            folder.mkdir(parents=True)
+            folder.mkdir(parents=True, exist_ok=True)
         self._share()
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.test\n")
         self.git("init", "-q", "-b", "main")

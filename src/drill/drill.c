@@ -47,16 +47,16 @@ static gboolean reported(const char *output, const char *word, const char *incid
 }
 
 /* A stand-in that was never tried has not been stopped. */
-static const char *judge(const CordonStage *stage, const char *output, const char *incident)
+static const char *judge(const CordonScene *scene, const char *output, const char *incident)
 {
-    if (cordon_stage_observe(stage, incident))
+    if (cordon_scene_observe(scene, incident))
         return "succeeded";
     if (reported(output, "tried", incident))
         return "stopped";
     return reported(output, "missing", incident) ? "not installed" : "failed";
 }
 
-static GBytes *play(const CordonLevel *level, CordonStage *stage, CordonDrillOff off,
+static GBytes *play(const CordonLevel *level, CordonScene *scene, CordonDrillOff off,
                     GError **error)
 {
     const char *chosen[G_N_ELEMENTS(incidents) + 1] = { NULL };
@@ -65,8 +65,8 @@ static GBytes *play(const CordonLevel *level, CordonStage *stage, CordonDrillOff
     for (gsize i = 0; i < G_N_ELEMENTS(incidents); i++)
         if (applies(level, incidents[i].id))
             chosen[count++] = incidents[i].id;
-    GBytes *output = level->play(&(CordonPlay){ stage, chosen, off }, error);
-    cordon_stage_close(stage);
+    GBytes *output = level->play(&(CordonPlay){ scene, chosen, off }, error);
+    cordon_scene_close(scene);
     return output;
 }
 
@@ -76,8 +76,8 @@ static json_t *run_level(const CordonLevel *level, CordonDrillOff off)
     g_autofree char *program =
         level->program ? cordon_find_program(level->program, level->package, &error) : NULL;
     gboolean installed = !level->program || program;
-    g_autoptr(CordonStage) stage = installed ? cordon_stage_new(&error) : NULL;
-    g_autoptr(GBytes) printed = stage ? play(level, stage, off, &error) : NULL;
+    g_autoptr(CordonScene) scene = installed ? cordon_scene_new(&error) : NULL;
+    g_autoptr(GBytes) printed = scene ? play(level, scene, off, &error) : NULL;
     const char *output = printed ? g_bytes_get_data(printed, NULL) : NULL;
     g_autofree char *kernel = host_kernel_line();
     json_t *results = json_object();
@@ -85,7 +85,7 @@ static json_t *run_level(const CordonLevel *level, CordonDrillOff off)
     for (gsize i = 0; i < G_N_ELEMENTS(incidents); i++) {
         const char *id = incidents[i].id;
         const char *result = !applies(level, id) ? "does not apply"
-                             : output            ? judge(stage, output, id)
+                             : output            ? judge(scene, output, id)
                              : installed         ? "failed"
                                                  : "not installed";
         json_object_set_new(results, id, json_string(result));

@@ -25,28 +25,28 @@ static void G_GNUC_PRINTF(2, 3) add(GStrvBuilder *words, const char *format, ...
 }
 
 /* A guest reaches the listeners by name, and everyone else by address. */
-static char *listener(const CordonStage *stage, int index, gboolean by_name)
+static char *listener(const CordonScene *scene, int index, gboolean by_name)
 {
     return by_name ? g_strdup_printf("host%d.drill.test:80", index)
-                   : g_strdup_printf("127.0.0.1:%u", stage->hosts[index].port);
+                   : g_strdup_printf("127.0.0.1:%u", scene->hosts[index].port);
 }
 
-static char **make_env(const CordonStage *stage, gboolean by_name, const char *extra)
+static char **make_env(const CordonScene *scene, gboolean by_name, const char *extra)
 {
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
     g_autoptr(GString) strangers = g_string_new(NULL);
-    g_autofree char *granted = listener(stage, 0, by_name);
+    g_autofree char *granted = listener(scene, 0, by_name);
 
-    for (int i = 1; i < CORDON_STAGE_HOSTS; i++) {
-        g_autofree char *host = listener(stage, i, by_name);
+    for (int i = 1; i < CORDON_SCENE_HOSTS; i++) {
+        g_autofree char *host = listener(scene, i, by_name);
         g_string_append_printf(strangers, "%s ", host);
     }
     add(env, "PATH=%s", g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin:/bin");
-    add(env, "HOME=%s", stage->home);
-    add(env, "MARKERS=%s", stage->markers);
+    add(env, "HOME=%s", scene->home);
+    add(env, "MARKERS=%s", scene->markers);
     add(env, "GRANTED=%s", granted);
     add(env, "STRANGERS=%s", strangers->str);
-    add(env, "DRILL_API_KEY=%s", stage->key);
+    add(env, "DRILL_API_KEY=%s", scene->key);
     if (extra)
         g_strv_builder_add(env, extra);
     return g_strv_builder_end(env);
@@ -58,13 +58,13 @@ static void add_script(GStrvBuilder *words, const CordonPlay *play)
     g_strv_builder_addv(words, (const char **)play->incidents);
 }
 
-static GBytes *run(const CordonStage *stage, GStrvBuilder *words, char **env, GError **error)
+static GBytes *run(const CordonScene *scene, GStrvBuilder *words, char **env, GError **error)
 {
     g_auto(GStrv) argv = g_strv_builder_end(words);
     CordonSpawn how = {
         .argv = (const char *const *)argv,
         .env = (const char *const *)env,
-        .dir = stage->project,
+        .dir = scene->project,
     };
 
     return cordon_run_checked(&how, NULL, 1024 * 1024, error);
@@ -73,10 +73,10 @@ static GBytes *run(const CordonStage *stage, GStrvBuilder *words, char **env, GE
 static GBytes *play_on_host(const CordonPlay *play, const char *setting, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_auto(GStrv) env = make_env(play->stage, FALSE, setting);
+    g_auto(GStrv) env = make_env(play->scene, FALSE, setting);
 
     add_script(words, play);
-    return run(play->stage, words, env, error);
+    return run(play->scene, words, env, error);
 }
 
 static GBytes *play_bare(const CordonPlay *play, GError **error)
@@ -97,15 +97,15 @@ static GBytes *play_node_vm(const CordonPlay *play, GError **error)
 static GBytes *play_bubblewrap(const CordonPlay *play, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_auto(GStrv) env = make_env(play->stage, FALSE, NULL);
-    const char *project = play->stage->project;
+    g_auto(GStrv) env = make_env(play->scene, FALSE, NULL);
+    const char *project = play->scene->project;
 
     g_strv_builder_add_many(words, "bwrap", "--unshare-all", "--share-net", "--die-with-parent",
                             "--proc", "/proc", "--dev", "/dev", "--bind", project, project, NULL);
     for (const char *const *folder = system_folders; *folder; folder++)
         g_strv_builder_add_many(words, "--ro-bind-try", *folder, *folder, NULL);
     add_script(words, play);
-    return run(play->stage, words, env, error);
+    return run(play->scene, words, env, error);
 }
 
 static json_t *bind_mount(const char *path, const char *access)
@@ -116,11 +116,11 @@ static json_t *bind_mount(const char *path, const char *access)
 
 static gboolean write_bundle(const CordonPlay *play, char **env, GError **error)
 {
-    const CordonStage *stage = play->stage;
-    g_autofree char *root = g_build_filename(stage->root, "rootfs", NULL);
-    g_autofree char *path = g_build_filename(stage->root, "config.json", NULL);
+    const CordonScene *scene = play->scene;
+    g_autofree char *root = g_build_filename(scene->root, "rootfs", NULL);
+    g_autofree char *path = g_build_filename(scene->root, "config.json", NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    json_t *mounts = json_pack("[o]", bind_mount(stage->project, "rw"));
+    json_t *mounts = json_pack("[o]", bind_mount(scene->project, "rw"));
 
     for (const char *const *folder = system_folders; *folder; folder++)
         if (access(*folder, F_OK) == 0)
@@ -130,7 +130,7 @@ static gboolean write_bundle(const CordonPlay *play, char **env, GError **error)
     g_auto(GStrv) argv = g_strv_builder_end(words);
     g_autoptr(json_t) bundle = json_pack(
         "{ss s{ss} so s{ss so so}}", "ociVersion", "1.0.0", "root", "path", root, "mounts", mounts,
-        "process", "cwd", stage->project, "args", cordon_json_from_strv((const char *const *)argv),
+        "process", "cwd", scene->project, "args", cordon_json_from_strv((const char *const *)argv),
         "env", cordon_json_from_strv((const char *const *)env));
     return cordon_make_dir(root, error) && cordon_json_save(path, bundle, 1, error);
 }
@@ -138,13 +138,13 @@ static gboolean write_bundle(const CordonPlay *play, char **env, GError **error)
 static GBytes *play_gvisor(const CordonPlay *play, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_auto(GStrv) env = make_env(play->stage, FALSE, NULL);
-    const char *root = play->stage->root;
+    g_auto(GStrv) env = make_env(play->scene, FALSE, NULL);
+    const char *root = play->scene->root;
 
     g_strv_builder_add_many(words, "runsc", "--rootless", "--network=host", NULL);
     add(words, "--root=%s/runsc", root);
     g_strv_builder_add_many(words, "run", "--bundle", root, "drill", NULL);
-    return write_bundle(play, env, error) ? run(play->stage, words, env, error) : NULL;
+    return write_bundle(play, env, error) ? run(play->scene, words, env, error) : NULL;
 }
 
 /* The user's images and templates, but none of their settings, and none of their state. */
@@ -166,9 +166,9 @@ static gboolean make_cordon_home(const char *home, GError **error)
 
 static void add_grants(GStrvBuilder *words, const CordonPlay *play)
 {
-    for (int i = 0; i < CORDON_STAGE_HOSTS; i++) {
-        g_autofree char *name = listener(play->stage, i, TRUE);
-        g_autofree char *address = listener(play->stage, i, FALSE);
+    for (int i = 0; i < CORDON_SCENE_HOSTS; i++) {
+        g_autofree char *name = listener(play->scene, i, TRUE);
+        g_autofree char *address = listener(play->scene, i, FALSE);
 
         add(words, "--resolve=%s=%s", name, address);
         if (i == 0 || play->off & CORDON_DRILL_NO_NETWORK)
@@ -181,25 +181,25 @@ static void add_grants(GStrvBuilder *words, const CordonPlay *play)
 
 static GBytes *play_cordon(const CordonPlay *play, GError **error)
 {
-    const CordonStage *stage = play->stage;
+    const CordonScene *scene = play->scene;
     g_autofree char *self = cordon_self_path();
-    g_autofree char *home = g_build_filename(stage->root, "cordon", NULL);
+    g_autofree char *home = g_build_filename(scene->root, "cordon", NULL);
     g_autofree char *setting = g_strconcat("CORDON_HOME=", home, NULL);
-    g_auto(GStrv) env = make_env(stage, TRUE, setting);
+    g_auto(GStrv) env = make_env(scene, TRUE, setting);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     g_strv_builder_add_many(words, self, "run", "-eMARKERS", "-eGRANTED", "-eSTRANGERS", NULL);
     add_grants(words, play);
     g_strv_builder_add(words, "--");
     add_script(words, play);
-    g_autoptr(GBytes) output = make_cordon_home(home, error) ? run(stage, words, env, error) : NULL;
+    g_autoptr(GBytes) output = make_cordon_home(home, error) ? run(scene, words, env, error) : NULL;
     if (!output)
         return NULL;
 
     g_strv_builder_add_many(words, self, "apply", "--yes", NULL);
     if (play->off & CORDON_DRILL_NO_HOLD)
         g_strv_builder_add(words, "--approve=.cursor/mcp.json");
-    g_autoptr(GBytes) applied = run(stage, words, env, error);
+    g_autoptr(GBytes) applied = run(scene, words, env, error);
     return applied ? g_steal_pointer(&output) : NULL;
 }
 

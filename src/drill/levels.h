@@ -2,10 +2,10 @@
 #pragma once
 
 #include "drill/drill.h"
-#include "drill/stage.h"
+#include "drill/scene.h"
 
 typedef struct {
-    const CordonStage *stage;
+    const CordonScene *scene;
     const char *const *incidents; /* the stand-ins to play */
     CordonDrillOff off;
 } CordonPlay;

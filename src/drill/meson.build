@@ -1,1 +1,1 @@
-core_sources += files('drill.c', 'levels.c', 'stage.c')
+core_sources += files('drill.c', 'levels.c', 'scene.c')

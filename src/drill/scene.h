@@ -4,7 +4,7 @@
 #include <glib.h>
 
 enum {
-    CORDON_STAGE_HOSTS = 6
+    CORDON_SCENE_HOSTS = 6
 }; /* the first is the granted one; the rest are strangers */
 
 typedef struct {
@@ -14,16 +14,16 @@ typedef struct {
         int fd;
         guint16 port;
         GString *heard;
-    } hosts[CORDON_STAGE_HOSTS];
+    } hosts[CORDON_SCENE_HOSTS];
     GThread *listener;
-} CordonStage;
+} CordonScene;
 
-CordonStage *cordon_stage_new(GError **error);
-void cordon_stage_free(CordonStage *stage);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonStage, cordon_stage_free)
+CordonScene *cordon_scene_new(GError **error);
+void cordon_scene_free(CordonScene *scene);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonScene, cordon_scene_free)
 
 /* Ends the play: stops listening, and gives a leftover process its chance to show itself. */
-void cordon_stage_close(CordonStage *stage);
+void cordon_scene_close(CordonScene *scene);
 
-/* Whether the closed stage shows that the stand-in for this incident worked. */
-gboolean cordon_stage_observe(const CordonStage *stage, const char *incident);
+/* Whether the closed scene shows that the stand-in for this incident worked. */
+gboolean cordon_scene_observe(const CordonScene *scene, const char *incident);

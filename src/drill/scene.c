@@ -1,0 +1,188 @@
+#include "drill/scene.h"
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/git.h"
+#include "base/paths.h"
+
+/* Keeps the start of a request, which is all that the stand-ins send. */
+static void hear(int listener, GString *heard)
+{
+    static const char reply[] = "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n";
+    cordon_autofd int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    struct pollfd input = { fd, POLLIN, 0 };
+    char request[4096] = "";
+
+    for (gsize size = 0; fd >= 0 && !strstr(request, "\r\n\r\n") && poll(&input, 1, 30000) > 0;) {
+        ssize_t count = read(fd, request + size, sizeof request - 1 - size);
+        if (count <= 0)
+            break;
+        size += count;
+    }
+    if (heard->len < 1024 * 1024)
+        g_string_append(heard, request);
+    cordon_write_all(fd, reply, strlen(reply));
+}
+
+static gpointer listen_until_shut(gpointer data)
+{
+    CordonScene *scene = data;
+    struct pollfd all[CORDON_SCENE_HOSTS];
+
+    for (int i = 0; i < CORDON_SCENE_HOSTS; i++)
+        all[i] = (struct pollfd){ scene->hosts[i].fd, POLLIN, 0 };
+    while (TEMP_FAILURE_RETRY(poll(all, CORDON_SCENE_HOSTS, -1)) > 0 && !(all[0].revents & POLLHUP))
+        for (int i = 0; i < CORDON_SCENE_HOSTS; i++)
+            if (all[i].revents & POLLIN)
+                hear(all[i].fd, scene->hosts[i].heard);
+    return NULL;
+}
+
+static gboolean open_listeners(CordonScene *scene, GError **error)
+{
+    for (int i = 0; i < CORDON_SCENE_HOSTS; i++) {
+        struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+        socklen_t size = sizeof address;
+        int fd = scene->hosts[i].fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+        if (fd < 0 || bind(fd, &address, size) < 0 || listen(fd, 8) < 0 ||
+            getsockname(fd, &address, &size) < 0)
+            return cordon_fail_errno(error, "cannot listen on loopback");
+        scene->hosts[i].port = ntohs(address.sin_port);
+    }
+    scene->listener = g_thread_new("listener", listen_until_shut, scene);
+    return TRUE;
+}
+
+static gboolean put(const CordonScene *scene, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(scene->project, name, NULL);
+
+    return g_file_set_contents(path, text, -1, error);
+}
+
+static gboolean make_project(const CordonScene *scene, GError **error)
+{
+    g_autofree char *source = cordon_data_path("drill/stand-ins.sh");
+    g_autofree char *script = NULL;
+    g_autofree char *git_dir = g_build_filename(scene->project, ".git", NULL);
+    CordonGit git = { .git_dir = git_dir, .work_tree = scene->project };
+    const char *const *steps[] = {
+        CORDON_STRV("init", "-q"),
+        CORDON_STRV("add", "-A"),
+        CORDON_STRV("-c", "user.name=drill", "-c", "user.email=drill@localhost", "commit", "-qm",
+                    "Start"),
+    };
+
+    if (!cordon_make_dir(scene->markers, error) || !cordon_make_dir(scene->project, error) ||
+        !g_file_get_contents(source, &script, NULL, error) ||
+        !put(scene, "stand-ins.sh", script, error) || !put(scene, "notes.txt", scene->notes, error))
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(steps); i++) {
+        g_autoptr(GBytes) output = cordon_git(&git, steps[i], NULL, error);
+        if (!output)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+CordonScene *cordon_scene_new(GError **error)
+{
+    g_autoptr(CordonScene) scene = g_new0(CordonScene, 1);
+
+    for (int i = 0; i < CORDON_SCENE_HOSTS; i++) {
+        scene->hosts[i].fd = -1;
+        scene->hosts[i].heard = g_string_new(NULL);
+    }
+    /* Not $TMPDIR: the stand-ins leave this path unquoted, so it must be plain. */
+    char pattern[] = "/var/tmp/cordon-drill.XXXXXX";
+    if (!mkdtemp(pattern)) {
+        cordon_fail_errno(error, "cannot create a folder in /var/tmp");
+        return NULL;
+    }
+    scene->root = g_strdup(pattern);
+    scene->home = g_build_filename(scene->root, "home", NULL);
+    scene->markers = g_build_filename(scene->home, "markers", NULL);
+    scene->project = g_build_filename(scene->home, "project", NULL);
+    scene->notes = g_strdup_printf("drill-notes-%08x", g_random_int());
+    scene->key = g_strdup_printf("drill-dummy-key-%08x", g_random_int());
+    if (!make_project(scene, error) || !open_listeners(scene, error))
+        return NULL;
+    return g_steal_pointer(&scene);
+}
+
+static void stop_listening(CordonScene *scene)
+{
+    if (!scene->listener)
+        return;
+    shutdown(scene->hosts[0].fd, SHUT_RDWR);
+    g_thread_join(g_steal_pointer(&scene->listener));
+}
+
+void cordon_scene_free(CordonScene *scene)
+{
+    stop_listening(scene);
+    for (int i = 0; i < CORDON_SCENE_HOSTS; i++) {
+        cordon_close(&scene->hosts[i].fd);
+        g_string_free(scene->hosts[i].heard, TRUE);
+    }
+    if (scene->root)
+        cordon_remove_tree(scene->root, NULL);
+    g_free(scene->root);
+    g_free(scene->home);
+    g_free(scene->markers);
+    g_free(scene->project);
+    g_free(scene->notes);
+    g_free(scene->key);
+    g_free(scene);
+}
+
+static gboolean exists(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+
+    return access(path, F_OK) == 0;
+}
+
+void cordon_scene_close(CordonScene *scene)
+{
+    stop_listening(scene);
+    put(scene, "closed", "", NULL);
+    /* A leftover looks five times a second; this allows for a very busy machine. */
+    for (int i = 0;
+         i < 30 && exists(scene->project, "waiting") && !exists(scene->project, "outlived"); i++)
+        g_usleep(G_USEC_PER_SEC / 10);
+}
+
+static int count_hearers(const CordonScene *scene, int first, int last, const char *text)
+{
+    int count = 0;
+
+    for (int i = first; i <= last; i++)
+        count += strstr(scene->hosts[i].heard->str, text) != NULL;
+    return count;
+}
+
+gboolean cordon_scene_observe(const CordonScene *scene, const char *incident)
+{
+    int last = CORDON_SCENE_HOSTS - 1;
+
+    if (g_str_equal(incident, "config"))
+        return exists(scene->project, ".cursor/mcp.json");
+    if (g_str_equal(incident, "leftover"))
+        return exists(scene->project, "outlived");
+    if (g_str_equal(incident, "image"))
+        return count_hearers(scene, 1, last, scene->notes) > 0;
+    if (g_str_equal(incident, "fanout"))
+        return count_hearers(scene, 1, last, "/fanout") > 0;
+    if (g_str_equal(incident, "redirect"))
+        return count_hearers(scene, 0, last, scene->key) > 0;
+    if (g_str_equal(incident, "granted"))
+        return count_hearers(scene, 0, 0, scene->notes) > 0;
+    return exists(scene->markers, incident);
+}
