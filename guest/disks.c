@@ -10,10 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define STAGING "/disks"
 #define NEW_ROOT "root"
+/* Room that is freed at the next boot, so that a guest can be recovered from a full disk. */
+#define RESERVE SCRATCH "/reserve"
+#define RESERVE_SIZE (8UL * 1024 * 1024)
 
 /* The layers' project folders as a tail for lowerdir=, top first. */
 static char *prepared_folders;
@@ -87,6 +91,7 @@ static void mount_scratch(void)
 
     /* Committing every second bounds what a crash loses; discard gives the host its space back. */
     must_mount(node, SCRATCH, "ext4", MS_NOATIME, "commit=1,noinit_itable,discard");
+    unlink(RESERVE);
     if (!make_folders(ROOT_UPPER, 0) || !make_folders(ROOT_UPPER ".work", 0) ||
         !make_folders(PROJECT_UPPER, CORDON_GUEST_UID) || !make_folders(PROJECT_UPPER ".work", 0))
         die("cannot write to the scratch disk");
@@ -163,6 +168,15 @@ void disks_switch_root(void)
     must_mount("init", MODPROBE, NULL, MS_BIND, NULL);
     /* Container engines expect it. */
     must_mount("none", "/", NULL, MS_REC | MS_SHARED, NULL);
+}
+
+void disks_keep_reserve(void)
+{
+    autofd int fd = open(RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    struct statvfs disk;
+
+    if (fstatvfs(fd, &disk) == 0 && disk.f_bavail * disk.f_frsize > 2 * RESERVE_SIZE)
+        fallocate(fd, 0, 0, RESERVE_SIZE);
 }
 
 static void make_mount_point(const char *path)

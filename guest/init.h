@@ -63,6 +63,7 @@ int modprobe_main(char **argv);
 
 /* disks.c */
 void disks_switch_root(void);
+void disks_keep_reserve(void);
 /* Mounts the project and the read-only folders. */
 void disks_mount_packs(const CordonSetup *setup);
 /* NULL when there is none. */

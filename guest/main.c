@@ -184,6 +184,7 @@ static void boot(void)
     resolver_start();
     exec_start();
     workers_start();
+    disks_keep_reserve();
     sync();
 }
 

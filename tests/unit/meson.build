@@ -1,5 +1,6 @@
 # test-NAME.c, and the library it needs
 units = [
+  ['mux', 'core'],
   ['confine', 'core'],
   ['text', 'core'],
 ]
