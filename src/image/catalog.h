@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "image/image.h"
 
 /* A folder in incoming/. While one exists nothing is pruned. Freeing it deletes what is left. */
@@ -37,6 +39,10 @@ char *cordon_stage_keep_kernel(const CordonStage *stage, GError **error);
 int cordon_catalog_claim(const char *key, const char *title, GError **error);
 
 gboolean cordon_catalog_check_name(const char *name, GError **error);
+
+/* An image as its record holds it. */
+json_t *cordon_image_to_json(const CordonImage *image);
+CordonImage *cordon_image_from_json(const json_t *json, GError **error);
 
 /* Returns: the record of the image @name; the code is NOT_FOUND if there is none. */
 json_t *cordon_catalog_load(const char *name, GError **error);

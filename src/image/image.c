@@ -18,6 +18,18 @@ CordonImage *cordon_image_new(const char *name)
     return image;
 }
 
+CordonImage *cordon_image_copy(const CordonImage *image)
+{
+    CordonImage *copy = cordon_image_new(image->name);
+
+    copy->kernel = g_strdup(image->kernel);
+    for (guint i = 0; i < image->disks->len; i++)
+        g_ptr_array_add(copy->disks, g_strdup(image->disks->pdata[i]));
+    g_strfreev(copy->env);
+    copy->env = g_strdupv(image->env);
+    return copy;
+}
+
 void cordon_image_free(CordonImage *image)
 {
     if (image == NULL)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <jansson.h>
 
 #define CORDON_IMAGE_DEFAULT "default"
 
@@ -24,12 +23,9 @@ CordonImage *cordon_image_open(const char *name, GError **error);
 /* Whether cordon_image_open() would succeed without building anything. */
 gboolean cordon_image_exists(const char *name);
 
-/* The exact disks and kernel, for a workspace to find again whatever has been updated since. */
-json_t *cordon_image_to_json(const CordonImage *image);
-CordonImage *cordon_image_from_json(const json_t *json, GError **error);
-
 /* Returns: an image with no kernel and no disks yet. */
 CordonImage *cordon_image_new(const char *name);
+CordonImage *cordon_image_copy(const CordonImage *image);
 void cordon_image_free(CordonImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonImage, cordon_image_free)
 

@@ -26,7 +26,8 @@ gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
 
 /*
  * Returns: (transfer full): all that a run under @policy boots: its image, then the layers for
- * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL).
+ * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL). The last two
+ * are each built on the first two alone, so that every agent shares what was prepared.
  */
 CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
                                 const char *project, GError **error);
