@@ -6,6 +6,7 @@
 typedef struct {
     const char *const *approve; /* (nullable) globs: held paths that may be written */
     const char *const *skip;    /* (nullable) globs: paths to leave pending */
+    GHashTable *chosen;         /* (nullable) in place of both: exactly these paths, approved */
     gboolean markers;           /* write conflict markers rather than refuse */
     gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
 } CordonApplyOptions;
@@ -19,6 +20,7 @@ typedef struct {
     GPtrArray *skipped;
     GPtrArray *conflicts; /* if there are any, nothing was changed */
     GPtrArray *branches;
+    GPtrArray *user_edits; /* with branch_only: committed, and holding the user's own edits too */
 } CordonApplied;
 
 void cordon_applied_free(CordonApplied *applied);

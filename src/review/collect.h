@@ -16,6 +16,7 @@ typedef struct {
     const char *project;
     CordonBase *base;
     const char *const *out; /* (nullable) the --out paths, relative to the project */
+    gboolean last;          /* kill every process in the guest first */
     CordonGuestGit git;
     gpointer git_data;
 } CordonCollection;

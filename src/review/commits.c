@@ -1,0 +1,184 @@
+/*
+ * A held file that one commit adds and the next removes is still there for whoever checks out the
+ * first, so every new commit is looked at. A merge counts for what it has from none of its parents.
+ * That leaves a tip that is built on an old commit, or a merge that quietly prefers one: comparing
+ * each tip with the commit the guest started from catches both.
+ */
+#include "review/commits.h"
+
+#include "base/error.h"
+#include "review/held.h"
+#include "review/repository.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    GPtrArray *candidates;
+    GHashTable *seen;
+    GString *wanted;    /* ids of the blobs to read, one a line */
+    GPtrArray *targets; /* the GBytes ** that each of those goes to */
+} Gathering;
+
+static GBytes *list_new(const CordonRepository *repository, const CordonChanges *changes,
+                        const char *format, GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+
+    for (guint i = 0; i < changes->branches->len; i++)
+        g_string_append_printf(input, "%s\n",
+                               ((CordonBranch *)changes->branches->pdata[i])->commit);
+    for (guint i = 0; i < changes->known_commits->len; i++)
+        g_string_append_printf(input, "^%s\n", (char *)changes->known_commits->pdata[i]);
+    return cordon_repository_run(repository,
+                                 CORDON_STRV("rev-list", "--topo-order", "--reverse",
+                                             "--no-commit-header", format, "--ignore-missing",
+                                             "--stdin"),
+                                 input, error);
+}
+
+/* Returns: input for `diff-tree --stdin` that names every new commit. */
+static GString *each_commit(const CordonRepository *repository, const CordonChanges *changes,
+                            GError **error)
+{
+    g_autoptr(GBytes) ids = list_new(repository, changes, "--format=%H", error);
+
+    return ids != NULL ? g_string_new(g_bytes_get_data(ids, NULL)) : NULL;
+}
+
+/* "COMMIT PARENT" has diff-tree compare the two, whatever the real parents are. */
+static void append_tips(GString *input, const CordonChanges *changes)
+{
+    for (guint i = 0; i < changes->branches->len; i++) {
+        const CordonBranch *branch = changes->branches->pdata[i];
+        if (branch->since != NULL)
+            g_string_append_printf(input, "%s %s\n", branch->commit, branch->since);
+    }
+}
+
+/* @header is ":MODE MODE ID ID STATUS", with one more colon, mode and id for each further parent.
+ */
+static gboolean add_candidate(Gathering *gathering, const char *header, const char *path)
+{
+    gsize parents = strspn(header, ":");
+    g_auto(GStrv) fields = g_strsplit(header + parents, " ", -1);
+
+    if (parents == 0 || g_strv_length(fields) != 2 * parents + 3)
+        return FALSE;
+    if (!g_hash_table_add(gathering->seen, g_strconcat(header, "\t", path, NULL)))
+        return TRUE;
+
+    CordonCandidate *candidate = g_new0(CordonCandidate, 1);
+    candidate->path = g_strdup(path);
+    g_ptr_array_add(gathering->candidates, candidate);
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        gsize column = side == CORDON_OLD ? 0 : parents;
+
+        candidate->mode[side] = (guint32)strtoul(fields[column], NULL, 8);
+        if (cordon_candidate_needs_bytes(candidate, side)) {
+            g_string_append_printf(gathering->wanted, "%s\n", fields[parents + 1 + column]);
+            g_ptr_array_add(gathering->targets, &candidate->bytes[side]);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean read_blobs(const CordonRepository *repository, Gathering *gathering, GError **error)
+{
+    g_autoptr(GBytes) output = cordon_repository_run(
+        repository, CORDON_STRV("cat-file", "--batch=%(objectsize)"), gathering->wanted, error);
+    gsize at = 0, total = 0;
+
+    if (output == NULL)
+        return FALSE;
+
+    const char *data = g_bytes_get_data(output, &total);
+    for (guint i = 0; i < gathering->targets->len; i++) {
+        char *end = NULL;
+        guint64 size = at < total ? g_ascii_strtoull(data + at, &end, 10) : 0;
+
+        if (end == NULL || *end != '\n' || size >= total - (gsize)(end + 1 - data))
+            return cordon_fail(error, "a file of the guest's commits is missing");
+        at = (gsize)(end + 1 - data);
+        *(GBytes **)gathering->targets->pdata[i] =
+            size > 0 ? g_bytes_new_from_bytes(output, at, size) : g_bytes_new_static("", 0);
+        at += size + 1;
+    }
+    return TRUE;
+}
+
+static gboolean gather(const CordonRepository *repository, Gathering *gathering,
+                       const GString *input, GError **error)
+{
+    g_autoptr(GBytes) raw = cordon_repository_run(
+        repository,
+        CORDON_STRV("diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "-z", "--no-abbrev",
+                    "--no-renames", "--no-commit-id", "--ignore-submodules=none"),
+        input, error);
+    if (raw == NULL)
+        return FALSE;
+
+    g_autoptr(GPtrArray) strings = cordon_repository_split(raw);
+    for (guint i = 0; i < strings->len; i += 2) {
+        if (i + 1 == strings->len ||
+            !add_candidate(gathering, strings->pdata[i], strings->pdata[i + 1]))
+            return cordon_fail(error, "git diff-tree printed something unexpected");
+        if (!cordon_change_path_check(strings->pdata[i + 1], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *candidates,
+                                       GError **error)
+{
+    g_autoptr(CordonRepository) repository =
+        cordon_repository_open(changes->project, changes->folder, error);
+    g_autoptr(GString) commits =
+        repository != NULL ? each_commit(repository, changes, error) : NULL;
+    g_autoptr(GString) tips = g_string_new(NULL);
+    g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
+    g_autoptr(GString) wanted = g_string_new(NULL);
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    Gathering gathering = { candidates, seen, wanted, targets };
+
+    append_tips(tips, changes);
+    return commits != NULL && gather(repository, &gathering, commits, error) &&
+           gather(repository, &gathering, tips, error) &&
+           (targets->len == 0 || read_blobs(repository, &gathering, error));
+}
+
+GBytes *cordon_commits_list(const CordonChanges *changes, GError **error)
+{
+    g_autoptr(CordonRepository) repository =
+        cordon_repository_open(changes->project, changes->folder, error);
+
+    return repository != NULL ? list_new(repository, changes, "--format=%h %s", error) : NULL;
+}
+
+static GBytes *show(const CordonRepository *repository, const GString *input, const char *format,
+                    const char *path, GError **error)
+{
+    /* A path that is held is shown as text even if an attribute calls it binary. */
+    return cordon_repository_run(repository,
+                                 CORDON_STRV("--literal-pathspecs", "diff-tree", "--stdin", "-r",
+                                             "--cc", "--root", "--patch", "--no-ext-diff",
+                                             "--no-textconv", "--ignore-submodules=none", format,
+                                             path != NULL ? "--text" : "--always", "--", path),
+                                 input, error);
+}
+
+GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GError **error)
+{
+    g_autoptr(CordonRepository) repository =
+        cordon_repository_open(changes->project, changes->folder, error);
+    g_autoptr(GString) input = repository != NULL ? each_commit(repository, changes, error) : NULL;
+    g_autoptr(GBytes) text =
+        input != NULL ? show(repository, input, "--format=medium", path, error) : NULL;
+
+    if (text == NULL || path == NULL || g_bytes_get_size(text) > 0)
+        return g_steal_pointer(&text);
+    append_tips(g_string_truncate(input, 0), changes);
+    return show(repository, input, "--format=commit %H, against where the guest started", path,
+                error);
+}

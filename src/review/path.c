@@ -1,0 +1,177 @@
+#include "review/path.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+
+gboolean cordon_change_path_is_plain(const char *path)
+{
+    for (const char *name = path;; name++) {
+        gsize length = strcspn(name, "/");
+
+        if (length <= 2 && strspn(name, ".") >= length)
+            return FALSE;
+        name += length;
+        if (*name == '\0')
+            return TRUE;
+    }
+}
+
+/* Windows file systems also open ".git" by its short name, or with a stream suffix. */
+static gboolean is_git_name(const char *folded)
+{
+    gsize length = strcspn(folded, ":\\");
+
+    while (length > 0 && (folded[length - 1] == '.' || folded[length - 1] == ' '))
+        length--;
+    return (length == 4 && strncmp(folded, ".git", length) == 0) ||
+           (length == 5 && strncmp(folded, "git~1", length) == 0);
+}
+
+static const char *find_fault(const char *path)
+{
+    if (!cordon_change_path_is_plain(path))
+        return "it is not a plain path inside the project";
+    if (strlen(path) >= PATH_MAX)
+        return "it is too long";
+
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    for (guint i = 0; names[i] != NULL; i++) {
+        g_autofree char *folded = cordon_change_path_fold(names[i]);
+
+        if (i == CORDON_CHANGE_DEPTH_MAX)
+            return "it is nested too deeply";
+        if (strlen(names[i]) > NAME_MAX)
+            return "a name in it is too long";
+        if (is_git_name(folded))
+            return "git's own files never come back";
+    }
+    return NULL;
+}
+
+gboolean cordon_change_path_check(const char *path, GError **error)
+{
+    const char *fault = find_fault(path);
+    if (fault == NULL)
+        return TRUE;
+
+    g_autofree char *start = g_strndup(path, 200);
+    g_autofree char *shown = cordon_text_escape(start);
+    return cordon_fail(error, "\"%s\" cannot be a change: %s", shown, fault);
+}
+
+static void append_folded(GString *out, const char *name)
+{
+    gsize start = out->len;
+    g_autofree char *folded = NULL;
+
+    if (!g_str_is_ascii(name) && g_utf8_validate(name, -1, NULL)) {
+        /* Upper case first: only that brings the dotless i together with i. */
+        g_autofree char *normal = g_utf8_normalize(name, -1, G_NORMALIZE_NFKD);
+
+        for (const char *c = normal; *c != '\0'; c = g_utf8_next_char(c)) {
+            gunichar character = g_utf8_get_char(c);
+            if (g_unichar_type(character) != G_UNICODE_FORMAT && character != '/')
+                g_string_append_unichar(out, g_unichar_toupper(character));
+        }
+        folded = g_utf8_casefold(out->str + start, -1);
+        g_string_truncate(out, start);
+    } else {
+        folded = g_ascii_strdown(name, -1);
+    }
+
+    gsize length = strlen(folded);
+    while (length > 0 && (folded[length - 1] == '.' || folded[length - 1] == ' '))
+        length--;
+    g_string_append_len(out, length > 0 ? folded : name, length > 0 ? (gssize)length : -1);
+}
+
+char *cordon_change_path_fold(const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    GString *folded = g_string_new(NULL);
+
+    for (guint i = 0; names[i] != NULL; i++) {
+        if (i > 0)
+            g_string_append_c(folded, '/');
+        append_folded(folded, names[i]);
+    }
+    return g_string_free(folded, FALSE);
+}
+
+gboolean cordon_change_path_ascend(char *path)
+{
+    char *slash = strrchr(path, '/');
+
+    if (*path == '\0')
+        return FALSE;
+    *(slash != NULL ? slash : path) = '\0';
+    return TRUE;
+}
+
+char *cordon_change_path_parent(const char *path)
+{
+    char *parent = g_strdup(path);
+
+    cordon_change_path_ascend(parent);
+    return parent;
+}
+
+const char *cordon_change_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash != NULL ? slash + 1 : path;
+}
+
+char *cordon_change_path_join(const char *folder, const char *name)
+{
+    return g_strconcat(folder, *folder != '\0' && *name != '\0' ? "/" : "", name, NULL);
+}
+
+gboolean cordon_change_path_within(const char *path, const char *folder)
+{
+    gsize length = strlen(folder);
+
+    return length == 0 ||
+           (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
+}
+
+gboolean cordon_change_path_matches(const char *path, const char *const *globs)
+{
+    for (gsize i = 0; globs != NULL && globs[i] != NULL; i++) {
+        g_autofree char *glob = g_strdup(globs[i] + (g_str_has_prefix(globs[i], "./") ? 2 : 0));
+
+        if (g_str_has_suffix(glob, "/"))
+            glob[strlen(glob) - 1] = '\0';
+        if (strcmp(glob, path) == 0 || fnmatch(glob, path, FNM_LEADING_DIR) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+int cordon_change_path_compare(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+GHashTable *cordon_change_path_table(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+}
+
+GPtrArray *cordon_change_path_keys(GHashTable *table)
+{
+    GPtrArray *keys = g_ptr_array_sized_new(g_hash_table_size(table));
+    GHashTableIter iter;
+    gpointer key;
+
+    g_hash_table_iter_init(&iter, table);
+    while (g_hash_table_iter_next(&iter, &key, NULL))
+        g_ptr_array_add(keys, key);
+    g_ptr_array_sort(keys, cordon_change_path_compare);
+    return keys;
+}

@@ -1,0 +1,31 @@
+/* Paths relative to a project, as strings of any bytes. Nothing here touches the disk. */
+#pragma once
+
+#include <glib.h>
+
+#define CORDON_CHANGE_DEPTH_MAX 128
+
+/* Whether @path is relative and in its shortest form: no "..", no "." and no empty name. */
+gboolean cordon_change_path_is_plain(const char *path);
+/* Refuses what may not be written beneath a project: also ".git" in any spelling, and excess. */
+gboolean cordon_change_path_check(const char *path, GError **error);
+
+/* The spelling shared by all that some file system or tool takes for the same path. */
+char *cordon_change_path_fold(const char *path);
+/* Returns: the folder of @path, "" at the top. */
+char *cordon_change_path_parent(const char *path);
+/* Shortens @path to its folder. Returns: FALSE if it was "" already. */
+gboolean cordon_change_path_ascend(char *path);
+const char *cordon_change_path_name(const char *path);
+char *cordon_change_path_join(const char *folder, const char *name);
+/* Whether @path is @folder or lies beneath it. Everything lies beneath "". */
+gboolean cordon_change_path_within(const char *path, const char *folder);
+/* Whether one of @globs (nullable) matches @path or a folder above it. "*" matches "/" too. */
+gboolean cordon_change_path_matches(const char *path, const char *const *globs);
+
+/* For sorting an array of char *. */
+int cordon_change_path_compare(gconstpointer a, gconstpointer b);
+/* A set, or a map, that owns its string keys. */
+GHashTable *cordon_change_path_table(GDestroyNotify free_value);
+/* Returns: (transfer container): the keys of such a table, sorted. */
+GPtrArray *cordon_change_path_keys(GHashTable *table);

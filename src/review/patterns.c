@@ -1,0 +1,178 @@
+#include "review/patterns.h"
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "review/path.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+typedef struct {
+    GStrv names;
+    CordonRisk risk;
+    guint rank;
+} Pattern;
+
+/* Every path of a large project is matched, so most patterns are found by their first name. */
+struct CordonPatterns {
+    GStringChunk *strings;
+    GHashTable *by_first_name; /* -> GPtrArray of Pattern */
+    GPtrArray *wild;           /* Pattern, whose first name has a "*" */
+    GPtrArray *left_behind;
+};
+
+static void pattern_free(gpointer data)
+{
+    Pattern *pattern = data;
+
+    g_strfreev(pattern->names);
+    g_free(pattern);
+}
+
+void cordon_patterns_free(CordonPatterns *patterns)
+{
+    g_string_chunk_free(patterns->strings);
+    g_hash_table_unref(patterns->by_first_name);
+    g_ptr_array_unref(patterns->wild);
+    g_ptr_array_unref(patterns->left_behind);
+    g_free(patterns);
+}
+
+static void add_pattern(CordonPatterns *patterns, const char *text, CordonRisk risk, guint rank)
+{
+    g_autofree char *folded = g_ascii_strdown(text, -1);
+    Pattern *pattern = g_new(Pattern, 1);
+    GPtrArray *list = patterns->wild;
+
+    *pattern = (Pattern){ g_strsplit(folded, "/", -1), risk, rank };
+    if (strchr(pattern->names[0], '*') == NULL) {
+        list = g_hash_table_lookup(patterns->by_first_name, pattern->names[0]);
+        if (list == NULL) {
+            list = g_ptr_array_new_with_free_func(pattern_free);
+            g_hash_table_insert(patterns->by_first_name, g_strdup(pattern->names[0]), list);
+        }
+    }
+    g_ptr_array_add(list, pattern);
+}
+
+static gboolean add_line(CordonPatterns *patterns, const char *heading, const char *line,
+                         guint rank)
+{
+    static const char *const kinds[] = {
+        [CORDON_RISK_RUN] = "run: ", [CORDON_RISK_HOLD] = "hold: ", [CORDON_RISK_NOTE] = "note: "
+    };
+    gboolean leave = g_str_has_prefix(heading, "leave: ");
+    CordonRisk risk = { 0 };
+
+    for (guint i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (g_str_has_prefix(heading, kinds[i]))
+            risk = (CordonRisk){ i, g_string_chunk_insert_const(patterns->strings,
+                                                                heading + strlen(kinds[i])) };
+    }
+    if (risk.reason == NULL && !leave)
+        return FALSE;
+
+    g_auto(GStrv) words = g_strsplit(line, " ", -1);
+    for (guint i = 0; words[i] != NULL; i++) {
+        if (*words[i] != '\0' && leave)
+            g_ptr_array_add(patterns->left_behind, g_strdup(words[i]));
+        else if (*words[i] != '\0')
+            add_pattern(patterns, words[i], risk, rank);
+    }
+    return TRUE;
+}
+
+CordonPatterns *cordon_patterns_load(GError **error)
+{
+    g_autofree char *file = cordon_data_path("held.txt");
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(file, &text, NULL, error))
+        return NULL;
+    if (strstr(text, "\nversion: 1\n") == NULL) {
+        cordon_fail(error, "%s belongs to another version of cordon; install cordon again", file);
+        return NULL;
+    }
+
+    g_autoptr(CordonPatterns) patterns = g_new(CordonPatterns, 1);
+    patterns->strings = g_string_chunk_new(4096);
+    patterns->by_first_name = cordon_change_path_table((GDestroyNotify)g_ptr_array_unref);
+    patterns->wild = g_ptr_array_new_with_free_func(pattern_free);
+    patterns->left_behind = g_ptr_array_new_with_free_func(g_free);
+
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    const char *heading = "";
+    for (guint i = 0; lines[i] != NULL; i++) {
+        if (g_ascii_isalpha(*lines[i])) {
+            heading = lines[i];
+        } else if (*lines[i] == ' ' && !add_line(patterns, heading, lines[i], i)) {
+            cordon_fail(error, "%s:%u: these patterns are in no known group", file, i + 1);
+            return NULL;
+        }
+    }
+    g_ptr_array_add(patterns->left_behind, NULL);
+    return g_steal_pointer(&patterns);
+}
+
+static gboolean name_matches(const char *glob, const char *name)
+{
+    /* Most globs are a suffix or start with a fixed letter; fnmatch() is slow to say no. */
+    if (*glob == '*' && strchr(glob + 1, '*') == NULL)
+        return g_str_has_suffix(name, glob + 1);
+    return (*glob == '*' || *glob == *name) && fnmatch(glob, name, 0) == 0;
+}
+
+static const Pattern *best_of(const GPtrArray *list, char **names, const Pattern *best)
+{
+    for (guint i = 0; list != NULL && i < list->len; i++) {
+        const Pattern *pattern = list->pdata[i];
+        guint n = 0;
+
+        if (best != NULL && best->rank <= pattern->rank)
+            break;
+        while (pattern->names[n] != NULL && names[n] != NULL &&
+               name_matches(pattern->names[n], names[n]))
+            n++;
+        if (pattern->names[n] == NULL)
+            return pattern;
+    }
+    return best;
+}
+
+const CordonRisk *cordon_patterns_match(const CordonPatterns *patterns, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    const Pattern *best = NULL;
+
+    for (char **from = names; *from != NULL; from++) {
+        const Pattern *here =
+            best_of(g_hash_table_lookup(patterns->by_first_name, *from), from, NULL);
+
+        here = best_of(patterns->wild, from, here);
+        if (here == NULL)
+            continue;
+        /* A note on one name of the path never outweighs a hold on another. */
+        gboolean is_note = here->risk.kind == CORDON_RISK_NOTE;
+        if (best == NULL ||
+            (is_note == (best->risk.kind == CORDON_RISK_NOTE) ? here->rank < best->rank : !is_note))
+            best = here;
+    }
+    return best != NULL ? &best->risk : NULL;
+}
+
+const CordonRisk *cordon_patterns_match_folder(const CordonPatterns *patterns, const char *path)
+{
+    GPtrArray *list = g_hash_table_lookup(patterns->by_first_name, cordon_change_path_name(path));
+
+    for (guint i = 0; list != NULL && i < list->len; i++) {
+        const Pattern *pattern = list->pdata[i];
+        if (pattern->risk.kind != CORDON_RISK_NOTE)
+            return &pattern->risk;
+    }
+    return NULL;
+}
+
+const char *const *cordon_patterns_left_behind(const CordonPatterns *patterns)
+{
+    return (const char *const *)patterns->left_behind->pdata;
+}
