@@ -1,5 +1,6 @@
 core_sources += files(
   'confine-linux.c',
+  'erofs.c',
   'error.c',
   'file.c',
   'git.c',
