@@ -19,8 +19,11 @@
     "panic=-1 reboot=t mitigations=off init_on_alloc=0 randomize_kstack_offset=off " \
     "hardened_usercopy=off lsm=landlock audit=0 psi=0 nowatchdog cryptomgr.notests"
 
-/* Timer checks misfire on a busy host, and huge pages save an emulator nothing. */
-#define EMULATED_KERNEL_LINE "tsc=reliable no_timer_check transparent_hugepage=never"
+/*
+ * Timer checks misfire on a busy host, and huge pages save an emulator nothing. Translated code is
+ * found by its address, so with random addresses each process would have libc translated afresh.
+ */
+#define EMULATED_KERNEL_LINE "tsc=reliable no_timer_check transparent_hugepage=never norandmaps"
 
 static void add(GPtrArray *argv, const char *option, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
