@@ -210,8 +210,9 @@ static gboolean place(CordonErofs *erofs, GStrv parts, Node *node, GError **erro
 
 static guint8 dirent_type(guint32 mode)
 {
-    static const guint32 types[] = { S_IFREG, S_IFDIR,  S_IFCHR, S_IFBLK,
-                                     S_IFIFO, S_IFSOCK, S_IFLNK };
+    static const guint32 types[] = {
+        S_IFREG, S_IFDIR, S_IFCHR, S_IFBLK, S_IFIFO, S_IFSOCK, S_IFLNK
+    };
 
     for (guint8 i = 0; i < G_N_ELEMENTS(types); i++) {
         if ((mode & S_IFMT) == types[i])

@@ -1,0 +1,15 @@
+core_sources += files(
+  'base.c',
+  'cache.c',
+  'catalog.c',
+  'contents.c',
+  'disk.c',
+  'history-config.c',
+  'history-objects.c',
+  'history.c',
+  'listing.c',
+  'pack.c',
+  'pattern.c',
+  'project.c',
+  'repository.c',
+)

@@ -1,0 +1,305 @@
+#include "project/contents.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "project/history.h"
+
+#define NAMES_IN_A_LINE 5
+
+static char *short_hash(const char *text)
+{
+    char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+
+    hash[32] = '\0';
+    return hash;
+}
+
+/* Only so that policies do not evict each other's packs: reuse is checked entry by entry. */
+static char *pack_name(const CordonPolicy *policy)
+{
+    g_autofree char *hide = g_strjoinv("\n", (GStrv)policy->hide->pdata);
+    g_autofree char *include = g_strjoinv("\n", (GStrv)policy->include->pdata);
+    g_autofree char *read_only = g_strjoinv("\n", (GStrv)policy->ro->pdata);
+    g_autofree char *rules =
+        g_strdup_printf("%d %d %zu %zu %s%s%s", policy->no_history, policy->from != NULL,
+                        strlen(hide), strlen(include), hide, include, read_only);
+    g_autofree char *hash = short_hash(rules);
+
+    return g_strconcat(hash, ".pack", NULL);
+}
+
+static char *scratch_folder(const CordonContents *contents)
+{
+    return g_build_filename(contents->folder, "scratch", NULL);
+}
+
+static gboolean enter_cache(CordonContents *contents, const char *root, const CordonPolicy *policy,
+                            GError **error)
+{
+    g_autofree char *hash = short_hash(root), *name = pack_name(policy);
+
+    contents->folder = cordon_path(CORDON_DIR_CACHE, "packs", hash, NULL);
+    contents->pack = g_build_filename(contents->folder, name, NULL);
+    g_autofree char *lock = g_build_filename(contents->folder, "lock", NULL);
+    g_autofree char *scratch = scratch_folder(contents);
+
+    if (!cordon_make_dir(contents->folder, error) ||
+        (contents->lock = cordon_lock(lock, LOCK_EX, error)) < 0)
+        return FALSE;
+    contents->cached = cordon_catalog_open(contents->pack, NULL);
+    return cordon_remove_tree(scratch, error) && cordon_make_dir(scratch, error);
+}
+
+static CordonHistory *add_history(CordonContents *contents, const CordonProject *source,
+                                  GError **error)
+{
+    g_autofree char *scratch =
+        g_strdup_printf("%s/scratch/%u.git", contents->folder, contents->histories->len);
+    CordonHistory *history = cordon_history_new(source, scratch, error);
+
+    if (history != NULL)
+        g_ptr_array_add(contents->histories, history);
+    return history;
+}
+
+/* Gives @entry to the project's listing with the folders above it, unless something is in the way.
+ */
+static gboolean adopt(CordonContents *contents, GHashTable *from, GHashTable *to, const char *path)
+{
+    const CordonEntry *present = g_hash_table_lookup(to, path);
+
+    if (present != NULL || g_str_equal(path, "."))
+        return present == NULL || S_ISDIR(present->stamp.mode);
+    g_autofree char *parent = g_path_get_dirname(path);
+    const CordonEntry *entry = g_hash_table_lookup(from, path);
+
+    if (entry == NULL || !adopt(contents, from, to, parent))
+        return FALSE;
+    CordonEntry *copy = g_memdup2(entry, sizeof *entry + strlen(entry->name) + 1);
+
+    copy->path = copy->name + (entry->path - entry->name);
+    copy->tracked = FALSE;
+    g_ptr_array_add(contents->project->entries, copy);
+    g_hash_table_insert(to, (char *)copy->path, copy);
+    return TRUE;
+}
+
+/* A commit has no --include paths, so those, and the list of what stays out, are the host's. */
+static void merge_host(CordonContents *contents)
+{
+    g_autoptr(GHashTable) from = cordon_listing_by_path(contents->host);
+    g_autoptr(GHashTable) to = cordon_listing_by_path(contents->project);
+    GPtrArray *left_out = contents->host->left_out;
+
+    for (guint i = 0; i < contents->host->entries->len; i++) {
+        const CordonEntry *entry = contents->host->entries->pdata[i];
+
+        if (entry->one_way)
+            adopt(contents, from, to, entry->path);
+    }
+    for (guint i = left_out->len; i-- > 0;) {
+        const CordonLeftOut *out = left_out->pdata[i];
+
+        if (!g_hash_table_contains(to, out->path))
+            g_ptr_array_add(contents->project->left_out, g_ptr_array_steal_index_fast(left_out, i));
+    }
+}
+
+static gboolean start_from(CordonContents *contents, const CordonPolicy *policy, GError **error)
+{
+    const CordonProject *source = cordon_listing_checkout(contents->project, 0)->project;
+    g_autofree char *folder = g_build_filename(contents->folder, "from", NULL);
+
+    if (source->git_dir == NULL)
+        return cordon_fail(error, "--from needs a git repository, and this project has none");
+    CordonHistory *history = add_history(contents, source, error);
+    CordonProject *tree =
+        history ? cordon_history_check_out(history, policy->from, folder, error) : NULL;
+
+    if (tree == NULL)
+        return FALSE;
+    contents->host = contents->project;
+    contents->project = cordon_listing_new(tree, "project", contents->host->hide, NULL, error);
+    if (contents->project == NULL)
+        return FALSE;
+    merge_host(contents);
+    return cordon_history_attach(history, contents->project,
+                                 cordon_listing_checkout(contents->project, 0), error);
+}
+
+static gboolean read_histories(CordonContents *contents, GError **error)
+{
+    for (guint i = 0; i < contents->project->checkouts->len; i++) {
+        const CordonCheckout *checkout = cordon_listing_checkout(contents->project, i);
+
+        if (checkout->project->git_dir == NULL)
+            continue;
+        CordonHistory *history = add_history(contents, checkout->project, error);
+
+        if (history == NULL || !cordon_history_attach(history, contents->project, checkout, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* What the cached pack holds was checked against the same patterns when it was made. */
+static gboolean find_hidden_history(CordonContents *contents, GError **error)
+{
+    contents->hides_history = contents->project->hides_tracked;
+    for (guint i = 0; i < contents->histories->len && !contents->hides_history; i++) {
+        const CordonHistory *history = contents->histories->pdata[i];
+        const json_t *notes = contents->cached ? contents->cached->notes : NULL;
+
+        if (!cordon_history_mentions(history, cordon_history_covers(history, notes) ? notes : NULL,
+                                     contents->project->hide, &contents->hides_history, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean settle_history(CordonContents *contents, const CordonPolicy *policy, GError **error)
+{
+    gboolean own = cordon_listing_checkout(contents->project, 0)->project->git_dir != NULL;
+
+    if (!policy->no_history && policy->hide->len > 0 && !find_hidden_history(contents, error))
+        return FALSE;
+    if (!policy->no_history && !contents->hides_history) {
+        contents->shares_history = own;
+        return TRUE;
+    }
+    g_ptr_array_set_size(contents->histories, own ? 1 : 0);
+    return !own || cordon_history_forget(contents->histories->pdata[0], contents->project, error);
+}
+
+static gboolean add_read_only(CordonContents *contents, const char *root, const char *folder,
+                              GError **error)
+{
+    g_autofree char *prefix = g_strdup_printf("ro/%u", contents->read_only->len);
+    g_autofree char *allowed = cordon_project_find_root(folder, error);
+    g_autoptr(CordonProject) project = allowed ? cordon_project_open(folder, error) : NULL;
+
+    if (project != NULL && (cordon_path_is_within(project->root, root) ||
+                            cordon_path_is_within(root, project->root))) {
+        g_autofree char *shown = cordon_text_escape(folder);
+
+        return cordon_fail(error, "--ro %s overlaps the project; name a folder beside it", shown);
+    }
+    CordonListing *listing = project ? cordon_listing_new(g_steal_pointer(&project), prefix,
+                                                          contents->project->hide, NULL, error)
+                                     : NULL;
+
+    if (listing == NULL) {
+        g_prefix_error(error, "--ro: ");
+        return FALSE;
+    }
+    g_ptr_array_add(contents->read_only, listing);
+    return TRUE;
+}
+
+CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy, GError **error)
+{
+    g_autoptr(CordonContents) contents = g_new0(CordonContents, 1);
+
+    contents->lock = -1;
+    contents->read_only = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_listing_free);
+    contents->histories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_history_free);
+    if (!enter_cache(contents, root, policy, error))
+        return NULL;
+    contents->project = cordon_listing_of_project(root, policy, error);
+    if (contents->project == NULL ||
+        !(policy->from ? start_from(contents, policy, error) : read_histories(contents, error)) ||
+        !settle_history(contents, policy, error))
+        return NULL;
+    for (guint i = 0; i < policy->ro->len; i++) {
+        if (!add_read_only(contents, root, policy->ro->pdata[i], error))
+            return NULL;
+    }
+    return g_steal_pointer(&contents);
+}
+
+void cordon_contents_free(CordonContents *contents)
+{
+    if (contents->lock >= 0) {
+        g_autofree char *scratch = scratch_folder(contents);
+
+        cordon_remove_tree(scratch, NULL);
+    }
+    cordon_close(&contents->lock);
+    g_ptr_array_unref(contents->histories);
+    g_ptr_array_unref(contents->read_only);
+    g_clear_pointer(&contents->project, cordon_listing_free);
+    g_clear_pointer(&contents->host, cordon_listing_free);
+    g_clear_pointer(&contents->cached, cordon_catalog_free);
+    g_free(contents->folder);
+    g_free(contents->pack);
+    g_free(contents);
+}
+
+GPtrArray *cordon_contents_listings(const CordonContents *contents)
+{
+    GPtrArray *listings = g_ptr_array_new();
+
+    g_ptr_array_add(listings, contents->project);
+    g_ptr_array_extend(listings, contents->read_only, NULL, NULL);
+    return listings;
+}
+
+GPtrArray *cordon_contents_notices(const CordonContents *contents)
+{
+    GPtrArray *notices = g_ptr_array_new();
+
+    g_ptr_array_extend(notices, (contents->host ? contents->host : contents->project)->notices,
+                       NULL, NULL);
+    if (contents->hides_history)
+        g_ptr_array_add(notices, "a hidden path is in git, so the history stays out too and no "
+                                 "commits can come back");
+    return notices;
+}
+
+static int compare_left_out(gconstpointer a, gconstpointer b)
+{
+    const CordonLeftOut *one = *(CordonLeftOut *const *)a, *other = *(CordonLeftOut *const *)b;
+
+    return one->reason != other->reason ? (int)one->reason - (int)other->reason
+                                        : strcmp(one->path, other->path);
+}
+
+GPtrArray *cordon_contents_left_out(const CordonListing *listing)
+{
+    GPtrArray *sorted = g_ptr_array_new();
+
+    g_ptr_array_extend(sorted, listing->left_out, NULL, NULL);
+    g_ptr_array_sort(sorted, compare_left_out);
+    return sorted;
+}
+
+char *cordon_contents_describe_left_out(const CordonContents *contents)
+{
+    g_autoptr(GPtrArray) listings = cordon_contents_listings(contents);
+    g_autoptr(GString) line = g_string_new("left out");
+    guint count = 0;
+
+    for (guint i = 0; i < listings->len; i++) {
+        g_autoptr(GPtrArray) sorted = cordon_contents_left_out(listings->pdata[i]);
+        const char *root = cordon_listing_checkout(listings->pdata[i], 0)->project->root;
+
+        for (guint j = 0; j < sorted->len; j++) {
+            const CordonLeftOut *out = sorted->pdata[j];
+
+            if (count++ < NAMES_IN_A_LINE)
+                g_string_append_printf(line, "%s %s%s%s%s", count > 1 ? "," : "", i > 0 ? root : "",
+                                       i > 0 ? "/" : "", out->path, out->folder ? "/" : "");
+        }
+    }
+    if (count > NAMES_IN_A_LINE)
+        g_string_append_printf(line, " and %u more", count - NAMES_IN_A_LINE);
+    g_string_append(line, " (`cordon plan` says why; --include PATH brings one in)");
+    return count > 0 ? cordon_text_escape(line->str) : NULL;
+}

@@ -1,0 +1,167 @@
+#include "project/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define GUEST_USER 1000
+
+struct CordonDisk {
+    int fd;
+    CordonErofs *erofs;
+    CordonCatalogWriter *catalog;
+    gint64 started;
+};
+
+CordonDisk *cordon_disk_new(const char *file, GError **error)
+{
+    unlink(file);
+    int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0) {
+        cordon_fail_errno(error, "cannot create %s", file);
+        return NULL;
+    }
+    CordonDisk *disk = g_new0(CordonDisk, 1);
+
+    *disk =
+        (CordonDisk){ fd, cordon_erofs_new(fd), cordon_catalog_writer_new(), g_get_real_time() };
+    return disk;
+}
+
+void cordon_disk_free(CordonDisk *disk)
+{
+    cordon_catalog_writer_free(disk->catalog);
+    cordon_erofs_free(disk->erofs);
+    close(disk->fd);
+    g_free(disk);
+}
+
+static gboolean add(CordonDisk *disk, const char *name, guint64 mode, struct timespec mtime,
+                    GError **error)
+{
+    CordonErofsStat stat = { mode & (S_IFMT | 0777), GUEST_USER, GUEST_USER, mtime, 0 };
+
+    return cordon_erofs_add(disk->erofs, name, &stat, error);
+}
+
+/* A file written again within the same tick of its filesystem's clock keeps its stamp. */
+static gboolean is_racy(const CordonDisk *disk, const CordonStamp *stamp)
+{
+    gint64 tick = stamp->ctime.tv_nsec == 0 ? 2 * G_USEC_PER_SEC : 20 * G_TIME_SPAN_MILLISECOND;
+
+    return stamp->ctime.tv_sec * G_USEC_PER_SEC + stamp->ctime.tv_nsec / 1000 + tick >
+           disk->started;
+}
+
+static gboolean add_contents(CordonDisk *disk, const CordonEntry *entry, int fd, GError **error)
+{
+    char target[PATH_MAX];
+    struct stat status;
+
+    if (fstat(fd, &status) < 0 || (status.st_mode & S_IFMT) != (entry->stamp.mode & S_IFMT))
+        return cordon_fail(error, "it was replaced meanwhile; try again");
+    CordonStamp stamp = cordon_stamp_of(&status);
+
+    if (!add(disk, entry->name, stamp.mode, stamp.mtime, error))
+        return FALSE;
+    guint64 offset = cordon_erofs_tell(disk->erofs);
+
+    if (S_ISLNK(stamp.mode)) {
+        gssize length = readlinkat(fd, "", target, sizeof target);
+
+        if (length < 0)
+            return cordon_fail_errno(error, "cannot read the link");
+        if (!cordon_erofs_write(disk->erofs, target, (gsize)length, error))
+            return FALSE;
+    } else if (!cordon_erofs_copy(disk->erofs, fd, stamp.size, error)) {
+        return FALSE;
+    }
+    stamp.size = cordon_erofs_tell(disk->erofs) - offset;
+    if (is_racy(disk, &stamp))
+        stamp.inode = 0;
+    cordon_catalog_add(disk->catalog, entry->name, &stamp, offset);
+    return TRUE;
+}
+
+gboolean cordon_disk_add_entry(CordonDisk *disk, const CordonEntry *entry, GError **error)
+{
+    if (S_ISDIR(entry->stamp.mode)) {
+        cordon_catalog_add(disk->catalog, entry->name, &entry->stamp, 0);
+        return add(disk, entry->name, entry->stamp.mode, entry->stamp.mtime, error);
+    }
+    cordon_autofd int fd = cordon_entry_open(entry);
+
+    if (fd < 0 && errno == ENOENT)
+        return TRUE;
+    if (fd < 0 ? cordon_fail_errno(error, "cannot open it") : add_contents(disk, entry, fd, error))
+        return TRUE;
+    g_autofree char *shown = cordon_text_escape(entry->path);
+
+    g_prefix_error(error, "packing %s: ", shown);
+    return FALSE;
+}
+
+gboolean cordon_disk_add_removal(CordonDisk *disk, const char *name, gboolean whiteout,
+                                 GError **error)
+{
+    cordon_catalog_add(disk->catalog, name, &(CordonStamp){ 0 }, 0);
+    return !whiteout || add(disk, name, S_IFCHR, (struct timespec){ 0 }, error);
+}
+
+static struct timespec start_time(const CordonDisk *disk)
+{
+    return (struct timespec){ .tv_sec = disk->started / G_USEC_PER_SEC };
+}
+
+static gboolean add_beneath(CordonDisk *disk, const char *folder, const char *name, guint32 mode,
+                            struct timespec mtime, GError **error)
+{
+    g_autofree char *path = g_strconcat(folder, "/", name, NULL);
+
+    for (char *slash = path + strlen(folder); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (cordon_erofs_mode(disk->erofs, path) == 0 &&
+            !add(disk, path, S_IFDIR | 0755, start_time(disk), error))
+            return FALSE;
+        *slash = '/';
+    }
+    return add(disk, path, mode, mtime, error);
+}
+
+gboolean cordon_disk_add_folder(CordonDisk *disk, const char *folder, const char *name,
+                                GError **error)
+{
+    return add_beneath(disk, folder, name, S_IFDIR | 0755, start_time(disk), error);
+}
+
+gboolean cordon_disk_add_text(CordonDisk *disk, const char *folder, const char *name,
+                              const char *text, GError **error)
+{
+    return add_beneath(disk, folder, name, S_IFREG | 0644, start_time(disk), error) &&
+           cordon_erofs_write(disk->erofs, text, strlen(text), error);
+}
+
+gboolean cordon_disk_add_file(CordonDisk *disk, const char *folder, const char *name, int fd,
+                              GError **error)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return cordon_fail(error, "the repository's %s is not a file", name);
+    return add_beneath(disk, folder, name, S_IFREG | 0644, status.st_mtim, error) &&
+           cordon_erofs_copy(disk->erofs, fd, (guint64)status.st_size, error);
+}
+
+gboolean cordon_disk_finish(CordonDisk *disk, const json_t *notes, GError **error)
+{
+    return cordon_erofs_finish(disk->erofs, error) &&
+           cordon_catalog_write(disk->catalog, disk->fd, cordon_erofs_tell(disk->erofs), notes,
+                                error);
+}

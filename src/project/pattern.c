@@ -1,0 +1,169 @@
+#include "project/pattern.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+typedef struct {
+    GStrv parts;   /* one for each level; "**" stands for any number of levels */
+    char *literal; /* text that a matching name must contain: a cheap first test */
+    gboolean folders_only, exception;
+} Pattern;
+
+struct CordonPatterns {
+    GArray *list; /* Pattern, exceptions first */
+};
+
+static void pattern_clear(gpointer data)
+{
+    Pattern *pattern = data;
+
+    g_strfreev(pattern->parts);
+    g_free(pattern->literal);
+}
+
+CordonPatterns *cordon_patterns_new(void)
+{
+    CordonPatterns *patterns = g_rc_box_new0(CordonPatterns);
+
+    patterns->list = g_array_new(FALSE, FALSE, sizeof(Pattern));
+    g_array_set_clear_func(patterns->list, pattern_clear);
+    return patterns;
+}
+
+CordonPatterns *cordon_patterns_ref(CordonPatterns *patterns)
+{
+    return g_rc_box_acquire(patterns);
+}
+
+static void patterns_clear(gpointer data)
+{
+    g_array_unref(((CordonPatterns *)data)->list);
+}
+
+void cordon_patterns_unref(CordonPatterns *patterns)
+{
+    g_rc_box_release_full(patterns, patterns_clear);
+}
+
+gboolean cordon_patterns_empty(const CordonPatterns *patterns)
+{
+    return patterns->list->len == 0;
+}
+
+void cordon_patterns_add(CordonPatterns *patterns, const char *text, gboolean exception)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    const char *slash = strchr(text, '/'), *last = NULL;
+
+    if (slash == NULL || slash[1] == '\0')
+        g_strv_builder_add(builder, "**");
+    for (gsize i = 0; parts[i] != NULL; i++) {
+        if (parts[i][0] == '\0' || g_str_equal(parts[i], "."))
+            continue;
+        last = parts[i];
+        g_strv_builder_add(builder, last);
+    }
+    if (last == NULL)
+        return;
+    last += strspn(last, "*?");
+    Pattern pattern = {
+        .parts = g_strv_builder_end(builder),
+        .literal = g_strndup(last, strcspn(last, "*?[\\")),
+        .folders_only = g_str_has_suffix(text, "/"),
+        .exception = exception,
+    };
+
+    g_array_insert_val(patterns->list, exception ? 0 : patterns->list->len, pattern);
+}
+
+CordonPatterns *cordon_patterns_load(const char *file, GError **error)
+{
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(file, &text, NULL, error))
+        return NULL;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    CordonPatterns *patterns = cordon_patterns_new();
+
+    for (gsize i = 0; lines[i] != NULL; i++) {
+        gboolean exception = lines[i][0] == '!';
+
+        if (lines[i][0] != '#')
+            cordon_patterns_add(patterns, lines[i] + exception, exception);
+    }
+    return patterns;
+}
+
+/* Only the latest "**" is ever retried, so a hostile pattern cannot take exponential time. */
+static gboolean match_parts(GStrv parts, GStrv names)
+{
+    GStrv retry_parts = NULL, retry_names = NULL;
+
+    while (*names != NULL) {
+        if (*parts != NULL && g_str_equal(*parts, "**")) {
+            retry_parts = ++parts;
+            retry_names = names;
+            if (*parts == NULL)
+                return TRUE;
+        } else if (*parts != NULL &&
+                   (g_str_equal(*parts, *names) || fnmatch(*parts, *names, 0) == 0)) {
+            parts++;
+            names++;
+        } else if (retry_parts != NULL) {
+            parts = retry_parts;
+            names = ++retry_names;
+        } else {
+            return FALSE;
+        }
+    }
+    return *parts == NULL;
+}
+
+gboolean cordon_patterns_match(const CordonPatterns *patterns, const char *path, gboolean folder)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    g_auto(GStrv) names = NULL;
+
+    for (guint i = 0; i < patterns->list->len; i++) {
+        const Pattern *pattern = &g_array_index(patterns->list, Pattern, i);
+
+        if ((pattern->folders_only && !folder) || strstr(name, pattern->literal) == NULL)
+            continue;
+        if (names == NULL)
+            names = g_strsplit(path, "/", -1);
+        if (match_parts(pattern->parts, names))
+            return !pattern->exception;
+    }
+    return FALSE;
+}
+
+gboolean cordon_patterns_cover(const CordonPatterns *patterns, const char *path, gboolean folder)
+{
+    if (patterns->list->len == 0)
+        return FALSE;
+    g_autofree char *rest = g_strdup(path);
+
+    while (!cordon_patterns_match(patterns, rest, folder)) {
+        char *slash = strrchr(rest, '/');
+
+        if (slash == NULL)
+            return FALSE;
+        *slash = '\0';
+        folder = TRUE;
+    }
+    return TRUE;
+}
+
+gboolean cordon_path_is_within(const char *path, const char *folder)
+{
+    gsize length = strlen(folder);
+
+    return length == 0 ||
+           (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
+}
+
+int cordon_path_compare(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
