@@ -10,7 +10,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 * 1024, STOP_WAIT_MS = 500, CTRL_P = 0x10, CTRL_Q = 0x11 };
+enum {
+    CHUNK = 64 * 1024,
+    STOP_WAIT_MS = 500,
+    CTRL_P = 0x10,
+    CTRL_Q = 0x11
+};
 
 /* Shared with its thread, which may be stuck in a write long after the caller has moved on. */
 struct CordonPump {
@@ -76,7 +81,8 @@ static void copy_in(CordonPump *pump, guint8 *buffer)
             continue;
         if (got <= 0)
             break;
-        gsize size = pump->detachable ? find_detach(pump, buffer, (gsize)got, &previous) : (gsize)got;
+        gsize size =
+            pump->detachable ? find_detach(pump, buffer, (gsize)got, &previous) : (gsize)got;
         if (!write_fully(pump->stream, buffer, size) || cordon_pump_detached(pump))
             return;
     }
@@ -128,7 +134,7 @@ static gpointer run(gpointer data)
     return NULL;
 }
 
-static CordonPump *start(const CordonPump *settings)
+static CordonPump *start(CordonPump *settings)
 {
     CordonPump *pump = g_atomic_rc_box_dup(sizeof *pump, settings);
     sigset_t all, before;
@@ -149,7 +155,8 @@ static CordonPump *start(const CordonPump *settings)
 
 CordonPump *cordon_pump_in(int from, int stream, gboolean detachable)
 {
-    return start(&(CordonPump){ .stream = stream, .user = from, .inward = TRUE, .detachable = detachable });
+    return start(
+        &(CordonPump){ .stream = stream, .user = from, .inward = TRUE, .detachable = detachable });
 }
 
 CordonPump *cordon_pump_out(int stream, int to)
@@ -159,7 +166,8 @@ CordonPump *cordon_pump_out(int stream, int to)
 
 CordonPump *cordon_pump_keep(int stream, gsize limit)
 {
-    return start(&(CordonPump){ .stream = stream, .user = -1, .kept = g_string_new(NULL), .limit = limit });
+    return start(
+        &(CordonPump){ .stream = stream, .user = -1, .kept = g_string_new(NULL), .limit = limit });
 }
 
 int cordon_pump_done_fd(const CordonPump *pump)

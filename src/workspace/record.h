@@ -9,7 +9,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-#define CORDON_RECORD_FILE "record.jsonl"
+#define CORDON_RECORD_NAME "record.jsonl"
 
 /* Appends an entry for something the user or cordon did. Takes @fields, an object or NULL. */
 gboolean cordon_record_add(const char *folder, const char *event, json_t *fields, GError **error);

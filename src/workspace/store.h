@@ -37,16 +37,18 @@ typedef struct {
     gboolean lasting;
     gint64 created; /* microseconds since the epoch */
     /*
-     * The rest of workspace.json. "policy", "machine" and "outcome" are kept
+     * The rest of workspace.json. "policy", "machine" and "env" are kept
      * here; other modules may add keys of their own and then save.
      */
     json_t *facts;
 } CordonWorkspace;
 
-/* Claims @name, or an invented name if it is NULL. Only a closed workspace without changes gives
- * way. */
+/*
+ * Claims @name, or an invented name if it is NULL. Only a closed workspace without changes gives
+ * way. @lock receives the descriptor that holds its lock. Add facts, then save.
+ */
 CordonWorkspace *cordon_workspace_create(const char *name, const char *project, gboolean lasting,
-                                         GError **error);
+                                         int *lock, GError **error);
 CordonWorkspace *cordon_workspace_load(const char *name, GError **error);
 gboolean cordon_workspace_save(const CordonWorkspace *workspace, GError **error);
 /* Deletes the folder. The workspace must not be running. */
@@ -56,6 +58,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonWorkspace, cordon_workspace_free)
 
 /* Returns: the workspaces of @project, or all if it is NULL, oldest first. */
 GPtrArray *cordon_workspace_list(const char *project);
+/* The same for those that have pending changes or were interrupted. */
+GPtrArray *cordon_workspace_list_unapplied(const char *project);
 
 typedef enum {
     CORDON_FIND_PENDING, /* the only one that has, or may have, changes */
@@ -68,6 +72,10 @@ CordonWorkspace *cordon_workspace_find(const char *name, const char *project, Co
 
 /* Returns: the path of @entry in the workspace's folder. */
 char *cordon_workspace_path(const CordonWorkspace *workspace, const char *entry);
+gboolean cordon_workspace_has(const CordonWorkspace *workspace, const char *entry);
+/* Makes or removes an empty file. */
+gboolean cordon_workspace_mark(const CordonWorkspace *workspace, const char *entry,
+                               gboolean present, GError **error);
 CordonWorkspaceState cordon_workspace_state(const CordonWorkspace *workspace);
 const char *cordon_workspace_state_name(CordonWorkspaceState state);
 /* Whether changes/ exists. Whoever empties a change set removes that folder. */

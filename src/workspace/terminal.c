@@ -12,7 +12,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { QUIET_MS = 100, DRAIN_ROUNDS = 10 };
+enum {
+    QUIET_MS = 100,
+    DRAIN_ROUNDS = 10
+};
 
 static struct termios saved;
 static pid_t keeper;
@@ -38,6 +41,21 @@ void cordon_terminal_size(guint16 *rows, guint16 *columns)
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     *rows = size.ws_row != 0 ? size.ws_row : 24;
     *columns = size.ws_col != 0 ? size.ws_col : 80;
+}
+
+char **cordon_terminal_environment(void)
+{
+    /* The types that even a minimal image has a description of. */
+    static const char *const common[] = { "dumb",  "linux",          "screen", "screen-256color",
+                                          "tmux",  "tmux-256color",  "vt100",  "vt220",
+                                          "xterm", "xterm-256color", NULL };
+    const char *type = g_getenv("TERM"), *colours = g_getenv("COLORTERM");
+    char **environment = g_environ_setenv(
+        NULL, "TERM", type != NULL && g_strv_contains(common, type) ? type : "xterm-256color",
+        TRUE);
+
+    return colours != NULL ? g_environ_setenv(environment, "COLORTERM", colours, TRUE)
+                           : environment;
 }
 
 /* Restores the terminal after a SIGKILL, unless a shell has already set it to its own liking. */

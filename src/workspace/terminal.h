@@ -8,6 +8,8 @@ gboolean cordon_terminal_available(void);
 /* Whether reading @fd would get this process stopped, as a background job. */
 gboolean cordon_terminal_is_background(int fd);
 void cordon_terminal_size(guint16 *rows, guint16 *columns);
+/* Returns: TERM and COLORTERM for a guest, as NAME=VALUE. */
+char **cordon_terminal_environment(void);
 
 /* Raw mode, until cordon_terminal_restore() or this process's death, however it dies. */
 gboolean cordon_terminal_make_raw(GError **error);

@@ -1,0 +1,189 @@
+/* Files into a guest, and changes out of one: running, stopped or dead. */
+#include "workspace/session-private.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "review/collect.h"
+#include "vm/vm.h"
+#include "wire/protocol.h"
+#include "wire/service.h"
+#include "workspace/control.h"
+#include "workspace/record.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum {
+    GIT_LIMIT_MS = 30 * 60 * 1000,
+    CHUNK = 64 * 1024
+};
+
+#define MARK_SHOWN "changes/shown"
+
+gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode,
+                                 GBytes *bytes, GError **error)
+{
+    cordon_autofd int stream = cordon_session_service(session, CORDON_SERVICE_PUT, error);
+    cordon_autobuffer CordonBuffer storage = { 0 };
+    CordonWireRecord file = { .kind = CORDON_RECORD_FILE,
+                              .mode = mode & 07777,
+                              .size = g_bytes_get_size(bytes),
+                              .path = g_path_skip_root(path) };
+    CordonWireRecord answer;
+
+    if (stream < 0)
+        return FALSE;
+    if (!cordon_tree_request_send(stream, &(CordonTreeRequest){ .base = "/" }) ||
+        !cordon_wire_record_send(stream, &file) ||
+        !cordon_wire_write(stream, g_bytes_get_data(bytes, NULL), file.size) ||
+        !cordon_wire_record_send(stream, &(CordonWireRecord){ .kind = CORDON_RECORD_END }) ||
+        !cordon_wire_record_receive(stream, &storage, &answer))
+        return cordon_fail_errno(error, "cannot write %s in the guest", path);
+    if (answer.kind != CORDON_RECORD_END) {
+        g_autofree char *why = cordon_text_escape(answer.target);
+        return cordon_fail(error, "cannot write %s in the guest: %s", path, why);
+    }
+    return TRUE;
+}
+
+typedef struct {
+    int from, to;
+    guint64 limit;
+} Copy;
+
+/* Closing the pipe early stops git, so a guest cannot fill the host's disk. */
+static gpointer copy_bounded(gpointer data)
+{
+    Copy *copy = data;
+    g_autofree char *buffer = g_malloc(CHUNK);
+    gssize got;
+
+    while ((got = cordon_read_full(copy->from, buffer, CHUNK)) > 0 && (guint64)got <= copy->limit &&
+           cordon_write_all(copy->to, buffer, (gsize)got))
+        copy->limit -= (guint64)got;
+    cordon_close(&copy->from);
+    return got == 0 ? copy : NULL;
+}
+
+static gboolean run_git(const char *const *args, GBytes *input, int output, guint64 limit,
+                        gpointer session, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    cordon_autofd int source = -1;
+    CordonExit exit;
+    int through[2];
+
+    g_strv_builder_add(builder, "git");
+    g_strv_builder_addv(builder, (const char **)args);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    if ((input != NULL && (source = cordon_memory_file(g_bytes_get_data(input, NULL),
+                                                       g_bytes_get_size(input))) < 0) ||
+        pipe2(through, O_CLOEXEC) < 0)
+        return cordon_fail_errno(error, "cannot run git in the guest");
+
+    Copy copy = { through[0], output, limit };
+    GThread *copier = g_thread_new("git", copy_bounded, &copy);
+    CordonExec exec = { .argv = (const char *const *)argv, .timeout_ms = GIT_LIMIT_MS };
+    gboolean ran =
+        cordon_session_exec(session, &exec, (int[]){ source, through[1], -1 }, &exit, error);
+    close(through[1]);
+    gboolean copied = g_thread_join(copier) != NULL;
+
+    if (ran && !copied)
+        return cordon_fail(error, "the output of git %s in the guest is too large to keep",
+                           args[0]);
+    return ran &&
+           (exit.status == 0 ||
+            cordon_fail(error, "git %s in the guest ended with status %d", args[0], exit.status));
+}
+
+CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
+{
+    const CordonWorkspace *workspace = session->workspace;
+    g_autofree char *lock_path = cordon_workspace_path(workspace, "collect.lock");
+    cordon_autofd int lock = cordon_lock(lock_path, LOCK_EX, error);
+    g_autoptr(CordonBase) base = lock >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
+    cordon_autofd int stream =
+        base != NULL ? cordon_session_service(session, CORDON_SERVICE_COLLECT, error) : -1;
+
+    if (stream < 0)
+        return NULL;
+    CordonCollection collection = { .name = workspace->name,
+                                    .project = workspace->project,
+                                    .base = base,
+                                    .out = (const char *const *)session->policy->out->pdata,
+                                    .git = run_git,
+                                    .git_data = (gpointer)session };
+    CordonChanges *changes = cordon_collect(&collection, stream, error);
+
+    if (changes == NULL)
+        cordon_control_explain(session->line, error);
+    return changes;
+}
+
+/* Takes @session, which may be NULL after a failure. */
+static gboolean collect_and_leave(CordonSession *taken, GError **error)
+{
+    g_autoptr(CordonSession) session = taken;
+    g_autoptr(CordonChanges) changes =
+        session != NULL ? cordon_session_collect(session, error) : NULL;
+
+    return changes != NULL;
+}
+
+/* Hibernated processes must not run, so they wake in a copy that is then thrown away. */
+static gboolean collect_stopped(const CordonWorkspace *workspace, int lock, GError **error)
+{
+    g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
+    g_autofree char *copy = cordon_workspace_path(workspace, "machine/copy");
+    gboolean saved = cordon_vm_is_saved(machine);
+
+    if (saved && (!cordon_remove_tree(copy, error) || !cordon_make_dir(copy, error) ||
+                  !cordon_vm_copy_saved(machine, copy, error)))
+        return FALSE;
+    if (!saved)
+        cordon_say("recovering the changes of %s from its disk", workspace->name);
+    return collect_and_leave(
+        cordon_session_start_sealed(workspace->name, lock, saved ? copy : machine, saved, error),
+        error);
+}
+
+gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
+{
+    CordonWorkspaceState state = cordon_workspace_state(workspace);
+
+    if (state == CORDON_WORKSPACE_CLOSED || workspace->project == NULL ||
+        cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
+        return TRUE;
+    if (state == CORDON_WORKSPACE_RUNNING)
+        return collect_and_leave(cordon_session_open(workspace->name, error), error);
+
+    cordon_autofd int lock = cordon_workspace_lock(workspace, error);
+    if (lock < 0 || !collect_stopped(workspace, lock, error))
+        return FALSE;
+    if (workspace->lasting)
+        return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, TRUE, error);
+    cordon_record_add(workspace->dir, "recover", NULL, NULL);
+    return cordon_workspace_drop_machine(workspace, error);
+}
+
+gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error)
+{
+    return cordon_workspace_refresh(workspace, error) &&
+           (!cordon_workspace_has_changes(workspace) ||
+            cordon_workspace_mark(workspace, MARK_SHOWN, TRUE, error));
+}
+
+gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error)
+{
+    if (!cordon_workspace_has(workspace, MARK_SHOWN) ||
+        cordon_workspace_state(workspace) == CORDON_WORKSPACE_INTERRUPTED)
+        return cordon_workspace_refresh(workspace, error);
+    if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING)
+        cordon_say(
+            "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
+            workspace->name);
+    return TRUE;
+}
