@@ -1,6 +1,7 @@
 # NAME.c with seeds in corpus/NAME, and the library it needs
 fuzzers = [
   ['frames', 'core'],
+  ['terminal', 'core'],
 ]
 foreach fuzzer : fuzzers
   executable('fuzz-' + fuzzer[0], fuzzer[0] + '.c', get_option('libfuzzer') ? [] : 'replay.c',

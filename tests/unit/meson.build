@@ -2,6 +2,7 @@
 units = [
   ['mux', 'core'],
   ['confine', 'core'],
+  ['terminal', 'core'],
   ['text', 'core'],
 ]
 foreach unit : units

@@ -1,0 +1,211 @@
+"""Workspaces that last: exec, attach, stop, snapshots, forks and limits."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import PATIENCE, alive, descendants, parents, wait_for
+from terminal import Terminal
+
+# Lives only in memory: adds what it is sent, and answers with the total.
+COUNTER = """
+    mkfifo /tmp/add /tmp/total
+    setsid sh -c 'n=0; while :; do read by < /tmp/add; n=$((n + by)); echo $n > /tmp/total; done' \
+        < /dev/null > /dev/null 2>&1 &
+"""
+
+
+def inside(cordon, name, script, *flags, **options):
+    return cordon("exec", name, *flags, "--", "sh", "-ec", script, **options).stdout.strip()
+
+
+def add(cordon, name, amount):
+    return int(inside(cordon, name, f"echo {amount} > /tmp/add; cat /tmp/total"))
+
+
+def listed(cordon, name):
+    return next(each for each in cordon.json("ls") if each["name"] == name)
+
+
+def processes_of(cordon, name):
+    """The supervisor of one of this test's workspaces, and all below it."""
+    for pid in parents():
+        try:
+            files = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
+        except OSError:
+            continue
+        if str(cordon.workspaces / name / "lock") in files:
+            return descendants(pid)
+    raise AssertionError(f"{name} has no supervisor")
+
+
+def test_a_process_survives_stop_goes_back_with_rollback_and_diverges_in_forks(cordon):
+    cordon("create", "work")
+    inside(cordon, "work", COUNTER + "echo one > file")
+    assert add(cordon, "work", 1) == 1
+    processes = processes_of(cordon, "work")
+    cordon("stop", "work")
+    wait_for(lambda: not alive(processes), "every process to end")
+    assert listed(cordon, "work")["state"] == "stopped"
+    assert "cordon start work" in cordon("exec", "work", "--", "true", status=125).stderr
+    assert "+one" in cordon("diff", "work").stdout
+    cordon("start", "work")
+    assert add(cordon, "work", 1) == 2
+
+    cordon("snapshot", "work", "two")
+    assert add(cordon, "work", 10) == 12
+    inside(cordon, "work", "echo later > file")
+    assert "no snapshot" in cordon("rollback", "work", "absent", status=125).stderr
+    cordon("rollback", "work", "two")
+    assert add(cordon, "work", 0) == 2 and inside(cordon, "work", "cat file") == "one"
+    assert cordon.json("snapshot", "work") == ["two"]
+    cordon("snapshot", "work", "two", "--delete")
+    assert cordon.json("snapshot", "work") == []
+
+    randoms = set()
+    for name, amount in (("left", 100), ("right", 200)):
+        cordon("fork", "work", name)
+        randoms.add(inside(cordon, name, "hostname > file; cat /proc/sys/kernel/random/uuid"))
+        assert add(cordon, name, amount) == 2 + amount
+        assert f"+{name}" in cordon("diff", name).stdout
+    assert len(randoms) == 2 and add(cordon, "work", 0) == 2
+    cordon("rm", "--yes", "work")
+    assert add(cordon, "left", 1) == 103
+
+
+def test_exec_and_review_while_it_runs(cordon):
+    cordon("create", "work", "-e", "FIRST=1")
+    waiting = cordon.start("exec", "work", "--", "sh", "-c", "echo up; cat", stdin=-1)
+    assert waiting.stdout.readline() == "up\n"
+    assert inside(cordon, "work", "echo $(id -u) $FIRST $NEXT", "-e", "NEXT=2") == "1000 1 2"
+    assert inside(cordon, "work", "echo $(id -u) $PWD", "--root", "--cwd", "/etc") == "0 /etc"
+    inside(cordon, "work", "sleep 1000", "--timeout", "1", status=124)
+    cordon("snapshot", "work", "busy")
+    assert waiting.communicate("still here", timeout=PATIENCE)[0] == "still here"
+
+    inside(cordon, "work", "echo seen > file")
+    assert "+seen" in cordon("diff").stdout
+    row = listed(cordon, "work")
+    assert row["state"] == "running" and row["memory"] > 0 and row["changes"]["files"] == 1
+    inside(cordon, "work", "echo unseen > file")
+    cordon("apply")
+    assert cordon.read("file") == "seen\n"
+    assert "not applied" in cordon("rm", "work", status=125).stderr
+    cordon("apply")
+    assert cordon.read("file") == "unseen\n"
+
+    processes = processes_of(cordon, "work")
+    cordon("rm", "work")
+    wait_for(lambda: not alive(processes), "every process to end")
+    assert not list(cordon.workspaces.iterdir())
+
+
+def test_attach_and_detach(cordon):
+    cordon("create", "work")
+    assert "terminal" in cordon("attach", "work", status=125).stderr
+    script = "n=0; echo up; while read by; do n=$((n + by)); echo total=$n; done; exit 6"
+    first = Terminal(cordon, "attach", "work", "--", "sh", "-c", script)
+    first.expect(b"up\r\n")
+    first.type(b"5\r")
+    first.expect(b"total=5")
+    first.type(b"\x10\x11")
+    assert first.wait() == 0 and first.restored() and b"detached" in first.output
+
+    for total in (b"total=6", b"total=7"):
+        again = Terminal(cordon, "attach", "work")
+        wait_for(lambda: not again.restored(), "raw mode")  # noqa: B023
+        again.type(b"1\r")
+        again.expect(total)
+        if total == b"total=6":
+            assert again.hang_up() == 0
+    again.type(b"\x04")
+    assert again.wait() == 6
+
+
+@pytest.mark.slow
+def test_a_hung_guest_stops_and_lost_memory_boots_from_the_disk(cordon):
+    cordon("create", "work")
+    inside(cordon, "work", "echo kept > file; echo also > ~/file")
+    cordon("stop", "work")
+    (cordon.workspaces / "work" / "machine" / "state").write_bytes(b"from another QEMU")
+    assert "booted from its disk" in cordon("start", "work").stderr
+    assert inside(cordon, "work", "cat file ~/file") == "kept\nalso"
+
+    processes = processes_of(cordon, "work")
+    os.kill(next(pid for pid, name in processes.items() if "qemu" in name), signal.SIGSTOP)
+    assert "without its memory" in cordon("stop", "work", "--wait", "1").stderr
+    wait_for(lambda: not alive(processes), "every process to end")
+    assert "+kept" in cordon("diff").stdout
+
+
+@pytest.mark.slow
+def test_a_kill_during_a_snapshot_leaves_the_previous_one_whole(cordon):
+    cordon("create", "work")
+    inside(cordon, "work", COUNTER)
+    add(cordon, "work", 1)
+    cordon("snapshot", "work", "good")
+    for also_supervisor in (False, True):
+        add(cordon, "work", 1)
+        processes = processes_of(cordon, "work")
+        qemu = next(pid for pid, name in processes.items() if "qemu" in name)
+        os.kill(qemu, signal.SIGSTOP)  # holds the snapshot until the kill
+        drafts = set(cordon.workspaces.glob("work/drafts/*/machine"))
+        client = cordon.start("snapshot", "work", "good")
+        wait_for(lambda: set(cordon.workspaces.glob("work/drafts/*/machine")) - drafts)  # noqa: B023
+        client.kill()
+        client.wait()
+        os.kill(qemu, signal.SIGCONT)
+        if also_supervisor:
+            os.kill(next(iter(processes)), signal.SIGKILL)
+        else:
+            assert add(cordon, "work", 0) == 2
+        cordon("rollback", "work", "good")
+        assert add(cordon, "work", 0) == 1
+
+
+@pytest.mark.slow
+def test_the_clock_is_right_after_a_pause_and_a_timeout_stops_the_workspace(cordon):
+    cordon("create", "work")
+    cordon("stop", "work")
+    cordon("create", "brief", "--timeout", "2")
+    wait_for(lambda: listed(cordon, "brief")["state"] == "stopped", "the time-out")
+    cordon("start", "work")
+    start = time.time()
+    assert start - 2 <= int(inside(cordon, "work", "date +%s")) <= time.time() + 2
+
+
+@pytest.mark.slow
+def test_freed_memory_goes_back_to_the_host(cordon):
+    cordon("create", "work")
+    idle = listed(cordon, "work")["memory"]
+    inside(cordon, "work", "fallocate -l 200M /dev/shm/big; shred -n0 -z /dev/shm/big")
+    full = listed(cordon, "work")["memory"]
+    assert full > idle + (150 << 20)
+    inside(cordon, "work", "rm /dev/shm/big")
+    wait_for(lambda: listed(cordon, "work")["memory"] < full - (100 << 20), "memory to return")
+
+
+@pytest.mark.slow
+def test_hogs_stay_within_their_machine_and_changes_are_still_collected(cordon):
+    cordon("create", "neighbour")
+    cordon("create", "hog", "--memory", "256M", "--disk", "256M")
+    inside(cordon, "hog", "echo work > done")
+
+    inside(cordon, "hog", "exec tail /dev/zero", status=137)
+    assert listed(cordon, "hog")["memory"] < (256 + 200) << 20
+
+    done = cordon(
+        "exec", "hog", "--root", "--", "dd", "if=/dev/zero", "of=/fill", "bs=1M", status=1
+    )
+    assert "No space left" in done.stderr
+    assert (cordon.workspaces / "hog" / "machine" / "scratch").stat().st_size <= 256 << 20
+
+    on_host = len(processes_of(cordon, "hog"))
+    script = "bomb() { while :; do bomb & done; }; (bomb) 2>&1 | grep -m1 -i fork; sleep 1000"
+    bomb = cordon.start("exec", "hog", "--", "sh", "-c", script)
+    assert "fork" in bomb.stdout.readline().lower()
+    assert len(processes_of(cordon, "hog")) == on_host
+    assert inside(cordon, "neighbour", "cat README.md") == "hello"
+    assert "+work" in cordon("diff", "hog").stdout
