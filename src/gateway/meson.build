@@ -1,0 +1,5 @@
+core_sources += files('protocol.c')
+gateway_sources += files(
+  'connection.c', 'credentials.c', 'exchange.c', 'forward.c', 'gateway.c', 'http.c', 'link.c',
+  'relay.c', 'tls.c', 'upstream.c',
+)

@@ -9,4 +9,6 @@ core_sources += files(
   'store.c',
   'terminal-filter.c',
   'terminal.c',
+  'dial.c', 'network.c', 'network-guest.c', 'network-identity.c', 'network-summary.c', 'record.c',
+  'record-text.c', 'secrets.c',
 )

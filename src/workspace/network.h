@@ -3,7 +3,7 @@
  *
  * It starts the gateway, decides each connection the guest asks for, dials on the gateway's behalf
  * and writes the record. Slow work happens on threads of its own: once configured, only
- * cordon_network_summary() waits, and only for the gateway's last events.
+ * the summary and stopping wait, and only for the gateway's last events.
  */
 #pragma once
 
@@ -32,9 +32,7 @@ gboolean cordon_network_configure(CordonNetwork *network, const char *name, cons
 
 /* The CA certificate that the guest must trust, in PEM. */
 const char *cordon_network_certificate(CordonNetwork *network);
-/* The same as a Java key store. */
-GBytes *cordon_network_java_store(CordonNetwork *network);
-/* NAME=VALUE for every guest command: placeholders, and where to find the CA. */
+/* NAME=VALUE for every guest command: the secrets' placeholders. */
 GStrv cordon_network_environment(CordonNetwork *network);
 
 /*
@@ -53,9 +51,13 @@ int cordon_network_end_fd(CordonNetwork *network);
 /* Why, in one line. @budget is TRUE for a spent budget, FALSE if the gateway died. */
 const char *cordon_network_end_reason(CordonNetwork *network, gboolean *budget);
 
+/* Ends every connection and the gateway, and completes the record. The summary remains. */
+void cordon_network_stop(CordonNetwork *network);
+
 /*
  * Returns: (transfer full): {"requests", "uploaded", "downloaded", "tokens", "refused": counts,
- * "refusals": [{"target", "reason", "count", and "rule" if one would grant it}]}.
+ * "refusals": [{"target", "reason", "count", and "rule" and "fix" if one would grant it}],
+ * "warnings": [text], and "spent" if a budget was}.
  */
 json_t *cordon_network_summary(CordonNetwork *network);
 /* Prints the lines that go under the closing summary: what was refused and how to grant it. */

@@ -2,6 +2,7 @@
 fuzzers = [
   ['frames', 'core'],
   ['terminal', 'core'],
+  ['client-hello', 'gateway'],
 ]
 foreach fuzzer : fuzzers
   executable('fuzz-' + fuzzer[0], fuzzer[0] + '.c', get_option('libfuzzer') ? [] : 'replay.c',

@@ -1,6 +1,7 @@
 # test-NAME.c, and the library it needs
 units = [
   ['mux', 'core'],
+  ['gateway', 'gateway'],
   ['confine', 'core'],
   ['terminal', 'core'],
   ['text', 'core'],

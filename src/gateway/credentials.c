@@ -1,0 +1,234 @@
+/*
+ * A granted API host is a way out if the guest can log in to it as somebody else. No standard says
+ * which fields hold a credential, so they are recognised by name, generously: a false refusal says
+ * what to remove, a false pass says nothing.
+ */
+#include "gateway/credentials.h"
+
+#include "base/error.h"
+
+/* The other half of a Basic pair may be a user's name. Some servers take a key there instead. */
+#define USER_NAME_MAX 19
+/* Shorter values turn up in replies by chance. */
+#define BLANKED_MIN 6
+
+/* Matched against a name in lower case with only its letters and digits left. */
+static const char *const credential_endings[] = {
+    "auth",  "authorization", "authentication", "bearer", "cookie", "credential", "credentials",
+    "jwt",   "key",           "keyid",          "passwd", "secret", "password",   "sig",
+    "token", "signature",
+};
+static const char *const harmless_parts[] = {
+    "cache", "continuation", "cursor",    "idempotency", "next",
+    "page",  "partition",    "websocket", "sort",        "projectkey",
+};
+static const char *const schemes[] = { "",        "Bearer ",  "token ",      "Key ",
+                                       "ApiKey ", "Api-Key ", "Bot ",        "OAuth ",
+                                       "SSWS ",   "token=",   "Token token=" };
+
+struct CordonBlanker {
+    GPtrArray *needles; /* each value in each spelling */
+};
+
+static gboolean names_credential(const char *name)
+{
+    g_autoptr(GString) plain = g_string_new(NULL);
+
+    for (const char *next = name; *next; next++) {
+        if (g_ascii_isalnum(*next))
+            g_string_append_c(plain, g_ascii_tolower(*next));
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(harmless_parts); i++) {
+        if (strstr(plain->str, harmless_parts[i]))
+            return FALSE;
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(credential_endings); i++) {
+        if (g_str_has_suffix(plain->str, credential_endings[i]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean is_placeholder(const char *text, const GArray *keys)
+{
+    for (guint i = 0; i < keys->len; i++) {
+        if (g_str_equal(text, g_array_index(keys, CordonKey, i).placeholder))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static char *encode_basic(const char *pair)
+{
+    g_autofree char *encoded = g_base64_encode((const guint8 *)pair, strlen(pair));
+
+    return g_strconcat("Basic ", encoded, NULL);
+}
+
+/* Returns: "user:password", or NULL unless @value is Basic in the one spelling all decode alike. */
+static char *decode_basic(const char *value)
+{
+    const gsize skip = strlen("Basic ");
+    gsize size;
+
+    if (g_ascii_strncasecmp(value, "Basic ", skip) != 0)
+        return NULL;
+    g_autofree guint8 *bytes = g_base64_decode(value + skip, &size);
+    g_autofree char *pair = g_strndup((const char *)bytes, size);
+    g_autofree char *again = encode_basic(pair);
+    return g_str_equal(again + skip, value + skip) ? g_steal_pointer(&pair) : NULL;
+}
+
+static gboolean is_user_name(const char *text)
+{
+    return strlen(text) <= USER_NAME_MAX || g_pattern_match_simple("?*@?*.?*", text);
+}
+
+static gboolean is_own_pair(char *pair, const GArray *keys)
+{
+    char *password = strchr(pair, ':');
+
+    if (!password)
+        return is_placeholder(pair, keys);
+    *password++ = '\0';
+    if (is_placeholder(password, keys))
+        return is_placeholder(pair, keys) || is_user_name(pair);
+    return is_placeholder(pair, keys) && strlen(password) <= USER_NAME_MAX;
+}
+
+static gboolean is_own_credential(const char *value, const GArray *keys)
+{
+    g_autofree char *pair = decode_basic(value);
+
+    if (pair)
+        return is_own_pair(pair, keys);
+    for (gsize i = 0; i < G_N_ELEMENTS(schemes); i++) {
+        gsize size = strlen(schemes[i]);
+        if (g_ascii_strncasecmp(value, schemes[i], size) == 0 && is_placeholder(value + size, keys))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean check_query(const char *query, GError **error)
+{
+    g_auto(GStrv) fields = g_strsplit_set(query, "&;", -1);
+
+    for (char **field = fields; *field; field++) {
+        g_autofree char *name = g_uri_unescape_segment(*field, strchr(*field, '='), NULL);
+
+        /* The name is not quoted: the reason is recorded, and query strings never are. */
+        if (!name || names_credential(name))
+            return cordon_fail(error, "the query string holds a credential; send it in a header");
+    }
+    return TRUE;
+}
+
+gboolean cordon_credentials_check(const CordonHttp *request, const GArray *keys, GError **error)
+{
+    for (guint i = 0; i < request->headers->len; i++) {
+        const CordonHeader *header = request->headers->pdata[i];
+
+        if (header->value[0] && names_credential(header->name) &&
+            !is_own_credential(header->value, keys))
+            return cordon_fail(error, "the %.40s header holds a credential other than $%s",
+                               header->name, g_array_index(keys, CordonKey, 0).name);
+    }
+    const char *query = strchr(request->text->str, '?');
+    return !query || check_query(query + 1, error);
+}
+
+gboolean cordon_credentials_swap(CordonHttp *request, const CordonKey *key)
+{
+    gboolean swapped = FALSE;
+
+    for (guint i = 0; i < request->headers->len; i++) {
+        CordonHeader *header = request->headers->pdata[i];
+        g_autofree char *pair = decode_basic(header->value);
+        g_autoptr(GString) text = g_string_new(pair ? pair : header->value);
+
+        if (g_string_replace(text, key->placeholder, key->value, 1) == 0)
+            continue;
+        g_free(header->value);
+        header->value = pair ? encode_basic(text->str) : g_strdup(text->str);
+        swapped = TRUE;
+    }
+    return swapped;
+}
+
+static void add_needle(CordonBlanker *blanker, char *needle)
+{
+    if (strlen(needle) >= BLANKED_MIN &&
+        !g_ptr_array_find_with_equal_func(blanker->needles, needle, g_str_equal, NULL))
+        g_ptr_array_add(blanker->needles, needle);
+    else
+        g_free(needle);
+}
+
+/* Returns: the base64 characters that @value alone decides when it starts @shift bytes in. */
+static char *base64_core(const char *value, gsize shift)
+{
+    g_autofree char *padded = g_strdup_printf("%*s%s", (int)shift, "", value);
+    g_autofree char *encoded = g_base64_encode((const guint8 *)padded, strlen(padded));
+    gsize start = (shift * 4 + 2) / 3, end = strlen(padded) * 4 / 3;
+
+    return g_strndup(encoded + start, MAX(start, end) - start);
+}
+
+CordonBlanker *cordon_blanker_new(const GArray *keys)
+{
+    CordonBlanker *blanker = g_new(CordonBlanker, 1);
+
+    blanker->needles = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < keys->len; i++) {
+        const char *value = g_array_index(keys, CordonKey, i).value;
+        g_autoptr(GString) json = g_string_new(value);
+
+        add_needle(blanker, g_strdup(value));
+        add_needle(blanker, g_uri_escape_string(value, NULL, FALSE));
+        g_string_replace(json, "\\", "\\\\", 0);
+        g_string_replace(json, "\"", "\\\"", 0);
+        add_needle(blanker, g_strdup(json->str));
+        g_string_replace(json, "/", "\\/", 0);
+        add_needle(blanker, g_strdup(json->str));
+        for (gsize shift = 0; shift < 3; shift++)
+            add_needle(blanker, base64_core(value, shift));
+    }
+    return blanker;
+}
+
+void cordon_blanker_free(CordonBlanker *blanker)
+{
+    g_ptr_array_unref(blanker->needles);
+    g_free(blanker);
+}
+
+void cordon_blanker_blank(const CordonBlanker *blanker, void *bytes, gsize size)
+{
+    for (guint i = 0; size > 0 && i < blanker->needles->len; i++) {
+        const char *needle = blanker->needles->pdata[i];
+        gsize length = strlen(needle);
+        guint8 *next = bytes, *end = next + size;
+
+        while ((next = memmem(next, (gsize)(end - next), needle, length))) {
+            memset(next, '*', length);
+            next += length;
+        }
+    }
+}
+
+gsize cordon_blanker_blank_piece(const CordonBlanker *blanker, guint8 *bytes, gsize size)
+{
+    gsize held = 0;
+
+    cordon_blanker_blank(blanker, bytes, size);
+    for (guint i = 0; i < blanker->needles->len; i++) {
+        const char *needle = blanker->needles->pdata[i];
+
+        for (gsize length = MIN(size, strlen(needle) - 1); length > held; length--) {
+            if (memcmp(bytes + size - length, needle, length) == 0)
+                held = length;
+        }
+    }
+    return size - held;
+}

@@ -1,0 +1,329 @@
+/* Judging a request. No connection to the server is asked for until it has passed every check. */
+#include "gateway/exchange.h"
+
+#include "base/json.h"
+
+/* A parsed request is many times its size, so those above this are judged one at a time. */
+#define SMALL_MODEL_REQUEST ((gsize)256 * 1024)
+
+/* Many frameworks act on these in place of the real method. */
+static const char *const method_headers[] = { "x-http-method-override", "x-http-method",
+                                              "x-method-override" };
+/* And some on these in place of the real host or path. */
+static const char *const routing_headers[] = { "x-forwarded-host", "x-original-url",
+                                               "x-rewrite-url" };
+
+static void answer(CordonExchange *exchange, guint status, const char *phrase, const char *type,
+                   GBytes *body)
+{
+    CordonLink *guest = exchange->connection->guest;
+    gsize size;
+    const void *bytes = g_bytes_get_data(body, &size);
+    g_autofree char *head = g_strdup_printf(
+        "HTTP/1.1 %u %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s\r\n", status, phrase,
+        type ? type : "application/json", size, exchange->reusable ? "" : "Connection: close\r\n");
+
+    cordon_link_queue(guest, head, strlen(head));
+    if (g_strcmp0(exchange->request->method, "HEAD") != 0)
+        cordon_link_queue(guest, bytes, size);
+    exchange->status = status;
+}
+
+/* The message is the reason phrase as well, which is all that apt, pip and npm show. */
+static void answer_error(CordonExchange *exchange, guint status, const char *message)
+{
+    exchange->reusable = FALSE;
+    if (exchange->status != 0)
+        return;
+
+    g_autofree char *phrase = g_strescape(message, "\"");
+    g_autofree char *line = g_strconcat(phrase, "\n", NULL);
+    g_autoptr(GBytes) body = exchange->api ? cordon_model_error_body(exchange->api, message)
+                                           : g_bytes_new(line, strlen(line));
+    answer(exchange, status, phrase, exchange->api ? NULL : "text/plain", body);
+}
+
+gboolean cordon_exchange_refuse(CordonExchange *exchange, guint status, const char *reason,
+                                const char *rule)
+{
+    const CordonConnection *connection = exchange->connection;
+    g_autoptr(GString) message = g_string_new(NULL);
+
+    g_string_printf(message, "cordon refused this request to %s: %s.", connection->host, reason);
+    if (rule) {
+        g_autofree char *fix =
+            cordon_gateway_fix(cordon_json_string(connection->gateway->settings, "name"), rule);
+        g_string_append_printf(message, " To grant it, run on the host: %s", fix);
+    }
+    cordon_entry_deny(exchange->entry, "refused", reason, rule);
+    answer_error(exchange, status, message->str);
+    return FALSE;
+}
+
+gboolean cordon_exchange_fail(CordonExchange *exchange, const char *reason)
+{
+    const CordonConnection *connection = exchange->connection;
+    g_autofree char *message = g_strdup_printf(
+        "cordon got no answer from %s: %s",
+        connection->route == CORDON_GATEWAY_BRIDGE ? "the model server" : connection->host, reason);
+
+    cordon_entry_deny(exchange->entry, "failed", reason, NULL);
+    answer_error(exchange, 502, message);
+    return FALSE;
+}
+
+gboolean cordon_exchange_refuse_malformed(CordonExchange *exchange, const GError *error)
+{
+    g_autofree char *reason = g_strconcat("malformed HTTP: ", error->message, NULL);
+
+    return cordon_exchange_refuse(exchange, 400, reason, NULL);
+}
+
+gboolean cordon_exchange_spend(CordonExchange *exchange, CordonCount count, guint64 amount)
+{
+    g_autoptr(GError) error = NULL;
+
+    /* Agents retry after most statuses, but give up on a 400. */
+    if (!cordon_gateway_spend(exchange->connection->gateway, count, amount, &error))
+        return cordon_exchange_refuse(exchange, exchange->api ? 400 : 403, error->message, NULL);
+    exchange->sent += count == CORDON_COUNT_UPLOADED ? amount : 0;
+    return TRUE;
+}
+
+static gboolean names_connection(const CordonConnection *connection, const char *authority)
+{
+    g_autofree char *host = NULL;
+    guint16 port;
+
+    if (!cordon_endpoint_split(authority, &host, &port, NULL))
+        return FALSE;
+    g_autofree char *normal = cordon_host_normalize(host);
+    return g_strcmp0(normal, connection->host) == 0 && (port == 0 || port == connection->port);
+}
+
+static gboolean check_names(CordonExchange *exchange)
+{
+    const char *authority = cordon_http_get(exchange->request, "host");
+
+    if (exchange->connection->misnamed)
+        return cordon_exchange_refuse(exchange, 403,
+                                      "the TLS handshake names another host, or none", NULL);
+    if (authority && !names_connection(exchange->connection, authority))
+        return cordon_exchange_refuse(exchange, 403, "the Host header names another host", NULL);
+    return TRUE;
+}
+
+static gboolean check_method(CordonExchange *exchange, const char *method)
+{
+    CordonConnection *connection = exchange->connection;
+    const char *target = exchange->request->text->str;
+
+    if (cordon_gateway_allows(connection->gateway, connection->host, connection->port, method,
+                              target))
+        return TRUE;
+    g_autofree char *rule =
+        cordon_rule_suggest(connection->host, connection->port, FALSE, method, target);
+    return cordon_exchange_refuse(exchange, 403, "no rule grants this method and path", rule);
+}
+
+static gboolean check_overrides(CordonExchange *exchange)
+{
+    CordonConnection *connection = exchange->connection;
+    CordonHttp *request = exchange->request;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(routing_headers); i++)
+        cordon_http_remove(request, routing_headers[i]);
+    for (guint i = 0; i < request->headers->len; i++) {
+        const CordonHeader *header = request->headers->pdata[i];
+        g_autofree char *name = g_strdelimit(g_ascii_strdown(header->name, -1), "_", '-');
+
+        for (gsize j = 0; j < G_N_ELEMENTS(method_headers); j++) {
+            if (g_str_equal(name, method_headers[j]) &&
+                !cordon_gateway_allows(connection->gateway, connection->host, connection->port,
+                                       header->value, request->text->str))
+                return cordon_exchange_refuse(
+                    exchange, 403, "a header asks for a method that no rule grants", NULL);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean check_grant(CordonExchange *exchange)
+{
+    const CordonHttp *request = exchange->request;
+    const GArray *keys = exchange->connection->keys;
+    g_autoptr(GError) error = NULL;
+
+    /* A model's upgrade is left to the body rules, whose answer makes agents fall back at once. */
+    gboolean model_upgrade = request->websocket && exchange->api;
+    if (!check_names(exchange) ||
+        (!model_upgrade &&
+         !check_method(exchange, request->websocket ? CORDON_METHOD_WEBSOCKET : request->method)) ||
+        !check_overrides(exchange))
+        return FALSE;
+    if (keys->len > 0 && !cordon_credentials_check(request, keys, &error))
+        return cordon_exchange_refuse(exchange, 403, error->message, NULL);
+    return TRUE;
+}
+
+static gboolean invite_body(CordonExchange *exchange)
+{
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    const CordonHttp *request = exchange->request;
+
+    if (request->stage == CORDON_HTTP_DONE || request->old_version ||
+        !cordon_http_get(request, "expect"))
+        return TRUE;
+    cordon_link_queue(exchange->connection->guest, go_on, strlen(go_on));
+    return cordon_link_wait_flushed(exchange->connection->guest);
+}
+
+static gboolean reserve(CordonExchange *exchange, guint64 total)
+{
+    if (total > CORDON_MODEL_BODY_MAX)
+        return cordon_exchange_refuse(exchange, 413, "the body is too large for a model", NULL);
+    if (total <= exchange->reserved)
+        return TRUE;
+    if (!cordon_gateway_reserve(exchange->connection->gateway, total - exchange->reserved))
+        return cordon_exchange_refuse(exchange, 503, "too many large model requests at once", NULL);
+    exchange->reserved = total;
+    return TRUE;
+}
+
+static gboolean read_whole_body(CordonExchange *exchange)
+{
+    CordonLink *guest = exchange->connection->guest;
+    CordonHttp *request = exchange->request;
+    g_autoptr(GError) error = NULL;
+
+    while (reserve(exchange, MAX(request->length, request->body->len))) {
+        if (request->stage == CORDON_HTTP_DONE)
+            return TRUE;
+        if (!cordon_link_wait_readable(guest, -1))
+            return cordon_exchange_refuse(exchange, 400, "the body ends early", NULL);
+        if (!cordon_parse_unread(guest, request, &error))
+            return cordon_exchange_refuse_malformed(exchange, error);
+    }
+    return FALSE;
+}
+
+static CordonModelVerdict *decide_model_call(const CordonExchange *exchange)
+{
+    static GMutex large;
+    CordonGateway *gateway = exchange->connection->gateway;
+    const CordonHttp *request = exchange->request;
+    const CordonModelRequest call = {
+        .method = request->method,
+        .target = request->text->str,
+        .content_encoding = cordon_http_get(request, "content-encoding"),
+        .upgrade = request->websocket || cordon_http_get(request, "upgrade") != NULL,
+        .body = request->body->len > 0 ? (const char *)request->body->data : "",
+        .size = request->body->len,
+    };
+    g_autoptr(GMutexLocker) locker = call.size > SMALL_MODEL_REQUEST || call.content_encoding
+                                         ? g_mutex_locker_new(&large)
+                                         : NULL;
+
+    if (exchange->connection->route == CORDON_GATEWAY_BRIDGE)
+        return cordon_bridge_decide(gateway->bridge, &call);
+    return cordon_provider_decide(exchange->api, &call,
+                                  cordon_gateway_allows_provider_tools(gateway));
+}
+
+/* Returns: whether the call is to be sent on. If not, it has been answered. */
+static gboolean check_model_call(CordonExchange *exchange)
+{
+    if (!read_whole_body(exchange))
+        return FALSE;
+
+    CordonModelVerdict *verdict = exchange->verdict = decide_model_call(exchange);
+    g_free(g_byte_array_steal(exchange->request->body, NULL));
+    exchange->api = verdict->api;
+    cordon_entry_set_text(exchange->entry, "model", verdict->model);
+    cordon_entry_set_text(exchange->entry, "dropped", verdict->dropped);
+    if (verdict->status == 0)
+        return reserve(exchange, MIN(g_bytes_get_size(verdict->body), CORDON_MODEL_BODY_MAX));
+    if (verdict->refusal)
+        cordon_entry_deny(exchange->entry, "refused", verdict->refusal, NULL);
+    exchange->reusable = exchange->request->keep_alive;
+    answer(exchange, verdict->status, verdict->refusal ? "Refused by cordon" : "OK",
+           verdict->content_type, verdict->body);
+    return FALSE;
+}
+
+static void judge(CordonExchange *exchange)
+{
+    const CordonConnection *connection = exchange->connection;
+    const CordonHttp *request = exchange->request;
+    gboolean bridged = connection->route == CORDON_GATEWAY_BRIDGE;
+    g_autofree char *path = g_strndup(request->text->str, strcspn(request->text->str, "?"));
+
+    cordon_entry_set_text(exchange->entry, "method", request->method);
+    cordon_entry_set_text(exchange->entry, "path", path);
+    exchange->api =
+        bridged ? CORDON_API_OPENAI : cordon_provider_api(connection->host, request->text->str);
+    if (connection->route == CORDON_GATEWAY_REFUSE) {
+        g_autofree char *rule =
+            cordon_rule_suggest(connection->host, connection->port, FALSE, NULL, NULL);
+        cordon_exchange_refuse(exchange, 403, "no rule grants this host and port", rule);
+    } else if ((bridged || check_grant(exchange)) && invite_body(exchange) &&
+               (!exchange->api || check_model_call(exchange))) {
+        cordon_exchange_forward(exchange);
+    }
+}
+
+static void set_number(json_t *entry, const char *key, guint64 number)
+{
+    json_object_set_new(entry, key, json_integer((json_int_t)MIN(number, G_MAXINT64)));
+}
+
+static void record_tokens(CordonExchange *exchange)
+{
+    CordonGateway *gateway = exchange->connection->gateway;
+    g_autofree char *warning = cordon_bridge_cut_warning(exchange->verdict, exchange->tokens);
+
+    set_number(exchange->entry, "input_tokens", exchange->tokens.input);
+    set_number(exchange->entry, "output_tokens", exchange->tokens.output);
+    cordon_entry_set_text(exchange->entry, "warning", warning);
+    cordon_gateway_count(gateway, CORDON_COUNT_TOKENS, exchange->tokens.input);
+    cordon_gateway_count(gateway, CORDON_COUNT_TOKENS, exchange->tokens.output);
+}
+
+static void record(CordonExchange *exchange)
+{
+    const CordonConnection *connection = exchange->connection;
+
+    /* A refused connection has its entry already. */
+    if (connection->route == CORDON_GATEWAY_REFUSE)
+        return;
+    json_object_set_new(exchange->entry, "tls", json_boolean(connection->guest->tls));
+    set_number(exchange->entry, "status", exchange->status);
+    set_number(exchange->entry, "sent", exchange->sent);
+    set_number(exchange->entry, "received", exchange->received);
+    if (exchange->verdict && exchange->verdict->status == 0)
+        record_tokens(exchange);
+    cordon_gateway_record(connection->gateway, "request", json_incref(exchange->entry));
+}
+
+gboolean cordon_exchange_serve(CordonConnection *connection)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CordonHttp) request = cordon_http_new_request();
+    g_autoptr(json_t) entry = cordon_connection_entry(connection);
+    CordonExchange exchange = { .connection = connection, .request = request, .entry = entry };
+
+    if (cordon_read_head(connection->guest, request, &error))
+        judge(&exchange);
+    else if (error)
+        cordon_exchange_refuse_malformed(&exchange, error);
+    else
+        return FALSE;
+
+    /* The last bytes are still queued, so the record is never behind what the guest has seen. */
+    record(&exchange);
+    g_clear_pointer(&exchange.verdict, cordon_model_verdict_free);
+    cordon_gateway_release(connection->gateway, exchange.reserved);
+    if (exchange.status == 101)
+        cordon_relay(connection);
+    return cordon_link_wait_flushed(connection->guest) && exchange.reusable;
+}

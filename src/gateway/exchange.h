@@ -1,0 +1,32 @@
+/* One request and its response. */
+#pragma once
+
+#include "gateway/connection.h"
+
+typedef struct {
+    CordonConnection *connection;
+    CordonHttp *request;
+    CordonApi api;               /* if this is a model call */
+    CordonModelVerdict *verdict; /* on that call */
+    gsize reserved;              /* for holding it */
+    json_t *entry;               /* for the record */
+    guint64 sent, received;      /* bytes */
+    CordonTokens tokens;
+    guint status;      /* given to the guest, or 0 so far */
+    gboolean reusable; /* the guest may send another request */
+} CordonExchange;
+
+/* Serves the guest's next request. Returns: whether another may follow. */
+gboolean cordon_exchange_serve(CordonConnection *connection);
+
+/* Sends the request, which has been granted, and relays the response (forward.c). */
+void cordon_exchange_forward(CordonExchange *exchange);
+
+/* These note the reason and, unless a response has begun, answer with it. They return FALSE. */
+gboolean cordon_exchange_refuse(CordonExchange *exchange, guint status, const char *reason,
+                                const char *rule);
+gboolean cordon_exchange_fail(CordonExchange *exchange, const char *reason);
+gboolean cordon_exchange_refuse_malformed(CordonExchange *exchange, const GError *error);
+
+/* Counts against a budget, refusing the request if that is spent. */
+gboolean cordon_exchange_spend(CordonExchange *exchange, CordonCount count, guint64 amount);

@@ -1,0 +1,183 @@
+/*
+ * cordon-gateway: the one process that parses the guest's TLS and HTTP, and holds the real keys.
+ *
+ * It confines itself before the first connection. From then on it can open no file and no socket,
+ * so a guest that takes it over reaches only what the supervisor dials: the hosts it was granted.
+ */
+#include "base/confine.h"
+#include "base/error.h"
+#include "base/message.h"
+#include "gateway/connection.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define FINISH_WAIT (2 * G_TIME_SPAN_SECOND)
+
+/* The connections being served, so that they can be ended in order. */
+static struct {
+    GMutex lock;
+    GCond shrunk;
+    GHashTable *set;
+} live;
+
+static void *serve(void *data)
+{
+    cordon_connection_serve(data);
+    g_mutex_lock(&live.lock);
+    g_hash_table_remove(live.set, data);
+    g_cond_signal(&live.shrunk);
+    g_mutex_unlock(&live.lock);
+    cordon_connection_free(data);
+    return NULL;
+}
+
+static gboolean start_connection(CordonGateway *gateway, CordonMessage *message, GError **error)
+{
+    const char *host = cordon_json_string(message->body, "host");
+    pthread_t thread;
+
+    if (!host || message->n_fds != 2)
+        return cordon_fail(error, "a connection came without its descriptors; raise `ulimit -n`");
+
+    CordonConnection *connection =
+        cordon_connection_new(gateway, host, (guint16)cordon_json_int(message->body, "port"),
+                              (CordonGatewayRoute)cordon_json_int(message->body, "route"),
+                              g_steal_fd(&message->fds[0]), g_steal_fd(&message->fds[1]));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
+    if (pthread_create(&thread, NULL, serve, connection) != 0) {
+        json_t *entry = cordon_connection_entry(connection);
+
+        cordon_entry_deny(entry, "failed", "the host has no thread to spare", NULL);
+        cordon_gateway_record(gateway, "connection", entry);
+        cordon_connection_free(connection);
+        return TRUE;
+    }
+    g_hash_table_add(live.set, connection);
+    pthread_detach(thread);
+    return TRUE;
+}
+
+/* Cuts the guest off, and gives requests that were under way the time to reach the record. */
+static void finish_connections(void)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
+    gint64 deadline = g_get_monotonic_time() + FINISH_WAIT;
+    GHashTableIter iter;
+    gpointer item;
+
+    g_hash_table_iter_init(&iter, live.set);
+    while (g_hash_table_iter_next(&iter, &item, NULL)) {
+        const CordonConnection *connection = item;
+        shutdown(connection->guest->fd, SHUT_RDWR);
+        shutdown(connection->line, SHUT_RDWR);
+    }
+    while (g_hash_table_size(live.set) > 0 && g_cond_wait_until(&live.shrunk, &live.lock, deadline))
+        continue;
+}
+
+static gboolean set_policy(CordonGateway *gateway, const json_t *message, GError **error)
+{
+    CordonPolicy *policy = cordon_policy_from_json(json_object_get(message, "policy"), error);
+
+    if (policy)
+        cordon_gateway_set_policy(gateway, policy);
+    return policy != NULL;
+}
+
+static gboolean offer_authority(CordonGateway *gateway, GError **error)
+{
+    gateway->authority = cordon_authority_new(error);
+    if (!gateway->authority)
+        return FALSE;
+
+    g_autofree char *certificate = cordon_authority_certificate(gateway->authority);
+    g_autofree char *key = cordon_authority_key(gateway->authority);
+    return cordon_message_send(
+        gateway->control,
+        json_pack("{ss ss ss}", "op", "authority", "certificate", certificate, "key", key), NULL, 0,
+        error);
+}
+
+static gboolean configure(CordonGateway *gateway, GError **error)
+{
+    g_auto(CordonMessage) message = { 0 };
+
+    if (!cordon_message_receive(gateway->control, &message, error))
+        return FALSE;
+    if (message.n_fds != 1)
+        return cordon_fail(error, "the settings came without the trusted CAs");
+    gateway->settings = json_incref(message.body);
+    gateway->roots = cordon_roots_new(g_steal_fd(&message.fds[0]));
+    if (cordon_json_bool(message.body, "private"))
+        prctl(PR_SET_DUMPABLE, 0);
+
+    const json_t *server = json_object_get(message.body, "model_server");
+    if (server && !(gateway->bridge = cordon_bridge_new(server, error)))
+        return FALSE;
+    const char *certificate = cordon_json_string(message.body, "certificate");
+    const char *key = cordon_json_string(message.body, "key");
+    if (certificate && key) {
+        cordon_authority_free(gateway->authority);
+        gateway->authority = cordon_authority_load(certificate, key, error);
+    }
+    return gateway->authority && set_policy(gateway, message.body, error);
+}
+
+/* Returns: TRUE once the supervisor has closed its end. */
+static gboolean obey(CordonGateway *gateway, GError **error)
+{
+    for (gboolean ok = TRUE; ok;) {
+        g_auto(CordonMessage) message = { 0 };
+        g_autoptr(GError) problem = NULL;
+
+        if (!cordon_message_receive(gateway->control, &message, &problem))
+            return problem->code == CORDON_ERROR_NOT_FOUND ||
+                   cordon_fail(error, "%s", problem->message);
+
+        const char *op = cordon_json_string(message.body, "op");
+        if (g_strcmp0(op, "connect") == 0)
+            ok = start_connection(gateway, &message, error);
+        else if (g_strcmp0(op, "policy") == 0)
+            ok = set_policy(gateway, message.body, error);
+        else
+            cordon_gateway_send_totals(gateway);
+    }
+    return FALSE;
+}
+
+static void prepare_process(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    /* Hundreds of threads would each keep an arena's worth of freed memory. */
+    mallopt(M_ARENA_MAX, 2);
+    /* Both would otherwise open files on first use. */
+    json_object_seed(0);
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
+    live.set = g_hash_table_new(NULL, NULL);
+}
+
+int main(void)
+{
+    static CordonGateway gateway = { .control = CORDON_GATEWAY_CONTROL_FD };
+    g_autoptr(GError) error = NULL;
+
+    prepare_process();
+    if (!offer_authority(&gateway, &error) || !configure(&gateway, &error) ||
+        !cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_WORKER }, &error) ||
+        !obey(&gateway, &error)) {
+        cordon_message_send(gateway.control,
+                            json_pack("{ss ss}", "op", "failure", "reason", error->message), NULL,
+                            0, NULL);
+        _exit(CORDON_EXIT_FAILURE);
+    }
+    finish_connections();
+    cordon_gateway_send_totals(&gateway);
+    _exit(0);
+}

@@ -1,0 +1,37 @@
+/*
+ * What the supervisor and cordon-gateway say to each other: JSON messages, each with an "op".
+ *
+ * On the control socket, to the gateway:
+ *   configure  name, policy, keys {NAME: {name, placeholder, value}}, model_server, model_key,
+ *              private (it holds a secret), and
+ *              certificate and key if the workspace has a CA already; a descriptor of trusted CAs
+ *   policy     policy: replaces the rules
+ *   connect    host, port, route (below); descriptors of the guest's stream and of its line
+ *   totals     asks for them
+ * and from it:
+ *   authority  certificate, key: a new CA, sent once before anything else
+ *   record     event, fields
+ *   totals     requests, uploaded, downloaded, tokens; every earlier event has been sent
+ *   spent      reason: a budget is used up
+ *   failure    reason: its last words
+ *
+ * A line belongs to one guest connection. The gateway sends "dial" on it, saying only whether this
+ * is "plain" HTTP, and gets a socket to wherever the supervisor has decided that connection leads.
+ * With the socket may come "proxy" and its "authorization"; in its place, "error" and whether that
+ * was a "refusal".
+ */
+#pragma once
+
+#include <glib.h>
+
+#define CORDON_GATEWAY_CONTROL_FD 3
+
+typedef enum {
+    CORDON_GATEWAY_REFUSE,  /* tell the client so, if it speaks HTTP */
+    CORDON_GATEWAY_INSPECT, /* HTTP, with or without TLS */
+    CORDON_GATEWAY_RELAY,   /* bytes */
+    CORDON_GATEWAY_BRIDGE,  /* the host's model server */
+} CordonGatewayRoute;
+
+/* Returns: the command line that grants @rule to the workspace @name. */
+char *cordon_gateway_fix(const char *name, const char *rule);

@@ -1,0 +1,97 @@
+/* Uninspected traffic: tcp: rules, host ports, and a WebSocket once the server has agreed to it. */
+#include "gateway/connection.h"
+
+/* A message may end in what looks like the start of a secret. It cannot be held back for ever. */
+#define HOLD_MS 200
+
+typedef struct {
+    CordonLink *from, *to;
+    gboolean upload;
+    GByteArray *held; /* not yet sent, while there are secrets to blank; else NULL */
+    guint64 moved;
+} Flow;
+
+static void release(Flow *flow, gsize size)
+{
+    cordon_link_queue(flow->to, flow->held->data, size);
+    g_byte_array_remove_range(flow->held, 0, (guint)size);
+}
+
+static gboolean is_holding(const Flow *flow)
+{
+    return flow->held && flow->held->len > 0;
+}
+
+static gboolean is_done(const Flow *flow)
+{
+    return flow->to->shut || flow->to->broken;
+}
+
+static gboolean wants_input(const Flow *flow)
+{
+    return !is_done(flow) && flow->to->queue->len == 0;
+}
+
+static void pass_on(CordonConnection *connection, Flow *flow)
+{
+    CordonLink *from = flow->from;
+
+    if (flow->held) {
+        g_byte_array_append(flow->held, from->unread, (guint)from->unread_size);
+        release(flow,
+                cordon_blanker_blank_piece(connection->blanker, flow->held->data, flow->held->len));
+    } else {
+        cordon_link_queue(flow->to, from->unread, from->unread_size);
+    }
+    flow->moved += from->unread_size;
+    cordon_link_consume(from, from->unread_size);
+}
+
+/* Returns: whether anything happened. */
+static gboolean step(CordonConnection *connection, Flow *flow)
+{
+    CordonGateway *gateway = connection->gateway;
+
+    if (!cordon_link_flush(flow->to) || is_done(flow))
+        return FALSE;
+    if (cordon_link_fill(flow->from)) {
+        gsize size = flow->from->unread_size;
+
+        if (!flow->upload)
+            cordon_gateway_count(gateway, CORDON_COUNT_DOWNLOADED, size);
+        if (!flow->upload || cordon_gateway_spend(gateway, CORDON_COUNT_UPLOADED, size, NULL))
+            pass_on(connection, flow);
+        else
+            flow->from->broken = flow->to->broken = TRUE;
+    } else if (!flow->from->ended) {
+        return FALSE;
+    } else if (is_holding(flow)) {
+        release(flow, flow->held->len);
+    } else {
+        cordon_link_shut(flow->to);
+    }
+    return TRUE;
+}
+
+void cordon_relay(CordonConnection *connection)
+{
+    g_autoptr(GByteArray) held = connection->blanker ? g_byte_array_new() : NULL;
+    Flow up = { connection->guest, connection->upstream, .upload = TRUE };
+    Flow down = { connection->upstream, connection->guest, .held = held };
+
+    for (;;) {
+        gboolean moved = step(connection, &up);
+
+        moved |= step(connection, &down);
+        if (is_done(&up) && is_done(&down))
+            break;
+        int timeout = is_holding(&down) && wants_input(&down) ? HOLD_MS : -1;
+        if (!moved && !cordon_link_wait_either(up.from, wants_input(&up), down.from,
+                                               wants_input(&down), timeout))
+            release(&down, held ? held->len : 0);
+    }
+    cordon_gateway_record(connection->gateway, "relay",
+                          json_pack("{ss si sI sI}", "host", connection->host, "port",
+                                    connection->port, "sent", (json_int_t)up.moved, "received",
+                                    (json_int_t)down.moved));
+}
