@@ -14,3 +14,4 @@ unpack_sources += files(
   'unpack/slice.c',
   'unpack/split.c',
 )
+helpers += { 'name': 'cordon-unpack', 'sources': files('unpack/main.c'), 'deps': 'unpack' }

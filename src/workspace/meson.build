@@ -1,6 +1,9 @@
 core_sources += files(
   'control.c',
   'lasting.c',
+  'layer-receive.c',
+  'layer.c',
+  'prepare.c',
   'pump.c',
   'session-exec.c',
   'session-files.c',

@@ -1,5 +1,6 @@
 # NAME.c with seeds in corpus/NAME, and the library it needs
 fuzzers = [
+  ['flatten', 'unpack'],
   ['frames', 'core'],
   ['terminal', 'core'],
   ['client-hello', 'gateway'],
