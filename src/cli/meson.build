@@ -5,4 +5,5 @@ cli_sources += files(
   'drill.c',
   'main.c',
   'manual.c',
+  'trust.c',
 )

@@ -63,7 +63,11 @@ static gboolean read_model_server(json_t *secrets, const CordonPolicy *policy, G
     if ((key->variable || key->file || key->command) &&
         !read_value(secrets, "model_key", key, error))
         return FALSE;
-    json_t *server = cordon_model_server_find(policy, error);
+    json_t *server =
+        cordon_model_server_find(policy, cordon_json_string(secrets, "model_key"), error);
+    g_autofree char *warning = cordon_model_server_context_warning(server);
+    if (warning)
+        cordon_say("%s", warning);
     return server && json_object_set_new(secrets, "model_server", server) == 0;
 }
 

@@ -1,6 +1,8 @@
 # NAME.c with seeds in corpus/NAME, and the library it needs
 fuzzers = [
   ['flatten', 'unpack'],
+  ['bridge', 'gateway'],
+  ['policy', 'core'],
   ['frames', 'core'],
   ['terminal', 'core'],
   ['client-hello', 'gateway'],

@@ -1,5 +1,7 @@
 # test-NAME.c, and the library it needs
 units = [
+  ['meter', 'core'],
+  ['policy', 'core'],
   ['mux', 'core'],
   ['gateway', 'gateway'],
   ['confine', 'core'],

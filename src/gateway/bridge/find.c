@@ -16,40 +16,24 @@ enum {
 
 static void wipe(gpointer text)
 {
-    if (text)
-        explicit_bzero(text, strlen(text));
+    explicit_bzero(text, strlen(text));
     g_free(text);
 }
 
-/* The policy as JSON on one line, then the key. */
-static GBytes *make_question(const CordonPolicy *policy, GError **error)
+json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GError **error)
 {
-    const CordonSecretSource *source = &policy->model_key;
-    char *key = NULL;
-
-    if (source->variable || source->file || source->command) {
-        if (!policy->model_server) {
-            cordon_fail(error, "--model-key needs --model-server, to say which server may see it");
-            return NULL;
-        }
-        if (!(key = cordon_secret_source_read(source, error)))
-            return NULL;
+    if (key && !policy->model_server) {
+        cordon_fail(error, "--model-key needs --model-server, to say which server may see it");
+        return NULL;
     }
 
     g_autoptr(json_t) json = cordon_policy_to_json(policy);
     g_autofree char *line = json_dumps(json, JSON_COMPACT);
-    char *question = g_strconcat(line, "\n", key, NULL);
-    wipe(key);
-    return g_bytes_new_with_free_func(question, strlen(question), wipe, question);
-}
-
-json_t *cordon_model_server_find(const CordonPolicy *policy, GError **error)
-{
+    char *text = g_strconcat(line, "\n", key, NULL);
+    g_autoptr(GBytes) question = g_bytes_new_with_free_func(text, strlen(text), wipe, text);
     g_autofree char *probe = cordon_helper_path("cordon-probe");
-    g_autoptr(GBytes) question = make_question(policy, error);
     CordonSpawn how = { .argv = CORDON_STRV(probe) };
-    g_autoptr(GBytes) answer =
-        question ? cordon_run_checked(&how, question, ANSWER_MAX, error) : NULL;
+    g_autoptr(GBytes) answer = cordon_run_checked(&how, question, ANSWER_MAX, error);
 
     if (!answer)
         return NULL;

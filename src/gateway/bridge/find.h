@@ -8,9 +8,9 @@
  *   "kind"     "ollama", "llama-server", "lm-studio", "vllm", "mlx" or "other"
  *   "host", "port", "tls"   its Host header and TLS name; "address": the numeric one to dial
  *   "models"   [{"name", "context" (0 if unknown), ...}], for cordon_bridge_new()
- * It holds no key: send policy->model_key, if set, as a Bearer token.
+ * @key, the value of policy->model_key or NULL, is sent as a Bearer token and is not in the result.
  */
-json_t *cordon_model_server_find(const CordonPolicy *policy, GError **error);
+json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GError **error);
 
 /* Returns: a warning if a model's context is too small for a coding agent, else NULL. */
 char *cordon_model_server_context_warning(const json_t *server);

@@ -1,0 +1,88 @@
+/* Each input is tried as a settings file, and as a rule followed by a request target. */
+#include "policy/settings.h"
+
+#include "base/json.h"
+
+#include <stdint.h>
+#include <string.h>
+
+static void check_round_trip(const CordonPolicy *policy)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) stored = cordon_policy_to_json(policy);
+    g_autoptr(CordonPolicy) loaded = cordon_policy_from_json(stored, &error);
+
+    g_assert_no_error(error);
+    g_autoptr(json_t) again = cordon_policy_to_json(loaded);
+    g_assert_true(json_equal(stored, again));
+    g_free(cordon_policy_plan_text(policy, TRUE));
+}
+
+static void check_only_narrows(const CordonPolicy *policy)
+{
+    static const char *const harmless[] = {
+        "version",    "hide",       "no-history",      "timeout", "max-requests",
+        "max-upload", "max-tokens", "max-connections", NULL,
+    };
+    g_autoptr(json_t) stored = cordon_policy_to_json(policy);
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (stored, key, value)
+        g_assert_true(g_strv_contains(harmless, key));
+    g_assert_true(policy->max_tokens > 0 && policy->max_tokens <= 1000);
+}
+
+static void try_file(const CordonYaml *settings, CordonOrigin origin)
+{
+    g_autoptr(CordonPolicy) policy = cordon_policy_new();
+
+    policy->max_tokens = 1000;
+    if (!cordon_policy_apply_file(policy, settings, origin, FALSE, NULL))
+        return;
+    if (origin == CORDON_ORIGIN_STRANGER)
+        check_only_narrows(policy);
+    if (origin != CORDON_ORIGIN_USER)
+        g_assert_cmpuint(policy->secrets->len + policy->host_ports->len, ==, 0);
+    if (cordon_policy_settle(policy, NULL))
+        check_round_trip(policy);
+}
+
+static void try_rule(const char *text, const char *target)
+{
+    g_autoptr(CordonRule) rule = cordon_rule_parse(text, NULL);
+
+    if (!rule)
+        return;
+
+    g_autoptr(CordonRule) again = cordon_rule_parse(rule->text, NULL);
+    g_assert_nonnull(again);
+    g_assert_cmpstr(again->text, ==, rule->text);
+
+    g_autofree char *path = g_strndup(target, strcspn(target, "?"));
+    if (rule->path && cordon_rule_matches_request(rule, "GET", target))
+        g_assert_true(!strstr(path, "/../") && !g_str_has_suffix(path, "/.."));
+
+    g_autofree char *advice = cordon_rule_suggest("example.test", 443, FALSE, "POST", target);
+    g_autoptr(CordonRule) advised = cordon_rule_parse(advice, NULL);
+    g_assert_true(advised && cordon_rule_matches_request(advised, "POST", target));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(CordonYaml) settings =
+        cordon_yaml_parse("/cordon.yaml", (const char *)data, size, NULL);
+    g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 3);
+
+    /* With no program to find, the presets ask none. */
+    g_setenv("PATH", "/nonexistent", TRUE);
+    if (settings) {
+        try_file(settings, CORDON_ORIGIN_STRANGER);
+        try_file(settings, CORDON_ORIGIN_PROJECT);
+        try_file(settings, CORDON_ORIGIN_USER);
+    }
+    if (lines[0])
+        try_rule(lines[0], lines[1] ? lines[1] : "/");
+    return 0;
+}
