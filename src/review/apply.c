@@ -255,7 +255,7 @@ static gboolean carry_out(Plan *plan, GError **error)
 
     choose_files(plan);
     gboolean has_commits = cordon_changes_totals(changes, TRUE).commits > 0;
-    gboolean with_commits = has_commits && commits_approved(plan);
+    gboolean with_commits = has_commits && commits_approved(plan) && !plan->options->no_commits;
 
     /* Leftovers go on top of the commits, so they wait for them. */
     if ((plan->files->len == 0 && !with_commits) || (branch_only && has_commits && !with_commits))

@@ -8,6 +8,7 @@ typedef struct {
     const char *const *skip;    /* (nullable) globs: paths to leave pending */
     GHashTable *chosen;         /* (nullable) in place of both: exactly these paths, approved */
     gboolean markers;           /* write conflict markers rather than refuse */
+    gboolean no_commits;        /* leave the commits pending */
     gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
 } CordonApplyOptions;
 

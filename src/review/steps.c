@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -220,9 +221,10 @@ static gboolean play_step(const CordonSteps *steps, guint i, int root, CordonSid
 
     if (!locate(steps, i, root, toward, &position, error))
         return FALSE;
-    if (position == EDITED)
-        return toward == CORDON_OLD ||
-               cordon_fail(error, "%s changed while it was being applied; try again", step->path);
+    if (position == EDITED) {
+        g_autofree char *shown = cordon_text_escape(step->path);
+        return toward == CORDON_OLD || cordon_fail(error, "%s changed meanwhile; try again", shown);
+    }
     if (step->mode[toward] != 0)
         return position == AT_TARGET || write_step(steps, i, root, toward, error);
     if (position == AT_SOURCE && remove_path(root, step->path, 0) != 0)

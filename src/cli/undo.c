@@ -1,0 +1,31 @@
+#include "base/text.h"
+#include "cli/gate.h"
+#include "cli/pending.h"
+#include "project/project.h"
+
+static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
+{
+    g_autofree char *project = cordon_project_find_root(NULL, error);
+    g_autofree char *name = project != NULL ? cordon_undo(project, error) : NULL;
+
+    if (name == NULL)
+        return cordon_pending_status(error);
+
+    g_autofree char *folder = cordon_changes_folder(name);
+    cordon_gate_record(name, "undo", NULL);
+    cordon_say("Took back the last apply from %s.%s", name,
+               g_file_test(folder, G_FILE_TEST_IS_DIR) ? " Its changes are pending again." : "");
+    return 0;
+}
+
+const CordonCommand cordon_command_undo = {
+    .name = "undo",
+    .usage = "",
+    .summary = "Take the last apply back",
+    .description =
+        "Restores the files and branches that the last apply to this project changed, and\n"
+        "makes those changes pending again. If you have edited one of them since, nothing\n"
+        "changes and the exit status is 1.",
+    .examples = "cordon undo",
+    .run = run,
+};
