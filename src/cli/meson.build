@@ -4,6 +4,7 @@ cli_sources += files(
   'image.c',
   'drill.c',
   'main.c',
+  'plan.c',
   'manual.c',
   'trust.c',
 )

@@ -10,6 +10,6 @@ gboolean cordon_base_create(const char *workspace, const CordonContents *content
 /* Whether @entry is, by its stamp, the very file that the current view has. */
 gboolean cordon_base_is_unchanged(const CordonBase *base, const CordonEntry *entry);
 
-/* Replaces the boundary with that of @listing. */
-gboolean cordon_base_update_boundary(const char *workspace, const CordonListing *listing,
+/* Replaces the boundary with that of @inventory. */
+gboolean cordon_base_update_boundary(const char *workspace, const CordonInventory *inventory,
                                      GError **error);

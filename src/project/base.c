@@ -61,15 +61,15 @@ static void add_boundary(json_t *boundary, CordonBoundary kind, const char *path
                           cordon_json_from_bytes(path));
 }
 
-gboolean cordon_base_update_boundary(const char *workspace, const CordonListing *listing,
+gboolean cordon_base_update_boundary(const char *workspace, const CordonInventory *inventory,
                                      GError **error)
 {
     g_autofree char *folder = g_build_filename(workspace, "base", NULL);
-    g_autoptr(GPtrArray) one_way = cordon_listing_one_way(listing);
+    g_autoptr(GPtrArray) one_way = cordon_inventory_one_way(inventory);
     g_autoptr(json_t) boundary = json_pack("{s:[],s:[],s:[]}", "ignored", "withheld", "one_way");
 
-    for (guint i = 0; i < listing->left_out->len; i++) {
-        const CordonLeftOut *out = listing->left_out->pdata[i];
+    for (guint i = 0; i < inventory->left_out->len; i++) {
+        const CordonLeftOut *out = inventory->left_out->pdata[i];
 
         add_boundary(boundary,
                      out->reason == CORDON_OUT_IGNORED ? CORDON_BOUNDARY_IGNORED

@@ -19,7 +19,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "project/history.h"
-#include "project/repository.h"
+#include "project/host-git.h"
 
 #define FRESH_FILES 256
 #define FRESH_SIZE (32 * 1024)
@@ -34,11 +34,12 @@ typedef struct {
 
 static GPtrArray *all_entries(const CordonContents *contents)
 {
-    g_autoptr(GPtrArray) listings = cordon_contents_listings(contents);
+    g_autoptr(GPtrArray) inventories = cordon_contents_inventories(contents);
     GPtrArray *entries = g_ptr_array_new();
 
-    for (guint i = 0; i < listings->len; i++)
-        g_ptr_array_extend(entries, ((CordonListing *)listings->pdata[i])->entries, NULL, NULL);
+    for (guint i = 0; i < inventories->len; i++)
+        g_ptr_array_extend(entries, ((CordonInventory *)inventories->pdata[i])->entries, NULL,
+                           NULL);
     return entries;
 }
 
@@ -121,7 +122,7 @@ static void clear_committed(const CordonHistory *history, const char *commit,
     }
     if (question->len == 0)
         return;
-    g_autoptr(GString) answer = cordon_repository_ask(
+    g_autoptr(GString) answer = cordon_host_git_ask(
         history->shadow, CORDON_STRV("cat-file", "--batch-check=%(objectname)", "--buffer"),
         question, NULL);
 
@@ -133,7 +134,7 @@ static void clear_committed(const CordonHistory *history, const char *commit,
         g_autoptr(GBytes) old = cordon_catalog_read(cached, item);
         g_autofree char *id = blob_id(history, old);
 
-        if (g_strcmp0(cordon_repository_field(answer, &offset, '\n'), id) == 0)
+        if (g_strcmp0(cordon_host_git_field(answer, &offset, '\n'), id) == 0)
             g_array_remove_index_fast(doubtful, i);
     }
 }

@@ -69,7 +69,8 @@ static CordonHistory *add_history(CordonContents *contents, const CordonProject 
     return history;
 }
 
-/* Gives @entry to the project's listing with the folders above it, unless something is in the way.
+/* Gives @entry to the project's inventory with the folders above it, unless something is in the
+ * way.
  */
 static gboolean adopt(CordonContents *contents, GHashTable *from, GHashTable *to, const char *path)
 {
@@ -94,8 +95,8 @@ static gboolean adopt(CordonContents *contents, GHashTable *from, GHashTable *to
 /* A commit has no --include paths, so those, and the list of what stays out, are the host's. */
 static void merge_host(CordonContents *contents)
 {
-    g_autoptr(GHashTable) from = cordon_listing_by_path(contents->host);
-    g_autoptr(GHashTable) to = cordon_listing_by_path(contents->project);
+    g_autoptr(GHashTable) from = cordon_inventory_by_path(contents->host);
+    g_autoptr(GHashTable) to = cordon_inventory_by_path(contents->project);
     GPtrArray *left_out = contents->host->left_out;
 
     for (guint i = 0; i < contents->host->entries->len; i++) {
@@ -114,7 +115,7 @@ static void merge_host(CordonContents *contents)
 
 static gboolean start_from(CordonContents *contents, const CordonPolicy *policy, GError **error)
 {
-    const CordonProject *source = cordon_listing_checkout(contents->project, 0)->project;
+    const CordonProject *source = cordon_inventory_checkout(contents->project, 0)->project;
     g_autofree char *folder = g_build_filename(contents->folder, "from", NULL);
 
     if (source->git_dir == NULL)
@@ -126,18 +127,18 @@ static gboolean start_from(CordonContents *contents, const CordonPolicy *policy,
     if (tree == NULL)
         return FALSE;
     contents->host = contents->project;
-    contents->project = cordon_listing_new(tree, "project", contents->host->hide, NULL, error);
+    contents->project = cordon_inventory_new(tree, "project", contents->host->hide, NULL, error);
     if (contents->project == NULL)
         return FALSE;
     merge_host(contents);
     return cordon_history_attach(history, contents->project,
-                                 cordon_listing_checkout(contents->project, 0), error);
+                                 cordon_inventory_checkout(contents->project, 0), error);
 }
 
 static gboolean read_histories(CordonContents *contents, GError **error)
 {
     for (guint i = 0; i < contents->project->checkouts->len; i++) {
-        const CordonCheckout *checkout = cordon_listing_checkout(contents->project, i);
+        const CordonCheckout *checkout = cordon_inventory_checkout(contents->project, i);
 
         if (checkout->project->git_dir == NULL)
             continue;
@@ -166,7 +167,7 @@ static gboolean find_hidden_history(CordonContents *contents, GError **error)
 
 static gboolean settle_history(CordonContents *contents, const CordonPolicy *policy, GError **error)
 {
-    gboolean own = cordon_listing_checkout(contents->project, 0)->project->git_dir != NULL;
+    gboolean own = cordon_inventory_checkout(contents->project, 0)->project->git_dir != NULL;
 
     if (!policy->no_history && policy->hide->len > 0 && !find_hidden_history(contents, error))
         return FALSE;
@@ -191,15 +192,16 @@ static gboolean add_read_only(CordonContents *contents, const char *root, const 
 
         return cordon_fail(error, "--ro %s overlaps the project; name a folder beside it", shown);
     }
-    CordonListing *listing = project ? cordon_listing_new(g_steal_pointer(&project), prefix,
-                                                          contents->project->hide, NULL, error)
+    CordonInventory *inventory = project
+                                     ? cordon_inventory_new(g_steal_pointer(&project), prefix,
+                                                            contents->project->hide, NULL, error)
                                      : NULL;
 
-    if (listing == NULL) {
+    if (inventory == NULL) {
         g_prefix_error(error, "--ro: ");
         return FALSE;
     }
-    g_ptr_array_add(contents->read_only, listing);
+    g_ptr_array_add(contents->read_only, inventory);
     return TRUE;
 }
 
@@ -208,11 +210,11 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
     g_autoptr(CordonContents) contents = g_new0(CordonContents, 1);
 
     contents->lock = -1;
-    contents->read_only = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_listing_free);
+    contents->read_only = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_inventory_free);
     contents->histories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_history_free);
     if (!enter_cache(contents, root, policy, error))
         return NULL;
-    contents->project = cordon_listing_of_project(root, policy, error);
+    contents->project = cordon_inventory_of_project(root, policy, error);
     if (contents->project == NULL ||
         !(policy->from ? start_from(contents, policy, error) : read_histories(contents, error)) ||
         !settle_history(contents, policy, error))
@@ -234,21 +236,21 @@ void cordon_contents_free(CordonContents *contents)
     cordon_close(&contents->lock);
     g_ptr_array_unref(contents->histories);
     g_ptr_array_unref(contents->read_only);
-    g_clear_pointer(&contents->project, cordon_listing_free);
-    g_clear_pointer(&contents->host, cordon_listing_free);
+    g_clear_pointer(&contents->project, cordon_inventory_free);
+    g_clear_pointer(&contents->host, cordon_inventory_free);
     g_clear_pointer(&contents->cached, cordon_catalog_free);
     g_free(contents->folder);
     g_free(contents->pack);
     g_free(contents);
 }
 
-GPtrArray *cordon_contents_listings(const CordonContents *contents)
+GPtrArray *cordon_contents_inventories(const CordonContents *contents)
 {
-    GPtrArray *listings = g_ptr_array_new();
+    GPtrArray *inventories = g_ptr_array_new();
 
-    g_ptr_array_add(listings, contents->project);
-    g_ptr_array_extend(listings, contents->read_only, NULL, NULL);
-    return listings;
+    g_ptr_array_add(inventories, contents->project);
+    g_ptr_array_extend(inventories, contents->read_only, NULL, NULL);
+    return inventories;
 }
 
 GPtrArray *cordon_contents_notices(const CordonContents *contents)
@@ -271,24 +273,24 @@ static int compare_left_out(gconstpointer a, gconstpointer b)
                                         : strcmp(one->path, other->path);
 }
 
-GPtrArray *cordon_contents_left_out(const CordonListing *listing)
+GPtrArray *cordon_contents_left_out(const CordonInventory *inventory)
 {
     GPtrArray *sorted = g_ptr_array_new();
 
-    g_ptr_array_extend(sorted, listing->left_out, NULL, NULL);
+    g_ptr_array_extend(sorted, inventory->left_out, NULL, NULL);
     g_ptr_array_sort(sorted, compare_left_out);
     return sorted;
 }
 
 char *cordon_contents_describe_left_out(const CordonContents *contents)
 {
-    g_autoptr(GPtrArray) listings = cordon_contents_listings(contents);
+    g_autoptr(GPtrArray) inventories = cordon_contents_inventories(contents);
     g_autoptr(GString) line = g_string_new("left out");
     guint count = 0;
 
-    for (guint i = 0; i < listings->len; i++) {
-        g_autoptr(GPtrArray) sorted = cordon_contents_left_out(listings->pdata[i]);
-        const char *root = cordon_listing_checkout(listings->pdata[i], 0)->project->root;
+    for (guint i = 0; i < inventories->len; i++) {
+        g_autoptr(GPtrArray) sorted = cordon_contents_left_out(inventories->pdata[i]);
+        const char *root = cordon_inventory_checkout(inventories->pdata[i], 0)->project->root;
 
         for (guint j = 0; j < sorted->len; j++) {
             const CordonLeftOut *out = sorted->pdata[j];

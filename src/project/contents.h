@@ -5,8 +5,8 @@
 #include "project/catalog.h"
 
 typedef struct {
-    CordonListing *project;
-    GPtrArray *read_only; /* CordonListing, as in policy->ro */
+    CordonInventory *project;
+    GPtrArray *read_only; /* CordonInventory, as in policy->ro */
     GPtrArray *histories; /* CordonHistory, the project's own first if it has one */
     gboolean shares_history;
     gboolean hides_history; /* there is none because a hidden path is in it */
@@ -15,7 +15,7 @@ typedef struct {
     char *pack;            /* the cached pack for this policy, in @folder */
     CordonCatalog *cached; /* that pack, if it exists; it may be out of date */
 
-    CordonListing *host; /* with --from: the user's own work tree */
+    CordonInventory *host; /* with --from: the user's own work tree */
     int lock;
 } CordonContents;
 
@@ -23,11 +23,11 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
 void cordon_contents_free(CordonContents *contents);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonContents, cordon_contents_free)
 
-/* Returns: the project's listing and then the --ro ones. */
-GPtrArray *cordon_contents_listings(const CordonContents *contents);
+/* Returns: the project's inventory and then the --ro ones. */
+GPtrArray *cordon_contents_inventories(const CordonContents *contents);
 /* Returns: escaped lines for the user about anything surprising. */
 GPtrArray *cordon_contents_notices(const CordonContents *contents);
 /* Returns: (nullable): one escaped line that names what was left out. */
 char *cordon_contents_describe_left_out(const CordonContents *contents);
-/* Returns: the listing's CordonLeftOut, sorted by reason and then by path. */
-GPtrArray *cordon_contents_left_out(const CordonListing *listing);
+/* Returns: the inventory's CordonLeftOut, sorted by reason and then by path. */
+GPtrArray *cordon_contents_left_out(const CordonInventory *inventory);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "project/history.h"
-#include "project/repository.h"
+#include "project/host-git.h"
 
 /* How git reads the work tree, and who commits: taken from the user's settings too. */
 static const char *const personal[] = { "user.name", "user.email", "core.autocrlf", "core.eol",
@@ -104,15 +104,15 @@ static void take_setting(CordonHistory *history, const char *key, const char *va
 
 gboolean cordon_history_read_config(CordonHistory *history, GError **error)
 {
-    g_autoptr(GString) list = cordon_repository_ask(
+    g_autoptr(GString) list = cordon_host_git_ask(
         history->source, CORDON_STRV("config", "--list", "--show-origin", "-z"), NULL, error);
     gsize offset = 0;
     char *origin, *key;
 
     if (list == NULL)
         return FALSE;
-    while ((origin = cordon_repository_field(list, &offset, '\0')) != NULL &&
-           (key = cordon_repository_field(list, &offset, '\0')) != NULL) {
+    while ((origin = cordon_host_git_field(list, &offset, '\0')) != NULL &&
+           (key = cordon_host_git_field(list, &offset, '\0')) != NULL) {
         char *newline = strchr(key, '\n');
 
         if (newline != NULL)

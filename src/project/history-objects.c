@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "project/history.h"
-#include "project/repository.h"
+#include "project/host-git.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
@@ -89,7 +89,7 @@ gboolean cordon_history_covers(const CordonHistory *history, const json_t *notes
 
     if (input->len == 0)
         return TRUE;
-    g_autoptr(GString) lost = cordon_repository_ask(
+    g_autoptr(GString) lost = cordon_host_git_ask(
         history->shadow,
         CORDON_STRV("rev-list", "--objects", "-1", missing_option(history), "--stdin"), input,
         NULL);
@@ -117,17 +117,17 @@ static FILE *list_objects(const CordonHistory *history, const json_t *notes, con
 
     if (list == NULL ||
         (input->len > 0 &&
-         !cordon_repository_run(history->shadow,
-                                CORDON_STRV("rev-list", "--objects", "--ignore-missing",
-                                            missing_option(history), "--stdin"),
-                                input, fileno(list), error)))
+         !cordon_host_git_run(history->shadow,
+                              CORDON_STRV("rev-list", "--objects", "--ignore-missing",
+                                          missing_option(history), "--stdin"),
+                              input, fileno(list), error)))
         return NULL;
     rewind(list);
     return g_steal_pointer(&list);
 }
 
 gboolean cordon_history_mentions(const CordonHistory *history, const json_t *notes,
-                                 const CordonPatterns *hide, gboolean *found, GError **error)
+                                 const CordonGlobs *hide, gboolean *found, GError **error)
 {
     g_autoptr(FILE) list = list_objects(history, notes, "", error);
     g_autofree char *line = NULL;
@@ -141,7 +141,8 @@ gboolean cordon_history_mentions(const CordonHistory *history, const json_t *not
             continue;
         g_autofree char *path = g_build_filename(history->checkout->path, space + 1, NULL);
 
-        *found = cordon_patterns_cover(hide, path, FALSE);
+        /* The line does not say whether it is a folder, so assume that it is. */
+        *found = cordon_globs_cover(hide, path, TRUE);
     }
     return list != NULL;
 }
@@ -177,10 +178,10 @@ static gboolean pack_objects(const CordonHistory *history, FILE *list, CordonDis
         return TRUE;
     rewind(list);
     return cordon_make_dir(folder, error) &&
-           cordon_repository_filter(history->shadow,
-                                    CORDON_STRV("pack-objects", "-q", "--window=0",
-                                                "--compression=1", "--delta-base-offset", base),
-                                    fileno(list), -1, error) &&
+           cordon_host_git_filter(history->shadow,
+                                  CORDON_STRV("pack-objects", "-q", "--window=0", "--compression=1",
+                                              "--delta-base-offset", base),
+                                  fileno(list), -1, error) &&
            add_packs(history, folder, disk, error) && cordon_remove_tree(folder, error);
 }
 

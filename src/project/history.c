@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "project/repository.h"
+#include "project/host-git.h"
 
 static gboolean is_object_id(const char *text)
 {
@@ -27,7 +27,7 @@ static gboolean is_object_id(const char *text)
 static gboolean ask_line(const CordonProject *project, const char *const *args, char **line,
                          GError **error)
 {
-    g_autoptr(GString) output = cordon_repository_ask(project, args, NULL, error);
+    g_autoptr(GString) output = cordon_host_git_ask(project, args, NULL, error);
 
     g_free(*line);
     *line = output && output->len > 0 ? g_strndup(output->str, strcspn(output->str, "\n")) : NULL;
@@ -37,7 +37,7 @@ static gboolean ask_line(const CordonProject *project, const char *const *args, 
 static gboolean read_refs(CordonHistory *history, GError **error)
 {
     const CordonProject *source = history->source;
-    g_autoptr(GString) list = cordon_repository_ask(
+    g_autoptr(GString) list = cordon_host_git_ask(
         source,
         CORDON_STRV("for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(symref)",
                     "refs/heads", "refs/tags", "refs/remotes"),
@@ -47,7 +47,7 @@ static gboolean read_refs(CordonHistory *history, GError **error)
 
     if (list == NULL)
         return FALSE;
-    while ((line = cordon_repository_field(list, &offset, '\n')) != NULL) {
+    while ((line = cordon_host_git_field(list, &offset, '\n')) != NULL) {
         g_auto(GStrv) fields = g_strsplit(line + (line[0] != '\0'), " ", 3);
 
         if (g_strv_length(fields) != 3)
@@ -71,7 +71,7 @@ static gboolean read_refs(CordonHistory *history, GError **error)
 
 static void copy_state(CordonHistory *history, const char *folder, const char *name)
 {
-    g_autofree char *text = cordon_repository_read(folder, name);
+    g_autofree char *text = cordon_host_git_read(folder, name);
 
     if (text != NULL && text[0] != '\0')
         g_hash_table_insert(history->files, g_strdup(name), g_strconcat(text, "\n", NULL));
@@ -107,8 +107,7 @@ CordonHistory *cordon_history_new(const CordonProject *source, const char *scrat
     copy_state(history, source->git_dir, "MERGE_HEAD");
     copy_state(history, source->git_dir, "MERGE_MSG");
     history->extent = measure_extent(history);
-    history->shadow =
-        cordon_repository_shadow(scratch, source->root, source, history->sha256, error);
+    history->shadow = cordon_host_git_shadow(scratch, source->root, source, history->sha256, error);
     return history->shadow ? g_steal_pointer(&history) : NULL;
 }
 
@@ -170,13 +169,12 @@ CordonProject *cordon_history_check_out(CordonHistory *history, const char *ref,
         return NULL;
     }
     g_autoptr(CordonProject) tree =
-        cordon_repository_shadow(git_dir, root, history->source, history->sha256, error);
+        cordon_host_git_shadow(git_dir, root, history->source, history->sha256, error);
 
-    if (tree == NULL ||
-        !cordon_repository_run(
-            tree,
-            CORDON_STRV("read-tree", "--reset", "-u", "--no-recurse-submodules", history->head),
-            NULL, -1, error)) {
+    if (tree == NULL || !cordon_host_git_run(tree,
+                                             CORDON_STRV("read-tree", "--reset", "-u",
+                                                         "--no-recurse-submodules", history->head),
+                                             NULL, -1, error)) {
         cordon_remove_tree(folder, NULL);
         return NULL;
     }
@@ -206,7 +204,7 @@ static gboolean find_staged(CordonHistory *history, GError **error)
 {
     g_autofree char *empty_tree = g_compute_checksum_for_data(
         history->sha256 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1, (const guchar *)"tree 0", 7);
-    g_autoptr(GString) list = cordon_repository_ask(
+    g_autoptr(GString) list = cordon_host_git_ask(
         history->checkout->project,
         CORDON_STRV("diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev",
                     "--ignore-submodules", history->head ? history->head : empty_tree, "--"),
@@ -217,8 +215,8 @@ static gboolean find_staged(CordonHistory *history, GError **error)
     if (list == NULL)
         return FALSE;
     g_string_assign(history->staged, history->checkout->unmerged->str);
-    while ((record = cordon_repository_field(list, &offset, '\0')) != NULL &&
-           cordon_repository_field(list, &offset, '\0') != NULL) {
+    while ((record = cordon_host_git_field(list, &offset, '\0')) != NULL &&
+           cordon_host_git_field(list, &offset, '\0') != NULL) {
         g_auto(GStrv) fields = g_strsplit(record, " ", -1);
 
         if (g_strv_length(fields) == 5 && !g_str_equal(fields[1], "000000"))
@@ -228,9 +226,9 @@ static gboolean find_staged(CordonHistory *history, GError **error)
 }
 
 /* What came by --include must not find its way into a commit. */
-static void exclude_included(CordonHistory *history, const CordonListing *listing)
+static void exclude_included(CordonHistory *history, const CordonInventory *inventory)
 {
-    g_autoptr(GPtrArray) paths = cordon_listing_one_way(listing);
+    g_autoptr(GPtrArray) paths = cordon_inventory_one_way(inventory);
     const char *top = history->checkout->path;
     GString *text = g_string_new(NULL);
 
@@ -314,28 +312,28 @@ static gboolean simplify_index(CordonHistory *history, GError **error)
     if (!link_shared_index(history) && memmem(bytes, size, "UNTR", 4) == NULL)
         return TRUE;
     return move_index_to_shadow(history, error) &&
-           cordon_repository_run(history->shadow,
-                                 CORDON_STRV("update-index", "--no-untracked-cache",
-                                             "--no-split-index", "--force-write-index"),
-                                 NULL, -1, error);
+           cordon_host_git_run(history->shadow,
+                               CORDON_STRV("update-index", "--no-untracked-cache",
+                                           "--no-split-index", "--force-write-index"),
+                               NULL, -1, error);
 }
 
-gboolean cordon_history_attach(CordonHistory *history, const CordonListing *listing,
+gboolean cordon_history_attach(CordonHistory *history, const CordonInventory *inventory,
                                const CordonCheckout *checkout, GError **error)
 {
     history->checkout = checkout;
-    history->folder = g_build_filename(listing->prefix, checkout->path, ".git", NULL);
+    history->folder = g_build_filename(inventory->prefix, checkout->path, ".git", NULL);
     history->index = g_build_filename(checkout->project->git_dir, "index", NULL);
     g_free(history->shadow->root);
     history->shadow->root = g_strdup(checkout->project->root);
     gather_tips(history);
-    exclude_included(history, listing);
+    exclude_included(history, inventory);
     return find_staged(history, error) && add_lfs_filter(history, error) &&
            simplify_index(history, error);
 }
 
 /* Returns: the paths that the index should hold. @others gets those it holds and should not. */
-static GString *sort_out_index(const CordonHistory *history, const CordonListing *listing,
+static GString *sort_out_index(const CordonHistory *history, const CordonInventory *inventory,
                                GString *others)
 {
     g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
@@ -343,8 +341,8 @@ static GString *sort_out_index(const CordonHistory *history, const CordonListing
     GHashTableIter iter;
     gpointer path, type;
 
-    for (guint i = 0; i < listing->entries->len; i++) {
-        const CordonEntry *entry = listing->entries->pdata[i];
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        const CordonEntry *entry = inventory->entries->pdata[i];
 
         if (entry->tracked && !S_ISDIR(entry->stamp.mode)) {
             g_hash_table_add(kept, (char *)entry->path);
@@ -374,7 +372,7 @@ static gboolean commit_index(CordonHistory *history, GError **error)
                     "committer cordon <cordon@localhost> 946684800 +0000\n\n"
                     "The project, without its history\n",
                     tree ? tree : "");
-    g_autoptr(GString) id = cordon_repository_ask(
+    g_autoptr(GString) id = cordon_host_git_ask(
         history->shadow, CORDON_STRV("hash-object", "-w", "-t", "commit", "--stdin"), commit,
         error);
 
@@ -392,21 +390,21 @@ static gboolean names_history(gpointer name, G_GNUC_UNUSED gpointer text,
            g_str_equal(name, "shallow");
 }
 
-gboolean cordon_history_forget(CordonHistory *history, const CordonListing *listing, GError **error)
+gboolean cordon_history_forget(CordonHistory *history, const CordonInventory *inventory,
+                               GError **error)
 {
     g_autoptr(GString) others = g_string_new(NULL);
-    g_autoptr(GString) paths = sort_out_index(history, listing, others);
+    g_autoptr(GString) paths = sort_out_index(history, inventory, others);
     const CordonProject *shadow = history->shadow;
 
     if (!move_index_to_shadow(history, error) ||
-        !cordon_repository_run(shadow,
-                               CORDON_STRV("update-index", "--force-remove", "-z", "--stdin"),
-                               others, -1, error) ||
-        !cordon_repository_run(
+        !cordon_host_git_run(shadow, CORDON_STRV("update-index", "--force-remove", "-z", "--stdin"),
+                             others, -1, error) ||
+        !cordon_host_git_run(
             shadow, CORDON_STRV("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
             paths, -1, error) ||
-        !cordon_repository_run(shadow, CORDON_STRV("update-index", "--clear-resolve-undo"), NULL,
-                               -1, error) ||
+        !cordon_host_git_run(shadow, CORDON_STRV("update-index", "--clear-resolve-undo"), NULL, -1,
+                             error) ||
         !commit_index(history, error))
         return FALSE;
     g_hash_table_foreach_remove(history->files, names_history, NULL);

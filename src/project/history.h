@@ -29,11 +29,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonHistory, cordon_history_free)
 /* Moves HEAD to @ref. Returns: that commit's files, brought up to date in @folder. */
 CordonProject *cordon_history_check_out(CordonHistory *history, const char *ref, const char *folder,
                                         GError **error);
-/* Says which checkout of @listing this is the history of. Needed before all that follows. */
-gboolean cordon_history_attach(CordonHistory *history, const CordonListing *listing,
+/* Says which checkout of @inventory this is the history of. Needed before all that follows. */
+gboolean cordon_history_attach(CordonHistory *history, const CordonInventory *inventory,
                                const CordonCheckout *checkout, GError **error);
-/* Replaces the history with one new commit of the tracked files in @listing. */
-gboolean cordon_history_forget(CordonHistory *history, const CordonListing *listing,
+/* Replaces the history with one new commit of the tracked files in @inventory. */
+gboolean cordon_history_forget(CordonHistory *history, const CordonInventory *inventory,
                                GError **error);
 
 /*
@@ -47,7 +47,7 @@ const char *cordon_history_noted_head(const CordonHistory *history, const json_t
 gboolean cordon_history_covers(const CordonHistory *history, const json_t *notes);
 /* Sets @found if an object that the pack lacks was ever at a path that @hide matches. */
 gboolean cordon_history_mentions(const CordonHistory *history, const json_t *notes,
-                                 const CordonPatterns *hide, gboolean *found, GError **error);
+                                 const CordonGlobs *hide, gboolean *found, GError **error);
 /* Without @notes, adds all that the tips reach; with them, what the guest needs besides. */
 gboolean cordon_history_add_objects(const CordonHistory *history, const json_t *notes,
                                     CordonDisk *disk, GError **error);

@@ -32,10 +32,10 @@ static gboolean add_parents(RunPack *run, const char *name, GError **error)
     return add_parents(run, parent, error) && cordon_disk_add_entry(run->disk, folder, error);
 }
 
-static gboolean add_listing(RunPack *run, const CordonListing *listing, GError **error)
+static gboolean add_inventory(RunPack *run, const CordonInventory *inventory, GError **error)
 {
-    for (guint i = 0; i < listing->entries->len; i++) {
-        CordonEntry *entry = listing->entries->pdata[i];
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        CordonEntry *entry = inventory->entries->pdata[i];
 
         if (S_ISDIR(entry->stamp.mode))
             g_hash_table_insert(run->folders, entry->name, entry);
@@ -64,15 +64,15 @@ static gboolean write_run_pack(const CordonContents *contents, const GPtrArray *
                                const char *file, GError **error)
 {
     g_autoptr(CordonDisk) disk = cordon_disk_new(file, error);
-    g_autoptr(GPtrArray) listings = cordon_contents_listings(contents);
+    g_autoptr(GPtrArray) inventories = cordon_contents_inventories(contents);
     g_autoptr(GHashTable) folders = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(json_t) notes = json_object();
     RunPack run = { disk, folders, written };
     gboolean ok = disk != NULL;
 
-    for (guint i = 0; ok && i < listings->len; i++)
-        ok = add_listing(&run, listings->pdata[i], error);
+    for (guint i = 0; ok && i < inventories->len; i++)
+        ok = add_inventory(&run, inventories->pdata[i], error);
     for (guint i = 0; ok && i < gone->len; i++)
         ok = add_removal(&run, cordon_catalog_name(contents->cached, gone->pdata[i]), error);
     for (guint i = 0; ok && i < contents->histories->len; i++) {

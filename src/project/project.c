@@ -18,8 +18,8 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "project/pattern.h"
-#include "project/repository.h"
+#include "project/globs.h"
+#include "project/host-git.h"
 
 #define MAX_GIT_DEPTH 32
 
@@ -84,7 +84,7 @@ char *cordon_project_find_root(const char *folder, GError **error)
 /* Returns: (nullable): where the file or link @root/.git leads. */
 static char *locate_git_dir(const char *root)
 {
-    g_autofree char *text = cordon_repository_read(root, ".git");
+    g_autofree char *text = cordon_host_git_read(root, ".git");
 
     if (text == NULL)
         return resolve(root, ".git");
@@ -94,11 +94,11 @@ static char *locate_git_dir(const char *root)
 /* A linked worktree is named in "gitdir", and a submodule in core.worktree. */
 static gboolean links_back(const CordonProject *project)
 {
-    g_autofree char *named = cordon_repository_read(project->git_dir, "gitdir");
+    g_autofree char *named = cordon_host_git_read(project->git_dir, "gitdir");
     g_autofree char *folder = named ? g_path_get_dirname(named) : NULL;
 
     if (folder == NULL) {
-        g_autoptr(GString) value = cordon_repository_ask(
+        g_autoptr(GString) value = cordon_host_git_ask(
             project, CORDON_STRV("config", "--local", "--no-includes", "-z", "core.worktree"), NULL,
             NULL);
 
@@ -143,7 +143,7 @@ static void find_links(const char *top, const char *folder, guint depth, GPtrArr
 static void find_alternates(const char *common_dir, GPtrArray *outside)
 {
     g_autofree char *file = g_build_filename(common_dir, "objects/info/alternates", NULL);
-    g_autofree char *text = cordon_repository_read(common_dir, "objects/info/alternates");
+    g_autofree char *text = cordon_host_git_read(common_dir, "objects/info/alternates");
     struct stat status;
 
     /* Git reads past a long comment or a link, so only a missing or empty file is harmless. */
@@ -200,7 +200,7 @@ static gboolean is_followed(CordonProject *project)
 {
     if (!holds(project->git_dir, "HEAD"))
         return FALSE;
-    g_autofree char *common = cordon_repository_read(project->git_dir, "commondir");
+    g_autofree char *common = cordon_host_git_read(project->git_dir, "commondir");
 
     if (common == NULL && holds(project->git_dir, "commondir"))
         return FALSE;

@@ -1,5 +1,7 @@
 # test-NAME.c, and the library it needs
 units = [
+  ['erofs', 'core'],
+  ['project', 'core'],
   ['meter', 'core'],
   ['policy', 'core'],
   ['mux', 'core'],

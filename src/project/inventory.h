@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "policy/policy.h"
-#include "project/pattern.h"
+#include "project/globs.h"
 #include "project/project.h"
 
 /* Enough of a file's status to tell that it has not changed. */
@@ -57,24 +57,24 @@ typedef struct {
     GPtrArray *checkouts; /* CordonCheckout; the first is the root, even with no repository */
     GPtrArray *notices;   /* escaped lines for the user */
     GStringChunk *folder_names; /* owns the checkouts' other keys */
-    CordonPatterns *hide;
+    CordonGlobs *hide;
     gboolean hides_tracked;
-} CordonListing;
+} CordonInventory;
 
 /* Lists the project's work tree under the policy's --hide and --include. */
-CordonListing *cordon_listing_of_project(const char *root, const CordonPolicy *policy,
-                                         GError **error);
+CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolicy *policy,
+                                             GError **error);
 /* Takes @project, and shares @hide. @include (nullable) holds paths as the user wrote them. */
-CordonListing *cordon_listing_new(CordonProject *project, const char *prefix, CordonPatterns *hide,
-                                  const GPtrArray *include, GError **error);
-void cordon_listing_free(CordonListing *listing);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonListing, cordon_listing_free)
+CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
+                                      const GPtrArray *include, GError **error);
+void cordon_inventory_free(CordonInventory *inventory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonInventory, cordon_inventory_free)
 
 /* Returns: the topmost paths that only --include brought. */
-GPtrArray *cordon_listing_one_way(const CordonListing *listing);
+GPtrArray *cordon_inventory_one_way(const CordonInventory *inventory);
 /* Returns: path -> CordonEntry. */
-GHashTable *cordon_listing_by_path(const CordonListing *listing);
-CordonCheckout *cordon_listing_checkout(const CordonListing *listing, guint number);
+GHashTable *cordon_inventory_by_path(const CordonInventory *inventory);
+CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guint number);
 /* Returns: a descriptor of the file, or of the link itself; or -1 with errno set. */
 int cordon_entry_open(const CordonEntry *entry);
 CordonStamp cordon_stamp_of(const struct stat *status);
@@ -82,6 +82,6 @@ gboolean cordon_stamp_equal(const CordonStamp *a, const CordonStamp *b);
 const char *cordon_out_reason_name(CordonOutReason reason);
 
 /* The patterns of data/withheld.txt, and whether they match @path or a folder above it. */
-CordonPatterns *cordon_credentials_load(GError **error);
-gboolean cordon_credentials_match(const CordonPatterns *credentials, const char *path,
+CordonGlobs *cordon_credentials_load(GError **error);
+gboolean cordon_credentials_match(const CordonGlobs *credentials, const char *path,
                                   gboolean folder);

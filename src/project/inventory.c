@@ -4,7 +4,7 @@
  * at sight. The rest wait until no folder is left to read and are then put to git together, so
  * there is one question for each level of untracked folders, and an ignored folder is never read.
  */
-#include "project/listing.h"
+#include "project/inventory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,13 +17,13 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "project/repository.h"
+#include "project/host-git.h"
 
 #define MAX_PATH 4000 /* leaves room for a prefix within PATH_MAX */
 
 typedef struct {
-    CordonListing *listing;
-    CordonPatterns *credentials;
+    CordonInventory *inventory;
+    CordonGlobs *credentials;
     GPtrArray *include; /* relative paths */
     GPtrArray *private; /* relative paths */
 
@@ -56,24 +56,23 @@ const char *cordon_out_reason_name(CordonOutReason reason)
     return names[reason];
 }
 
-CordonPatterns *cordon_credentials_load(GError **error)
+CordonGlobs *cordon_credentials_load(GError **error)
 {
     g_autofree char *file = cordon_data_path("withheld.txt");
 
-    return cordon_patterns_load(file, error);
+    return cordon_globs_load(file, error);
 }
 
-gboolean cordon_credentials_match(const CordonPatterns *credentials, const char *path,
-                                  gboolean folder)
+gboolean cordon_credentials_match(const CordonGlobs *credentials, const char *path, gboolean folder)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
 
-    return cordon_patterns_cover(credentials, lower, folder);
+    return cordon_globs_cover(credentials, lower, folder);
 }
 
-CordonCheckout *cordon_listing_checkout(const CordonListing *listing, guint number)
+CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guint number)
 {
-    return listing->checkouts->pdata[number];
+    return inventory->checkouts->pdata[number];
 }
 
 static void checkout_free(gpointer data)
@@ -98,11 +97,11 @@ static gboolean read_index(CordonCheckout *checkout, GStringChunk *folders, GErr
 
     if (checkout->project->git_dir == NULL)
         return TRUE;
-    checkout->index = cordon_repository_ask(checkout->project,
-                                            CORDON_STRV("ls-files", "-s", "-v", "-z"), NULL, error);
+    checkout->index = cordon_host_git_ask(checkout->project,
+                                          CORDON_STRV("ls-files", "-s", "-v", "-z"), NULL, error);
     if (checkout->index == NULL)
         return FALSE;
-    while ((line = cordon_repository_field(checkout->index, &offset, '\0')) != NULL) {
+    while ((line = cordon_host_git_field(checkout->index, &offset, '\0')) != NULL) {
         char *id = strchr(line + strnlen(line, 2), ' '), *tab = strchr(line, '\t'), *slash;
 
         if (id == NULL || tab == NULL || tab - id < 3)
@@ -125,7 +124,7 @@ static gboolean read_index(CordonCheckout *checkout, GStringChunk *folders, GErr
     return TRUE;
 }
 
-static void add_checkout(CordonListing *listing, const char *path, CordonProject *project)
+static void add_checkout(CordonInventory *inventory, const char *path, CordonProject *project)
 {
     CordonCheckout *checkout = g_new0(CordonCheckout, 1);
 
@@ -134,10 +133,10 @@ static void add_checkout(CordonListing *listing, const char *path, CordonProject
     checkout->tracked = g_hash_table_new(g_str_hash, g_str_equal);
     checkout->unwatched = g_hash_table_new(g_str_hash, g_str_equal);
     checkout->unmerged = g_string_new(NULL);
-    g_ptr_array_add(listing->checkouts, checkout);
+    g_ptr_array_add(inventory->checkouts, checkout);
 }
 
-static void note_unfollowed(CordonListing *listing, const CordonProject *project)
+static void note_unfollowed(CordonInventory *inventory, const CordonProject *project)
 {
     if (project->unfollowed == NULL)
         return;
@@ -146,20 +145,20 @@ static void note_unfollowed(CordonListing *listing, const CordonProject *project
         "folder; run `cordon trust` there to follow it",
         project->root, project->unfollowed);
 
-    g_ptr_array_add(listing->notices, cordon_text_escape(line));
+    g_ptr_array_add(inventory->notices, cordon_text_escape(line));
 }
 
-static CordonEntry *entry_new(const CordonListing *listing, const char *folder, const char *name,
-                              const struct stat *status)
+static CordonEntry *entry_new(const CordonInventory *inventory, const char *folder,
+                              const char *name, const struct stat *status)
 {
-    gsize prefix = strlen(listing->prefix);
+    gsize prefix = strlen(inventory->prefix);
     CordonEntry *entry = g_malloc0(sizeof *entry + prefix + strlen(folder) + strlen(name) + 3);
     char *end = g_stpcpy(g_stpcpy(entry->name, folder), name[0] != '\0' ? "/" : "");
 
     g_stpcpy(end, name);
     entry->path = entry->name + prefix + (name[0] != '\0');
     entry->stamp = cordon_stamp_of(status);
-    entry->root = listing->root;
+    entry->root = inventory->root;
     return entry;
 }
 
@@ -177,7 +176,7 @@ static void leave_out(Walk *walk, CordonEntry *entry, CordonOutReason reason)
     out->reason = reason;
     out->folder = S_ISDIR(entry->stamp.mode);
     g_stpcpy(out->path, entry->path);
-    g_ptr_array_add(walk->listing->left_out, out);
+    g_ptr_array_add(walk->inventory->left_out, out);
     g_free(entry);
 }
 
@@ -189,22 +188,22 @@ static gboolean defer_checkout(Walk *walk, const CordonEntry *entry)
 
     if (fstatat(entry->root, dot_git, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return FALSE;
-    const char *top = cordon_listing_checkout(walk->listing, 0)->project->root;
+    const char *top = cordon_inventory_checkout(walk->inventory, 0)->project->root;
     g_autofree char *root = g_build_filename(top, entry->path, NULL);
     g_autoptr(CordonProject) project = cordon_project_open(root, NULL);
 
     if (project == NULL || !g_str_equal(project->root, root))
         return FALSE;
-    note_unfollowed(walk->listing, project);
+    note_unfollowed(walk->inventory, project);
     if (project->git_dir == NULL)
         return FALSE;
-    add_checkout(walk->listing, entry->path, g_steal_pointer(&project));
+    add_checkout(walk->inventory, entry->path, g_steal_pointer(&project));
     return TRUE;
 }
 
 static void take(Walk *walk, CordonEntry *entry)
 {
-    g_ptr_array_add(walk->listing->entries, entry);
+    g_ptr_array_add(walk->inventory->entries, entry);
     if (S_ISDIR(entry->stamp.mode) &&
         (entry->tracked || entry->one_way || !defer_checkout(walk, entry)))
         g_ptr_array_add(walk->folders, entry);
@@ -232,7 +231,7 @@ static void consider(Walk *walk, int folder, const char *name, const struct stat
 
     /* A submodule, or a folder in a tracked file's place, is judged as if it were new. */
     entry->tracked = known == (is_folder ? S_IFDIR : S_IFREG);
-    if (cordon_patterns_match(walk->listing->hide, entry->path, is_folder))
+    if (cordon_globs_match(walk->inventory->hide, entry->path, is_folder))
         leave_out(walk, entry, CORDON_OUT_HIDDEN);
     else if (!is_folder && !S_ISREG(status->st_mode) && !S_ISLNK(status->st_mode))
         leave_out(walk, entry, CORDON_OUT_SPECIAL);
@@ -250,7 +249,7 @@ static void consider(Walk *walk, int folder, const char *name, const struct stat
 static gboolean read_folder(Walk *walk, const char *name, const char *path, gboolean one_way,
                             GError **error)
 {
-    int fd = cordon_open_beneath(walk->listing->root, path[0] != '\0' ? path : ".",
+    int fd = cordon_open_beneath(walk->inventory->root, path[0] != '\0' ? path : ".",
                                  O_RDONLY | O_DIRECTORY, 0);
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     const struct dirent *child;
@@ -263,7 +262,7 @@ static gboolean read_folder(Walk *walk, const char *name, const char *path, gboo
             g_ascii_strcasecmp(child->d_name, ".git") == 0 ||
             fstatat(fd, child->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
-        CordonEntry *entry = entry_new(walk->listing, name, child->d_name, &status);
+        CordonEntry *entry = entry_new(walk->inventory, name, child->d_name, &status);
 
         entry->one_way = one_way;
         consider(walk, fd, child->d_name, &status, entry);
@@ -308,7 +307,7 @@ static void judge(Walk *walk, CordonEntry *entry, gboolean ignored)
         entry->one_way = TRUE;
         take(walk, entry);
     } else if (S_ISDIR(entry->stamp.mode) && leads_to_included(walk, entry->path)) {
-        g_ptr_array_add(walk->listing->entries, entry);
+        g_ptr_array_add(walk->inventory->entries, entry);
         g_ptr_array_add(walk->folders, entry);
     } else {
         leave_out(walk, entry, credential ? CORDON_OUT_CREDENTIAL : CORDON_OUT_IGNORED);
@@ -321,8 +320,7 @@ static gboolean judge_untracked(Walk *walk, GError **error)
 
     for (guint i = 0; i < walk->untracked->len; i++)
         g_ptr_array_add(paths, (char *)checkout_path(walk, walk->untracked->pdata[i]));
-    g_autoptr(GHashTable) ignored =
-        cordon_repository_ignored(walk->checkout->project, paths, error);
+    g_autoptr(GHashTable) ignored = cordon_host_git_ignored(walk->checkout->project, paths, error);
 
     if (ignored == NULL)
         return FALSE;
@@ -338,7 +336,7 @@ static gboolean judge_untracked(Walk *walk, GError **error)
 }
 
 /* The history holds a tracked file whether or not the work tree does. */
-static gboolean hides_tracked(const CordonListing *listing, const CordonCheckout *checkout)
+static gboolean hides_tracked(const CordonInventory *inventory, const CordonCheckout *checkout)
 {
     GHashTableIter iter;
     gpointer path, type;
@@ -347,7 +345,7 @@ static gboolean hides_tracked(const CordonListing *listing, const CordonCheckout
     while (g_hash_table_iter_next(&iter, &path, &type)) {
         g_autofree char *full = g_build_filename(checkout->path, path, NULL);
 
-        if (cordon_patterns_match(listing->hide, full, GPOINTER_TO_INT(type) == S_IFDIR))
+        if (cordon_globs_match(inventory->hide, full, GPOINTER_TO_INT(type) == S_IFDIR))
             return TRUE;
     }
     return FALSE;
@@ -355,10 +353,10 @@ static gboolean hides_tracked(const CordonListing *listing, const CordonCheckout
 
 static gboolean walk_checkout(Walk *walk, CordonCheckout *checkout, GError **error)
 {
-    g_autofree char *name = g_build_filename(walk->listing->prefix, checkout->path, NULL);
+    g_autofree char *name = g_build_filename(walk->inventory->prefix, checkout->path, NULL);
 
     walk->checkout = checkout;
-    if (!read_index(checkout, walk->listing->folder_names, error) ||
+    if (!read_index(checkout, walk->inventory->folder_names, error) ||
         !read_folder(walk, name, checkout->path, FALSE, error))
         return FALSE;
     while (walk->folders->len > 0 || walk->untracked->len > 0) {
@@ -409,8 +407,8 @@ static GPtrArray *find_private(const CordonProject *project)
     return private;
 }
 
-static GPtrArray *check_include(CordonListing *listing, const char *root, const GPtrArray *include,
-                                GError **error)
+static GPtrArray *check_include(CordonInventory *inventory, const char *root,
+                                const GPtrArray *include, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     struct stat status;
@@ -427,7 +425,7 @@ static GPtrArray *check_include(CordonListing *listing, const char *root, const 
         }
         g_ptr_array_add(paths, path);
         if (lstat(full, &status) < 0)
-            g_ptr_array_add(listing->notices,
+            g_ptr_array_add(inventory->notices,
                             g_strdup_printf("--include %s: nothing is there (paths start at the "
                                             "project's root)",
                                             shown));
@@ -435,59 +433,59 @@ static GPtrArray *check_include(CordonListing *listing, const char *root, const 
     return g_steal_pointer(&paths);
 }
 
-static gboolean walk_all(CordonListing *listing, const GPtrArray *include, GError **error)
+static gboolean walk_all(CordonInventory *inventory, const GPtrArray *include, GError **error)
 {
-    const CordonProject *project = cordon_listing_checkout(listing, 0)->project;
-    g_autoptr(GPtrArray) included = check_include(listing, project->root, include, error);
-    g_autoptr(CordonPatterns) credentials = included ? cordon_credentials_load(error) : NULL;
+    const CordonProject *project = cordon_inventory_checkout(inventory, 0)->project;
+    g_autoptr(GPtrArray) included = check_include(inventory, project->root, include, error);
+    g_autoptr(CordonGlobs) credentials = included ? cordon_credentials_load(error) : NULL;
     g_autoptr(GPtrArray) private = find_private(project);
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
     g_autoptr(GPtrArray) untracked = g_ptr_array_new_with_free_func(g_free);
-    Walk walk = { listing, credentials, included, private, NULL, folders, untracked };
+    Walk walk = { inventory, credentials, included, private, NULL, folders, untracked };
 
     if (credentials == NULL)
         return FALSE;
-    for (guint i = 0; i < listing->checkouts->len; i++) {
-        if (!walk_checkout(&walk, listing->checkouts->pdata[i], error))
+    for (guint i = 0; i < inventory->checkouts->len; i++) {
+        if (!walk_checkout(&walk, inventory->checkouts->pdata[i], error))
             return FALSE;
     }
     return TRUE;
 }
 
-CordonListing *cordon_listing_new(CordonProject *project, const char *prefix, CordonPatterns *hide,
-                                  const GPtrArray *include, GError **error)
+CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
+                                      const GPtrArray *include, GError **error)
 {
-    g_autoptr(CordonListing) listing = g_new0(CordonListing, 1);
+    g_autoptr(CordonInventory) inventory = g_new0(CordonInventory, 1);
     struct stat status;
 
-    listing->prefix = g_strdup(prefix);
-    listing->entries = g_ptr_array_new_with_free_func(g_free);
-    listing->left_out = g_ptr_array_new_with_free_func(g_free);
-    listing->checkouts = g_ptr_array_new_with_free_func(checkout_free);
-    listing->notices = g_ptr_array_new_with_free_func(g_free);
-    listing->folder_names = g_string_chunk_new(4096);
-    listing->hide = cordon_patterns_ref(hide);
-    add_checkout(listing, "", project);
-    note_unfollowed(listing, project);
-    listing->root = open(project->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (listing->root < 0 || fstat(listing->root, &status) < 0) {
+    inventory->prefix = g_strdup(prefix);
+    inventory->entries = g_ptr_array_new_with_free_func(g_free);
+    inventory->left_out = g_ptr_array_new_with_free_func(g_free);
+    inventory->checkouts = g_ptr_array_new_with_free_func(checkout_free);
+    inventory->notices = g_ptr_array_new_with_free_func(g_free);
+    inventory->folder_names = g_string_chunk_new(4096);
+    inventory->hide = cordon_globs_ref(hide);
+    add_checkout(inventory, "", project);
+    note_unfollowed(inventory, project);
+    inventory->root = open(project->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (inventory->root < 0 || fstat(inventory->root, &status) < 0) {
         g_autofree char *shown = cordon_text_escape(project->root);
 
         cordon_fail_errno(error, "cannot open the folder %s", shown);
         return NULL;
     }
-    g_ptr_array_add(listing->entries, entry_new(listing, prefix, "", &status));
-    if (!walk_all(listing, include, error))
+    g_ptr_array_add(inventory->entries, entry_new(inventory, prefix, "", &status));
+    if (!walk_all(inventory, include, error))
         return NULL;
-    for (guint i = 0; !cordon_patterns_empty(hide) && i < listing->checkouts->len; i++)
-        listing->hides_tracked |= hides_tracked(listing, listing->checkouts->pdata[i]);
-    return g_steal_pointer(&listing);
+    for (guint i = 0; !cordon_globs_empty(hide) && i < inventory->checkouts->len; i++)
+        inventory->hides_tracked |= hides_tracked(inventory, inventory->checkouts->pdata[i]);
+    return g_steal_pointer(&inventory);
 }
 
-CordonListing *cordon_listing_of_project(const char *root, const CordonPolicy *policy,
-                                         GError **error)
+CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolicy *policy,
+                                             GError **error)
 {
-    g_autoptr(CordonPatterns) hide = cordon_patterns_new();
+    g_autoptr(CordonGlobs) hide = cordon_globs_new();
     CordonProject *project = cordon_project_open(root, error);
 
     for (guint i = 0; i < policy->hide->len; i++) {
@@ -495,24 +493,24 @@ CordonListing *cordon_listing_of_project(const char *root, const CordonPolicy *p
 
         /* The project's own absolute path, as a shell completes it, anchors a pattern too. */
         if (cordon_path_is_within(pattern, root))
-            cordon_patterns_add(hide, pattern + strlen(root), FALSE);
-        cordon_patterns_add(hide, pattern, FALSE);
+            cordon_globs_add(hide, pattern + strlen(root), FALSE);
+        cordon_globs_add(hide, pattern, FALSE);
     }
-    return project ? cordon_listing_new(project, "project", hide, policy->include, error) : NULL;
+    return project ? cordon_inventory_new(project, "project", hide, policy->include, error) : NULL;
 }
 
-void cordon_listing_free(CordonListing *listing)
+void cordon_inventory_free(CordonInventory *inventory)
 {
-    if (listing->root >= 0)
-        close(listing->root);
-    g_ptr_array_unref(listing->entries);
-    g_ptr_array_unref(listing->left_out);
-    g_ptr_array_unref(listing->checkouts);
-    g_ptr_array_unref(listing->notices);
-    g_string_chunk_free(listing->folder_names);
-    cordon_patterns_unref(listing->hide);
-    g_free(listing->prefix);
-    g_free(listing);
+    if (inventory->root >= 0)
+        close(inventory->root);
+    g_ptr_array_unref(inventory->entries);
+    g_ptr_array_unref(inventory->left_out);
+    g_ptr_array_unref(inventory->checkouts);
+    g_ptr_array_unref(inventory->notices);
+    g_string_chunk_free(inventory->folder_names);
+    cordon_globs_unref(inventory->hide);
+    g_free(inventory->prefix);
+    g_free(inventory);
 }
 
 int cordon_entry_open(const CordonEntry *entry)
@@ -522,13 +520,13 @@ int cordon_entry_open(const CordonEntry *entry)
     return cordon_open_beneath(entry->root, entry->path, flags, 0);
 }
 
-GPtrArray *cordon_listing_one_way(const CordonListing *listing)
+GPtrArray *cordon_inventory_one_way(const CordonInventory *inventory)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *paths = g_ptr_array_new();
 
-    for (guint i = 0; i < listing->entries->len; i++) {
-        const CordonEntry *entry = listing->entries->pdata[i];
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        const CordonEntry *entry = inventory->entries->pdata[i];
 
         if (!entry->one_way)
             continue;
@@ -541,12 +539,12 @@ GPtrArray *cordon_listing_one_way(const CordonListing *listing)
     return paths;
 }
 
-GHashTable *cordon_listing_by_path(const CordonListing *listing)
+GHashTable *cordon_inventory_by_path(const CordonInventory *inventory)
 {
     GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
 
-    for (guint i = 0; i < listing->entries->len; i++) {
-        CordonEntry *entry = listing->entries->pdata[i];
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        CordonEntry *entry = inventory->entries->pdata[i];
 
         g_hash_table_insert(table, (char *)entry->path, entry);
     }

@@ -1,4 +1,4 @@
-#include "project/pattern.h"
+#include "project/globs.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -9,7 +9,7 @@ typedef struct {
     gboolean folders_only, exception;
 } Pattern;
 
-struct CordonPatterns {
+struct CordonGlobs {
     GArray *list; /* Pattern, exceptions first */
 };
 
@@ -21,36 +21,36 @@ static void pattern_clear(gpointer data)
     g_free(pattern->literal);
 }
 
-CordonPatterns *cordon_patterns_new(void)
+CordonGlobs *cordon_globs_new(void)
 {
-    CordonPatterns *patterns = g_rc_box_new0(CordonPatterns);
+    CordonGlobs *globs = g_rc_box_new0(CordonGlobs);
 
-    patterns->list = g_array_new(FALSE, FALSE, sizeof(Pattern));
-    g_array_set_clear_func(patterns->list, pattern_clear);
-    return patterns;
+    globs->list = g_array_new(FALSE, FALSE, sizeof(Pattern));
+    g_array_set_clear_func(globs->list, pattern_clear);
+    return globs;
 }
 
-CordonPatterns *cordon_patterns_ref(CordonPatterns *patterns)
+CordonGlobs *cordon_globs_ref(CordonGlobs *globs)
 {
-    return g_rc_box_acquire(patterns);
+    return g_rc_box_acquire(globs);
 }
 
-static void patterns_clear(gpointer data)
+static void globs_clear(gpointer data)
 {
-    g_array_unref(((CordonPatterns *)data)->list);
+    g_array_unref(((CordonGlobs *)data)->list);
 }
 
-void cordon_patterns_unref(CordonPatterns *patterns)
+void cordon_globs_unref(CordonGlobs *globs)
 {
-    g_rc_box_release_full(patterns, patterns_clear);
+    g_rc_box_release_full(globs, globs_clear);
 }
 
-gboolean cordon_patterns_empty(const CordonPatterns *patterns)
+gboolean cordon_globs_empty(const CordonGlobs *globs)
 {
-    return patterns->list->len == 0;
+    return globs->list->len == 0;
 }
 
-void cordon_patterns_add(CordonPatterns *patterns, const char *text, gboolean exception)
+void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception)
 {
     g_auto(GStrv) parts = g_strsplit(text, "/", -1);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -74,25 +74,25 @@ void cordon_patterns_add(CordonPatterns *patterns, const char *text, gboolean ex
         .exception = exception,
     };
 
-    g_array_insert_val(patterns->list, exception ? 0 : patterns->list->len, pattern);
+    g_array_insert_val(globs->list, exception ? 0 : globs->list->len, pattern);
 }
 
-CordonPatterns *cordon_patterns_load(const char *file, GError **error)
+CordonGlobs *cordon_globs_load(const char *file, GError **error)
 {
     g_autofree char *text = NULL;
 
     if (!g_file_get_contents(file, &text, NULL, error))
         return NULL;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    CordonPatterns *patterns = cordon_patterns_new();
+    CordonGlobs *globs = cordon_globs_new();
 
     for (gsize i = 0; lines[i] != NULL; i++) {
         gboolean exception = lines[i][0] == '!';
 
         if (lines[i][0] != '#')
-            cordon_patterns_add(patterns, lines[i] + exception, exception);
+            cordon_globs_add(globs, lines[i] + exception, exception);
     }
-    return patterns;
+    return globs;
 }
 
 /* Only the latest "**" is ever retried, so a hostile pattern cannot take exponential time. */
@@ -120,13 +120,13 @@ static gboolean match_parts(GStrv parts, GStrv names)
     return *parts == NULL;
 }
 
-gboolean cordon_patterns_match(const CordonPatterns *patterns, const char *path, gboolean folder)
+gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean folder)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     g_auto(GStrv) names = NULL;
 
-    for (guint i = 0; i < patterns->list->len; i++) {
-        const Pattern *pattern = &g_array_index(patterns->list, Pattern, i);
+    for (guint i = 0; i < globs->list->len; i++) {
+        const Pattern *pattern = &g_array_index(globs->list, Pattern, i);
 
         if ((pattern->folders_only && !folder) || strstr(name, pattern->literal) == NULL)
             continue;
@@ -138,13 +138,13 @@ gboolean cordon_patterns_match(const CordonPatterns *patterns, const char *path,
     return FALSE;
 }
 
-gboolean cordon_patterns_cover(const CordonPatterns *patterns, const char *path, gboolean folder)
+gboolean cordon_globs_cover(const CordonGlobs *globs, const char *path, gboolean folder)
 {
-    if (patterns->list->len == 0)
+    if (globs->list->len == 0)
         return FALSE;
     g_autofree char *rest = g_strdup(path);
 
-    while (!cordon_patterns_match(patterns, rest, folder)) {
+    while (!cordon_globs_match(globs, rest, folder)) {
         char *slash = strrchr(rest, '/');
 
         if (slash == NULL)

@@ -1,4 +1,4 @@
-#include "project/repository.h"
+#include "project/host-git.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "base/git.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "project/pattern.h"
+#include "project/globs.h"
 
 #define MAX_OUTPUT ((gsize)1 << 30)
 #define MAX_SMALL_FILE (16 << 20)
@@ -44,8 +44,8 @@ static gboolean run(const CordonProject *project, const char *const *args, const
     return cordon_fail(error, "git %s failed in %s: %s", args[0], shown, output->err);
 }
 
-GString *cordon_repository_ask(const CordonProject *project, const char *const *args,
-                               const GString *input, GError **error)
+GString *cordon_host_git_ask(const CordonProject *project, const char *const *args,
+                             const GString *input, GError **error)
 {
     g_auto(CordonOutput) output = { 0 };
 
@@ -55,23 +55,23 @@ GString *cordon_repository_ask(const CordonProject *project, const char *const *
                             (gssize)g_bytes_get_size(output.out));
 }
 
-gboolean cordon_repository_run(const CordonProject *project, const char *const *args,
-                               const GString *input, int output, GError **error)
+gboolean cordon_host_git_run(const CordonProject *project, const char *const *args,
+                             const GString *input, int output, GError **error)
 {
     g_auto(CordonOutput) result = { 0 };
 
     return run(project, args, input, (const int[]){ -1, output }, 0, &result, error);
 }
 
-gboolean cordon_repository_filter(const CordonProject *project, const char *const *args, int input,
-                                  int output, GError **error)
+gboolean cordon_host_git_filter(const CordonProject *project, const char *const *args, int input,
+                                int output, GError **error)
 {
     g_auto(CordonOutput) result = { 0 };
 
     return run(project, args, NULL, (const int[]){ input, output }, 0, &result, error);
 }
 
-char *cordon_repository_field(GString *text, gsize *offset, char end)
+char *cordon_host_git_field(GString *text, gsize *offset, char end)
 {
     char *field = text->str + *offset;
     char *stop = memchr(field, end, text->len - *offset);
@@ -83,7 +83,7 @@ char *cordon_repository_field(GString *text, gsize *offset, char end)
     return field;
 }
 
-char *cordon_repository_read(const char *folder, const char *name)
+char *cordon_host_git_read(const char *folder, const char *name)
 {
     cordon_autofd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(GBytes) bytes = dir < 0 ? NULL : cordon_read_beneath(dir, name, MAX_SMALL_FILE);
@@ -115,9 +115,8 @@ static char *quote_objects(const CordonProject *source)
     return g_strdup_printf("\"%s/objects\"\n", escaped);
 }
 
-CordonProject *cordon_repository_shadow(const char *git_dir, const char *root,
-                                        const CordonProject *source, gboolean sha256,
-                                        GError **error)
+CordonProject *cordon_host_git_shadow(const char *git_dir, const char *root,
+                                      const CordonProject *source, gboolean sha256, GError **error)
 {
     g_autofree char *config = g_strconcat(
         "[core]\nrepositoryformatversion = 1\nsplitIndex = false\nuntrackedCache = false\n"
@@ -125,8 +124,7 @@ CordonProject *cordon_repository_shadow(const char *git_dir, const char *root,
         "[extensions]\nobjectformat = ",
         sha256 ? "sha256\n" : "sha1\n", NULL);
     g_autofree char *alternates = source ? quote_objects(source) : g_strdup("");
-    g_autofree char *shallow =
-        source ? cordon_repository_read(source->common_dir, "shallow") : NULL;
+    g_autofree char *shallow = source ? cordon_host_git_read(source->common_dir, "shallow") : NULL;
     g_autofree char *shallow_lines = shallow && *shallow ? g_strconcat(shallow, "\n", NULL) : NULL;
     g_autofree char *refs = g_build_filename(git_dir, "refs", NULL);
 
@@ -148,11 +146,11 @@ static CordonProject *lend_repository(const CordonProject *project, GError **err
 {
     g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "packs", "empty.git", NULL);
 
-    return cordon_repository_shadow(git_dir, project->root, NULL, FALSE, error);
+    return cordon_host_git_shadow(git_dir, project->root, NULL, FALSE, error);
 }
 
-GHashTable *cordon_repository_ignored(const CordonProject *project, const GPtrArray *paths,
-                                      GError **error)
+GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArray *paths,
+                                    GError **error)
 {
     g_autoptr(CordonProject) lent = NULL;
     g_autoptr(GString) question = g_string_new(NULL);
@@ -166,20 +164,20 @@ GHashTable *cordon_repository_ignored(const CordonProject *project, const GPtrAr
         g_string_append(question, "./");
         g_string_append_len(question, paths->pdata[i], (gssize)strlen(paths->pdata[i]) + 1);
     }
-    g_autoptr(GString) answer = cordon_repository_ask(
+    g_autoptr(GString) answer = cordon_host_git_ask(
         project, CORDON_STRV("check-ignore", "--no-index", "--stdin", "-z"), question, error);
 
     if (answer == NULL)
         return NULL;
     GHashTable *ignored = g_hash_table_new(g_str_hash, g_str_equal);
     gsize offset = 0;
-    const char *next = cordon_repository_field(answer, &offset, '\0');
+    const char *next = cordon_host_git_field(answer, &offset, '\0');
 
     /* The answer is the question without the paths that are not ignored. */
     for (guint i = 0; i < paths->len && next != NULL; i++) {
         if (g_str_has_prefix(next, "./") && g_str_equal(next + 2, paths->pdata[i])) {
             g_hash_table_add(ignored, paths->pdata[i]);
-            next = cordon_repository_field(answer, &offset, '\0');
+            next = cordon_host_git_field(answer, &offset, '\0');
         }
     }
     return ignored;
@@ -207,7 +205,7 @@ GHashTable *cordon_project_ignored(const CordonProject *project, const GPtrArray
 
     for (guint i = 0; i < paths->len; i++)
         g_ptr_array_add(asked, cut_at_link(project->root, paths->pdata[i]));
-    g_autoptr(GHashTable) answers = cordon_repository_ignored(project, asked, error);
+    g_autoptr(GHashTable) answers = cordon_host_git_ignored(project, asked, error);
 
     if (answers == NULL)
         return NULL;

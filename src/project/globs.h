@@ -1,0 +1,27 @@
+/* Lists of path patterns, in the syntax of .gitignore. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct CordonGlobs CordonGlobs;
+
+CordonGlobs *cordon_globs_new(void);
+CordonGlobs *cordon_globs_ref(CordonGlobs *globs);
+void cordon_globs_unref(CordonGlobs *globs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonGlobs, cordon_globs_unref)
+
+/* An @exception takes back what the other patterns match. */
+void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception);
+/* Reads a pattern a line, with "#" for comments and "!" for exceptions. */
+CordonGlobs *cordon_globs_load(const char *file, GError **error);
+
+gboolean cordon_globs_empty(const CordonGlobs *globs);
+/* Whether @path itself matches, as a walk asks of each entry. */
+gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean folder);
+/* Whether @path matches, or any folder above it. */
+gboolean cordon_globs_cover(const CordonGlobs *globs, const char *path, gboolean folder);
+
+/* Whether @path is @folder or lies beneath it. Everything lies beneath "". */
+gboolean cordon_path_is_within(const char *path, const char *folder);
+/* Compares two elements of an array of strings, for sorting. */
+int cordon_path_compare(gconstpointer a, gconstpointer b);
