@@ -5,13 +5,23 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "image/source.h"
+#include "policy/settings.h"
+#include "project/project.h"
+#include "workspace/layer.h"
+#include "workspace/store.h"
 
 static const CordonOption options[] = {
     { "output", 'o', "FILE", "Where export writes; - for standard output" },
-    { "name", 0, "NAME", "What import and pull call the image" },
+    { "name", 0, "NAME", "What build, import and pull call the image" },
+    { "image", 0, "IMAGE", "What build and fetch start from" },
+    { "memory", 0, "SIZE", "Memory for the VM that runs steps" },
+    { "disk", 0, "SIZE", "Disk for the VM that runs steps" },
+    { "resolve", 0, "HOST:PORT=ADDR:PORT", "Where a name granted to the steps leads" },
+    { "upstream-ca", 0, "FILE", "An extra CA to trust for the steps' connections" },
     { "json", 0, NULL, "Make ls print JSON" },
     { NULL },
 };
@@ -96,12 +106,111 @@ static gboolean export(const CordonArgs *args, const char *name, GError **error)
                                   : export_to_file(image, path, error);
 }
 
-static gboolean fetch(G_GNUC_UNUSED const CordonArgs *args, G_GNUC_UNUSED const char *agent,
-                      GError **error)
+/* The settings that a run here would have, with those of @file (may be NULL) instead of the project's. */
+static CordonPolicy *load_policy(const CordonArgs *args, const char *file, GError **error)
 {
-    g_autoptr(CordonImage) image = cordon_image_open(NULL, error);
+    g_autofree char *project = file == NULL ? cordon_project_find_root(NULL, NULL) : NULL;
+    g_autoptr(CordonPolicy) policy = cordon_policy_load(args->options, project, NULL, error);
+
+    if (policy != NULL && file != NULL) {
+        g_autoptr(CordonYaml) settings = cordon_yaml_load(file, error);
+
+        /* Naming the file is the user's consent. The flags go on again, to have the last word. */
+        if (settings == NULL || !cordon_policy_apply_file(policy, settings, CORDON_ORIGIN_PROJECT, FALSE, error))
+            return NULL;
+        for (const CordonFlag *flag = args->options; flag->name != NULL; flag++) {
+            if (g_strv_contains(CORDON_STRV("image", "memory", "disk"), flag->name) &&
+                !cordon_policy_set(policy, flag->name, flag->value, error))
+                return NULL;
+        }
+    }
+    for (guint i = 0; policy != NULL && i < policy->notices->len; i++)
+        cordon_say("%s", (char *)policy->notices->pdata[i]);
+    return g_steal_pointer(&policy);
+}
+
+static gboolean build(const CordonArgs *args, const char *file, GError **error)
+{
+    const char *name = cordon_args_value(args, "name");
+
+    if (g_strcmp0(name, CORDON_IMAGE_DEFAULT) == 0)
+        return cordon_fail(error, "give it another --name, and put `image: NAME` in config.yaml");
+    if (name != NULL && !cordon_catalog_check_name(name, error))
+        return FALSE;
+
+    g_autoptr(CordonPolicy) policy = load_policy(args, file, error);
+    g_autoptr(CordonImage) image = policy != NULL ? cordon_layer_stack(policy, NULL, NULL, error) : NULL;
+    if (image == NULL)
+        return FALSE;
+    if (policy->setup.run->len == 0)
+        cordon_say("there are no `setup:` steps to run");
+    if (name == NULL)
+        return TRUE;
+
+    g_free(image->name);
+    image->name = g_strdup(name);
+    /* Without a kernel of its own it follows the default image's through updates. */
+    if (cordon_image_exists(CORDON_IMAGE_DEFAULT))
+        g_clear_pointer(&image->kernel, g_free);
+    return cordon_catalog_save(image, "build", error) && announce(g_strdup(name));
+}
+
+static gboolean fetch(const CordonArgs *args, G_GNUC_UNUSED const char *agent, GError **error)
+{
+    g_autoptr(CordonImage) image = cordon_image_open(cordon_args_value(args, "image"), error);
 
     return image != NULL;
+}
+
+static void free_unused(void)
+{
+    g_autoptr(GHashTable) pins = cordon_workspace_pins();
+    g_autofree const char **pinned = (const char **)g_hash_table_get_keys_as_array(pins, NULL);
+    g_autofree char *size = cordon_text_size(cordon_image_prune(pinned));
+
+    cordon_say("freed %s", size);
+}
+
+static gboolean remove_named(G_GNUC_UNUSED const CordonArgs *args, const char *name, GError **error)
+{
+    if (!cordon_catalog_remove(name, error))
+        return FALSE;
+    free_unused();
+    return TRUE;
+}
+
+/* Layers are keyed by the disks beneath, so a new image leaves those of the old one unused. */
+static gboolean update_entry(const json_t *entry, gboolean named, GError **error)
+{
+    const char *name = cordon_json_string(entry, "name"), *source = cordon_json_string(entry, "source");
+
+    if (g_str_equal(cordon_json_string(entry, "kind"), "layer"))
+        return TRUE;
+    if (g_str_equal(name, CORDON_IMAGE_DEFAULT))
+        return cordon_image_bootstrap(TRUE, error);
+    if (g_str_has_prefix(source, "pull "))
+        return announce(cordon_image_pull(source + strlen("pull "), name, error));
+    return !named || cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
+}
+
+static gboolean update(G_GNUC_UNUSED const CordonArgs *args, const char *name, GError **error)
+{
+    g_autoptr(json_t) entries = cordon_catalog_list();
+    gboolean found = FALSE;
+
+    for (gsize i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+
+        if (name != NULL && !g_str_equal(name, cordon_json_string(entry, "name")))
+            continue;
+        found = TRUE;
+        if (!update_entry(entry, name != NULL, error))
+            return FALSE;
+    }
+    if (!found)
+        return cordon_fail(error, "there is nothing to update; see `cordon image ls`");
+    free_unused();
+    return TRUE;
 }
 
 static const struct {
@@ -110,6 +219,9 @@ static const struct {
     gboolean takes_word;
     gboolean (*run)(const CordonArgs *args, const char *word, GError **error);
 } verbs[] = {
+    { "build", NULL, TRUE, build },
+    { "rm", "NAME", TRUE, remove_named },
+    { "update", NULL, TRUE, update },
     { "ls", NULL, FALSE, list },        { "fetch", NULL, TRUE, fetch },
     { "import", "FILE", TRUE, import }, { "pull", "REFERENCE", TRUE, pull },
     { "export", NULL, TRUE, export },
