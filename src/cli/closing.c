@@ -1,6 +1,7 @@
 #include "cli/closing.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/gate.h"

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "review/apply.h"
 
 /* With one of these closed, the next file opened would take its place and be printed to. */
 static void open_standard_fds(void)
@@ -27,6 +28,11 @@ static int dispatch(char **argv, GError **error)
         return 0;
     }
     const CordonCommand *command = cordon_command_find(argv[0], error);
+    g_autoptr(GError) stuck = NULL;
+
+    /* Only a warning: one project's trouble must not stop work on the others. */
+    if (command && !cordon_apply_recover(&stuck))
+        cordon_say("%s", stuck->message);
     return command ? cordon_command_run(command, argv, error) : -1;
 }
 

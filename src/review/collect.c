@@ -36,6 +36,7 @@ typedef struct {
     const CordonCollection *collection;
     const CordonListing *listing;
     CordonChanges *changes;
+    const char *const *out;
     int stream, root;
     guint64 room; /* bytes that may still be stored */
 } Collector;
@@ -52,7 +53,7 @@ static void leave_behind(Collector *collector, const char *path, const char *why
 
 static gboolean is_output(const Collector *collector, const char *path)
 {
-    const char *const *out = collector->collection->out;
+    const char *const *out = collector->out;
 
     for (gsize i = 0; out != NULL && out[i] != NULL; i++) {
         if (cordon_change_path_within(path, out[i]))
@@ -276,8 +277,26 @@ static gboolean collect_files(Collector *collector, GError **error)
            cordon_fail(error, "the guest sent more files than it was asked for");
 }
 
-static CordonListing *ask_for_listing(const CordonCollection *collection, int stream,
-                                      GError **error)
+/* Returns: the --out paths in their shortest form, "" being the whole project. */
+static GStrv resolve_out(const CordonCollection *collection, CordonChanges *changes)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    for (gsize i = 0; collection->out != NULL && collection->out[i] != NULL; i++) {
+        g_autofree char *path = g_canonicalize_filename(collection->out[i], collection->project);
+        gsize top = strlen(collection->project);
+
+        if (cordon_change_path_within(path, collection->project))
+            g_strv_builder_add(paths, path + top + (path[top] == '/'));
+        else
+            g_ptr_array_add(changes->warnings,
+                            g_strdup_printf("--out %s is outside the project", collection->out[i]));
+    }
+    return g_strv_builder_end(paths);
+}
+
+static CordonListing *ask_for_listing(const CordonCollection *collection, const char *const *out,
+                                      int stream, GError **error)
 {
     g_autoptr(CordonPatterns) patterns = cordon_patterns_load(error);
     const struct timeval patience = { .tv_sec = SILENCE_MAX_SECONDS };
@@ -287,7 +306,7 @@ static CordonListing *ask_for_listing(const CordonCollection *collection, int st
 
     const CordonTreeRequest request = {
         .flags = collection->last ? CORDON_TREE_KILL : 0,
-        .paths = collection->out,
+        .paths = out,
         .skip = cordon_patterns_left_behind(patterns),
     };
     if (setsockopt(stream, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
@@ -302,9 +321,12 @@ static CordonListing *ask_for_listing(const CordonCollection *collection, int st
 static gboolean fill(const CordonCollection *collection, int stream, CordonChanges *changes,
                      GError **error)
 {
-    g_autoptr(CordonListing) listing = ask_for_listing(collection, stream, error);
+    g_auto(GStrv) out = resolve_out(collection, changes);
+    g_autoptr(CordonListing) listing =
+        ask_for_listing(collection, (const char *const *)out, stream, error);
     cordon_autofd int root = listing ? cordon_worktree_open(collection->project, error) : -1;
-    Collector collector = { collection, listing, changes, stream, root, TOTAL_SIZE_MAX };
+    Collector collector = { collection, listing, changes,       (const char *const *)out,
+                            stream,     root,    TOTAL_SIZE_MAX };
     struct statvfs disk;
 
     if (root < 0)
