@@ -1,0 +1,110 @@
+"""Budgets end a run; the record and the closing summary say what happened."""
+
+import json
+import subprocess
+
+import pytest
+from harness import PATIENCE
+from netguest import Guest, record
+from servers import HttpServer, TcpServer
+
+# bash makes connections without the cost of starting a client.
+GET = "exec 3<>/dev/tcp/web.test/80; printf 'GET /%s HTTP/1.0\\r\\n\\r\\n' $1 >&3; cat <&3"
+
+
+def run_until_spent(cordon, script, *flags):
+    script = f"get() {{ {GET}; }}; echo work > done.txt; {script}; sleep 1000"
+    said = cordon("run", *flags, "--", "bash", "-c", script, status=124).stderr
+    assert flags[0] in said
+    assert "+work" in cordon("diff").stdout
+    assert [entry for entry in record(cordon) if entry["event"] == "budget"]
+
+
+def test_request_budget_stops_a_loop(cordon):
+    with HttpServer() as server:
+        flags = ["--max-requests", "3", "--allow", "web.test", *server.resolve("web.test")]
+        run_until_spent(cordon, "while :; do get; done", *flags)
+    assert len(server.seen) == 3
+
+
+def test_urls_count_as_upload(cordon):
+    with HttpServer() as server:
+        flags = ["--max-upload", "10K", "--allow", "web.test", *server.resolve("web.test")]
+        run_until_spent(cordon, f"while :; do get {'x' * 4000}; done", *flags)
+    assert len(server.seen) == 2
+
+
+def test_upload_budget_holds_for_tcp(cordon):
+    received = []
+
+    def drain(peer):
+        received.extend(iter(lambda: peer.recv(65536), b""))
+
+    with TcpServer(drain) as server:
+        flags = ["--max-upload", "1M", "--allow", "tcp:db.test:7", *server.resolve("db.test", 7)]
+        run_until_spent(cordon, "cat /dev/zero >/dev/tcp/db.test/7", *flags)
+    assert 0 < sum(map(len, received)) <= 1 << 20
+
+
+def test_connection_budget(cordon):
+    script = "for n in 1 2 3 4 5; do exec {fd}<>/dev/tcp/web.test/80; done"
+    run_until_spent(cordon, script, "--max-connections", "4", "--allow", "web.test")
+
+
+def test_record_and_summary(cordon):
+    def answer(request):
+        if request.path == "/unfinished":
+            request.begin(200, {})
+            request.wait_for_hangup()
+        else:
+            request.reply(b"private-reply")
+
+    with HttpServer(answer) as server:
+        guest = Guest.run(cordon, "--allow", "web.test", *server.resolve("web.test"))
+        guest.ask("http://web.test/a?private-query", "A: private-value", body="private-body")
+        follower = cordon.start("log", "net", "--follow", "--json")
+        assert json.loads(follower.stdout.readline())["version"] == 1
+        guest.ask("http://refused.test/")
+        guest("p = dial('web.test', 80); p.send(b'GET /unfinished HTTP/1.0\\n\\n'.replace(b'\\n', b'\\r\\n'))\nread(p, b'200')")
+        said = guest.close()
+
+    assert "1 connection refused" in said and "cordon allow net refused.test" in said
+    assert "refused.test" in follower.stdout.read() and follower.wait(PATIENCE) == 0
+    request = guest.entry("request", path="/a", method="GET", verdict="allowed", status=200)
+    assert request["sent"] > len("private-body") and request["received"] == len("private-reply")
+    guest.entry("request", path="/unfinished")
+    guest.entry("lookup", host="web.test", verdict="allowed")
+    assert guest.entry("start")["command"][0] == "python3"
+    assert "private-" not in cordon("log", "--json").stdout
+    assert "GET http://web.test/a 200" in cordon("log").stdout
+    assert "--allow" in cordon("allow", "net", "refused.test", status=125).stderr
+
+    with (cordon.workspaces / "net" / "record.jsonl").open("a") as file:
+        print('{"version":1,"time":"","event":"x","a":"\\u001b[2J"}\n{"cut', file=file, flush=True)
+        assert "\x1b" not in cordon("log").stdout
+        print('{"version":2}', file=file, flush=True)
+        assert "newer" in cordon("log", status=125, stdout=subprocess.DEVNULL).stderr
+
+
+@pytest.mark.slow
+def test_flood_neither_grows_the_record_nor_hides_requests(cordon):
+    with HttpServer() as server:
+        guest = Guest.run(cordon, "--allow", "web.test", *server.resolve("web.test"))
+        guest.ask("http://web.test/before")
+        guest(
+            """
+            resolver = socket.socket(type=socket.SOCK_DGRAM)
+            resolver.connect((open("/etc/resolv.conf").read().split("nameserver")[1].split()[0], 53))
+            for n in range(10000):
+                name = (b"\\x3c%060d" % n) * 4
+                resolver.send(b"\\0\\1\\1\\0\\0\\1" + bytes(6) + name + b"\\0\\0\\x10\\0\\1")
+                resolver.recv(1024)
+            0
+            """
+        )
+        guest.ask("http://web.test/after")
+        guest.close()
+    assert (cordon.workspaces / "net" / "record.jsonl").stat().st_size < 2.1 * 2**20
+    entries = record(cordon)
+    assert [entry["path"] for entry in entries if "path" in entry] == ["/before", "/after"]
+    assert guest.entry("omitted", kind="lookups")["count"] > 0

@@ -1,0 +1,164 @@
+"""Real keys reach their own host, and nothing else: not the guest, not a file, not another host."""
+
+import base64
+import errno
+import gzip
+import mmap
+import os
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from netguest import COMMAND, CURL, Guest, module_user, status_of
+from servers import Authority, HttpServer
+
+REAL = "sk-dummy-" + os.urandom(12).hex()
+FROM_FILE, FROM_COMMAND = "dummy-from-a-file", "dummy-from-a-command"
+
+
+def reflect(request):
+    headers = str(request.headers).encode()
+    if request.path == "/split":
+        request.stream(bytes([byte]) for byte in headers)
+    elif request.path == "/gzip":
+        request.reply(gzip.compress(headers), headers={"Content-Encoding": "gzip"})
+    elif request.path == "/socket":
+        request.begin(101, {"Connection": "Upgrade", "Upgrade": "websocket"})
+        request.wfile.write(headers + b"end " + REAL[:3].encode())
+        request.wait_for_hangup()
+    else:
+        request.reply(headers, headers={"X-Echo": request.headers.get("X-Api-Key", "")})
+
+
+@pytest.fixture(scope="module")
+def net():
+    with module_user() as user:
+        authority = Authority(user.root)
+        tls = authority.context("api.test", "other.test", "more.test")
+        (user.home / "key").write_text(FROM_FILE + "\n")
+        user.configure(
+            "secret:\n"
+            f"  - {{name: FILED, host: more.test, file: {user.home}/key}}\n"
+            f"  - {{name: TOLD, host: more.test, command: echo {FROM_COMMAND}}}\n"
+        )
+        with HttpServer(reflect, tls) as secure, HttpServer(reflect) as plain:
+            flags = ["--secret", "KEY@api.test", "--allow", "other.test", *authority.flags]
+            for host in ("api.test", "other.test", "more.test"):
+                flags += [*secure.resolve(host), *plain.resolve(host)]
+            guest = Guest.run(user, *flags, env={"KEY": REAL})
+            key = guest("os.environ['KEY']")
+            yield SimpleNamespace(guest=guest, secure=secure, plain=plain, key=key)
+            guest.close()
+
+
+def test_bound_host_gets_the_real_key(net):
+    assert REAL not in net.key
+    net.guest.sh(f'{CURL} -H "Authorization: Bearer $KEY" -d "$KEY" "https://api.test/?q=$KEY"')
+    seen = net.secure.seen[-1]
+    assert seen.headers["Authorization"] == f"Bearer {REAL}"
+    assert (seen.path, seen.body.decode()) == (f"/?q={net.key}", net.key)
+    assert net.guest.entry("request", host="api.test", method="POST")["secrets"] == ["KEY"]
+
+    echoed = net.guest.sh(f'{CURL} -u "git:$KEY" https://api.test/')
+    pair = base64.b64encode(f"git:{REAL}".encode()).decode()
+    assert net.secure.seen[-1].headers["Authorization"] == f"Basic {pair}"
+    assert "Basic" in echoed and pair[8:-4] not in echoed
+
+
+def test_secrets_from_a_file_and_a_command(net):
+    filed, told = net.guest("[os.environ['FILED'], os.environ['TOLD']]")
+    net.guest.ask("https://more.test/", f"X-Api-Key: {filed}", f"Authorization: token {told}")
+    assert net.secure.seen[-1].headers["X-Api-Key"] == FROM_FILE
+    assert net.secure.seen[-1].headers["Authorization"] == f"token {FROM_COMMAND}"
+
+
+def test_other_hosts_and_plain_http_get_the_placeholder(net):
+    for url, server in (("https://other.test/", net.secure), ("http://api.test/", net.plain)):
+        assert status_of(net.guest.ask(url, f"X-Api-Key: {net.key}")) == 200
+        assert server.seen[-1].headers["X-Api-Key"] == net.key
+
+
+def test_echoes_are_blanked(net):
+    header = f"X-Api-Key: {net.key}"
+    response = net.guest.ask("https://api.test/", header, "Accept-Encoding: gzip")
+    assert response.count("*" * len(REAL)) == 2 and REAL not in response
+    assert net.secure.seen[-1].headers["Accept-Encoding"] == "identity"
+    assert "*" * len(REAL) in net.guest.sh(f"{CURL} -H '{header}' https://api.test/split")
+    assert status_of(net.guest.ask("https://api.test/gzip", header)) == 502
+
+    head = "GET /socket HTTP/1.1\r\nHost: api.test\r\nConnection: Upgrade\r\nUpgrade: websocket"
+    request = f"{head}\r\n{header}\r\n\r\n".encode()
+    frames = net.guest(f"p = dial('api.test', 443, True); p.send({request})\nread(p, b'end sk-')")
+    assert "*" * len(REAL) in frames and REAL not in frames
+
+
+@pytest.mark.parametrize(
+    ("query", "header"),
+    [
+        ("", "Authorization: Bearer strangers-key"),
+        ("", "X-Goog-Api-Key: strangers-key"),
+        ("", "Authorization: Basic dXNlcjpzdHJhbmdlcnMta2V5"),
+        ("", "Cookie: session=strangers-key"),
+        ("?key=strangers-key", "Accept: */*"),
+    ],
+)
+def test_strangers_key_is_refused(net, query, header):
+    before = len(net.secure.seen)
+    response = net.guest.ask(f"https://api.test/{query}", f"X-Api-Key: {net.key}", header)
+    assert status_of(response) == 403 and "credential" in response
+    assert len(net.secure.seen) == before
+    assert status_of(net.guest.ask(f"https://other.test/{query}", header)) == 200
+    assert "strangers-key" not in net.guest.user("log", "net", "--json").stdout
+
+
+def test_unusable_secret_stops_the_run_before_it_starts(cordon):
+    assert "KEY" in cordon.sh("true", "--secret", "KEY@api.test", status=125).stderr
+    said = cordon.sh("true", "--secret", "KEY@api.test", env={"KEY": "top\r\nsecret"}, status=125)
+    assert "one line" in said.stderr and "top" not in said.stderr
+
+
+def holds(path, text):
+    """Searches the parts of a sparse file that hold data."""
+    with open(path, "rb") as file:
+        if not path.stat().st_size:
+            return False
+        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            end = 0
+            while True:
+                try:
+                    start = os.lseek(file.fileno(), end, os.SEEK_DATA)
+                except OSError as error:
+                    assert error.errno == errno.ENXIO
+                    return False
+                end = os.lseek(file.fileno(), start, os.SEEK_HOLE)
+                if content.find(text.encode(), start, end) >= 0:
+                    return True
+
+
+def test_key_is_in_no_memory_disk_or_argument_and_placeholder_lasts(cordon):
+    authority = Authority(cordon.root)
+    with HttpServer(reflect, authority.context("api.test")) as server:
+        flags = ["--secret", "KEY@api.test", *server.resolve("api.test"), *authority.flags]
+        cordon("create", "kept", *flags, env={"KEY": REAL})
+        process = cordon.start("exec", "kept", "--", *COMMAND, stdin=subprocess.PIPE)
+        guest = Guest(cordon, "kept", process)
+        key = guest("os.environ['KEY']")
+        guest.sh(f'{CURL} -i -H "X-Api-Key: $KEY" https://api.test/ | tee ~/echo >/dev/shm/echo')
+        guest.close()
+        assert server.seen[0].headers["X-Api-Key"] == REAL
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            try:
+                assert REAL.encode() not in path.read_bytes()
+            except OSError:
+                continue
+
+        # A stopped workspace's folder holds the guest's whole memory and disk.
+        cordon("stop", "kept")
+        files = [path for path in cordon.workspaces.rglob("*") if path.is_file()]
+        assert sum(holds(path, "X-Echo: " + "*" * len(REAL)) for path in files) >= 2
+        assert not [path for path in files if holds(path, REAL)]
+
+        cordon("start", "kept", env={"KEY": "a-rotated-key"})
+        cordon("exec", "kept", "--", *CURL.split(), "-H", f"X-Api-Key: {key}", "https://api.test/")
+        assert server.seen[1].headers["X-Api-Key"] == "a-rotated-key"
