@@ -92,10 +92,10 @@ gboolean cordon_parse_unread(CordonLink *link, CordonHttp *http, GError **error)
     return used >= 0;
 }
 
-gboolean cordon_read_head(CordonLink *link, CordonHttp *http, GError **error)
+gboolean cordon_read_head(CordonLink *link, CordonHttp *http, int timeout_ms, GError **error)
 {
     for (gboolean begun = FALSE; http->stage == CORDON_HTTP_HEAD; begun = TRUE) {
-        if (!cordon_link_wait_readable(link, -1))
+        if (!cordon_link_wait_readable(link, timeout_ms))
             return begun && cordon_fail(error, "it ends within its head");
         if (!cordon_parse_unread(link, http, error))
             return FALSE;

@@ -39,7 +39,7 @@ char *cordon_upstream_authority(const CordonConnection *connection);
 gboolean cordon_upstream_open(CordonConnection *connection, gboolean *refused, GError **error);
 
 /* Waits for a whole head. FALSE with no error: the peer left without saying anything. */
-gboolean cordon_read_head(CordonLink *link, CordonHttp *http, GError **error);
+gboolean cordon_read_head(CordonLink *link, CordonHttp *http, int timeout_ms, GError **error);
 /* Parses what @link has unread, up to the next change of stage. */
 gboolean cordon_parse_unread(CordonLink *link, CordonHttp *http, GError **error);
 

@@ -312,7 +312,7 @@ gboolean cordon_exchange_serve(CordonConnection *connection)
     g_autoptr(json_t) entry = cordon_connection_entry(connection);
     CordonExchange exchange = { .connection = connection, .request = request, .entry = entry };
 
-    if (cordon_read_head(connection->guest, request, &error))
+    if (cordon_read_head(connection->guest, request, -1, &error))
         judge(&exchange);
     else if (error)
         cordon_exchange_refuse_malformed(&exchange, error);

@@ -3,6 +3,8 @@
 #include "base/message.h"
 #include "gateway/connection.h"
 
+#define PROXY_WAIT_MS 60000
+
 typedef struct {
     const char *host;
     guint16 port;
@@ -63,7 +65,7 @@ static gboolean open_tunnel(CordonConnection *connection, CordonLink *proxy, GEr
                                connection->proxy_authorization);
     g_string_append(head, "\r\n");
     cordon_link_queue(proxy, head->str, head->len);
-    if (!cordon_link_wait_flushed(proxy) || !cordon_read_head(proxy, response, NULL))
+    if (!cordon_link_wait_flushed(proxy) || !cordon_read_head(proxy, response, PROXY_WAIT_MS, NULL))
         return cordon_fail(error, "the host's proxy gave no HTTP answer");
     if (response->status / 100 != 2)
         return cordon_fail(error, "the host's proxy answered %u", response->status);

@@ -23,7 +23,9 @@ def test_java_trusts_the_workspace(cordon):
     tools, runtime = Path("/usr/lib/jvm/default-java/bin"), cordon.root / "java"
     cordon.write({"Fetch.java": FETCH})
     subprocess.run([tools / "javac", cordon.project / "Fetch.java"], check=True)
-    shutil.copytree(tools.parent, runtime, ignore=shutil.ignore_patterns("jmods", "src.zip", "docs"))
+    shutil.copytree(
+        tools.parent, runtime, ignore=shutil.ignore_patterns("jmods", "src.zip", "docs")
+    )
     authority = Authority(cordon.root)
     with HttpServer(tls=authority.context("web.test")) as server:
         flags = ["--allow", "web.test", *server.resolve("web.test"), *authority.flags]

@@ -66,7 +66,9 @@ def serve_names(listener, zone, asked):
         asked.append(name := ".".join(labels))
         kind, records = struct.unpack_from("!H", query, at + 1)[0], []
         for address in zone.get(name, ()):
-            packed = socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
+            packed = socket.inet_pton(
+                socket.AF_INET6 if ":" in address else socket.AF_INET, address
+            )
             if kind == (1 if len(packed) == 4 else 28):
                 records.append(struct.pack("!HHHIH", 0xC00C, kind, 1, 0, len(packed)) + packed)
         head = query[:2] + struct.pack("!5H", 0x8180, 1, len(records), 0, 0)
@@ -75,11 +77,18 @@ def serve_names(listener, zone, asked):
 
 def make_private_network(folder):
     """Gives these new namespaces a name server, and a private range that leads to loopback."""
-    for name, text in {"resolv.conf": "nameserver 127.0.0.1\n", "nsswitch.conf": "hosts: dns\n"}.items():
+    for name, text in {
+        "resolv.conf": "nameserver 127.0.0.1\n",
+        "nsswitch.conf": "hosts: dns\n",
+    }.items():
         (folder / name).write_text(text)
         if Path("/etc", name).exists():
             subprocess.run(["mount", "-n", "--bind", folder / name, f"/etc/{name}"], check=True)
-    for command in ("link set lo up", "route add local 10.9.0.0/24 dev lo", "addr add 10.8.0.1 dev lo"):
+    for command in (
+        "link set lo up",
+        "route add local 10.9.0.0/24 dev lo",
+        "addr add 10.8.0.1 dev lo",
+    ):
         subprocess.run(["ip", *command.split()], check=True)
 
 

@@ -233,7 +233,9 @@ def test_hangup_reaches_a_silent_server(guest, port):
 
 def test_websocket_is_relayed_after_the_server_agrees(guest):
     head = b"GET / HTTP/1.1\r\nHost: web.test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
-    reply = guest(f"p = dial('web.test', 443, True); p.send({head!r} + b'early')\nread(p, b'early')")
+    reply = guest(
+        f"p = dial('web.test', 443, True); p.send({head!r} + b'early')\nread(p, b'early')"
+    )
     assert status_of(reply) == 101
     assert guest("p.send(b'\\x81\\0late')\nread(p, b'late')") == "\x81\0late"
     guest("p.close()")
@@ -264,7 +266,10 @@ def gateway_status(guest):
 
 @pytest.mark.parametrize(
     ("url", "size"),
-    [("https://web.test/", 137_000), pytest.param("http://web.test/", 10**8, marks=pytest.mark.slow)],
+    [
+        ("https://web.test/", 137_000),
+        pytest.param("http://web.test/", 10**8, marks=pytest.mark.slow),
+    ],
 )
 def test_uploads_arrive_whole_in_flat_memory(guest, url, size):
     block = bytes(range(250)) * 4

@@ -65,7 +65,9 @@ def test_record_and_summary(cordon):
         follower = cordon.start("log", "net", "--follow", "--json")
         assert json.loads(follower.stdout.readline())["version"] == 1
         guest.ask("http://refused.test/")
-        guest("p = dial('web.test', 80); p.send(b'GET /unfinished HTTP/1.0\\n\\n'.replace(b'\\n', b'\\r\\n'))\nread(p, b'200')")
+        guest(
+            "p = dial('web.test', 80); p.send(b'GET /unfinished HTTP/1.0\\n\\n'.replace(b'\\n', b'\\r\\n'))\nread(p, b'200')"
+        )
         said = guest.close()
 
     assert "1 connection refused" in said and "cordon allow net refused.test" in said
