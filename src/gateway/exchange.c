@@ -2,6 +2,7 @@
 #include "gateway/exchange.h"
 
 #include "base/json.h"
+#include "base/mutex.h"
 
 /* A parsed request is many times its size, so those above this are judged one at a time. */
 #define SMALL_MODEL_REQUEST ((gsize)256 * 1024)
@@ -220,9 +221,7 @@ static CordonModelVerdict *decide_model_call(const CordonExchange *exchange)
         .body = request->body->len > 0 ? (const char *)request->body->data : "",
         .size = request->body->len,
     };
-    g_autoptr(GMutexLocker) locker = call.size > SMALL_MODEL_REQUEST || call.content_encoding
-                                         ? g_mutex_locker_new(&large)
-                                         : NULL;
+    CORDON_HOLD(call.size > SMALL_MODEL_REQUEST || call.content_encoding ? &large : NULL);
 
     if (exchange->connection->route == CORDON_GATEWAY_BRIDGE)
         return cordon_bridge_decide(gateway->bridge, &call);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/message.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "gateway/credentials.h"
 
@@ -9,7 +10,7 @@
 
 void cordon_gateway_set_policy(CordonGateway *gateway, CordonPolicy *policy)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     g_clear_pointer(&gateway->policy, cordon_policy_free);
     gateway->policy = policy;
@@ -18,21 +19,21 @@ void cordon_gateway_set_policy(CordonGateway *gateway, CordonPolicy *policy)
 gboolean cordon_gateway_allows(CordonGateway *gateway, const char *host, guint16 port,
                                const char *method, const char *target)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     return cordon_policy_allows_request(gateway->policy, host, port, method, target);
 }
 
 gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     return gateway->policy->provider_tools;
 }
 
 void cordon_gateway_find_keys(CordonGateway *gateway, const char *host, guint16 port, GArray *keys)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
     const json_t *known = json_object_get(gateway->settings, "keys");
 
     for (guint i = 0; i < gateway->policy->secrets->len; i++) {
@@ -79,7 +80,7 @@ static void check_budget(CordonGateway *gateway, CordonCount count, guint64 tota
 gboolean cordon_gateway_spend(CordonGateway *gateway, CordonCount count, guint64 amount,
                               GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     check_budget(gateway, count, gateway->counts[count] + amount);
     if (gateway->spent)
@@ -90,7 +91,7 @@ gboolean cordon_gateway_spend(CordonGateway *gateway, CordonCount count, guint64
 
 void cordon_gateway_count(CordonGateway *gateway, CordonCount count, guint64 amount)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     /* A server chooses token counts; a huge one must not wrap the total round. */
     gateway->counts[count] += MIN(amount, G_MAXINT64 - gateway->counts[count]);
@@ -101,7 +102,7 @@ void cordon_gateway_send_totals(CordonGateway *gateway)
 {
     static const char *const names[CORDON_COUNTS] = { "requests", "uploaded", "downloaded",
                                                       "tokens" };
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
     json_t *totals = json_pack("{ss}", "op", "totals");
 
     for (guint i = 0; i < CORDON_COUNTS; i++)
@@ -111,7 +112,7 @@ void cordon_gateway_send_totals(CordonGateway *gateway)
 
 gboolean cordon_gateway_reserve(CordonGateway *gateway, gsize size)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     if (size > BUFFERED_MAX - gateway->buffered)
         return FALSE;
@@ -121,7 +122,7 @@ gboolean cordon_gateway_reserve(CordonGateway *gateway, gsize size)
 
 void cordon_gateway_release(CordonGateway *gateway, gsize size)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gateway->lock);
+    CORDON_HOLD(&gateway->lock);
 
     gateway->buffered -= size;
 }

@@ -7,6 +7,7 @@
 #include "base/confine.h"
 #include "base/error.h"
 #include "base/message.h"
+#include "base/mutex.h"
 #include "gateway/connection.h"
 
 #include <malloc.h>
@@ -49,7 +50,7 @@ static gboolean start_connection(CordonGateway *gateway, CordonMessage *message,
         cordon_connection_new(gateway, host, (guint16)cordon_json_int(message->body, "port"),
                               (CordonGatewayRoute)cordon_json_int(message->body, "route"),
                               g_steal_fd(&message->fds[0]), g_steal_fd(&message->fds[1]));
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
+    CORDON_HOLD(&live.lock);
     if (pthread_create(&thread, NULL, serve, connection) != 0) {
         json_t *entry = cordon_connection_entry(connection);
 
@@ -66,7 +67,7 @@ static gboolean start_connection(CordonGateway *gateway, CordonMessage *message,
 /* Cuts the guest off, and gives requests that were under way the time to reach the record. */
 static void finish_connections(void)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live.lock);
+    CORDON_HOLD(&live.lock);
     gint64 deadline = g_get_monotonic_time() + FINISH_WAIT;
     GHashTableIter iter;
     gpointer item;

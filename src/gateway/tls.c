@@ -7,6 +7,7 @@
 #include "gateway/tls.h"
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "policy/rule.h"
 
 #include <openssl/err.h>
@@ -221,7 +222,7 @@ static int choose_protocol(G_GNUC_UNUSED SSL *tls, const guint8 **chosen, guint8
 
 static gboolean pose_as(CordonAuthority *authority, CordonLink *link, const char *host)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&authority->lock);
+    CORDON_HOLD(&authority->lock);
 
     if (!authority->context) {
         authority->context = context_new(TLS_server_method());
@@ -296,7 +297,7 @@ static void load_roots(X509_STORE *store, int fd)
 
 static SSL_CTX *client_context(CordonRoots *roots)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&roots->lock);
+    CORDON_HOLD(&roots->lock);
 
     if (!roots->context) {
         roots->context = context_new(TLS_client_method());

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/message.h"
+#include "base/mutex.h"
 #include "gateway/bridge/bridge.h"
 #include "gateway/protocol.h"
 #include "workspace/dial.h"
@@ -143,7 +144,7 @@ static int hand_over(Line *line)
     int pair[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&line->network->lock);
+        CORDON_HOLD(&line->network->lock);
         note_denial(line->network, line->host, line->port, "failed",
                     "the host has no descriptor to spare; raise `ulimit -n`");
         return -1;
@@ -170,7 +171,7 @@ static void *serve_line(void *data)
 /* Returns: NULL if the connection ends here. */
 static Line *admit(CordonNetwork *network, const char *host, guint16 port)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     guint64 limit = network->policy->max_connections;
     g_autofree char *normal = cordon_host_normalize(host);
 
@@ -213,7 +214,7 @@ void cordon_network_connect(CordonNetwork *network, const char *host, guint16 po
     }
     line_free(line);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     note_denial(network, host, port, "failed", "the host has no thread to spare");
 }
 
@@ -230,7 +231,7 @@ static json_t *describe_type(guint16 type)
 
 void cordon_network_lookup(CordonNetwork *network, const char *host, guint16 type)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     g_autofree char *normal = cordon_host_normalize(host);
     g_autofree char *valid = g_utf8_make_valid(host, -1);
     gboolean allowed = normal && cordon_policy_allows_name(network->policy, normal);

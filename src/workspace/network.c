@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/message.h"
+#include "base/mutex.h"
 #include "base/paths.h"
 #include "base/process.h"
 #include "gateway/protocol.h"
@@ -105,7 +106,7 @@ void cordon_network_end(CordonNetwork *network, gboolean budget, const char *rea
 
 static void take_message(CordonNetwork *network, const json_t *message)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     const char *op = cordon_json_string(message, "op");
     const char *event = cordon_json_string(message, "event");
     const char *reason = cordon_json_string(message, "reason");
@@ -134,7 +135,7 @@ static void *read_messages(void *data)
         take_message(network, message.body);
     }
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     if (!network->stopping)
         cordon_network_end(network, FALSE, "the gateway ended unexpectedly");
     network->gateway_gone = TRUE;
@@ -237,7 +238,7 @@ gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError *
             error))
         return FALSE;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     cordon_policy_free(network->policy);
     network->policy = g_steal_pointer(&policy);
     return TRUE;
@@ -250,7 +251,7 @@ int cordon_network_end_fd(CordonNetwork *network)
 
 const char *cordon_network_end_reason(CordonNetwork *network, gboolean *budget)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
 
     *budget = network->over_budget;
     return network->end_reason;
@@ -267,7 +268,7 @@ json_t *cordon_network_summary(CordonNetwork *network)
         network->reading &&
         cordon_message_send(network->control, json_pack("{ss}", "op", "totals"), NULL, 0, NULL);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     while (asked && network->totals_seen == seen && !network->gateway_gone &&
            g_cond_wait_until(&network->changed, &network->lock, deadline))
         continue;
@@ -276,7 +277,7 @@ json_t *cordon_network_summary(CordonNetwork *network)
 
 static void await_last_events(CordonNetwork *network)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     gint64 deadline = g_get_monotonic_time() + ANSWER_WAIT;
 
     network->stopping = TRUE;
@@ -298,7 +299,7 @@ void cordon_network_stop(CordonNetwork *network)
         pthread_join(network->reader, NULL);
     network->reading = FALSE;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&network->lock);
+    CORDON_HOLD(&network->lock);
     g_clear_pointer(&network->record, cordon_record_close);
 }
 
