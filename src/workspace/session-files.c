@@ -12,6 +12,7 @@
 #include "workspace/record.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -99,11 +100,29 @@ static gboolean run_git(const char *const *args, GBytes *input, int output, guin
             cordon_fail(error, "git %s in the guest ended with status %d", args[0], exit.status));
 }
 
+GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    for (guint i = 0; project != NULL && i < policy->out->len; i++) {
+        g_autofree char *full = g_canonicalize_filename(policy->out->pdata[i], project);
+        const char *rest = g_str_has_prefix(full, project) ? full + strlen(project) : NULL;
+
+        if (rest == NULL || (*rest != '/' && *rest != '\0')) {
+            cordon_fail(error, "--out %s is outside the project", (char *)policy->out->pdata[i]);
+            return NULL;
+        }
+        g_strv_builder_add(paths, rest + (*rest == '/'));
+    }
+    return g_strv_builder_end(paths);
+}
+
 CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
 {
     const CordonWorkspace *workspace = session->workspace;
     g_autofree char *lock_path = cordon_workspace_path(workspace, "collect.lock");
-    cordon_autofd int lock = cordon_lock(lock_path, LOCK_EX, error);
+    g_auto(GStrv) out = cordon_session_out_paths(session->policy, workspace->project, error);
+    cordon_autofd int lock = out != NULL ? cordon_lock(lock_path, LOCK_EX, error) : -1;
     g_autoptr(CordonBase) base = lock >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
     cordon_autofd int stream =
         base != NULL ? cordon_session_service(session, CORDON_SERVICE_COLLECT, error) : -1;
@@ -113,7 +132,8 @@ CordonChanges *cordon_session_collect(const CordonSession *session, GError **err
     CordonCollection collection = { .name = workspace->name,
                                     .project = workspace->project,
                                     .base = base,
-                                    .out = (const char *const *)session->policy->out->pdata,
+                                    .out = (const char *const *)out,
+                                    .last = session->sealed,
                                     .git = run_git,
                                     .git_data = (gpointer)session };
     CordonChanges *changes = cordon_collect(&collection, stream, error);

@@ -9,7 +9,7 @@ struct CordonSession {
     CordonPolicy *policy;
     int line;        /* to the supervisor, for as long as the session lasts */
     GPid supervisor; /* if this process started it and must wait for it; else 0 */
-    gboolean internal;
+    gboolean internal, sealed;
 };
 
 /*
@@ -20,6 +20,9 @@ CordonSession *cordon_session_start_sealed(const char *name, int lock, const cha
                                            gboolean temporary, GError **error);
 /* As cordon_session_resume(), for a caller that holds the lock. */
 CordonSession *cordon_session_resume_locked(const char *name, int lock, GError **error);
+
+/* Returns: the --out paths, relative to @project. */
+GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error);
 
 /* Fills @reply with the service's streams. Returns: a line on which news of the workspace comes. */
 int cordon_session_request(const CordonSession *session, guint service, CordonMessage *reply,

@@ -96,6 +96,7 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
     const char *folder = how->folder != NULL ? how->folder : usual;
     gboolean lasting = workspace->lasting && !how->sealed;
 
+    session->sealed = how->sealed;
     if (!cordon_make_dir(folder, error) || !spawn_supervisor(session, lasting, error))
         return FALSE;
     json_t *request =
@@ -171,8 +172,9 @@ static CordonWorkspace *reclaim(const char *name, int *lock, GError **error)
 static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError **error)
 {
     const char *name = spec->name != NULL || spec->internal ? spec->name : spec->policy->name;
+    g_auto(GStrv) out = cordon_session_out_paths(spec->policy, spec->project, error);
 
-    if (name != NULL && !cordon_workspace_check_name("name", name, error))
+    if (out == NULL || (name != NULL && !cordon_workspace_check_name("name", name, error)))
         return NULL;
     g_autoptr(json_t) facts = gather_facts(spec, error);
     if (facts == NULL)
