@@ -18,3 +18,15 @@ cli_sources += files(
   'manual.c',
   'trust.c',
 )
+cli_sources += files(
+  'allow.c',
+  'create.c',
+  'exec.c',
+  'log.c',
+  'ls.c',
+  'prune.c',
+  'rm.c',
+  'run.c',
+  'snapshot.c',
+  'stop.c',
+)

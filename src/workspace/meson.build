@@ -15,3 +15,9 @@ core_sources += files(
   'dial.c', 'network.c', 'network-guest.c', 'network-identity.c', 'network-summary.c', 'record.c',
   'record-text.c', 'secrets.c',
 )
+
+helpers += {
+  'name': 'cordon-supervisor',
+  'sources': files('supervisor.c', 'supervisor-start.c', 'supervisor-stop.c'),
+  'deps': 'core',
+}

@@ -16,9 +16,11 @@ enum {
 void cordon_supervisor_cut_network(CordonSupervisor *supervisor)
 {
     /* The watch exists from the moment that the network is configured. */
-    if (supervisor->network_watch != NULL)
+    if (supervisor->network_watch != NULL) {
+        g_clear_pointer(&supervisor->network_watch, cordon_watch_free);
+        cordon_network_stop(supervisor->network);
         supervisor->last_summary = cordon_network_summary(supervisor->network);
-    g_clear_pointer(&supervisor->network_watch, cordon_watch_free);
+    }
     g_clear_pointer(&supervisor->network, cordon_network_free);
 }
 
