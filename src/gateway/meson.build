@@ -3,3 +3,4 @@ gateway_sources += files(
   'connection.c', 'credentials.c', 'exchange.c', 'forward.c', 'gateway.c', 'http.c', 'link.c',
   'relay.c', 'tls.c', 'upstream.c',
 )
+helpers += { 'name': 'cordon-gateway', 'sources': files('main.c'), 'deps': 'gateway' }
