@@ -322,6 +322,8 @@ static gboolean transfer_once(CordonExchange *exchange)
     g_autoptr(CordonMeter) meter = exchange->api ? cordon_meter_new(exchange->api) : NULL;
     Transfer transfer = { exchange, connection->guest, connection->upstream, .meter = meter };
 
+    if (meter)
+        cordon_meter_expect(meter, exchange->request->length);
     expect_response(&transfer);
     gboolean whole = pump(&transfer);
     if (meter)

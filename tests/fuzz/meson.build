@@ -6,6 +6,7 @@ fuzzers = [
   ['frames', 'core'],
   ['terminal', 'core'],
   ['client-hello', 'gateway'],
+  ['http', 'gateway'],
 ]
 foreach fuzzer : fuzzers
   executable('fuzz-' + fuzzer[0], fuzzer[0] + '.c', get_option('libfuzzer') ? [] : 'replay.c',
