@@ -34,8 +34,7 @@ typedef struct {
 } Job;
 
 typedef struct {
-    CordonMcpConnect connect;
-    gpointer data;
+    const CordonSession *session;
     GPtrArray *jobs;
 } Server;
 
@@ -99,11 +98,10 @@ static void start_call(Server *server, json_t *request, const json_t *params)
         if (g_atomic_int_get(&((Job *)server->jobs->pdata[i])->done))
             g_ptr_array_remove_index_fast(server->jobs, i);
 
-    CordonToolCall call = { server->connect(server->data, &error),
-                            json_object_get(params, "arguments"), -1 };
-    if (!error && server->jobs->len >= MAX_CALLS)
+    CordonToolCall call = { server->session, json_object_get(params, "arguments"), -1 };
+    if (server->jobs->len >= MAX_CALLS)
         cordon_fail(&error, "%d calls are in progress; wait for one or cancel it", MAX_CALLS);
-    if (!error && (call.cancel_fd = eventfd(0, EFD_CLOEXEC)) < 0)
+    else if ((call.cancel_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         cordon_fail_errno(&error, "cannot start the call");
     if (error) {
         reply(request, "result", cordon_tool_failure(error));
@@ -176,11 +174,11 @@ static void take_input(Server *server, GString *line, const char *bytes, gsize s
     }
 }
 
-void cordon_mcp_serve(CordonMcpConnect connect, gpointer data, int stop_fd)
+void cordon_mcp_serve(const CordonSession *session, int stop_fd)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(finish);
     g_autoptr(GString) line = g_string_new(NULL);
-    Server server = { connect, data, jobs };
+    Server server = { session, jobs };
     struct pollfd watched[] = { { STDIN_FILENO, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
 
     while (TEMP_FAILURE_RETRY(poll(watched, 2, -1)) > 0 && !watched[1].revents) {
