@@ -82,7 +82,8 @@ static gboolean run_command(const CordonRun *run, CordonSession *session, Cordon
     cordon_run_record_start(session, run->argv);
     if (run->before != NULL && !run->before(session, run->data, error))
         return FALSE;
-    if (!cordon_session_interact(session, &exec, exit, error))
+    if (run->instead != NULL ? !run->instead(session, exit, error)
+                             : !cordon_session_interact(session, &exec, exit, error))
         return FALSE;
     if (run->after != NULL && !exit->hung && !run->after(session, exit, run->data, &warning))
         cordon_say("%s", warning->message);

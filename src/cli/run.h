@@ -12,6 +12,8 @@ typedef struct {
     /* Optional. Runs after the command, before changes are collected; failing only warns. */
     gboolean (*after)(CordonSession *session, const CordonExit *exit, gpointer data,
                       GError **error);
+    /* Optional. Takes the place of the command; @argv then only names it in the record. */
+    gboolean (*instead)(const CordonSession *session, CordonExit *exit, GError **error);
     gpointer data;
 } CordonRun;
 
