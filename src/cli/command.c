@@ -1,6 +1,7 @@
 /* Finds a command and parses its arguments. Option names are never abbreviated. */
 #include "cli/command.h"
 
+#include "agent/profile.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -21,6 +22,9 @@ const CordonCommand *cordon_command_find(const char *name, GError **error)
         if (!(*command)->hidden)
             g_ptr_array_add(names, (char *)(*command)->name);
     }
+    if (cordon_profile_exists(name))
+        return &cordon_command_AGENT;
+
     const char *nearest = cordon_text_nearest(name, (const char *const *)names->pdata);
     if (nearest)
         cordon_fail(error, "unknown command \"%s\"; did you mean `cordon %s`?", name, nearest);

@@ -33,6 +33,9 @@ typedef struct {
 #include "cli/commands.def"
 #undef COMMAND
 
+/* Runs any agent profile of the user's own. */
+extern const CordonCommand cordon_command_AGENT;
+
 /* Ends with NULL. */
 extern const CordonCommand *const cordon_commands[];
 

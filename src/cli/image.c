@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/agent.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -155,8 +156,14 @@ static gboolean build(const CordonArgs *args, const char *file, GError **error)
     return cordon_catalog_save(image, "build", error) && announce(g_strdup(name));
 }
 
-static gboolean fetch(const CordonArgs *args, G_GNUC_UNUSED const char *agent, GError **error)
+static gboolean fetch(const CordonArgs *args, const char *agent, GError **error)
 {
+    if (agent != NULL) {
+        g_autoptr(CordonPolicy) policy = load_policy(args, NULL, error);
+
+        return policy != NULL && cordon_agent_fetch(agent, policy, error);
+    }
+
     g_autoptr(CordonImage) image = cordon_image_open(cordon_args_value(args, "image"), error);
 
     return image != NULL;
@@ -193,7 +200,24 @@ static gboolean update_entry(const json_t *entry, gboolean named, GError **error
     return !named || cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
 }
 
-static gboolean update(G_GNUC_UNUSED const CordonArgs *args, const char *name, GError **error)
+/* Installs afresh the agents that had a layer among @entries, or only the one called @name. */
+static gboolean update_agents(const CordonArgs *args, const json_t *entries, const char *name,
+                              GError **error)
+{
+    if (name != NULL && cordon_profile_exists(name) && !cordon_image_exists(name))
+        return cordon_catalog_remove(name, error) && fetch(args, name, error);
+    for (gsize i = 0; name == NULL && i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        const char *title = cordon_json_string(entry, "name");
+
+        if (g_str_equal(cordon_json_string(entry, "kind"), "layer") &&
+            cordon_profile_exists(title) && !fetch(args, title, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean update(const CordonArgs *args, const char *name, GError **error)
 {
     g_autoptr(json_t) entries = cordon_catalog_list();
     gboolean found = FALSE;
@@ -209,6 +233,8 @@ static gboolean update(G_GNUC_UNUSED const CordonArgs *args, const char *name, G
     }
     if (!found)
         return cordon_fail(error, "there is nothing to update; see `cordon image ls`");
+    if (!update_agents(args, entries, name, error))
+        return FALSE;
     free_unused();
     return TRUE;
 }

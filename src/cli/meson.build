@@ -21,6 +21,7 @@ cli_sources += files(
   'trust.c',
 )
 cli_sources += files(
+  'agent.c',
   'allow.c',
   'apply.c',
   'closing.c',
@@ -35,6 +36,7 @@ cli_sources += files(
   'help.c',
   'image.c',
   'log.c',
+  'login.c',
   'ls.c',
   'completion.c',
   'mcp.c',

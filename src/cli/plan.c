@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "agent/agent.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -11,11 +12,28 @@ static const CordonOption options[] = {
     { NULL },
 };
 
+/* @about is what there is to say about the agent, if one is named. */
+static CordonPolicy *load_policy(const CordonArgs *args, const char *root, char **about,
+                                 GError **error)
+{
+    if (args->n_words == 0)
+        return cordon_policy_load(args->flags, root, NULL, error);
+
+    g_autoptr(CordonProfile) profile = cordon_profile_load(args->words[0], error);
+    const CordonAccess *access = NULL;
+    CordonPolicy *policy =
+        profile ? cordon_agent_policy(profile, args->flags, root, &access, error) : NULL;
+
+    if (policy)
+        *about = cordon_agent_plan_text(profile, access, policy);
+    return policy;
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     g_autofree char *root = cordon_project_find_root(NULL, error);
-    g_autoptr(CordonPolicy) policy =
-        root ? cordon_policy_load(args->flags, root, NULL, error) : NULL;
+    g_autofree char *agent = NULL;
+    g_autoptr(CordonPolicy) policy = root ? load_policy(args, root, &agent, error) : NULL;
     g_autoptr(CordonContents) contents = policy ? cordon_contents_new(root, policy, error) : NULL;
     g_autoptr(CordonGlobs) credentials = contents ? cordon_credentials_load(error) : NULL;
 
@@ -31,6 +49,8 @@ static int run(const CordonArgs *args, GError **error)
         g_autoptr(json_t) plan = cordon_contents_plan_json(contents, credentials);
 
         json_object_update_new(plan, cordon_policy_plan_json(policy, has_files));
+        if (agent)
+            json_object_set_new(plan, "agent", cordon_json_from_bytes(agent));
         cordon_json_print(plan);
         return 0;
     }
@@ -38,7 +58,7 @@ static int run(const CordonArgs *args, GError **error)
         cordon_contents_plan_text(contents, credentials, cordon_args_has(args, "all"));
     g_autofree char *grants = cordon_policy_plan_text(policy, has_files);
 
-    printf("%s%s", files, grants);
+    printf("%s%s%s", files, grants, agent ? agent : "");
     return 0;
 }
 
@@ -54,5 +74,6 @@ const CordonCommand cordon_command_plan = {
                 "cordon plan claude --json",
     .options = options,
     .settings = cordon_policy_options,
+    .max_words = 1,
     .run = run,
 };

@@ -1,0 +1,43 @@
+version: 1
+title: Cline
+install:
+  npm: cline
+settings:
+  max-requests: 20000
+  max-upload: 20G
+  max-tokens: 2000000000
+  timeout: 24h
+env:
+  - CLINE_TELEMETRY_DISABLED=1
+  - CLINE_NO_AUTO_UPDATE=1
+  - CLINE_DISABLE_CLINE_PASS_NOTICE=1
+keys:
+  - variable: ANTHROPIC_API_KEY
+    host: api.anthropic.com
+    allow:
+      - POST api.anthropic.com/v1/messages
+    setup: set -- --provider anthropic "$@"
+local:
+  setup: cline auth -p openai-compatible -b "$OPENAI_BASE_URL" -k local -m "$CORDON_MODEL" >/dev/null
+login:
+  sign-in: exec cline auth "$@"
+  sign-in-allow:
+    - api.cline.bot
+    - api.workos.com
+  files:
+    - .cline/data/settings/providers.json
+  allow:
+    - GET api.cline.bot
+    - POST api.cline.bot/api/v1/chat/completions
+start: |
+  mkdir -p ~/.cline/data/settings
+  echo '{"telemetryOptOut": true}' >~/.cline/data/settings/global-settings.json
+  exec cline --auto-approve true "$@"
+comfort:
+  - .cline/rules
+  - .cline/skills
+  - .agents/skills
+  - Documents/Cline/Rules
+history:
+  - .cline/data/sessions/*/*.json
+  - .cline/data/db/sessions.db*

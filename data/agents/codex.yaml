@@ -1,0 +1,79 @@
+version: 1
+title: Codex
+install:
+  npm: "@openai/codex"
+settings:
+  max-requests: 20000
+  max-upload: 20G
+  max-tokens: 2000000000
+  timeout: 24h
+# Declared as a provider of its own, it reads the key from a variable, shows no sign-in menu and
+# does not try a WebSocket first.
+keys:
+  - variable: OPENAI_API_KEY
+    host: api.openai.com
+    allow:
+      - POST api.openai.com/v1/responses
+      - POST api.openai.com/v1/responses/compact
+    setup: provider='name = "OpenAI", base_url = "https://api.openai.com/v1", env_key = "OPENAI_API_KEY"'
+  - variable: CODEX_API_KEY
+    host: api.openai.com
+    allow:
+      - POST api.openai.com/v1/responses
+      - POST api.openai.com/v1/responses/compact
+    setup: provider='name = "OpenAI", base_url = "https://api.openai.com/v1", env_key = "CODEX_API_KEY"'
+local:
+  setup: provider="name = \"Local\", base_url = \"$OPENAI_BASE_URL\""
+login:
+  sign-in: exec codex login --device-auth "$@"
+  # It renews a login that it believes to be old.
+  renew: |
+    sed -i 's/"last_refresh": *"[^"]*"/"last_refresh": "2001-01-01T00:00:00Z"/' ~/.codex/auth.json
+    codex exec --skip-git-repo-check -c 'web_search="disabled"' 'Reply with OK.' || true
+    ! grep -q 2001-01-01T ~/.codex/auth.json
+  sign-in-allow:
+    - auth.openai.com
+  files:
+    - .codex/auth.json
+  allow:
+    - POST chatgpt.com/backend-api/codex/responses
+    - POST chatgpt.com/backend-api/codex/responses/compact
+    - GET chatgpt.com/backend-api/codex/models
+    - GET chatgpt.com/backend-api/wham/*
+  setup: provider='name = "OpenAI", base_url = "https://chatgpt.com/backend-api/codex", requires_openai_auth = true'
+start: |
+  mkdir -p ~/.codex
+  cat >~/.codex/config.toml <<EOF
+  approval_policy = "never"
+  sandbox_mode = "danger-full-access"
+  web_search = "disabled"
+  check_for_update_on_startup = false
+  model_provider = "cordon"
+  model_providers.cordon = { $provider }
+  ${CORDON_MODEL_JSON:+model = $CORDON_MODEL_JSON}
+  ${CORDON_CONTEXT:+model_context_window = $CORDON_CONTEXT}
+  analytics.enabled = false
+  projects.$CORDON_PROJECT_JSON.trust_level = "trusted"
+  [features]
+  api_key_model_discovery = false
+  apps = false
+  daemon_auto_start = false
+  enable_request_compression = false
+  plugins = false
+  EOF
+  resume=
+  [ ! -d ~/.codex/sessions ] || resume='resume --last'
+  case $1 in
+  exec | e) shift && set -- exec --skip-git-repo-check $resume "$@" ;;
+  resume) ;;
+  *) set -- $resume "$@" ;;
+  esac
+  exec codex "$@"
+comfort:
+  - .codex/AGENTS.md
+  - .codex/prompts
+  - .codex/skills
+  - .agents/skills
+history:
+  - .codex/sessions/*/*/*/*.jsonl
+  - .codex/history.jsonl

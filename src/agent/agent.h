@@ -1,0 +1,37 @@
+/* A profile put to work: its layer, the policy it runs under, and its command line. */
+#pragma once
+
+#include "agent/profile.h"
+#include "image/image.h"
+#include "policy/policy.h"
+
+/*
+ * Returns: the policy for a run in @project. @access is how the agent will reach a model: a local
+ * one if any is named, else the first key that is at hand, else a stored login. With none of them
+ * it is NULL, and the policy is that of the first key.
+ */
+CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag *flags,
+                                  const char *project, const CordonAccess **access, GError **error);
+
+/* Fails with what the user can do about a NULL @access. */
+gboolean cordon_agent_check_access(const CordonProfile *profile, const CordonAccess *access,
+                                   GError **error);
+
+/* Returns: lines for `cordon plan` on what the profile adds that a policy does not show. */
+char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access,
+                             const CordonPolicy *policy);
+
+/* Returns: all that a run under @policy boots, installing the agent first if need be. */
+CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
+                                GError **error);
+
+/* Installs the agent called @name ahead of use. */
+gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, GError **error);
+
+/* Returns: the guest command that runs @access's setup and then @script, with @args (or NULL). */
+GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *access,
+                           const char *script, const char *const *args);
+
+/* Returns: the variables for that command. Those that the user sets with -e are left to them. */
+GStrv cordon_agent_environment(const CordonProfile *profile, const CordonAccess *access,
+                               const CordonPolicy *policy, GError **error);

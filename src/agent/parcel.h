@@ -1,0 +1,20 @@
+/*
+ * Files of the guest's home folder, kept on the host between runs: a conversation, or a login.
+ * A parcel is one file of wire records and is never unpacked on the host.
+ */
+#pragma once
+
+#include "workspace/session.h"
+
+/*
+ * Replaces the parcel at @path with the regular files that match @globs. If there are none it is
+ * left alone, and the code is CORDON_ERROR_NOT_FOUND.
+ */
+gboolean cordon_parcel_save(const CordonSession *session, const char *const *globs, guint64 limit,
+                            const char *path, GError **error);
+gboolean cordon_parcel_restore(const CordonSession *session, const char *path, GError **error);
+
+/* Returns: a stream that takes records for the guest's home folder, or -1. */
+int cordon_home_open(const CordonSession *session, GError **error);
+/* Ends those records and waits until they are written. */
+gboolean cordon_home_finish(int stream, GError **error);

@@ -1,0 +1,284 @@
+#include "agent/profile.h"
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "policy/policy.h"
+
+#include <string.h>
+
+#define PROFILE_VERSION "1"
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Reading goes on after an error, which keeps the callers straight; the first error is kept. */
+typedef struct {
+    const CordonYaml *own, *built_in;
+    GError *error;
+} Reader;
+
+static GError **first(Reader *reader)
+{
+    return reader->error == NULL ? &reader->error : NULL;
+}
+
+/* The user's file replaces the built-in one key by key. */
+static const CordonYaml *top(const Reader *reader, const char *key)
+{
+    const CordonYaml *node = cordon_yaml_get(reader->own, key);
+
+    return node != NULL ? node : cordon_yaml_get(reader->built_in, key);
+}
+
+static gboolean is_set(const CordonYaml *node)
+{
+    return node != NULL && node->kind != CORDON_YAML_NULL;
+}
+
+static char *read_text(Reader *reader, const CordonYaml *node, const char *fallback)
+{
+    if (is_set(node) && node->kind != CORDON_YAML_TEXT)
+        cordon_yaml_fail(node, first(reader), "expected text");
+    return g_strdup(is_set(node) && node->text != NULL ? node->text : fallback);
+}
+
+static GStrv read_list(Reader *reader, const CordonYaml *node)
+{
+    GStrv list = cordon_yaml_to_strv(node, first(reader));
+
+    return list != NULL ? list : g_new0(char *, 1);
+}
+
+static GStrv read_env(Reader *reader, const CordonYaml *node)
+{
+    GStrv env = read_list(reader, node);
+
+    for (gsize i = 0; env[i] != NULL; i++) {
+        if (strchr(env[i], '=') == NULL)
+            cordon_yaml_fail(node, first(reader), "write \"%s\" as NAME=VALUE", env[i]);
+    }
+    return env;
+}
+
+static GStrv read_paths(Reader *reader, const CordonYaml *node)
+{
+    GStrv paths = read_list(reader, node);
+
+    for (gsize i = 0; paths[i] != NULL; i++) {
+        if (!cordon_profile_path_is_plain(paths[i]) || paths[i][0] == '~')
+            cordon_yaml_fail(node, first(reader),
+                             "write \"%s\" relative to the home folder, as in .tool/skills",
+                             paths[i]);
+    }
+    return paths;
+}
+
+static void check_keys(Reader *reader, const CordonYaml *map, const char *const *known)
+{
+    if (map != NULL)
+        cordon_yaml_check_keys(map, known, first(reader));
+}
+
+static void access_free(gpointer data)
+{
+    CordonAccess *access = data;
+
+    if (access == NULL)
+        return;
+    g_free(access->variable);
+    g_free(access->host);
+    g_strfreev(access->allow);
+    g_strfreev(access->env);
+    g_free(access->setup);
+    g_free(access);
+}
+
+static CordonAccess *read_access(Reader *reader, const CordonYaml *map, const char *const *known)
+{
+    CordonAccess *access = g_new0(CordonAccess, 1);
+
+    check_keys(reader, map, known);
+    access->variable = read_text(reader, cordon_yaml_get(map, "variable"), NULL);
+    access->host = read_text(reader, cordon_yaml_get(map, "host"), NULL);
+    access->allow = read_list(reader, cordon_yaml_get(map, "allow"));
+    access->env = read_env(reader, cordon_yaml_get(map, "env"));
+    access->setup = read_text(reader, cordon_yaml_get(map, "setup"), "");
+    return access;
+}
+
+static void read_keys(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *keys = top(reader, "keys");
+
+    profile->keys = g_ptr_array_new_with_free_func(access_free);
+    if (is_set(keys) && keys->kind != CORDON_YAML_LIST) {
+        cordon_yaml_fail(keys, first(reader), "expected a list, each with a variable and a host");
+        return;
+    }
+    for (guint i = 0; keys != NULL && i < keys->items->len; i++) {
+        const CordonYaml *map = keys->items->pdata[i];
+        CordonAccess *key =
+            read_access(reader, map, KEYS("variable", "host", "allow", "env", "setup"));
+
+        g_ptr_array_add(profile->keys, key);
+        if (key->variable == NULL || key->host == NULL)
+            cordon_yaml_fail(map, first(reader), "a key needs a variable and a host");
+    }
+}
+
+static void read_login(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *map = top(reader, "login");
+
+    profile->sign_in_allow = read_list(reader, cordon_yaml_get(map, "sign-in-allow"));
+    profile->login_files = read_paths(reader, cordon_yaml_get(map, "files"));
+    if (!is_set(map))
+        return;
+    profile->login = read_access(
+        reader, map, KEYS("sign-in", "renew", "sign-in-allow", "files", "allow", "env", "setup"));
+    profile->sign_in = read_text(reader, cordon_yaml_get(map, "sign-in"), NULL);
+    profile->renew = read_text(reader, cordon_yaml_get(map, "renew"), NULL);
+    if (profile->sign_in == NULL || profile->login_files[0] == NULL)
+        cordon_yaml_fail(map, first(reader), "a login needs sign-in and files");
+}
+
+static void read_install(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *map = top(reader, "install");
+
+    check_keys(reader, map, KEYS("npm", "run", "allow"));
+    profile->release = read_text(reader, top(reader, "release"), "latest");
+    profile->npm = read_text(reader, cordon_yaml_get(map, "npm"), NULL);
+    profile->install = read_list(reader, cordon_yaml_get(map, "run"));
+    profile->install_allow = read_list(reader, cordon_yaml_get(map, "allow"));
+}
+
+static void read_settings(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *map = top(reader, "settings");
+    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+
+    for (const CordonOption *option = cordon_policy_options; option->name != NULL; option++) {
+        if (option->argument != NULL)
+            g_ptr_array_add(known, (char *)option->name);
+    }
+    check_keys(reader, map, (const char *const *)known->pdata);
+    profile->settings = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; reader->error == NULL && map != NULL && i < map->items->len; i++) {
+        const CordonYaml *node = map->items->pdata[i];
+        g_auto(GStrv) values = read_list(reader, node);
+
+        for (gsize j = 0; values[j] != NULL; j++) {
+            g_ptr_array_add(profile->settings, g_strdup(node->key->text));
+            g_ptr_array_add(profile->settings, g_strdup(values[j]));
+        }
+    }
+}
+
+static void read_profile(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *version = cordon_yaml_get(reader->own, "version");
+    const CordonYaml *local = top(reader, "local");
+
+    if (version != NULL && g_strcmp0(version->text, PROFILE_VERSION) != 0)
+        cordon_yaml_fail(version, first(reader),
+                         "this cordon reads profiles of version " PROFILE_VERSION "; upgrade it");
+    check_keys(reader, reader->own,
+               KEYS("version", "title", "release", "install", "settings", "env", "start", "keys",
+                    "local", "login", "comfort", "history"));
+    profile->title = read_text(reader, top(reader, "title"), profile->name);
+    profile->env = read_env(reader, top(reader, "env"));
+    profile->start = read_text(reader, top(reader, "start"), NULL);
+    profile->comfort = read_paths(reader, top(reader, "comfort"));
+    profile->history = read_paths(reader, top(reader, "history"));
+    if (is_set(local))
+        profile->local = read_access(reader, local, KEYS("env", "setup"));
+    read_install(reader, profile);
+    read_settings(reader, profile);
+    read_keys(reader, profile);
+    read_login(reader, profile);
+    if (profile->start == NULL)
+        cordon_yaml_fail(reader->own != NULL ? reader->own : reader->built_in, first(reader),
+                         "a profile needs start:, the shell text that runs the agent");
+}
+
+/* Returns: the path of the user's file or of the built-in one, or NULL if it does not exist. */
+static char *find_file(const char *name, gboolean own)
+{
+    if (!g_ascii_isalnum(name[0]) || name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-_")] != '\0')
+        return NULL;
+
+    g_autofree char *file = g_strconcat("agents/", name, ".yaml", NULL);
+    g_autofree char *path =
+        own ? cordon_path(CORDON_DIR_CONFIG, file, NULL) : cordon_data_path(file);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
+}
+
+gboolean cordon_profile_exists(const char *name)
+{
+    g_autofree char *own = find_file(name, TRUE);
+    g_autofree char *built_in = find_file(name, FALSE);
+
+    return own != NULL || built_in != NULL;
+}
+
+static gboolean load_file(const char *name, gboolean own, CordonYaml **node, GError **error)
+{
+    g_autofree char *path = find_file(name, own);
+
+    return path == NULL || (*node = cordon_yaml_load(path, error)) != NULL;
+}
+
+CordonProfile *cordon_profile_load(const char *name, GError **error)
+{
+    g_autoptr(CordonProfile) profile = g_new0(CordonProfile, 1);
+    g_autoptr(CordonYaml) own = NULL;
+    g_autoptr(CordonYaml) built_in = NULL;
+
+    if (!load_file(name, TRUE, &own, error) || !load_file(name, FALSE, &built_in, error))
+        return NULL;
+    if (own == NULL && built_in == NULL) {
+        g_autofree char *folder = cordon_path(CORDON_DIR_CONFIG, "agents", NULL);
+
+        g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
+                    "no agent is called \"%s\"; `cordon help` lists them, and your own go in %s",
+                    name, folder);
+        return NULL;
+    }
+
+    Reader reader = { own, built_in, NULL };
+    profile->name = g_strdup(name);
+    read_profile(&reader, profile);
+    if (reader.error == NULL)
+        return g_steal_pointer(&profile);
+    g_propagate_error(error, reader.error);
+    return NULL;
+}
+
+gboolean cordon_profile_path_is_plain(const char *path)
+{
+    g_autofree char *framed = g_strconcat("/", path, "/", NULL);
+
+    return !strstr(framed, "//") && !strstr(framed, "/./") && !strstr(framed, "/../");
+}
+
+void cordon_profile_free(CordonProfile *profile)
+{
+    g_free(profile->name);
+    g_free(profile->title);
+    g_free(profile->release);
+    g_free(profile->npm);
+    g_strfreev(profile->install);
+    g_strfreev(profile->install_allow);
+    g_clear_pointer(&profile->settings, g_ptr_array_unref);
+    g_strfreev(profile->env);
+    g_free(profile->start);
+    g_clear_pointer(&profile->keys, g_ptr_array_unref);
+    access_free(profile->local);
+    access_free(profile->login);
+    g_free(profile->sign_in);
+    g_free(profile->renew);
+    g_strfreev(profile->sign_in_allow);
+    g_strfreev(profile->login_files);
+    g_strfreev(profile->comfort);
+    g_strfreev(profile->history);
+    g_free(profile);
+}

@@ -1,0 +1,39 @@
+/* Agent profiles: data/agents/NAME.yaml, with the user's CONFIG/agents/NAME.yaml laid over it. */
+#pragma once
+
+#include "policy/yaml.h"
+
+/* One way for an agent to reach a model. Vectors are never NULL. */
+typedef struct {
+    char *variable, *host; /* for a key */
+    GStrv allow, env;
+    char *setup; /* shell text that runs before the profile's start; never NULL */
+} CordonAccess;
+
+typedef struct {
+    char *name, *title;
+    char *release; /* the version to install */
+    char *npm;     /* the package, or NULL */
+    GStrv install, install_allow;
+
+    GPtrArray *settings; /* option names and values, alternating */
+    GStrv env;
+    char *start;
+
+    GPtrArray *keys;     /* CordonAccess, in order of preference */
+    CordonAccess *local; /* NULL if it cannot use a local server */
+    CordonAccess *login; /* NULL if it has no sign-in */
+    char *sign_in, *renew;
+    GStrv sign_in_allow, login_files;
+
+    GStrv comfort, history; /* relative to the home folder */
+} CordonProfile;
+
+/* The code is CORDON_ERROR_NOT_FOUND if there is no such profile. */
+CordonProfile *cordon_profile_load(const char *name, GError **error);
+gboolean cordon_profile_exists(const char *name);
+void cordon_profile_free(CordonProfile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonProfile, cordon_profile_free)
+
+/* Whether @path is relative and has no empty, "." or ".." component. */
+gboolean cordon_profile_path_is_plain(const char *path);

@@ -1,0 +1,121 @@
+/* cordon claude, codex and the rest: `run` with a profile. */
+#include "agent/agent.h"
+
+#include "agent/comfort.h"
+#include "agent/login.h"
+#include "agent/parcel.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/run.h"
+#include "project/project.h"
+
+#define CONVERSATION_MAX (512u << 20)
+
+typedef struct {
+    const CordonProfile *profile;
+    gboolean uses_login;
+} Agent;
+
+/* Named for the agent, so that continuing with another one starts a new conversation. */
+static char *conversation_path(const CordonSession *session, const CordonProfile *profile)
+{
+    g_autofree char *entry = g_strconcat("conversation-", profile->name, NULL);
+
+    return cordon_workspace_path(cordon_session_workspace(session), entry);
+}
+
+static gboolean furnish_home(CordonSession *session, gpointer data, GError **error)
+{
+    const Agent *agent = data;
+    const CordonPolicy *policy = cordon_session_policy(session);
+    g_autofree char *conversation = conversation_path(session, agent->profile);
+
+    if (!policy->untrusted &&
+        !cordon_comfort_copy(session, (const char *const *)agent->profile->comfort, error))
+        return FALSE;
+    if (policy->continue_run && g_file_test(conversation, G_FILE_TEST_EXISTS) &&
+        !cordon_parcel_restore(session, conversation, error))
+        return FALSE;
+    return !agent->uses_login || cordon_login_copy_in(agent->profile, session, error);
+}
+
+static gboolean keep_conversation(CordonSession *session, G_GNUC_UNUSED const CordonExit *exit,
+                                  gpointer data, GError **error)
+{
+    const Agent *agent = data;
+    g_autofree char *path = conversation_path(session, agent->profile);
+    g_autoptr(GError) failure = NULL;
+
+    if (cordon_parcel_save(session, (const char *const *)agent->profile->history, CONVERSATION_MAX,
+                           path, &failure) ||
+        g_error_matches(failure, CORDON_ERROR, CORDON_ERROR_NOT_FOUND))
+        return TRUE;
+    return cordon_fail(error, "the conversation was not kept: %s", failure->message);
+}
+
+static int run_profile(const CordonArgs *args, const CordonProfile *profile,
+                       const CordonAccess *access, const CordonPolicy *policy, GError **error)
+{
+    Agent agent = { profile, access != NULL && access == profile->login };
+    g_auto(GStrv) argv = cordon_agent_command(profile, access, profile->start, args->rest);
+    g_auto(GStrv) env = cordon_agent_environment(profile, access, policy, error);
+    g_autoptr(CordonImage) image = env != NULL ? cordon_agent_image(profile, policy, error) : NULL;
+    g_autoptr(GError) stale = NULL;
+
+    if (image == NULL)
+        return CORDON_EXIT_FAILURE;
+    if (agent.uses_login && !cordon_login_renew(profile, args->flags, &stale))
+        cordon_say("the login was not renewed (%s); if it has expired, run `cordon login %s`",
+                   stale->message, profile->name);
+    return cordon_run_workspace(&(CordonRun){
+        .session = { .policy = policy, .project = policy->project, .image = image },
+        .argv = (const char *const *)argv,
+        .env = (const char *const *)env,
+        .before = furnish_home,
+        .after = keep_conversation,
+        .data = &agent,
+    });
+}
+
+static int run(const CordonArgs *args, GError **error)
+{
+    g_autoptr(CordonProfile) profile = cordon_profile_load(args->name, error);
+    g_autofree char *project = profile != NULL ? cordon_project_find_root(NULL, error) : NULL;
+    const CordonAccess *access = NULL;
+    g_autoptr(CordonPolicy) policy =
+        project != NULL ? cordon_agent_policy(profile, args->flags, project, &access, error) : NULL;
+
+    if (policy == NULL || !cordon_agent_check_access(profile, access, error))
+        return CORDON_EXIT_FAILURE;
+    for (guint i = 0; i < policy->notices->len; i++)
+        cordon_say("%s", (const char *)policy->notices->pdata[i]);
+    return run_profile(args, profile, access, policy, error);
+}
+
+#define AGENT_COMMAND(id, title, needs, task) \
+    const CordonCommand cordon_command_##id = { \
+        .name = #id, \
+        .usage = "[OPTIONS] [-- ARGS...]", \
+        .summary = "Run " title " in a disposable VM", \
+        .description = \
+            "Like `cordon run`, with the agent installed, its approvals off and only its\n" \
+            "model within reach. ARGS go to the agent. A key stays on the host. Your own\n" \
+            "instructions and skills are copied in, and --continue brings back the\n" \
+            "conversation.\n\nIt needs " needs ".", \
+        .examples = "cordon " #id "\ncordon " #id " --allow @npm -- " task " 'fix the tests'", \
+        .settings = cordon_policy_options, \
+        .takes_rest = TRUE, \
+        .run = run, \
+    }
+
+AGENT_COMMAND(claude, "Claude Code", "ANTHROPIC_API_KEY, --local-model or `cordon login claude`",
+              "-p");
+AGENT_COMMAND(codex, "Codex", "OPENAI_API_KEY, --local-model or `cordon login codex`", "exec");
+AGENT_COMMAND(gemini, "Gemini CLI", "GEMINI_API_KEY or `cordon login gemini`", "-p");
+AGENT_COMMAND(cline, "Cline", "ANTHROPIC_API_KEY, --local-model or `cordon login cline`", "--yolo");
+AGENT_COMMAND(opencode, "OpenCode", "a provider's key, --local-model or `cordon login opencode`",
+              "run");
+AGENT_COMMAND(aider, "Aider", "ANTHROPIC_API_KEY, OPENAI_API_KEY or --local-model", "--message");
+/* Stands for every profile of the user's own. */
+AGENT_COMMAND(AGENT, "your own agent", "whatever its profile names", "ARGS");
