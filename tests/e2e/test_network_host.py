@@ -37,12 +37,11 @@ def test_proxy_settings_and_private_ca_are_used(cordon):
 
     with HttpServer(tls=authority.context("far.test")) as origin, HttpServer(forward) as proxy:
         url = f"http://me:p%40ss@{proxy.address}"
-        env = {"HTTPS_PROXY": url, "http_proxy": url, "NO_PROXY": "x.test, .near.test"}
-        env |= {"SSL_CERT_FILE": str(authority.certificate), "RES_OPTIONS": "timeout:1 attempts:1"}
-        guest = Guest.run(cordon, "--allow", "far.test", "--allow", "*.near.test", env=env)
+        env = {"HTTPS_PROXY": url, "http_proxy": url}
+        env |= {"SSL_CERT_FILE": str(authority.certificate)}
+        guest = Guest.run(cordon, "--allow", "far.test", env=env)
         assert guest.ask("https://far.test/").endswith("ok\n")
         assert guest.ask("http://far.test/a?b").endswith("from the proxy")
-        assert "cannot resolve" in guest.ask("https://a.near.test/")
         assert status_of(guest.ask("https://refused.test/")) == 403
         cordon("allow", "net", "blocked.test")
         assert "proxy answered 403" in guest.ask("https://blocked.test/")
@@ -101,8 +100,9 @@ def check_names(user):
     def tell_address(request):
         request.reply(request.connection.getsockname()[0].encode())
 
-    with HttpServer(tell_address, address="0.0.0.0", port=80) as server:
-        guest = Guest.run(user, "--allow", "web.test", "--allow", "*.wild.test")
+    with HttpServer(tell_address, address="0.0.0.0", port=80) as server, HttpServer() as proxy:
+        env = {"http_proxy": proxy.url, "NO_PROXY": "web.test, .wild.test"}
+        guest = Guest.run(user, "--allow", "web.test", "--allow", "*.wild.test", env=env)
         guest(
             """
             socket.gethostbyname("data.refused.test")
@@ -131,7 +131,7 @@ def check_names(user):
         zone["a.wild.test"] = ["10.9.0.1"]
         assert status_of(guest.ask("http://a.wild.test/")) == 403
         guest.close()
-    assert len(server.seen) == 3
+    assert len(server.seen) == 3 and not proxy.seen
     assert {name.split(".test")[0] for name in asked} == {"web", "a.wild"}
 
 

@@ -77,7 +77,10 @@ def net():
         for name in (*names, "wild.test", "misnamed.test"):
             flags += [*plain.resolve(name), *secure.resolve(name)]
         flags += [*raw.resolve("web.test", 7), *raw.resolve("later.test", 7)]
-        flags += [*plain.resolve("web.test", 8080), "--resolve", "down.test:80=127.0.0.1:1"]
+        deaf = stack.enter_context(socket.socket())
+        deaf.bind(("127.0.0.1", 0))
+        flags += ["--resolve", f"down.test:80=127.0.0.1:{deaf.getsockname()[1]}"]
+        flags += plain.resolve("web.test", 8080)
         for rule in (
             *("web.test", "web.test:8080", "tcp:web.test:7", "*.wild.test", "down.test"),
             *("POST paths.test/mine/*", "GET paths.test/read/*", "forged.test", "misnamed.test"),
@@ -97,13 +100,14 @@ def guest(net):
     return net.guest
 
 
+@pytest.mark.slow
 def test_raw_socket_and_node_need_no_proxy_settings(guest):
     request = "GET / HTTP/1.0\r\n\r\n"
     assert guest(f"talk({request!r}, 'web.test', 80)").endswith("\r\n\r\nok\n")
     fetch = "for (const url of process.argv.slice(1)) console.log(await (await fetch(url)).text())"
     node = f"node --input-type=module -e '{fetch}' http://web.test/"
     # The one variable names the CA: Node reads no system bundle.
-    script = f"env -i NODE_EXTRA_CA_CERTS=$NODE_EXTRA_CA_CERTS $(command -v env) {node}"
+    script = f"env -i NODE_EXTRA_CA_CERTS=$NODE_EXTRA_CA_CERTS {node}"
     assert guest.sh(f"{script} https://web.test/").split() == ["ok", "ok"]
 
 

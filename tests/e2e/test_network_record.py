@@ -66,7 +66,7 @@ def test_record_and_summary(cordon):
         assert json.loads(follower.stdout.readline())["version"] == 1
         guest.ask("http://refused.test/")
         guest(
-            "p = dial('web.test', 80); p.send(b'GET /unfinished HTTP/1.0\\n\\n'.replace(b'\\n', b'\\r\\n'))\nread(p, b'200')"
+            "p = dial('web.test', 80); p.send(b'GET /unfinished HTTP/1.0\\r\\n\\r\\n')\nread(p, b'200')"
         )
         said = guest.close()
 
