@@ -220,6 +220,29 @@ void disks_mount_packs(const CordonSetup *setup)
     mount_read_only_folders(setup->read_only, true);
 }
 
+void disks_rehearse(void)
+{
+    static const char *const files[] = { "/tmp/rehearsal/file", RUNTIME "/rehearsal" };
+    autofree char *pack = format("disk%u", CORDON_DISK_RUN_PACK);
+
+    /* The slot is still empty, so this gets as far as reading it, and fails. */
+    mount(pack, RUN_PACK, "erofs", MS_RDONLY, NULL);
+    mount_read_only(CORDON_DISK_MODULES, CACHED_PACK);
+    make_folders(SCRATCH "/rehearsal", 0);
+    make_folders(SCRATCH "/rehearsal.work", 0);
+    mount_overlay(PROJECT_VIEW, CACHED_PACK ":image", SCRATCH "/rehearsal", "redirect_dir=on");
+    make_mount_point("/tmp/rehearsal");
+    must_mount(PROJECT_VIEW, "/tmp/rehearsal", NULL, MS_BIND, NULL);
+    for (size_t i = 0; i < LENGTH(files); i++) {
+        write_text(files[i], O_APPEND, "\n");
+        unlink(files[i]);
+    }
+    free(read_text("/tmp/rehearsal/etc/login.defs"));
+    if (umount("/tmp/rehearsal") < 0 || rmdir("/tmp/rehearsal") < 0 || umount(PROJECT_VIEW) < 0 ||
+        umount(CACHED_PACK) < 0)
+        die("cannot clear the rehearsal away");
+}
+
 const char *project_path(void)
 {
     return project;

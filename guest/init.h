@@ -66,6 +66,8 @@ void disks_switch_root(void);
 void disks_keep_reserve(void);
 /* Mounts the project and the read-only folders. */
 void disks_mount_packs(const CordonSetup *setup);
+/* Runs the kernel code that doing so needs, so that an emulator has it translated. */
+void disks_rehearse(void);
 /* NULL when there is none. */
 const char *project_path(void);
 bool project_is_clean(void);

@@ -71,6 +71,8 @@ static bool on_setup(CordonReader *body)
     bool valid = cordon_setup_decode(body, &setup);
     if (valid) {
         system_wake(&wakeup, setup.hostname);
+        if (setup.rehearsal)
+            disks_rehearse();
         disks_mount_packs(&setup);
         trust_install(setup.ca, setup.java_trust);
         for (size_t i = 0; i < setup.n_ports; i++)

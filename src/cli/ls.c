@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "review/changes.h"
 #include "workspace/control.h"
+#include "workspace/standby.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -33,13 +34,14 @@ static json_t *describe(const CordonWorkspace *workspace, CordonWorkspaceState s
         state == CORDON_WORKSPACE_RUNNING
             ? cordon_control_call(workspace, json_pack("{ss}", "op", "status"), NULL)
             : NULL;
+    gboolean standby = status != NULL && g_str_equal(workspace->name, CORDON_STANDBY_NAME);
 
-    return json_pack("{ss ss sb sI sI so so}", "name", workspace->name, "state",
-                     cordon_workspace_state_name(state), "lasting", workspace->lasting, "age",
-                     (json_int_t)MAX(g_get_real_time() - workspace->created, 0) / G_USEC_PER_SEC,
-                     "memory", (json_int_t)cordon_json_int(status, "memory"), "changes",
-                     describe_changes(workspace), "project",
-                     cordon_json_from_bytes(workspace->project));
+    return json_pack(
+        "{ss ss sb sI sI so so}", "name", workspace->name, "state",
+        standby ? "standby" : cordon_workspace_state_name(state), "lasting", workspace->lasting,
+        "age", (json_int_t)MAX(g_get_real_time() - workspace->created, 0) / G_USEC_PER_SEC,
+        "memory", (json_int_t)cordon_json_int(status, "memory"), "changes",
+        describe_changes(workspace), "project", cordon_json_from_bytes(workspace->project));
 }
 
 static char *format_age(gint64 seconds)

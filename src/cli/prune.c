@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "image/image.h"
 #include "vm/template.h"
+#include "workspace/standby.h"
 #include "workspace/store.h"
 
 #include <sys/stat.h>
@@ -72,6 +73,8 @@ static gboolean prune_workspace(const CordonWorkspace *workspace, const CordonAr
 
 static int prune(const CordonArgs *args, GError **error)
 {
+    cordon_standby_dismiss();
+
     g_autoptr(GPtrArray) list = cordon_workspace_list(NULL);
     g_autofree char *packs = cordon_path(CORDON_DIR_CACHE, "packs", NULL);
     guint64 freed = 0;

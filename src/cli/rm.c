@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "workspace/lasting.h"
 #include "workspace/session.h"
+#include "workspace/standby.h"
 
 static const CordonOption options[] = {
     { "yes", 'y', NULL, "Do not ask about unapplied work" },
@@ -31,6 +32,7 @@ static gboolean remove_one(const char *name, gboolean yes, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
 
+    yes |= g_str_equal(name, CORDON_STANDBY_NAME);
     if (workspace == NULL || (!yes && !agreed(workspace, error)))
         return FALSE;
     cordon_autofd int lock = cordon_lasting_seize(workspace, error);

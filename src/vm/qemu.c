@@ -335,6 +335,18 @@ gboolean cordon_vm_continue(CordonVm *vm, GError **error)
            finish(vm, NULL, error);
 }
 
+gboolean cordon_vm_move(CordonVm *vm, const char *folder, GError **error)
+{
+    g_autofree char *from = g_build_filename(vm->folder, "scratch", NULL);
+    g_autofree char *to = g_build_filename(folder, "scratch", NULL);
+
+    if (rename(from, to) < 0)
+        return cordon_fail_errno(error, "cannot move %s", from);
+    g_free(vm->folder);
+    vm->folder = g_strdup(folder);
+    return TRUE;
+}
+
 gboolean cordon_vm_save(CordonVm *vm, GError **error)
 {
     g_autofree char *unfinished = g_build_filename(vm->folder, "state.new", NULL);

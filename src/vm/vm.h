@@ -59,6 +59,9 @@ gboolean cordon_vm_pause(CordonVm *vm, GError **error);
 /* Also deletes the folder's saved state, which stops matching memory and disk from here on. */
 gboolean cordon_vm_continue(CordonVm *vm, GError **error);
 
+/* Moves the files of a running machine that is not lasting to a folder on the same disk. */
+gboolean cordon_vm_move(CordonVm *vm, const char *folder, GError **error);
+
 /* Pauses a lasting machine, whose guest is quiesced, and saves it. Then free or continue it. */
 gboolean cordon_vm_save(CordonVm *vm, GError **error);
 

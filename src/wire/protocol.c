@@ -35,6 +35,7 @@ void cordon_setup_encode(CordonBuffer *body, const CordonSetup *setup)
     cordon_put_strings(body, setup->read_only);
     cordon_put_string(body, setup->ca);
     cordon_put_u32(body, setup->java_trust);
+    cordon_put_u32(body, setup->rehearsal);
     for (size_t i = 0; i < setup->n_ports; i++)
         cordon_put_u32(body, setup->ports[i]);
 }
@@ -46,6 +47,7 @@ bool cordon_setup_decode(CordonReader *body, CordonSetup *setup)
     setup->read_only = cordon_take_strings(body);
     setup->ca = cordon_take_string(body, CORDON_FRAME_MAX);
     setup->java_trust = cordon_take_u32(body) != 0;
+    setup->rehearsal = cordon_take_u32(body) != 0;
     setup->n_ports = body->left / 4;
 
     uint16_t *ports = cordon_alloc((setup->n_ports + 1) * sizeof *ports);

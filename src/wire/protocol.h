@@ -64,6 +64,7 @@ typedef struct {
     const char *const *read_only; /* where the packs' ro/0, ro/1... appear */
     const char *ca;               /* one PEM certificate */
     bool java_trust;              /* set JAVA_TOOL_OPTIONS, which makes Java print a line */
+    bool rehearsal;               /* go through the motions; the real SETUP is still to come */
     const uint16_t *ports;        /* on 127.0.0.1; each leads to CONNECT("localhost", port) */
     size_t n_ports;
 } CordonSetup;

@@ -9,6 +9,7 @@ core_sources += files(
   'session-files.c',
   'session.c',
   'signals.c',
+  'standby.c',
   'store.c',
   'terminal-filter.c',
   'terminal.c',
@@ -18,6 +19,6 @@ core_sources += files(
 
 helpers += {
   'name': 'cordon-supervisor',
-  'sources': files('supervisor.c', 'supervisor-start.c', 'supervisor-stop.c'),
+  'sources': files('supervisor.c', 'supervisor-standby.c', 'supervisor-start.c', 'supervisor-stop.c'),
   'deps': 'core',
 }

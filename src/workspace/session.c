@@ -14,6 +14,7 @@
 #include "workspace/layer.h"
 #include "workspace/record.h"
 #include "workspace/secrets.h"
+#include "workspace/standby.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -107,6 +108,20 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
     return cordon_control_send(session->line, request, &lock, 1, error);
 }
 
+static gboolean uses_standby(const CordonSession *session)
+{
+    return session->policy->standby && !session->workspace->lasting && !session->internal &&
+           !session->sealed;
+}
+
+static gboolean boot_fresh(CordonSession *session, int lock, const char *unwanted, GError **error)
+{
+    if (uses_standby(session))
+        session->line = cordon_standby_adopt(session->workspace, lock, unwanted);
+    return session->line >= 0 ||
+           boot(session, lock, &(Boot){ .fresh = TRUE, .unwanted = unwanted }, error);
+}
+
 static gboolean set_up(CordonSession *session, json_t *secrets, gboolean *booted, GError **error)
 {
     g_auto(CordonMessage) reply = { 0 };
@@ -174,6 +189,10 @@ static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError *
     const char *name = spec->name != NULL || spec->internal ? spec->name : spec->policy->name;
     g_auto(GStrv) out = cordon_session_out_paths(spec->policy, spec->project, error);
 
+    if (g_strcmp0(name, CORDON_STANDBY_NAME) == 0) {
+        cordon_fail(error, "the name %s is cordon's own; choose another", name);
+        return NULL;
+    }
     if (out == NULL || (name != NULL && !cordon_workspace_check_name("name", name, error)))
         return NULL;
     g_autoptr(json_t) facts = gather_facts(spec, error);
@@ -213,8 +232,7 @@ CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **erro
         cordon_workspace_path(workspace, spec->reuse ? CORDON_MACHINE_DIR : NULL);
 
     session->internal = spec->internal;
-    if (cordon_workspace_save(workspace, error) &&
-        boot(session, lock, &(Boot){ .fresh = TRUE, .unwanted = unwanted }, error) &&
+    if (cordon_workspace_save(workspace, error) && boot_fresh(session, lock, unwanted, error) &&
         (spec->project == NULL ||
          cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&
         set_up(session, secrets, NULL, error) && (!spec->lasting || confirm(session, error)))
@@ -292,6 +310,8 @@ json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, GErro
         !cordon_control_reply(session->line, &reply, error))
         return NULL;
     let_go(session);
+    if (uses_standby(session))
+        cordon_standby_offer(session->workspace);
     return json_incref(reply.body);
 }
 

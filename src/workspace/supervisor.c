@@ -60,8 +60,9 @@ void cordon_supervisor_set_timer(CordonSupervisor *supervisor, CordonTimer **tim
 
 json_t *cordon_supervisor_status(CordonSupervisor *supervisor)
 {
-    json_t *network = supervisor->network != NULL ? cordon_network_summary(supervisor->network)
-                                                  : json_incref(supervisor->last_summary);
+    json_t *network = supervisor->network_watch != NULL
+                          ? cordon_network_summary(supervisor->network)
+                          : json_incref(supervisor->last_summary);
 
     return json_pack("{ss so* sO* sb}", "accelerator", cordon_accel_name(supervisor->accel),
                      "network", network, "halt", supervisor->halt, "saved",
@@ -146,29 +147,40 @@ static gboolean on_allow(CordonClient *client, CordonMessage *request, GError **
     return TRUE;
 }
 
+enum {
+    STARTING = 1 << 0,
+    STANDING_BY = 1 << 1,
+    SERVING = 1 << 2
+};
+
 static const struct {
     const char *op;
-    gboolean serving; /* allowed after setup; else only before */
+    guint stages; /* in which it is allowed */
     CordonRequestHandler handle;
 } requests[] = {
-    { "boot", FALSE, cordon_supervisor_boot },
-    { "setup", FALSE, cordon_supervisor_setup },
-    { "join", TRUE, on_join },
-    { "service", TRUE, on_service },
-    { "status", TRUE, on_status },
-    { "allow", TRUE, on_allow },
-    { "save", TRUE, cordon_supervisor_save },
-    { "stop", TRUE, cordon_supervisor_stop },
-    { "close", TRUE, cordon_supervisor_close },
+    { "boot", STARTING, cordon_supervisor_boot },
+    { "stand-by", STARTING, cordon_supervisor_stand_by },
+    { "adopt", STANDING_BY, cordon_supervisor_adopt },
+    { "setup", STARTING, cordon_supervisor_setup },
+    { "join", SERVING, on_join },
+    { "service", SERVING, on_service },
+    { "status", SERVING | STANDING_BY, on_status },
+    { "allow", SERVING, on_allow },
+    { "save", SERVING, cordon_supervisor_save },
+    { "stop", SERVING | STANDING_BY, cordon_supervisor_stop },
+    { "close", SERVING, cordon_supervisor_close },
 };
 
 static gboolean dispatch(CordonClient *client, CordonMessage *request, GError **error)
 {
     const char *op = cordon_json_string(request->body, "op");
+    const CordonSupervisor *supervisor = client->supervisor;
+    guint stage = supervisor->serving           ? SERVING
+                  : supervisor->standby != NULL ? STANDING_BY
+                                                : STARTING;
 
     for (gsize i = 0; i < G_N_ELEMENTS(requests); i++)
-        if (g_strcmp0(op, requests[i].op) == 0 &&
-            requests[i].serving == client->supervisor->serving)
+        if (g_strcmp0(op, requests[i].op) == 0 && (requests[i].stages & stage) != 0)
             return requests[i].handle(client, request, error);
     return cordon_fail(error,
                        "the supervisor does not know that request; stop and start the workspace");
@@ -256,6 +268,7 @@ static void shut_down(CordonSupervisor *supervisor)
     g_clear_pointer(&supervisor->vm, cordon_vm_free);
     g_clear_pointer(&supervisor->channel, cordon_channel_free);
     cordon_supervisor_cut_network(supervisor);
+    cordon_supervisor_leave_standby(supervisor);
 
     if (supervisor->serving && !supervisor->sealed)
         record_end(supervisor);

@@ -8,6 +8,7 @@
 #include "workspace/store.h"
 
 typedef struct CordonSupervisor CordonSupervisor;
+typedef struct CordonStandby CordonStandby;
 
 typedef struct {
     CordonSupervisor *supervisor;
@@ -22,6 +23,7 @@ struct CordonSupervisor {
     int listener, lock;
     CordonWatch *listener_watch, *vm_watch, *network_watch;
 
+    CordonStandby *standby;     /* until it is adopted */
     CordonWorkspace *workspace; /* from setup on */
     CordonPolicy *policy;
     CordonNetwork *network; /* NULL when sealed or halted */
@@ -75,6 +77,12 @@ void cordon_supervisor_set_timer(CordonSupervisor *supervisor, CordonTimer **tim
 /* supervisor-start.c */
 gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GError **error);
 gboolean cordon_supervisor_setup(CordonClient *client, CordonMessage *request, GError **error);
+
+/* supervisor-standby.c */
+gboolean cordon_supervisor_stand_by(CordonClient *client, CordonMessage *request, GError **error);
+gboolean cordon_supervisor_adopt(CordonClient *client, CordonMessage *request, GError **error);
+/* Takes the standby, if this is one, out of the list of workspaces. */
+void cordon_supervisor_leave_standby(CordonSupervisor *supervisor);
 
 /* supervisor-stop.c */
 gboolean cordon_supervisor_save(CordonClient *client, CordonMessage *request, GError **error);
