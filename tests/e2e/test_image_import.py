@@ -134,7 +134,7 @@ BAD = {
     "dot-dot whiteout": (with_layer(entry("../.wh.file")), '".."'),
     "two images": (two_images(), "several images"),
     "export digest": (swapped(exported({"disk-0": b"disk"}), "disk"), "digest"),
-    "export path": (oci.archive(exported({"disk-0": b"d", "kernel/../../x": b""})), "lacks"),
+    "export path": (oci.archive(exported({"disk-0": b"d", "kernel/../../x": b""})), "unexpected"),
     "export file": (oci.archive(exported({"disk-0": b"d", "kernel/x": b""})), "unexpected"),
     "newer export": (oci.archive(exported({"disk-0": b"d"}, version=2)), "newer"),
 }
