@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -12,9 +11,8 @@ from netguest import CURL, Guest
 from servers import Authority, HttpServer, Request
 
 MIB = 1 << 20
-SCALE = 8 if "--quick" in sys.argv else 1
-DOWNLOAD_MIB = 512 // SCALE
-LONG_MIB = 1024 // SCALE
+DOWNLOAD_MIB = 256
+LONG_MIB = 1024
 CONNECTIONS = 500
 everyone = threading.Barrier(CONNECTIONS, timeout=250)
 
@@ -57,8 +55,9 @@ def throughput(user: Cordon, flags: list[str]) -> None:
         },
         rounds=3,
     )
-    bare, http, *_ = times.values()
-    verdict("HTTP speed over the bare channel's", bare / http, at_least=0.5)
+    bare, by_cat, by_curl, _ = times.values()
+    verdict("HTTP speed over the channel's, cat", bare / by_cat, at_least=0.5)
+    verdict("HTTP speed over the channel's, curl", bare / by_curl, at_least=0.5)
     user("rm", "--yes", "bench")
 
 

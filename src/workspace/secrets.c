@@ -1,14 +1,11 @@
 #include "workspace/secrets.h"
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "gateway/bridge/find.h"
 
 #include <sys/prctl.h>
-
-#define VALUE_MAX 8192
 
 void cordon_secrets_protect_process(void)
 {
@@ -28,15 +25,6 @@ gboolean cordon_secrets_are_private(const json_t *secrets)
            json_object_get(secrets, "model_key");
 }
 
-static gboolean fits_in_header(const char *value)
-{
-    for (const char *next = value; *next; next++) {
-        if (g_ascii_iscntrl(*next))
-            return FALSE;
-    }
-    return value[0] && strlen(value) <= VALUE_MAX && g_utf8_validate(value, -1, NULL);
-}
-
 static gboolean read_value(json_t *into, const char *name, const CordonSecretSource *source,
                            GError **error)
 {
@@ -46,14 +34,9 @@ static gboolean read_value(json_t *into, const char *name, const CordonSecretSou
         g_prefix_error(error, "secret %s: ", name);
         return FALSE;
     }
-
-    gsize size = strlen(value);
-    gboolean usable = fits_in_header(g_strstrip(value));
-    if (usable)
-        json_object_set_new(into, name, json_string(value));
-    explicit_bzero(value, size);
-    return usable || cordon_fail(error, "secret %s must be one line of text, 1 to %d bytes long",
-                                 name, VALUE_MAX);
+    json_object_set_new(into, name, json_string(value));
+    explicit_bzero(value, strlen(value));
+    return TRUE;
 }
 
 static gboolean read_model_server(json_t *secrets, const CordonPolicy *policy, GError **error)

@@ -115,7 +115,7 @@ def test_strangers_key_is_refused(net, query, header):
 def test_unusable_secret_stops_the_run_before_it_starts(cordon):
     assert "KEY" in cordon.sh("true", "--secret", "KEY@api.test", status=125).stderr
     said = cordon.sh("true", "--secret", "KEY@api.test", env={"KEY": "top\x1bsecret"}, status=125)
-    assert "one line" in said.stderr and "top" not in said.stderr
+    assert "header" in said.stderr and "top" not in said.stderr
 
 
 def holds(path, text):
