@@ -88,6 +88,7 @@ static gboolean prepare_with(CordonMachine *machine, CordonAccel accel, GError *
     g_autofree char *template = NULL;
 
     settled.accel = accel;
+    settled.impatient = kvm && machine->accel == CORDON_ACCEL_AUTO;
     if (settled.cpus == 0)
         settled.cpus = kvm ? MIN(g_get_num_processors(), 4) : 1;
     if (settled.memory == 0)

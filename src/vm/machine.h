@@ -24,6 +24,7 @@ typedef struct {
     guint64 disk;              /* bytes of scratch; 0: the default */
     const char *kernel;        /* the kernel folder */
     const char *const *images; /* the image, then its layers, bottom first; NULL-terminated */
+    gboolean impatient;        /* give up sooner on a boot, for there is something else to try */
 } CordonMachine;
 
 /* "auto", "kvm" or "tcg". */

@@ -22,8 +22,8 @@
 #include <unistd.h>
 
 #define FORMAT_VERSION 1
-#define KVM_BOOT_SECONDS 60
-#define EMULATED_BOOT_SECONDS 600
+#define IMPATIENT_BOOT_SECONDS 45
+#define BOOT_SECONDS 600
 #define KEEP_UNUSED_SECONDS (14L * 24 * 60 * 60)
 
 static const char *const parts[] = { CORDON_SAVED_FILES };
@@ -147,7 +147,7 @@ static gboolean await_ready(CordonVm *vm, int seconds, GError **error)
 static gboolean boot_and_save(const CordonMachine *machine, const char *folder, GError **error)
 {
     g_autoptr(CordonVm) vm = cordon_qemu_boot(machine, folder, TRUE, error);
-    int seconds = machine->accel == CORDON_ACCEL_KVM ? KVM_BOOT_SECONDS : EMULATED_BOOT_SECONDS;
+    int seconds = machine->impatient ? IMPATIENT_BOOT_SECONDS : BOOT_SECONDS;
 
     return vm != NULL && await_ready(vm, seconds, error) && cordon_vm_save(vm, error);
 }
