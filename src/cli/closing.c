@@ -11,7 +11,7 @@
 
 #define HELD_SHOWN 8
 
-static void say_closed(const char *name, const CordonChanges *changes, guint refused)
+static void say_closed(const char *name, const CordonChanges *changes, guint refused, gint64 tokens)
 {
     g_autofree char *summary = changes != NULL ? cordon_changes_describe(changes, TRUE) : NULL;
     g_autoptr(GString) line = g_string_new(NULL);
@@ -21,6 +21,8 @@ static void say_closed(const char *name, const CordonChanges *changes, guint ref
     if (changes != NULL && changes->n_left_behind > 0)
         g_string_append_printf(line, " %u ignored or cache path%s left behind.",
                                changes->n_left_behind, cordon_text_plural(changes->n_left_behind));
+    if (tokens > 0)
+        g_string_append_printf(line, " %" G_GINT64_FORMAT " tokens used.", tokens);
     if (refused > 0)
         g_string_append_printf(line, " %u connection%s refused.", refused,
                                cordon_text_plural(refused));
@@ -86,7 +88,7 @@ gboolean cordon_closing(const char *name, CordonChanges *changes, guint refused,
 
     if (result != NULL)
         json_object_set(result, "changes", outcome);
-    say_closed(name, changes, refused);
+    say_closed(name, changes, refused, cordon_json_int(result, "tokens"));
     if (changes == NULL || !cordon_changes_pending(changes))
         return TRUE;
 

@@ -31,6 +31,22 @@ static char *warning(const CordonPolicy *policy, gboolean private_files)
                            hosts->str + 2);
 }
 
+static json_t *limits(const CordonPolicy *policy)
+{
+    json_t *set = json_object();
+
+    for (const CordonSetting *setting = cordon_settings; setting->name; setting++) {
+        if (!(setting->flags & CORDON_SETTING_NARROWS) || setting->kind == CORDON_SETTING_LIST ||
+            setting->kind == CORDON_SETTING_SWITCH)
+            continue;
+
+        gint64 value = G_STRUCT_MEMBER(gint64, policy, setting->offset);
+        if (value > 0)
+            json_object_set_new(set, setting->name, json_integer(value));
+    }
+    return set;
+}
+
 json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_files)
 {
     static const char *const lists[][2] = {
@@ -55,6 +71,7 @@ json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_fil
 
         json_object_set_new(plan, lists[i][0], list ? json_incref(list) : json_array());
     }
+    json_object_set_new(plan, "limits", limits(policy));
     return plan;
 }
 
@@ -96,6 +113,24 @@ static void add_secrets(GString *text, const CordonPolicy *policy)
     }
 }
 
+static void add_limits(GString *text, json_t *set)
+{
+    const char *name;
+    json_t *value;
+
+    g_string_append(text, json_object_size(set) ? "Budgets:\n" : "Budgets: none\n");
+    json_object_foreach (set, name, value) {
+        CordonSettingKind kind = cordon_setting_find(name)->kind;
+        guint64 number = (guint64)json_integer_value(value);
+        g_autofree char *shown = kind == CORDON_SETTING_SIZE
+                                     ? cordon_text_size(number)
+                                     : g_strdup_printf("%" G_GUINT64_FORMAT, number);
+
+        g_string_append_printf(text, "  %s %s%s\n", name, shown,
+                               kind == CORDON_SETTING_DURATION ? " s" : "");
+    }
+}
+
 char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files)
 {
     g_autoptr(json_t) plan = cordon_policy_plan_json(policy, private_files);
@@ -113,6 +148,7 @@ char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files
              json_object_get(json_object_get(all, "prepare"), "allow"));
     add_secrets(text, policy);
     add_list(text, "Variables, readable in the guest", json_object_get(plan, "env"));
+    add_limits(text, json_object_get(plan, "limits"));
     if (policy->provider_tools)
         g_string_append(text, "The model provider may fetch any URL for the guest.\n");
     add_list(text, "Warning", json_object_get(plan, "warnings"));

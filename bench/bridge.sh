@@ -1,0 +1,2 @@
+#!/bin/sh
+exec sh tests/needs/bridge.slow.sh
