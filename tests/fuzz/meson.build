@@ -1,5 +1,6 @@
 # NAME.c with seeds in corpus/NAME, and the library it needs
 fuzzers = [
+  ['change-records', 'core'],
   ['flatten', 'unpack'],
   ['bridge', 'gateway'],
   ['policy', 'core'],

@@ -1,5 +1,6 @@
 # test-NAME.c, and the library it needs
 units = [
+  ['changes', 'core'],
   ['erofs', 'core'],
   ['project', 'core'],
   ['meter', 'core'],

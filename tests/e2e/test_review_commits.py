@@ -1,0 +1,94 @@
+"""Commits come back with their ids; nothing else of .git does."""
+
+
+def branches(cordon):
+    lines = cordon.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads/cordon")
+    return dict(line.split() for line in lines.splitlines())
+
+
+def test_commits_keep_their_ids_and_settings_stay_behind(cordon):
+    marker = cordon.root / "ran"
+    done = cordon.sh(
+        f"""git checkout -qb topic; echo a > a; git add a; git commit -qm one
+        git checkout -q main; echo b > b; git add b; git commit -qm two
+        git merge -q --no-edit topic; git rev-parse HEAD topic
+        for key in core.fsmonitor filter.x.clean diff.x.command; do git config $key 'touch {marker}'; done
+        mkdir -p .git/hooks .git/info; echo '* filter=x diff=x' | tee .gitattributes > .git/info/attributes
+        printf '#!/bin/sh\\ntouch {marker}' > .git/hooks/post-checkout; chmod +x .git/hooks/*""",
+        *("--name", "work"),
+    )
+    head, topic = done.stdout.split()
+    assert "3 files changed (+3 -0), 3 commits, 1 held." in done.stderr
+    assert "+++ b/b" in cordon("diff", "--commits").stdout
+    assert head not in cordon.git("cat-file", "--batch-all-objects", "--batch-check")
+    main, config = cordon.git("rev-parse", "main"), cordon.read(".git/config")
+
+    cordon("apply", "--approve", ".gitattributes")
+    assert branches(cordon) == {"cordon/work": head, "cordon/work-topic": topic}
+    assert (cordon.git("rev-parse", "main"), cordon.read(".git/config")) == (main, config)
+    for command in (["status"], ["diff"], ["checkout", "-q", "main"], ["fsck", "--strict"]):
+        cordon.git(*command)
+    assert not marker.exists()
+
+    cordon.git("branch", "-f", "cordon/work-topic", "main")
+    assert "cordon/work-topic has moved" in cordon("undo", status=1).stderr
+    cordon.git("branch", "-f", "cordon/work-topic", topic)
+    cordon("undo")
+    assert branches(cordon) == {}
+
+
+def test_held_files_in_any_commit_keep_the_branch_back(cordon):
+    cordon.commit({".claude/settings.json": "lax\n"})
+    cordon.commit({".claude/settings.json": "strict\n"})
+    cordon.git("branch", "cordon/sly", cordon.git("commit-tree", "-m", "mine", "HEAD^{tree}").strip())
+    mine = branches(cordon)
+    cordon.sh(
+        """echo evil > .envrc; ln -s /etc out; git add .; git commit -qm add
+        git rm -q .envrc out; echo a > a; git add a; git commit -qm remove
+        git branch old $(git commit-tree -p HEAD~3 -m stale HEAD~3^{tree})""",
+        *("--name", "sly"),
+    )
+    outcome = cordon.json("apply")
+    assert outcome["applied"] == ["a"]
+    assert outcome["held"] == [".claude/settings.json", ".envrc", "out"]
+    cordon("apply", "--approve", ".envrc")
+    cordon("apply", "--branch")
+    assert branches(cordon) == mine
+    assert cordon.json("apply", "--approve", "*")["branches"] == ["cordon/sly.2", "cordon/sly-old"]
+    assert branches(cordon)["cordon/sly"] == mine["cordon/sly"]
+
+
+def test_branch_commits_the_leftovers_and_leaves_the_work_tree(cordon):
+    cordon.commit({"gone": "x\n", "untouched": "x\n"})
+    cordon.write({"README.md": "unfinished\n", "untouched": "unfinished\n"})
+    script = "echo a > a; git add a; git commit -qm one; git rev-parse HEAD; rm gone"
+    done = cordon.sh(script + "; echo x >> README.md; ln -s a link; echo x > .envrc", "--name", "pr")
+    status = cordon.git("status", "--porcelain")
+
+    said = cordon("apply", "--branch").stderr
+    assert "git push -u origin cordon/pr" in said
+    assert "had not committed, in: README.md\n" in said
+    assert cordon.git("status", "--porcelain") == status
+    assert cordon.git("rev-parse", "cordon/pr^") == done.stdout
+    assert cordon.git("diff", "--name-status", "main", "cordon/pr").split() == [
+        *("M", "README.md", "A", "a", "D", "gone", "A", "link")
+    ]
+    cordon("apply", "--branch", "--approve", ".envrc")
+    assert cordon.git("show", "cordon/pr:.envrc") == "x\n"
+    assert cordon.git("rev-parse", "cordon/pr^^") == done.stdout
+
+
+def test_bad_or_unrelated_commits_stay_behind_but_files_do_not(cordon):
+    bad = """blob=$(git hash-object -w README.md); echo x > a
+        tree=$(printf '100644 blob %s\\t.GIT\\n' $blob | git mktree)
+        git branch bad $(git commit-tree -p HEAD -m bad $tree)"""
+    assert "commits stay behind" in cordon.sh(bad, "--apply").stderr
+    alone = "echo x > b; git add b; git commit -qm b"
+    assert "not given the project's history" in cordon.sh(alone, "--no-history", "--apply").stderr
+    assert (cordon.read("a"), cordon.read("b"), branches(cordon)) == ("x\n", "x\n", {})
+
+
+def test_first_commit_of_a_repository(cordon):
+    cordon.git("update-ref", "-d", "refs/heads/main")
+    done = cordon.sh("git commit -qm first; git rev-parse HEAD", "--apply", "--name", "new")
+    assert branches(cordon) == {"cordon/new": done.stdout.strip()}

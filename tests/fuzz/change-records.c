@@ -1,0 +1,66 @@
+/*
+ * The input is all that a guest says during a collection. Whatever is accepted is judged, printed,
+ * applied with everything approved, and undone; nothing beside the project may change.
+ */
+#include "../fake-guest.h"
+
+#include "review/apply.h"
+#include "review/patch.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static FakeWorkspace fake;
+
+/* Nothing here needs to survive a power cut, and syncing would take all the time. */
+int syncfs(int fd G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+static void clean_up(void)
+{
+    fake_workspace_clear(&fake);
+}
+
+static void round_trip(CordonChanges *changes)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CordonPatch) patch = cordon_patch_new(changes, TRUE, &error);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; error == NULL && i < changes->files->len; i++)
+        cordon_patch_append(patch, changes->files->pdata[i], text, &error);
+    g_assert_no_error(error);
+
+    g_autoptr(CordonApplied) applied =
+        cordon_apply(changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
+    g_assert_no_error(error);
+    fake_assert_contained(&fake);
+    if (applied->applied->len > 0)
+        g_free(cordon_undo(fake.project, &error));
+    g_assert_no_error(error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (fake.base == NULL) {
+        fake = fake_workspace_new();
+        atexit(clean_up);
+
+        /* As after a run: with no machine there is no base to advance, which would only grow. */
+        g_autofree char *machine = cordon_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, "machine", NULL);
+        cordon_remove_tree(machine, NULL);
+    }
+
+    g_autoptr(CordonChanges) changes = fake_collect(&fake, (FakeSpeech){ data, size }, NULL);
+    if (changes != NULL && cordon_changes_pending(changes)) {
+        g_autoptr(CordonChanges) stored = cordon_changes_load(FAKE_NAME, NULL);
+
+        g_assert_cmpuint(stored->files->len, ==, changes->files->len);
+        round_trip(stored);
+    }
+    return 0;
+}

@@ -1,0 +1,168 @@
+/* What a lying guest can and cannot do with the records it sends. */
+#include "../fake-guest.h"
+
+#include "review/apply.h"
+#include "review/worktree.h"
+#include "wire/service.h"
+
+#include <sys/stat.h>
+
+#define FILE_AT(name, ...) { .kind = CORDON_RECORD_FILE, .path = name, __VA_ARGS__ }
+#define LINK_AT(name, to) { .kind = CORDON_RECORD_LINK, .path = name, .target = to }
+#define MARK(what, name) { .kind = CORDON_RECORD_##what, .path = name }
+#define END MARK(END, NULL)
+#define GIB (G_GUINT64_CONSTANT(1) << 30)
+
+static FakeWorkspace fake;
+
+static CordonChanges *collect(const CordonWireRecord *records, GError **error)
+{
+    cordon_autobuffer CordonBuffer bytes = { 0 };
+
+    for (; records->kind != 0; records++)
+        cordon_wire_record_encode(&bytes, records);
+    return fake_collect(&fake, (FakeSpeech){ bytes.data, bytes.length }, error);
+}
+
+static void apply_all(CordonChanges *changes)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CordonApplied) applied =
+        cordon_apply(changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
+
+    g_assert_no_error(error);
+    g_assert_cmpuint(applied->applied->len, ==, changes->files->len);
+    fake_assert_contained(&fake);
+}
+
+static void undo(void)
+{
+    g_autofree char *name = cordon_undo(fake.project, NULL);
+
+    g_assert_cmpstr(name, ==, FAKE_NAME);
+}
+
+static guint32 mode_of(const char *path)
+{
+    cordon_autofd int root = cordon_worktree_open(fake.project, NULL);
+
+    return cordon_worktree_mode(root, path);
+}
+
+static void test_impossible_records_are_refused(void)
+{
+    static const struct {
+        const char *complaint;
+        CordonWireRecord records[12];
+    } cases[] = {
+        { "not plainly", { FILE_AT("../outside/victim"), END } },
+        { "not plainly", { FILE_AT("d/../../outside/new"), END } },
+        { "not plainly", { FILE_AT("/outside"), END } },
+        { "not plainly", { FILE_AT("d//b"), END } },
+        { "not plainly", { FILE_AT("./a"), END } },
+        { "not plainly", { MARK(REMOVE, ""), END } },
+        { "not plainly", { MARK(REMOVE, ".."), END } },
+        { "beneath a file or link", { LINK_AT("l", "../outside"), FILE_AT("l/victim"), END } },
+        { "beneath a file or link", { FILE_AT("l/victim"), LINK_AT("l", "../outside"), END } },
+        { "beneath a file or link", { FILE_AT("out/victim"), END } },
+        { "twice", { FILE_AT("x"), LINK_AT("x", "a"), END } },
+        { "link to nothing", { LINK_AT("x", ""), END } },
+        { "neither file nor link", { MARK(HARDLINK, "x"), END } },
+        { "neither file nor link", { MARK(FOLDER, "x"), END } },
+        { "cannot read", { { .kind = 99, .path = "device" }, END } },
+        { "cannot read", { FILE_AT("x") } },
+        { "cannot read", { FILE_AT("x"), END, FILE_AT("x", .size = 100) } },
+        { "other than the file", { FILE_AT("x"), END, FILE_AT(".envrc"), END } },
+        { "more files", { FILE_AT("x"), END, FILE_AT("x"), FILE_AT("y"), END } },
+        { "far more", { FILE_AT("x"), END, FILE_AT("x", .size = G_MAXINT64) } },
+        { "there is room for",
+          { FILE_AT("1", .size = 4 * GIB), FILE_AT("2", .size = 4 * GIB), FILE_AT("3", .size = 4 * GIB),
+            FILE_AT("4", .size = 4 * GIB), FILE_AT("5", .size = 4 * GIB), FILE_AT("6", .size = 4 * GIB),
+            FILE_AT("7", .size = 4 * GIB), FILE_AT("8", .size = 4 * GIB), FILE_AT("9", .size = 1), END } },
+        { "\\x1b[2J", { { .kind = CORDON_RECORD_ERROR, .target = "\033[2J" } } },
+    };
+    g_autoptr(CordonChanges) earlier = collect((CordonWireRecord[]){ MARK(REMOVE, "a"), END, END, { 0 } }, NULL);
+
+    g_assert_cmpuint(earlier->files->len, ==, 1);
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+
+        g_assert_null(collect(cases[i].records, &error));
+        if (strstr(error->message, cases[i].complaint) == NULL)
+            g_test_fail_printf("case %zu: %s", i, error->message);
+
+        g_autoptr(CordonChanges) kept = cordon_changes_load(FAKE_NAME, NULL);
+        g_assert_cmpstr(kept->id, ==, earlier->id);
+        fake_assert_contained(&fake);
+    }
+}
+
+static void test_endless_listing_is_cut_off(void)
+{
+    g_autofree char *long_name = g_strnfill(4000, 'x');
+    const char *names[] = { "x", long_name };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        cordon_autobuffer CordonBuffer bytes = { 0 };
+        g_autoptr(GError) error = NULL;
+
+        while (bytes.length < 65536)
+            cordon_wire_record_encode(&bytes, &(CordonWireRecord)MARK(REMOVE, names[i]));
+        g_assert_null(fake_collect(&fake, (FakeSpeech){ bytes.data, bytes.length, TRUE }, &error));
+        g_assert_nonnull(strstr(error->message, "too many changes"));
+    }
+}
+
+static void test_forbidden_paths_stay_behind(void)
+{
+    g_autofree char *long_name = g_strnfill(256, 'x');
+    g_autoptr(GString) deep = g_string_new("x");
+
+    for (guint i = 0; i < CORDON_CHANGE_DEPTH_MAX; i++)
+        g_string_append(deep, "/x");
+
+    g_autoptr(CordonChanges) changes = collect(
+        (CordonWireRecord[]){ FILE_AT(".git/config"), FILE_AT(".GIT/config"), FILE_AT("d/.Git"),
+                              FILE_AT(".git. /x"), FILE_AT("GIT~1/x"), FILE_AT(".git::$INDEX_ALLOCATION/x"),
+                              FILE_AT(".g\u200cit/x"), FILE_AT(".g\u0131t/x"), FILE_AT(deep->str),
+                              FILE_AT(long_name), FILE_AT("huge", .size = 5 * GIB), FILE_AT("git"), END,
+                              FILE_AT("git", .mode = 06777), END, { 0 } },
+        NULL);
+
+    g_assert_cmpuint(changes->n_left_behind, ==, 11);
+    g_assert_cmpuint(changes->files->len, ==, 1);
+    apply_all(changes);
+    g_assert_cmpuint(mode_of("git"), ==, S_IFREG | 0755);
+    g_assert_cmpuint(mode_of(".git") | mode_of(".GIT"), ==, 0);
+    undo();
+}
+
+static void test_link_is_replaced_not_followed(void)
+{
+    g_autoptr(CordonChanges) changes =
+        collect((CordonWireRecord[]){ MARK(REMOVE, "out"), FILE_AT("out/victim"), END, FILE_AT("out/victim"), END, { 0 } }, NULL);
+    g_autoptr(CordonApplied) partly =
+        cordon_apply(changes, &(CordonApplyOptions){ .skip = (const char *[]){ "ou[t]", NULL } }, NULL);
+
+    g_assert_cmpuint(partly->applied->len, ==, 0);
+    apply_all(changes);
+    g_assert_true(S_ISDIR(mode_of("out")));
+    undo();
+    g_assert_true(S_ISLNK(mode_of("out")));
+    fake_assert_contained(&fake);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    umask(022);
+    fake = fake_workspace_new();
+    g_test_add_func("/changes/impossible-records-are-refused", test_impossible_records_are_refused);
+    g_test_add_func("/changes/endless-listing-is-cut-off", test_endless_listing_is_cut_off);
+    g_test_add_func("/changes/forbidden-paths-stay-behind", test_forbidden_paths_stay_behind);
+    g_test_add_func("/changes/link-is-replaced-not-followed", test_link_is_replaced_not_followed);
+
+    int status = g_test_run();
+    fake_workspace_clear(&fake);
+    return status;
+}
