@@ -237,8 +237,8 @@ static void add_spellings(const CordonSurvey *survey, GPtrArray *spellings, cons
             g_autofree char *other =
                 cordon_change_path_join(links->pdata[i], rest + (*rest == '/'));
 
-            /* A link to a folder above itself would be followed without end. */
-            if (!cordon_change_path_within(path, links->pdata[i]) &&
+            /* Links to folders above themselves could be strung together without end. */
+            if ((path == spellings->pdata[0] || !cordon_change_path_within(links->pdata[i], above)) &&
                 !g_ptr_array_find_with_equal_func(spellings, other, g_str_equal, NULL))
                 g_ptr_array_add(spellings, g_steal_pointer(&other));
         }

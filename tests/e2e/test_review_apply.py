@@ -144,6 +144,9 @@ def test_a_killed_apply_or_undo_leaves_one_tree_or_the_other(cordon):
         return snapshot(cordon.project), folders, branch, pending
 
     def survives(command, step):
+        # Clearing away what the last kill left would count as steps, and shift the rest.
+        for draft in cordon.cordon_home.glob("state/undo/*.draft"):
+            shutil.rmtree(draft)
         options = cordon.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
         env = {"LD_PRELOAD": str(shim), "KILL_AT": str(step), "ASAN_OPTIONS": options}
         status = cordon(command, env=env, status=None).returncode
@@ -163,7 +166,7 @@ def test_a_killed_apply_or_undo_leaves_one_tree_or_the_other(cordon):
             if state() != start:
                 cordon(back)
             step += 1
-        assert torn >= 5 and state() != start
+        assert torn >= 10 and state() != start, (command, step)
     assert state() == new
 
 
