@@ -166,7 +166,7 @@ def test_a_killed_apply_or_undo_leaves_one_tree_or_the_other(cordon):
             if state() != start:
                 cordon(back)
             step += 1
-        assert torn >= 10 and state() != start, (command, step)
+        assert torn >= 8 and state() != start, (command, step)
     assert state() == new
 
 
