@@ -54,6 +54,8 @@ static int run_inside(const CordonArgs *args, gboolean keep, GError **error)
         return CORDON_EXIT_FAILURE;
     if (exit.end == CORDON_END_DETACHED)
         cordon_say("detached from %s", workspace->name);
+    if (exit.end == CORDON_END_TIMEOUT && exec.timeout_ms > 0)
+        cordon_say("the command ran out of time (--timeout)");
     if (exit.hung)
         cordon_say("the guest does not respond; `cordon stop %s` keeps its files", workspace->name);
     return exit.status;

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "review/changes.h"
 #include "workspace/control.h"
+#include "workspace/session.h"
 #include "workspace/standby.h"
 
 #include <stdio.h>
@@ -101,6 +102,8 @@ static int ls(const CordonArgs *args, GError **error G_GNUC_UNUSED)
         const CordonWorkspace *workspace = list->pdata[i];
         CordonWorkspaceState state = cordon_workspace_state(workspace);
 
+        if (state == CORDON_WORKSPACE_RUNNING)
+            cordon_workspace_glance(workspace);
         if (state != CORDON_WORKSPACE_CLOSED || cordon_workspace_has_changes(workspace) ||
             cordon_args_has(args, "all"))
             json_array_append_new(rows, describe(workspace, state));

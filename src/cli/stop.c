@@ -22,6 +22,7 @@ static int stop(const CordonArgs *args, GError **error)
         return CORDON_EXIT_FAILURE;
     if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_STOPPED)
         return 0;
+    cordon_workspace_glance(workspace);
     if (!cordon_lasting_stop(workspace, (gint64)seconds * 1000, &saved, error))
         return CORDON_EXIT_FAILURE;
     if (!workspace->lasting)

@@ -17,11 +17,27 @@
 #include <unistd.h>
 
 enum {
-    GIT_LIMIT_MS = 30 * 60 * 1000,
+    GIT_PATIENCE_FACTOR = 10, /* packing commits is silent for long */
+    GLANCE_PATIENCE_S = 3,
     CHUNK = 64 * 1024
 };
 
 #define MARK_SHOWN "changes/shown"
+
+/* Shared by those who are reading the change set, and exclusive to whoever replaces it. */
+static int lock_changes(const CordonWorkspace *workspace, int operation, GError **error)
+{
+    g_autofree char *path = cordon_workspace_path(workspace, "collect.lock");
+
+    return cordon_lock(path, operation, error);
+}
+
+static gboolean can_lock_changes(const CordonWorkspace *workspace, int operation)
+{
+    cordon_autofd int lock = lock_changes(workspace, operation | LOCK_NB, NULL);
+
+    return lock >= 0;
+}
 
 gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode,
                                  GBytes *bytes, GError **error)
@@ -69,8 +85,9 @@ static gpointer copy_bounded(gpointer data)
 }
 
 static gboolean run_git(const char *const *args, GBytes *input, int output, guint64 limit,
-                        gpointer session, GError **error)
+                        gpointer data, GError **error)
 {
+    const CordonSession *session = data;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     cordon_autofd int source = -1;
     CordonExit exit;
@@ -86,7 +103,8 @@ static gboolean run_git(const char *const *args, GBytes *input, int output, guin
 
     Copy copy = { through[0], output, limit };
     GThread *copier = g_thread_new("git", copy_bounded, &copy);
-    CordonExec exec = { .argv = (const char *const *)argv, .timeout_ms = GIT_LIMIT_MS };
+    CordonExec exec = { .argv = (const char *const *)argv,
+                        .timeout_ms = (gint64)session->patience * 1000 * GIT_PATIENCE_FACTOR };
     gboolean ran =
         cordon_session_exec(session, &exec, (int[]){ source, through[1], -1 }, &exit, error);
     close(through[1]);
@@ -120,9 +138,8 @@ GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, 
 CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
 {
     const CordonWorkspace *workspace = session->workspace;
-    g_autofree char *lock_path = cordon_workspace_path(workspace, "collect.lock");
     g_auto(GStrv) out = cordon_session_out_paths(session->policy, workspace->project, error);
-    cordon_autofd int lock = out != NULL ? cordon_lock(lock_path, LOCK_EX, error) : -1;
+    cordon_autofd int lock = out != NULL ? lock_changes(workspace, LOCK_EX, error) : -1;
     g_autoptr(CordonBase) base = lock >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
     cordon_autofd int stream =
         base != NULL ? cordon_session_service(session, CORDON_SERVICE_COLLECT, error) : -1;
@@ -177,6 +194,13 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
     if (state == CORDON_WORKSPACE_CLOSED || workspace->project == NULL ||
         cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
         return TRUE;
+    cordon_close(&workspace->reading);
+    if (state == CORDON_WORKSPACE_RUNNING && !can_lock_changes(workspace, LOCK_EX) &&
+        can_lock_changes(workspace, LOCK_SH)) {
+        cordon_say("the changes of %s are open in another command, so newer ones are not collected",
+                   workspace->name);
+        return TRUE;
+    }
     if (state == CORDON_WORKSPACE_RUNNING)
         return collect_and_leave(cordon_session_open(workspace->name, error), error);
 
@@ -189,9 +213,16 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
     return cordon_workspace_drop_machine(workspace, error);
 }
 
+static gboolean hold_changes(CordonWorkspace *workspace, GError **error)
+{
+    cordon_close(&workspace->reading);
+    workspace->reading = lock_changes(workspace, LOCK_SH, error);
+    return workspace->reading >= 0;
+}
+
 gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error)
 {
-    return cordon_workspace_refresh(workspace, error) &&
+    return cordon_workspace_refresh(workspace, error) && hold_changes(workspace, error) &&
            (!cordon_workspace_has_changes(workspace) ||
             cordon_workspace_mark(workspace, MARK_SHOWN, TRUE, error));
 }
@@ -200,10 +231,22 @@ gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **
 {
     if (!cordon_workspace_has(workspace, MARK_SHOWN) ||
         cordon_workspace_state(workspace) == CORDON_WORKSPACE_INTERRUPTED)
-        return cordon_workspace_refresh(workspace, error);
+        return cordon_workspace_refresh(workspace, error) && hold_changes(workspace, error);
     if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING)
         cordon_say(
             "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
             workspace->name);
-    return TRUE;
+    return hold_changes(workspace, error);
+}
+
+void cordon_workspace_glance(const CordonWorkspace *workspace)
+{
+    if (!workspace->lasting || workspace->project == NULL ||
+        cordon_workspace_has(workspace, MARK_SHOWN) || !can_lock_changes(workspace, LOCK_EX))
+        return;
+    CordonSession *session = cordon_session_open(workspace->name, NULL);
+
+    if (session != NULL)
+        session->patience = GLANCE_PATIENCE_S;
+    collect_and_leave(session, NULL);
 }

@@ -10,6 +10,7 @@ struct CordonSession {
     int line;        /* to the supervisor, for as long as the session lasts */
     GPid supervisor; /* if this process started it and must wait for it; else 0 */
     gboolean internal, sealed;
+    int patience; /* seconds for which a service may be silent */
 };
 
 /*

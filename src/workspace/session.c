@@ -32,7 +32,8 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
     g_autoptr(CordonSession) session = g_new(CordonSession, 1);
 
     signal(SIGPIPE, SIG_IGN);
-    *session = (CordonSession){ .workspace = workspace, .line = -1 };
+    *session =
+        (CordonSession){ .workspace = workspace, .line = -1, .patience = SERVICE_PATIENCE_S };
     session->policy = cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
     return session->policy != NULL ? g_steal_pointer(&session) : NULL;
 }
@@ -63,9 +64,21 @@ const CordonPolicy *cordon_session_policy(const CordonSession *session)
     return session->policy;
 }
 
+/* The supervisor runs in /, so that it keeps no folder of the user's busy. */
+static GStrv supervisor_environment(void)
+{
+    const char *home = g_getenv("CORDON_HOME");
+
+    if (home == NULL || *home == '\0')
+        return g_get_environ();
+    g_autofree char *absolute = g_canonicalize_filename(home, NULL);
+    return g_environ_setenv(g_get_environ(), "CORDON_HOME", absolute, TRUE);
+}
+
 static gboolean spawn_supervisor(CordonSession *session, gboolean lasting, GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-supervisor");
+    g_auto(GStrv) environment = supervisor_environment();
     int pair[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
@@ -76,6 +89,8 @@ static gboolean spawn_supervisor(CordonSession *session, gboolean lasting, GErro
         &(CordonSpawn){ .argv = CORDON_STRV(program, session->workspace->name),
                         .fds = (int[]){ -1, -1, lasting ? -1 : STDERR_FILENO, pair[1] },
                         .n_fds = 4,
+                        .env = (const char *const *)environment,
+                        .dir = "/",
                         .new_session = TRUE,
                         .outlive = TRUE },
         error);
@@ -362,6 +377,6 @@ int cordon_session_service(const CordonSession *session, guint service, GError *
     if (line < 0)
         return -1;
     if (service != CORDON_SERVICE_DIAL)
-        cordon_stream_set_patience(reply.fds[0], SERVICE_PATIENCE_S);
+        cordon_stream_set_patience(reply.fds[0], session->patience);
     return g_steal_fd(&reply.fds[0]);
 }

@@ -21,8 +21,8 @@ typedef struct {
     gboolean lasting;           /* outlives this process */
     gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
     gboolean reuse; /* @name is a closed workspace whose base, changes and record carry on */
-    const CordonImage *image;   /* with its layers; NULL for what the policy names */
-    const char *const *env;    /* NAME=VALUE for every command; stored, so no secrets */
+    const CordonImage *image; /* with its layers; NULL for what the policy names */
+    const char *const *env;   /* NAME=VALUE for every command; stored, so no secrets */
 } CordonSessionSpec;
 
 /* Makes a workspace and starts it. A disposable one dies with this process. */
@@ -120,6 +120,11 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error);
 /*
  * What the user reviews must be what is applied, even while the guest works on. Commands that
  * show changes call the first; apply calls the second, which refreshes only what was not shown.
+ * After either, the change set stays as it is until @workspace is freed.
  */
 gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error);
 gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error);
+
+/* For listings: refreshes a running lasting workspace, if that is quick and nobody is reviewing it.
+ */
+void cordon_workspace_glance(const CordonWorkspace *workspace);

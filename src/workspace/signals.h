@@ -1,4 +1,4 @@
-/* The signals that are meant for the guest's command, turned into something poll() can wait for. */
+/* The signals that users send, turned into something poll() can wait for. */
 #pragma once
 
 #include <glib.h>

@@ -55,6 +55,7 @@ static CordonWorkspace *workspace_new(const char *name)
     CordonWorkspace *workspace = g_new0(CordonWorkspace, 1);
 
     workspace->name = g_strdup(name);
+    workspace->reading = -1;
     workspace->dir = cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
     return workspace;
 }
@@ -65,6 +66,7 @@ void cordon_workspace_free(CordonWorkspace *workspace)
     g_free(workspace->dir);
     g_free(workspace->project);
     json_decref(workspace->facts);
+    cordon_close(&workspace->reading);
     g_free(workspace);
 }
 

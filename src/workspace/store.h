@@ -41,6 +41,7 @@ typedef struct {
      * here; other modules may add keys of their own and then save.
      */
     json_t *facts;
+    int reading; /* a lock that keeps changes/ from being replaced, or -1 */
 } CordonWorkspace;
 
 /*

@@ -5,10 +5,14 @@
 #include "workspace/supervisor.h"
 
 #include "base/error.h"
+#include "workspace/signals.h"
+
+#include <signal.h>
 
 enum {
     QUIESCE_LIMIT_MS = 60 * 1000,
     ORPHAN_LIMIT_MS = 1000,
+    SIGNAL_LIMIT_MS = 5000,
     LASTING_GRACE_MS = 8 * 1000,      /* for clients to end their commands */
     COLLECT_GRACE_MS = 10 * 60 * 1000 /* for the owner to collect */
 };
@@ -155,6 +159,22 @@ void cordon_supervisor_on_owner_gone(CordonSupervisor *supervisor)
         begin_stopping(supervisor, ORPHAN_LIMIT_MS);
     else
         cordon_supervisor_end(supervisor, "interrupted");
+}
+
+/* As at logout or shutdown. */
+void cordon_supervisor_on_signal(void *data, unsigned events G_GNUC_UNUSED)
+{
+    CordonSupervisor *supervisor = data;
+    int number = cordon_signals_next();
+
+    if (number != SIGTERM && number != SIGINT && number != SIGHUP)
+        return;
+    if (!supervisor->serving) {
+        cordon_supervisor_end(supervisor, "interrupted");
+    } else if (!supervisor->stopping) {
+        overtake(supervisor, NULL);
+        begin_stopping(supervisor, SIGNAL_LIMIT_MS);
+    }
 }
 
 static void on_grace_over(void *data)

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "workspace/control.h"
 #include "workspace/record.h"
+#include "workspace/signals.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -312,6 +313,10 @@ int main(void)
     }
     supervisor.clients = g_ptr_array_new_with_free_func(client_free);
     supervisor.owner = add_client(&supervisor, OWNER_FD);
+    int signals = cordon_signals_catch(NULL);
+    if (signals >= 0)
+        supervisor.signal_watch = cordon_watch_new(supervisor.loop, signals, CORDON_READABLE,
+                                                   cordon_supervisor_on_signal, &supervisor);
     while (supervisor.ended == NULL)
         cordon_loop_iterate(supervisor.loop, -1);
     shut_down(&supervisor);

@@ -21,7 +21,7 @@ struct CordonSupervisor {
     GPtrArray *clients;
     CordonClient *owner; /* the process that started this one */
     int listener, lock;
-    CordonWatch *listener_watch, *vm_watch, *network_watch;
+    CordonWatch *listener_watch, *vm_watch, *network_watch, *signal_watch;
 
     CordonStandby *standby;     /* until it is adopted */
     CordonWorkspace *workspace; /* from setup on */
@@ -90,6 +90,7 @@ gboolean cordon_supervisor_stop(CordonClient *client, CordonMessage *request, GE
 gboolean cordon_supervisor_close(CordonClient *client, CordonMessage *request, GError **error);
 void cordon_supervisor_on_quiesced(void *data);
 void cordon_supervisor_on_network_end(void *data, unsigned events);
+void cordon_supervisor_on_signal(void *data, unsigned events);
 void cordon_supervisor_on_owner_gone(CordonSupervisor *supervisor);
 void cordon_supervisor_start_clock(CordonSupervisor *supervisor);
 void cordon_supervisor_cut_network(CordonSupervisor *supervisor);

@@ -102,6 +102,21 @@ def test_exec_and_review_while_it_runs(cordon):
     assert not list(cordon.workspaces.iterdir())
 
 
+def test_an_open_review_applies_what_it_showed(cordon):
+    cordon("create", "work")
+    inside(cordon, "work", "echo seen > file")
+    wait_for(lambda: listed(cordon, "work")["changes"], "ls to count the change")
+    review = Terminal(cordon, "review", env={"PAGER": "cat"})
+    review.expect(b"+seen")
+    review.expect(b"?")
+    inside(cordon, "work", "echo swap > file")
+    assert "+swap" not in cordon("diff").stdout
+    review.type(b"y\r")
+    assert review.wait() == 0
+    assert cordon.read("file") == "seen\n"
+    assert "+swap" in cordon("diff").stdout
+
+
 def test_attach_and_detach(cordon):
     cordon("create", "work")
     assert "terminal" in cordon("attach", "work", status=125).stderr

@@ -100,6 +100,31 @@ def test_a_guest_that_dies_gets_one_line(cordon, key, cause):
         assert_recovers(cordon)
 
 
+def test_a_host_disk_that_fills_up_ends_the_run(cordon):
+    process, processes = start_working(cordon, "head -c 5M /dev/zero > more; sync; sleep 1000")
+    qemu = next(pid for pid, name in processes.items() if "qemu" in name)
+    resource.prlimit(qemu, resource.RLIMIT_FSIZE, (0, 0))
+    print(file=process.stdin, flush=True)
+    assert_one_line_of_failure(process, "disk")
+    assert_interrupted(cordon, processes)
+
+
+@pytest.mark.slow
+def test_garbage_on_the_channel_gets_one_line(cordon):
+    # The port can be opened only once, so root borrows init's descriptor with pidfd_getfd().
+    script = """
+import ctypes, glob, os
+[port] = [path for path in glob.glob("/proc/1/fd/*") if "vport" in os.path.realpath(path)]
+fd = ctypes.CDLL(None).syscall(438, os.pidfd_open(1), int(os.path.basename(port)), 0)
+os.write(fd, bytes([255]) * 1000)
+"""
+    cordon.write({"garbage.py": script})
+    process, processes = start_working(cordon, "sudo python3 garbage.py && sleep 1000")
+    print(file=process.stdin, flush=True)
+    assert_one_line_of_failure(process, "guest")
+    assert_interrupted(cordon, processes)
+
+
 def test_a_disk_that_cannot_be_written_gets_one_line(cordon):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
