@@ -253,9 +253,6 @@ CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **erro
         set_up(session, secrets, NULL, error) && (!spec->lasting || confirm(session, error)))
         return g_steal_pointer(&session);
 
-    /* A machine that failed early has had its folder deleted, which is all that packing saw. */
-    if (session->line >= 0 && !cordon_workspace_has(workspace, CORDON_MACHINE_DIR))
-        cordon_control_explain(session->line, error);
     let_go(session);
     cordon_remove_tree(unwanted, NULL);
     return NULL;

@@ -275,7 +275,8 @@ static void shut_down(CordonSupervisor *supervisor)
         record_end(supervisor);
     if (supervisor->drop_machine)
         cordon_workspace_drop_machine(supervisor->workspace, NULL);
-    if (supervisor->unwanted != NULL)
+    /* An owner that is still packing into the folder will delete it, once it has heard why. */
+    if (supervisor->unwanted != NULL && (supervisor->serving || supervisor->owner == NULL))
         cordon_remove_tree(supervisor->unwanted, NULL);
 
     json_t *status = cordon_supervisor_status(supervisor);

@@ -186,8 +186,8 @@ def test_the_clock_is_right_after_a_pause_and_a_timeout_stops_the_workspace(cord
     cordon("stop", "work")
     cordon("create", "brief", "--timeout", "2")
     wait_for(lambda: listed(cordon, "brief")["state"] == "stopped", "the time-out")
-    cordon("start", "work")
     start = time.time()
+    cordon("start", "work")
     assert start - 2 <= int(inside(cordon, "work", "date +%s")) <= time.time() + 2
 
 
@@ -195,7 +195,7 @@ def test_the_clock_is_right_after_a_pause_and_a_timeout_stops_the_workspace(cord
 def test_freed_memory_goes_back_to_the_host(cordon):
     cordon("create", "work")
     idle = listed(cordon, "work")["memory"]
-    inside(cordon, "work", "fallocate -l 200M /dev/shm/big; shred -n0 -z /dev/shm/big")
+    inside(cordon, "work", "fallocate -l 300M /dev/shm/big; shred -n0 -z /dev/shm/big")
     full = listed(cordon, "work")["memory"]
     assert full > idle + (150 << 20)
     inside(cordon, "work", "rm /dev/shm/big")

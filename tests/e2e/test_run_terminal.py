@@ -12,7 +12,7 @@ IDLE = "; while :; do sleep 0.2; done"
 def test_size_and_keys_reach_the_command(cordon):
     script = (
         "trap 'stty size' WINCH; trap 'echo got-int' INT; trap 'echo got-tstp; exit 5' TSTP;"
-        "echo $TERM $(stty size); while :; do read line; done"
+        "echo $TERM $(stty size)" + IDLE
     )
     terminal = Terminal(cordon, "run", "--", "sh", "-c", script, env={"TERM": "exotic"})
     terminal.expect(b"xterm-256color 40 120")
