@@ -19,6 +19,8 @@ enum {
     DEPTH_LIMIT = 16
 };
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
@@ -82,10 +84,21 @@ static yaml_mark_t problem_mark(const Loader *loader)
     return mark;
 }
 
-static const char *problem_hint(const yaml_parser_t *parser)
+static gboolean holds(const Loader *loader, const char *text)
 {
+    return memmem(loader->bytes, loader->size, text, strlen(text)) != NULL;
+}
+
+static const char *problem_hint(const Loader *loader)
+{
+    const yaml_parser_t *parser = &loader->parser;
+
     if (parser->error == YAML_READER_ERROR)
         return "; save the file as UTF-8 text";
+    if (holds(loader, NO_BREAK_SPACE))
+        return "; the file holds a no-break space, which YAML does not take for a space";
+    if (holds(loader, "```"))
+        return "; remove the ``` lines";
     if (parser->context && strstr(parser->context, "alias"))
         return "; put quotes around a value that starts with *";
     if (parser->problem && strstr(parser->problem, "cannot start any token"))
@@ -102,7 +115,7 @@ static gboolean advance(Loader *loader, GError **error)
     g_autoptr(CordonYaml) where = node_new(loader, problem_mark(loader));
     return cordon_yaml_fail(where, error, "%s%s",
                             loader->parser.problem ? loader->parser.problem : "not YAML",
-                            problem_hint(&loader->parser));
+                            problem_hint(loader));
 }
 
 static gboolean is_decorated(const yaml_event_t *event)
@@ -123,10 +136,18 @@ static gboolean read_scalar(const yaml_event_t *event, CordonYaml *node, GError 
 {
     static const char *const nothing[] = { "", "~", "null", NULL };
     const char *text = (const char *)event->data.scalar.value;
+    gboolean plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
 
     if (strlen(text) != event->data.scalar.length)
         return cordon_yaml_fail(node, error, "a value cannot hold a NUL");
-    if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || !g_strv_contains(nothing, text)) {
+    /* Both are valid YAML, and would turn a list of paths to hide into one that matches nothing. */
+    if (plain && strstr(text, NO_BREAK_SPACE))
+        return cordon_yaml_fail(node, error, "this holds a no-break space; retype or quote it");
+    if (plain && event->end_mark.line > event->start_mark.line && strstr(text, " - "))
+        return cordon_yaml_fail(node, error,
+                                "the next line continues this value; line up the "
+                                "dashes of a list");
+    if (!plain || !g_strv_contains(nothing, text)) {
         node->kind = CORDON_YAML_TEXT;
         node->text = g_strdup(text);
     }

@@ -17,7 +17,9 @@ MCP = {"mcp_servers": [{"url": URL}]}
 
 
 def zipped(body):
-    return Call(ANTHROPIC, gzip.compress(json.dumps(body).encode()), "", ("Content-Encoding: gzip",))
+    return Call(
+        ANTHROPIC, gzip.compress(json.dumps(body).encode()), "", ("Content-Encoding: gzip",)
+    )
 
 
 FETCHING = [
@@ -41,7 +43,9 @@ USE = {"type": "tool_use", "input": {"image_url": URL, "tools": ["hammer"]}}
 ORDINARY = [
     zipped({"model": "m", "new_field": 1}),
     Call(ANTHROPIC, {"tools": [{"name": "WebFetch"}], "messages": [{"content": [USE]}]}),
-    Call(OPENAI, {"tools": [{"type": "function", "parameters": {"maximum": 2**64, "file_url": 1}}]}),
+    Call(
+        OPENAI, {"tools": [{"type": "function", "parameters": {"maximum": 2**64, "file_url": 1}}]}
+    ),
     Call(CHAT, {"messages": [{"content": [{"image_url": {"url": "data:,"}}]}]}),
     Call(GEMINI, {"tools": [{"functionDeclarations": [{"name": "web_fetch"}]}]}),
 ]

@@ -158,7 +158,11 @@ def test_requests_are_written_afresh_and_listings_answered(cordon):
     assert not any(word in a.text for a in answers for word in ("/host", "private", "alias"))
 
     record = recorded_requests(cordon)[:4]
-    assert [entry.get("dropped") for entry in record[:3]] == ["user", "keep_alive,num_ctx", "metadata"]
+    assert [entry.get("dropped") for entry in record[:3]] == [
+        "user",
+        "keep_alive,num_ctx",
+        "metadata",
+    ]
     assert {(entry["input_tokens"], entry["output_tokens"]) for entry in record} == {(30, 12)}
     assert "168 tokens" in said
 
