@@ -69,6 +69,25 @@ static const CordonAccess *choose(const CordonProfile *profile, const CordonPoli
     return !policy->untrusted && cordon_login_exists(profile) ? profile->login : NULL;
 }
 
+/* --untrusted reads a secret from the user's settings only where the profile binds the same one. */
+static const CordonAccess *find_kept_key(const CordonProfile *profile, const CordonFlag *flags,
+                                         const char *project)
+{
+    for (guint i = 0; i < profile->keys->len; i++) {
+        const CordonAccess *key = profile->keys->pdata[i];
+        g_autoptr(CordonPolicy) policy = load_policy(profile, key, flags, project, NULL);
+
+        for (guint j = 0; policy != NULL && j < policy->secrets->len; j++) {
+            const CordonSecret *secret = policy->secrets->pdata[j];
+
+            if (g_str_equal(secret->name, key->variable) &&
+                g_strcmp0(secret->source.variable, key->variable) != 0)
+                return key;
+        }
+    }
+    return NULL;
+}
+
 CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag *flags,
                                   const char *project, const CordonAccess **access, GError **error)
 {
@@ -82,6 +101,8 @@ CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag
                     profile->title);
         return NULL;
     }
+    if (*access == NULL && bare->untrusted)
+        *access = find_kept_key(profile, flags, project);
 
     /* Loaded afresh, because a secret that no rule names yet is granted its whole host. */
     gboolean assume_key = *access == NULL && profile->keys->len > 0;

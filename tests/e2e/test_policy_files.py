@@ -186,3 +186,17 @@ def test_plan_warns_of_private_files_with_a_writable_host(cordon):
     text = cordon("plan", *private, "--secret", "KEY@a.test", env={"KEY": "real-value"}).stdout
     assert "KEY toward a.test" in text and "can write to a.test" in text
     assert "real-value" not in text
+
+
+def test_untrusted_keeps_the_agents_own_key_wherever_it_is_kept(cordon):
+    cordon.configure(
+        "secret:\n"
+        "  - {name: ANTHROPIC_API_KEY, host: api.anthropic.com, command: echo key}\n"
+        "  - {name: OTHER, host: other.test, command: echo key}\n"
+    )
+    assert "OTHER toward other.test" in cordon("plan", "claude").stdout
+    text = cordon("plan", "claude", "--untrusted").stdout
+    assert "ANTHROPIC_API_KEY toward api.anthropic.com\n" in text and "other.test" not in text
+    assert "needs a model" not in text
+    cordon.configure("")
+    assert "needs a model" in cordon("plan", "claude", "--untrusted").stdout
