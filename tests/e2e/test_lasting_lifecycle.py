@@ -218,9 +218,10 @@ def test_hogs_stay_within_their_machine_and_changes_are_still_collected(cordon):
     assert (cordon.workspaces / "hog" / "machine" / "scratch").stat().st_size <= 256 << 20
 
     on_host = len(processes_of(cordon, "hog"))
-    script = "bomb() { while :; do bomb & done; }; (bomb) 2>&1 | grep -m1 -i fork; sleep 1000"
-    bomb = cordon.start("exec", "hog", "--", "sh", "-c", script)
-    assert "fork" in bomb.stdout.readline().lower()
+    script = "b() { [ $1 = 4 ] && echo deep; while :; do b $(($1 + 1)) & done; }; b 0 2> /dev/null"
+    bomb = cordon.start("exec", "hog", "--", "bash", "-c", script)
+    assert bomb.stdout.readline() == "deep\n"
+    time.sleep(5)  # to let it grow; nothing below depends on how far it gets
     assert len(processes_of(cordon, "hog")) == on_host
     assert inside(cordon, "neighbour", "cat README.md") == "hello"
     assert "+work" in cordon("diff", "hog").stdout
