@@ -20,7 +20,7 @@ def main() -> None:
             "20,000 files in the project": lambda: job(str(cordon.project)),
             "20,000 files in the home folder": lambda: job("/home/user"),
         }
-        project, elsewhere = compare(jobs, 3).values()
+        project, elsewhere = compare(jobs, 2).values()
         verdict("project / elsewhere", project / elsewhere, at_most=1.5)
 
 

@@ -76,8 +76,9 @@ int cordon_control_accept(int listener)
 gboolean cordon_control_receive(int line, CordonMessage *message, GError **error)
 {
     /* A peer that closed with a request unread gives one error first, and its last words after. */
-    if (!cordon_message_receive(line, message, NULL) &&
-        !cordon_message_receive(line, message, NULL))
+    gboolean received = cordon_message_receive(line, message, NULL);
+
+    if (!received && !cordon_message_receive(line, message, NULL))
         return cordon_fail(error, "the workspace's supervisor has gone");
 
     g_autofree char *why = cordon_json_to_bytes(json_object_get(message->body, "error"));

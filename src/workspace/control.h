@@ -15,7 +15,8 @@ json_t *cordon_control_call(const CordonWorkspace *workspace, json_t *request, G
 
 /* The same in steps, for requests and replies that carry descriptors. */
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error);
-gboolean cordon_control_send(int line, json_t *request, const int *fds, guint n_fds, GError **error);
+gboolean cordon_control_send(int line, json_t *request, const int *fds, guint n_fds,
+                             GError **error);
 /* Passes over news of a halt. */
 gboolean cordon_control_reply(int line, CordonMessage *reply, GError **error);
 /* The next message of any kind. */

@@ -11,7 +11,8 @@ typedef struct CordonPump CordonPump;
 
 /* The descriptors are duplicated. */
 
-/* Copies @from to @stream, then half-closes it. With @detachable, Ctrl-P Ctrl-Q ends the copying. */
+/* Copies @from to @stream, then half-closes it. With @detachable, Ctrl-P Ctrl-Q ends the copying.
+ */
 CordonPump *cordon_pump_in(int from, int stream, gboolean detachable);
 /* Copies @stream to @to, through the terminal filter if that is a terminal. -1 discards. */
 CordonPump *cordon_pump_out(int stream, int to);

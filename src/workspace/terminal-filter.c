@@ -15,8 +15,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEXT, CHARACTER, ESCAPE, CSI, STRING, STRING_ESCAPE };
-enum { BEL = 0x07, CAN = 0x18, SUB = 0x1a, ESC = 0x1b, DEL = 0x7f };
+enum {
+    TEXT,
+    CHARACTER,
+    ESCAPE,
+    CSI,
+    STRING,
+    STRING_ESCAPE
+};
+enum {
+    BEL = 0x07,
+    CAN = 0x18,
+    SUB = 0x1a,
+    ESC = 0x1b,
+    DEL = 0x7f
+};
 
 static const char replacement[] = "\xef\xbf\xbd";
 
@@ -48,7 +61,8 @@ static void finish(CordonFilter *filter, gboolean allowed, GString *out)
     filter->state = TEXT;
 }
 
-/* BEL, BS, HT, LF, VT, FF, CR, SO and SI. Left out: ENQ, which types, and CAN, which starts ZMODEM. */
+/* BEL, BS, HT, LF, VT, FF, CR, SO and SI. Left out: ENQ, which types, and CAN, which starts ZMODEM.
+ */
 static void pass_control(CordonFilter *filter, guint8 byte, GString *out)
 {
     if (byte >= BEL && byte <= 0x0f)
@@ -242,7 +256,7 @@ void cordon_filter_reset(const CordonFilter *filter, GString *out)
         g_string_append(out, "\033]104\a\033]110\a\033]111\a\033]112\a");
     g_string_append(out, "\033[?2026l"                       /* frozen output */
                          "\0337\033[?6;69l\033[r\0338"       /* margins */
-                         "\033[4l\033[?5l" /* insertion, reverse video */
+                         "\033[4l\033[?5l"                   /* insertion, reverse video */
                          "\033[?7;25h\033[0 q"               /* wrapping, the cursor */
                          "\033[?9;1000;1002;1003;1006;1015l" /* the mouse */
                          "\033[?1004;2004;2031;2048l"        /* focus, paste and other reports */

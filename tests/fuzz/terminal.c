@@ -18,9 +18,9 @@ static GString *filter_in_pieces(const guint8 *data, gsize size, gsize piece)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const forbidden[] = { "\033]52", "\033]1337", "\033]5113", "\033P", "\033_",
-                                             "\033[21t", "\033[5i",  "\302\233",  "\302\235",
-                                             "\005",    "\030" };
+    static const char *const forbidden[] = { "\033]52",  "\033]1337", "\033]5113", "\033P",
+                                             "\033_",    "\033[21t",  "\033[5i",   "\302\233",
+                                             "\302\235", "\005",      "\030" };
     g_autoptr(GString) whole = filter_in_pieces(data, size, size);
     g_autoptr(GString) split = filter_in_pieces(data, size, 1);
     g_autoptr(GString) again = filter_in_pieces((const guint8 *)whole->str, whole->len, whole->len);

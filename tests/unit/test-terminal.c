@@ -34,10 +34,22 @@ static void test_ordinary_output_is_untouched(void)
 static void test_reach_beyond_the_screen_is_dropped(void)
 {
     static const char *const samples[] = {
-        "\033]52;c;aGk=\a", "\033]052;c;?\033\\", "\033]1337;File=name=YQ==:aGk=\a",
-        "\033]5113;ac=send\033\\", "\033]5522;type=write\033\\", "\033_Gt=f;L2V0Yw==\033\\",
-        "\033Ptmux;\033\033]52;c;aGk=\a", "\033P$qm\033\\", "\033[21t", "\033[021;0t", "\033[5i",
-        "\033]9;7;calc\a", "\033]8;;file:///bin/sh\a", "\033%@", "\005", "\302\235",
+        "\033]52;c;aGk=\a",
+        "\033]052;c;?\033\\",
+        "\033]1337;File=name=YQ==:aGk=\a",
+        "\033]5113;ac=send\033\\",
+        "\033]5522;type=write\033\\",
+        "\033_Gt=f;L2V0Yw==\033\\",
+        "\033Ptmux;\033\033]52;c;aGk=\a",
+        "\033P$qm\033\\",
+        "\033[21t",
+        "\033[021;0t",
+        "\033[5i",
+        "\033]9;7;calc\a",
+        "\033]8;;file:///bin/sh\a",
+        "\033%@",
+        "\005",
+        "\302\235",
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(samples); i++) {
@@ -84,7 +96,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/terminal/ordinary-output-is-untouched", test_ordinary_output_is_untouched);
-    g_test_add_func("/terminal/reach-beyond-the-screen-is-dropped", test_reach_beyond_the_screen_is_dropped);
+    g_test_add_func("/terminal/reach-beyond-the-screen-is-dropped",
+                    test_reach_beyond_the_screen_is_dropped);
     g_test_add_func("/terminal/dropping-joins-nothing", test_dropping_joins_nothing);
     g_test_add_func("/terminal/endless-sequence-is-dropped", test_endless_sequence_is_dropped);
     g_test_add_func("/terminal/reset-undoes-what-was-done", test_reset_undoes_what_was_done);
