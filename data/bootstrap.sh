@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The last step of building the default image: a hook that mmdebstrap runs with the new root as $1.
 # What it leaves in /.cordon is split off by cordon-unpack and becomes the kernel's folder.
 set -eu
@@ -41,6 +42,8 @@ touch /etc/resolv.conf
 find /etc/apt -name '*.list' -exec sed -i 's,://[^/ ]*@,://,' {} +
 # Keys made here would be shared by every workspace and every copy of the image.
 rm -f /etc/ssh/ssh_host_*
+# Descriptions would make every `apt-get update` two thirds larger.
+echo 'Acquire::Languages "none";' >/etc/apt/apt.conf.d/90cordon
 # Installing with pip outside a virtual environment harms nothing in a disposable machine.
 printf '[global]\nbreak-system-packages = true\n' >/etc/pip.conf
 END

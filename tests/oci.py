@@ -67,7 +67,9 @@ class Layout:
             "schemaVersion": 2,
             "mediaType": f"{MEDIA}.manifest.v1+json",
             "config": self.blob("config.v1+json", configuration(layers, **options)),
-            "layers": [self.blob("layer.v1.tar+gzip", gzip.compress(x, 1, mtime=0)) for x in layers],
+            "layers": [
+                self.blob("layer.v1.tar+gzip", gzip.compress(x, 1, mtime=0)) for x in layers
+            ],
         }
         return self.blob("manifest.v1+json", json.dumps(manifest).encode())
 

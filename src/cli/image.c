@@ -107,7 +107,8 @@ static gboolean export(const CordonArgs *args, const char *name, GError **error)
                                   : export_to_file(image, path, error);
 }
 
-/* The settings that a run here would have, with those of @file (may be NULL) instead of the project's. */
+/* The settings that a run here would have, with those of @file (may be NULL) instead of the
+ * project's. */
 static CordonPolicy *load_policy(const CordonArgs *args, const char *file, GError **error)
 {
     g_autofree char *project = file == NULL ? cordon_project_find_root(NULL, NULL) : NULL;
@@ -117,7 +118,8 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *file, GErro
         g_autoptr(CordonYaml) settings = cordon_yaml_load(file, error);
 
         /* Naming the file is the user's consent. The flags go on again, to have the last word. */
-        if (settings == NULL || !cordon_policy_apply_file(policy, settings, CORDON_ORIGIN_PROJECT, FALSE, error))
+        if (settings == NULL ||
+            !cordon_policy_apply_file(policy, settings, CORDON_ORIGIN_PROJECT, FALSE, error))
             return NULL;
         for (const CordonFlag *flag = args->options; flag->name != NULL; flag++) {
             if (g_strv_contains(CORDON_STRV("image", "memory", "disk"), flag->name) &&
@@ -140,7 +142,8 @@ static gboolean build(const CordonArgs *args, const char *file, GError **error)
         return FALSE;
 
     g_autoptr(CordonPolicy) policy = load_policy(args, file, error);
-    g_autoptr(CordonImage) image = policy != NULL ? cordon_layer_stack(policy, NULL, NULL, error) : NULL;
+    g_autoptr(CordonImage) image =
+        policy != NULL ? cordon_layer_stack(policy, NULL, NULL, error) : NULL;
     if (image == NULL)
         return FALSE;
     if (policy->setup.run->len == 0)
@@ -189,7 +192,8 @@ static gboolean remove_named(G_GNUC_UNUSED const CordonArgs *args, const char *n
 /* Layers are keyed by the disks beneath, so a new image leaves those of the old one unused. */
 static gboolean update_entry(const json_t *entry, gboolean named, GError **error)
 {
-    const char *name = cordon_json_string(entry, "name"), *source = cordon_json_string(entry, "source");
+    const char *name = cordon_json_string(entry, "name"),
+               *source = cordon_json_string(entry, "source");
 
     if (g_str_equal(cordon_json_string(entry, "kind"), "layer"))
         return TRUE;
@@ -197,7 +201,8 @@ static gboolean update_entry(const json_t *entry, gboolean named, GError **error
         return cordon_image_bootstrap(TRUE, error);
     if (g_str_has_prefix(source, "pull "))
         return announce(cordon_image_pull(source + strlen("pull "), name, error));
-    return !named || cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
+    return !named ||
+           cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
 }
 
 /* Installs afresh the agents that had a layer among @entries, or only the one called @name. */
@@ -245,12 +250,10 @@ static const struct {
     gboolean takes_word;
     gboolean (*run)(const CordonArgs *args, const char *word, GError **error);
 } verbs[] = {
-    { "build", NULL, TRUE, build },
-    { "rm", "NAME", TRUE, remove_named },
-    { "update", NULL, TRUE, update },
-    { "ls", NULL, FALSE, list },        { "fetch", NULL, TRUE, fetch },
-    { "import", "FILE", TRUE, import }, { "pull", "REFERENCE", TRUE, pull },
-    { "export", NULL, TRUE, export },
+    { "build", NULL, TRUE, build },      { "rm", "NAME", TRUE, remove_named },
+    { "update", NULL, TRUE, update },    { "ls", NULL, FALSE, list },
+    { "fetch", NULL, TRUE, fetch },      { "import", "FILE", TRUE, import },
+    { "pull", "REFERENCE", TRUE, pull }, { "export", NULL, TRUE, export },
 };
 
 static gboolean dispatch(const CordonArgs *args, GError **error)

@@ -130,8 +130,12 @@ static gboolean prepare_with_best(CordonMachine *machine, GError **error)
 
         cordon_write_file(path, host, strlen(host), NULL);
     }
-    cordon_say("no usable KVM, so this runs under emulation, about 20 times slower; "
-               "see 'cordon doctor'");
+    /* One command may start several machines, to build layers. */
+    static gboolean said;
+    if (!said)
+        cordon_say("no usable KVM, so this runs under emulation, about 20 times slower; "
+                   "see 'cordon doctor'");
+    said = TRUE;
     return TRUE;
 }
 

@@ -23,7 +23,8 @@ enum {
 };
 
 enum {
-    LINE_MAX_SHOWN = 1024
+    LINE_MAX_SHOWN = 1024,
+    STEP_MAX_SHOWN = 100
 };
 
 static char *key_of(const CordonImage *base, const CordonLayerRecipe *recipe)
@@ -53,20 +54,37 @@ static void show_line(GString *line)
 static gpointer show_output(gpointer data)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    char chunk[4096];
+    char chunk[4096], previous = '\n';
 
     for (gssize count; (count = read(*(int *)data, chunk, sizeof chunk)) > 0;) {
-        for (gssize i = 0; i < count; i++) {
-            gboolean ends = chunk[i] == '\n' || chunk[i] == '\r';
-
-            if (!ends)
+        for (gssize i = 0; i < count; previous = chunk[i++]) {
+            /* Of a line that a progress meter redraws, only the last state is shown. */
+            if (previous == '\r' && chunk[i] != '\r' && chunk[i] != '\n')
+                g_string_truncate(line, 0);
+            if (chunk[i] != '\r' && chunk[i] != '\n')
                 g_string_append_c(line, chunk[i]);
-            if (ends || line->len >= LINE_MAX_SHOWN)
+            if (chunk[i] == '\n' || line->len >= LINE_MAX_SHOWN)
                 show_line(line);
         }
     }
     show_line(line);
     return NULL;
+}
+
+static gboolean fail_step(const CordonSession *session, const char *step, int status,
+                          GError **error)
+{
+    g_autoptr(json_t) state = cordon_session_status(session, NULL);
+    const json_t *refusals = json_object_get(json_object_get(state, "network"), "refusals");
+    const char *refused = cordon_json_string(json_array_get(refusals, 0), "target");
+    g_autofree char *shown = g_strndup(step, MIN(strcspn(step, "\n"), STEP_MAX_SHOWN));
+
+    if (refused == NULL)
+        return cordon_fail(error, "`%s` failed with status %d", shown, status);
+    return cordon_fail(error,
+                       "`%s` failed with status %d, and was refused %.200s; steps reach only "
+                       "what their own `allow:` grants, as in {run: npm ci, allow: \"@npm\"}",
+                       shown, status, refused);
 }
 
 static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *recipe,
@@ -91,14 +109,7 @@ static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *
     close(output[1]);
     g_thread_join(thread);
     close(output[0]);
-    if (!ran || exit.status == 0)
-        return ran;
-    return cordon_fail(error, "`%.*s` failed with status %d%s", (int)MIN(strcspn(step, "\n"), 100),
-                       step, exit.status,
-                       recipe->allow != NULL && recipe->allow[0] != NULL
-                           ? ""
-                           : "; steps have no network unless they get an `allow:` of their own, "
-                             "as in {run: npm ci, allow: \"@npm\"}");
+    return ran && (exit.status == 0 || fail_step(session, step, exit.status, error));
 }
 
 static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,

@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import tarfile
+from pathlib import Path
 
 import oci
 import pytest
@@ -30,6 +31,7 @@ def load(cordon, data, *flags, status=0):
 
 
 def test_layers_are_flattened_and_a_bare_image_runs(cordon):
+    cordon.own_templates()
     lower = tar(
         [
             entry("t/gone"),
@@ -87,7 +89,8 @@ def test_every_container_format_gives_the_same_disk(cordon):
     linked = [*(entry(*file) for file in saved.items()), symlink("2/layer.tar", "../0/layer.tar")]
     several = oci.Layout()
     platforms = [
-        several.manifest(content, architecture=cpu) | {"platform": {"os": "linux", "architecture": cpu}}
+        several.manifest(content, architecture=cpu)
+        | {"platform": {"os": "linux", "architecture": cpu}}
         for cpu, content in (("arm64", [SMALL]), ("amd64", layers))
     ]
     index = several.blob("index.v1+json", json.dumps({"manifests": platforms}).encode())
@@ -203,6 +206,7 @@ def registry(cordon):
 
 @pytest.mark.slow
 def test_an_image_is_pulled_from_a_registry_runs_and_is_updated(cordon, registry):
+    cordon.own_templates()
     reference = f"{registry}/team/tool:1"
 
     def push(version):
@@ -221,6 +225,19 @@ def test_an_image_is_pulled_from_a_registry_runs_and_is_updated(cordon, registry
     before = stored(cordon)
     assert "cannot pull" in cordon("image", "pull", f"{registry}/absent", status=125).stderr
     assert stored(cordon) == before
+
+
+@pytest.mark.slow
+def test_an_image_with_musl_and_no_shell_runs(cordon):
+    cordon.own_templates()
+    source = "#include <stdio.h>\n#include <pwd.h>\nint main() { puts(getpwuid(1000)->pw_dir); }"
+    program = cordon.root / "program"
+    subprocess.run(["musl-gcc", "-xc", "-", "-o", program], input=source, text=True, check=True)
+    loader = Path("/lib/ld-musl-x86_64.so.1")
+    files = {"usr/bin/program": program, f"lib/{loader.name}": loader}
+    layer = tar(entry(name, path.read_bytes(), mode=0o755) for name, path in files.items())
+    load(cordon, oci.archive(oci.docker_save([layer], "musl:1")))
+    assert cordon("run", "--image", "musl:1", *MACHINE, "--", "program").stdout.startswith("/home/")
 
 
 @pytest.mark.slow

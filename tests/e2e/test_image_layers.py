@@ -44,7 +44,9 @@ def test_the_default_image_has_its_tools_and_nothing_of_its_builder(cordon):
 
 
 def test_a_left_out_dependency_folder_brings_the_lines_to_add(cordon):
-    cordon.commit({".gitignore": "node_modules/\n", "package.json": "{}", "package-lock.json": "{}"})
+    cordon.commit(
+        {".gitignore": "node_modules/\n", "package.json": "{}", "package-lock.json": "{}"}
+    )
     cordon.write({"node_modules/dep/index.js": ""})
     assert "prepare:" not in cordon.sh("true", "--include", "node_modules").stderr
 
@@ -57,12 +59,16 @@ def test_a_left_out_dependency_folder_brings_the_lines_to_add(cordon):
 
 
 def test_a_failed_step_is_named_and_nothing_is_cached(cordon):
-    trust(cordon, {"setup": [r"printf 'oops\033[2J\n'; exit 7", "echo unreached"]})
+    trust(
+        cordon,
+        {"setup": [r"printf 'oops\033[2J\n'; curl -s http://no.test || exit 7", "echo unreached"]},
+    )
     before = layers(cordon)
     done = cordon.sh("echo ran", status=125)
     assert done.stdout == ""
     assert "| oops" in done.stderr
     assert "status 7" in done.stderr
+    assert "no.test" in done.stderr.partition("status 7")[2]
     assert "\x1b" not in done.stderr
     assert "unreached" not in done.stderr
     assert layers(cordon) == before
@@ -75,7 +81,7 @@ def test_setup_has_its_own_grants_no_project_and_no_secrets(user):
     steps = [
         "curl -sf http://tools.test/tool > /usr/local/bin/tool; chmod 4755 /usr/local/bin/tool",
         "if curl -sf http://run.test/; then exit 1; fi",
-        f"test ! -e {user.project}; test -z \"$TOKEN$PLAIN\"",
+        f'test ! -e {user.project}; test -z "$TOKEN$PLAIN"',
         "ln /usr/local/bin/tool /opt/same; chown 12:34 /opt; rm /usr/bin/rg",
         "rm -r /usr/share/nano; mkdir /usr/share/nano; ln -s tool /usr/share/nano/only",
     ]
@@ -91,6 +97,7 @@ def test_setup_has_its_own_grants_no_project_and_no_secrets(user):
         done = user.sh(script, *flags, env={"TOKEN": "dummy-value"})
         assert done.stdout.split() == ["tool", "4755", "2", "12:34", "only", "ok"]
         assert (len(tools.seen), len(other.seen)) == (1, 1)
+        assert done.stderr.count("under emulation") <= 1
 
         # The same steps, whatever the file, are the same layer.
         (user.root / "tools.yaml").write_bytes((user.project / "cordon.yaml").read_bytes())
@@ -105,7 +112,9 @@ def test_setup_has_its_own_grants_no_project_and_no_secrets(user):
 def package(version):
     manifest = json.dumps({"name": "greet", "version": version}).encode()
     code = f"module.exports = 'greet {version}'".encode()
-    return gzip.compress(tar([entry("package/package.json", manifest), entry("package/index.js", code)]))
+    return gzip.compress(
+        tar([entry("package/package.json", manifest), entry("package/index.js", code)])
+    )
 
 
 def node_project(version, archive):
@@ -154,7 +163,10 @@ def test_prepare_runs_npm_ci_once_for_each_lockfile(user):
 def test_prepare_follows_its_inputs_and_what_is_hidden(user):
     user("image", "import", "-", "--name", "bare", input=oci.archive(oci.layout([oci.busybox()])))
     user.write({"deps/list": "one\n", ".gitignore": "made\n"})
-    trust(user, {"image": "bare", "prepare": {"run": "cat deps/* *.txt > made || true", "inputs": "deps"}})
+    trust(
+        user,
+        {"image": "bare", "prepare": {"run": "cat deps/* *.txt > made || true", "inputs": "deps"}},
+    )
     user.write({"private.txt": "private\n"})
 
     def made(*flags):

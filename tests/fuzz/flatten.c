@@ -8,7 +8,9 @@
 #include "image/unpack/unpack.h"
 
 /* Small, so that a sparse entry or a compression bomb ends in a write error, not a long wait. */
-enum { ROOM = 4 * 1024 * 1024 };
+enum {
+    ROOM = 4 * 1024 * 1024
+};
 
 static int bounded_file(void)
 {

@@ -31,13 +31,10 @@ enum {
 
 static gboolean confine(GError **error)
 {
-    const struct rlimit memory = { (rlim_t)4 << 30, (rlim_t)4 << 30 };
-
-    /* Bounds a decompressor's window and the tree in memory. Sanitizers map far more. */
+    /* Bounds a decompressor's window and the tree in memory. A sanitizer maps far more. */
 #ifndef __SANITIZE_ADDRESS__
-    setrlimit(RLIMIT_DATA, &memory);
+    setrlimit(RLIMIT_DATA, &(struct rlimit){ (rlim_t)4 << 30, (rlim_t)4 << 30 });
 #endif
-    (void)memory;
     return cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_WORKER }, error);
 }
 
