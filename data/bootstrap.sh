@@ -9,6 +9,7 @@ cd "$1/.cordon/work"
 # The kernel is unpacked, not installed: installing would pull in an initramfs generator.
 package=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
 apt-get -qq -o APT::Sandbox::User=root download "$package"
+# shellcheck disable=SC2016 # apt expands it
 apt-get indextargets --format '$(REPO_URI)' | sed 's,://[^/]*@,://,' | sort -u >../apt-sources
 unset APT_CONFIG TMPDIR
 

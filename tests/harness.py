@@ -188,4 +188,5 @@ def link_tree(source: Path, target: Path) -> None:
         except FileNotFoundError:
             pass  # a draft that its builder has since renamed
 
-    shutil.copytree(source, target, symlinks=True, copy_function=link)
+    unfinished = shutil.ignore_patterns("incoming")
+    shutil.copytree(source, target, symlinks=True, ignore=unfinished, copy_function=link)

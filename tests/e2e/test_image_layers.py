@@ -61,7 +61,7 @@ def test_a_left_out_dependency_folder_brings_the_lines_to_add(cordon):
 def test_a_failed_step_is_named_and_nothing_is_cached(cordon):
     trust(
         cordon,
-        {"setup": [r"printf 'oops\033[2J\n'; curl -s http://no.test || exit 7", "echo unreached"]},
+        {"setup": [r"printf 'oops\033[2J\n'; curl -sf http://no.test || exit 7", "echo unreached"]},
     )
     before = layers(cordon)
     done = cordon.sh("echo ran", status=125)
