@@ -1,5 +1,6 @@
 """Heavier real clients: Java, apt, npm and psql."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -63,5 +64,10 @@ def test_apt_and_npm_install_and_psql_reaches_the_host(cordon, postgres):
         node -p 'require("ms")("1m")'
     """
     flags = ["--allow", "@apt", "--allow", "@npm", "--host-port", postgres]
-    done = cordon.sh(script, *flags, timeout=1500)
+    reach = {
+        name: value
+        for name, value in os.environ.items()
+        if name.lower().endswith("_proxy") or name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+    }
+    done = cordon.sh(script, *flags, env=reach, timeout=1500)
     assert done.stdout.split() == [str(cordon.root / "database"), "60000"]
