@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/run.h"
 #include "project/project.h"
+#include "workspace/continue.h"
 
 #define CONVERSATION_MAX (512u << 20)
 
@@ -86,7 +87,8 @@ static int run(const CordonArgs *args, GError **error)
     g_autoptr(CordonPolicy) policy =
         project != NULL ? cordon_agent_policy(profile, args->flags, project, &access, error) : NULL;
 
-    if (policy == NULL || !cordon_agent_check_access(profile, access, error))
+    if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
+        !cordon_continue_prepare(policy, error))
         return CORDON_EXIT_FAILURE;
     for (guint i = 0; i < policy->notices->len; i++)
         cordon_say("%s", (const char *)policy->notices->pdata[i]);

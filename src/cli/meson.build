@@ -17,6 +17,10 @@ cli_sources += files(
   'mcp.c',
   'main.c',
   'plan.c',
+  'cp.c',
+  'port.c',
+  'ssh.c',
+  'sync.c',
   'manual.c',
   'trust.c',
 )

@@ -7,6 +7,7 @@
 #include "cli/closing.h"
 #include "cli/command.h"
 #include "project/project.h"
+#include "workspace/continue.h"
 #include "workspace/network.h"
 #include "workspace/record.h"
 
@@ -27,6 +28,8 @@ CordonPolicy *cordon_run_load_policy(const CordonFlag *flags, const CordonFlag *
 
     for (guint i = 0; policy != NULL && i < policy->notices->len; i++)
         cordon_say("%s", (const char *)policy->notices->pdata[i]);
+    if (policy != NULL && !cordon_continue_prepare(policy, error))
+        g_clear_pointer(&policy, cordon_policy_free);
     return policy;
 }
 
@@ -138,6 +141,10 @@ static int live(const CordonRun *run, json_t *result, GError **error)
                     json_object_get(json_object_get(workspace->facts, "machine"), "accelerator"));
     if (workspace->project != NULL)
         mention_pending(workspace);
+    if (run->session.policy->continue_run && !cordon_continue_restore(session, error)) {
+        cordon_session_close(session, NULL);
+        return -1;
+    }
 
     if (!run_command(run, session, &exit, error))
         return -1;

@@ -10,6 +10,7 @@ typedef struct {
 } Pattern;
 
 struct CordonGlobs {
+    char *folder; /* "" or ending in a slash */
     GArray *list; /* Pattern, exceptions first */
 };
 
@@ -25,6 +26,7 @@ CordonGlobs *cordon_globs_new(void)
 {
     CordonGlobs *globs = g_rc_box_new0(CordonGlobs);
 
+    globs->folder = g_strdup("");
     globs->list = g_array_new(FALSE, FALSE, sizeof(Pattern));
     g_array_set_clear_func(globs->list, pattern_clear);
     return globs;
@@ -37,12 +39,20 @@ CordonGlobs *cordon_globs_ref(CordonGlobs *globs)
 
 static void globs_clear(gpointer data)
 {
+    g_free(((CordonGlobs *)data)->folder);
     g_array_unref(((CordonGlobs *)data)->list);
 }
 
 void cordon_globs_unref(CordonGlobs *globs)
 {
     g_rc_box_release_full(globs, globs_clear);
+}
+
+void cordon_globs_descend(CordonGlobs *globs, const char *folder)
+{
+    folder += strspn(folder, "/");
+    g_free(globs->folder);
+    globs->folder = g_strconcat(folder, folder[0] != '\0' ? "/" : "", NULL);
 }
 
 gboolean cordon_globs_empty(const CordonGlobs *globs)
@@ -130,8 +140,11 @@ gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean
 
         if ((pattern->folders_only && !folder) || strstr(name, pattern->literal) == NULL)
             continue;
-        if (names == NULL)
-            names = g_strsplit(path, "/", -1);
+        if (names == NULL) {
+            g_autofree char *full = g_strconcat(globs->folder, path, NULL);
+
+            names = g_strsplit(full, "/", -1);
+        }
         if (match_parts(pattern->parts, names))
             return !pattern->exception;
     }

@@ -15,6 +15,9 @@ void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception);
 /* Reads a pattern a line, with "#" for comments and "!" for exceptions. */
 CordonGlobs *cordon_globs_load(const char *file, GError **error);
 
+/* From now on, the paths that are asked about start at @folder. */
+void cordon_globs_descend(CordonGlobs *globs, const char *folder);
+
 gboolean cordon_globs_empty(const CordonGlobs *globs);
 /* Whether @path itself matches, as a walk asks of each entry. */
 gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean folder);

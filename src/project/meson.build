@@ -13,4 +13,5 @@ core_sources += files(
   'pack.c',
   'plan.c',
   'project.c',
+  'watch-linux.c',
 )

@@ -1,5 +1,7 @@
 core_sources += files(
+  'continue.c',
   'control.c',
+  'copy.c',
   'lasting.c',
   'layer-receive.c',
   'layer.c',
@@ -13,12 +15,14 @@ core_sources += files(
   'store.c',
   'terminal-filter.c',
   'terminal.c',
+  'sync.c',
+  'transfer.c',
   'dial.c', 'network.c', 'network-guest.c', 'network-identity.c', 'network-summary.c', 'record.c',
   'record-text.c', 'secrets.c',
 )
 
 helpers += {
   'name': 'cordon-supervisor',
-  'sources': files('supervisor.c', 'supervisor-standby.c', 'supervisor-start.c', 'supervisor-stop.c'),
+  'sources': files('supervisor.c', 'supervisor-standby.c', 'supervisor-ports.c', 'supervisor-start.c', 'supervisor-stop.c'),
   'deps': 'core',
 }

@@ -194,6 +194,8 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
     if (state == CORDON_WORKSPACE_CLOSED || workspace->project == NULL ||
         cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
         return TRUE;
+    if (cordon_workspace_has(workspace, CORDON_MARK_RESTORING))
+        return state == CORDON_WORKSPACE_RUNNING || cordon_workspace_drop_machine(workspace, error);
     cordon_close(&workspace->reading);
     if (state == CORDON_WORKSPACE_RUNNING && !can_lock_changes(workspace, LOCK_EX) &&
         can_lock_changes(workspace, LOCK_SH)) {

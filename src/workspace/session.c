@@ -185,6 +185,11 @@ static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
                      cordon_json_from_strv(spec->env));
 }
 
+static gboolean is_continued(const CordonSessionSpec *spec)
+{
+    return spec->policy->continue_run && !spec->internal && !spec->lasting;
+}
+
 static CordonWorkspace *reclaim(const char *name, int *lock, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
@@ -214,8 +219,9 @@ static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError *
     if (facts == NULL)
         return NULL;
     CordonWorkspace *workspace =
-        spec->reuse ? reclaim(name, lock, error)
-                    : cordon_workspace_create(name, spec->project, spec->lasting, lock, error);
+        is_continued(spec)
+            ? reclaim(name, lock, error)
+            : cordon_workspace_create(name, spec->project, spec->lasting, lock, error);
     if (workspace != NULL)
         json_object_update(workspace->facts, facts);
     return workspace;
@@ -244,7 +250,7 @@ CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **erro
         return NULL;
     const CordonWorkspace *workspace = session->workspace;
     g_autofree char *unwanted =
-        cordon_workspace_path(workspace, spec->reuse ? CORDON_MACHINE_DIR : NULL);
+        cordon_workspace_path(workspace, is_continued(spec) ? CORDON_MACHINE_DIR : NULL);
 
     session->internal = spec->internal;
     if (cordon_workspace_save(workspace, error) && boot_fresh(session, lock, unwanted, error) &&

@@ -20,9 +20,8 @@ typedef struct {
     const char *project;        /* the project's root; NULL for a VM without one */
     gboolean lasting;           /* outlives this process */
     gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
-    gboolean reuse; /* @name is a closed workspace whose base, changes and record carry on */
-    const CordonImage *image; /* with its layers; NULL for what the policy names */
-    const char *const *env;   /* NAME=VALUE for every command; stored, so no secrets */
+    const CordonImage *image;   /* with its layers; NULL for what the policy names */
+    const char *const *env;     /* NAME=VALUE for every command; stored, so no secrets */
 } CordonSessionSpec;
 
 /* Makes a workspace and starts it. A disposable one dies with this process. */

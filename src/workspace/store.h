@@ -21,6 +21,7 @@
 /* Beneath the workspace's folder. The markers are empty files. */
 #define CORDON_MACHINE_DIR "machine"
 #define CORDON_MARK_USED "machine/used"           /* the disk may hold work */
+#define CORDON_MARK_RESTORING "machine/restoring" /* it holds only part of changes/ */
 #define CORDON_MARK_COLLECTED "machine/collected" /* changes/ matches the stopped machine */
 
 typedef enum {

@@ -228,7 +228,8 @@ gboolean cordon_supervisor_setup(CordonClient *client, CordonMessage *request, G
         return FALSE;
     supervisor->policy =
         cordon_policy_from_json(json_object_get(supervisor->workspace->facts, "policy"), error);
-    if (supervisor->policy == NULL || !attach_packs(supervisor, error))
+    if (supervisor->policy == NULL || !cordon_supervisor_open_ports(supervisor, error) ||
+        !attach_packs(supervisor, error))
         return FALSE;
     if (!supervisor->sealed &&
         !configure_network(supervisor, json_object_get(request->body, "secrets"), error))

@@ -167,6 +167,7 @@ static const struct {
     { "service", SERVING, on_service },
     { "status", SERVING | STANDING_BY, on_status },
     { "allow", SERVING, on_allow },
+    { "port", SERVING, cordon_supervisor_port },
     { "save", SERVING, cordon_supervisor_save },
     { "stop", SERVING | STANDING_BY, cordon_supervisor_stop },
     { "close", SERVING, cordon_supervisor_close },
@@ -265,6 +266,7 @@ static void shut_down(CordonSupervisor *supervisor)
 {
     g_clear_pointer(&supervisor->listener_watch, cordon_watch_free);
     cordon_close(&supervisor->listener);
+    g_clear_pointer(&supervisor->ports, g_ptr_array_unref);
     g_clear_pointer(&supervisor->vm_watch, cordon_watch_free);
     g_clear_pointer(&supervisor->vm, cordon_vm_free);
     g_clear_pointer(&supervisor->channel, cordon_channel_free);

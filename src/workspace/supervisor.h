@@ -27,6 +27,7 @@ struct CordonSupervisor {
     CordonWorkspace *workspace; /* from setup on */
     CordonPolicy *policy;
     CordonNetwork *network; /* NULL when sealed or halted */
+    GPtrArray *ports;       /* the host's listeners */
     json_t *environment;    /* what the network wants every command to have */
     json_t *last_summary;   /* of a network that is gone */
 
@@ -83,6 +84,10 @@ gboolean cordon_supervisor_stand_by(CordonClient *client, CordonMessage *request
 gboolean cordon_supervisor_adopt(CordonClient *client, CordonMessage *request, GError **error);
 /* Takes the standby, if this is one, out of the list of workspaces. */
 void cordon_supervisor_leave_standby(CordonSupervisor *supervisor);
+
+/* supervisor-ports.c */
+gboolean cordon_supervisor_open_ports(CordonSupervisor *supervisor, GError **error);
+gboolean cordon_supervisor_port(CordonClient *client, CordonMessage *request, GError **error);
 
 /* supervisor-stop.c */
 gboolean cordon_supervisor_save(CordonClient *client, CordonMessage *request, GError **error);

@@ -1,0 +1,137 @@
+/*
+ * ssh's ProxyCommand is cordon itself, which runs sshd in the guest on the other end of the pipes.
+ * That server is as hostile as the rest of the guest, so what matters is the client's settings: it
+ * is offered no key, no agent and no display.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "cli/command.h"
+#include "wire/boot.h"
+#include "workspace/record.h"
+#include "workspace/session.h"
+
+static const CordonOption options[] = {
+    { "config", 0, NULL, "Print an entry for ~/.ssh/config" },
+    { "stdio", 0, NULL, "Speak SSH on standard input and output, as a ProxyCommand" },
+    { NULL },
+};
+
+/* The channel already says who the server is; a host key would add nothing. */
+static const char *const settings[] = {
+    ("User " CORDON_GUEST_USER),
+    "StrictHostKeyChecking no",
+    "UserKnownHostsFile /dev/null",
+    "UpdateHostKeys no",
+    "LogLevel ERROR",
+    "PubkeyAuthentication no",
+    "PasswordAuthentication no",
+    "KbdInteractiveAuthentication no",
+    "IdentityAgent none",
+    "ForwardAgent no",
+    "ForwardX11 no",
+    "Tunnel no",
+    NULL,
+};
+
+/* ssh expands % and hands the line to a shell. An editor starts it without our environment. */
+static char *proxy_setting(const char *name)
+{
+    g_autoptr(GString) line = g_string_new("ProxyCommand env");
+    g_autofree char *self = cordon_self_path(), *program = g_shell_quote(self);
+    const char *const variables[] = { "CORDON_HOME", "XDG_STATE_HOME" };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *value = g_getenv(variables[i]);
+
+        if (value == NULL || value[0] == '\0')
+            continue;
+        g_autofree char *path = g_canonicalize_filename(value, NULL), *quoted = g_shell_quote(path);
+
+        g_string_append_printf(line, " %s=%s", variables[i], quoted);
+    }
+    g_string_append_printf(line, " %s ssh %s --stdio", program, name);
+    g_string_replace(line, "%", "%%", 0);
+    return g_string_free(g_steal_pointer(&line), FALSE);
+}
+
+static int serve(const CordonSession *session, GError **error)
+{
+    g_autofree char *file = cordon_data_path("sshd.sh"), *script = NULL;
+    CordonExit exit;
+
+    if (!g_file_get_contents(file, &script, NULL, error) ||
+        !cordon_record_add(cordon_session_workspace(session)->dir, "ssh", NULL, error) ||
+        !cordon_session_exec(session,
+                             &(CordonExec){ .argv = CORDON_STRV("sh", "-c", script), .root = TRUE },
+                             (int[]){ STDIN_FILENO, STDOUT_FILENO, -1 }, &exit, error))
+        return -1;
+    if (exit.status == CORDON_EXIT_NOT_FOUND)
+        return cordon_fail(error, "this image has no sshd; add openssh-server to it");
+    return exit.status;
+}
+
+static int print_config(const char *name, GError **error)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
+    g_autofree char *proxy = proxy_setting(name);
+
+    if (workspace == NULL)
+        return -1;
+    printf("Host cordon-%s\n    %s\n", name, proxy);
+    for (gsize i = 0; settings[i] != NULL; i++)
+        printf("    %s\n", settings[i]);
+    return 0;
+}
+
+static int start_client(const char *name, const char *const *command, GError **error)
+{
+    g_autofree char *ssh = cordon_find_program("ssh", "openssh-client", error);
+    g_autofree char *proxy = proxy_setting(name), *host = g_strconcat("cordon-", name, NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    if (ssh == NULL)
+        return -1;
+    g_strv_builder_add_many(builder, ssh, "-F", "none", "-o", proxy, NULL);
+    for (gsize i = 0; settings[i] != NULL; i++)
+        g_strv_builder_add_many(builder, "-o", settings[i], NULL);
+    g_strv_builder_add_many(builder, "--", host, NULL);
+    if (command != NULL)
+        g_strv_builder_addv(builder, (const char **)command);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+
+    execv(ssh, argv);
+    return cordon_fail_errno(error, "cannot run %s", ssh);
+}
+
+static int run(const CordonArgs *args, GError **error)
+{
+    if (cordon_args_has(args, "config"))
+        return print_config(args->words[0], error);
+    g_autoptr(CordonSession) session = cordon_session_open(args->words[0], error);
+
+    if (session == NULL)
+        return -1;
+    return cordon_args_has(args, "stdio") ? serve(session, error)
+                                          : start_client(args->words[0], args->rest, error);
+}
+
+const CordonCommand cordon_command_ssh = {
+    .name = "ssh",
+    .usage = "NAME [--config] [-- COMMAND...]",
+    .summary = "Connect to a running workspace with OpenSSH",
+    .description =
+        "Runs ssh over the workspace's channel: no port is opened, and no key, agent or\n"
+        "port of the host is offered to the guest. As with ssh, a shell reads COMMAND.\n\n"
+        "--config prints an entry that makes the host cordon-NAME known to ssh, scp and\n"
+        "editors. A remote editor lends the guest much of its own reach on the host.",
+    .examples = "cordon ssh work\ncordon ssh work --config > ~/.ssh/cordon-work.conf",
+    .options = options,
+    .min_words = 1,
+    .max_words = 1,
+    .takes_rest = TRUE,
+    .run = run,
+};

@@ -1,0 +1,14 @@
+/* Noticing that a project may have changed. */
+#pragma once
+
+#include "project/inventory.h"
+
+typedef struct CordonWatcher CordonWatcher;
+
+CordonWatcher *cordon_watcher_new(void);
+void cordon_watcher_free(CordonWatcher *watcher);
+
+/* Watches the folders of @inventory. Returns: whether some are new, and so may have been missed. */
+gboolean cordon_watcher_cover(CordonWatcher *watcher, const CordonInventory *inventory);
+/* Waits a second or so. Returns: whether anything may have changed. */
+gboolean cordon_watcher_wait(CordonWatcher *watcher);

@@ -1,0 +1,13 @@
+/* --continue: a fresh machine that starts where a closed workspace left off. */
+#pragma once
+
+#include "workspace/session.h"
+
+/*
+ * Does nothing unless @policy has --continue. Otherwise sets its name and continue_name to the
+ * workspace that is meant, and gives it the file settings that the pending changes were made under.
+ */
+gboolean cordon_continue_prepare(CordonPolicy *policy, GError **error);
+
+/* Puts the workspace's pending files and commits into its new guest. */
+gboolean cordon_continue_restore(const CordonSession *session, GError **error);

@@ -1,0 +1,255 @@
+#include "workspace/copy.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "project/inventory.h"
+#include "wire/boot.h"
+#include "workspace/transfer.h"
+
+static char *guest_path(const CordonSession *session, const char *path)
+{
+    const char *project = cordon_session_workspace(session)->project;
+
+    return g_canonicalize_filename(path, project ? project : CORDON_GUEST_HOME);
+}
+
+static gboolean fail_for(GError **error, const char *path, const char *why)
+{
+    g_autofree char *shown = cordon_text_escape(path);
+
+    return cordon_fail(error, "%s %s", shown, why);
+}
+
+static gboolean put_path(int stream, int root, const char *path, const char *name, GError **error)
+{
+    g_auto(CordonContent) content = { 0 };
+
+    if (!cordon_worktree_read(root, path, &content, error))
+        return FALSE;
+    if (content.bytes == NULL && !S_ISDIR(content.mode))
+        return fail_for(error, path, "is not a file, link or folder");
+    return cordon_put(stream, name, &content, error);
+}
+
+static gboolean put_folder(int stream, const CordonInventory *inventory, const char *name,
+                           GError **error)
+{
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        const CordonEntry *entry = inventory->entries->pdata[i];
+        g_autofree char *inside = g_build_filename(name, entry->path, NULL);
+
+        if (i == 0 ? !cordon_put(stream, name, &(CordonContent){ S_IFDIR }, error)
+                   : !put_path(stream, inventory->root, entry->path, inside, error))
+            return FALSE;
+    }
+    if (inventory->left_out->len > 0)
+        cordon_say("left out %u ignored, hidden or credential path%s; name one to copy it",
+                   inventory->left_out->len, cordon_text_plural(inventory->left_out->len));
+    return TRUE;
+}
+
+/* The workspace's patterns are written from the project's root, which may lie above @folder. */
+static CordonInventory *list_folder(const CordonSession *session, const char *folder,
+                                    GError **error)
+{
+    const GPtrArray *patterns = cordon_session_policy(session)->hide;
+    const char *project = cordon_session_workspace(session)->project;
+    g_autoptr(CordonGlobs) hide = cordon_globs_new();
+    g_autofree char *allowed = cordon_project_find_root(folder, error);
+    CordonProject *opened = allowed ? cordon_project_open(folder, error) : NULL;
+
+    for (guint i = 0; i < patterns->len; i++)
+        cordon_globs_add(hide, patterns->pdata[i], FALSE);
+    if (project != NULL && cordon_path_is_within(folder, project))
+        cordon_globs_descend(hide, folder + strlen(project));
+    return opened ? cordon_inventory_new(opened, "copy", hide, NULL, error) : NULL;
+}
+
+static gboolean put_source(const CordonSession *session, const char *source, const char *target,
+                           GError **error)
+{
+    g_autofree char *base = g_path_get_dirname(target), *name = g_path_get_basename(target);
+    g_autofree char *folder = g_path_get_dirname(source), *file = g_path_get_basename(source);
+    g_autoptr(CordonInventory) inventory = NULL;
+    cordon_autofd int root = cordon_worktree_open(folder, error);
+
+    if (root < 0 || (g_file_test(source, G_FILE_TEST_IS_DIR) &&
+                     (inventory = list_folder(session, source, error)) == NULL))
+        return FALSE;
+    cordon_autofd int stream = cordon_put_begin(session, base, error);
+
+    return stream >= 0 &&
+           (inventory ? put_folder(stream, inventory, name, error)
+                      : put_path(stream, root, file, name, error)) &&
+           cordon_put_end(stream, error);
+}
+
+gboolean cordon_copy_in(const CordonSession *session, const char *source, const char *destination,
+                        GError **error)
+{
+    g_autofree char *real = realpath(source, NULL);
+    g_autofree char *named = g_canonicalize_filename(source, NULL),
+                    *name = g_path_get_basename(named);
+    g_autofree char *target = guest_path(session, destination);
+    g_autofree char *inside = g_build_filename(target, name, NULL);
+    CordonExit exit;
+
+    if (real == NULL)
+        return cordon_worktree_fail(error, "find", source);
+    /* The user chose the name, but the project chose where a link of that name leads. */
+    if (g_file_test(named, G_FILE_TEST_IS_SYMLINK))
+        return fail_for(error, source, "is a link; name what it leads to");
+    if (!cordon_session_exec(
+            session, &(CordonExec){ .argv = CORDON_STRV("test", "-d", target), .root = TRUE },
+            (int[]){ -1, -1, -1 }, &exit, error))
+        return FALSE;
+    return put_source(session, real,
+                      exit.status == 0 || g_str_has_suffix(destination, "/") ? inside : target,
+                      error);
+}
+
+typedef struct {
+    CordonChanges *changes;
+    const char *name;   /* of the source, which every record's path starts with */
+    const char *target; /* what that becomes, relative to changes->project */
+    int root;
+    guint64 room;
+    gboolean found;
+    GHashTable *seen;
+} Outward;
+
+static gboolean store_new(Outward *outward, CordonChange *change, const CordonWireRecord *record,
+                          int stream, GError **error)
+{
+    if (record->kind == CORDON_RECORD_LINK) {
+        g_autoptr(GBytes) target = g_bytes_new(record->target, strlen(record->target));
+
+        return cordon_changes_write(outward->changes, change, CORDON_NEW, CORDON_MODE_LINK, target,
+                                    error);
+    }
+    g_autofree char *file = cordon_changes_side_file(outward->changes, change, CORDON_NEW);
+    cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return cordon_worktree_fail(error, "create", file);
+    change->mode[CORDON_NEW] = cordon_mode_simplify(S_IFREG | record->mode);
+    change->size[CORDON_NEW] = record->size;
+    return cordon_get_bytes(stream, record->size, fd, error);
+}
+
+static gboolean take_record(const CordonWireRecord *record, int stream, gpointer data,
+                            GError **error)
+{
+    Outward *outward = data;
+    g_autofree char *path =
+        g_strconcat(outward->target, record->path + strlen(outward->name), NULL);
+    guint64 size = record->kind == CORDON_RECORD_FILE ? record->size : 0;
+    g_auto(CordonContent) old = { 0 };
+
+    outward->found = TRUE;
+    if (size > outward->room)
+        return cordon_fail(error, "there is not enough free disk space for that copy");
+    outward->room -= size;
+    if (record->kind == CORDON_RECORD_FOLDER)
+        return TRUE;
+    if (!cordon_change_path_check(path, NULL)) {
+        outward->changes->n_left_behind++;
+        return cordon_get_bytes(stream, size, -1, error);
+    }
+    if (!g_hash_table_add(outward->seen, g_strdup(path)))
+        return cordon_fail(error, "the guest sent one path twice");
+    CordonChange *change = cordon_changes_add(outward->changes, path);
+
+    /* With what is there now as the old side, it is replaced rather than merged with. */
+    return store_new(outward, change, record, stream, error) &&
+           cordon_worktree_read(outward->root, path, &old, error) &&
+           cordon_changes_write(outward->changes, change, CORDON_OLD,
+                                old.bytes ? cordon_mode_simplify(old.mode) : 0, old.bytes, error);
+}
+
+static int compare_changes(gconstpointer a, gconstpointer b)
+{
+    return strcmp((*(CordonChange *const *)a)->path, (*(CordonChange *const *)b)->path);
+}
+
+static gboolean check_shape(const Outward *outward, GError **error)
+{
+    const GPtrArray *files = outward->changes->files;
+
+    for (guint i = 0; i < files->len; i++) {
+        g_autofree char *above = g_strdup(((CordonChange *)files->pdata[i])->path);
+
+        while (cordon_change_path_ascend(above)) {
+            if (g_hash_table_contains(outward->seen, above))
+                return cordon_fail(error,
+                                   "the guest sent a path that leads through a file or link");
+        }
+    }
+    return TRUE;
+}
+
+/* Held files are known by their place in a project, so the copy is judged from that root. */
+static char *find_root(const CordonSession *session, const char *target, GError **error)
+{
+    const char *project = cordon_session_workspace(session)->project;
+    g_autofree char *parent = g_path_get_dirname(target);
+    char *root;
+
+    if (!g_file_test(parent, G_FILE_TEST_IS_DIR)) {
+        fail_for(error, parent, "is not a folder");
+        return NULL;
+    }
+    if (project != NULL && cordon_path_is_within(target, project))
+        return g_strdup(project);
+    root = cordon_project_find_root(parent, NULL);
+    return root ? root : g_steal_pointer(&parent);
+}
+
+/* Returns: where the copy goes, with no link in the folders above it. */
+static char *host_target(const char *destination, const char *name)
+{
+    gboolean into =
+        g_file_test(destination, G_FILE_TEST_IS_DIR) || g_str_has_suffix(destination, "/");
+    g_autofree char *folder = into ? g_strdup(destination) : g_path_get_dirname(destination);
+    g_autofree char *last = into ? g_strdup(name) : g_path_get_basename(destination);
+    g_autofree char *real = realpath(folder, NULL);
+
+    return g_build_filename(real ? real : folder, last, NULL);
+}
+
+CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
+                               const char *destination, const char *folder, GError **error)
+{
+    g_autofree char *path = guest_path(session, source);
+    g_autofree char *base = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *target = host_target(destination, name),
+                    *top = find_root(session, target, error);
+    cordon_autofd int root = top ? cordon_worktree_open(top, error) : -1;
+    g_autoptr(CordonChanges) changes =
+        root >= 0 ? cordon_changes_new(cordon_session_workspace(session)->name, folder, top, error)
+                  : NULL;
+    g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
+    struct statvfs disk;
+
+    if (changes == NULL)
+        return NULL;
+    const char *relative = target + strlen(top);
+    Outward outward = { changes, name, relative + (relative[0] == '/'), root, 0, FALSE, seen };
+
+    /* The set, the journal and the destination each hold a copy. */
+    if (statvfs(folder, &disk) == 0)
+        outward.room = (guint64)disk.f_bavail * disk.f_frsize / 3;
+    if (!cordon_change_path_check(outward.target, error) ||
+        !cordon_get(session, base, CORDON_STRV(name), take_record, &outward, error) ||
+        (!outward.found && !fail_for(error, path, "does not exist in the guest")) ||
+        !check_shape(&outward, error))
+        return NULL;
+    g_ptr_array_sort(changes->files, compare_changes);
+    return g_steal_pointer(&changes);
+}

@@ -1,0 +1,139 @@
+"""Reaching a running workspace: sync, cp, ports and ssh."""
+
+import socket
+import subprocess
+
+import pytest
+from harness import wait_for
+
+LINES = "".join(f"{number}\n" for number in range(20))
+ECHO_SERVER = """
+import socket
+server = socket.create_server(("127.0.0.1", 3000))
+print("up", flush=True)
+while True:
+    with server.accept()[0] as client:
+        client.sendall(b"echo " + client.makefile("rb").read())
+"""
+
+
+def inside(cordon, script):
+    return cordon("exec", "work", "--", "sh", "-ec", script).stdout
+
+
+def test_sync_merges_and_withholds(cordon):
+    cordon.commit({"both": LINES, "clash": "", "gone": "", "swap/old": "", ".gitignore": "*.o\n"})
+    cordon("create", "work", "--hide", "private")
+    inside(cordon, "sed -i s/^0$/guest/ both; echo guest | tee clash own; mkdir dir; >dir/own")
+    cordon.git("rm", "-rq", "gone", "swap")
+    cordon.write({"both": LINES.replace("19", "host"), "swap": "file\n", "new/deep": "new\n"})
+    cordon.write(dict.fromkeys(["clash", "own/x", "dir", ".env", "a.o", "private"], "host\n"))
+    (cordon.project / "link").symlink_to("new/deep")
+
+    assert cordon.json("sync", "work", status=1) == {
+        "updated": ["gone", "link", "new/deep", "swap", "swap/old"],
+        "merged": ["both"],
+        "conflicts": ["clash", "dir", "own/x"],
+    }
+    seen = inside(cordon, "head -1 both; tail -1 both; cat clash own swap link; ls -A")
+    assert seen.split() == [
+        *("guest", "host", "guest", "guest", "file", "new"),
+        *(".git", ".gitignore", "README.md", "both", "clash", "dir", "link", "new", "own", "swap"),
+    ]
+    # Only the guest's own work comes back, and only through apply.
+    patch = cordon("diff", "work").stdout
+    assert "+guest" in patch and "host" not in patch and "new/deep" not in patch
+    assert cordon.read("both").startswith("0\n")
+
+
+def test_sync_watch_follows_new_folders_until_the_workspace_ends(cordon):
+    cordon("create", "work")
+    watch = cordon.start("sync", "work", "--watch")
+    assert "up to date" in watch.stderr.readline()
+    for text in ("one", "two"):
+        cordon.write({"a/b/c": text})
+        wait_for(lambda text=text: inside(cordon, "cat a/b/c || :") == text, "the edit to arrive")
+    cordon("rm", "--yes", "work")
+    watch.wait(timeout=200)
+
+
+def test_cp_both_ways(cordon):
+    cordon("create", "work", "--hide", "kit/private")
+    cordon.write({".env": "mine", "kit/a": "a\n", "kit/id_rsa": "key", "kit/private": "x"})
+    cordon("cp", "kit", "work:/tmp")
+    cordon("cp", ".env", "work:/tmp/kit/renamed")
+    assert inside(cordon, "ls /tmp/kit; cat /tmp/kit/*") == "a\nrenamed\na\nmine"
+
+    inside(
+        cordon,
+        "cd /tmp; mkdir -p out/.vscode out/.git out/sub; echo x > out/sub/run; chmod 4755 out/sub/run\n"
+        "echo {} > out/.vscode/tasks.json; >out/.git/config; ln -s /etc out/etc; mkfifo out/pipe",
+    )
+    out = cordon.project / "out"
+    said = cordon("cp", "work:/tmp/out", ".", status=1).stderr
+    assert "out/.vscode/tasks.json" in said and "out/etc" in said
+    assert [path.name for path in out.iterdir()] == ["sub"]
+    assert (out / "sub/run").stat().st_mode & 0o7100 == 0o100
+    cordon("cp", "work:/tmp/out/.vscode", "out/", "--approve", "out/.vscode")
+    assert cordon.read("out/.vscode/tasks.json") == "{}\n"
+
+    cordon("cp", "work:README.md", cordon.home / "copy")
+    assert (cordon.home / "copy").read_text() == "hello\n"
+    for refused in (".env", ".git/config"):
+        cordon("cp", "work:README.md", refused, status=125)
+    assert cordon.read(".env") == "mine"
+    assert "does not exist" in cordon("cp", "work:missing", ".", status=125).stderr
+    # A link that is already on the host is not written through.
+    (cordon.root / "elsewhere/out").mkdir(parents=True)
+    (cordon.root / "elsewhere/out/sub").symlink_to(cordon.home)
+    cordon("cp", "work:/tmp/out", cordon.root / "elsewhere", status=1)
+    assert not (cordon.home / "run").exists()
+
+
+def ask(port, data, address="127.0.0.1"):
+    with socket.create_connection((address, port), timeout=200) as client:
+        client.sendall(data)
+        client.shutdown(socket.SHUT_WR)
+        return client.makefile("rb").read()
+
+
+def test_a_guest_server_is_on_the_hosts_loopback_only(cordon):
+    # Below the range that the kernel hands out, so nothing else in the test run takes them.
+    first, second = 23001, 23002
+    flags = ("--name", "work", "-p", f"{first}:3000")
+    run = cordon.start("run", *flags, "--", "python3", "-S", "-c", ECHO_SERVER)
+    assert run.stdout.readline() == "up\n"
+    assert ask(first, b"x" * 1000000) == b"echo " + b"x" * 1000000
+    with pytest.raises(ConnectionRefusedError):
+        ask(first, b"", "127.0.0.2")
+
+    with socket.create_server(("127.0.0.1", second)):
+        for words in (["port", "work", f"{second}:3000"], ["run", "-p", str(second), "--", "true"]):
+            assert f"127.0.0.1:{second}: Address already" in cordon(*words, status=125).stderr
+    cordon("port", "work", f"{second}:3000")
+    assert ask(second, b"hi") == b"echo hi"
+    cordon("port", "work", str(first), "--remove")
+    assert cordon.json("port", "work") == [{"host": second, "guest": 3000}]
+    with pytest.raises(ConnectionRefusedError):
+        ask(first, b"")
+
+
+def test_openssh_runs_a_command_and_copies_a_file(cordon):
+    cordon("create", "work", "-e", "GREETING=it's me")
+    done = cordon("ssh", "work", "--", 'echo "$GREETING $USER $PWD"; exit 3', status=3)
+    assert done.stdout == f"it's me user {cordon.project}\n"
+
+    config = cordon.home / "config"
+    config.write_text(cordon("ssh", "work", "--config").stdout)
+    (cordon.home / "file").write_text("copied")
+
+    def client(program, *words):
+        options = {"env": {"PATH": "/usr/bin:/bin"}, "stdin": subprocess.DEVNULL, "timeout": 250}
+        return subprocess.run([program, "-F", config, *words], capture_output=True, **options)
+
+    assert client("scp", cordon.home / "file", "cordon-work:").returncode == 0
+    assert inside(cordon, "cat file") == "copied"
+    back = client("ssh", "-oExitOnForwardFailure=yes", "-R2222:localhost:9", "cordon-work", "true")
+    assert b"forwarding failed" in back.stderr
+    settings = client("ssh", "-G", "cordon-work").stdout
+    assert b"forwardagent no" in settings and b"pubkeyauthentication false" in settings
