@@ -83,7 +83,7 @@ static gboolean take_option(const CordonCommand *command, char ***cursor, GArray
         return fail_unknown(command, **cursor, error);
     if (value && !option->argument)
         return cordon_fail(error, "--%s takes no value", option->name);
-    if (!value && option->argument && option->argument[0] != '[') {
+    if (!value && option->argument && !cordon_option_is_optional(option)) {
         value = *++*cursor;
         if (!value || g_str_equal(value, "--"))
             return cordon_fail(error, "--%s needs a value: --%s %s", option->name, option->name,

@@ -36,6 +36,13 @@ typedef struct {
 /* Runs any agent profile of the user's own. */
 extern const CordonCommand cordon_command_AGENT;
 
+/* Whether the argument may be left out: "[NAME]" may, "[HOST_PORT:]PORT" may not. */
+static inline gboolean cordon_option_is_optional(const CordonOption *option)
+{
+    return option->argument && option->argument[0] == '[' &&
+           g_str_has_suffix(option->argument, "]");
+}
+
 /* Ends with NULL. */
 extern const CordonCommand *const cordon_commands[];
 

@@ -9,7 +9,7 @@ char *cordon_option_form(const CordonOption *option)
     if (option->letter)
         g_string_append_printf(form, "-%c, ", option->letter);
     g_string_append_printf(form, "--%s", option->name);
-    if (option->argument && option->argument[0] == '[')
+    if (cordon_option_is_optional(option))
         g_string_append_printf(form, "[=%s", option->argument + 1);
     else if (option->argument)
         g_string_append_printf(form, " %s", option->argument);
