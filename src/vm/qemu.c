@@ -20,7 +20,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+#define FULL_BELOW_BLOCKS 1024
 
 struct CordonVm {
     char *folder;
@@ -137,12 +140,18 @@ static gboolean add_console(Launch *launch, GError **error)
     return TRUE;
 }
 
-/* Adds QEMU's last line of error output, if any, to the error. Returns FALSE. */
+/* Adds to the error what is known of why QEMU failed. Returns FALSE. */
 static gboolean add_complaint(CordonVm *vm, GError **error)
 {
     char text[4096];
     ssize_t length = read(vm->complaints, text, sizeof text - 1);
+    struct statvfs disk;
 
+    /* With no room for a page of its memory file, QEMU dies of SIGBUS and says nothing. */
+    if (statvfs(vm->folder, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail < FULL_BELOW_BLOCKS) {
+        g_clear_error(error);
+        return cordon_fail(error, CORDON_DISK_FULL_TEXT);
+    }
     if (length <= 0 || error == NULL || *error == NULL)
         return FALSE;
     text[length] = '\0';

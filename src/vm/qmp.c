@@ -73,7 +73,7 @@ static const char *ending_of(const json_t *event)
     }
     if (has_text(event, "event", "BLOCK_IO_ERROR") && has_text(data, "action", "stop")) {
         if (json_is_true(json_object_get(data, "nospace")))
-            return "the host's disk is full; free some space ('cordon prune' may help)";
+            return CORDON_DISK_FULL_TEXT;
         return "cannot write the guest's disk; check the host's disk, quota and file size limit";
     }
     if (has_text(event, "event", "MIGRATION") && has_text(data, "status", "failed"))

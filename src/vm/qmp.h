@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <jansson.h>
 
+#define CORDON_DISK_FULL_TEXT "the host's disk is full; free some space ('cordon prune' may help)"
+
 typedef struct {
     int fd;
     GString *input;

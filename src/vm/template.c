@@ -107,9 +107,12 @@ static void on_failed(void *data, const char *why)
     Boot *boot = data;
     g_autofree char *shown = cordon_text_escape(why);
 
-    on_machine_event(boot, 0);
-    if (boot->failure == NULL)
-        cordon_fail(&boot->failure, "%s", shown);
+    if (boot->failure != NULL)
+        return;
+    if (g_poll(&(GPollFD){ .fd = cordon_vm_channel_fd(boot->vm), .events = G_IO_HUP }, 1, 0) > 0)
+        cordon_vm_explain_end(boot->vm, &boot->failure);
+    else
+        cordon_fail(&boot->failure, "%s (CORDON_CONSOLE=FILE keeps its messages)", shown);
 }
 
 static gboolean await_ready(CordonVm *vm, int seconds, GError **error)
@@ -138,8 +141,7 @@ static gboolean await_ready(CordonVm *vm, int seconds, GError **error)
     g_autoptr(GError) failure = boot.failure;
     if (failure != NULL)
         return cordon_fail(error,
-                           "the guest did not boot: %s (CORDON_CONSOLE=FILE keeps its "
-                           "messages)",
+                           "the guest did not boot: %s",
                            failure->message);
     return boot.ready || cordon_fail(error, "the guest did not boot in %d seconds", seconds);
 }

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,21 @@ def test_a_qemu_that_does_not_start_leaves_no_template(cordon):
     shutil.copy(shutil.which("false"), path_with(cordon, "git", "bwrap") / "qemu-system-x86_64")
     assert "QEMU did not start" in complaint(cordon.sh("true", status=125))
     assert not list(cordon.cache.glob("templates/*/*"))
+
+
+def test_a_disk_too_small_for_the_template_is_named(cordon):
+    cordon.own_templates()
+    templates = cordon.cache / "templates"
+    templates.mkdir()
+    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(8 << 20), "--tmpfs", templates]
+    if not shutil.which("bwrap") or subprocess.run([*small_disk, "true"], check=False).returncode:
+        pytest.skip("this user cannot mount a small disk")
+    script = '"$0" run --accel tcg -- touch ran; echo $?; find "$1" -type f -size +0'
+    command = [*small_disk, "sh", "-c", script, cordon.program, templates]
+    done = subprocess.run(
+        command, cwd=cordon.project, env=cordon.env, capture_output=True, text=True, check=False
+    )
+    assert done.stdout == "125\n" and "disk is full" in complaint(done)
 
 
 def test_doctor_agrees_with_a_run_about_the_accelerator(cordon):

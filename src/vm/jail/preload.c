@@ -14,10 +14,13 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
+
+#define SMALL_PAGE_BYTES ((size_t)32 << 20)
 
 static int memory_copy = -1;
 
@@ -55,5 +58,19 @@ EXPORT int fallocate64(int fd, int mode, off64_t offset, off64_t length)
     if (fd == memory_copy && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return 0;
     return (int)syscall(SYS_fallocate, fd, mode, offset, length);
+}
+
+/*
+ * QEMU asks for huge pages in its code cache and in every small ROM. A short run or an idle guest
+ * only pays for clearing and holding them, so the start of each such area keeps small pages.
+ */
+EXPORT int madvise(void *start, size_t length, int advice)
+{
+    if (advice != MADV_HUGEPAGE)
+        return (int)syscall(SYS_madvise, start, length, advice);
+    if (length <= SMALL_PAGE_BYTES)
+        return (int)syscall(SYS_madvise, start, length, MADV_NOHUGEPAGE);
+    syscall(SYS_madvise, start, length, MADV_HUGEPAGE);
+    return (int)syscall(SYS_madvise, start, SMALL_PAGE_BYTES, MADV_NOHUGEPAGE);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
