@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 /* The file is one hole, so there is nothing to zero; and fewer blocks written are fewer to copy. */
-#define EXT4_FEATURES \
-    "none,has_journal,ext_attr,dir_index,filetype,extent,flex_bg,sparse_super,sparse_super2," \
-    "large_file,huge_file,uninit_bg,dir_nlink,extra_isize"
-#define EXT4_OPTIONS "assume_storage_prezeroed=1,nodiscard,num_backup_sb=0,root_owner=0:0"
+static const char features[] =
+    "none,has_journal,ext_attr,dir_index,filetype,extent,flex_bg,sparse_super,sparse_super2,"
+    "large_file,huge_file,uninit_bg,dir_nlink,extra_isize";
+static const char options[] = "assume_storage_prezeroed=1,nodiscard,num_backup_sb=0,root_owner=0:0";
 
 static void pad(GString *archive)
 {
@@ -99,8 +99,8 @@ gboolean cordon_boot_make_scratch(const CordonMachine *machine, const char *path
         return FALSE;
 
     const CordonSpawn format = {
-        .argv = CORDON_STRV(mke2fs, "-qF", "-b4096", "-I256", "-i8192", "-m0", "-O", EXT4_FEATURES,
-                            "-E", EXT4_OPTIONS, unfinished),
+        .argv = CORDON_STRV(mke2fs, "-qF", "-b4096", "-I256", "-i8192", "-m0", "-O", features, "-E",
+                            options, unfinished),
         .env = CORDON_STRV("MKE2FS_CONFIG=/dev/null"),
     };
     output = cordon_run_checked(&format, NULL, 65536, error);

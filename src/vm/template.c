@@ -140,9 +140,7 @@ static gboolean await_ready(CordonVm *vm, int seconds, GError **error)
 
     g_autoptr(GError) failure = boot.failure;
     if (failure != NULL)
-        return cordon_fail(error,
-                           "the guest did not boot: %s",
-                           failure->message);
+        return cordon_fail(error, "the guest did not boot: %s", failure->message);
     return boot.ready || cordon_fail(error, "the guest did not boot in %d seconds", seconds);
 }
 

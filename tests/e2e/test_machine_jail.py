@@ -26,7 +26,9 @@ print(attempt(lambda: socket.create_connection(("127.0.0.1", int(sys.argv[3]))))
 
 
 def layers(cordon):
-    return {check["name"] for check in cordon.json("doctor", status=None) if check["status"] == "ok"}
+    return {
+        check["name"] for check in cordon.json("doctor", status=None) if check["status"] == "ok"
+    }
 
 
 def start_and_find_qemu(cordon, script, **options):

@@ -84,7 +84,9 @@ def test_kvm_boots_a_template_resumes_saves_and_restores(cordon):
     else:
         stage(cordon)
         flags = ("--accel", "tcg", "--include", "stage", "--discard")
-        output = cordon("run", *flags, "--", "sudo", "sh", "-ec", NEST, SCENARIO, timeout=1200).stdout
+        output = cordon(
+            "run", *flags, "--", "sudo", "sh", "-ec", NEST, SCENARIO, timeout=1200
+        ).stdout
 
     assert output.startswith("hello\n") and "kvm-clock" in output and "\nguest\n" in output
     assert re.search(r'"accelerator": ?"kvm"', output) and output.endswith("remembered\n")
