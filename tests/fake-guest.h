@@ -22,7 +22,8 @@ static inline void fake_write(const char *folder, const char *path, const char *
     g_autofree char *file = g_build_filename(folder, path, NULL);
     g_autofree char *parent = g_path_get_dirname(file);
 
-    g_assert_true(cordon_make_dir(parent, NULL) && cordon_write_file(file, text, strlen(text), NULL));
+    g_assert_true(cordon_make_dir(parent, NULL) &&
+                  cordon_write_file(file, text, strlen(text), NULL));
 }
 
 static inline FakeWorkspace fake_workspace_new(void)
@@ -86,10 +87,15 @@ static inline gboolean fake_git(const char *const *args G_GNUC_UNUSED, GBytes *i
     return cordon_write_all(output, speech->bytes, speech->size);
 }
 
-static inline CordonChanges *fake_collect(const FakeWorkspace *fake, FakeSpeech speech, GError **error)
+static inline CordonChanges *fake_collect(const FakeWorkspace *fake, FakeSpeech speech,
+                                          GError **error)
 {
     const CordonCollection collection = {
-        .name = FAKE_NAME, .project = fake->project, .base = fake->base, .git = fake_git, .git_data = &speech,
+        .name = FAKE_NAME,
+        .project = fake->project,
+        .base = fake->base,
+        .git = fake_git,
+        .git_data = &speech,
     };
     int ends[2];
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/gate.h"
 #include "cli/show.h"
+#include "review/held.h"
 
 typedef struct {
     const CordonChanges *changes;
@@ -99,6 +100,10 @@ static gboolean offer_commits(Picker *picker, gboolean *wanted, GError **error)
 
 gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error)
 {
+    /* A yes is an approval, so each question must show the verdict as it is now. */
+    if (!cordon_held_judge(changes, error))
+        return FALSE;
+
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, FALSE, error);
     g_auto(CordonScreen) screen = cordon_screen_new(fd);
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);

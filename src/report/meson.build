@@ -1,0 +1,1 @@
+core_sources += files('changes.c', 'page.c', 'report.c', 'traffic.c')

@@ -34,5 +34,8 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
 /* Takes back the last apply to @project. Returns: the name of the set, which is pending again. */
 char *cordon_undo(const char *project, GError **error);
 
+/* Deletes what undo would need, where the workspace itself is gone. */
+void cordon_undo_prune(void);
+
 /* Rolls back whatever a crash left half applied. Cheap: every command starts with it. */
 gboolean cordon_apply_recover(GError **error);

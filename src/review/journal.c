@@ -444,3 +444,21 @@ char *cordon_undo(const char *project, GError **error)
         return NULL;
     return g_strdup(cordon_json_string(facts, "name"));
 }
+
+void cordon_undo_prune(void)
+{
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "undo", NULL);
+    g_autoptr(GDir) undos = g_dir_open(folder, 0, NULL);
+
+    for (const char *key; undos != NULL && (key = g_dir_read_name(undos)) != NULL;) {
+        g_auto(Place) place = { 0 };
+        gboolean locked = strchr(key, '.') == NULL && place_lock(&place, key, LOCK_EX, NULL);
+        g_autoptr(json_t) facts = locked ? load_facts(place.done, NULL) : NULL;
+        g_autofree char *workspace = facts == NULL ? NULL
+            : cordon_path(CORDON_DIR_STATE, "workspaces", cordon_json_string(facts, "name"), NULL);
+
+        /* A draft is deleted when its place is let go. */
+        if (workspace != NULL && !g_file_test(workspace, G_FILE_TEST_EXISTS))
+            move(place.done, place.draft, NULL);
+    }
+}

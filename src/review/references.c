@@ -36,8 +36,8 @@ struct CordonReferences {
     GHashTable *folders; /* folded folder on the way to a script -> the file that names it */
     GHashTable *scripts; /* names of package scripts */
     GHashTable *sources; /* files that have been queued; owns the strings used as "by" */
+    GHashTable *tried;   /* "naming folder word": words repeat, and so do folders */
     GQueue unread;
-    guint words;
 };
 
 typedef struct {
@@ -57,6 +57,7 @@ void cordon_references_free(CordonReferences *references)
     g_hash_table_unref(references->folders);
     g_hash_table_unref(references->scripts);
     g_hash_table_unref(references->sources);
+    g_hash_table_unref(references->tried);
     g_queue_clear(&references->unread);
     g_free(references);
 }
@@ -104,7 +105,8 @@ static void add_everywhere(CordonReferences *references, const char *word, Namin
 {
     g_autofree char *folder = g_strdup(*by == '/' ? "x" : by);
 
-    while (cordon_change_path_ascend(folder) && references->words++ < WORDS_MAX) {
+    while (cordon_change_path_ascend(folder) && g_hash_table_size(references->tried) < WORDS_MAX &&
+ g_hash_table_add(references->tried, g_strdup_printf("%d %s\n%s", naming, folder, word))) {
         g_autofree char *path = cordon_survey_resolve(references->survey, folder, word, FALSE);
         if (path != NULL)
             add_path(references, path, naming, by);
@@ -306,6 +308,7 @@ CordonReferences *cordon_references_find(const CordonSurvey *survey, GError **er
     references->folders = cordon_change_path_table(NULL);
     references->scripts = cordon_change_path_table(NULL);
     references->sources = cordon_change_path_table(NULL);
+    references->tried = cordon_change_path_table(NULL);
     if (!read_git_settings(references, error))
         return NULL;
 

@@ -35,8 +35,8 @@ static void round_trip(CordonChanges *changes)
         cordon_patch_append(patch, changes->files->pdata[i], text, &error);
     g_assert_no_error(error);
 
-    g_autoptr(CordonApplied) applied =
-        cordon_apply(changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
+    g_autoptr(CordonApplied) applied = cordon_apply(
+        changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
     g_assert_no_error(error);
     fake_assert_contained(&fake);
     if (applied->applied->len > 0)
@@ -51,7 +51,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         atexit(clean_up);
 
         /* As after a run: with no machine there is no base to advance, which would only grow. */
-        g_autofree char *machine = cordon_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, "machine", NULL);
+        g_autofree char *machine =
+            cordon_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, "machine", NULL);
         cordon_remove_tree(machine, NULL);
     }
 

@@ -7,9 +7,18 @@
 
 #include <sys/stat.h>
 
-#define FILE_AT(name, ...) { .kind = CORDON_RECORD_FILE, .path = name, __VA_ARGS__ }
-#define LINK_AT(name, to) { .kind = CORDON_RECORD_LINK, .path = name, .target = to }
-#define MARK(what, name) { .kind = CORDON_RECORD_##what, .path = name }
+#define FILE_AT(name, ...) \
+    { \
+        .kind = CORDON_RECORD_FILE, .path = name, __VA_ARGS__ \
+    }
+#define LINK_AT(name, to) \
+    { \
+        .kind = CORDON_RECORD_LINK, .path = name, .target = to \
+    }
+#define MARK(what, name) \
+    { \
+        .kind = CORDON_RECORD_##what, .path = name \
+    }
 #define END MARK(END, NULL)
 #define GIB (G_GUINT64_CONSTANT(1) << 30)
 
@@ -27,8 +36,8 @@ static CordonChanges *collect(const CordonWireRecord *records, GError **error)
 static void apply_all(CordonChanges *changes)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(CordonApplied) applied =
-        cordon_apply(changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
+    g_autoptr(CordonApplied) applied = cordon_apply(
+        changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
 
     g_assert_no_error(error);
     g_assert_cmpuint(applied->applied->len, ==, changes->files->len);
@@ -76,12 +85,15 @@ static void test_impossible_records_are_refused(void)
         { "more files", { FILE_AT("x"), END, FILE_AT("x"), FILE_AT("y"), END } },
         { "far more", { FILE_AT("x"), END, FILE_AT("x", .size = G_MAXINT64) } },
         { "there is room for",
-          { FILE_AT("1", .size = 4 * GIB), FILE_AT("2", .size = 4 * GIB), FILE_AT("3", .size = 4 * GIB),
-            FILE_AT("4", .size = 4 * GIB), FILE_AT("5", .size = 4 * GIB), FILE_AT("6", .size = 4 * GIB),
-            FILE_AT("7", .size = 4 * GIB), FILE_AT("8", .size = 4 * GIB), FILE_AT("9", .size = 1), END } },
+          { FILE_AT("1", .size = 4 * GIB), FILE_AT("2", .size = 4 * GIB),
+            FILE_AT("3", .size = 4 * GIB), FILE_AT("4", .size = 4 * GIB),
+            FILE_AT("5", .size = 4 * GIB), FILE_AT("6", .size = 4 * GIB),
+            FILE_AT("7", .size = 4 * GIB), FILE_AT("8", .size = 4 * GIB), FILE_AT("9", .size = 1),
+            END } },
         { "\\x1b[2J", { { .kind = CORDON_RECORD_ERROR, .target = "\033[2J" } } },
     };
-    g_autoptr(CordonChanges) earlier = collect((CordonWireRecord[]){ MARK(REMOVE, "a"), END, END, { 0 } }, NULL);
+    g_autoptr(CordonChanges) earlier =
+        collect((CordonWireRecord[]){ MARK(REMOVE, "a"), END, END, { 0 } }, NULL);
 
     g_assert_cmpuint(earlier->files->len, ==, 1);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -121,13 +133,24 @@ static void test_forbidden_paths_stay_behind(void)
     for (guint i = 0; i < CORDON_CHANGE_DEPTH_MAX; i++)
         g_string_append(deep, "/x");
 
-    g_autoptr(CordonChanges) changes = collect(
-        (CordonWireRecord[]){ FILE_AT(".git/config"), FILE_AT(".GIT/config"), FILE_AT("d/.Git"),
-                              FILE_AT(".git. /x"), FILE_AT("GIT~1/x"), FILE_AT(".git::$INDEX_ALLOCATION/x"),
-                              FILE_AT(".g\u200cit/x"), FILE_AT(".g\u0131t/x"), FILE_AT(deep->str),
-                              FILE_AT(long_name), FILE_AT("huge", .size = 5 * GIB), FILE_AT("git"), END,
-                              FILE_AT("git", .mode = 06777), END, { 0 } },
-        NULL);
+    g_autoptr(CordonChanges) changes =
+        collect((CordonWireRecord[]){ FILE_AT(".git/config"),
+                                      FILE_AT(".GIT/config"),
+                                      FILE_AT("d/.Git"),
+                                      FILE_AT(".git. /x"),
+                                      FILE_AT("GIT~1/x"),
+                                      FILE_AT(".git::$INDEX_ALLOCATION/x"),
+                                      FILE_AT(".g\u200cit/x"),
+                                      FILE_AT(".g\u0131t/x"),
+                                      FILE_AT(deep->str),
+                                      FILE_AT(long_name),
+                                      FILE_AT("huge", .size = 5 * GIB),
+                                      FILE_AT("git"),
+                                      END,
+                                      FILE_AT("git", .mode = 06777),
+                                      END,
+                                      { 0 } },
+                NULL);
 
     g_assert_cmpuint(changes->n_left_behind, ==, 11);
     g_assert_cmpuint(changes->files->len, ==, 1);
@@ -139,10 +162,12 @@ static void test_forbidden_paths_stay_behind(void)
 
 static void test_link_is_replaced_not_followed(void)
 {
-    g_autoptr(CordonChanges) changes =
-        collect((CordonWireRecord[]){ MARK(REMOVE, "out"), FILE_AT("out/victim"), END, FILE_AT("out/victim"), END, { 0 } }, NULL);
-    g_autoptr(CordonApplied) partly =
-        cordon_apply(changes, &(CordonApplyOptions){ .skip = (const char *[]){ "ou[t]", NULL } }, NULL);
+    g_autoptr(CordonChanges) changes = collect(
+        (CordonWireRecord[]){
+            MARK(REMOVE, "out"), FILE_AT("out/victim"), END, FILE_AT("out/victim"), END, { 0 } },
+        NULL);
+    g_autoptr(CordonApplied) partly = cordon_apply(
+        changes, &(CordonApplyOptions){ .skip = (const char *[]){ "ou[t]", NULL } }, NULL);
 
     g_assert_cmpuint(partly->applied->len, ==, 0);
     apply_all(changes);
