@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "image/image.h"
+#include "review/apply.h"
 #include "vm/template.h"
 #include "workspace/standby.h"
 #include "workspace/store.h"
@@ -82,6 +83,7 @@ static int prune(const CordonArgs *args, GError **error)
     for (guint i = 0; i < list->len; i++)
         if (!prune_workspace(list->pdata[i], args, &freed, error))
             return CORDON_EXIT_FAILURE;
+    cordon_undo_prune();
     freed += measure(packs);
     if (!cordon_remove_tree(packs, error))
         return CORDON_EXIT_FAILURE;

@@ -454,8 +454,10 @@ void cordon_undo_prune(void)
         g_auto(Place) place = { 0 };
         gboolean locked = strchr(key, '.') == NULL && place_lock(&place, key, LOCK_EX, NULL);
         g_autoptr(json_t) facts = locked ? load_facts(place.done, NULL) : NULL;
-        g_autofree char *workspace = facts == NULL ? NULL
-            : cordon_path(CORDON_DIR_STATE, "workspaces", cordon_json_string(facts, "name"), NULL);
+        g_autofree char *workspace = facts == NULL
+                                         ? NULL
+                                         : cordon_path(CORDON_DIR_STATE, "workspaces",
+                                                       cordon_json_string(facts, "name"), NULL);
 
         /* A draft is deleted when its place is let go. */
         if (workspace != NULL && !g_file_test(workspace, G_FILE_TEST_EXISTS))

@@ -105,8 +105,9 @@ static void add_everywhere(CordonReferences *references, const char *word, Namin
 {
     g_autofree char *folder = g_strdup(*by == '/' ? "x" : by);
 
-    while (cordon_change_path_ascend(folder) && g_hash_table_size(references->tried) < WORDS_MAX &&
- g_hash_table_add(references->tried, g_strdup_printf("%d %s\n%s", naming, folder, word))) {
+    while (
+        cordon_change_path_ascend(folder) && g_hash_table_size(references->tried) < WORDS_MAX &&
+        g_hash_table_add(references->tried, g_strdup_printf("%d %s\n%s", naming, folder, word))) {
         g_autofree char *path = cordon_survey_resolve(references->survey, folder, word, FALSE);
         if (path != NULL)
             add_path(references, path, naming, by);
