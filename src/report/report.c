@@ -43,8 +43,14 @@ static void add_words(GString *page, const char *label, const json_t *array, con
     g_auto(GStrv) words = cordon_json_to_strv(array);
 
     cordon_html(page, "<dt>%s<dd>%s", label, words[0] == NULL ? none : "");
-    for (guint i = 0; words[i] != NULL; i++)
-        cordon_html(page, "<code class=word>%s</code> ", words[i]);
+    for (guint i = 0; words[i] != NULL; i++) {
+        g_auto(GStrv) lines = g_strsplit(words[i], "\n", -1);
+
+        cordon_html(page, "<code class=word>%s", lines[0]);
+        for (guint n = 1; lines[0] != NULL && lines[n] != NULL; n++)
+            cordon_html(page, "<br>%s", lines[n]);
+        cordon_html(page, "</code> ");
+    }
     cordon_html(page, "\n");
 }
 
@@ -111,10 +117,11 @@ static void add_tiles(GString *page, const CordonChanges *changes, const json_t 
         tokens += cordon_json_int(entry, "input_tokens") + cordon_json_int(entry, "output_tokens");
     }
     cordon_html(page, "<nav>\n");
-    add_tile(page, "changes", "", totals.files, "files changed");
-    add_tile(page, "changes", "", totals.commits, "commits");
+    add_tile(page, "changes", "", totals.files,
+             totals.files == 1 ? "file changed" : "files changed");
+    add_tile(page, "changes", "", totals.commits, totals.commits == 1 ? "commit" : "commits");
     add_tile(page, "held", "held", totals.held, "held");
-    add_tile(page, "traffic", "", requests, "requests");
+    add_tile(page, "traffic", "", requests, requests == 1 ? "request" : "requests");
     add_tile(page, "traffic", "refused", refused, "refused");
     add_tile(page, "tokens", "", tokens, "tokens");
     cordon_html(page, "</nav>\n");

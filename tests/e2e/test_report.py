@@ -17,7 +17,7 @@ sed -i 's/a - b/a + b/' src/add.py; git commit -qam "Fix add $BAIT"
 mkdir .cursor; echo '{"command": "x"}' > .cursor/mcp.json
 printf '%s\n\033[2J\342\200\256\377\n' "$BAIT" > '<b>name'; printf '\0' > blob; seq 1500 > long"""
 TAGS = """html head body tbody meta title style main p h1 h2 dl dt dd code nav a b table tr th td div i span details
-summary ul li ins del""".split()
+summary br ul li ins del""".split()
 
 
 class Page(HTMLParser):
@@ -62,7 +62,7 @@ def check(html, bait):
     assert all(value.startswith("#") for name, value in page.attributes if name in ("href", "src"))
     assert REAL not in html and "\x1b" not in html and "\u202e" not in html
     for fact in (
-        "5 files changed 1 commits 1 held 3 requests 1 refused 154 tokens",
+        "5 files changed 1 commit 1 held 3 requests 1 refused 154 tokens",
         ".cursor/mcp.json starts a program when Cursor opens this folder pending",
         "cordon allow busy elsewhere.test",
         "KEY api.test 1",

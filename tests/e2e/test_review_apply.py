@@ -53,8 +53,12 @@ def test_changes_wait_for_apply_and_can_be_undone(cordon):
 
 def test_edits_on_both_sides_merge_or_conflict(cordon):
     cordon.commit({"apart": POEM, "same": POEM, "blob": b"\0a", "doomed": "x\n", "dir/f": "x\n"})
-    cordon.sh("sed -i 's/line 1$/guest/' apart same; printf '\\0b' > blob; rm -r doomed dir; : > dir")
-    cordon.write({"apart": POEM.replace("line 18", "host"), "same": POEM.replace("line 1\n", "host\n")})
+    cordon.sh(
+        "sed -i 's/line 1$/guest/' apart same; printf '\\0b' > blob; rm -r doomed dir; : > dir"
+    )
+    cordon.write(
+        {"apart": POEM.replace("line 18", "host"), "same": POEM.replace("line 1\n", "host\n")}
+    )
     cordon.write({"blob": b"\0c", "doomed": "edited\n", "dir/mine": "x\n"})
     before = snapshot(cordon.project)
 
@@ -119,7 +123,17 @@ def test_answers_given_in_advance(cordon):
     cordon.sh("echo x > b", "--discard")
     assert sorted(snapshot(cordon.project)) == ["README.md", "a"]
 
-    run = cordon.start("run", "--apply", "--name", "two", "--", "sh", "-c", "echo g > a; echo; cat", stdin=subprocess.PIPE)
+    run = cordon.start(
+        "run",
+        "--apply",
+        "--name",
+        "two",
+        "--",
+        "sh",
+        "-c",
+        "echo g > a; echo; cat",
+        stdin=subprocess.PIPE,
+    )
     run.stdout.readline()
     cordon.write({"a": "host\n"})
     assert "conflict in a" in run.communicate("")[1]

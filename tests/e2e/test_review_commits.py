@@ -2,7 +2,9 @@
 
 
 def branches(cordon):
-    lines = cordon.git("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads/cordon")
+    lines = cordon.git(
+        "for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads/cordon"
+    )
     return dict(line.split() for line in lines.splitlines())
 
 
@@ -40,7 +42,9 @@ def test_commits_keep_their_ids_and_settings_stay_behind(cordon):
 def test_held_files_in_any_commit_keep_the_branch_back(cordon):
     cordon.commit({".claude/settings.json": "lax\n"})
     cordon.commit({".claude/settings.json": "strict\n"})
-    cordon.git("branch", "cordon/sly", cordon.git("commit-tree", "-m", "mine", "HEAD^{tree}").strip())
+    cordon.git(
+        "branch", "cordon/sly", cordon.git("commit-tree", "-m", "mine", "HEAD^{tree}").strip()
+    )
     mine = branches(cordon)
     cordon.sh(
         """echo evil > .envrc; ln -s /etc out; git add .; git commit -qm add
@@ -62,7 +66,9 @@ def test_branch_commits_the_leftovers_and_leaves_the_work_tree(cordon):
     cordon.commit({"gone": "x\n", "untouched": "x\n"})
     cordon.write({"README.md": "unfinished\n", "untouched": "unfinished\n"})
     script = "echo a > a; git add a; git commit -qm one; git rev-parse HEAD; rm gone"
-    done = cordon.sh(script + "; echo x >> README.md; ln -s a link; echo x > .envrc", "--name", "pr")
+    done = cordon.sh(
+        script + "; echo x >> README.md; ln -s a link; echo x > .envrc", "--name", "pr"
+    )
     status = cordon.git("status", "--porcelain")
 
     said = cordon("apply", "--branch").stderr

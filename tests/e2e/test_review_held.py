@@ -27,7 +27,9 @@ FAMILIES = {
         .env.example/.claude/x""",
 }
 MARKED = "Makefile .gitignore conftest.py vite.config.ts pyproject.toml go.mod .env.sample".split()
-ORDINARY = "src/main.c src/head/x.c docs/claude.txt .github/ISSUE_TEMPLATE/a.md src/cursor.c".split()
+ORDINARY = (
+    "src/main.c src/head/x.c docs/claude.txt .github/ISSUE_TEMPLATE/a.md src/cursor.c".split()
+)
 
 
 def unpack(cordon, files, script="true"):
@@ -84,8 +86,11 @@ def test_what_an_unchanged_hook_names_is_held(cordon):
     cordon.git("config", "filter.x.clean", "sh ./clean.sh")
     (cordon.project / ".git/hooks").mkdir(exist_ok=True)
     (cordon.project / ".git/hooks/pre-push").symlink_to("../../scripts/push")
-    named = """scripts/hook.sh scripts/lib.sh server/main.py server/helper.py docs/style.md clean.sh
-        local-settings tools/ls checks/pre-commit scripts/push""".split() + ["web/bin/my tool"]
+    named = (
+        """scripts/hook.sh scripts/lib.sh server/main.py server/helper.py docs/style.md clean.sh
+        local-settings tools/ls checks/pre-commit scripts/push""".split()
+        + ["web/bin/my tool"]
+    )
     innocent = ["src/app.py", "web/src/main.c", "scripts/other.sh", "README.md"]
     files = dict.fromkeys(named + innocent, "x\n") | {"package.json": '{"scripts": {"lint": "x"}}'}
     changes = unpack(cordon, files)

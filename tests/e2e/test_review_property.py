@@ -29,7 +29,10 @@ def entries(root):
     found = []
     for top, folders, files in os.walk(os.fsencode(root)):
         folders[:] = [name for name in folders if name != b".git"]
-        found += [b"./" + os.path.relpath(os.path.join(top, n), os.fsencode(root)) for n in folders + files]
+        found += [
+            b"./" + os.path.relpath(os.path.join(top, n), os.fsencode(root))
+            for n in folders + files
+        ]
     return sorted(found)
 
 
