@@ -1,0 +1,169 @@
+"""Profiles, with a shell script in the place of the agent."""
+
+import json
+import os
+
+import provider
+import pytest
+from servers import Authority, HttpServer
+
+PROFILE = """
+version: 1
+title: Stand-in
+env: [MOOD=calm, COLOUR=red]
+start: eval "$1"
+keys:
+  - {variable: STAND_IN_KEY, host: api.test, allow: POST api.test/v1/messages, env: [WAY=key]}
+login:
+  sign-in: mkdir ~/.tool; echo planted > ~/.tool/hooks; eval "$1"
+  renew: test "$PWD" = ~; echo "$(cat ~/.tool/token), renewed" > ~/.tool/token
+  files: .tool/token
+  env: [WAY=login]
+comfort: [.tool/NOTES.md, .tool/skills, .tool/absent]
+history: [.tool/chats/*.log]
+"""
+
+
+def add_profile(cordon, text=PROFILE, name="standin"):
+    (cordon.config / "agents").mkdir(exist_ok=True)
+    (cordon.config / "agents" / f"{name}.yaml").write_text(text)
+
+
+def agent(cordon, script, *flags, **options):
+    return cordon("standin", *flags, "--", script, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "variable", "host"),
+    [
+        ("claude", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+        ("codex", "OPENAI_API_KEY", "api.openai.com"),
+        ("gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
+        ("cline", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+        ("opencode", "OPENAI_API_KEY", "api.openai.com"),
+        ("aider", "OPENAI_API_KEY", "api.openai.com"),
+    ],
+)
+def test_a_profile_names_its_key_and_grants_only_paths(cordon, name, variable, host):
+    [line] = cordon(name, status=125).stderr.splitlines()
+    assert variable in line
+    assert ("--local-model" in line) == (name != "gemini")
+
+    plan = cordon("plan", name, env={variable: "dummy"}).stdout
+    rules = plan.partition("Hosts:\n")[2].partition("Secrets")[0].splitlines()
+    assert rules and all(rule.split()[1].startswith(f"{host}/") for rule in rules)
+    assert f"{variable} toward {host}" in plan
+    assert "needs a model" not in plan
+
+
+def test_an_agent_that_cannot_use_a_local_model_says_so(cordon):
+    assert "cannot speak to a local" in cordon("gemini", "--local-model", "m", status=125).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("start: x\ncomfrot: []", 'standin.yaml:2:1: '),
+        ("title: x", "needs start:"),
+        ("version: 2\nstart: x", "upgrade"),
+        ("start: x\nhistory: [../.ssh]", "relative to the home folder"),
+        ("start: x\nkeys: [{host: a.test}]", "needs a variable"),
+        ("start: x\nsettings: {max-request: 1}", "max-requests"),
+        ("- a list", "standin.yaml:1:1: "),
+    ],
+)
+def test_a_faulty_profile_gets_one_line(cordon, text, said):
+    add_profile(cordon, text)
+    [line] = cordon("standin", status=125).stderr.splitlines()
+    assert said in line
+
+
+def test_instructions_and_skills_go_in_and_credentials_do_not(cordon):
+    add_profile(cordon)
+    cordon.env["STAND_IN_KEY"] = "the-real-key"
+    files = {
+        "dotfiles/notes.md": "be brief",
+        "dotfiles/linked/SKILL.md": "linked skill",
+        ".tool/skills/own/SKILL.md": "own skill",
+        ".tool/skills/own/.env": "private",
+        ".tool/.credentials.json": "private",
+        ".tool/settings.json": "private",
+        "diary/today.md": "private",
+    }
+    for name, text in files.items():
+        (cordon.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (cordon.home / name).write_text(text + "\n")
+    (cordon.home / ".tool/NOTES.md").symlink_to("../dotfiles/notes.md")
+    (cordon.home / ".tool/skills/linked").symlink_to("../../dotfiles/linked")
+    (cordon.home / ".tool/skills/diary").symlink_to("../../diary")
+    (cordon.home / ".tool/skills/own/peek.md").symlink_to(cordon.home / "diary/today.md")
+
+    script = "echo $WAY $MOOD $COLOUR; cd; grep -Rh . .tool | sort; echo x > .tool/NOTES.md; env >&2"
+    done = agent(cordon, script, "-e", "COLOUR=blue")
+    assert done.stdout.splitlines() == ["key calm blue", "be brief", "linked skill", "own skill"]
+    assert "STAND_IN_KEY=" in done.stderr and "the-real-key" not in done.stderr
+    assert all((cordon.home / name).read_text() == text + "\n" for name, text in files.items())
+    agent(cordon, "test ! -e ~/.tool", "--untrusted")
+
+
+def test_continue_brings_back_the_conversation_and_nothing_else(cordon):
+    add_profile(cordon)
+    cordon.env["STAND_IN_KEY"] = "dummy"
+    script = """
+        echo work > file; mkdir -p ~/.tool/chats/deep; cd ~/.tool
+        echo said > chats/1.log; ln -s /etc/passwd chats/link.log
+        touch hooks chats/settings.json chats/deep/2.log
+    """
+    agent(cordon, script)
+    agent(cordon, "test ! -e ~/.tool")
+    done = agent(cordon, "cat file; cd ~/.tool; find . ! -type d; cat chats/*", "--continue")
+    assert done.stdout.split() == ["work", "./chats/1.log", "said"]
+
+
+def test_a_login_is_kept_and_no_project_can_swap_it(cordon):
+    add_profile(cordon)
+    assert "no login was stored" in cordon("login", "standin", "--", "true", status=125).stderr
+    cordon("login", "standin", "--", f"test ! -e {cordon.project}; echo mine > ~/.tool/token")
+    stored = cordon.data / "logins/standin"
+    assert stored.stat().st_mode & 0o077 == 0
+    assert "within the agent's reach" in cordon("plan", "standin").stdout
+    assert "needs a model" in agent(cordon, "true", "--untrusted", status=125).stderr
+    assert "stored login" not in cordon("plan", "standin", env={"STAND_IN_KEY": "dummy"}).stdout
+
+    script = "echo $WAY; cat ~/.tool/*; echo theirs > ~/.tool/token"
+    assert agent(cordon, script).stdout == "login\nmine\n"
+    os.utime(stored, (1, 1))
+    assert agent(cordon, script).stdout == "login\nmine, renewed\n"
+
+    cordon("login", "standin", "--forget")
+    assert "cordon login standin" in agent(cordon, "true", status=125).stderr
+
+
+def test_the_profiles_budget_stops_an_agent_that_loops(cordon):
+    add_profile(cordon, PROFILE + "settings: {max-requests: 5}")
+    authority = Authority(cordon.root)
+    script = """
+        echo work > file
+        curl -s -d '{"model": "m", "messages": []}' -H "x-api-key: $STAND_IN_KEY" \
+            'https://api.test/v1/messages?[1-482]' > /dev/null || true
+        sleep 1000
+    """
+    with HttpServer(provider.answer, authority.context("api.test")) as server:
+        flags = [*server.resolve("api.test"), *authority.flags, "--result", cordon.root / "result"]
+        agent(cordon, script, *flags, env={"STAND_IN_KEY": "real"}, status=124)
+    assert [seen.headers["x-api-key"] for seen in server.seen] == ["real"] * 5
+    assert json.loads((cordon.root / "result").read_text())["ended"] == "budget"
+    assert "+work" in cordon("diff").stdout
+
+
+@pytest.mark.slow
+def test_an_agent_is_installed_once_and_again_on_update(cordon):
+    cordon.own_templates()
+    install = "mkdir -p $PREFIX/bin; cd $PREFIX/bin; echo echo $RELEASE $(date +%N) > t; chmod +x t"
+    add_profile(cordon, f"release: '1.10'\nstart: exec t\ninstall:\n  run: {install}")
+    assert "building" in cordon("image", "fetch", "standin").stderr
+    first = cordon("standin")
+    assert first.stdout.startswith("1.10 ") and "building the layer" not in first.stderr
+    cordon("image", "update", "standin")
+    second = cordon("standin")
+    assert second.stdout != first.stdout and "building the layer" not in second.stderr
