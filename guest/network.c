@@ -161,7 +161,7 @@ static uint32_t load_program(uint32_t map)
         { BPF_ST | BPF_MEM | BPF_W, 10, 0, -4, 0 },
         MOVE(2, 10),
         WITH(BPF_ADD, 2, -4),
-        { BPF_LD | BPF_DW | BPF_IMM, 1, BPF_PSEUDO_MAP_FD, 0, (int)map },
+        { BPF_LD | BPF_DW, 1, BPF_PSEUDO_MAP_FD, 0, (int)map },
         { 0 },
         CALL(map_lookup_elem),
         SKIP_IF(BPF_JEQ, 0, 0, 7),

@@ -1,6 +1,7 @@
 /* Starting a command, and ending them all. */
 #include "init.h"
 
+#include <cpuid.h>
 #include <errno.h>
 #include <grp.h>
 #include <signal.h>
@@ -20,6 +21,15 @@ static _Noreturn void give_up(int status, const char *subject, const char *reaso
     _exit(status);
 }
 
+static bool is_emulated(void)
+{
+    const unsigned hypervisor_leaf = 0x40000000;
+    unsigned highest, vendor[3];
+
+    __cpuid(hypervisor_leaf, highest, vendor[0], vendor[1], vendor[2]);
+    return memcmp(vendor, "TCGTCGTCGTCG", sizeof vendor) == 0;
+}
+
 static void set_environment(const CordonExecRequest *request)
 {
     bool root = request->flags & CORDON_EXEC_ROOT;
@@ -30,6 +40,9 @@ static void set_environment(const CordonExecRequest *request)
     setenv("USER", root ? "root" : CORDON_GUEST_USER, 1);
     setenv("LOGNAME", root ? "root" : CORDON_GUEST_USER, 1);
     setenv("SHELL", system_shell(), 1);
+    /* Emulated vector instructions are several times slower than OpenSSL's plain code. */
+    if (is_emulated())
+        setenv("OPENSSL_ia32cap", "0:0", 1);
     trust_set_variables();
     for (size_t i = 0; request->env[i] != NULL; i++)
         putenv(format("%s", request->env[i]));

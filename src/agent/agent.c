@@ -19,6 +19,15 @@
 #define NPM_INSTALL \
     "npm install --global --prefix \"$PREFIX\" --cache /tmp/npm --no-fund --no-update-notifier" \
     " \"$PACKAGE@$RELEASE\""
+/* Older npm would download the program for every C library and processor; %s names just one. */
+#define NPM_INSTALL_NATIVE \
+    "getconf GNU_LIBC_VERSION >/dev/null 2>&1 || MUSL=-musl\n" \
+    "grep -qw avx2 /proc/cpuinfo || BASELINE=-baseline\n" \
+    "export npm_config_cache=/tmp/npm npm_config_update_notifier=false\n" \
+    "case $RELEASE in [0-9]*) ;; *) RELEASE=$(npm view \"$PACKAGE@$RELEASE\" version) ;; esac\n" \
+    "npm install --prefix \"$PREFIX\" --omit=optional --no-fund \"$PACKAGE@$RELEASE\"" \
+    " \"%s@$RELEASE\"\n" \
+    "ln -s node_modules/.bin \"$PREFIX/bin\""
 
 static void add_flag(GArray *flags, const char *name, const char *value)
 {
@@ -158,15 +167,24 @@ static void add_taken(GStrvBuilder *builder, char *string)
     g_free(string);
 }
 
+static char *npm_step(const CordonProfile *profile)
+{
+    g_autofree char *install = profile->native != NULL
+                                   ? g_strdup_printf(NPM_INSTALL_NATIVE, profile->native)
+                                   : g_strdup(NPM_INSTALL);
+
+    /* A step's first line is what the user sees as progress. */
+    return g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n%s", profile->npm, profile->release,
+                           install);
+}
+
 CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
                                 GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-    /* A step's first line is what the user sees as progress. */
     if (profile->npm != NULL)
-        add_taken(builder, g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n" NPM_INSTALL,
-                                           profile->npm, profile->release));
+        add_taken(builder, npm_step(profile));
     g_strv_builder_addv(builder, (const char **)profile->install);
     g_auto(GStrv) steps = g_strv_builder_end(builder);
 

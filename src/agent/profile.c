@@ -144,9 +144,10 @@ static void read_install(Reader *reader, CordonProfile *profile)
 {
     const CordonYaml *map = top(reader, "install");
 
-    check_keys(reader, map, KEYS("npm", "run", "allow"));
+    check_keys(reader, map, KEYS("npm", "native", "run", "allow"));
     profile->release = read_text(reader, top(reader, "release"), "latest");
     profile->npm = read_text(reader, cordon_yaml_get(map, "npm"), NULL);
+    profile->native = read_text(reader, cordon_yaml_get(map, "native"), NULL);
     profile->install = read_list(reader, cordon_yaml_get(map, "run"));
     profile->install_allow = read_list(reader, cordon_yaml_get(map, "allow"));
 }
@@ -266,6 +267,7 @@ void cordon_profile_free(CordonProfile *profile)
     g_free(profile->title);
     g_free(profile->release);
     g_free(profile->npm);
+    g_free(profile->native);
     g_strfreev(profile->install);
     g_strfreev(profile->install_allow);
     g_clear_pointer(&profile->settings, g_ptr_array_unref);

@@ -14,6 +14,7 @@ typedef struct {
     char *name, *title;
     char *release; /* the version to install */
     char *npm;     /* the package, or NULL */
+    char *native;  /* the one optional dependency that it needs, as a shell word; or NULL */
     GStrv install, install_allow;
 
     GPtrArray *settings; /* option names and values, alternating */

@@ -228,6 +228,11 @@ static gboolean pose_as(CordonAuthority *authority, CordonLink *link, const char
         authority->context = context_new(TLS_server_method());
         authority->leaf_key = EVP_EC_gen("P-256");
         SSL_CTX_set_alpn_select_cb(authority->context, choose_protocol, NULL);
+        /* An emulated guest runs ChaCha20 many times faster than AES-GCM. */
+        SSL_CTX_set_ciphersuites(authority->context,
+                                 "TLS_CHACHA20_POLY1305_SHA256:"
+                                 "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384");
+        SSL_CTX_set_options(authority->context, SSL_OP_CIPHER_SERVER_PREFERENCE);
     }
     X509 *leaf = find_leaf(authority, host);
     link->tls = SSL_new(authority->context);

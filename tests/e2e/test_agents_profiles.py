@@ -63,7 +63,7 @@ def test_an_agent_that_cannot_use_a_local_model_says_so(cordon):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("start: x\ncomfrot: []", 'standin.yaml:2:1: '),
+        ("start: x\ncomfrot: []", "standin.yaml:2:1: "),
         ("title: x", "needs start:"),
         ("version: 2\nstart: x", "upgrade"),
         ("start: x\nhistory: [../.ssh]", "relative to the home folder"),
@@ -98,7 +98,9 @@ def test_instructions_and_skills_go_in_and_credentials_do_not(cordon):
     (cordon.home / ".tool/skills/diary").symlink_to("../../diary")
     (cordon.home / ".tool/skills/own/peek.md").symlink_to(cordon.home / "diary/today.md")
 
-    script = "echo $WAY $MOOD $COLOUR; cd; grep -Rh . .tool | sort; echo x > .tool/NOTES.md; env >&2"
+    script = (
+        "echo $WAY $MOOD $COLOUR; cd; grep -Rh . .tool | sort; echo x > .tool/NOTES.md; env >&2"
+    )
     done = agent(cordon, script, "-e", "COLOUR=blue")
     assert done.stdout.splitlines() == ["key calm blue", "be brief", "linked skill", "own skill"]
     assert "STAND_IN_KEY=" in done.stderr and "the-real-key" not in done.stderr

@@ -35,5 +35,6 @@ def test_work_is_recovered_from_a_disk_that_root_filled(cordon):
         sudo sh -c 'cat /dev/zero > /fill; i=0; while echo > /fill$i; do i=$((i+1)); done' || true
         sync; echo c | sudo tee /proc/sysrq-trigger
     """
-    assert "No space left" in cordon.sh(script, "--disk", "256M", "--memory", "256M", status=125).stderr
+    done = cordon.sh(script, "--disk", "256M", "--memory", "256M", status=125)
+    assert "No space left" in done.stderr
     assert "+work" in cordon("diff").stdout

@@ -104,7 +104,7 @@ static void open_stream(Rig *rig, int ends[2])
 
 static void assert_passes(const Rig *rig, int from, int to)
 {
-    char byte = 0;
+    guint8 byte = 0;
 
     g_assert_cmpint(write(from, "k", 1), ==, 1);
     turn(rig);
