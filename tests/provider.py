@@ -15,10 +15,13 @@ RAN = b"RAN-42"
 DONE = "The task is complete."
 MODEL = "scripted"
 
+PATIENT = '// @exec: {"yield_time_ms": 300000}'
+CODEX = {"cmd": COMMAND, "login": False, "yield_time_ms": 30000}
 CALLS: dict[str, dict[str, Any]] = {
     "Bash": {"command": COMMAND},
     "bash": {"command": COMMAND, "description": "Edit"},
-    "exec_command": {"cmd": COMMAND},
+    "exec": {"script": f"{PATIENT}\ntext(await tools.exec_command({json.dumps(CODEX)}))"},
+    "exec_command": CODEX,
     "run_commands": {"commands": [COMMAND]},
     "run_shell_command": {"command": COMMAND},
 }
@@ -60,7 +63,10 @@ def messages(call: Call | None) -> Iterator[bytes]:
 def responses(call: Call | None) -> Iterator[bytes]:
     item: dict[str, Any] = {"type": "message", "id": "msg_1", "role": "assistant"}
     item["content"] = [{"type": "output_text", "text": DONE}]
-    if call:
+    if call and call[0] == "exec":
+        item = {"type": "custom_tool_call", "call_id": "call_1", "name": "exec"}
+        item["input"] = call[1]["script"]
+    elif call:
         item = {"type": "function_call", "call_id": "call_1", "name": call[0]}
         item["arguments"] = json.dumps(call[1])
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}

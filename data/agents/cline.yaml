@@ -1,7 +1,8 @@
 version: 1
 title: Cline
 install:
-  npm: cline
+  # The program itself. The package "cline" adds a launcher and hundreds of libraries.
+  npm: "@cline/cli-linux-x64"
 settings:
   max-requests: 20000
   max-upload: 20G
