@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Git's clean filter for Git LFS files, in a guest that has neither git-lfs nor the LFS store.
 # An unchanged file is turned back into its pointer, so that `git status` is right. A changed one
 # is stored whole: a new pointer would name an object that is deleted with the machine.

@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2016
 # Serves one SSH connection on standard input and output. Runs as root in the guest, in the
 # project, with the workspace's environment. Only the workspace's owner can open the channel that
 # this arrives on, so the server asks for no key or password.

@@ -214,9 +214,9 @@ static guint8 dirent_type(guint32 mode)
         S_IFREG, S_IFDIR, S_IFCHR, S_IFBLK, S_IFIFO, S_IFSOCK, S_IFLNK
     };
 
-    for (guint8 i = 0; i < G_N_ELEMENTS(types); i++) {
+    for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
         if ((mode & S_IFMT) == types[i])
-            return i + 1;
+            return (guint8)(i + 1);
     }
     return 0;
 }

@@ -9,6 +9,7 @@ core_sources += files(
   'history-objects.c',
   'history.c',
   'host-git.c',
+  'inventory-walk.c',
   'inventory.c',
   'pack.c',
   'plan.c',

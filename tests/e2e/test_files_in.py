@@ -64,7 +64,9 @@ def test_status_matches_and_secrets_are_nowhere(cordon):
         "--apply",
     )
 
-    assert done.stdout.startswith(f"{expected}https://git.test/r.git\nTest\n{cordon.home}/outside\n")
+    assert done.stdout.startswith(
+        f"{expected}https://git.test/r.git\nTest\n{cordon.home}/outside\n"
+    )
     assert all(text in done.stdout for text in ("NEW-TEXT", "STAGED-TEXT", "TAG-MESSAGE"))
     assert "SECRET" not in done.stdout
     assert "left out .env, a/NAME-SECRET.key" in done.stderr
