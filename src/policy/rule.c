@@ -100,11 +100,6 @@ static gboolean parse_methods(CordonRule *rule, const char *text, GError **error
 
 static gboolean parse_host(CordonRule *rule, const char *name, GError **error)
 {
-    g_autofree char *upper = g_ascii_strup(name, -1);
-
-    if (g_strv_contains(known_methods, upper))
-        return cordon_fail(error, "a method needs a host; quote a rule that holds a comma or "
-                                  "a space, as in 'GET,POST host/path/*'");
     rule->wildcard = g_str_has_prefix(name, "*.");
     if (rule->wildcard)
         name += 2;
@@ -120,6 +115,11 @@ static gboolean parse_host(CordonRule *rule, const char *name, GError **error)
         return cordon_fail(error, "not a host name");
     if (g_str_equal(rule->host, "localhost"))
         return cordon_fail(error, "use --host-port PORT for a service on this machine");
+
+    g_autofree char *upper = g_ascii_strup(rule->host, -1);
+    if (!rule->wildcard && g_strv_contains(known_methods, upper))
+        return cordon_fail(error, "a method needs a host; quote a rule that holds a comma or "
+                                  "a space, as in 'GET,POST host/path/*'");
     return TRUE;
 }
 
@@ -256,7 +256,11 @@ static gboolean parse(CordonRule *rule, char *text, GError **error)
         if (!parse_methods(rule, text, error))
             return FALSE;
     }
-    return parse_destination(rule, destination, error);
+    if (!parse_destination(rule, destination, error))
+        return FALSE;
+    /* The stored spelling must parse again, and a name grows when it is made ASCII. */
+    rule->text = spell(rule);
+    return strlen(rule->text) <= RULE_MAX || cordon_fail(error, "longer than %d bytes", RULE_MAX);
 }
 
 CordonRule *cordon_rule_parse(const char *text, GError **error)
@@ -269,7 +273,6 @@ CordonRule *cordon_rule_parse(const char *text, GError **error)
         g_prefix_error(error, "rule \"%s\": ", shown);
         return NULL;
     }
-    rule->text = spell(rule);
     return g_steal_pointer(&rule);
 }
 

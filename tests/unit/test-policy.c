@@ -62,6 +62,7 @@ static void test_bad_rules_name_the_cause(void)
         { "ssh://git@a.test/x", "tcp:HOST:PORT" },
         { "a.test, b.test", "rule of its own" },
         { "GET", "needs a host" },
+        { "get.", "needs a host" },
         { "https://a.test/page", "this is a URL" },
         { "GET a.test/x?y=1", "query" },
         { "GET a.test/x/../y", "'..'" },
