@@ -28,7 +28,7 @@ static const Preset presets[] = {
       .fallback = "GET proxy.golang.org",
       .rules = { "GET sum.golang.org", "GET storage.googleapis.com/proxy-golang-org-prod/*" } },
     { .name = "github",
-      .rules = { "GET github.com", "POST github.com/*/*/git-upload-pack", "GET codeload.github.com",
+      .rules = { "GET github.com", CORDON_RULE_GITHUB_FETCH, "GET codeload.github.com",
                  "GET raw.githubusercontent.com", "GET objects.githubusercontent.com",
                  "GET release-assets.githubusercontent.com" } },
 };

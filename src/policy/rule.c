@@ -357,8 +357,8 @@ gboolean cordon_rule_can_write(const CordonRule *rule)
 
     if (!rule->methods)
         return TRUE;
-    /* A git fetch is a POST, and stores nothing. */
-    if (rule->path && g_str_has_suffix(rule->path, "/git-upload-pack"))
+    /* A POST, but GitHub stores nothing of it. Another host could, whatever the path is called. */
+    if (g_str_equal(rule->text, CORDON_RULE_GITHUB_FETCH))
         return FALSE;
     for (gsize i = 0; rule->methods[i]; i++) {
         if (!g_strv_contains(reading, rule->methods[i]))

@@ -32,6 +32,7 @@ gboolean cordon_rule_matches_request(const CordonRule *rule, const char *method,
                                      const char *target);
 
 /* Whether the rule lets the guest do more than fetch. */
+#define CORDON_RULE_GITHUB_FETCH "POST github.com/*/*/git-upload-pack"
 gboolean cordon_rule_can_write(const CordonRule *rule);
 
 /* Returns: @name in lower case with no final dot; NULL if it is an address or no DNS name. */

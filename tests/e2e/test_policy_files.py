@@ -186,6 +186,8 @@ def test_plan_warns_of_private_files_with_a_writable_host(cordon):
     text = cordon("plan", *private, "--secret", "KEY@a.test", env={"KEY": "real-value"}).stdout
     assert "KEY toward a.test" in text and "can write to a.test" in text
     assert "real-value" not in text
+    disguised = ("--allow", "POST b.test/x/git-upload-pack")
+    assert "can write to b.test" in cordon("plan", *private, *disguised).stdout
 
 
 def test_untrusted_keeps_the_agents_own_key_wherever_it_is_kept(cordon):
