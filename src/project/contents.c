@@ -186,8 +186,10 @@ static gboolean add_read_only(CordonContents *contents, const char *root, const 
     g_autofree char *allowed = cordon_project_find_root(folder, error);
     g_autoptr(CordonProject) project = allowed ? cordon_project_open(folder, error) : NULL;
 
-    if (project != NULL && (cordon_path_is_within(project->root, root) ||
-                            cordon_path_is_within(root, project->root))) {
+    /* Also as written: the project chooses where its links lead, and can change that later. */
+    if (project != NULL &&
+        (cordon_path_is_within(folder, root) || cordon_path_is_within(project->root, root) ||
+         cordon_path_is_within(root, project->root))) {
         g_autofree char *shown = cordon_text_escape(folder);
 
         return cordon_fail(error, "--ro %s overlaps the project; name a folder beside it", shown);

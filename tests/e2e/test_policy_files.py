@@ -4,6 +4,7 @@ import os
 
 import pytest
 from servers import HttpServer
+from terminal import Terminal
 
 
 def network(cordon, *flags, **options):
@@ -151,6 +152,25 @@ def test_the_project_file_is_no_link_or_pipe(cordon):
     (cordon.project / "cordon.yaml").unlink()
     os.mkfifo(cordon.project / "cordon.yaml")
     assert "regular file" in cordon("plan", status=125).stderr
+
+
+def test_a_trusted_file_shows_no_folder_through_a_link(cordon):
+    (cordon.home / "notes").mkdir()
+    (cordon.project / "docs").symlink_to(cordon.home / "notes")
+    cordon.write({"cordon.yaml": "ro: docs"})
+    cordon("trust")
+    assert "overlaps the project" in cordon("plan", status=125).stderr
+    cordon("plan", "--untrusted", "--ro", cordon.home / "notes")
+
+
+def test_trust_asks_on_a_terminal(cordon):
+    cordon.write({"cordon.yaml": "allow: a.test"})
+    for answer, status, granted in ((b"\n", 125, []), (b"y\n", 0, ["a.test"])):
+        terminal = Terminal(cordon, "trust")
+        terminal.expect(b"[y/N]")
+        terminal.type(answer)
+        assert terminal.wait() == status
+        assert hosts(cordon) == granted
 
 
 def test_presets_follow_the_user_and_not_the_project(cordon):
