@@ -4,7 +4,10 @@
 #include "base/json.h"
 #include "base/mutex.h"
 
-/* A parsed request is many times its size, so those above this are judged one at a time. */
+/*
+ * A parsed request can be a hundred times its size, so they are judged one at a time: in two
+ * queues, so that a large one does not delay those up to this size.
+ */
 #define SMALL_MODEL_REQUEST ((gsize)256 * 1024)
 
 /* Many frameworks act on these in place of the real method. */
@@ -210,7 +213,7 @@ static gboolean read_whole_body(CordonExchange *exchange)
 
 static CordonModelVerdict *decide_model_call(const CordonExchange *exchange)
 {
-    static GMutex large;
+    static GMutex small, large;
     CordonGateway *gateway = exchange->connection->gateway;
     const CordonHttp *request = exchange->request;
     const CordonModelRequest call = {
@@ -221,7 +224,7 @@ static CordonModelVerdict *decide_model_call(const CordonExchange *exchange)
         .body = request->body->len > 0 ? (const char *)request->body->data : "",
         .size = request->body->len,
     };
-    CORDON_HOLD(call.size > SMALL_MODEL_REQUEST || call.content_encoding ? &large : NULL);
+    CORDON_HOLD(call.size > SMALL_MODEL_REQUEST || call.content_encoding ? &large : &small);
 
     if (exchange->connection->route == CORDON_GATEWAY_BRIDGE)
         return cordon_bridge_decide(gateway->bridge, &call);
