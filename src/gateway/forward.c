@@ -48,7 +48,6 @@ static void address_to_model_server(CordonExchange *exchange)
     request->method = "POST";
     g_string_assign(request->text, exchange->verdict->target);
     g_ptr_array_set_size(request->headers, 0);
-    cordon_http_add(request, "Content-Type", "application/json");
     if (key)
         cordon_http_add(request, "Authorization", bearer);
 }
@@ -66,6 +65,11 @@ static void rewrite_request(CordonExchange *exchange)
         request->framing = CORDON_FRAMING_LENGTH;
         request->length = g_bytes_get_size(exchange->verdict->body);
         cordon_http_remove(request, "content-encoding");
+    }
+    /* What was checked as JSON must not be read as a form or a protocol buffer. */
+    if (exchange->verdict && exchange->verdict->content_type) {
+        cordon_http_remove(request, "content-type");
+        cordon_http_add(request, "Content-Type", exchange->verdict->content_type);
     }
     /* Replies that are blanked or metered must be readable. */
     if (connection->blanker || exchange->verdict) {
@@ -319,15 +323,15 @@ static gboolean pump(Transfer *transfer)
 static gboolean transfer_once(CordonExchange *exchange)
 {
     CordonConnection *connection = exchange->connection;
-    g_autoptr(CordonMeter) meter = exchange->api ? cordon_meter_new(exchange->api) : NULL;
+    g_autoptr(CordonMeter) meter =
+        exchange->api ? cordon_meter_new(exchange->api, exchange->request->length) : NULL;
     Transfer transfer = { exchange, connection->guest, connection->upstream, .meter = meter };
 
-    if (meter)
-        cordon_meter_expect(meter, exchange->request->length);
     expect_response(&transfer);
     gboolean whole = pump(&transfer);
     if (meter)
-        exchange->tokens = cordon_meter_finish(meter);
+        exchange->tokens =
+            cordon_meter_finish(meter, !whole && (transfer.guest->ended || transfer.guest->broken));
     exchange->reusable &= whole;
     if (exchange->status != 101 &&
         (!whole || !transfer.response->keep_alive || transfer.upstream->queue->len > 0))

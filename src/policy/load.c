@@ -9,9 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Ollama's port, whatever the server, because that is where clients look unasked. */
-#define BRIDGE_PORT 11434
-#define BRIDGE_URL "http://127.0.0.1:" G_STRINGIFY(BRIDGE_PORT)
+#define BRIDGE_URL "http://127.0.0.1:" G_STRINGIFY(CORDON_BRIDGE_PORT)
 
 static gboolean apply_flag(CordonPolicy *policy, const CordonSetting *setting, const char *value,
                            GError **error)
@@ -71,9 +69,9 @@ gboolean cordon_policy_settle(CordonPolicy *policy, GError **error)
     }
     if (policy->local_models->len == 0)
         return TRUE;
-    if (cordon_policy_route(policy, "localhost", BRIDGE_PORT, NULL) != CORDON_ROUTE_REFUSED)
+    if (cordon_policy_route(policy, "localhost", CORDON_BRIDGE_PORT, NULL) != CORDON_ROUTE_REFUSED)
         return cordon_fail(error, "--local-model answers on port %d; drop --host-port %d",
-                           BRIDGE_PORT, BRIDGE_PORT);
+                           CORDON_BRIDGE_PORT, CORDON_BRIDGE_PORT);
     cordon_policy_put_env(policy, "OPENAI_BASE_URL", BRIDGE_URL "/v1", FALSE);
     cordon_policy_put_env(policy, "ANTHROPIC_BASE_URL", BRIDGE_URL, FALSE);
     cordon_policy_put_env(policy, "OLLAMA_HOST", BRIDGE_URL, FALSE);

@@ -8,6 +8,9 @@
 
 #include <jansson.h>
 
+/* Ollama's port, whatever the server, because that is where clients look unasked. */
+#define CORDON_BRIDGE_PORT 11434
+
 /* Where a secret's value comes from; exactly one is set. The value itself is never in a policy. */
 typedef struct {
     char *variable, *file, *command;
@@ -99,8 +102,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPolicy, cordon_policy_free)
 CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
                                  const CordonFlag *profile, GError **error);
 
-/* Applies one option as a flag would: "allow" on a running workspace, say. Reads mirror settings.
- */
+/* Applies one option as a flag would: "allow" on a running workspace, say. May read files. */
 gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,
                            GError **error);
 

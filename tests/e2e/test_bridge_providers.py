@@ -47,7 +47,11 @@ ORDINARY = [
         OPENAI, {"tools": [{"type": "function", "parameters": {"maximum": 2**64, "file_url": 1}}]}
     ),
     Call(CHAT, {"messages": [{"content": [{"image_url": {"url": "data:,"}}]}]}),
-    Call(GEMINI, {"tools": [{"functionDeclarations": [{"name": "web_fetch"}]}]}),
+    Call(
+        GEMINI,
+        {"tools": [{"functionDeclarations": [{"name": "web_fetch"}]}]},
+        headers=("Content-Type: application/x-protobuf",),
+    ),
 ]
 
 
@@ -70,6 +74,7 @@ def test_providers_fetch_only_when_granted(cordon):
             {"model": "m", "new_field": 1},
             *(call.body for call in ORDINARY[1:]),
         ]
+        assert server.seen[-1].headers.get_all("Content-Type") == ["application/json"]
         counted = [entry for entry in recorded_requests(cordon) if entry["status"] == 200]
         assert [(e["input_tokens"], e["output_tokens"]) for e in counted] == [(9, 2)] * 5
 

@@ -213,6 +213,8 @@ def test_streams_cancels_and_a_dying_server(cordon):
         assert list(lines) == ["alone", f"{BRIDGE} {BRIDGE}"]
         assert run.wait(PATIENCE) == 0
         assert not neighbour.connections
+    # The cancelled call ended before any count, and its prompt is charged all the same.
+    assert sum(entry.get("input_tokens", 0) > 0 for entry in recorded_requests(cordon)) == 2
 
 
 def test_the_token_budget_ends_the_run(cordon):
@@ -241,6 +243,8 @@ def test_a_model_must_be_local(cordon, model, words):
 
 
 def test_finding_the_server(cordon):
+    """The usual ports are this test's alone: every other one binds port 0, far above them."""
+
     def failure(*flags, **options):
         return cordon.sh("true", "--local-model", "tiny", *flags, status=125, **options).stderr
 

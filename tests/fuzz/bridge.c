@@ -1,4 +1,7 @@
-/* An input is a request target, a newline and a body. The body is also metered as a reply. */
+/*
+ * An input is one line and a body. The line says who gets the body: "/path" the bridge,
+ * "host/path" a provider's rules, and anything else the meter.
+ */
 #include "gateway/bridge/bridge.h"
 
 #include "base/json.h"
@@ -22,11 +25,33 @@ static void check_forwarded(const CordonBridge *bridge, const CordonModelVerdict
 
 static CordonTokens count(const char *body, gsize size, gsize step)
 {
-    g_autoptr(CordonMeter) meter = cordon_meter_new(CORDON_API_OPENAI);
+    g_autoptr(CordonMeter) meter = cordon_meter_new(CORDON_API_OPENAI, size);
 
     for (gsize done = 0; done < size; done += step)
         cordon_meter_feed(meter, body + done, MIN(step, size - done));
-    return cordon_meter_finish(meter);
+    return cordon_meter_finish(meter, FALSE);
+}
+
+static void try_meter(const char *reply, gsize size)
+{
+    CordonTokens whole = count(reply, size, size), pieces = count(reply, size, 1 + size / 16);
+
+    g_assert_true(whole.input == pieces.input && whole.output == pieces.output);
+}
+
+static void try_bridge(const CordonModelRequest *request)
+{
+    static CordonBridge *bridge;
+
+    if (!bridge) {
+        g_autoptr(json_t) server = json_pack("{s:s, s:[{s:s, s:s}]}", "kind", "ollama", "models",
+                                             "name", "tiny", "id", "tiny");
+        bridge = cordon_bridge_new(server, NULL);
+    }
+
+    g_autoptr(CordonModelVerdict) verdict = cordon_bridge_decide(bridge, request);
+    if (verdict->status == 0)
+        check_forwarded(bridge, verdict);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -36,28 +61,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!end)
         return 0;
 
-    g_autoptr(json_t) server = json_pack("{s:s, s:[{s:s, s:s}]}", "kind", "ollama", "models",
-                                         "name", "tiny", "id", "tiny");
-    g_autoptr(CordonBridge) bridge = cordon_bridge_new(server, NULL);
-    g_autofree char *target = g_strndup((const char *)data, (gsize)(end - data));
+    g_autofree char *line = g_strndup((const char *)data, (gsize)(end - data));
+    g_autofree char *host = g_strndup(line, strcspn(line, "/"));
     CordonModelRequest request = {
         .method = end + 1 == data + size ? "GET" : "POST",
-        .target = target,
+        .target = line + strlen(host),
         .body = (const char *)end + 1,
         .size = size - (gsize)(end + 1 - data),
     };
-
-    g_autoptr(CordonModelVerdict) verdict = cordon_bridge_decide(bridge, &request);
-    if (verdict->status == 0)
-        check_forwarded(bridge, verdict);
+    CordonApi api = cordon_provider_api(host, request.target);
 
     request.content_encoding = request.size && request.body[0] == 0x1f ? "gzip" : NULL;
-    cordon_model_verdict_free(
-        cordon_provider_decide(cordon_provider_api("api.openai.com", target), &request, FALSE));
-    cordon_model_verdict_free(cordon_provider_decide(CORDON_API_ANTHROPIC, &request, FALSE));
-
-    CordonTokens whole = count(request.body, request.size, size);
-    CordonTokens pieces = count(request.body, request.size, 1 + size / 16);
-    g_assert_true(whole.input == pieces.input && whole.output == pieces.output);
+    if (!*host)
+        try_bridge(&request);
+    else if (api != CORDON_API_NONE)
+        cordon_model_verdict_free(cordon_provider_decide(api, &request, FALSE));
+    else
+        try_meter(request.body, request.size);
     return 0;
 }

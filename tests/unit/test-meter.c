@@ -40,13 +40,12 @@ static void test_counts_whatever_the_pieces(gconstpointer data)
     gsize index = GPOINTER_TO_SIZE(data), size = strlen(cases[index].reply);
 
     for (gsize step = 1; step <= size; step++) {
-        g_autoptr(CordonMeter) meter = cordon_meter_new(cases[index].api);
+        g_autoptr(CordonMeter) meter = cordon_meter_new(cases[index].api, 400);
 
-        cordon_meter_expect(meter, 400);
         for (gsize done = 0; done < size; done += step)
             cordon_meter_feed(meter, cases[index].reply + done, MIN(step, size - done));
 
-        CordonTokens tokens = cordon_meter_finish(meter);
+        CordonTokens tokens = cordon_meter_finish(meter, FALSE);
         g_assert_cmpuint(tokens.input, ==, cases[index].input);
         g_assert_cmpuint(tokens.output, ==, cases[index].output);
     }

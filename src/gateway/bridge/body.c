@@ -59,6 +59,11 @@ GBytes *cordon_body_write(const json_t *value)
     /* With jansson's 17 digits, 0.7 in a tool's schema would reach the prompt as 0.6999... */
     char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
+    /* The largest double, which some schemas give as a maximum, would round up to an overflow. */
+    if (text && strstr(text, "1.79769313486232e308")) {
+        free(text);
+        text = json_dumps(value, JSON_COMPACT);
+    }
     if (!text)
         g_error("out of memory");
     return g_bytes_new_with_free_func(text, strlen(text), free, text);

@@ -192,7 +192,8 @@ static CordonModelVerdict *show(const CordonBridge *bridge, const CordonModelReq
 static void add_own_fields(const Inference *route, json_t *body)
 {
     /* Without this, an OpenAI stream carries no token counts. */
-    if (route->api == CORDON_API_OPENAI && json_is_true(json_object_get(body, "stream")))
+    if (route->api == CORDON_API_OPENAI && route->schema != cordon_schema_embeddings &&
+        json_is_true(json_object_get(body, "stream")))
         json_object_set_new(body, "stream_options", json_pack("{s:b}", "include_usage", TRUE));
     /* Replies are kept on the host unless the request says otherwise. */
     if (route->api == CORDON_API_RESPONSES)

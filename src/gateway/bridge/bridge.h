@@ -8,7 +8,6 @@
 #include <glib.h>
 #include <jansson.h>
 
-#define CORDON_BRIDGE_PORT 11434
 #define CORDON_MODEL_BODY_MAX (32u << 20)
 
 typedef enum {
@@ -30,10 +29,10 @@ typedef struct {
 
 typedef struct {
     CordonApi api;
-    guint status; /* 0: send @body upstream. Otherwise answer the guest with it. */
-    GBytes *body; /* never NULL; application/json unless @content_type says otherwise */
-    const char *content_type;
-    char *refusal; /* why, for the record, when the answer is a refusal */
+    guint status;             /* 0: send @body upstream. Otherwise answer the guest with it. */
+    GBytes *body;             /* never NULL */
+    const char *content_type; /* of @body; NULL if it was not checked and keeps the guest's */
+    char *refusal;            /* why, for the record, when the answer is a refusal */
     char *target;  /* the bridge's upstream request: POST, this target, no header of the guest's */
     char *model;   /* for the record; may be NULL */
     char *dropped; /* unknown fields left out, comma separated, for the record; or NULL */
@@ -75,12 +74,13 @@ typedef struct {
     guint64 input, output; /* input includes cached tokens */
 } CordonTokens;
 
-CordonMeter *cordon_meter_new(CordonApi api);
-/* Lets the meter estimate the input too, from the size of the request. */
-void cordon_meter_expect(CordonMeter *meter, gsize request_size);
+CordonMeter *cordon_meter_new(CordonApi api, gsize request_size);
 void cordon_meter_feed(CordonMeter *meter, const void *bytes, gsize size);
-/* A stream cut before its counts is estimated from its events, so cancelling evades no budget. */
-CordonTokens cordon_meter_finish(CordonMeter *meter);
+/*
+ * Missing counts are estimated from the events and the size of the request. @cancelled: the guest
+ * hung up, perhaps before any reply; the server may have read the prompt all the same.
+ */
+CordonTokens cordon_meter_finish(CordonMeter *meter, gboolean cancelled);
 void cordon_meter_free(CordonMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonMeter, cordon_meter_free)
 

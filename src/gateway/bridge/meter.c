@@ -27,11 +27,12 @@ struct CordonMeter {
     gsize request_size;
 };
 
-CordonMeter *cordon_meter_new(CordonApi api)
+CordonMeter *cordon_meter_new(CordonApi api, gsize request_size)
 {
     CordonMeter *meter = g_new0(CordonMeter, 1);
 
     meter->api = api;
+    meter->request_size = request_size;
     meter->unread = g_string_new("\n");
     return meter;
 }
@@ -40,11 +41,6 @@ void cordon_meter_free(CordonMeter *meter)
 {
     g_string_free(meter->unread, TRUE);
     g_free(meter);
-}
-
-void cordon_meter_expect(CordonMeter *meter, gsize request_size)
-{
-    meter->request_size = request_size;
 }
 
 static gboolean take(guint64 *count, const json_t *value)
@@ -141,16 +137,16 @@ void cordon_meter_feed(CordonMeter *meter, const void *bytes, gsize size)
     scan(meter, FALSE);
 }
 
-CordonTokens cordon_meter_finish(CordonMeter *meter)
+CordonTokens cordon_meter_finish(CordonMeter *meter, gboolean cancelled)
 {
     scan(meter, TRUE);
 
     CordonTokens tokens = { meter->input + meter->cache_read + meter->cache_written,
                             meter->output + meter->thoughts };
-    if (meter->events > CLOSING_EVENTS) {
+    gboolean uncounted = meter->events > CLOSING_EVENTS;
+    if (uncounted)
         tokens.output += meter->events;
-        if (!tokens.input)
-            tokens.input = meter->request_size / BYTES_PER_TOKEN;
-    }
+    if (!tokens.input && (uncounted || cancelled))
+        tokens.input = meter->request_size / BYTES_PER_TOKEN;
     return tokens;
 }

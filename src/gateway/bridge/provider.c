@@ -257,6 +257,8 @@ CordonModelVerdict *cordon_provider_decide(CordonApi api, const CordonModelReque
 
     CordonModelVerdict *verdict = cordon_verdict_new(api, 0, g_steal_pointer(&bytes));
     const char *model = cordon_json_string(body, "model");
+    if (provider_tools || size == 0)
+        verdict->content_type = NULL;
     if (model && g_str_is_ascii(model) && strlen(model) <= KEY_MAX)
         verdict->model = g_strdup(model);
     return verdict;
