@@ -252,9 +252,9 @@ gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy
 
     if (!(setting->flags & NARROWS))
         return FALSE;
-    /* In a pattern list, "!" takes back what an earlier pattern hid. */
+    /* No pattern takes back what another hides. */
     if (setting->kind == CORDON_SETTING_LIST)
-        return value[0] != '!';
+        return TRUE;
     /* A malformed limit counts as narrowing, so that it is reported rather than skipped. */
     if (setting->kind == CORDON_SETTING_SWITCH)
         return !cordon_setting_parse_switch(value, &on, NULL) || on || !policy->no_history;
