@@ -293,9 +293,17 @@ static Progress step_download(Transfer *transfer)
         return OVER;
     if (!wants_server_input(transfer))
         return STALLED;
-    if (cordon_link_fill(transfer->upstream))
-        return parse_response(transfer) ? MOVED : OVER;
-    return transfer->upstream->ended ? end_download(transfer) : STALLED;
+    if (!cordon_link_fill(transfer->upstream))
+        return transfer->upstream->ended ? end_download(transfer) : STALLED;
+
+    gboolean in_head = transfer->response->stage == CORDON_HTTP_HEAD;
+    if (!parse_response(transfer))
+        return OVER;
+    /* Each write wakes the guest, so a head takes along what has come of its body. */
+    if (in_head && transfer->response->stage == CORDON_HTTP_BODY &&
+        cordon_link_fill(transfer->upstream) && !parse_response(transfer))
+        return OVER;
+    return MOVED;
 }
 
 /* Returns: whether the response was relayed to its end. */
