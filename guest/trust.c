@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #define JAVA_STORE RUNTIME "/ca.jks"
+#define CONTAINER_SETTINGS "/etc/containers/containers.conf.d"
+#define CONTAINER_BUNDLE RUNTIME "/bundle.pem"
 #define LOCAL_CERTIFICATES "/usr/local/share/ca-certificates"
 
 static const char *const bundles[] = {
@@ -24,6 +26,24 @@ static const char *bundle;
 static char *authority;
 static bool has_java_store;
 
+/* Podman reads this if it is ever installed, and hands the bundle to every container. */
+static void configure_containers(void)
+{
+    autofree char *settings = format("[containers]\n"
+                                     "volumes = [\"%s:" CONTAINER_BUNDLE ":ro\"]\n"
+                                     "env = [\"NODE_EXTRA_CA_CERTS=" CONTAINER_BUNDLE "\"",
+                                     bundle);
+
+    make_folders(CONTAINER_SETTINGS, 0);
+    write_text(CONTAINER_SETTINGS "/cordon.conf", O_TRUNC, settings);
+    for (size_t i = 0; i < LENGTH(bundle_variables); i++) {
+        autofree char *variable = format(", \"%s=" CONTAINER_BUNDLE "\"", bundle_variables[i]);
+
+        write_text(CONTAINER_SETTINGS "/cordon.conf", O_APPEND, variable);
+    }
+    write_text(CONTAINER_SETTINGS "/cordon.conf", O_APPEND, "]\n");
+}
+
 void trust_prepare(void)
 {
     bundle = bundles[0];
@@ -34,6 +54,7 @@ void trust_prepare(void)
     make_folders("/etc/ssl/certs", 0);
     /* This copies the bundle up to the scratch disk once, in the template. */
     write_text(bundle, O_APPEND, "");
+    configure_containers();
 
     /* So that the CA is still there after update-ca-certificates has made a new bundle. */
     make_folders(LOCAL_CERTIFICATES, 0);
