@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/closing.h"
@@ -11,6 +12,7 @@
 #include "workspace/network.h"
 #include "workspace/record.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -104,7 +106,19 @@ static gboolean collect(const CordonSession *session, const CordonExit *exit,
     return *changes != NULL;
 }
 
-static gboolean close_and_ask(CordonSession *session, const CordonExit *exit, json_t *result,
+/* A command that is refused can exit before the news of a spent budget has reached this process. */
+static void notice_budget(json_t *network, CordonExit *exit, json_t *result)
+{
+    const char *spent = cordon_json_string(network, "spent");
+
+    if (spent == NULL || (exit->end != CORDON_END_EXIT && exit->end != CORDON_END_SIGNAL))
+        return;
+    cordon_say("%s", spent);
+    *exit = (CordonExit){ .end = CORDON_END_BUDGET, .status = CORDON_EXIT_BUDGET };
+    json_object_update_new(result, json_pack("{ss sn}", "ended", "budget", "status"));
+}
+
+static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *result,
                               GError **error)
 {
     const CordonPolicy *policy = cordon_session_policy(session);
@@ -120,6 +134,7 @@ static gboolean close_and_ask(CordonSession *session, const CordonExit *exit, js
         return FALSE;
 
     json_t *network = json_object_get(status, "network");
+    notice_budget(network, exit, result);
     json_object_set(result, "network", network);
     json_object_set_new(result, "tokens", json_integer(cordon_json_int(network, "tokens")));
     cordon_network_say_refusals(network);
@@ -169,11 +184,31 @@ static void say_failure(const char *name, const GError *error)
         cordon_say("%s", error->message);
 }
 
+static gboolean is_stream(const char *path)
+{
+    return g_strv_contains((const char *[]){ "/dev/stdout", "/dev/stderr", "/dev/null", NULL },
+                           path) ||
+           g_str_has_prefix(path, "/dev/fd/");
+}
+
+/* A file is replaced, never followed: the path may be in the project. A stream is written to. */
+static gboolean save_result(const char *path, json_t *result, GError **error)
+{
+    if (!is_stream(path))
+        return cordon_json_save(path, result, RESULT_VERSION, error);
+
+    cordon_autofd int fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    json_object_set_new(result, "version", json_integer(RESULT_VERSION));
+    return (fd >= 0 && json_dumpfd(result, fd, JSON_ENSURE_ASCII) == 0 &&
+            cordon_write_all(fd, "\n", 1)) ||
+           cordon_fail_errno(error, "cannot write %s", path);
+}
+
 static gboolean write_result(const char *path, json_t *result)
 {
     g_autoptr(GError) error = NULL;
 
-    if (path == NULL || cordon_json_save(path, result, RESULT_VERSION, &error))
+    if (path == NULL || save_result(path, result, &error))
         return TRUE;
     cordon_say("--result: %s", error->message);
     return FALSE;
@@ -187,7 +222,7 @@ int cordon_run_workspace(const CordonRun *run)
                                          "accelerator", "tokens", 0);
     g_autoptr(GError) error = NULL;
 
-    if (result_folder != NULL && access(result_folder, W_OK) < 0) {
+    if (result_folder != NULL && !is_stream(result_path) && access(result_folder, W_OK) < 0) {
         cordon_fail_errno(&error, "--result: cannot write in %s", result_folder);
         cordon_say("%s", error->message);
         return CORDON_EXIT_FAILURE;

@@ -251,6 +251,13 @@ void cordon_supervisor_on_connection(void *data, unsigned events G_GNUC_UNUSED)
 
 static void record_end(CordonSupervisor *supervisor)
 {
+    /* The command may have exited on the refusal, before it could be halted. */
+    if (json_object_get(supervisor->last_summary, "spent") != NULL &&
+        (g_str_equal(supervisor->ended, "exit") || g_str_equal(supervisor->ended, "signal"))) {
+        supervisor->ended = "budget";
+        json_integer_set(supervisor->status, CORDON_EXIT_BUDGET);
+    }
+
     json_t *failure =
         supervisor->failure != NULL ? cordon_json_from_bytes(supervisor->failure) : NULL;
 

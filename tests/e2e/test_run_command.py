@@ -131,7 +131,8 @@ def test_a_name_is_taken_until_its_changes_are_dealt_with(cordon):
     assert "taken" in cordon.sh("true", "--name", "job", status=125).stderr
     assert "--yes" in cordon("rm", "job", status=125).stderr
     cordon("discard", "job")
-    cordon.sh("touch other", "--name", "job", "--apply")
+    done = cordon.sh("touch other", "--name", "job", "--apply", "--result", "/dev/stdout")
+    assert json.loads(done.stdout)["exit_status"] == 0
     assert sorted(os.listdir(cordon.project)) == [".git", "README.md", "other"]
 
 
