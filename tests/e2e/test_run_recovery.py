@@ -44,7 +44,7 @@ def test_work_survives_kill_9(cordon):
     process, processes = start_working(cordon)
     assert snapshot(cordon.project, git=True) == before
     assert "+work" in cordon("diff").stdout
-    cordon("exec", "job", "--", "sh", "-c", "echo later > unsynced; sleep 2")
+    cordon("exec", "job", "--", "sh", "-c", "echo later > unsynced; sleep 5")
     process.kill()
     assert_interrupted(cordon, processes)
     assert snapshot(cordon.project, git=True) == before
