@@ -7,10 +7,13 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 /* The other half of a Basic pair may be a user's name. Some servers take a key there instead. */
 #define USER_NAME_MAX 19
 /* Shorter values turn up in replies by chance. */
 #define BLANKED_MIN 6
+#define USUAL_KEY_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.~+/=%\\"
 
 /* Matched against a name in lower case with only its letters and digits left. */
 static const char *const credential_endings[] = {
@@ -28,6 +31,8 @@ static const char *const schemes[] = { "",        "Bearer ",  "token ",      "Ke
 
 struct CordonBlanker {
     GPtrArray *needles; /* each value in each spelling */
+    gsize longest;
+    bool spells[256]; /* the bytes that a needle could be made of */
 };
 
 static gboolean names_credential(const char *name)
@@ -156,13 +161,22 @@ gboolean cordon_credentials_swap(CordonHttp *request, const CordonKey *key)
     return swapped;
 }
 
+static void add_spelling(CordonBlanker *blanker, const char *bytes)
+{
+    for (; *bytes; bytes++)
+        blanker->spells[(guint8)*bytes] = true;
+}
+
 static void add_needle(CordonBlanker *blanker, char *needle)
 {
-    if (strlen(needle) >= BLANKED_MIN &&
-        !g_ptr_array_find_with_equal_func(blanker->needles, needle, g_str_equal, NULL))
-        g_ptr_array_add(blanker->needles, needle);
-    else
+    if (strlen(needle) < BLANKED_MIN ||
+        g_ptr_array_find_with_equal_func(blanker->needles, needle, g_str_equal, NULL)) {
         g_free(needle);
+        return;
+    }
+    g_ptr_array_add(blanker->needles, needle);
+    blanker->longest = MAX(blanker->longest, strlen(needle));
+    add_spelling(blanker, needle);
 }
 
 /* Returns: the base64 characters that @value alone decides when it starts @shift bytes in. */
@@ -175,25 +189,29 @@ static char *base64_core(const char *value, gsize shift)
     return g_strndup(encoded + start, MAX(start, end) - start);
 }
 
+void cordon_blanker_add(CordonBlanker *blanker, const char *value)
+{
+    g_autoptr(GString) json = g_string_new(value);
+
+    add_needle(blanker, g_strdup(value));
+    add_needle(blanker, g_uri_escape_string(value, NULL, FALSE));
+    g_string_replace(json, "\\", "\\\\", 0);
+    g_string_replace(json, "\"", "\\\"", 0);
+    add_needle(blanker, g_strdup(json->str));
+    g_string_replace(json, "/", "\\/", 0);
+    add_needle(blanker, g_strdup(json->str));
+    for (gsize shift = 0; shift < 3; shift++)
+        add_needle(blanker, base64_core(value, shift));
+}
+
 CordonBlanker *cordon_blanker_new(const GArray *keys)
 {
-    CordonBlanker *blanker = g_new(CordonBlanker, 1);
+    CordonBlanker *blanker = g_new0(CordonBlanker, 1);
 
     blanker->needles = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < keys->len; i++) {
-        const char *value = g_array_index(keys, CordonKey, i).value;
-        g_autoptr(GString) json = g_string_new(value);
-
-        add_needle(blanker, g_strdup(value));
-        add_needle(blanker, g_uri_escape_string(value, NULL, FALSE));
-        g_string_replace(json, "\\", "\\\\", 0);
-        g_string_replace(json, "\"", "\\\"", 0);
-        add_needle(blanker, g_strdup(json->str));
-        g_string_replace(json, "/", "\\/", 0);
-        add_needle(blanker, g_strdup(json->str));
-        for (gsize shift = 0; shift < 3; shift++)
-            add_needle(blanker, base64_core(value, shift));
-    }
+    add_spelling(blanker, USUAL_KEY_BYTES);
+    for (guint i = 0; i < keys->len; i++)
+        cordon_blanker_add(blanker, g_array_index(keys, CordonKey, i).value);
     return blanker;
 }
 
@@ -217,18 +235,16 @@ void cordon_blanker_blank(const CordonBlanker *blanker, void *bytes, gsize size)
     }
 }
 
+/*
+ * The guest sees how much is held back. Were that only what really begins a value, it could have
+ * the server repeat its guesses and learn the value a byte at a time.
+ */
 gsize cordon_blanker_blank_piece(const CordonBlanker *blanker, guint8 *bytes, gsize size)
 {
     gsize held = 0;
 
     cordon_blanker_blank(blanker, bytes, size);
-    for (guint i = 0; i < blanker->needles->len; i++) {
-        const char *needle = blanker->needles->pdata[i];
-
-        for (gsize length = MIN(size, strlen(needle) - 1); length > held; length--) {
-            if (memcmp(bytes + size - length, needle, length) == 0)
-                held = length;
-        }
-    }
+    while (held < size && held + 1 < blanker->longest && blanker->spells[bytes[size - held - 1]])
+        held++;
     return size - held;
 }

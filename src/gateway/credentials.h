@@ -17,13 +17,14 @@ gboolean cordon_credentials_swap(CordonHttp *request, const CordonKey *key);
 typedef struct CordonBlanker CordonBlanker;
 
 CordonBlanker *cordon_blanker_new(const GArray *keys);
+void cordon_blanker_add(CordonBlanker *blanker, const char *value);
 void cordon_blanker_free(CordonBlanker *blanker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonBlanker, cordon_blanker_free)
 
 void cordon_blanker_blank(const CordonBlanker *blanker, void *bytes, gsize size);
 
 /*
- * Blanks a piece of a stream. Returns: how many bytes may be sent. The rest could be the start of
- * a value, and must begin the next piece.
+ * Blanks a piece of a stream. Returns: how many bytes may be sent. The rest is an unfinished word,
+ * which must begin the next piece.
  */
 gsize cordon_blanker_blank_piece(const CordonBlanker *blanker, guint8 *bytes, gsize size);

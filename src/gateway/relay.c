@@ -1,7 +1,7 @@
 /* Uninspected traffic: tcp: rules, host ports, and a WebSocket once the server has agreed to it. */
 #include "gateway/connection.h"
 
-/* A message may end in what looks like the start of a secret. It cannot be held back for ever. */
+/* A message may end in a word that could start a secret. That cannot be held back for ever. */
 #define HOLD_MS 200
 
 typedef struct {

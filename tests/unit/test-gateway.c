@@ -143,6 +143,17 @@ static void test_blanking_does_not_depend_on_the_split(void)
     }
 }
 
+static void test_holding_back_confirms_no_guess(void)
+{
+    g_autoptr(GArray) keys = keys_new();
+    g_autoptr(CordonBlanker) blanker = cordon_blanker_new(keys);
+    guint8 right[] = "a sk-re", wrong[] = "a sk-rZ", event[] = "sk-re\n\n";
+
+    g_assert_cmpuint(cordon_blanker_blank_piece(blanker, right, sizeof right - 1), ==, 2);
+    g_assert_cmpuint(cordon_blanker_blank_piece(blanker, wrong, sizeof wrong - 1), ==, 2);
+    g_assert_cmpuint(cordon_blanker_blank_piece(blanker, event, sizeof event - 1), ==, 7);
+}
+
 static void test_base64_is_blanked_at_every_offset(void)
 {
     g_autoptr(GArray) keys = keys_new();
@@ -179,6 +190,7 @@ int main(int argc, char **argv)
     g_test_add_func("/http/bounded", test_head_is_bounded);
     g_test_add_func("/credentials/placeholder", test_only_the_placeholder_logs_in);
     g_test_add_func("/blanker/split", test_blanking_does_not_depend_on_the_split);
+    g_test_add_func("/blanker/guess", test_holding_back_confirms_no_guess);
     g_test_add_func("/blanker/base64", test_base64_is_blanked_at_every_offset);
     g_test_add_func("/proxy/bypass", test_no_proxy_stops_at_label_boundary);
     return g_test_run();
