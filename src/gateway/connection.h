@@ -16,7 +16,7 @@ typedef struct {
     gboolean proxied;          /* @upstream is a proxy that takes plain HTTP requests */
     char *proxy_authorization; /* or NULL */
     GArray *keys;              /* CordonKey: the secrets bound to this endpoint */
-    CordonBlanker *blanker;    /* NULL if there are none */
+    CordonBlanker *blanker;    /* of those and the proxy's login; NULL if there are none */
     gboolean misnamed;         /* the TLS handshake did not name @host */
 } CordonConnection;
 

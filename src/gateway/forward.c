@@ -72,7 +72,7 @@ static void rewrite_request(CordonExchange *exchange)
         cordon_http_add(request, "Content-Type", exchange->verdict->content_type);
     }
     /* Replies that are blanked or metered must be readable. */
-    if (connection->blanker || exchange->verdict) {
+    if (connection->keys->len > 0 || exchange->verdict) {
         cordon_http_remove(request, "accept-encoding");
         cordon_http_remove(request, "sec-websocket-extensions");
         cordon_http_add(request, "Accept-Encoding", "identity");
@@ -147,8 +147,8 @@ static gboolean check_response(const Transfer *transfer)
 
     if (response->status == 101 && !(response->websocket && exchange->request->websocket))
         return cordon_exchange_fail(exchange, "it switched to a protocol that was not asked for");
-    if ((exchange->connection->blanker || transfer->meter) && response->stage != CORDON_HTTP_DONE &&
-        cordon_http_is_encoded(response))
+    if ((exchange->connection->keys->len > 0 || transfer->meter) &&
+        response->stage != CORDON_HTTP_DONE && cordon_http_is_encoded(response))
         return cordon_exchange_fail(exchange, "its reply is compressed and cannot be checked");
     return TRUE;
 }
@@ -170,7 +170,7 @@ static void queue_response_head(Transfer *transfer)
     exchange->reusable =
         request->keep_alive && request->stage == CORDON_HTTP_DONE && !response->websocket;
     /* A cookie from here may be a credential, and would be refused on its way back. */
-    if (blanker)
+    if (exchange->connection->keys->len > 0)
         cordon_http_remove(response, "set-cookie");
 
     g_string_printf(head, "HTTP/1.1 %u %s\r\n", response->status, response->text->str);

@@ -73,6 +73,17 @@ static gboolean open_tunnel(CordonConnection *connection, CordonLink *proxy, GEr
     return TRUE;
 }
 
+/* A proxy's error pages, and its answer to TRACE, may quote the request that it was sent. */
+static void blank_proxy_login(CordonConnection *connection)
+{
+    const char *login = connection->proxy_authorization + strlen("Basic ");
+    g_autofree char *unpadded = g_strndup(login, strcspn(login, "="));
+
+    if (!connection->blanker)
+        connection->blanker = cordon_blanker_new(connection->keys);
+    cordon_blanker_add(connection->blanker, unpadded);
+}
+
 gboolean cordon_upstream_open(CordonConnection *connection, gboolean *refused, GError **error)
 {
     Endpoint endpoint = find_endpoint(connection);
@@ -89,6 +100,8 @@ gboolean cordon_upstream_open(CordonConnection *connection, gboolean *refused, G
         return cordon_fail(error, "the host's proxy sent data ahead of TLS");
     if (endpoint.tls && !cordon_tls_connect(connection->gateway->roots, link, endpoint.host, error))
         return FALSE;
+    if (connection->proxied && connection->proxy_authorization)
+        blank_proxy_login(connection);
     connection->upstream = g_steal_pointer(&link);
     return TRUE;
 }

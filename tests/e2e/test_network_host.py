@@ -27,7 +27,7 @@ def test_proxy_settings_and_private_ca_are_used(cordon):
 
     def forward(request):
         if request.command != "CONNECT":
-            return request.reply(b"from the proxy")
+            return request.reply(f"{request.headers}from the proxy".encode())
         if request.path != "far.test:443":
             return request.reply(status=403)
         request.begin(200, {})
@@ -41,7 +41,8 @@ def test_proxy_settings_and_private_ca_are_used(cordon):
         env |= {"SSL_CERT_FILE": str(authority.certificate)}
         guest = Guest.run(cordon, "--allow", "far.test", env=env)
         assert guest.ask("https://far.test/").endswith("ok\n")
-        assert guest.ask("http://far.test/a?b").endswith("from the proxy")
+        quoted = guest.ask("http://far.test/a?b")
+        assert quoted.endswith("from the proxy") and "Authorization: Basic **********=" in quoted
         assert status_of(guest.ask("https://refused.test/")) == 403
         cordon("allow", "net", "blocked.test")
         assert "proxy answered 403" in guest.ask("https://blocked.test/")
