@@ -12,10 +12,11 @@
 
 /* Many frameworks act on these in place of the real method. */
 static const char *const method_headers[] = { "x-http-method-override", "x-http-method",
-                                              "x-method-override" };
+                                              "x-method-override", NULL };
 /* And some on these in place of the real host or path. */
-static const char *const routing_headers[] = { "x-forwarded-host", "x-original-url",
-                                               "x-rewrite-url" };
+static const char *const routing_headers[] = { "forwarded", "x-forwarded-host", "x-original-url",
+                                               "x-rewrite-url", NULL };
+static const char *const bodiless_methods[] = { "GET", "HEAD", "OPTIONS", NULL };
 
 static void answer(CordonExchange *exchange, guint status, const char *phrase, const char *type,
                    GBytes *body)
@@ -135,21 +136,27 @@ static gboolean check_overrides(CordonExchange *exchange)
     CordonConnection *connection = exchange->connection;
     CordonHttp *request = exchange->request;
 
-    for (gsize i = 0; i < G_N_ELEMENTS(routing_headers); i++)
-        cordon_http_remove(request, routing_headers[i]);
-    for (guint i = 0; i < request->headers->len; i++) {
+    for (guint i = request->headers->len; i-- > 0;) {
         const CordonHeader *header = request->headers->pdata[i];
-        g_autofree char *name = g_strdelimit(g_ascii_strdown(header->name, -1), "_", '-');
 
-        for (gsize j = 0; j < G_N_ELEMENTS(method_headers); j++) {
-            if (g_str_equal(name, method_headers[j]) &&
-                !cordon_gateway_allows(connection->gateway, connection->host, connection->port,
-                                       header->value, request->text->str))
-                return cordon_exchange_refuse(
-                    exchange, 403, "a header asks for a method that no rule grants", NULL);
-        }
+        if (cordon_header_is_among(header, routing_headers))
+            g_ptr_array_remove_index(request->headers, i);
+        else if (cordon_header_is_among(header, method_headers) &&
+                 !cordon_gateway_allows(connection->gateway, connection->host, connection->port,
+                                        header->value, request->text->str))
+            return cordon_exchange_refuse(exchange, 403,
+                                          "a header asks for a method that no rule grants", NULL);
     }
     return TRUE;
+}
+
+/* A server that expects no body reads one as the next request, which no rule has judged. */
+static gboolean check_unexpected_body(CordonExchange *exchange)
+{
+    const CordonHttp *request = exchange->request;
+
+    return request->stage == CORDON_HTTP_DONE ||
+           !g_strv_contains(bodiless_methods, request->method) || check_method(exchange, "POST");
 }
 
 static gboolean check_grant(CordonExchange *exchange)
@@ -163,7 +170,7 @@ static gboolean check_grant(CordonExchange *exchange)
     if (!check_names(exchange) ||
         (!model_upgrade &&
          !check_method(exchange, request->websocket ? CORDON_METHOD_WEBSOCKET : request->method)) ||
-        !check_overrides(exchange))
+        !check_overrides(exchange) || !check_unexpected_body(exchange))
         return FALSE;
     if (keys->len > 0 && !cordon_credentials_check(request, keys, &error))
         return cordon_exchange_refuse(exchange, 403, error->message, NULL);

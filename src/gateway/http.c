@@ -17,9 +17,20 @@ typedef struct CordonHttpParser {
 
 /* These describe one connection, or a framing that we replace with our own. */
 static const char *const hop_headers[] = {
-    "connection", "content-length",    "expect",  "host",           "keep-alive",
-    "te",         "transfer-encoding", "trailer", "http2-settings", "proxy-authorization",
-    "upgrade",    "proxy-connection",  "alt-svc",
+    "connection",
+    "content-length",
+    "expect",
+    "host",
+    "keep-alive",
+    "te",
+    "transfer-encoding",
+    "trailer",
+    "http2-settings",
+    "proxy-authorization",
+    "upgrade",
+    "proxy-connection",
+    "alt-svc",
+    NULL,
 };
 
 static int on_text(llhttp_t *llhttp, const char *bytes, size_t size)
@@ -309,23 +320,19 @@ gboolean cordon_http_is_encoded(const CordonHttp *http)
            !header_is(http, "content-encoding", "identity");
 }
 
-static gboolean is_hop_header(const char *name)
+gboolean cordon_header_is_among(const CordonHeader *header, const char *const *names)
 {
     /* Servers in the manner of CGI read Content_Length as Content-Length. */
-    g_autofree char *plain = g_strdelimit(g_ascii_strdown(name, -1), "_", '-');
+    g_autofree char *plain = g_strdelimit(g_ascii_strdown(header->name, -1), "_", '-');
 
-    for (gsize i = 0; i < G_N_ELEMENTS(hop_headers); i++) {
-        if (g_str_equal(plain, hop_headers[i]))
-            return TRUE;
-    }
-    return FALSE;
+    return g_strv_contains(names, plain);
 }
 
 void cordon_http_write_headers(const CordonHttp *http, CordonFraming framing, GString *head)
 {
     for (guint i = 0; i < http->headers->len; i++) {
         const CordonHeader *header = http->headers->pdata[i];
-        if (!is_hop_header(header->name))
+        if (!cordon_header_is_among(header, hop_headers))
             g_string_append_printf(head, "%s: %s\r\n", header->name, header->value);
     }
     if (framing == CORDON_FRAMING_LENGTH)

@@ -53,6 +53,8 @@ gssize cordon_http_feed(CordonHttp *http, const guint8 *bytes, gsize size, GErro
 const char *cordon_http_get(const CordonHttp *http, const char *name);
 void cordon_http_add(CordonHttp *http, const char *name, const char *value);
 void cordon_http_remove(CordonHttp *http, const char *name);
+/* Whether some server would take @header for one of @names, which are in lower case. */
+gboolean cordon_header_is_among(const CordonHeader *header, const char *const *names);
 /* Whether the body is compressed or otherwise encoded. */
 gboolean cordon_http_is_encoded(const CordonHttp *http);
 

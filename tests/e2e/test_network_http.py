@@ -150,9 +150,12 @@ def test_path_rule_cannot_be_walked_out_of(net, guest):
     upgrade = ("Connection: Upgrade", "Upgrade: websocket")
     assert status_of(guest.ask("https://paths.test/read/", *upgrade)) == 403
     assert status_of(guest.ask("https://paths.test/read/", "X-HTTP-Method-Override: PUT")) == 403
+    assert status_of(guest.ask("https://paths.test/read/", body="PUT / HTTP/1.1")) == 403
     assert not net.secure.seen
     assert status_of(guest.ask("https://paths.test/mine/x", method="POST", body="x")) == 200
-    assert status_of(guest.ask("https://paths.test/read/x")) == 200
+    detours = ("X_Original_URL: /detour", "Forwarded: host=detour")
+    assert status_of(guest.ask("https://paths.test/read/x", *detours)) == 200
+    assert "detour" not in str(net.secure.seen[-1].headers)
     guest.user(*shlex.split(guest.entry("request", path="/other/")["fix"])[1:])
     assert status_of(guest.ask("https://paths.test/other/", method="POST", body="x")) == 200
 
