@@ -57,7 +57,7 @@ static void append_request(GString *line, const json_t *entry)
     if (port != (tls ? 443 : 80))
         g_string_append_printf(line, ":%d", port);
     g_string_append(line, text_of(entry, "path"));
-    if (!g_str_equal(text_of(entry, "verdict"), "allowed"))
+    if (!g_str_equal(text_of(entry, "verdict"), "allowed") && cordon_json_int(entry, "sent") == 0)
         return;
     if (cordon_json_int(entry, "status") != 0)
         append_field(line, entry, "status", "");

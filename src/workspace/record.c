@@ -113,9 +113,11 @@ static Ration *find_ration(CordonRecord *record, const char *event, const json_t
 {
     if (g_str_equal(event, "lookup"))
         return &record->rations[LOOKUPS];
-    if (g_strcmp0(cordon_json_string(fields, "verdict"), "refused") == 0)
-        return &record->rations[REFUSALS];
-    return &record->rations[g_str_equal(event, "connection") ? CONNECTIONS : REQUESTS];
+    /* Not by verdict: the guest can have a request refused after most of it has gone out. */
+    if (g_str_equal(event, "relay") || cordon_json_int(fields, "sent") > 0)
+        return &record->rations[REQUESTS];
+    gboolean refused = g_strcmp0(cordon_json_string(fields, "verdict"), "refused") == 0;
+    return &record->rations[refused ? REFUSALS : CONNECTIONS];
 }
 
 void cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields)

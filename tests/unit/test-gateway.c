@@ -1,6 +1,9 @@
-/* The gateway's pure parts: message parsing, credentials, blanking, and NO_PROXY. */
+/* The gateway without a guest: message parsing, credentials, blanking, NO_PROXY, rations. */
 #include "gateway/credentials.h"
 #include "workspace/dial.h"
+#include "workspace/record.h"
+
+#include <unistd.h>
 
 #define VALUE "sk-real/0123+abc"
 #define POST "POST / HTTP/1.1\r\nHost: a\r\n"
@@ -182,6 +185,30 @@ static void test_no_proxy_stops_at_label_boundary(void)
     g_assert_false(cordon_proxy_is_bypassed(NULL, "any.test", 443));
 }
 
+static void test_free_entries_hide_nothing_that_was_sent(void)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(folder, CORDON_RECORD_NAME, NULL);
+    g_autofree char *filler = g_strnfill(100000, 'x');
+    CordonRecord *record = cordon_record_open(folder, NULL);
+    g_autofree char *text = NULL;
+    gsize size;
+
+    for (int i = 0; i < 300; i++)
+        cordon_record_add_rationed(
+            record, "request",
+            json_pack("{ss ss}", "verdict", i % 2 ? "refused" : "allowed", "path", filler));
+    cordon_record_add_rationed(
+        record, "request",
+        json_pack("{ss ss si}", "verdict", "refused", "path", "/half-sent", "sent", 9));
+    cordon_record_close(record);
+    g_assert_true(g_file_get_contents(path, &text, &size, NULL));
+    g_assert_nonnull(strstr(text, "/half-sent"));
+    g_assert_cmpuint(size, <, 13 << 20);
+    unlink(path);
+    rmdir(folder);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -193,5 +220,6 @@ int main(int argc, char **argv)
     g_test_add_func("/blanker/guess", test_holding_back_confirms_no_guess);
     g_test_add_func("/blanker/base64", test_base64_is_blanked_at_every_offset);
     g_test_add_func("/proxy/bypass", test_no_proxy_stops_at_label_boundary);
+    g_test_add_func("/record/rations", test_free_entries_hide_nothing_that_was_sent);
     return g_test_run();
 }
