@@ -18,7 +18,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define FINISH_WAIT (2 * G_TIME_SPAN_SECOND)
+#define FINISH_WAIT (5 * G_TIME_SPAN_SECOND)
 
 /* The connections being served, so that they can be ended in order. */
 static struct {

@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 
 #define ANSWER_WAIT (10 * G_TIME_SPAN_SECOND)
+#define SEND_WAIT_SECONDS 60
 #define DESCRIPTORS_WANTED 65536
 
 /* Each connection takes several descriptors here and in the gateway, which inherits the limit. */
@@ -51,6 +52,9 @@ CordonNetwork *cordon_network_start(GError **error)
         .n_fds = G_N_ELEMENTS(fds),
         .new_session = TRUE,
     };
+    /* A gateway that stops reading must not keep the supervisor from ending the run. */
+    setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ SEND_WAIT_SECONDS, 0 },
+               sizeof(struct timeval));
     raise_descriptor_limit();
     GPid gateway = cordon_spawn(&how, error);
     if (gateway < 0)
