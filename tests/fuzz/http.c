@@ -1,64 +1,68 @@
 /*
- * Runs a whole connection: the input is the guest's bytes, a NUL, and the server's bytes. Whatever
- * they are, the server must get only well-formed requests for paths that were granted.
+ * Runs a whole connection without TLS. The input is a byte that picks the destination, a byte that
+ * says how much arrives at a time, the guest's bytes, DIVIDER, and the server's bytes. Whatever
+ * they are, the server gets only well-formed requests that were granted, and the guest no secret.
  */
-#include "base/file.h"
-#include "base/message.h"
-#include "gateway/connection.h"
+#include "gateway.h"
 
-#include <signal.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#define DIVIDER "\n--\n"
+#define PIECES_MAX 24
 
-/* Small enough for every socket to hold all that is written to it. */
-#define INPUT_MAX 4096
-#define SECRET "real-secret-value"
+typedef struct {
+    const char *host;
+    CordonGatewayRoute route;
+    gboolean proxied;
+} Destination;
 
-static CordonGateway *gateway_get(void)
+static const Destination destinations[] = {
+    { "a.test", CORDON_GATEWAY_INSPECT, FALSE },
+    { "b.test", CORDON_GATEWAY_INSPECT, FALSE },
+    { "api.anthropic.com", CORDON_GATEWAY_INSPECT, FALSE },
+    { "c.test", CORDON_GATEWAY_REFUSE, FALSE },
+    { "d.test", CORDON_GATEWAY_RELAY, FALSE },
+    { "d.test", CORDON_GATEWAY_RELAY, TRUE },
+    { "a.test", CORDON_GATEWAY_INSPECT, TRUE },
+};
+
+/* Returns: a socket that gives @bytes, a @piece at each read. What it is sent appears on @far. */
+static int preloaded(const guint8 *bytes, gsize size, gsize piece, int *far)
 {
-    static CordonGateway gateway = { .control = -1 };
+    int near = pair_new(SOCK_SEQPACKET, far);
 
-    if (gateway.policy)
-        return &gateway;
-    signal(SIGPIPE, SIG_IGN);
-    gateway.policy = cordon_policy_new();
-    gateway.authority = cordon_authority_new(NULL);
-    gateway.settings = json_pack("{ss s{s{ss ss ss}}}", "name", "fuzz", "keys", "KEY", "name",
-                                 "KEY", "placeholder", "placeholder", "value", SECRET);
-    g_assert_true(
-        cordon_policy_set(gateway.policy, "allow", "GET,POST,WEBSOCKET a.test/ok*", NULL));
-    g_assert_true(cordon_policy_set(gateway.policy, "secret", "KEY@a.test", NULL));
-    return &gateway;
+    piece = MAX(piece, size / PIECES_MAX + 1);
+    for (gsize done = 0; done < size; done += piece)
+        g_assert_true(cordon_write_all(*far, bytes + done, MIN(piece, size - done)));
+    shutdown(*far, SHUT_WR);
+    return near;
 }
 
-/* Returns: a socket from which @bytes can be read. What is written to it appears on @far. */
-static int preloaded(const guint8 *bytes, gsize size, int *far)
+static GByteArray *drain(int fd)
 {
-    int pair[2];
-
-    g_assert_cmpint(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), ==, 0);
-    g_assert_true(cordon_write_all(pair[0], bytes, size));
-    shutdown(pair[0], SHUT_WR);
-    *far = pair[0];
-    return pair[1];
-}
-
-static void check_forwarded(int server)
-{
+    GByteArray *all = g_byte_array_new();
     guint8 bytes[16 * INPUT_MAX];
-    gssize size = recv(server, bytes, sizeof bytes, MSG_DONTWAIT);
 
-    for (gssize done = 0; done < size;) {
+    /* A peer that left input unread gives one error, ahead of what it sent. */
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &(int){ 0 }, &(socklen_t){ sizeof(int) });
+    for (gssize size; (size = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT)) > 0;)
+        g_byte_array_append(all, bytes, (guint)size);
+    return all;
+}
+
+static void check_forwarded(const GByteArray *sent, const char *host)
+{
+    for (gsize done = 0; done < sent->len;) {
         g_autoptr(CordonHttp) request = cordon_http_new_request();
 
-        while (done < size && request->stage != CORDON_HTTP_DONE) {
-            gssize used = cordon_http_feed(request, bytes + done, (gsize)(size - done), NULL);
+        while (done < sent->len && request->stage != CORDON_HTTP_DONE) {
+            gssize used = cordon_http_feed(request, sent->data + done, sent->len - done, NULL);
+
+            /* The gateway's own headers can take a request over the limit on their number. */
+            if (used < 0 && request->headers->len > 200)
+                return;
             g_assert_cmpint(used, >=, 0);
-            done += used;
+            done += (gsize)used;
         }
-        g_assert_true(g_str_has_prefix(request->text->str, "/ok") ||
-                      strchr(request->text->str, '%'));
-        g_assert_cmpstr(cordon_http_get(request, "host"), ==, "a.test:443");
+        check_granted(request, host);
         if (request->websocket)
             return;
     }
@@ -68,22 +72,25 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
 {
     cordon_autofd int guest = -1;
     cordon_autofd int server = -1;
-    int line[2];
 
-    size = MIN(size, INPUT_MAX);
-    gsize split = size > 0 ? strnlen((const char *)data, size) : 0, rest = MIN(split + 1, size);
-    int upstream = preloaded(data + rest, size - rest, &server);
-    g_assert_cmpint(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, line), ==, 0);
-    g_assert_true(cordon_message_send(line[0], json_object(), &upstream, 1, NULL));
-    shutdown(line[0], SHUT_WR);
-    close(upstream);
+    if (size < 2 || size > INPUT_MAX)
+        return 0;
+    const Destination *to = &destinations[data[0] % G_N_ELEMENTS(destinations)];
+    const guint8 *asked = data + 2, *end = data + size;
+    const guint8 *divider = memmem(asked, size - 2, DIVIDER, strlen(DIVIDER));
+    const guint8 *answer = divider ? divider + strlen(DIVIDER) : end;
+    gsize asked_size = (gsize)((divider ? divider : end) - asked);
 
-    CordonConnection *connection =
-        cordon_connection_new(gateway_get(), "a.test", 443, CORDON_GATEWAY_INSPECT,
-                              preloaded(data, split, &guest), line[1]);
-    cordon_connection_serve(connection);
-    cordon_connection_free(connection);
-    close(line[0]);
-    check_forwarded(server);
+    serve(to->host, to->route, preloaded(asked, asked_size, data[1], &guest),
+          json_pack("{sb ss}", "proxy", to->proxied, "authorization", "Basic bWU6bG9naW4="),
+          preloaded(answer, (gsize)(end - answer), data[1], &server));
+
+    g_autoptr(GByteArray) sent = drain(server), heard = drain(guest);
+    if (to->route == CORDON_GATEWAY_REFUSE)
+        g_assert_cmpuint(sent->len, ==, 0);
+    if (to->route == CORDON_GATEWAY_INSPECT && !to->proxied)
+        check_forwarded(sent, to->host);
+    if (g_str_equal(to->host, "a.test") && !holds_secret(asked, asked_size))
+        g_assert_false(holds_secret(heard->data, heard->len));
     return 0;
 }

@@ -6,7 +6,7 @@ fuzzers = [
   ['policy', 'core'],
   ['frames', 'core'],
   ['terminal', 'core'],
-  ['client-hello', 'gateway'],
+  ['tls', 'gateway'],
   ['http', 'gateway'],
 ]
 foreach fuzzer : fuzzers

@@ -1,0 +1,78 @@
+/* A gateway without a supervisor, and what must hold of whatever it sends. */
+#pragma once
+
+#include "base/file.h"
+#include "base/message.h"
+#include "gateway/connection.h"
+
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Small enough for every socket to hold all that is written to it. */
+#define INPUT_MAX 2048
+#define SECRET "real-secret-value"
+
+static CordonGateway *gateway_get(void)
+{
+    static const char *const rules[] = { "GET,POST,WEBSOCKET a.test/ok*", "GET b.test/ok*",
+                                         "POST api.anthropic.com/ok*" };
+    static CordonGateway gateway = { .control = -1 };
+
+    if (gateway.policy)
+        return &gateway;
+    signal(SIGPIPE, SIG_IGN);
+    gateway.policy = cordon_policy_new();
+    gateway.authority = cordon_authority_new(NULL);
+    gateway.settings = json_pack("{ss s{s{ss ss ss}}}", "name", "fuzz", "keys", "KEY", "name",
+                                 "KEY", "placeholder", "placeholder", "value", SECRET);
+    g_autofree char *pem = cordon_authority_certificate(gateway.authority);
+    gateway.roots = cordon_roots_new(cordon_memory_file(pem, strlen(pem)));
+    for (gsize i = 0; i < G_N_ELEMENTS(rules); i++)
+        g_assert_true(cordon_policy_set(gateway.policy, "allow", rules[i], NULL));
+    g_assert_true(cordon_policy_set(gateway.policy, "secret", "KEY@a.test", NULL));
+    return &gateway;
+}
+
+/* Returns: one end of a new socket pair. */
+static int pair_new(int type, int *other)
+{
+    int pair[2];
+
+    g_assert_cmpint(socketpair(AF_UNIX, type, 0, pair), ==, 0);
+    *other = pair[0];
+    return pair[1];
+}
+
+/* Serves @stream to its end. The first dial gets @reply and @upstream. Takes all three. */
+static void serve(const char *host, CordonGatewayRoute route, int stream, json_t *reply,
+                  int upstream)
+{
+    cordon_autofd int supervisor = -1;
+    int line = pair_new(SOCK_SEQPACKET, &supervisor);
+
+    g_assert_true(cordon_message_send(supervisor, reply, &upstream, 1, NULL));
+    shutdown(supervisor, SHUT_WR);
+    close(upstream);
+
+    CordonConnection *connection =
+        cordon_connection_new(gateway_get(), host, 443, route, stream, line);
+    cordon_connection_serve(connection);
+    cordon_connection_free(connection);
+    g_assert_cmpuint(gateway_get()->buffered, ==, 0);
+}
+
+static gboolean holds_secret(const void *bytes, gsize size)
+{
+    return size > 0 && memmem(bytes, size, SECRET, strlen(SECRET));
+}
+
+static void check_granted(const CordonHttp *request, const char *host)
+{
+    g_assert_true(g_str_has_prefix(request->text->str, "/ok"));
+    g_assert_true(g_str_has_prefix(cordon_http_get(request, "host"), host));
+    if (g_str_equal(host, "b.test")) {
+        g_assert_true(g_str_equal(request->method, "GET") || g_str_equal(request->method, "HEAD"));
+        g_assert_cmpuint(request->body->len, ==, 0);
+    }
+}
