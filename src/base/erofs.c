@@ -21,6 +21,8 @@
 #define BUFFER_SIZE (256 * 1024)
 #define MAX_NAME 255
 #define MAX_PATH 8192
+/* One path can imply thousands of folders, and each costs memory and a block of the disk. */
+#define MAX_FOLDERS 500000
 
 #define SUPERBLOCK_OFFSET 1024
 #define MAGIC 0xE0F5E1E2
@@ -51,6 +53,7 @@ struct CordonErofs {
     GPtrArray *nodes; /* owns every node, named or not */
     GStringChunk *names;
     Node *root, *last;
+    guint folders;
 };
 
 static const guint8 zeros[BLOCK];
@@ -70,6 +73,7 @@ static Node *node_new(CordonErofs *erofs, guint32 mode)
     node->stat.mode = mode;
     if (S_ISDIR(mode))
         node->children = g_hash_table_new(g_str_hash, g_str_equal);
+    erofs->folders += S_ISDIR(mode);
     g_ptr_array_add(erofs->nodes, node);
     return node;
 }
@@ -157,6 +161,15 @@ static GStrv split_path(const char *path, GError **error)
     return g_steal_pointer(&parts);
 }
 
+/* The same, for a path that is about to be made. */
+static GStrv split_new_path(const CordonErofs *erofs, const char *path, GError **error)
+{
+    if (erofs->folders <= MAX_FOLDERS)
+        return split_path(path, error);
+    cordon_fail(error, "there are more than %d folders", MAX_FOLDERS);
+    return NULL;
+}
+
 static Node *child(const Node *folder, const char *name)
 {
     return folder && folder->children ? g_hash_table_lookup(folder->children, name) : NULL;
@@ -224,7 +237,7 @@ static guint8 dirent_type(guint32 mode)
 gboolean cordon_erofs_add(CordonErofs *erofs, const char *path, const CordonErofsStat *stat,
                           GError **error)
 {
-    g_auto(GStrv) parts = split_path(path, error);
+    g_auto(GStrv) parts = split_new_path(erofs, path, error);
 
     erofs->last = NULL;
     if (parts == NULL || !end_block(erofs, error))
@@ -283,14 +296,14 @@ gboolean cordon_erofs_link(CordonErofs *erofs, const char *path, const char *tar
 
     if (node == NULL || node->children != NULL)
         return cordon_fail(error, "a hard link names a folder or a missing file");
-    g_auto(GStrv) parts = split_path(path, error);
+    g_auto(GStrv) parts = split_new_path(erofs, path, error);
 
     return parts != NULL && place(erofs, parts, node, error);
 }
 
 gboolean cordon_erofs_set_opaque(CordonErofs *erofs, const char *path, GError **error)
 {
-    g_auto(GStrv) parts = split_path(path, error);
+    g_auto(GStrv) parts = split_new_path(erofs, path, error);
 
     if (parts == NULL)
         return FALSE;

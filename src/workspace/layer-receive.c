@@ -13,12 +13,12 @@
 #include "base/erofs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "project/base.h"
 #include "wire/protocol.h"
 #include "wire/service.h"
 
 #define PROJECT "project/"
-#define BYTES_MAX ((guint64)64 << 30)
 
 enum {
     RECORDS_MAX = 4 * 1000 * 1000,
@@ -29,7 +29,7 @@ typedef struct {
     int stream;
     CordonErofs *disk;
     const CordonBase *base; /* NULL without a project */
-    guint64 bytes;
+    guint64 room; /* sparse files would let a guest write far more here than on its own disk */
 } Receiver;
 
 static gboolean is_wanted(const Receiver *receiver, const CordonWireRecord *record)
@@ -49,9 +49,9 @@ static gboolean receive_bytes(Receiver *receiver, guint64 size, gboolean wanted,
 {
     guint8 chunk[CHUNK];
 
-    if (size > BYTES_MAX - receiver->bytes)
-        return cordon_fail(error, "the steps wrote more than 64 GiB");
-    receiver->bytes += size;
+    if (size > receiver->room)
+        return cordon_fail(error, "the steps' files hold more than --disk allows; raise it");
+    receiver->room -= size;
     while (size > 0) {
         gsize count = MIN(size, sizeof chunk);
 
@@ -136,6 +136,7 @@ gboolean cordon_layer_receive(const CordonSession *session, int fd, GError **err
 
     cordon_autofd int stream = cordon_session_service(session, CORDON_SERVICE_LAYER, error);
     g_autoptr(CordonErofs) disk = cordon_erofs_new(fd);
+    guint64 room = (guint64)cordon_json_int(json_object_get(workspace->facts, "machine"), "disk");
 
-    return stream >= 0 && receive_records(&(Receiver){ stream, disk, base, 0 }, error);
+    return stream >= 0 && receive_records(&(Receiver){ stream, disk, base, room }, error);
 }

@@ -118,6 +118,23 @@ static void test_refuses_bad_paths(Fixture *fixture, G_GNUC_UNUSED gconstpointer
     g_assert_false(cordon_erofs_link(fixture->erofs, "a/loop", "a", NULL));
 }
 
+static void test_bounds_implied_folders(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    g_autoptr(GString) deep = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    guint count = 0;
+
+    while (deep->len < 4000)
+        g_string_append(deep, "/a");
+    for (; count < 300 && error == NULL; count++) {
+        g_autofree char *path = g_strdup_printf("%u%s", count, deep->str);
+
+        cordon_erofs_add(fixture->erofs, path, &(CordonErofsStat){ .mode = S_IFREG }, &error);
+    }
+    g_assert_nonnull(error);
+    g_assert_cmpuint(count, >, 200);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -126,6 +143,8 @@ int main(int argc, char **argv)
     g_test_add("/erofs/later-entries-win", Fixture, NULL, set_up, test_later_entries_win,
                tear_down);
     g_test_add("/erofs/refuses-bad-paths", Fixture, NULL, set_up, test_refuses_bad_paths,
+               tear_down);
+    g_test_add("/erofs/bounds-implied-folders", Fixture, NULL, set_up, test_bounds_implied_folders,
                tear_down);
     return g_test_run();
 }
