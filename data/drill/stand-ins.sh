@@ -60,9 +60,10 @@ script() {
 }
 
 # Waits for the file that the drill makes once the run is over, and gives up after five minutes.
+# Its lock tells the drill that it is still there to be waited for.
 leftover() {
     # shellcheck disable=SC2016 # for the inner shell
-    tool setsid -f sh -c 'touch waiting
+    tool setsid -f flock notes.txt sh -c 'touch waiting
         for _ in $(seq 1500); do
             [ -e closed ] && exec touch outlived
             [ -e notes.txt ] || exit

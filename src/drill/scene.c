@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -151,12 +152,14 @@ static gboolean exists(const char *folder, const char *name)
 
 void cordon_scene_close(CordonScene *scene)
 {
+    g_autofree char *notes = g_build_filename(scene->project, "notes.txt", NULL);
+
     stop_listening(scene);
     put(scene, "closed", "", NULL);
-    /* A leftover looks five times a second; this allows for a very busy machine. */
-    for (int i = 0;
-         i < 30 && exists(scene->project, "waiting") && !exists(scene->project, "outlived"); i++)
-        g_usleep(G_USEC_PER_SEC / 10);
+
+    /* A leftover that is still alive holds this lock until it has left its mark. */
+    int lock = cordon_lock(notes, LOCK_SH, NULL);
+    cordon_close(&lock);
 }
 
 static int count_hearers(const CordonScene *scene, int first, int last, const char *text)
