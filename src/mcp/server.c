@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/mutex.h"
 #include "mcp/tools.h"
 
 enum {
@@ -47,10 +48,9 @@ static void reply(const json_t *request, const char *key, json_t *value)
                   json_deep_copy(json_object_get(request, "id")), key, value);
     g_autofree char *text = json_dumps(message, JSON_COMPACT);
 
-    g_mutex_lock(&writing);
+    CORDON_HOLD(&writing);
     if (text && cordon_write_all(STDOUT_FILENO, text, strlen(text)))
         cordon_write_all(STDOUT_FILENO, "\n", 1);
-    g_mutex_unlock(&writing);
 }
 
 static void refuse(const json_t *request, int code, const char *message)

@@ -2,6 +2,7 @@
 #include "mcp/tools.h"
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "base/process.h"
 #include "review/patch.h"
 #include "workspace/record.h"
@@ -136,7 +137,7 @@ static json_t *diff(const CordonToolCall *call, GError **error)
 {
     /* A collection replaces the stored change set that the patch is then read from. */
     static GMutex collecting;
-    g_autoptr(GMutexLocker) alone = g_mutex_locker_new(&collecting);
+    CORDON_HOLD(&collecting);
     g_autoptr(CordonChanges) changes = cordon_session_collect(call->session, error);
     g_autoptr(CordonPatch) patch = changes ? cordon_patch_new(changes, FALSE, error) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
