@@ -10,7 +10,7 @@ from pathlib import Path
 
 import oci
 import pytest
-from harness import wait_for
+from harness import descendants, wait_for
 from oci import entry, hardlink, symlink, tar
 
 SMALL = tar([entry("file", b"content " * 2000)])
@@ -170,7 +170,7 @@ def test_rm_frees_the_disk_and_a_killed_import_leaves_nothing_for_long(cordon):
     before = stored(cordon)
 
     stuck = cordon.start("image", "import", "-", "--name", "x", stdin=subprocess.PIPE)
-    wait_for(lambda: list(cordon.data.glob("incoming/*/disk-0")))
+    wait_for(lambda: "cordon-unpack" in descendants(stuck.pid).values())
     stuck.kill()
     stuck.wait()
     load(cordon, oci.archive(oci.layout([SMALL])), "--name", "x")
