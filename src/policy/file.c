@@ -193,6 +193,19 @@ static gboolean check_step_rules(const CordonYaml *node, GError **error)
     return TRUE;
 }
 
+static gboolean add_steps(Reading *reading, CordonSteps *steps, const CordonYaml *run,
+                          const CordonYaml *allow, GError **error)
+{
+    const char *project = steps == &reading->policy->prepare ? reading->policy->project : NULL;
+    guint first = steps->run->len;
+
+    if (!extend(steps->run, run, error))
+        return FALSE;
+    for (guint i = first; !allow && i < steps->run->len; i++)
+        cordon_steps_imply_grants(steps, steps->run->pdata[i], project);
+    return extend(steps->allow, allow, error) && check_step_rules(allow, error);
+}
+
 static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYaml *node,
                             GError **error)
 {
@@ -203,12 +216,11 @@ static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYa
     if (reading->origin == CORDON_ORIGIN_USER_WARY)
         return TRUE;
     if (node->kind != CORDON_YAML_MAP)
-        return extend(steps->run, node, error);
+        return add_steps(reading, steps, node, NULL, error);
     return cordon_yaml_check_keys(node, keys, error) &&
-           extend(steps->run, cordon_yaml_get(node, "run"), error) &&
            extend(steps->inputs, cordon_yaml_get(node, "inputs"), error) &&
-           extend(steps->allow, cordon_yaml_get(node, "allow"), error) &&
-           check_step_rules(cordon_yaml_get(node, "allow"), error);
+           add_steps(reading, steps, cordon_yaml_get(node, "run"), cordon_yaml_get(node, "allow"),
+                     error);
 }
 
 static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)

@@ -51,6 +51,9 @@ void cordon_policy_put_env(CordonPolicy *policy, const char *name, const char *v
                            gboolean replace);
 void cordon_policy_notice(CordonPolicy *policy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Grants the registries whose tools @command names; if none, those of @project (may be NULL). */
+void cordon_steps_imply_grants(CordonSteps *steps, const char *command, const char *project);
+
 /* Adds what follows from the settings taken together, and checks that they agree. */
 gboolean cordon_policy_settle(CordonPolicy *policy, GError **error);
 

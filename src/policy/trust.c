@@ -64,12 +64,24 @@ void cordon_project_file_free(CordonProjectFile *file)
     g_free(file);
 }
 
+/* Steps can have grants that the file only implies. */
+static void note_reach(CordonPolicy *policy, const char *title, const CordonSteps *steps)
+{
+    g_autofree char *list = g_strjoinv(", ", (char **)steps->allow->pdata);
+
+    if (steps->run->len > 0 && steps->allow->len > 0)
+        cordon_policy_notice(policy, "its %s steps may reach %s", title, list);
+}
+
 char **cordon_project_file_check(const CordonProjectFile *file, GError **error)
 {
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
 
+    policy->project = g_strdup(file->project);
     if (!cordon_policy_apply_file(policy, file->settings, CORDON_ORIGIN_PROJECT, FALSE, error))
         return NULL;
+    note_reach(policy, "setup", &policy->setup);
+    note_reach(policy, "prepare", &policy->prepare);
     return g_strdupv((char **)policy->notices->pdata);
 }
 

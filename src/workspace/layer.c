@@ -81,10 +81,11 @@ static gboolean fail_step(const CordonSession *session, const char *step, int st
 
     if (refused == NULL)
         return cordon_fail(error, "`%s` failed with status %d", shown, status);
-    return cordon_fail(error,
-                       "`%s` failed with status %d, and was refused %.200s; steps reach only "
-                       "what their own `allow:` grants, as in {run: npm ci, allow: \"@npm\"}",
-                       shown, status, refused);
+    return cordon_fail(
+        error,
+        "`%s` failed with status %d, and was refused %.200s; list all that the steps "
+        "need in their own `allow:`, as in {run: npm ci, allow: [\"@npm\", HOST]}",
+        shown, status, refused);
 }
 
 static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *recipe,

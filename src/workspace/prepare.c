@@ -1,5 +1,4 @@
-/* What `prepare:` knows about projects: the files that decide its result, and when it would help.
- */
+/* What `prepare:` knows of projects: which files decide its result, and when it would help. */
 #include "workspace/layer-private.h"
 
 #include <dirent.h>
@@ -54,6 +53,7 @@ static const char *const lockfiles[] = {
     "packages.lock.json",
 };
 
+static const char *const never[] = { ".", "..", ".git", NULL };
 static const char *const installed[] = { "node_modules", "venv", "vendor", "target", NULL };
 
 static gboolean is_lockfile(const char *path, const char *name)
@@ -95,7 +95,8 @@ static gboolean hash_folder(json_t *digests, int root, const char *folder, int d
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat info = { .st_mode = DTTOIF(entry->d_type) };
 
-        if (name[0] == '.' || (!all && g_strv_contains(installed, name)))
+        if (g_strv_contains(never, name) ||
+            (!all && (name[0] == '.' || g_strv_contains(installed, name))))
             continue;
         if (entry->d_type == DT_UNKNOWN)
             fstatat(fd, name, &info, AT_SYMLINK_NOFOLLOW);
@@ -170,18 +171,18 @@ char *cordon_prepare_digest(const CordonPolicy *policy, const char *project, GEr
 
 /* The first row that fits a folder wins. */
 static const struct {
-    const char *folder, *evidence, *step, *preset;
+    const char *folder, *evidence, *step;
 } suggestions[] = {
-    { "node_modules", "package-lock.json", "npm ci", "@npm" },
-    { "node_modules", "pnpm-lock.yaml", "npx --yes pnpm install --frozen-lockfile", "@npm" },
-    { "node_modules", "yarn.lock", "npx --yes yarn install --frozen-lockfile", "@npm" },
-    { "node_modules", "package.json", "npm install", "@npm" },
+    { "node_modules", "package-lock.json", "npm ci" },
+    { "node_modules", "pnpm-lock.yaml", "npx --yes pnpm install --frozen-lockfile" },
+    { "node_modules", "yarn.lock", "npx --yes yarn install --frozen-lockfile" },
+    { "node_modules", "package.json", "npm install" },
     { ".venv", "requirements.txt",
-      "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", "@pip" },
-    { ".venv", "pyproject.toml", "python3 -m venv .venv && .venv/bin/pip install -e .", "@pip" },
+      "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt" },
+    { ".venv", "pyproject.toml", "python3 -m venv .venv && .venv/bin/pip install -e ." },
     { "venv", "requirements.txt",
-      "python3 -m venv venv && venv/bin/pip install -r requirements.txt", "@pip" },
-    { "venv", "pyproject.toml", "python3 -m venv venv && venv/bin/pip install -e .", "@pip" },
+      "python3 -m venv venv && venv/bin/pip install -r requirements.txt" },
+    { "venv", "pyproject.toml", "python3 -m venv venv && venv/bin/pip install -e ." },
 };
 
 static gboolean has(const char *project, const char *name)
@@ -222,7 +223,6 @@ static gboolean was_skipped(const CordonPolicy *policy)
 void cordon_prepare_suggest(const CordonPolicy *policy, const char *project)
 {
     g_autoptr(GString) steps = g_string_new(NULL);
-    g_autoptr(GString) presets = g_string_new(NULL);
     g_autoptr(GString) folders = g_string_new(NULL);
     const char *done = "";
 
@@ -237,10 +237,9 @@ void cordon_prepare_suggest(const CordonPolicy *policy, const char *project)
             continue;
         g_string_append_printf(folders, "%s%s", comma, folder);
         g_string_append_printf(steps, "%s\"%s\"", comma, suggestions[i].step);
-        g_string_append_printf(presets, "%s\"%s\"", comma, suggestions[i].preset);
     }
     if (steps->len > 0)
         cordon_say("to have %s inside, add this to cordon.yaml and run `cordon trust`:\n"
-                   "  prepare:\n    run: [%s]\n    allow: [%s]",
-                   folders->str, steps->str, presets->str);
+                   "  prepare: [%s]",
+                   folders->str, steps->str);
 }

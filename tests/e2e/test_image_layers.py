@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
+import re
 
 import oci
 import pytest
@@ -52,10 +53,35 @@ def test_a_left_out_dependency_folder_brings_the_lines_to_add(cordon):
 
     said = cordon.sh("test ! -e node_modules").stderr
     lines = [line for line in said.splitlines() if line.startswith("  ")]
-    assert lines == ["  prepare:", '    run: ["npm ci"]', '    allow: ["@npm"]']
+    assert lines == ['  prepare: ["npm ci"]']
     cordon.write({"cordon.yaml": "\n".join(lines)})
     assert "npm ci" not in cordon.sh("true").stderr
     cordon("trust", "--yes")
+
+
+@pytest.mark.parametrize(
+    "settings, presets",
+    [
+        ({"prepare": "npm ci"}, ["@npm"]),
+        ({"prepare": {"run": ["v/bin/pip install .", "(cd web;npm ci)"]}}, ["@pip", "@npm"]),
+        ({"prepare": "make go-deps"}, ["@cargo"]),
+        ({"prepare": {"run": "npm ci", "allow": "@go"}}, ["@go"]),
+        ({"prepare": {"run": "npm ci", "allow": []}}, []),
+        ({"setup": ["make", "apt-get install jq"]}, ["@apt"]),
+    ],
+)
+def test_steps_without_allow_get_the_registries_they_call_for(cordon, settings, presets):
+    cordon.commit({"Cargo.toml": "", "cordon.yaml": json.dumps(settings)})
+    assert not re.findall(r" (@\w+)", cordon("plan").stdout)
+    said = cordon("trust", "--yes").stderr
+    assert all(preset in said for preset in presets)
+    assert re.findall(r" (@\w+)", cordon("plan").stdout) == presets
+
+
+def test_a_sparse_file_cannot_make_a_layer_larger_than_the_disk(cordon):
+    trust(cordon, {"setup": "truncate -s 1T /sparse"})
+    assert "more than --disk" in cordon.sh("true", status=125).stderr
+    assert not list(cordon.data.glob("incoming/*"))
 
 
 def test_a_failed_step_is_named_and_nothing_is_cached(cordon):
@@ -133,8 +159,9 @@ def test_prepare_runs_npm_ci_once_for_each_lockfile(user):
     archives = {version: package(version) for version in ("1.0.0", "2.0.0")}
     user.write(node_project("1.0.0", archives["1.0.0"]))
     user.write({".gitignore": "node_modules/\n", "test.js": "console.log(require('greet'))"})
-    user.write({".npmrc": "registry=http://registry.test/\naudit=false\nupdate-notifier=false\n"})
-    trust(user, {"prepare": {"run": ["npm ci", "echo x >> README.md"], "allow": "registry.test"}})
+    user.write({".npmrc": "update-notifier=false\n"})
+    user.env["npm_config_registry"] = "http://registry.test/"
+    trust(user, {"prepare": ["npm ci", "echo x >> README.md"]})
 
     def answer(request):
         request.reply(archives[request.path.removesuffix(".tgz").rpartition("-")[2]])
@@ -176,5 +203,5 @@ def test_prepare_follows_its_inputs_and_what_is_hidden(user):
     assert made("--hide", "private.txt") == ["one"]
     user.write({"private.txt": "edited\n", "package.json": "{}"})
     assert made() == ["one", "private"]
-    user.write({"deps/list": "two\n"})
-    assert made() == ["two", "edited"]
+    user.write({"deps/.two": "two\n"})
+    assert made() == ["one", "edited"]
