@@ -8,6 +8,7 @@
 #include "project/project.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,35 +110,57 @@ static gboolean links_back(const CordonProject *project)
     return g_strcmp0(target, project->root) == 0;
 }
 
-/* Adds the targets of the links beneath @folder that leave it. */
-static void find_links(const char *top, const char *folder, guint depth, GPtrArray *outside)
+/* Git reads nothing from these, when they lie directly in its folder. ".#" is Emacs's lock. */
+static gboolean is_unread(const char *name)
+{
+    return g_str_has_prefix(name, ".#") ||
+           g_strv_contains(
+               CORDON_STRV("hooks", "logs", "modules", "worktrees", "lfs", "annex", "rr-cache"),
+               name);
+}
+
+/*
+ * Adds each link beneath @folder, wherever it seems to lead: through /proc/self it leads somewhere
+ * else for git than for us. A folder that can be entered but not listed may conceal one.
+ */
+static void find_links(const char *folder, guint depth, GPtrArray *outside)
 {
     DIR *dir = opendir(folder);
     const struct dirent *entry;
 
-    while (dir != NULL && (entry = readdir(dir)) != NULL) {
+    if (dir == NULL) {
+        if (errno != ENOTDIR && errno != ENOENT)
+            g_ptr_array_add(outside, g_strdup(folder));
+        return;
+    }
+    while ((entry = readdir(dir)) != NULL) {
         const char *name = entry->d_name;
 
-        if (entry->d_type == DT_REG || g_str_equal(name, ".") || g_str_equal(name, ".."))
-            continue;
-        /* Nothing is read from these. */
-        if (depth == 0 && g_strv_contains(CORDON_STRV("hooks", "logs", "modules", "worktrees",
-                                                      "lfs", "annex", "rr-cache"),
-                                          name))
+        if (entry->d_type == DT_REG || g_str_equal(name, ".") || g_str_equal(name, "..") ||
+            (depth == 0 && is_unread(name)))
             continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_autofree char *target = resolve("/", path);
 
-        if (target == NULL)
+        if (depth < MAX_GIT_DEPTH && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)) {
+            find_links(path, depth + 1, outside);
             continue;
-        if (depth == MAX_GIT_DEPTH || !cordon_path_is_within(target, top) ||
-            (!g_str_equal(target, path) && g_file_test(target, G_FILE_TEST_IS_DIR)))
-            g_ptr_array_add(outside, g_steal_pointer(&target));
-        else if (g_str_equal(target, path))
-            find_links(top, path, depth + 1, outside);
+        }
+        char *target = resolve("/", path);
+
+        g_ptr_array_add(outside, target ? target : g_steal_pointer(&path));
     }
-    if (dir != NULL)
-        closedir(dir);
+    closedir(dir);
+}
+
+/* Git reads "commondir" for itself, so only a spelling that means the same to it will do. */
+static gboolean is_plain_worktree(const CordonProject *project, const char *common)
+{
+    g_autofree char *worktrees = g_build_filename(project->common_dir, "worktrees", NULL);
+    g_autofree char *parent = g_path_get_dirname(project->git_dir);
+    g_autofree char *with_slash = g_strconcat(project->common_dir, "/", NULL);
+
+    return g_str_equal(parent, worktrees) &&
+           g_strv_contains(CORDON_STRV("../..", project->common_dir, with_slash), common);
 }
 
 static void find_alternates(const char *common_dir, GPtrArray *outside)
@@ -152,20 +175,17 @@ static void find_alternates(const char *common_dir, GPtrArray *outside)
 }
 
 /* Returns: (nullable): the places outside the project that git would read, for want of a link. */
-static char *find_outside(const CordonProject *project)
+static char *find_outside(const CordonProject *project, const char *common)
 {
     g_autoptr(GPtrArray) outside = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-    g_autofree char *worktrees = g_build_filename(project->common_dir, "worktrees", NULL);
-    g_autofree char *parent = g_path_get_dirname(project->git_dir);
-    gboolean linked = !g_str_equal(project->git_dir, project->common_dir);
 
     if (!cordon_path_is_within(project->git_dir, project->root) && !links_back(project))
         g_ptr_array_add(outside, g_strdup(project->git_dir));
-    if (linked && !g_str_equal(parent, worktrees))
+    if (common != NULL && !is_plain_worktree(project, common))
         g_ptr_array_add(outside, g_strdup(project->common_dir));
-    if (linked)
-        find_links(project->git_dir, project->git_dir, 0, outside);
-    find_links(project->common_dir, project->common_dir, 0, outside);
+    if (common != NULL)
+        find_links(project->git_dir, 0, outside);
+    find_links(project->common_dir, 0, outside);
     find_alternates(project->common_dir, outside);
     g_ptr_array_sort(outside, cordon_path_compare);
     return outside->len > 0 ? g_strjoinv(", ", (GStrv)outside->pdata) : NULL;
@@ -207,7 +227,7 @@ static gboolean is_followed(CordonProject *project)
     project->common_dir = resolve(project->git_dir, common ? common : ".");
     if (!holds(project->common_dir, "objects"))
         return FALSE;
-    project->unfollowed = find_outside(project);
+    project->unfollowed = find_outside(project, common);
     if (project->unfollowed == NULL)
         return TRUE;
     g_autofree char *agreement = agreement_file(project);

@@ -108,6 +108,29 @@ def test_a_git_that_leads_elsewhere_is_not_followed_unless_trusted(cordon, how):
     assert cordon.json("plan")["history"]
 
 
+def test_a_way_out_of_git_cannot_be_concealed(cordon):
+    cordon.git("clone", "-q", "--no-local", ".", cordon.root / "other")
+    cordon.write({"sub/file": ""})
+    objects = cordon.project / ".git/objects"
+
+    def followed():
+        return cordon.json("plan", cwd=cordon.project / "sub")["history"]
+
+    (cordon.project / ".git/.#COMMIT_EDITMSG").symlink_to("editor@host.1")
+    assert followed()
+    # This dangles for cordon, in sub/, but not for git, which runs in the root.
+    (objects / "pack").rmdir()
+    (objects / "pack").symlink_to("/proc/self/cwd/../other/.git/objects/pack")
+    assert not followed()
+    objects.chmod(0o311)
+    assert not followed()
+    objects.chmod(0o755)
+    (objects / "pack").unlink()
+    assert followed()
+    (cordon.project / ".git/commondir").write_text("/proc/self/cwd/../.git\n")
+    assert not followed()
+
+
 def test_listing_runs_nothing_that_the_repository_names(cordon):
     marker = cordon.root / "ran"
     cordon.commit({".gitattributes": "* filter=x diff=x\n"})
