@@ -18,7 +18,9 @@
 #include "workspace/record.h"
 #include "workspace/transfer.h"
 
-#define BATCH 128                /* paths whose three versions are held at once */
+#define BATCH 128             /* paths whose three versions are held at once */
+#define BATCH_SIZE (32 << 20) /* or fewer, once the host's versions come to this */
+#define COPY_MAX (64 << 20)
 #define MERGE_SIZE_MAX (1 << 20) /* how far the guest's version may outgrow the others */
 
 struct CordonSync {
@@ -176,14 +178,34 @@ static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
     return stream >= 0 && cordon_put_end(stream, error) && cordon_base_save(pass->base, error);
 }
 
+/*
+ * The user's editor may be writing the file. A mapping would fault when it is cut short, and could
+ * give the base newer bytes than the guest got: the edit would come back as the guest's undoing it.
+ */
+static gboolean read_host(int root, const char *path, CordonContent *content, GError **error)
+{
+    if (!cordon_worktree_read(root, path, content, error))
+        return FALSE;
+    if (content->bytes == NULL)
+        content->mode = 0;
+    if (!S_ISREG(content->mode) || size_of(content) > COPY_MAX)
+        return TRUE;
+    GBytes *copy = cordon_read_beneath(root, path, COPY_MAX);
+
+    /* If it has been removed meanwhile, the mapping is of a file that nobody writes. */
+    if (copy != NULL) {
+        g_bytes_unref(content->bytes);
+        content->bytes = copy;
+    }
+    return TRUE;
+}
+
 static gboolean read_sides(const Pass *pass, Edit *edit, GError **error)
 {
     CordonBaseFile file;
 
-    if (!cordon_worktree_read(pass->sync->inventory->root, edit->path, &edit->host, error))
+    if (!read_host(pass->sync->inventory->root, edit->path, &edit->host, error))
         return FALSE;
-    if (edit->host.bytes == NULL)
-        edit->host.mode = 0;
     if (!cordon_base_lookup(pass->base, CORDON_BASE_CURRENT, edit->path, &file))
         return TRUE;
     edit->base = (CordonContent){ file.mode, cordon_base_read(pass->base, CORDON_BASE_CURRENT,
@@ -227,6 +249,7 @@ static gboolean send_edits(Pass *pass, GError **error)
     /* Removals go first, to make room. */
     add_removed(pass, paths);
     guint removed = paths->len;
+    gsize held = 0;
 
     add_touched(pass, paths);
     for (guint i = 0; i < paths->len; i++) {
@@ -239,8 +262,13 @@ static gboolean send_edits(Pass *pass, GError **error)
         /* A file that appeared since the inventory has not been judged fit to go in. */
         if (cordon_content_equal(&edit->base, &edit->host) || (i < removed && edit->host.mode != 0))
             g_ptr_array_set_size(batch, (gint)batch->len - 1);
-        if (batch->len == BATCH && !send_batch(pass, batch, error))
+        else
+            held += size_of(&edit->host);
+        if (batch->len < BATCH && held < BATCH_SIZE)
+            continue;
+        if (!send_batch(pass, batch, error))
             return FALSE;
+        held = 0;
     }
     return batch->len == 0 || send_batch(pass, batch, error);
 }
