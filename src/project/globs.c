@@ -87,6 +87,17 @@ void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception)
     g_array_insert_val(globs->list, exception ? 0 : globs->list->len, pattern);
 }
 
+void cordon_globs_add_all(CordonGlobs *globs, const GPtrArray *patterns, const char *root)
+{
+    for (guint i = 0; i < patterns->len; i++) {
+        const char *pattern = patterns->pdata[i];
+
+        if (root != NULL && cordon_path_is_within(pattern, root))
+            cordon_globs_add(globs, pattern + strlen(root), FALSE);
+        cordon_globs_add(globs, pattern, FALSE);
+    }
+}
+
 CordonGlobs *cordon_globs_load(const char *file, GError **error)
 {
     g_autofree char *text = NULL;

@@ -12,6 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonGlobs, cordon_globs_unref)
 
 /* An @exception takes back what the other patterns match. */
 void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception);
+/* The absolute path @root (nullable), as a shell completes it, anchors a pattern as "/" does. */
+void cordon_globs_add_all(CordonGlobs *globs, const GPtrArray *patterns, const char *root);
 /* Reads a pattern a line, with "#" for comments and "!" for exceptions. */
 CordonGlobs *cordon_globs_load(const char *file, GError **error);
 

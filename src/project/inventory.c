@@ -57,14 +57,7 @@ CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolic
     g_autoptr(CordonGlobs) hide = cordon_globs_new();
     CordonProject *project = cordon_project_open(root, error);
 
-    for (guint i = 0; i < policy->hide->len; i++) {
-        const char *pattern = policy->hide->pdata[i];
-
-        /* The project's own absolute path, as a shell completes it, anchors a pattern too. */
-        if (cordon_path_is_within(pattern, root))
-            cordon_globs_add(hide, pattern + strlen(root), FALSE);
-        cordon_globs_add(hide, pattern, FALSE);
-    }
+    cordon_globs_add_all(hide, policy->hide, root);
     return project ? cordon_inventory_new(project, "project", hide, policy->include, error) : NULL;
 }
 

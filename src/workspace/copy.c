@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/statvfs.h>
 
 #include "base/error.h"
@@ -37,20 +38,75 @@ static gboolean put_path(int stream, int root, const char *path, const char *nam
     return cordon_put(stream, name, &content, error);
 }
 
+/* The user chose the name, but the project chose where a link within it leads. */
+static gboolean check_links(const CordonSession *session, const char *path, GError **error)
+{
+    const char *project = cordon_session_workspace(session)->project;
+
+    for (const char *end = path; project != NULL && *end != '\0';) {
+        end = strchrnul(end + 1, '/');
+        g_autofree char *part = g_strndup(path, (gsize)(end - path));
+        g_autofree char *parent = g_path_get_dirname(part), *real = realpath(parent, NULL);
+
+        if (real != NULL && cordon_path_is_within(real, project) &&
+            g_file_test(part, G_FILE_TEST_IS_SYMLINK))
+            return fail_for(error, part, "is a link; name what it leads to");
+    }
+    return TRUE;
+}
+
+/*
+ * Returns: the paths of @inventory that the repository around it ignores. If that ignores the
+ * folder itself, which the user named, there are none.
+ */
+static GHashTable *ignored_from_above(const CordonInventory *inventory, GError **error)
+{
+    const char *folder = cordon_inventory_checkout(inventory, 0)->project->root;
+    g_autofree char *root = cordon_project_find_root(folder, error);
+    g_autoptr(CordonProject) around = root ? cordon_project_open(root, error) : NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+
+    if (around == NULL)
+        return NULL;
+    for (guint i = 0; !g_str_equal(root, folder) && i < inventory->entries->len; i++)
+        g_ptr_array_add(paths, g_build_filename(folder + strlen(root) + 1,
+                                                ((CordonEntry *)inventory->entries->pdata[i])->path,
+                                                NULL));
+    g_autoptr(GHashTable) matched = cordon_project_ignored(around, paths, error);
+
+    if (matched == NULL)
+        return NULL;
+    GHashTable *ignored = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 1; i < paths->len && !g_hash_table_contains(matched, paths->pdata[0]); i++) {
+        if (g_hash_table_contains(matched, paths->pdata[i]))
+            g_hash_table_add(ignored, (char *)((CordonEntry *)inventory->entries->pdata[i])->path);
+    }
+    return ignored;
+}
+
 static gboolean put_folder(int stream, const CordonInventory *inventory, const char *name,
                            GError **error)
 {
+    g_autoptr(GHashTable) ignored = ignored_from_above(inventory, error);
+
+    if (ignored == NULL)
+        return FALSE;
+    guint left_out = inventory->left_out->len + g_hash_table_size(ignored);
+
     for (guint i = 0; i < inventory->entries->len; i++) {
         const CordonEntry *entry = inventory->entries->pdata[i];
         g_autofree char *inside = g_build_filename(name, entry->path, NULL);
 
+        if (g_hash_table_contains(ignored, entry->path))
+            continue;
         if (i == 0 ? !cordon_put(stream, name, &(CordonContent){ S_IFDIR }, error)
                    : !put_path(stream, inventory->root, entry->path, inside, error))
             return FALSE;
     }
-    if (inventory->left_out->len > 0)
+    if (left_out > 0)
         cordon_say("left out %u ignored, hidden or credential path%s; name one to copy it",
-                   inventory->left_out->len, cordon_text_plural(inventory->left_out->len));
+                   left_out, cordon_text_plural(left_out));
     return TRUE;
 }
 
@@ -64,8 +120,7 @@ static CordonInventory *list_folder(const CordonSession *session, const char *fo
     g_autofree char *allowed = cordon_project_find_root(folder, error);
     CordonProject *opened = allowed ? cordon_project_open(folder, error) : NULL;
 
-    for (guint i = 0; i < patterns->len; i++)
-        cordon_globs_add(hide, patterns->pdata[i], FALSE);
+    cordon_globs_add_all(hide, patterns, project);
     if (project != NULL && cordon_path_is_within(folder, project))
         cordon_globs_descend(hide, folder + strlen(project));
     return opened ? cordon_inventory_new(opened, "copy", hide, NULL, error) : NULL;
@@ -102,7 +157,8 @@ gboolean cordon_copy_in(const CordonSession *session, const char *source, const 
 
     if (real == NULL)
         return cordon_worktree_fail(error, "find", source);
-    /* The user chose the name, but the project chose where a link of that name leads. */
+    if (!check_links(session, source, error))
+        return FALSE;
     if (g_file_test(named, G_FILE_TEST_IS_SYMLINK))
         return fail_for(error, source, "is a link; name what it leads to");
     if (!cordon_session_exec(
@@ -226,6 +282,8 @@ static char *host_target(const char *destination, const char *name)
 CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
                                const char *destination, const char *folder, GError **error)
 {
+    if (!check_links(session, destination, error))
+        return NULL;
     g_autofree char *path = guest_path(session, source);
     g_autofree char *base = g_path_get_dirname(path), *name = g_path_get_basename(path);
     g_autofree char *target = host_target(destination, name),

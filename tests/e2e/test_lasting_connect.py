@@ -58,11 +58,13 @@ def test_sync_watch_follows_new_folders_until_the_workspace_ends(cordon):
 
 
 def test_cp_both_ways(cordon):
-    cordon("create", "work", "--hide", "kit/private")
+    cordon("create", "work", "--hide", "kit/private", "--hide", cordon.project / "kit/b")
+    cordon.write({".gitignore": "*.log\nbuilt/\n", "kit/x.log": "", "kit/b": "", "built/c": ""})
     cordon.write({".env": "mine", "kit/a": "a\n", "kit/id_rsa": "key", "kit/private": "x"})
     cordon("cp", "kit", "work:/tmp")
+    cordon("cp", "built", "work:/tmp")
     cordon("cp", ".env", "work:/tmp/kit/renamed")
-    assert inside(cordon, "ls /tmp/kit; cat /tmp/kit/*") == "a\nrenamed\na\nmine"
+    assert inside(cordon, "ls /tmp/kit; cat /tmp/kit/* /tmp/built/c") == "a\nrenamed\na\nmine"
 
     inside(
         cordon,
@@ -88,6 +90,10 @@ def test_cp_both_ways(cordon):
     (cordon.root / "elsewhere/out/sub").symlink_to(cordon.home)
     cordon("cp", "work:/tmp/out", cordon.root / "elsewhere", status=1)
     assert not (cordon.home / "run").exists()
+    # Nor does a link of the project's decide what a path means.
+    (cordon.project / "docs").symlink_to(cordon.home)
+    for words in (["docs/copy", "work:"], ["work:README.md", "docs"], ["work:README.md", "docs/x"]):
+        assert "docs is a link" in cordon("cp", *words, status=125).stderr
 
 
 def ask(port, data, address="127.0.0.1"):
