@@ -61,8 +61,7 @@ static void finish(CordonFilter *filter, gboolean allowed, GString *out)
     filter->state = TEXT;
 }
 
-/* BEL, BS, HT, LF, VT, FF, CR, SO and SI. Left out: ENQ, which types, and CAN, which starts ZMODEM.
- */
+/* BEL, BS, HT, LF, VT, FF, CR, SO and SI. Not ENQ, which types, or CAN, which starts ZMODEM. */
 static void pass_control(CordonFilter *filter, guint8 byte, GString *out)
 {
     if (byte >= BEL && byte <= 0x0f)
@@ -124,15 +123,21 @@ static gboolean osc_allowed(CordonFilter *filter)
     }
 }
 
-static void track_screen(CordonFilter *filter, const char *modes, gboolean set)
+/* VT52 (2) and Tektronix (38) are other languages, in which this filter's reading does not hold. */
+static gboolean modes_allowed(CordonFilter *filter, const char *modes, gboolean set)
 {
     g_auto(GStrv) numbers = g_strsplit(modes, ";", -1);
+    gboolean alternate = filter->alternate;
 
     for (gsize i = 0; numbers[i] != NULL; i++) {
         long mode = strtol(numbers[i], NULL, 10);
+        if (mode == 2 || mode == 38)
+            return FALSE;
         if (mode == 47 || mode == 1047 || mode == 1049)
-            filter->alternate = set;
+            alternate = set;
     }
+    filter->alternate = alternate;
+    return TRUE;
 }
 
 static gboolean csi_allowed(CordonFilter *filter, guint8 final)
@@ -146,7 +151,7 @@ static gboolean csi_allowed(CordonFilter *filter, guint8 final)
         return strspn(parameters, "0123456789;") == strlen(parameters) - 1 &&
                (first == 14 || first == 16 || first == 18 || first == 22 || first == 23);
     if ((final == 'h' || final == 'l') && parameters[0] == '?')
-        track_screen(filter, parameters + 1, final == 'h');
+        return modes_allowed(filter, parameters + 1, final == 'h');
     return TRUE;
 }
 
@@ -198,8 +203,12 @@ static void read_sequence(CordonFilter *filter, guint8 byte, GString *out)
     } else if (filter->n_held == 2 && strchr("]PX^_k", byte) != NULL) {
         filter->state = STRING;
     } else if (byte >= '0') {
-        /* ESC % and ESC SP change how the terminal decodes what follows. */
-        finish(filter, strchr("()*+#", filter->held[1]) != NULL || filter->n_held == 2, out);
+        /*
+         * Character sets, line sizes, the cursor, the keypad, tabs, reset and the visual bell. Not
+         * ESC % or ESC SP, which change how what follows is decoded, nor rxvt's ESC G, whose
+         * answer ends in a newline.
+         */
+        finish(filter, strchr("()*+#6789=>DEHMcg", filter->held[1]) != NULL, out);
     }
 }
 

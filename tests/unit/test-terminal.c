@@ -48,6 +48,9 @@ static void test_reach_beyond_the_screen_is_dropped(void)
         "\033]9;7;calc\a",
         "\033]8;;file:///bin/sh\a",
         "\033%@",
+        "\033G",
+        "\033[?2l",
+        "\033[?1049;038h",
         "\005",
         "\302\235",
     };
