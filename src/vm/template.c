@@ -162,15 +162,21 @@ static gboolean seal_and_move(const char *from, const char *to, GError **error)
     return rename(from, to) == 0 || cordon_fail_errno(error, "cannot create %s", to);
 }
 
+static int lock_template(const char *folder, int operation, GError **error)
+{
+    g_autofree char *path = g_strconcat(folder, ".lock", NULL);
+
+    return cordon_lock(path, operation, error);
+}
+
 static gboolean build(const CordonMachine *machine, const char *folder, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(folder);
-    g_autofree char *lock_path = g_strconcat(folder, ".lock", NULL);
     g_autofree char *unfinished = g_strconcat(folder, ".new", NULL);
     cordon_autofd int lock = -1;
     gboolean built;
 
-    if (!cordon_make_dir(parent, error) || (lock = cordon_lock(lock_path, LOCK_EX, error)) < 0)
+    if (!cordon_make_dir(parent, error) || (lock = lock_template(folder, LOCK_EX, error)) < 0)
         return FALSE;
     if (is_intact(folder))
         return TRUE;
@@ -196,6 +202,11 @@ char *cordon_template_ensure(const CordonMachine *machine, GError **error)
     return g_steal_pointer(&folder);
 }
 
+int cordon_template_hold(const char *folder, GError **error)
+{
+    return lock_template(folder, LOCK_SH, error);
+}
+
 void cordon_template_discard(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, "seal", NULL);
@@ -209,8 +220,7 @@ static guint64 remove_template(const char *folder)
     g_autofree char *name = g_str_has_suffix(folder, ".new")
                                 ? g_strndup(folder, strlen(folder) - strlen(".new"))
                                 : g_strdup(folder);
-    g_autofree char *lock_path = g_strconcat(name, ".lock", NULL);
-    cordon_autofd int lock = cordon_lock(lock_path, LOCK_EX | LOCK_NB, NULL);
+    cordon_autofd int lock = lock_template(name, LOCK_EX | LOCK_NB, NULL);
     guint64 bytes = 0;
 
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {

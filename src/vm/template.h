@@ -9,6 +9,12 @@
  */
 char *cordon_template_ensure(const CordonMachine *machine, GError **error);
 
+/*
+ * Keeps a template from being replaced or deleted until the returned descriptor is closed: the
+ * disk of one build under the memory of another would be a corrupt file system.
+ */
+int cordon_template_hold(const char *folder, GError **error);
+
 /* Marks a template as damaged, so that the next use builds it again. */
 void cordon_template_discard(const char *folder);
 

@@ -24,9 +24,10 @@ static CordonVm *resume(const CordonMachine *machine, const char *folder, gboole
 {
     for (gboolean rebuilt = FALSE;; rebuilt = TRUE) {
         g_autofree char *template = cordon_template_ensure(machine, error);
+        cordon_autofd int held = template != NULL ? cordon_template_hold(template, error) : -1;
         g_autoptr(CordonVm) vm = NULL;
 
-        if (template == NULL || !copy_part(template, folder, "scratch", "scratch", error) ||
+        if (held < 0 || !copy_part(template, folder, "scratch", "scratch", error) ||
             (lasting && !copy_part(template, folder, "memory", "memory", error)))
             return NULL;
         vm = cordon_qemu_start(machine, folder, template, lasting, rebuilt ? error : NULL);
