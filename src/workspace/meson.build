@@ -2,6 +2,7 @@ core_sources += files(
   'continue.c',
   'control.c',
   'copy.c',
+  'cutoff.c',
   'lasting.c',
   'layer-receive.c',
   'layer.c',

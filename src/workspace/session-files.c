@@ -9,6 +9,7 @@
 #include "wire/protocol.h"
 #include "wire/service.h"
 #include "workspace/control.h"
+#include "workspace/cutoff.h"
 #include "workspace/record.h"
 
 #include <fcntl.h>
@@ -19,6 +20,7 @@
 enum {
     GIT_PATIENCE_FACTOR = 10, /* packing commits is silent for long */
     GLANCE_PATIENCE_S = 3,
+    GLANCE_LIMIT_MS = 10 * 1000,
     CHUNK = 64 * 1024
 };
 
@@ -135,17 +137,18 @@ GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, 
     return g_strv_builder_end(paths);
 }
 
-CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
+/* The caller holds the change set's lock. @limit_ms may be 0, for none. */
+static CordonChanges *collect(const CordonSession *session, int limit_ms, GError **error)
 {
     const CordonWorkspace *workspace = session->workspace;
     g_auto(GStrv) out = cordon_session_out_paths(session->policy, workspace->project, error);
-    cordon_autofd int lock = out != NULL ? lock_changes(workspace, LOCK_EX, error) : -1;
-    g_autoptr(CordonBase) base = lock >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
+    g_autoptr(CordonBase) base = out != NULL ? cordon_base_load(workspace->dir, error) : NULL;
     cordon_autofd int stream =
         base != NULL ? cordon_session_service(session, CORDON_SERVICE_COLLECT, error) : -1;
 
     if (stream < 0)
         return NULL;
+    g_autoptr(CordonCutoff) cutoff = limit_ms > 0 ? cordon_cutoff_new(stream, limit_ms) : NULL;
     CordonCollection collection = { .name = workspace->name,
                                     .project = workspace->project,
                                     .base = base,
@@ -158,6 +161,13 @@ CordonChanges *cordon_session_collect(const CordonSession *session, GError **err
     if (changes == NULL)
         cordon_control_explain(session->line, error);
     return changes;
+}
+
+CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
+{
+    cordon_autofd int lock = lock_changes(session->workspace, LOCK_EX, error);
+
+    return lock >= 0 ? collect(session, 0, error) : NULL;
 }
 
 /* Takes @session, which may be NULL after a failure. */
@@ -243,12 +253,16 @@ gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **
 
 void cordon_workspace_glance(const CordonWorkspace *workspace)
 {
-    if (!workspace->lasting || workspace->project == NULL ||
-        cordon_workspace_has(workspace, MARK_SHOWN) || !can_lock_changes(workspace, LOCK_EX))
+    if (!workspace->lasting || workspace->project == NULL)
         return;
-    CordonSession *session = cordon_session_open(workspace->name, NULL);
+    /* Locked first, or a change set could be shown between the look and its replacement. */
+    cordon_autofd int lock = lock_changes(workspace, LOCK_EX | LOCK_NB, NULL);
+    if (lock < 0 || cordon_workspace_has(workspace, MARK_SHOWN))
+        return;
 
-    if (session != NULL)
-        session->patience = GLANCE_PATIENCE_S;
-    collect_and_leave(session, NULL);
+    g_autoptr(CordonSession) session = cordon_session_open(workspace->name, NULL);
+    if (session == NULL)
+        return;
+    session->patience = GLANCE_PATIENCE_S;
+    g_autoptr(CordonChanges) changes = collect(session, GLANCE_LIMIT_MS, NULL);
 }

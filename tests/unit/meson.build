@@ -8,6 +8,7 @@ units = [
   ['mux', 'core'],
   ['gateway', 'gateway'],
   ['confine', 'core'],
+  ['cutoff', 'core'],
   ['terminal', 'core'],
   ['text', 'core'],
 ]
