@@ -14,10 +14,13 @@ static const CordonOption options[] = {
 
 static gboolean agreed(CordonWorkspace *workspace, GError **error)
 {
-    /* Booting a dead machine only to ask a question would be slow, and it may be why it is going.
+    /*
+     * Asking is no reason to replace a change set that may have been reviewed. Nor to boot a dead
+     * machine, which is slow, and may be why it is going.
      */
-    gboolean known = cordon_workspace_state(workspace) != CORDON_WORKSPACE_INTERRUPTED &&
-                     cordon_workspace_refresh(workspace, NULL);
+    gboolean known = cordon_workspace_has_changes(workspace) ||
+                     (cordon_workspace_state(workspace) != CORDON_WORKSPACE_INTERRUPTED &&
+                      cordon_workspace_refresh(workspace, NULL));
     const char *has = known ? "has" : "may have";
 
     if ((known && !cordon_workspace_has_changes(workspace)) ||
