@@ -1,5 +1,6 @@
 """Drives the real cordon binary in a home folder and project of its own."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -67,6 +68,18 @@ def descendants(pid: int) -> dict[int, str]:
             continue
         queue += [child for child, parent in table.items() if parent == each]
     return found
+
+
+def holder_of(path: Path) -> int | None:
+    """A process that has the file open."""
+    wanted = path.resolve()
+    for pid in parents():
+        with contextlib.suppress(OSError):
+            for link in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(OSError):  # closed meanwhile
+                    if link.readlink() == wanted:
+                        return pid
+    return None
 
 
 def alive(pids: Any) -> set[int]:

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +15,41 @@
 enum {
     EXPLAIN_WAIT_MS = 1000
 };
+
+/* The supervisor runs in /, so that it keeps no folder of the user's busy. */
+static GStrv supervisor_environment(void)
+{
+    const char *home = g_getenv("CORDON_HOME");
+
+    if (home == NULL || *home == '\0')
+        return g_get_environ();
+    g_autofree char *absolute = g_canonicalize_filename(home, NULL);
+    return g_environ_setenv(g_get_environ(), "CORDON_HOME", absolute, TRUE);
+}
+
+int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error)
+{
+    g_autofree char *program = cordon_helper_path("cordon-supervisor");
+    g_auto(GStrv) environment = supervisor_environment();
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+        cordon_fail_errno(error, "cannot make a socket");
+        return -1;
+    }
+    cordon_autofd int line = pair[0], theirs = pair[1];
+    /* It sees its line close, and then has the guest sync its disk, so it must not be killed. */
+    const CordonSpawn how = { .argv = CORDON_STRV(program, workspace->name),
+                              .fds = (int[]){ -1, -1, errors, theirs },
+                              .n_fds = 4,
+                              .env = (const char *const *)environment,
+                              .dir = "/",
+                              .new_session = TRUE,
+                              .outlive = TRUE };
+
+    *pid = cordon_spawn(&how, error);
+    return *pid > 0 ? g_steal_fd(&line) : -1;
+}
 
 /* A workspace's path can be longer than sun_path, so the socket is named through its folder. */
 static int open_socket(const CordonWorkspace *workspace, int *folder, struct sockaddr_un *address)

@@ -10,6 +10,9 @@
 #include "base/message.h"
 #include "workspace/store.h"
 
+/* Starts a supervisor, with @errors (or -1) as its error output. Returns: the owner's line. */
+int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error);
+
 /* Takes @request. Returns: the reply. */
 json_t *cordon_control_call(const CordonWorkspace *workspace, json_t *request, GError **error);
 

@@ -13,6 +13,7 @@
 #include "workspace/network.h"
 #include "workspace/record.h"
 #include "workspace/session-private.h"
+#include "workspace/standby.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -266,6 +267,8 @@ static gboolean inherit(CordonWorkspace *child, const CordonWorkspace *parent, G
 
 gboolean cordon_lasting_fork(const CordonWorkspace *workspace, const char *name, GError **error)
 {
+    if (!cordon_standby_check_name(name, error))
+        return FALSE;
     cordon_autofd int lock = -1;
     g_autoptr(CordonWorkspace) child =
         cordon_workspace_create(name, workspace->project, TRUE, &lock, error);

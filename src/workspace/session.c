@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "project/pack.h"
@@ -64,40 +63,6 @@ const CordonPolicy *cordon_session_policy(const CordonSession *session)
     return session->policy;
 }
 
-/* The supervisor runs in /, so that it keeps no folder of the user's busy. */
-static GStrv supervisor_environment(void)
-{
-    const char *home = g_getenv("CORDON_HOME");
-
-    if (home == NULL || *home == '\0')
-        return g_get_environ();
-    g_autofree char *absolute = g_canonicalize_filename(home, NULL);
-    return g_environ_setenv(g_get_environ(), "CORDON_HOME", absolute, TRUE);
-}
-
-static gboolean spawn_supervisor(CordonSession *session, gboolean lasting, GError **error)
-{
-    g_autofree char *program = cordon_helper_path("cordon-supervisor");
-    g_auto(GStrv) environment = supervisor_environment();
-    int pair[2];
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return cordon_fail_errno(error, "cannot make a socket");
-    session->line = pair[0];
-    /* It sees its line close, and then has the guest sync its disk, so it must not be killed. */
-    session->supervisor = cordon_spawn(
-        &(CordonSpawn){ .argv = CORDON_STRV(program, session->workspace->name),
-                        .fds = (int[]){ -1, -1, lasting ? -1 : STDERR_FILENO, pair[1] },
-                        .n_fds = 4,
-                        .env = (const char *const *)environment,
-                        .dir = "/",
-                        .new_session = TRUE,
-                        .outlive = TRUE },
-        error);
-    close(pair[1]);
-    return session->supervisor > 0;
-}
-
 typedef struct {
     const char *folder;   /* NULL for machine/ */
     const char *unwanted; /* to delete, unless the machine gets used */
@@ -113,7 +78,11 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
     gboolean lasting = workspace->lasting && !how->sealed;
 
     session->sealed = how->sealed;
-    if (!cordon_make_dir(folder, error) || !spawn_supervisor(session, lasting, error))
+    if (!cordon_make_dir(folder, error))
+        return FALSE;
+    session->line =
+        cordon_control_spawn(workspace, lasting ? -1 : STDERR_FILENO, &session->supervisor, error);
+    if (session->line < 0)
         return FALSE;
     json_t *request =
         json_pack("{ss sO* so so sb sb sb}", "op", "boot", "machine",
@@ -209,11 +178,8 @@ static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError *
     const char *name = spec->name != NULL || spec->internal ? spec->name : spec->policy->name;
     g_auto(GStrv) out = cordon_session_out_paths(spec->policy, spec->project, error);
 
-    if (g_strcmp0(name, CORDON_STANDBY_NAME) == 0) {
-        cordon_fail(error, "the name %s is cordon's own; choose another", name);
-        return NULL;
-    }
-    if (out == NULL || (name != NULL && !cordon_workspace_check_name("name", name, error)))
+    if (out == NULL || !cordon_standby_check_name(name, error) ||
+        (name != NULL && !cordon_workspace_check_name("name", name, error)))
         return NULL;
     g_autoptr(json_t) facts = gather_facts(spec, error);
     if (facts == NULL)
@@ -233,8 +199,11 @@ static gboolean confirm(CordonSession *session, GError **error)
     CordonExit exit;
 
     if (!cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("true") },
-                             (int[]){ -1, -1, -1 }, &exit, error))
+                             (int[]){ -1, -1, -1 }, &exit, error)) {
+        /* By now its supervisor would outlast the session, which waits for it. */
+        cordon_session_close(session, NULL);
         return FALSE;
+    }
     session->supervisor = 0;
     return TRUE;
 }

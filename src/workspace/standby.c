@@ -1,12 +1,11 @@
 #include "workspace/standby.h"
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/paths.h"
-#include "base/process.h"
 #include "workspace/control.h"
 
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 enum {
@@ -38,19 +37,10 @@ static json_int_t life_seconds(void)
 
 static void launch(const CordonWorkspace *standby, const char *folder, int lock)
 {
-    g_autofree char *program = cordon_helper_path("cordon-supervisor");
-    int pair[2];
+    GPid pid;
+    cordon_autofd int line = cordon_control_spawn(standby, -1, &pid, NULL);
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return;
-    cordon_autofd int line = pair[0], theirs = pair[1];
-    const CordonSpawn how = { .argv = CORDON_STRV(program, standby->name),
-                              .fds = (int[]){ -1, -1, -1, theirs },
-                              .n_fds = 4,
-                              .new_session = TRUE,
-                              .outlive = TRUE };
-
-    if (cordon_spawn(&how, NULL) < 0)
+    if (line < 0)
         return;
     json_t *request =
         json_pack("{ss sO so so sb so sI}", "op", "stand-by", "machine",
@@ -58,6 +48,12 @@ static void launch(const CordonWorkspace *standby, const char *folder, int lock)
                   cordon_json_from_bytes(folder), "unwanted", cordon_json_from_bytes(folder),
                   "fresh", TRUE, "need", describe_need(standby), "life", life_seconds());
     cordon_message_send(line, request, &lock, 1, NULL);
+}
+
+gboolean cordon_standby_check_name(const char *name, GError **error)
+{
+    return g_strcmp0(name, CORDON_STANDBY_NAME) != 0 ||
+           cordon_fail(error, "the name %s is cordon's own; choose another", name);
 }
 
 void cordon_standby_offer(const CordonWorkspace *model)

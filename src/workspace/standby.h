@@ -10,6 +10,9 @@
 
 #define CORDON_STANDBY_NAME "_standby"
 
+/* Fails if @name, which may be NULL, is the standby's: `rm` and `prune` end that unasked. */
+gboolean cordon_standby_check_name(const char *name, GError **error);
+
 /* Starts a standby with the machine of @model, unless there is one. Does not wait, or complain. */
 void cordon_standby_offer(const CordonWorkspace *model);
 

@@ -3,10 +3,9 @@
 import os
 import signal
 import time
-from pathlib import Path
 
 import pytest
-from harness import PATIENCE, alive, descendants, parents, wait_for
+from harness import PATIENCE, alive, descendants, holder_of, wait_for
 from terminal import Terminal
 
 # Lives only in memory: adds what it is sent, and answers with the total.
@@ -31,14 +30,8 @@ def listed(cordon, name):
 
 def processes_of(cordon, name):
     """The supervisor of one of this test's workspaces, and all below it."""
-    for pid in parents():
-        try:
-            files = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
-        except OSError:
-            continue
-        if str(cordon.workspaces / name / "lock") in files:
-            return descendants(pid)
-    raise AssertionError(f"{name} has no supervisor")
+    lock = cordon.workspaces / name / "lock"
+    return descendants(wait_for(lambda: holder_of(lock), f"the supervisor of {name}"))
 
 
 def test_a_process_survives_stop_goes_back_with_rollback_and_diverges_in_forks(cordon):
@@ -90,6 +83,9 @@ def test_exec_and_review_while_it_runs(cordon):
     row = listed(cordon, "work")
     assert row["state"] == "running" and row["memory"] > 0 and row["changes"]["files"] == 1
     inside(cordon, "work", "echo unseen > file")
+    listed(cordon, "work")
+    cordon("rm", "work", status=125)
+    cordon("fork", "work", "_standby", status=125)
     cordon("apply")
     assert cordon.read("file") == "seen\n"
     assert "not applied" in cordon("rm", "work", status=125).stderr

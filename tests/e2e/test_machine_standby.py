@@ -1,32 +1,24 @@
 """--standby: a machine made ready ahead is used once, and is like any other."""
 
-import contextlib
 import time
 from pathlib import Path
 
-from harness import alive, descendants, parents, wait_for
+from harness import alive, descendants, holder_of, wait_for
 
 PROBE = "hostname; date +%s; cat /proc/sys/kernel/random/uuid; ls -A /tmp; cat README.md"
-
-
-def holder_of(path):
-    for pid in parents():
-        with contextlib.suppress(OSError):
-            if path in [link.readlink() for link in Path(f"/proc/{pid}/fd").iterdir()]:
-                return pid
-    return None
 
 
 def standby_processes(cordon):
     """Waits until `ls` shows the standby."""
     wait_for(lambda: "standby" in [row["state"] for row in cordon.json("ls")], "the standby")
-    lock = (cordon.workspaces / "_standby/lock").resolve()
+    lock = cordon.workspaces / "_standby/lock"
     return descendants(wait_for(lambda: holder_of(lock), "the standby's supervisor"))
 
 
 def test_a_standby_is_used_once_and_knows_nothing_of_earlier_runs(cordon):
     first = cordon.sh(f"{PROBE}; touch /tmp/left", "--standby").stdout.split()
     waiting = standby_processes(cordon)
+    assert Path(f"/proc/{next(iter(waiting))}/cwd").readlink() == Path("/")
     scratch = (cordon.workspaces / "_standby/machine/scratch").stat().st_ino
     cordon.write({"README.md": "edited\n"})
 
