@@ -32,7 +32,8 @@ def is_up(name):
 def pytest_terminal_summary(terminalreporter):
     """Leaves the counts for scripts/check, which adds up several runs of pytest."""
     stats = terminalreporter.stats
-    if tally := os.environ.get("CORDON_TEST_TALLY"):
+    tally = os.environ.get("CORDON_TEST_TALLY")
+    if tally and "PYTEST_XDIST_WORKER" not in os.environ:
         counts = [len(stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")]
         with open(tally, "a") as file:
             print(*counts, file=file)
