@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import time
 
 import provider
 import pytest
@@ -82,7 +83,7 @@ def test_a_task_through_the_bridge_and_then_continued(cordon, agent):
 
 
 @pytest.mark.parametrize(
-    ("agent", "prompt"), [("claude", "bypass permissions on"), ("codex", "for shortcuts")]
+    ("agent", "prompt"), [("claude", "bypass permissions on"), ("codex", "/project")]
 )
 def test_the_interactive_prompt_comes_with_no_question(cordon, agent, prompt):
     def tmux(*args):
@@ -90,9 +91,16 @@ def test_the_interactive_prompt_comes_with_no_question(cordon, agent, prompt):
         options = {"env": cordon.env, "cwd": cordon.project, "text": True}
         return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout
 
-    def shown(text):
+    def shown(text, *keys):
+        def look():
+            # Repeated, because an Enter that comes too soon is taken for part of a paste.
+            time.sleep(1)
+            if keys:
+                tmux("send-keys", *keys)
+            return text in tmux("capture-pane", "-p")
+
         try:
-            wait_for(lambda: text in tmux("capture-pane", "-p"), repr(text), LIMIT)
+            wait_for(look, repr(text), LIMIT)
         finally:
             print(tmux("capture-pane", "-p"))
 
@@ -103,6 +111,7 @@ def test_the_interactive_prompt_comes_with_no_question(cordon, agent, prompt):
             # A dialogue in front of the prompt would swallow this.
             tmux("send-keys", "-l", TASK)
             shown(TASK)
+            shown(provider.DONE, "Enter")
         finally:
             tmux("kill-server")
 
