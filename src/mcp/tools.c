@@ -138,7 +138,8 @@ static json_t *diff(const CordonToolCall *call, GError **error)
     /* A collection replaces the stored change set that the patch is then read from. */
     static GMutex collecting;
     CORDON_HOLD(&collecting);
-    g_autoptr(CordonChanges) changes = cordon_session_collect(call->session, error);
+    g_autoptr(CordonChanges) changes = cordon_session_collect_within(
+        call->session, DEFAULT_SECONDS * 1000, call->cancel_fd, error);
     g_autoptr(CordonPatch) patch = changes ? cordon_patch_new(changes, FALSE, error) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
 

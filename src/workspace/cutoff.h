@@ -5,8 +5,9 @@
 
 typedef struct CordonCutoff CordonCutoff;
 
-/* Shuts the socket @stream down after @ms, or when freed. @stream must outlive it. */
-CordonCutoff *cordon_cutoff_new(int stream, int ms);
+/* Shuts the socket @stream down after @ms, once @cancel_fd (or -1) is readable, or when freed. Both
+ * must outlive it. */
+CordonCutoff *cordon_cutoff_new(int stream, int ms, int cancel_fd);
 void cordon_cutoff_free(CordonCutoff *cutoff);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonCutoff, cordon_cutoff_free)

@@ -138,7 +138,8 @@ GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, 
 }
 
 /* The caller holds the change set's lock. @limit_ms may be 0, for none. */
-static CordonChanges *collect(const CordonSession *session, int limit_ms, GError **error)
+static CordonChanges *collect(const CordonSession *session, int limit_ms, int cancel_fd,
+                              GError **error)
 {
     const CordonWorkspace *workspace = session->workspace;
     g_auto(GStrv) out = cordon_session_out_paths(session->policy, workspace->project, error);
@@ -148,7 +149,8 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, GError
 
     if (stream < 0)
         return NULL;
-    g_autoptr(CordonCutoff) cutoff = limit_ms > 0 ? cordon_cutoff_new(stream, limit_ms) : NULL;
+    g_autoptr(CordonCutoff) cutoff =
+        limit_ms > 0 ? cordon_cutoff_new(stream, limit_ms, cancel_fd) : NULL;
     CordonCollection collection = { .name = workspace->name,
                                     .project = workspace->project,
                                     .base = base,
@@ -163,11 +165,17 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, GError
     return changes;
 }
 
-CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
+CordonChanges *cordon_session_collect_within(const CordonSession *session, int ms, int cancel_fd,
+                                             GError **error)
 {
     cordon_autofd int lock = lock_changes(session->workspace, LOCK_EX, error);
 
-    return lock >= 0 ? collect(session, 0, error) : NULL;
+    return lock >= 0 ? collect(session, ms, cancel_fd, error) : NULL;
+}
+
+CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
+{
+    return cordon_session_collect_within(session, 0, -1, error);
 }
 
 /* Takes @session, which may be NULL after a failure. */
@@ -264,5 +272,5 @@ void cordon_workspace_glance(const CordonWorkspace *workspace)
     if (session == NULL)
         return;
     session->patience = GLANCE_PATIENCE_S;
-    g_autoptr(CordonChanges) changes = collect(session, GLANCE_LIMIT_MS, NULL);
+    g_autoptr(CordonChanges) changes = collect(session, GLANCE_LIMIT_MS, -1, NULL);
 }

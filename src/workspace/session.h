@@ -108,6 +108,9 @@ gboolean cordon_session_put_file(const CordonSession *session, const char *path,
 
 /* Replaces the workspace's change set with what differs in the guest now, and returns it. */
 CordonChanges *cordon_session_collect(const CordonSession *session, GError **error);
+/* The same, but it fails after @ms, or once @cancel_fd is readable. */
+CordonChanges *cordon_session_collect_within(const CordonSession *session, int ms, int cancel_fd,
+                                             GError **error);
 
 /*
  * Brings changes/ up to date, for commands that are about to read it: collects
