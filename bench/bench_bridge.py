@@ -5,8 +5,8 @@ import subprocess
 import time
 from typing import Any, NamedTuple
 
-from harness import SOURCE
-from measure import scratch_user, show, verdict
+from harness import SOURCE, scratch_user
+from measure import show, verdict
 from model_servers import LLAMA, MISSING, llama_server, make_model
 
 TOKENS = 48

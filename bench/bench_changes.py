@@ -3,7 +3,8 @@
 import subprocess
 import time
 
-from measure import scratch_user, show, verdict
+from harness import scratch_user
+from measure import show, verdict
 
 ROUNDS = 3
 # Making the files is the command's own work, so the clock starts when it says that it is done.

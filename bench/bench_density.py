@@ -4,8 +4,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import Cordon, descendants
-from measure import scratch_user, show, verdict
+from harness import Cordon, descendants, scratch_user
+from measure import show, verdict
 
 AT_ONCE = 8
 IDLE_COUNT = 16

@@ -2,7 +2,8 @@
 
 import itertools
 
-from measure import compare, scratch_user, show, verdict
+from harness import scratch_user
+from measure import compare, show, verdict
 
 LAUNCHES = """
 for i in {1..30}; do start=$EPOCHREALTIME; /bin/true; echo $start $EPOCHREALTIME; done

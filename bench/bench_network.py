@@ -5,8 +5,8 @@ import subprocess
 import threading
 from pathlib import Path
 
-from harness import Cordon, descendants
-from measure import compare, scratch_user, verdict
+from harness import Cordon, descendants, scratch_user
+from measure import compare, verdict
 from netguest import CURL, Guest
 from servers import Authority, HttpServer, Request
 

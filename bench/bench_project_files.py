@@ -1,6 +1,7 @@
 """Small files in the project against the same job elsewhere in the guest."""
 
-from measure import compare, scratch_user, verdict
+from harness import scratch_user
+from measure import compare, verdict
 
 JOB = """
     mkdir many; cd many

@@ -5,8 +5,8 @@ import subprocess
 import time
 from collections.abc import Callable
 
-from harness import SOURCE, TOOLS, Cordon
-from measure import scratch_user, seconds, show, verdict
+from harness import SOURCE, TOOLS, Cordon, scratch_user
+from measure import seconds, show, verdict
 
 ROUNDS = 15
 COLD_ROUNDS = 3

@@ -6,8 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import Cordon, descendants
-from measure import compare, scratch_user, seconds, show, verdict
+from harness import Cordon, descendants, scratch_user
+from measure import compare, seconds, show, verdict
 
 FIRST_ROUNDS = 3
 REPEAT_ROUNDS = 7

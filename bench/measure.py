@@ -1,23 +1,8 @@
-"""What the benchmarks share: a scratch user, interleaved timing, and lines of results."""
+"""What the benchmarks share: interleaved timing and lines of results."""
 
-import contextlib
 import statistics
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-
-from harness import SHARED, Cordon
-
-
-@contextlib.contextmanager
-def scratch_user() -> Iterator[Cordon]:
-    (SHARED.parent / "tmp").mkdir(exist_ok=True)
-    user = Cordon(Path(tempfile.mkdtemp(dir=SHARED.parent / "tmp", prefix="")))
-    try:
-        yield user
-    finally:
-        user.close()
+from collections.abc import Callable, Mapping, Sequence
 
 
 def seconds(job: Callable[[], object]) -> float:

@@ -1,20 +1,15 @@
 import fcntl
 import os
 import socket
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import SHARED, Cordon
+from harness import scratch_user
 
 
 @pytest.fixture
 def cordon():
-    # Beside the shared images, so that hard links to them work.
-    (SHARED.parent / "tmp").mkdir(exist_ok=True)
-    user = Cordon(Path(tempfile.mkdtemp(dir=SHARED.parent / "tmp", prefix="")))
-    yield user
-    user.close()
+    with scratch_user() as user:
+        yield user
 
 
 def pytest_runtest_setup(item):

@@ -5,8 +5,9 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -190,6 +191,17 @@ class Cordon:
         for workspace in self.workspaces.glob("*"):
             self("rm", "--yes", workspace.name, status=None, cwd=self.root)
         shutil.rmtree(self.root, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def scratch_user() -> Iterator[Cordon]:
+    # Beside the shared images, so that hard links to them work.
+    (SHARED.parent / "tmp").mkdir(exist_ok=True)
+    user = Cordon(Path(tempfile.mkdtemp(dir=SHARED.parent / "tmp", prefix="")))
+    try:
+        yield user
+    finally:
+        user.close()
 
 
 def link_tree(source: Path, target: Path) -> None:

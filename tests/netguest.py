@@ -1,15 +1,11 @@
 """One running workspace that many network tests share, and a way to run code in it."""
 
-import contextlib
 import json
 import subprocess
-import tempfile
 import textwrap
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from harness import PATIENCE, SHARED, Cordon, Word, wait_for
+from harness import PATIENCE, Cordon, Word, wait_for
 
 # Runs in the guest. Its own TLS trusts only the workspace's CA, which loads much faster than the
 # whole bundle; what stock clients trust is tested with those clients.
@@ -111,14 +107,3 @@ def record(user: Cordon, *name: str) -> list[dict[str, Any]]:
 
 def status_of(response: str) -> int:
     return int(response.split(" ", 2)[1])
-
-
-@contextlib.contextmanager
-def module_user() -> Iterator[Cordon]:
-    """The `cordon` fixture, for fixtures that last a whole module."""
-    (SHARED.parent / "tmp").mkdir(exist_ok=True)
-    user = Cordon(Path(tempfile.mkdtemp(dir=SHARED.parent / "tmp", prefix="")))
-    try:
-        yield user
-    finally:
-        user.close()

@@ -9,8 +9,8 @@ import sys
 import threading
 from pathlib import Path
 
-from harness import PATIENCE
-from netguest import Guest, module_user, status_of
+from harness import PATIENCE, scratch_user
+from netguest import Guest, status_of
 from servers import Authority, HttpServer
 
 
@@ -144,7 +144,7 @@ def test_names_are_resolved_only_once_granted_and_checked_at_each_dial():
 if __name__ == "__main__":
     import ctypes
 
-    with module_user() as inner_user:
+    with scratch_user() as inner_user:
         make_private_network(inner_user.root)
         # PR_CAP_AMBIENT_CLEAR_ALL: cordon is to run with no capability, as usual.
         ctypes.CDLL(None).prctl(47, 4, *[ctypes.c_ulong(0)] * 3)

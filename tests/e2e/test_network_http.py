@@ -11,8 +11,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import descendants, wait_for
-from netguest import CURL, Guest, module_user, status_of
+from harness import descendants, scratch_user, wait_for
+from netguest import CURL, Guest, status_of
 from servers import Authority, HttpServer, TcpServer
 
 cues = queue.Queue()
@@ -63,7 +63,7 @@ def answer(request):
 
 @pytest.fixture(scope="module")
 def net():
-    with module_user() as user, contextlib.ExitStack() as stack:
+    with scratch_user() as user, contextlib.ExitStack() as stack:
         authority, stranger = Authority(user.root), Authority(user.root, "stranger")
         names = ("web.test", "later.test", "paths.test", "a.wild.test")
         plain = stack.enter_context(HttpServer(answer, read_bodies=False))

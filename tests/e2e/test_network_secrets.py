@@ -10,7 +10,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from netguest import COMMAND, CURL, Guest, module_user, status_of
+from harness import scratch_user
+from netguest import COMMAND, CURL, Guest, status_of
 from servers import Authority, HttpServer
 
 REAL = "sk-dummy-" + os.urandom(12).hex()
@@ -33,7 +34,7 @@ def reflect(request):
 
 @pytest.fixture(scope="module")
 def net():
-    with module_user() as user:
+    with scratch_user() as user:
         authority = Authority(user.root)
         tls = authority.context("api.test", "other.test", "more.test")
         (user.home / "key").write_text(FROM_FILE + "\n")
