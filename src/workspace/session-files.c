@@ -149,7 +149,7 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
 
     if (stream < 0)
         return NULL;
-    g_autoptr(CordonCutoff) cutoff =
+    g_autoptr(CordonCutoff) cutoff G_GNUC_UNUSED =
         limit_ms > 0 ? cordon_cutoff_new(stream, limit_ms, cancel_fd) : NULL;
     CordonCollection collection = { .name = workspace->name,
                                     .project = workspace->project,
@@ -272,5 +272,5 @@ void cordon_workspace_glance(const CordonWorkspace *workspace)
     if (session == NULL)
         return;
     session->patience = GLANCE_PATIENCE_S;
-    g_autoptr(CordonChanges) changes = collect(session, GLANCE_LIMIT_MS, -1, NULL);
+    g_autoptr(CordonChanges) changes G_GNUC_UNUSED = collect(session, GLANCE_LIMIT_MS, -1, NULL);
 }

@@ -11,7 +11,7 @@ static void test_a_peer_that_keeps_talking_is_cut_off(void)
 
     g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
     cordon_autofd int ours = pair[0], theirs = pair[1];
-    g_autoptr(CordonCutoff) cutoff = cordon_cutoff_new(ours, 50, -1);
+    g_autoptr(CordonCutoff) cutoff G_GNUC_UNUSED = cordon_cutoff_new(ours, 50, -1);
 
     while (send(theirs, "x", 1, MSG_NOSIGNAL) == 1)
         g_assert_cmpint(read(ours, &byte, 1), ==, 1);
@@ -24,7 +24,7 @@ static void test_an_early_end_does_not_wait_for_the_limit(void)
 
     g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
     cordon_autofd int ours = pair[0], theirs = pair[1];
-    g_autoptr(CordonCutoff) cutoff = cordon_cutoff_new(ours, G_MAXINT, -1);
+    g_autoptr(CordonCutoff) cutoff G_GNUC_UNUSED = cordon_cutoff_new(ours, G_MAXINT, -1);
 
     g_assert_cmpint(send(theirs, "x", 1, MSG_NOSIGNAL), ==, 1);
 }
