@@ -12,6 +12,7 @@
 #include "review/repository.h"
 #include "review/worktree.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -221,8 +222,8 @@ static void read_text(CordonReferences *references, const char *path, GBytes *by
     read_words(references, reading, text, "\r\n\"'\\}");
 }
 
-/* Reads the host's version and the guest's, since either may be the one that stays. */
-static void read_source(CordonReferences *references, const char *path)
+/* Reads the host's version, and with @guests_too the guest's: either may be the one that stays. */
+static void read_source(CordonReferences *references, const char *path, gboolean guests_too)
 {
     const CordonSurvey *survey = references->survey;
     g_autofree char *real = cordon_survey_resolve(survey, "", path, TRUE);
@@ -233,11 +234,39 @@ static void read_source(CordonReferences *references, const char *path)
         remember(references, real, TRUE);
     if (cordon_worktree_read(survey->root, path, &host, NULL) && S_ISREG(host.mode))
         read_text(references, path, host.bytes);
-    if (change != NULL && S_ISREG(change->mode[CORDON_NEW])) {
+    /* The survey knows the guest's link at this path, but the host's may be the one that stays. */
+    if (S_ISLNK(host.mode) && host.bytes != NULL) {
+        g_autofree char *parent = cordon_change_path_parent(path);
+        g_autofree char *target =
+            g_strndup(g_bytes_get_data(host.bytes, NULL), g_bytes_get_size(host.bytes));
+        g_autofree char *end = cordon_survey_resolve(survey, parent, target, FALSE);
+
+        if (end != NULL)
+            remember(references, end, TRUE);
+    }
+    if (guests_too && change != NULL && S_ISREG(change->mode[CORDON_NEW])) {
         g_autoptr(GBytes) bytes = cordon_changes_read(survey->changes, change, CORDON_NEW, NULL);
         if (bytes != NULL)
             read_text(references, path, bytes);
     }
+}
+
+static void read_queued(CordonReferences *references, gboolean guests_too)
+{
+    while (!g_queue_is_empty(&references->unread))
+        read_source(references, g_queue_pop_head(&references->unread), guests_too);
+}
+
+/* The survey stays out of .git, so it knows no link there. The target need not exist yet. */
+static char *behind_links(const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *target = g_file_read_link(path, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+
+    if (real != NULL)
+        return g_steal_pointer(&real);
+    return g_canonicalize_filename(target != NULL ? target : path, parent);
 }
 
 /* Git's hooks may lie outside the project, but they run at its top. */
@@ -247,7 +276,7 @@ static void read_git_hooks(CordonReferences *references, const char *folder)
     g_autofree char *inside = cordon_survey_resolve(references->survey, "", folder, FALSE);
 
     if (inside != NULL)
-        add_path(references, inside, NAMED_FOLDER, "git's core.hooksPath");
+        add_path(references, inside, NAMED_FOLDER, "git, as a hook");
     for (const char *name; hooks != NULL && (name = g_dir_read_name(hooks)) != NULL;) {
         g_autofree char *file = g_build_filename(folder, name, NULL);
         g_autofree char *target = g_file_read_link(file, NULL);
@@ -278,7 +307,13 @@ static gboolean read_git_settings(CordonReferences *references, GError **error)
         return FALSE;
 
     g_autofree char *hooks = g_build_filename(project->common_dir, "hooks", NULL);
-    read_git_hooks(references, hooks);
+    g_autofree char *real_hooks = behind_links(hooks);
+    g_autofree char *config = g_build_filename(project->common_dir, "config", NULL);
+    g_autofree char *real_config = behind_links(config);
+
+    read_git_hooks(references, real_hooks);
+    if (strcmp(config, real_config) != 0)
+        add_everywhere(references, real_config, NAMED_SCRIPT, "git's configuration");
     for (guint i = 0; i < settings->len; i++) {
         const char *key = settings->pdata[i];
         const char *value = strchr(key, '\n');
@@ -313,15 +348,19 @@ CordonReferences *cordon_references_find(const CordonSurvey *survey, GError **er
     if (!read_git_settings(references, error))
         return NULL;
 
-    /* The host's own files go first, so that a guest cannot spend the ration of words on noise. */
-    for (int changed = 0; changed <= 1; changed++) {
-        for (guint i = 0; i < sources->len; i++) {
-            if (changed || cordon_worktree_mode(survey->root, sources->pdata[i]) != 0)
-                remember(references, sources->pdata[i], TRUE);
-        }
-        while (!g_queue_is_empty(&references->unread))
-            read_source(references, g_queue_pop_head(&references->unread));
+    /* The host's versions go first, so that a guest cannot spend the ration of words on noise. */
+    for (guint i = 0; i < sources->len; i++)
+        remember(references, sources->pdata[i], TRUE);
+    read_queued(references, FALSE);
+
+    for (guint i = 0; i < survey->changes->files->len; i++) {
+        const CordonChange *change = survey->changes->files->pdata[i];
+        char *source = g_hash_table_lookup(references->sources, change->path);
+
+        if (source != NULL)
+            g_queue_push_tail(&references->unread, source);
     }
+    read_queued(references, TRUE);
     return g_steal_pointer(&references);
 }
 

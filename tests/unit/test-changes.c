@@ -1,7 +1,9 @@
 /* What a lying guest can and cannot do with the records it sends. */
 #include "../fake-guest.h"
 
+#include "base/git.h"
 #include "review/apply.h"
+#include "review/held.h"
 #include "review/worktree.h"
 #include "wire/service.h"
 
@@ -177,6 +179,67 @@ static void test_link_is_replaced_not_followed(void)
     fake_assert_contained(&fake);
 }
 
+static void propose(CordonChanges *changes, const char *path, guint32 mode, const char *text)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
+
+    g_assert_true(cordon_changes_write(changes, cordon_changes_add(changes, path), CORDON_NEW, mode,
+                                       bytes, NULL));
+}
+
+static void host_link(const char *project, const char *path, const char *target)
+{
+    g_autofree char *link = g_build_filename(project, path, NULL);
+
+    g_assert_true(cordon_remove_tree(link, NULL));
+    g_assert_cmpint(symlink(target, link), ==, 0);
+}
+
+static char *new_repository(const char *name)
+{
+    char *project = cordon_path(CORDON_DIR_STATE, name, NULL);
+    g_autofree char *git_dir = g_build_filename(project, ".git", NULL);
+
+    fake_write(project, "README", "");
+
+    g_autoptr(GBytes) output = cordon_git(&(CordonGit){ .git_dir = git_dir, .work_tree = project },
+                                          CORDON_STRV("init", "-q"), NULL, NULL);
+    g_assert_nonnull(output);
+    return project;
+}
+
+/* Whatever a guest does to held files, the hooks that stay on the host still name their scripts. */
+static void test_hooks_cannot_be_drowned_out(void)
+{
+    g_autofree char *project = new_repository("hooked");
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "proposal", NULL);
+    g_autoptr(CordonChanges) changes = cordon_changes_new(FAKE_NAME, folder, project, NULL);
+    g_autoptr(GString) noise = g_string_new(NULL);
+    const char *noisy = ".claude/a/b/c/d/e/f/g/h/i/j/settings.json";
+
+    fake_write(project, noisy, "");
+    fake_write(project, ".husky/pre-commit", "sh lint.sh\n");
+    fake_write(project, "settings", "source lib.sh\n");
+    host_link(project, ".envrc", "settings");
+    host_link(project, ".git/hooks", "../checks");
+    for (guint i = 0; i < 40000; i++)
+        g_string_append_printf(noise, "%x ", i);
+
+    propose(changes, noisy, CORDON_MODE_FILE, noise->str);
+    propose(changes, ".envrc", CORDON_MODE_LINK, "README");
+    propose(changes, "checks/pre-push", CORDON_MODE_PROGRAM, "x");
+    propose(changes, "lib.sh", CORDON_MODE_FILE, "x");
+    propose(changes, "lint.sh", CORDON_MODE_FILE, "x");
+    propose(changes, "other.sh", CORDON_MODE_FILE, "x");
+    g_assert_true(cordon_held_judge(changes, NULL));
+    for (guint i = 0; i < changes->files->len; i++) {
+        const CordonChange *change = changes->files->pdata[i];
+
+        if ((change->held == NULL) != g_str_equal(change->path, "other.sh"))
+            g_test_fail_printf("wrong verdict on %s", change->path);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -186,6 +249,7 @@ int main(int argc, char **argv)
     g_test_add_func("/changes/endless-listing-is-cut-off", test_endless_listing_is_cut_off);
     g_test_add_func("/changes/forbidden-paths-stay-behind", test_forbidden_paths_stay_behind);
     g_test_add_func("/changes/link-is-replaced-not-followed", test_link_is_replaced_not_followed);
+    g_test_add_func("/changes/hooks-cannot-be-drowned-out", test_hooks_cannot_be_drowned_out);
 
     int status = g_test_run();
     fake_workspace_clear(&fake);
