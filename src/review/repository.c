@@ -3,8 +3,19 @@
 #include "base/error.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #define OUTPUT_MAX (128 * 1024 * 1024)
+#define GUEST_MEMORY_MAX (G_GUINT64_CONSTANT(2) << 30)
+#define GUEST_SECONDS_MAX 1200
+
+/* Git lists a whole tree in memory before it prints, and ten small objects can make 10^9 paths. */
+static void limit_resources(void *data G_GNUC_UNUSED)
+{
+    /* These fail only where a lower limit is in force already. */
+    setrlimit(RLIMIT_DATA, &(struct rlimit){ GUEST_MEMORY_MAX, GUEST_MEMORY_MAX });
+    setrlimit(RLIMIT_CPU, &(struct rlimit){ GUEST_SECONDS_MAX, GUEST_SECONDS_MAX });
+}
 
 void cordon_repository_setenv(CordonRepository *repository, const char *name, const char *value)
 {
@@ -35,6 +46,7 @@ CordonRepository *cordon_repository_open(const char *root, const char *quarantin
         cordon_repository_setenv(repository, "GIT_OBJECT_DIRECTORY", own);
         cordon_repository_setenv(repository, "GIT_ALTERNATE_OBJECT_DIRECTORIES", borrowed);
         cordon_repository_setenv(repository, "GIT_ALLOC_LIMIT", "1g");
+        repository->git.setup = limit_resources;
     }
     return repository;
 }

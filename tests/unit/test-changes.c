@@ -4,6 +4,7 @@
 #include "base/git.h"
 #include "review/apply.h"
 #include "review/held.h"
+#include "review/repository.h"
 #include "review/worktree.h"
 #include "wire/service.h"
 
@@ -240,6 +241,20 @@ static void test_hooks_cannot_be_drowned_out(void)
     }
 }
 
+static void test_git_on_guest_objects_is_bounded(void)
+{
+    g_autofree char *project = new_repository("bounded");
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "quarantine", NULL);
+    g_autoptr(CordonRepository) repository = cordon_repository_open(project, folder, NULL);
+
+    fake_write(folder, "objects/pack/none", "");
+
+    g_autofree char *limits = cordon_repository_ask(
+        repository, CORDON_STRV("-c", "alias.limits=!ulimit -d; ulimit -t", "limits"), NULL);
+    g_assert_nonnull(limits);
+    g_assert_null(strstr(limits, "unlimited"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -250,6 +265,8 @@ int main(int argc, char **argv)
     g_test_add_func("/changes/forbidden-paths-stay-behind", test_forbidden_paths_stay_behind);
     g_test_add_func("/changes/link-is-replaced-not-followed", test_link_is_replaced_not_followed);
     g_test_add_func("/changes/hooks-cannot-be-drowned-out", test_hooks_cannot_be_drowned_out);
+    g_test_add_func("/changes/git-on-guest-objects-is-bounded",
+                    test_git_on_guest_objects_is_bounded);
 
     int status = g_test_run();
     fake_workspace_clear(&fake);
