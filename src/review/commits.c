@@ -47,17 +47,13 @@ static GString *each_commit(const CordonRepository *repository, const CordonChan
 }
 
 /* "COMMIT PARENT" has diff-tree compare the two, whatever the real parents are. */
-static void append_tips(GString *input, const CordonChanges *changes)
+static void append_tip(GString *input, const CordonBranch *branch)
 {
-    for (guint i = 0; i < changes->branches->len; i++) {
-        const CordonBranch *branch = changes->branches->pdata[i];
-        if (branch->since != NULL)
-            g_string_append_printf(input, "%s %s\n", branch->commit, branch->since);
-    }
+    if (branch->since != NULL)
+        g_string_append_printf(input, "%s %s\n", branch->commit, branch->since);
 }
 
-/* @header is ":MODE MODE ID ID STATUS", with one more colon, mode and id for each further parent.
- */
+/* @header is ":MODE MODE ID ID STATUS"; each further parent adds a colon, a mode and an id. */
 static gboolean add_candidate(Gathering *gathering, const char *header, const char *path)
 {
     gsize parents = strspn(header, ":");
@@ -142,7 +138,8 @@ gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
     Gathering gathering = { candidates, seen, wanted, targets };
 
-    append_tips(tips, changes);
+    for (guint i = 0; i < changes->branches->len; i++)
+        append_tip(tips, changes->branches->pdata[i]);
     return commits != NULL && gather(repository, &gathering, commits, error) &&
            gather(repository, &gathering, tips, error) &&
            (targets->len == 0 || read_blobs(repository, &gathering, error));
@@ -168,6 +165,40 @@ static GBytes *show(const CordonRepository *repository, const GString *input, co
                                  input, error);
 }
 
+/* Whether the patch of one file, @part, occurs in @text. Its headers name both versions. */
+static gboolean is_shown(const GString *text, GBytes *part)
+{
+    gsize size;
+    const char *data = g_bytes_get_data(part, &size);
+    const char *start =
+        size > 0 ? memmem(data, size, "\ndiff --git ", strlen("\ndiff --git ")) : NULL;
+
+    return start == NULL ||
+           memmem(text->str, text->len, start, size - (gsize)(start - data)) != NULL;
+}
+
+/* A harmless edit on top of an old commit also takes back all that the file has gained since. */
+static GBytes *add_tips(const CordonRepository *repository, const CordonChanges *changes,
+                        const char *path, GBytes *commits, GError **error)
+{
+    g_autoptr(GString) text =
+        g_string_new_len(g_bytes_get_data(commits, NULL), (gssize)g_bytes_get_size(commits));
+
+    for (guint i = 0; i < changes->branches->len; i++) {
+        g_autoptr(GString) input = g_string_new(NULL);
+
+        append_tip(input, changes->branches->pdata[i]);
+
+        g_autoptr(GBytes) part = show(
+            repository, input, "--format=commit %H, against where the guest started", path, error);
+        if (part == NULL)
+            return NULL;
+        if (!is_shown(text, part))
+            g_string_append_len(text, g_bytes_get_data(part, NULL), (gssize)g_bytes_get_size(part));
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&text));
+}
+
 GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GError **error)
 {
     g_autoptr(CordonRepository) repository =
@@ -176,9 +207,7 @@ GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GErr
     g_autoptr(GBytes) text =
         input != NULL ? show(repository, input, "--format=medium", path, error) : NULL;
 
-    if (text == NULL || path == NULL || g_bytes_get_size(text) > 0)
+    if (text == NULL || path == NULL)
         return g_steal_pointer(&text);
-    append_tips(g_string_truncate(input, 0), changes);
-    return show(repository, input, "--format=commit %H, against where the guest started", path,
-                error);
+    return add_tips(repository, changes, path, text, error);
 }

@@ -1,5 +1,7 @@
 """Commits come back with their ids; nothing else of .git does."""
 
+from terminal import Terminal
+
 
 def branches(cordon):
     lines = cordon.git(
@@ -49,9 +51,14 @@ def test_held_files_in_any_commit_keep_the_branch_back(cordon):
     cordon.sh(
         """echo evil > .envrc; ln -s /etc out; git add .; git commit -qm add
         git rm -q .envrc out; echo a > a; git add a; git commit -qm remove
-        git branch old $(git commit-tree -p HEAD~3 -m stale HEAD~3^{tree})""",
+        git checkout -qb old HEAD~3; echo harmless >> .claude/settings.json
+        git commit -qam stale; git checkout -q main""",
         *("--name", "sly"),
     )
+    diff = Terminal(cordon, "diff", env={"PAGER": "cat"})
+    assert diff.wait() == 0
+    assert b"+harmless" in diff.output and b"-strict" in diff.output
+
     outcome = cordon.json("apply")
     assert outcome["applied"] == ["a"]
     assert outcome["held"] == [".claude/settings.json", ".envrc", "out"]
