@@ -20,6 +20,7 @@
 typedef enum {
     AT_TARGET,
     AT_SOURCE,
+    EMPTIED, /* by an edit, or by a power cut that kept the name and lost the bytes */
     EDITED
 } Position;
 
@@ -103,9 +104,12 @@ static gboolean locate(const CordonSteps *steps, guint i, int root, CordonSide t
         return FALSE;
     if (S_ISDIR(now.mode))
         now.mode = 0;
-    *position = cordon_content_equal(&now, &target)   ? AT_TARGET
-                : cordon_content_equal(&now, &source) ? AT_SOURCE
-                                                      : EDITED;
+    if (cordon_content_equal(&now, &target))
+        *position = AT_TARGET;
+    else if (cordon_content_equal(&now, &source))
+        *position = AT_SOURCE;
+    else
+        *position = S_ISREG(now.mode) && g_bytes_get_size(now.bytes) == 0 ? EMPTIED : EDITED;
     return TRUE;
 }
 
@@ -221,6 +225,8 @@ static gboolean play_step(const CordonSteps *steps, guint i, int root, CordonSid
 
     if (!locate(steps, i, root, toward, &position, error))
         return FALSE;
+    if (position == EMPTIED)
+        position = toward == CORDON_OLD ? AT_SOURCE : EDITED;
     if (position == EDITED) {
         g_autofree char *shown = cordon_text_escape(step->path);
         return toward == CORDON_OLD || cordon_fail(error, "%s changed meanwhile; try again", shown);
@@ -264,7 +270,7 @@ GPtrArray *cordon_steps_find_edited(const CordonSteps *steps, int root, GError *
 
         if (!locate(steps, i, root, CORDON_OLD, &position, error))
             return NULL;
-        if (position == EDITED ||
+        if (position == EDITED || position == EMPTIED ||
             (step->mode[CORDON_OLD] != 0 && !cordon_worktree_has_room(root, step->path, vanishing)))
             g_ptr_array_add(edited, step->path);
     }

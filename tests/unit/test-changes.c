@@ -255,6 +255,27 @@ static void test_git_on_guest_objects_is_bounded(void)
     g_assert_null(strstr(limits, "unlimited"));
 }
 
+static void test_power_cut_is_rolled_back(void)
+{
+    g_autoptr(CordonChanges) changes = collect(
+        (CordonWireRecord[]){
+            FILE_AT("a", .mode = 0755), END, FILE_AT("a", .mode = 0755), END, { 0 } },
+        NULL);
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, fake.project, -1);
+    g_autofree char *done = cordon_path(CORDON_DIR_STATE, "undo", key, NULL);
+    g_autofree char *active = cordon_path(CORDON_DIR_STATE, "journal", key, NULL);
+    g_autofree char *file = g_build_filename(fake.project, "a", NULL);
+    g_autofree char *text = NULL;
+
+    apply_all(changes);
+    fake_write(fake.project, "a", "");
+    g_assert_null(cordon_undo(fake.project, NULL));
+    g_assert_cmpint(rename(done, active), ==, 0);
+    g_assert_true(cordon_apply_recover(NULL));
+    g_assert_true(g_file_get_contents(file, &text, NULL, NULL));
+    g_assert_cmpstr(text, ==, "one\n");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -267,6 +288,7 @@ int main(int argc, char **argv)
     g_test_add_func("/changes/hooks-cannot-be-drowned-out", test_hooks_cannot_be_drowned_out);
     g_test_add_func("/changes/git-on-guest-objects-is-bounded",
                     test_git_on_guest_objects_is_bounded);
+    g_test_add_func("/changes/power-cut-is-rolled-back", test_power_cut_is_rolled_back);
 
     int status = g_test_run();
     fake_workspace_clear(&fake);
