@@ -102,7 +102,7 @@ static void add_hunks(GString *page, const GString *patch, guint *lines_left)
     long long number[2] = { 0 };
 
     cordon_html(page, "<table class=diff>\n");
-    for (guint n = 0; line < end && n<FILE_LINES_MAX && * lines_left> 0; n++, --*lines_left) {
+    for (guint n = 0; line<end && * lines_left> 0 && n < FILE_LINES_MAX; n++, --*lines_left) {
         const char *newline = memchr(line, '\n', (gsize)(end - line));
         gsize length = (gsize)((newline != NULL ? newline : end) - line);
 

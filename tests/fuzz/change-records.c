@@ -5,6 +5,7 @@
 #include "../fake-guest.h"
 
 #include "review/apply.h"
+#include "review/listing.h"
 #include "review/patch.h"
 
 #include <stdint.h>
@@ -44,6 +45,15 @@ static void round_trip(CordonChanges *changes)
     g_assert_no_error(error);
 }
 
+/* Most inputs end here, and need no folders or thread to be made for them. */
+static gboolean has_listing(const uint8_t *data, size_t size)
+{
+    cordon_autofd int stream = cordon_memory_file(data, size);
+    g_autoptr(CordonListing) listing = cordon_listing_receive(stream, fake.base, NULL);
+
+    return listing != NULL;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (fake.base == NULL) {
@@ -55,6 +65,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             cordon_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, "machine", NULL);
         cordon_remove_tree(machine, NULL);
     }
+    if (!has_listing(data, size))
+        return 0;
 
     g_autoptr(CordonChanges) changes = fake_collect(&fake, (FakeSpeech){ data, size }, NULL);
     if (changes != NULL && cordon_changes_pending(changes)) {
