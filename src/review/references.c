@@ -222,6 +222,34 @@ static void read_text(CordonReferences *references, const char *path, GBytes *by
     read_words(references, reading, text, "\r\n\"'\\}");
 }
 
+static void remember_beneath(CordonReferences *references, const char *folder)
+{
+    g_autoptr(GHashTable) names = cordon_worktree_list(references->survey->root, folder);
+    g_autoptr(GPtrArray) sorted = names != NULL ? cordon_change_path_keys(names) : NULL;
+
+    for (guint i = 0; sorted != NULL && i < sorted->len; i++) {
+        g_autofree char *path = cordon_change_path_join(folder, sorted->pdata[i]);
+
+        remember(references, path, TRUE);
+        remember_beneath(references, path);
+    }
+}
+
+/* The survey prefers the guest's link at @path, but the host's may be the one that stays. */
+static void follow_host_link(CordonReferences *references, const char *path, GBytes *bytes)
+{
+    g_autofree char *parent = cordon_change_path_parent(path);
+    g_autofree char *target = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    g_autofree char *end = cordon_survey_resolve(references->survey, parent, target, FALSE);
+
+    if (end == NULL || *end == '\0')
+        return;
+    remember(references, end, TRUE);
+    /* A whole folder of hooks may be a link. */
+    if (g_hash_table_contains(references->survey->sources, path))
+        remember_beneath(references, end);
+}
+
 /* Reads the host's version, and with @guests_too the guest's: either may be the one that stays. */
 static void read_source(CordonReferences *references, const char *path, gboolean guests_too)
 {
@@ -234,16 +262,8 @@ static void read_source(CordonReferences *references, const char *path, gboolean
         remember(references, real, TRUE);
     if (cordon_worktree_read(survey->root, path, &host, NULL) && S_ISREG(host.mode))
         read_text(references, path, host.bytes);
-    /* The survey knows the guest's link at this path, but the host's may be the one that stays. */
-    if (S_ISLNK(host.mode) && host.bytes != NULL) {
-        g_autofree char *parent = cordon_change_path_parent(path);
-        g_autofree char *target =
-            g_strndup(g_bytes_get_data(host.bytes, NULL), g_bytes_get_size(host.bytes));
-        g_autofree char *end = cordon_survey_resolve(survey, parent, target, FALSE);
-
-        if (end != NULL)
-            remember(references, end, TRUE);
-    }
+    if (S_ISLNK(host.mode) && host.bytes != NULL)
+        follow_host_link(references, path, host.bytes);
     if (guests_too && change != NULL && S_ISREG(change->mode[CORDON_NEW])) {
         g_autoptr(GBytes) bytes = cordon_changes_read(survey->changes, change, CORDON_NEW, NULL);
         if (bytes != NULL)

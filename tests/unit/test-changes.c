@@ -221,6 +221,8 @@ static void test_hooks_cannot_be_drowned_out(void)
     fake_write(project, noisy, "");
     fake_write(project, ".husky/pre-commit", "sh lint.sh\n");
     fake_write(project, "settings", "source lib.sh\n");
+    fake_write(project, "shared/hooks/start", "sh linked.sh\n");
+    host_link(project, ".cline", "shared");
     host_link(project, ".envrc", "settings");
     host_link(project, ".git/hooks", "../checks");
     for (guint i = 0; i < 40000; i++)
@@ -230,6 +232,7 @@ static void test_hooks_cannot_be_drowned_out(void)
     propose(changes, ".envrc", CORDON_MODE_LINK, "README");
     propose(changes, "checks/pre-push", CORDON_MODE_PROGRAM, "x");
     propose(changes, "lib.sh", CORDON_MODE_FILE, "x");
+    propose(changes, "linked.sh", CORDON_MODE_FILE, "x");
     propose(changes, "lint.sh", CORDON_MODE_FILE, "x");
     propose(changes, "other.sh", CORDON_MODE_FILE, "x");
     g_assert_true(cordon_held_judge(changes, NULL));
@@ -237,7 +240,7 @@ static void test_hooks_cannot_be_drowned_out(void)
         const CordonChange *change = changes->files->pdata[i];
 
         if ((change->held == NULL) != g_str_equal(change->path, "other.sh"))
-            g_test_fail_printf("wrong verdict on %s", change->path);
+            g_error("wrong verdict on %s", change->path);
     }
 }
 
