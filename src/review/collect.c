@@ -318,6 +318,25 @@ static CordonListing *ask_for_listing(const CordonCollection *collection, const 
     return cordon_listing_receive(stream, collection->base, error);
 }
 
+/* Checking such a commit out would overwrite the host's file: git does not spare ignored ones. */
+static gboolean hold_withheld_in_commits(CordonChanges *changes, const CordonBase *base,
+                                         GError **error)
+{
+    g_autoptr(GPtrArray) candidates =
+        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
+
+    if (changes->branches->len > 0 && !cordon_commits_add_candidates(changes, candidates, error))
+        return FALSE;
+    for (guint i = 0; i < candidates->len; i++) {
+        const CordonCandidate *candidate = candidates->pdata[i];
+
+        if (cordon_base_boundary(base, candidate->path) == CORDON_BOUNDARY_WITHHELD)
+            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
+                                g_strdup("would replace a file that was withheld from the guest"));
+    }
+    return TRUE;
+}
+
 static gboolean fill(const CordonCollection *collection, int stream, CordonChanges *changes,
                      GError **error)
 {
@@ -340,6 +359,8 @@ static gboolean fill(const CordonCollection *collection, int stream, CordonChang
         return FALSE;
     if (listing->commits)
         cordon_commits_fetch(changes, collection);
+    if (!hold_withheld_in_commits(changes, collection->base, error))
+        return FALSE;
     return !cordon_changes_pending(changes) ||
            (cordon_patch_count_lines(changes, error) && cordon_held_judge(changes, error) &&
             cordon_changes_save(changes, error) && cordon_content_sync(changes->folder, error));

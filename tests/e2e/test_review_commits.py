@@ -48,9 +48,10 @@ def test_held_files_in_any_commit_keep_the_branch_back(cordon):
         "branch", "cordon/sly", cordon.git("commit-tree", "-m", "mine", "HEAD^{tree}").strip()
     )
     mine = branches(cordon)
+    cordon.write({"key.pem": "mine\n"})
     cordon.sh(
-        """echo evil > .envrc; ln -s /etc out; git add .; git commit -qm add
-        git rm -q .envrc out; echo a > a; git add a; git commit -qm remove
+        """echo evil > .envrc; ln -s /etc out; echo x > key.pem; git add .; git commit -qm add
+        git rm -q .envrc out key.pem; echo a > a; git add a; git commit -qm remove
         git checkout -qb old HEAD~3; echo harmless >> .claude/settings.json
         git commit -qam stale; git checkout -q main""",
         *("--name", "sly"),
@@ -61,7 +62,7 @@ def test_held_files_in_any_commit_keep_the_branch_back(cordon):
 
     outcome = cordon.json("apply")
     assert outcome["applied"] == ["a"]
-    assert outcome["held"] == [".claude/settings.json", ".envrc", "out"]
+    assert outcome["held"] == [".claude/settings.json", ".envrc", "key.pem", "out"]
     cordon("apply", "--approve", ".envrc")
     cordon("apply", "--branch")
     assert branches(cordon) == mine
