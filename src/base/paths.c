@@ -40,20 +40,22 @@ static char *own_file(const char *built, const char *installed, const char *name
     g_autofree char *self = cordon_self_path();
     g_autofree char *dir = g_path_get_dirname(self);
     g_autofree char *mark = g_build_filename(dir, "meson-private", NULL);
-    g_autofree char *path =
-        g_build_filename(dir, access(mark, F_OK) == 0 ? built : installed, name, NULL);
+    const char *to_prefix = g_str_has_suffix(dir, "/libexec/cordon") ? "../.." : "..";
+    g_autofree char *path = access(mark, F_OK) == 0
+                                ? g_build_filename(dir, built, name, NULL)
+                                : g_build_filename(dir, to_prefix, installed, name, NULL);
 
     return g_canonicalize_filename(path, NULL);
 }
 
 char *cordon_helper_path(const char *name)
 {
-    return own_file(".", "../libexec/cordon", name);
+    return own_file(".", "libexec/cordon", name);
 }
 
 char *cordon_data_path(const char *name)
 {
-    return own_file("data", "../share/cordon", name);
+    return own_file("data", "share/cordon", name);
 }
 
 char *cordon_find_program(const char *name, const char *package, GError **error)

@@ -16,10 +16,10 @@ char *cordon_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
 /* The running executable. */
 char *cordon_self_path(void);
 
-/* One of cordon's own programs or libraries: beside the executable, or in ../libexec/cordon. */
+/* One of cordon's own programs or libraries: beside the executable, or in PREFIX/libexec/cordon. */
 char *cordon_helper_path(const char *name);
 
-/* A file of data/: in the build folder, or in ../share/cordon. */
+/* A file of data/: in the build folder, or in PREFIX/share/cordon. */
 char *cordon_data_path(const char *name);
 
 /*

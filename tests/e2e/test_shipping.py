@@ -53,7 +53,7 @@ def test_programs_are_hardened(cordon):
 def test_man_pages_render_without_warnings(cordon):
     cordon("manual", cordon.home)
     for name in ["cordon"] + [f"cordon-{name}" for name in commands(cordon)]:
-        page = call(cordon, "groff", "-man", "-Tascii", "-wall", "-wno-break", f"home/{name}.1")
+        page = call(cordon, "groff", "-man", "-Tascii", "-wall", "-Wbreak", f"home/{name}.1")
         assert page.stderr == "" and name.upper() in page.stdout
 
 
@@ -68,7 +68,7 @@ def test_man_pages_render_without_warnings(cordon):
         ),
         (
             "zsh",
-            "_describe() { print -l ${(P)2} }; words=(cordon run --mem) CURRENT=3; . ./done",
+            "_describe() { print -l -- ${(P)2} }; words=(cordon run --mem) CURRENT=3; . ./done",
         ),
         ("fish", "source done; complete -C 'cordon run --mem'"),
     ],
