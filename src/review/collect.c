@@ -56,7 +56,7 @@ static gboolean is_output(const Collector *collector, const char *path)
     const char *const *out = collector->out;
 
     for (gsize i = 0; out != NULL && out[i] != NULL; i++) {
-        if (cordon_change_path_within(path, out[i]))
+        if (cordon_path_is_within(path, out[i]))
             return TRUE;
     }
     return FALSE;
@@ -107,7 +107,7 @@ static GPtrArray *list_suspects(const Collector *collector)
         if (!g_hash_table_contains(collector->listing->paths, advanced->pdata[i]))
             g_ptr_array_add(paths, advanced->pdata[i]);
     }
-    g_ptr_array_sort(paths, cordon_change_path_compare);
+    g_ptr_array_sort(paths, cordon_path_compare);
     return paths;
 }
 
@@ -286,7 +286,7 @@ static GStrv resolve_out(const CordonCollection *collection, CordonChanges *chan
         g_autofree char *path = g_canonicalize_filename(collection->out[i], collection->project);
         gsize top = strlen(collection->project);
 
-        if (cordon_change_path_within(path, collection->project))
+        if (cordon_path_is_within(path, collection->project))
             g_strv_builder_add(paths, path + top + (path[top] == '/'));
         else
             g_ptr_array_add(changes->warnings,

@@ -64,8 +64,7 @@ static void add_tip(CordonChanges *changes, const char *commit, const char *gues
     for (guint i = 0; i < changes->branches->len; i++) {
         const CordonBranch *other = changes->branches->pdata[i];
 
-        if (cordon_change_path_within(name, other->name) ||
-            cordon_change_path_within(other->name, name)) {
+        if (cordon_path_is_within(name, other->name) || cordon_path_is_within(other->name, name)) {
             g_ptr_array_add(changes->warnings,
                             g_strdup_printf("a second branch that would be %s stays behind", name));
             return;

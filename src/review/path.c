@@ -132,14 +132,6 @@ char *cordon_change_path_join(const char *folder, const char *name)
     return g_strconcat(folder, *folder != '\0' && *name != '\0' ? "/" : "", name, NULL);
 }
 
-gboolean cordon_change_path_within(const char *path, const char *folder)
-{
-    gsize length = strlen(folder);
-
-    return length == 0 ||
-           (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
-}
-
 gboolean cordon_change_path_matches(const char *path, const char *const *globs)
 {
     for (gsize i = 0; globs != NULL && globs[i] != NULL; i++) {
@@ -151,11 +143,6 @@ gboolean cordon_change_path_matches(const char *path, const char *const *globs)
             return TRUE;
     }
     return FALSE;
-}
-
-int cordon_change_path_compare(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 GHashTable *cordon_change_path_table(GDestroyNotify free_value)
@@ -172,6 +159,6 @@ GPtrArray *cordon_change_path_keys(GHashTable *table)
     g_hash_table_iter_init(&iter, table);
     while (g_hash_table_iter_next(&iter, &key, NULL))
         g_ptr_array_add(keys, key);
-    g_ptr_array_sort(keys, cordon_change_path_compare);
+    g_ptr_array_sort(keys, cordon_path_compare);
     return keys;
 }

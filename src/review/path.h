@@ -1,7 +1,7 @@
 /* Paths relative to a project, as strings of any bytes. Nothing here touches the disk. */
 #pragma once
 
-#include <glib.h>
+#include "project/globs.h"
 
 #define CORDON_CHANGE_DEPTH_MAX 128
 
@@ -18,13 +18,9 @@ char *cordon_change_path_parent(const char *path);
 gboolean cordon_change_path_ascend(char *path);
 const char *cordon_change_path_name(const char *path);
 char *cordon_change_path_join(const char *folder, const char *name);
-/* Whether @path is @folder or lies beneath it. Everything lies beneath "". */
-gboolean cordon_change_path_within(const char *path, const char *folder);
 /* Whether one of @globs (nullable) matches @path or a folder above it. "*" matches "/" too. */
 gboolean cordon_change_path_matches(const char *path, const char *const *globs);
 
-/* For sorting an array of char *. */
-int cordon_change_path_compare(gconstpointer a, gconstpointer b);
 /* A set, or a map, that owns its string keys. */
 GHashTable *cordon_change_path_table(GDestroyNotify free_value);
 /* Returns: (transfer container): the keys of such a table, sorted. */

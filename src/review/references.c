@@ -120,7 +120,7 @@ static const char *strip_variable(const CordonReferences *references, const char
 {
     const char *slash = strchr(word, '/');
 
-    if (cordon_change_path_within(word, references->survey->changes->project))
+    if (cordon_path_is_within(word, references->survey->changes->project))
         return word;
     return slash != NULL && (*word == '$' || *word == '/') ? slash + 1 : word;
 }

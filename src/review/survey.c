@@ -186,7 +186,7 @@ void cordon_survey_finish(CordonSurvey *survey)
 static gboolean follow(const CordonSurvey *survey, GString *here, const char *relative, int *hops)
 {
     if (*relative == '/') {
-        if (!cordon_change_path_within(relative, survey->changes->project))
+        if (!cordon_path_is_within(relative, survey->changes->project))
             return FALSE;
         relative += strlen(survey->changes->project);
         g_string_truncate(here, 0);
@@ -238,8 +238,7 @@ static void add_spellings(const CordonSurvey *survey, GPtrArray *spellings, cons
                 cordon_change_path_join(links->pdata[i], rest + (*rest == '/'));
 
             /* Links to folders above themselves could be strung together without end. */
-            if ((path == spellings->pdata[0] ||
-                 !cordon_change_path_within(links->pdata[i], above)) &&
+            if ((path == spellings->pdata[0] || !cordon_path_is_within(links->pdata[i], above)) &&
                 !g_ptr_array_find_with_equal_func(spellings, other, g_str_equal, NULL))
                 g_ptr_array_add(spellings, g_steal_pointer(&other));
         }

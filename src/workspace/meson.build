@@ -9,7 +9,7 @@ core_sources += files(
   'prepare.c',
   'pump.c',
   'session-exec.c',
-  'session-files.c',
+  'session-changes.c',
   'session.c',
   'signals.c',
   'standby.c',

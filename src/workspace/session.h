@@ -102,9 +102,6 @@ gboolean cordon_session_capture(const CordonSession *session, const CordonExec *
 /* Returns: a blocking socket to a one-stream service of the guest (wire/), such as PUT, GET, LAYER
  * or DIAL. */
 int cordon_session_service(const CordonSession *session, guint service, GError **error);
-/* Writes one file as the guest's user, making its folders. @path is absolute. */
-gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode,
-                                 GBytes *bytes, GError **error);
 
 /* Replaces the workspace's change set with what differs in the guest now, and returns it. */
 CordonChanges *cordon_session_collect(const CordonSession *session, GError **error);

@@ -126,7 +126,7 @@ static gboolean is_obstructed(const Pass *pass, const Edit *edit)
     }
     g_hash_table_iter_init(&iter, pass->written);
     while (edit->guest.mode == 0 && g_hash_table_iter_next(&iter, &path, NULL)) {
-        if (cordon_change_path_within(path, edit->path))
+        if (cordon_path_is_within(path, edit->path))
             return TRUE;
     }
     return FALSE;

@@ -84,7 +84,7 @@ static gboolean was_asked(const CordonWireRecord *record, const char *const *pat
         !cordon_change_path_is_plain(record->path))
         return FALSE;
     for (gsize i = 0; paths[i] != NULL; i++) {
-        if (cordon_change_path_within(record->path, paths[i]))
+        if (cordon_path_is_within(record->path, paths[i]))
             return TRUE;
     }
     return FALSE;

@@ -1,4 +1,4 @@
-/* Files into a guest, and changes out of one: running, stopped or dead. */
+/* Changes out of a guest: running, stopped or dead. */
 #include "workspace/session-private.h"
 
 #include "base/error.h"
@@ -39,32 +39,6 @@ static gboolean can_lock_changes(const CordonWorkspace *workspace, int operation
     cordon_autofd int lock = lock_changes(workspace, operation | LOCK_NB, NULL);
 
     return lock >= 0;
-}
-
-gboolean cordon_session_put_file(const CordonSession *session, const char *path, guint mode,
-                                 GBytes *bytes, GError **error)
-{
-    cordon_autofd int stream = cordon_session_service(session, CORDON_SERVICE_PUT, error);
-    cordon_autobuffer CordonBuffer storage = { 0 };
-    CordonWireRecord file = { .kind = CORDON_RECORD_FILE,
-                              .mode = mode & 07777,
-                              .size = g_bytes_get_size(bytes),
-                              .path = g_path_skip_root(path) };
-    CordonWireRecord answer;
-
-    if (stream < 0)
-        return FALSE;
-    if (!cordon_tree_request_send(stream, &(CordonTreeRequest){ .base = "/" }) ||
-        !cordon_wire_record_send(stream, &file) ||
-        !cordon_wire_write(stream, g_bytes_get_data(bytes, NULL), file.size) ||
-        !cordon_wire_record_send(stream, &(CordonWireRecord){ .kind = CORDON_RECORD_END }) ||
-        !cordon_wire_record_receive(stream, &storage, &answer))
-        return cordon_fail_errno(error, "cannot write %s in the guest", path);
-    if (answer.kind != CORDON_RECORD_END) {
-        g_autofree char *why = cordon_text_escape(answer.target);
-        return cordon_fail(error, "cannot write %s in the guest: %s", path, why);
-    }
-    return TRUE;
 }
 
 typedef struct {
