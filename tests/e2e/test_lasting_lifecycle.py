@@ -180,8 +180,10 @@ def test_a_kill_during_a_snapshot_leaves_the_previous_one_whole(cordon):
 def test_the_clock_is_right_after_a_pause_and_a_timeout_stops_the_workspace(cordon):
     cordon("create", "work")
     cordon("stop", "work")
+    paused = time.monotonic()
     cordon("create", "brief", "--timeout", "2")
     wait_for(lambda: listed(cordon, "brief")["state"] == "stopped", "the time-out")
+    time.sleep(max(0, paused + 60 - time.monotonic()))
     start = time.time()
     cordon("start", "work")
     assert start - 2 <= int(inside(cordon, "work", "date +%s")) <= time.time() + 2

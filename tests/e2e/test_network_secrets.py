@@ -139,7 +139,7 @@ def holds(path, text):
 
 def test_key_is_in_no_memory_disk_or_argument_and_placeholder_lasts(cordon):
     authority = Authority(cordon.root)
-    with HttpServer(reflect, authority.context("api.test")) as server:
+    with HttpServer(reflect, authority.context("api.test"), address="::1") as server:
         flags = ["--secret", "KEY@api.test", *server.resolve("api.test"), *authority.flags]
         cordon("create", "kept", *flags, env={"KEY": REAL})
         process = cordon.start("exec", "kept", "--", *COMMAND, stdin=subprocess.PIPE)
@@ -163,3 +163,7 @@ def test_key_is_in_no_memory_disk_or_argument_and_placeholder_lasts(cordon):
         cordon("start", "kept", env={"KEY": "a-rotated-key"})
         cordon("exec", "kept", "--", *CURL.split(), "-H", f"X-Api-Key: {key}", "https://api.test/")
         assert server.seen[1].headers["X-Api-Key"] == "a-rotated-key"
+
+        cordon("fork", "kept", "twin", env={"KEY": "the-forks-key"})
+        cordon("exec", "twin", "--", *CURL.split(), "-H", f"X-Api-Key: {key}", "https://api.test/")
+        assert server.seen[2].headers["X-Api-Key"] == "the-forks-key"
