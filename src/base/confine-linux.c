@@ -206,3 +206,11 @@ gboolean cordon_confine(const CordonConfinement *confinement, GError **error)
         return FALSE;
     return drop_capabilities(error) && restrict_calls(confinement->role, opens_files, error);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* Leak checking needs ptrace, and a confined program may have no environment to say so in. */
+const char *__asan_default_options(void)
+{
+    return "detect_leaks=0:abort_on_error=1";
+}
+#endif
