@@ -64,6 +64,8 @@ void cordon_qemu_add_hardware(GPtrArray *argv, const CordonMachine *machine)
     /* Debian's kernel finds virtio-mmio devices only through ACPI. */
     add(argv, "-machine",
         "microvm,acpi=on,pit=off,pic=off,rtc=on,isa-serial=off,memory-backend=ram");
+    /* SeaBIOS, the default, keeps its data at the top of memory, where QEMU puts the initramfs. */
+    add(argv, "-bios", "qboot.rom");
     add_processor(argv, machine);
     add(argv, "-m", "%" G_GUINT64_FORMAT "B", machine->memory);
     add(argv, "-global", "virtio-mmio.force-legacy=false");

@@ -29,6 +29,20 @@ static gboolean tie_to_parent(GError **error)
     return TRUE;
 }
 
+static gboolean set_limits(GError **error)
+{
+    struct rlimit files;
+
+    /* A core file would put the guest's memory on the host's disk. */
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0)
+        return cordon_fail_errno(error, "cannot turn off core files");
+    /* Newer QEMU raises this one itself if it can be raised, and aborts when the jail refuses. */
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }) < 0)
+        return cordon_fail_errno(error, "cannot raise the limit on open files");
+    return TRUE;
+}
+
 static gboolean enter(char **argv, GError **error)
 {
     g_autoptr(GPtrArray) read = g_ptr_array_new();
@@ -62,10 +76,7 @@ static gboolean enter(char **argv, GError **error)
     confinement.read = (const char *const *)read->pdata;
     confinement.devices = (const char *const *)devices->pdata;
 
-    /* A core file would put the guest's memory on the host's disk. */
-    if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0)
-        return cordon_fail_errno(error, "cannot turn off core files");
-    if (!cordon_confine(&confinement, error))
+    if (!set_limits(error) || !cordon_confine(&confinement, error))
         return FALSE;
     execve(argv[1], argv + 1, (char *[]){ preload, NULL });
     return cordon_fail_errno(error, "cannot run %s", argv[1]);
