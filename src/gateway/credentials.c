@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 
+#include <fnmatch.h>
 #include <stdbool.h>
 
 /* The other half of a Basic pair may be a user's name. Some servers take a key there instead. */
@@ -86,7 +87,7 @@ static char *decode_basic(const char *value)
 
 static gboolean is_user_name(const char *text)
 {
-    return strlen(text) <= USER_NAME_MAX || g_pattern_match_simple("?*@?*.?*", text);
+    return strlen(text) <= USER_NAME_MAX || fnmatch("?*@?*.?*", text, 0) == 0;
 }
 
 static gboolean is_own_pair(char *pair, const GArray *keys)

@@ -122,8 +122,7 @@ static GStrv build_argv(void)
 
     g_strv_builder_add_many(argv, "mmdebstrap", geteuid() == 0 ? "--mode=root" : "--mode=unshare",
                             "--variant=apt", "--format=tar", "--architectures=amd64", packages,
-                            "--dpkgopt=force-unsafe-io",
-                            "--dpkgopt=path-exclude=/usr/share/doc/*",
+                            "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*",
                             "--dpkgopt=path-include=/usr/share/doc/*/copyright",
                             "--dpkgopt=path-exclude=/usr/share/man/*",
                             "--dpkgopt=path-exclude=/usr/share/locale/*",

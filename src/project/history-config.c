@@ -1,4 +1,5 @@
 /* The guest's .git/config is written afresh from the few settings known to be harmless. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "project/history.h"
@@ -73,7 +74,7 @@ static void append_setting(GString *config, const char *key, const char *value)
 static gboolean is_listed(const char *const *patterns, const char *key)
 {
     for (gsize i = 0; patterns[i] != NULL; i++) {
-        if (g_pattern_match_simple(patterns[i], key))
+        if (fnmatch(patterns[i], key, 0) == 0)
             return strstr(key, "://") == NULL;
     }
     return FALSE;

@@ -6,6 +6,7 @@
 #include "workspace/network.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/random.h>
 
 #define VERSION 1
@@ -86,7 +87,7 @@ static void add_folder(GString *pem, const char *folder)
 
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (g_pattern_match_simple("????????.?", name))
+        if (fnmatch("????????.?", name, 0) == 0)
             add_file(pem, path, NULL);
     }
 }

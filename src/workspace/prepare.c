@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -59,10 +60,10 @@ static const char *const installed[] = { "node_modules", "venv", "vendor", "targ
 static gboolean is_lockfile(const char *path, const char *name)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(lockfiles); i++) {
-        if (g_pattern_match_simple(lockfiles[i], name))
+        if (fnmatch(lockfiles[i], name, 0) == 0)
             return TRUE;
     }
-    return g_pattern_match_simple("requirements/*.txt", path);
+    return fnmatch("requirements/*.txt", path, 0) == 0;
 }
 
 static gboolean hash_file(json_t *digests, int root, const char *path, GError **error)
