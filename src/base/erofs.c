@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 #define BLOCK CORDON_EROFS_BLOCK
 #define BUFFER_SIZE (256 * 1024)
@@ -72,7 +73,7 @@ static Node *node_new(CordonErofs *erofs, guint32 mode)
 
     node->stat.mode = mode;
     if (S_ISDIR(mode))
-        node->children = g_hash_table_new(g_str_hash, g_str_equal);
+        node->children = g_hash_table_new(cordon_hash_string, g_str_equal);
     erofs->folders += S_ISDIR(mode);
     g_ptr_array_add(erofs->nodes, node);
     return node;

@@ -4,6 +4,7 @@ core_sources += files(
   'error.c',
   'file.c',
   'git.c',
+  'hash.c',
   'json.c',
   'message.c',
   'paths.c',

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -173,7 +174,7 @@ static gboolean read_list(Loader *loader, CordonYaml *list, guint depth, GError 
 
 static gboolean read_map(Loader *loader, CordonYaml *map, guint depth, GError **error)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     map->kind = CORDON_YAML_MAP;
     while (advance(loader, error)) {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "review/branch.h"
 #include "review/held.h"
 #include "review/journal.h"
@@ -90,7 +91,7 @@ static gboolean is_blocked(const CordonChange *change, GHashTable *staying,
 static void choose_files(Plan *plan)
 {
     const GPtrArray *files = plan->changes->files;
-    g_autoptr(GHashTable) staying = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) staying = g_hash_table_new(cordon_hash_string, g_str_equal);
     g_autoptr(GHashTable) their_folders = cordon_change_path_table(NULL);
 
     for (guint i = 0; i < files->len; i++) {
@@ -296,7 +297,7 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
 
     g_autoptr(CordonApplied) result = applied_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    g_autoptr(GHashTable) vanishing = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
     Plan plan = { changes, options, result, journal, root, umask(077), files, vanishing };
 
     umask(plan.umask);

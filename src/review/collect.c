@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "project/project.h"
 #include "review/commits.h"
@@ -91,7 +92,7 @@ static GHashTable *find_ignored(const Collector *collector, const GPtrArray *pat
             g_ptr_array_add(fresh, paths->pdata[i]);
     }
     if (fresh->len == 0)
-        return g_hash_table_new(g_str_hash, g_str_equal);
+        return g_hash_table_new(cordon_hash_string, g_str_equal);
 
     g_autoptr(CordonProject) project = cordon_project_open(collector->collection->project, error);
     return project != NULL ? cordon_project_ignored(project, fresh, error) : NULL;

@@ -5,6 +5,7 @@
  */
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "review/commits.h"
 #include "review/held.h"
 #include "review/repository.h"
@@ -206,7 +207,7 @@ static gboolean check_pack(CordonChanges *changes, GError **error)
 
 static gboolean fetch(CordonChanges *changes, const CordonCollection *collection, GError **error)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) known = g_hash_table_new(cordon_hash_string, g_str_equal);
     GHashTableIter iter;
     gpointer id;
 

@@ -1,6 +1,7 @@
 #include "review/path.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <fnmatch.h>
@@ -147,7 +148,7 @@ gboolean cordon_change_path_matches(const char *path, const char *const *globs)
 
 GHashTable *cordon_change_path_table(GDestroyNotify free_value)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+    return g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, free_value);
 }
 
 GPtrArray *cordon_change_path_keys(GHashTable *table)

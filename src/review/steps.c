@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -258,7 +259,7 @@ gboolean cordon_steps_play(const CordonSteps *steps, int root, CordonSide toward
 GPtrArray *cordon_steps_find_edited(const CordonSteps *steps, int root, GError **error)
 {
     g_autoptr(GPtrArray) edited = g_ptr_array_new();
-    g_autoptr(GHashTable) vanishing = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (guint i = 0; i < steps->steps->len; i++) {
         if (step_at(steps, i)->mode[CORDON_OLD] == 0)

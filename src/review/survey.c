@@ -158,14 +158,12 @@ static void walk(CordonSurvey *survey, const char *top)
     while (!g_queue_is_empty(&folders)) {
         g_autofree char *folder = g_queue_pop_head(&folders);
         g_autoptr(GHashTable) names = cordon_worktree_list(survey->root, folder);
-        GHashTableIter iter;
-        gpointer name, type;
+        g_autoptr(GPtrArray) sorted = names != NULL ? cordon_change_path_keys(names) : NULL;
 
-        if (names == NULL)
-            continue;
-        g_hash_table_iter_init(&iter, names);
-        while (g_hash_table_iter_next(&iter, &name, &type)) {
-            g_autofree char *path = cordon_change_path_join(folder, name);
+        for (guint i = 0; sorted != NULL && i < sorted->len; i++) {
+            g_autofree char *path = cordon_change_path_join(folder, sorted->pdata[i]);
+            gpointer type = g_hash_table_lookup(names, sorted->pdata[i]);
+
             visit(survey, path, GPOINTER_TO_UINT(type), &folders, seen++);
         }
     }
@@ -173,13 +171,12 @@ static void walk(CordonSurvey *survey, const char *top)
 
 void cordon_survey_finish(CordonSurvey *survey)
 {
-    GHashTableIter iter;
-    gpointer link, target;
-
     walk(survey, "");
-    g_hash_table_iter_init(&iter, survey->links);
-    while (g_hash_table_iter_next(&iter, &link, &target))
-        add_alias(survey, link, target, TRUE);
+
+    g_autoptr(GPtrArray) links = cordon_change_path_keys(survey->links);
+    for (guint i = 0; i < links->len; i++)
+        add_alias(survey, links->pdata[i], g_hash_table_lookup(survey->links, links->pdata[i]),
+                  TRUE);
 }
 
 /* Moves @here along @relative. Returns: FALSE on leaving the project, or going in circles. */

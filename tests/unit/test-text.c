@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -40,10 +41,28 @@ static void test_nearest_word(void)
     g_assert_null(cordon_text_nearest("zebra", words));
 }
 
+static void test_names_made_to_collide_do_not(void)
+{
+    g_autoptr(GHashTable) plain = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
+
+    for (guint number = 0; number < 1024; number++) {
+        g_autoptr(GString) name = g_string_new(NULL);
+
+        for (guint bit = 0; bit < 10; bit++)
+            g_string_append(name, number >> bit & 1 ? "az" : "bY");
+        g_hash_table_add(plain, GUINT_TO_POINTER(g_str_hash(name->str)));
+        g_hash_table_add(ours, GUINT_TO_POINTER(cordon_hash_string(name->str)));
+    }
+    g_assert_cmpuint(g_hash_table_size(plain), ==, 1);
+    g_assert_cmpuint(g_hash_table_size(ours), >, 1000);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/text/any-name", test_any_name_survives_json_and_prints_safely);
     g_test_add_func("/text/nearest", test_nearest_word);
+    g_test_add_func("/text/collisions", test_names_made_to_collide_do_not);
     return g_test_run();
 }

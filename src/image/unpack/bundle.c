@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 enum {
     FILES_MAX = 4096,
@@ -15,7 +16,7 @@ enum {
 
 static GHashTable *bundle_new(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
 }
 
 static gboolean add(GHashTable *bundle, const char *name, const CordonSlice *slice, GError **error)

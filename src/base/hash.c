@@ -1,0 +1,37 @@
+/*
+ * Collisions of g_str_hash() can be written down, and enough of them make a table take hours to
+ * fill. This reads the string as a polynomial and evaluates it, modulo a prime, at a random point:
+ * two strings agree at no more points than their length, out of 2^61.
+ */
+#include "base/hash.h"
+
+#include <sys/random.h>
+
+#define PRIME_BITS 61
+#define PRIME ((G_GUINT64_CONSTANT(1) << PRIME_BITS) - 1)
+
+static guint64 random_point(void)
+{
+    static gsize point;
+
+    if (g_once_init_enter(&point)) {
+        guint64 bits;
+
+        if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
+            g_error("the kernel gives no random numbers");
+        g_once_init_leave(&point, bits % (PRIME - 1) + 1);
+    }
+    return point;
+}
+
+guint cordon_hash_string(gconstpointer string)
+{
+    guint64 point = random_point(), sum = 0;
+
+    for (const guint8 *byte = string; *byte != '\0'; byte++) {
+        __uint128_t product = (__uint128_t)(sum + *byte) * point;
+
+        sum = ((guint64)(product & PRIME) + (guint64)(product >> PRIME_BITS)) % PRIME;
+    }
+    return (guint)sum;
+}
