@@ -100,6 +100,17 @@ static json_t *run_command(const CordonToolCall *call, GError **error)
     return result;
 }
 
+/* Returns: the size of a page without the start of a character that the next page finishes. */
+static gsize whole_characters(const char *page, gsize size)
+{
+    for (gsize tail = 1; tail <= MIN(size, 3); tail++) {
+        if (g_utf8_get_char_validated(page + size - tail, (gssize)tail) == (gunichar)-2 &&
+            (guint8)page[size - tail] >= 0xc0)
+            return size - tail;
+    }
+    return size;
+}
+
 static json_t *read_file(const CordonToolCall *call, GError **error)
 {
     static const char script[] =
@@ -107,8 +118,6 @@ static json_t *read_file(const CordonToolCall *call, GError **error)
     guint64 offset = cordon_json_int(call->arguments, "offset");
     g_autofree char *start = g_strdup_printf("%" G_GUINT64_FORMAT, offset + 1);
     g_autofree char *count = g_strdup_printf("%d", OUTPUT_LIMIT + 1);
-    g_autofree char *note = g_strdup_printf(
-        "The file goes on: read from offset %" G_GUINT64_FORMAT ".", offset + OUTPUT_LIMIT);
     const char *path = cordon_json_string(call->arguments, "path");
     g_auto(CordonCapture) done = { 0 };
 
@@ -116,7 +125,14 @@ static json_t *read_file(const CordonToolCall *call, GError **error)
                  &done, error) ||
         !check_done(&done, error))
         return NULL;
-    return make_result(bytes_to_text(done.out), done.truncated ? note : NULL, FALSE);
+    if (!done.truncated)
+        return make_result(bytes_to_text(done.out), NULL, FALSE);
+
+    const char *page = g_bytes_get_data(done.out, NULL);
+    gsize size = whole_characters(page, g_bytes_get_size(done.out));
+    g_autofree char *note =
+        g_strdup_printf("The file goes on: read from offset %" G_GUINT64_FORMAT ".", offset + size);
+    return make_result(to_text(page, size), note, FALSE);
 }
 
 static json_t *write_file(const CordonToolCall *call, GError **error)

@@ -60,6 +60,10 @@ def test_tools_work_in_the_vm_and_changes_wait_for_review(cordon):
     done = client.run("head -c 300000 /dev/zero | tr '\\0' y | tee /tmp/big")
     assert done["truncated"] and len(done["stdout"]) == 65536
     assert "offset 65536" in client.call("read_file", path="/tmp/big")["content"][1]["text"]
+    client.call("write_file", path="/tmp/wide", content="€" * 30000)
+    page, note = client.call("read_file", path="/tmp/wide")["content"]
+    assert "offset 65535" in note["text"]
+    assert page["text"] + text(client.call("read_file", path="/tmp/wide", offset=65535)) == "€" * 30000
     assert client.run("sleep 1000", timeout_seconds=1)["end"] == "timeout"
 
     slow = {"command": "echo $$ >/tmp/pid; exec sleep 1000"}
