@@ -28,8 +28,14 @@ gboolean cordon_branch_import(const CordonRepository *repository, const CordonCh
 char *cordon_branch_place(const CordonRepository *repository, CordonJournal *journal,
                           const char *name, const char *commit)
 {
+    g_autofree char *in_the_way = cordon_repository_branch(repository, "cordon");
+    g_autofree char *stem = g_strdup(name);
+
+    /* Git cannot have a branch beneath another. */
+    if (in_the_way != NULL)
+        g_strdelimit(stem, "/", '-');
     for (guint n = 1;; n++) {
-        g_autofree char *tried = n == 1 ? g_strdup(name) : g_strdup_printf("%s.%u", name, n);
+        g_autofree char *tried = n == 1 ? g_strdup(stem) : g_strdup_printf("%s.%u", stem, n);
         g_autofree char *there = cordon_repository_branch(repository, tried);
 
         if (g_strcmp0(there, commit) == 0)

@@ -106,3 +106,11 @@ def test_first_commit_of_a_repository(cordon):
     cordon.git("update-ref", "-d", "refs/heads/main")
     done = cordon.sh("git commit -qm first; git rev-parse HEAD", "--apply", "--name", "new")
     assert branches(cordon) == {"cordon/new": done.stdout.strip()}
+
+
+def test_a_branch_called_cordon_is_not_in_the_way(cordon):
+    cordon.git("branch", "cordon")
+    script = "echo a > a; git add a; git commit -qm one; git rev-parse HEAD"
+    head = cordon.sh(script, "--name", "work").stdout
+    assert cordon.json("apply")["branches"] == ["cordon-work"]
+    assert cordon.git("rev-parse", "cordon-work") == head
