@@ -178,8 +178,8 @@ static char *npm_step(const CordonProfile *profile)
                            install);
 }
 
-CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
-                                GError **error)
+static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *policy, gboolean afresh,
+                          GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
@@ -200,16 +200,23 @@ CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy
     CordonLayerRecipe recipe = { .title = profile->name,
                                  .steps = (const char *const *)steps,
                                  .allow = (const char *const *)allow,
-                                 .env = (const char *const[]){ prefix, release, package, NULL } };
+                                 .env = (const char *const[]){ prefix, release, package, NULL },
+                                 .afresh = afresh };
 
     return cordon_layer_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
 }
 
-gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, GError **error)
+CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
+                                GError **error)
+{
+    return stack(profile, policy, FALSE, error);
+}
+
+gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,
+                            GError **error)
 {
     g_autoptr(CordonProfile) profile = cordon_profile_load(name, error);
-    g_autoptr(CordonImage) image =
-        profile != NULL ? cordon_agent_image(profile, policy, error) : NULL;
+    g_autoptr(CordonImage) image = profile != NULL ? stack(profile, policy, afresh, error) : NULL;
 
     return image != NULL;
 }

@@ -25,8 +25,9 @@ char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *a
 CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
                                 GError **error);
 
-/* Installs the agent called @name ahead of use. */
-gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, GError **error);
+/* Installs the agent called @name ahead of use; with @afresh, even if it is installed. */
+gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,
+                            GError **error);
 
 /* Returns: the guest command that runs @access's setup and then @script, with @args (or NULL). */
 GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *access,

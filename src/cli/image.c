@@ -159,13 +159,17 @@ static gboolean build(const CordonArgs *args, const char *file, GError **error)
     return cordon_catalog_save(image, "build", error) && announce(g_strdup(name));
 }
 
+static gboolean install(const CordonArgs *args, const char *agent, gboolean afresh, GError **error)
+{
+    g_autoptr(CordonPolicy) policy = load_policy(args, NULL, error);
+
+    return policy != NULL && cordon_agent_fetch(agent, policy, afresh, error);
+}
+
 static gboolean fetch(const CordonArgs *args, const char *agent, GError **error)
 {
-    if (agent != NULL) {
-        g_autoptr(CordonPolicy) policy = load_policy(args, NULL, error);
-
-        return policy != NULL && cordon_agent_fetch(agent, policy, error);
-    }
+    if (agent != NULL)
+        return install(args, agent, FALSE, error);
 
     g_autoptr(CordonImage) image = cordon_image_open(cordon_args_value(args, "image"), error);
 
@@ -210,13 +214,13 @@ static gboolean update_agents(const CordonArgs *args, const json_t *entries, con
                               GError **error)
 {
     if (name != NULL && cordon_profile_exists(name) && !cordon_image_exists(name))
-        return cordon_catalog_remove(name, error) && fetch(args, name, error);
+        return install(args, name, TRUE, error);
     for (gsize i = 0; name == NULL && i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
         const char *title = cordon_json_string(entry, "name");
 
         if (g_str_equal(cordon_json_string(entry, "kind"), "layer") &&
-            cordon_profile_exists(title) && !fetch(args, title, error))
+            cordon_profile_exists(title) && !install(args, title, FALSE, error))
             return FALSE;
     }
     return TRUE;

@@ -161,20 +161,26 @@ json_t *cordon_catalog_list(void)
     return list;
 }
 
-gboolean cordon_catalog_remove(const char *name, GError **error)
+gboolean cordon_catalog_remove_layers(const char *title, const char *kept_key)
 {
-    g_autofree char *path = record_path("images", name);
+    g_autofree char *kept = kept_key != NULL ? record_path("layers", kept_key) : NULL;
     g_autoptr(GPtrArray) layers = list_shelf("layers", ".json");
     gboolean removed = FALSE;
 
-    if (unlink(path) == 0)
-        return TRUE;
     for (guint i = 0; i < layers->len; i++) {
         g_autoptr(json_t) record = cordon_json_load(layers->pdata[i], RECORD_VERSION, NULL);
-        if (g_strcmp0(cordon_json_string(record, "name"), name) == 0)
+        if (g_strcmp0(cordon_json_string(record, "name"), title) == 0 &&
+            g_strcmp0(layers->pdata[i], kept) != 0)
             removed |= unlink(layers->pdata[i]) == 0;
     }
-    return removed ||
+    return removed;
+}
+
+gboolean cordon_catalog_remove(const char *name, GError **error)
+{
+    g_autofree char *path = record_path("images", name);
+
+    return unlink(path) == 0 || cordon_catalog_remove_layers(name, NULL) ||
            cordon_fail(error, "there is no image or layer \"%s\"; see `cordon image ls`", name);
 }
 

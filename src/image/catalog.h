@@ -56,5 +56,8 @@ gboolean cordon_catalog_save_layer(const char *key, const char *title, const Cor
 
 /* Returns: an array of { "kind": "image" or "layer", "name", "source", "created", "size" }. */
 json_t *cordon_catalog_list(void);
+/* Forgets the layers of @title but the one under @kept_key (may be NULL). Returns: whether any. */
+gboolean cordon_catalog_remove_layers(const char *title, const char *kept_key);
+
 /* Forgets the image called @name, or else the layers of that title. */
 gboolean cordon_catalog_remove(const char *name, GError **error);

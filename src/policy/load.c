@@ -182,8 +182,8 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
 {
     /* Listed one by one, so that an option added later is not handed to steps by default. */
     static const char *const kept[] = {
-        "version", "project", "image",      "cpus",    "memory",      "disk",      "accel",
-        "hide",    "from",    "no-history", "resolve", "upstream-ca", "untrusted", NULL,
+        "version", "project",    "image",   "cpus",        "memory",    "disk",    "accel", "hide",
+        "from",    "no-history", "resolve", "upstream-ca", "untrusted", "timeout", NULL,
     };
     g_autoptr(json_t) all = cordon_policy_to_json(policy);
     g_autoptr(json_t) some = json_object();

@@ -71,7 +71,7 @@ static gpointer show_output(gpointer data)
     return NULL;
 }
 
-static gboolean fail_step(const CordonSession *session, const char *step, int status,
+static gboolean fail_step(const CordonSession *session, const char *step, const CordonExit *exit,
                           GError **error)
 {
     g_autoptr(json_t) state = cordon_session_status(session, NULL);
@@ -79,13 +79,15 @@ static gboolean fail_step(const CordonSession *session, const char *step, int st
     const char *refused = cordon_json_string(json_array_get(refusals, 0), "target");
     g_autofree char *shown = g_strndup(step, MIN(strcspn(step, "\n"), STEP_MAX_SHOWN));
 
+    if (exit->end == CORDON_END_TIMEOUT)
+        return cordon_fail(error, "`%s` did not finish in time; raise --timeout", shown);
     if (refused == NULL)
-        return cordon_fail(error, "`%s` failed with status %d", shown, status);
+        return cordon_fail(error, "`%s` failed with status %d", shown, exit->status);
     return cordon_fail(
         error,
         "`%s` failed with status %d, and was refused %.200s; list all that the steps "
         "need in their own `allow:`, as in {run: npm ci, allow: [\"@npm\", HOST]}",
-        shown, status, refused);
+        shown, exit->status, refused);
 }
 
 static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *recipe,
@@ -110,7 +112,7 @@ static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *
     close(output[1]);
     g_thread_join(thread);
     close(output[0]);
-    return ran && (exit.status == 0 || fail_step(session, step, exit.status, error));
+    return ran && (exit.status == 0 || fail_step(session, step, &exit, error));
 }
 
 static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
@@ -163,6 +165,8 @@ static char *build_and_keep(const CordonImage *base, const CordonPolicy *policy,
     g_autofree char *disk = cordon_stage_keep_disk(stage, "layer", error);
     if (disk == NULL || !cordon_catalog_save_layer(key, recipe->title, base, disk, error))
         return NULL;
+    if (recipe->afresh)
+        cordon_catalog_remove_layers(recipe->title, key);
     return g_steal_pointer(&disk);
 }
 
@@ -172,12 +176,12 @@ static gboolean add_built_on(CordonImage *image, const CordonImage *base,
                              GError **error)
 {
     g_autofree char *key = key_of(base, recipe);
-    char *disk = cordon_catalog_find_layer(key);
+    char *disk = recipe->afresh ? NULL : cordon_catalog_find_layer(key);
 
     if (disk == NULL) {
         cordon_autofd int claim = cordon_catalog_claim(key, recipe->title, error);
 
-        if (claim >= 0 && (disk = cordon_catalog_find_layer(key)) == NULL)
+        if (claim >= 0 && (recipe->afresh || (disk = cordon_catalog_find_layer(key)) == NULL))
             disk = build_and_keep(base, policy, recipe, key, error);
     }
     if (disk == NULL) {

@@ -15,6 +15,7 @@ typedef struct {
      */
     const char *project;
     const char *inputs;
+    gboolean afresh; /* build even if cached; success replaces every layer of this title */
 } CordonLayerRecipe;
 
 /*

@@ -169,3 +169,10 @@ def test_an_agent_is_installed_once_and_again_on_update(cordon):
     cordon("image", "update", "standin")
     second = cordon("standin")
     assert second.stdout != first.stdout and "building the layer" not in second.stderr
+
+    profile = cordon.config / "agents/standin.yaml"
+    working = profile.read_text()
+    profile.write_text(working.replace("mkdir", "exit 9; mkdir"))
+    assert "status 9" in cordon("image", "update", "standin", status=125).stderr
+    profile.write_text(working)
+    assert cordon("standin").stdout == second.stdout

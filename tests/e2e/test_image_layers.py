@@ -84,6 +84,11 @@ def test_a_sparse_file_cannot_make_a_layer_larger_than_the_disk(cordon):
     assert not list(cordon.data.glob("incoming/*"))
 
 
+def test_steps_cannot_outlast_the_time_limit(cordon):
+    trust(cordon, {"prepare": "sleep 1000"})
+    assert "raise --timeout" in cordon.sh("true", "--timeout", "2s", status=125).stderr
+
+
 def test_a_failed_step_is_named_and_nothing_is_cached(cordon):
     trust(
         cordon,
