@@ -23,32 +23,38 @@ static char *workspace_of(const char *word)
     return length > 0 && word[length] == ':' ? g_strndup(word, length) : NULL;
 }
 
-static gboolean check_credentials(const CordonChanges *changes, const char *const *approve,
-                                  GError **error)
+/* The guest chooses the names inside a folder, and must not replace what it was never shown. */
+static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *changes,
+                               const char *const *approve, GError **error)
 {
     g_autoptr(CordonGlobs) credentials = cordon_credentials_load(error);
+    g_autoptr(CordonGlobs) hidden = cordon_globs_new();
 
+    if (g_strcmp0(changes->project, policy->project) == 0)
+        cordon_globs_add_all(hidden, policy->hide, policy->project);
     for (guint i = 0; credentials != NULL && i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
 
         if (change->mode[CORDON_OLD] == 0 || cordon_change_path_matches(change->path, approve) ||
-            !cordon_credentials_match(credentials, change->path, FALSE))
+            !(cordon_credentials_match(credentials, change->path, FALSE) ||
+              cordon_globs_cover(hidden, change->path, FALSE)))
             continue;
         g_autofree char *shown = cordon_text_escape(change->path);
 
         return cordon_fail(error,
-                           "that would overwrite %s, which looks like a credential; "
+                           "that would overwrite %s, which is hidden or looks like a credential; "
                            "name it with --approve",
                            shown);
     }
     return credentials != NULL;
 }
 
-static int write_out(CordonChanges *changes, const CordonArgs *args, GError **error)
+static int write_out(const CordonPolicy *policy, CordonChanges *changes, const CordonArgs *args,
+                     GError **error)
 {
     g_auto(GStrv) approve = cordon_args_values(args, "approve");
     CordonApplyOptions chosen = { .approve = (const char *const *)approve };
-    g_autoptr(CordonApplied) applied = check_credentials(changes, chosen.approve, error)
+    g_autoptr(CordonApplied) applied = check_withheld(policy, changes, chosen.approve, error)
                                            ? cordon_apply(changes, &chosen, error)
                                            : NULL;
 
@@ -83,7 +89,7 @@ static int copy_out(const CordonSession *session, const char *source, const Cord
         return -1;
     g_autoptr(CordonChanges) changes =
         cordon_copy_out(session, source, args->words[1], folder, error);
-    int status = changes ? write_out(changes, args, error) : -1;
+    int status = changes ? write_out(cordon_session_policy(session), changes, args, error) : -1;
 
     cordon_remove_tree(folder, NULL);
     return status;

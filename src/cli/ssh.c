@@ -3,14 +3,20 @@
  * That server is as hostile as the rest of the guest, so what matters is the client's settings: it
  * is offered no key, no agent and no display.
  */
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/paths.h"
 #include "base/process.h"
 #include "cli/command.h"
 #include "wire/boot.h"
+#include "workspace/pump.h"
 #include "workspace/record.h"
 #include "workspace/session.h"
 
@@ -87,6 +93,54 @@ static int print_config(const char *name, GError **error)
     return 0;
 }
 
+/* Returns: a pump from *@fd, which it replaces with a socket, to the terminal that it was. */
+static CordonPump *divert(int *fd)
+{
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return NULL;
+    cordon_autofd int ours = pair[0];
+    CordonPump *pump = cordon_pump_out(ours, *fd);
+
+    *fd = pair[1];
+    return pump;
+}
+
+/* Unlike the usual SIGKILL, this lets ssh take the terminal out of raw mode. */
+static void end_gently(void *data G_GNUC_UNUSED)
+{
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+/* ssh keeps the keyboard, but what it prints passes through the terminal filter. */
+static int run_filtered(const char *const *argv, GError **error)
+{
+    int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
+    const CordonSpawn how = { .argv = argv, .fds = fds, .n_fds = 3, .setup = end_gently };
+    CordonPump *pumps[3] = { NULL };
+
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++) {
+        if (isatty(i) && (pumps[i] = divert(&fds[i])) == NULL) {
+            cordon_fail_errno(error, "cannot filter the terminal");
+            return -1;
+        }
+    }
+    GPid ssh = cordon_spawn(&how, error);
+    int status = ssh > 0 ? cordon_wait(ssh) : -1;
+
+    for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++) {
+        if (pumps[i] == NULL)
+            continue;
+        shutdown(fds[i], SHUT_WR);
+        close(fds[i]);
+        poll(&(struct pollfd){ .fd = cordon_pump_done_fd(pumps[i]), .events = POLLIN }, 1, -1);
+        cordon_pump_stop(pumps[i]);
+        cordon_pump_free(pumps[i]);
+    }
+    return status;
+}
+
 static int start_client(const char *name, const char *const *command, GError **error)
 {
     g_autofree char *ssh = cordon_find_program("ssh", "openssh-client", error);
@@ -103,8 +157,7 @@ static int start_client(const char *name, const char *const *command, GError **e
         g_strv_builder_addv(builder, (const char **)command);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
 
-    execv(ssh, argv);
-    return cordon_fail_errno(error, "cannot run %s", ssh);
+    return run_filtered((const char *const *)argv, error);
 }
 
 static int run(const CordonArgs *args, GError **error)

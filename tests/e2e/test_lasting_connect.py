@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import wait_for
+from terminal import Terminal
 
 LINES = "".join(f"{number}\n" for number in range(20))
 ECHO_SERVER = """
@@ -81,9 +82,11 @@ def test_cp_both_ways(cordon):
 
     cordon("cp", "work:README.md", cordon.home / "copy")
     assert (cordon.home / "copy").read_text() == "hello\n"
-    for refused in (".env", ".git/config"):
+    for refused in (".env", ".git/config", "kit/private"):
         cordon("cp", "work:README.md", refused, status=125)
-    assert cordon.read(".env") == "mine"
+    assert (cordon.read(".env"), cordon.read("kit/private")) == ("mine", "x")
+    cordon("cp", "work:README.md", "kit/private", "--approve", "kit/private")
+    assert cordon.read("kit/private") == "hello\n"
     assert "does not exist" in cordon("cp", "work:missing", ".", status=125).stderr
     # A link that is already on the host is not written through.
     (cordon.root / "elsewhere/out").mkdir(parents=True)
@@ -128,6 +131,13 @@ def test_openssh_runs_a_command_and_copies_a_file(cordon):
     cordon("create", "work", "-e", "GREETING=it's me")
     done = cordon("ssh", "work", "--", 'echo "$GREETING $USER $PWD"; exit 3', status=3)
     assert done.stdout == f"it's me user {cordon.project}\n"
+
+    terminal = Terminal(cordon, "ssh", "work")
+    terminal.expect(b"$ ")
+    terminal.type(rb"printf '\033]52;c;aG''k=\a\033[31m'; stty size; exit 4" + b"\r")
+    terminal.expect(b"\x1b[31m40 120")
+    assert terminal.wait() == 4 and terminal.restored()
+    assert b"aGk=" not in terminal.output
 
     config = cordon.home / "config"
     config.write_text(cordon("ssh", "work", "--config").stdout)
