@@ -203,6 +203,19 @@ static void consider(Walk *walk, int folder, const char *name, const struct stat
         g_ptr_array_add(walk->untracked, entry);
 }
 
+static gboolean stalls_git(const char *name, const struct stat *status)
+{
+    return S_ISFIFO(status->st_mode) &&
+           (g_str_equal(name, ".gitignore") || g_str_equal(name, ".gitattributes"));
+}
+
+static gboolean fail_in(GError **error, const char *folder, const char *why)
+{
+    g_autofree char *shown = cordon_text_escape(folder);
+
+    return cordon_fail(error, "cannot list ./%s: %s", shown, why);
+}
+
 static gboolean read_folder(Walk *walk, const char *name, const char *path, gboolean one_way,
                             GError **error)
 {
@@ -219,6 +232,10 @@ static gboolean read_folder(Walk *walk, const char *name, const char *path, gboo
             g_ascii_strcasecmp(child->d_name, ".git") == 0 ||
             fstatat(fd, child->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
+        if (stalls_git(child->d_name, &status)) {
+            closedir(dir);
+            return fail_in(error, path, "a named pipe stands where git reads its rules; remove it");
+        }
         CordonEntry *entry = entry_new(walk->inventory, name, child->d_name, &status);
 
         entry->one_way = one_way;
@@ -228,11 +245,7 @@ static gboolean read_folder(Walk *walk, const char *name, const char *path, gboo
 
     if (dir != NULL)
         closedir(dir);
-    if (failure == 0)
-        return TRUE;
-    g_autofree char *shown = cordon_text_escape(path);
-
-    return cordon_fail(error, "cannot list ./%s: %s", shown, g_strerror(failure));
+    return failure == 0 || fail_in(error, path, g_strerror(failure));
 }
 
 static gboolean is_included(const Walk *walk, const char *path)

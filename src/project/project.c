@@ -121,7 +121,8 @@ static gboolean is_unread(const char *name)
 
 /*
  * Adds each link beneath @folder, wherever it seems to lead: through /proc/self it leads somewhere
- * else for git than for us. A folder that can be entered but not listed may conceal one.
+ * else for git than for us. A folder that can be entered but not listed may conceal one. A named
+ * pipe counts too: git would wait on it for ever.
  */
 static void find_links(const char *folder, guint depth, GPtrArray *outside)
 {
@@ -140,8 +141,13 @@ static void find_links(const char *folder, guint depth, GPtrArray *outside)
             (depth == 0 && is_unread(name)))
             continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status = { 0 };
 
-        if (depth < MAX_GIT_DEPTH && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)) {
+        /* Git's own temporary files come and go. */
+        if (lstat(path, &status) < 0 && errno == ENOENT)
+            continue;
+        if (depth < MAX_GIT_DEPTH &&
+            (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode) || S_ISSOCK(status.st_mode))) {
             find_links(path, depth + 1, outside);
             continue;
         }

@@ -131,6 +131,16 @@ def test_a_way_out_of_git_cannot_be_concealed(cordon):
     assert not followed()
 
 
+def test_named_pipes_do_not_stall_git(cordon):
+    cordon.write({"sub/file": ""})
+    os.mkfifo(cordon.project / "sub/.gitignore")
+    assert "./sub: a named pipe" in cordon("plan", status=125).stderr
+    (cordon.project / "sub/.gitignore").unlink()
+    assert cordon.json("plan")["history"]
+    os.mkfifo(cordon.project / ".git/packed-refs")
+    assert not cordon.json("plan")["history"]
+
+
 def test_listing_runs_nothing_that_the_repository_names(cordon):
     marker = cordon.root / "ran"
     cordon.commit({".gitattributes": "* filter=x diff=x\n"})
