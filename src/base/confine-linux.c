@@ -37,7 +37,7 @@ typedef struct {
 #define S(name) SCMP_SYS(name)
 static const int worker_calls[] = {
     S(read), S(readv), S(pread64), S(preadv), S(write), S(writev), S(pwrite64), S(pwritev),
-    S(lseek), S(close), S(dup), S(dup2), S(dup3), S(pipe), S(pipe2), S(ftruncate), S(fallocate),
+    S(lseek), S(close), S(dup), S(dup2), S(dup3), S(pipe), S(pipe2), S(ftruncate),
     S(fsync), S(fdatasync), S(fadvise64), S(copy_file_range), S(sendfile), S(splice),
     S(fstat), S(newfstatat), S(statx), S(fstatfs), S(getdents64),
     S(recvfrom), S(recvmsg), S(sendmsg), S(shutdown), S(getsockname), S(getpeername),
@@ -54,7 +54,7 @@ static const int worker_calls[] = {
 
 static const int vmm_calls[] = {
     S(execve), S(arch_prctl), S(set_tid_address), S(access), S(faccessat), S(faccessat2), S(stat),
-    S(lstat), S(statfs), S(readlink), S(readlinkat), S(getcwd), S(memfd_create), S(msync),
+    S(lstat), S(statfs), S(readlink), S(readlinkat), S(getcwd), S(msync),
     S(preadv2), S(pwritev2), S(signalfd4), S(rt_sigtimedwait), S(rt_sigpending), S(timerfd_create),
     S(timerfd_settime), S(epoll_pwait2), S(get_mempolicy), S(mbind), S(seccomp),
 };
@@ -147,6 +147,9 @@ static int allow_worker(scmp_filter_ctx filter)
     failed |= allow_if(filter, S(tgkill), 0, G_MAXUINT32, (guint64)getpid());
     failed |= allow_if(filter, S(sendto), 4, G_MAXUINT64, 0);
     failed |= allow_if(filter, S(prlimit64), 2, G_MAXUINT64, 0);
+    /* Space that is reserved beyond a file's end would escape the limit on its size. */
+    failed |= allow_if(filter, S(fallocate), 1, FALLOC_FL_KEEP_SIZE, 0);
+    failed |= allow_if(filter, S(fallocate), 1, FALLOC_FL_PUNCH_HOLE, FALLOC_FL_PUNCH_HOLE);
     failed |= allow_if(filter, S(ioctl), 1, G_MAXUINT32, FIONREAD);
     failed |= allow_if(filter, S(ioctl), 1, G_MAXUINT32, FIONBIO);
     for (gsize i = 0; i < G_N_ELEMENTS(fcntl_commands); i++)

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -104,6 +105,16 @@ static gboolean await_greeting(CordonPrisoner *prisoner, int monitor)
     return prisoner->pidfd >= 0;
 }
 
+static gboolean lower_limit(pid_t pid, int resource, rlim_t most)
+{
+    struct rlimit limit;
+
+    if (prlimit(pid, resource, NULL, &limit) < 0)
+        return FALSE;
+    limit.rlim_max = limit.rlim_cur = MIN(limit.rlim_cur, most);
+    return prlimit(pid, resource, &limit, NULL) == 0;
+}
+
 static gboolean start(const CordonJail *jail, const char *bubblewrap, int monitor,
                       CordonPrisoner *prisoner, GError **error)
 {
@@ -118,7 +129,10 @@ static gboolean start(const CordonJail *jail, const char *bubblewrap, int monito
     *prisoner = (CordonPrisoner){ .child = cordon_spawn(&spawn, error), .pidfd = -1 };
     if (prisoner->child < 0)
         return FALSE;
-    if (await_greeting(prisoner, monitor))
+    /* Set from here, because a sanitized cordon-jail could not live under the first itself. */
+    if (await_greeting(prisoner, monitor) &&
+        lower_limit(prisoner->pid, RLIMIT_AS, jail->max_memory) &&
+        lower_limit(prisoner->pid, RLIMIT_FSIZE, jail->max_file))
         return TRUE;
     cordon_jail_end(prisoner);
     return cordon_fail(error, "QEMU did not start");

@@ -7,7 +7,8 @@ typedef struct {
     const char *const *argv; /* argv[0] is an absolute path */
     const char *const *read; /* files it may read, besides its own libraries and firmware */
     gboolean kvm;
-    const int *fds; /* as in CordonSpawn, laid out as jail/descriptors.h says */
+    guint64 max_memory, max_file; /* in bytes: all that it may map; the size of any one file */
+    const int *fds;               /* as in CordonSpawn, laid out as jail/descriptors.h says */
     guint n_fds;
 } CordonJail;
 

@@ -24,6 +24,8 @@
 #include <unistd.h>
 
 #define FULL_BELOW_BLOCKS 1024
+/* Mostly reserved and never touched: 1 GiB of code cache, and stacks for up to some 200 threads. */
+#define OWN_ADDRESS_SPACE (G_GUINT64_CONSTANT(4) << 30)
 
 struct CordonVm {
     char *folder;
@@ -196,6 +198,8 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
     const CordonJail jail = { .argv = (const char *const *)launch.argv->pdata,
                               .read = CORDON_STRV(saved != NULL ? NULL : kernel, initramfs),
                               .kvm = machine->accel == CORDON_ACCEL_KVM,
+                              .max_memory = machine->memory + OWN_ADDRESS_SPACE,
+                              .max_file = MAX(machine->disk, machine->memory),
                               .fds = launch.fds,
                               .n_fds = launch.n_fds };
     return cordon_jail_start(&jail, vm->qmp.fd, &vm->process, error) || add_complaint(vm, error);

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -25,6 +26,28 @@ print(attempt(lambda: socket.create_connection(("127.0.0.1", int(sys.argv[3]))))
 """
 
 
+GREEDY = """
+import ctypes, os
+def attempt(action):
+    try:
+        action()
+    except OSError:
+        return "refused"
+    return "allowed"
+def reserve():
+    size = ctypes.c_long(2 << 20)
+    if ctypes.CDLL(None).fallocate(0, 1, ctypes.c_long(0), size) < 0:  # FALLOC_FL_KEEP_SIZE
+        raise OSError
+print(attempt(lambda: os.posix_fallocate(0, 0, 4096)))
+print(attempt(lambda: os.memfd_create("more")), attempt(reserve))
+"""
+
+
+def jail_for_python():
+    folders = ("/usr", "/lib", "/lib64", "/etc/ld.so.cache")
+    return [BUILD / "cordon-jail", *(word for path in folders for word in ("--read", path))]
+
+
 def layers(cordon):
     return {
         check["name"] for check in cordon.json("doctor", status=None) if check["status"] == "ok"
@@ -45,6 +68,8 @@ def assert_confined(qemu):
     assert (status["Seccomp"], status["NoNewPrivs"], int(status["CapEff"], 16)) == ("2", "1", 0)
     names = [entry.split("=")[0] for entry in (qemu / "environ").read_text().split("\0") if entry]
     assert names == ["LD_PRELOAD"]
+    assert resource.prlimit(int(qemu.name), resource.RLIMIT_FSIZE)[1] == 32 << 30
+    assert resource.prlimit(int(qemu.name), resource.RLIMIT_AS)[1] in (6 << 30, 8 << 30)
 
 
 def open_files(qemu):
@@ -84,9 +109,7 @@ def test_the_jail_stops_home_files_and_sockets(cordon):
         local.listen()
         python = os.path.realpath(sys.executable)
         probe = [python, "-ISc", PROBE, secret, "socket", str(tcp.getsockname()[1])]
-        jail = [BUILD / "cordon-jail"]
-        for path in ("/usr", "/lib", "/lib64", "/etc/ld.so.cache"):
-            jail += ["--read", path]
+        jail = jail_for_python()
 
         def outcome(*prefix):
             return subprocess.check_output([*prefix, *probe], cwd=cordon.home, text=True).split()
@@ -94,6 +117,16 @@ def test_the_jail_stops_home_files_and_sockets(cordon):
         assert outcome() == ["allowed"] * 4
         assert outcome(*jail, "--") == ["refused"] * 4
         assert outcome(*jail, "--read", secret, "--") == ["allowed"] + ["refused"] * 3
+
+
+def test_the_jail_leaves_no_way_round_its_size_limits(cordon):
+    def outcome(*prefix):
+        with (cordon.home / "disk").open("w") as disk:
+            probe = [os.path.realpath(sys.executable), "-ISc", GREEDY]
+            return subprocess.check_output([*prefix, *probe], stdin=disk, text=True).split()
+
+    assert outcome() == ["allowed"] * 3
+    assert outcome(*jail_for_python(), "--private-mounts", "--") == ["allowed"] + ["refused"] * 2
 
 
 def test_no_guest_changes_the_template_or_the_image(cordon):

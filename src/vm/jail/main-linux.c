@@ -16,6 +16,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define STACK_BYTES (8UL << 20)
+
 /*
  * Asking to die with the parent is too late if cordon has already gone. It closes its end of the
  * monitor socket before that happens, so a look at the socket afterwards leaves no gap.
@@ -31,11 +33,15 @@ static gboolean tie_to_parent(GError **error)
 
 static gboolean set_limits(GError **error)
 {
-    struct rlimit files;
+    struct rlimit files, stack;
 
     /* A core file would put the guest's memory on the host's disk. */
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) < 0)
         return cordon_fail_errno(error, "cannot turn off core files");
+    /* Every thread maps this much, out of a limited address space. */
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur > STACK_BYTES &&
+        setrlimit(RLIMIT_STACK, &(struct rlimit){ STACK_BYTES, STACK_BYTES }) < 0)
+        return cordon_fail_errno(error, "cannot limit the stack");
     /* Newer QEMU raises this one itself if it can be raised, and aborts when the jail refuses. */
     if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }) < 0)

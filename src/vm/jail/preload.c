@@ -12,6 +12,7 @@
 #include "vm/jail/descriptors.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -23,6 +24,12 @@
 #define SMALL_PAGE_BYTES ((size_t)32 << 20)
 
 static int memory_copy = -1;
+
+/* Each further arena would reserve 64 MiB of the jail's address space, and keep what it freed. */
+__attribute__((constructor)) static void use_one_arena(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+}
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
 EXPORT int open64(const char *path, int flags, ...)
