@@ -63,7 +63,9 @@ def test_tools_work_in_the_vm_and_changes_wait_for_review(cordon):
     client.call("write_file", path="/tmp/wide", content="€" * 30000)
     page, note = client.call("read_file", path="/tmp/wide")["content"]
     assert "offset 65535" in note["text"]
-    assert page["text"] + text(client.call("read_file", path="/tmp/wide", offset=65535)) == "€" * 30000
+    assert (
+        page["text"] + text(client.call("read_file", path="/tmp/wide", offset=65535)) == "€" * 30000
+    )
     assert client.run("sleep 1000", timeout_seconds=1)["end"] == "timeout"
 
     slow = {"command": "echo $$ >/tmp/pid; exec sleep 1000"}
