@@ -6,56 +6,22 @@
  *
  * The format is described in Linux's Documentation/filesystems/erofs.rst.
  */
-#include "base/erofs.h"
+#include "base/erofs-private.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 
-#define BLOCK CORDON_EROFS_BLOCK
 #define BUFFER_SIZE (256 * 1024)
 #define MAX_NAME 255
 #define MAX_PATH 8192
 /* One path can imply thousands of folders, and each costs memory and a block of the disk. */
 #define MAX_FOLDERS 500000
-
-#define SUPERBLOCK_OFFSET 1024
-#define MAGIC 0xE0F5E1E2
-#define DIRENT_SIZE 12
-#define INODE_SIZE 64
-#define NID_UNIT 32 /* an inode's number is its offset in the inode area, in this unit */
-
-typedef struct {
-    CordonErofsStat stat;
-    guint64 offset, size;
-    GHashTable *children; /* folders only: name -> Node */
-    guint64 nid, parent_nid;
-    guint32 links;
-    gboolean opaque;
-} Node;
-
-typedef struct {
-    const char *name;
-    guint64 nid;
-    guint32 mode;
-} Dirent;
-
-struct CordonErofs {
-    int fd;
-    guint64 position;
-    guint8 *buffer; /* the last @buffered bytes before @position */
-    gsize buffered;
-    GPtrArray *nodes; /* owns every node, named or not */
-    GStringChunk *names;
-    Node *root, *last;
-    guint folders;
-};
 
 static const guint8 zeros[BLOCK];
 
@@ -100,7 +66,7 @@ void cordon_erofs_free(CordonErofs *erofs)
     g_free(erofs);
 }
 
-static gboolean flush(CordonErofs *erofs, GError **error)
+gboolean cordon_erofs_flush(CordonErofs *erofs, GError **error)
 {
     gsize size = erofs->buffered;
 
@@ -113,10 +79,10 @@ static gboolean advance(CordonErofs *erofs, gsize size, GError **error)
 {
     erofs->buffered += size;
     erofs->position += size;
-    return erofs->buffered < BUFFER_SIZE || flush(erofs, error);
+    return erofs->buffered < BUFFER_SIZE || cordon_erofs_flush(erofs, error);
 }
 
-static gboolean emit(CordonErofs *erofs, const guint8 *bytes, gsize size, GError **error)
+gboolean cordon_erofs_emit(CordonErofs *erofs, const guint8 *bytes, gsize size, GError **error)
 {
     while (size > 0) {
         gsize count = MIN(size, BUFFER_SIZE - erofs->buffered);
@@ -130,9 +96,9 @@ static gboolean emit(CordonErofs *erofs, const guint8 *bytes, gsize size, GError
     return TRUE;
 }
 
-static gboolean end_block(CordonErofs *erofs, GError **error)
+gboolean cordon_erofs_end_block(CordonErofs *erofs, GError **error)
 {
-    return emit(erofs, zeros, (BLOCK - erofs->position % BLOCK) % BLOCK, error);
+    return cordon_erofs_emit(erofs, zeros, (BLOCK - erofs->position % BLOCK) % BLOCK, error);
 }
 
 /* Returns: the names along @path; none for the root. */
@@ -222,28 +188,15 @@ static gboolean place(CordonErofs *erofs, GStrv parts, Node *node, GError **erro
     return TRUE;
 }
 
-static guint8 dirent_type(guint32 mode)
-{
-    static const guint32 types[] = {
-        S_IFREG, S_IFDIR, S_IFCHR, S_IFBLK, S_IFIFO, S_IFSOCK, S_IFLNK
-    };
-
-    for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
-        if ((mode & S_IFMT) == types[i])
-            return (guint8)(i + 1);
-    }
-    return 0;
-}
-
 gboolean cordon_erofs_add(CordonErofs *erofs, const char *path, const CordonErofsStat *stat,
                           GError **error)
 {
     g_auto(GStrv) parts = split_new_path(erofs, path, error);
 
     erofs->last = NULL;
-    if (parts == NULL || !end_block(erofs, error))
+    if (parts == NULL || !cordon_erofs_end_block(erofs, error))
         return FALSE;
-    if (dirent_type(stat->mode) == 0)
+    if (cordon_erofs_dirent_type(stat->mode) == 0)
         return cordon_fail(error, "mode %o is no kind of file", stat->mode);
     if (S_ISDIR(stat->mode)) {
         make_folders(erofs, parts, g_strv_length(parts))->stat = *stat;
@@ -263,7 +216,7 @@ gboolean cordon_erofs_write(CordonErofs *erofs, const void *bytes, gsize size, G
     if (erofs->last == NULL)
         return size == 0 || cordon_fail(error, "only files and links have contents");
     erofs->last->size += size;
-    return emit(erofs, bytes, size, error);
+    return cordon_erofs_emit(erofs, bytes, size, error);
 }
 
 gboolean cordon_erofs_copy(CordonErofs *erofs, int fd, guint64 limit, GError **error)
@@ -335,168 +288,4 @@ guint32 cordon_erofs_mode(CordonErofs *erofs, const char *path)
     const Node *node = find(erofs, path);
 
     return node ? node->stat.mode : 0;
-}
-
-static void put(guint8 *field, gsize size, guint64 value)
-{
-    for (gsize i = 0; i < size; i++)
-        field[i] = (guint8)(value >> (8 * i));
-}
-
-/*
- * Numbers the nodes that have a name, and counts their links. The root comes first, because the
- * superblock has 16 bits for its number; the slot before it stays empty, as programs take inode 0
- * for a deleted entry. An opaque folder's attribute takes the slot after its inode.
- */
-static GPtrArray *number_nodes(Node *root)
-{
-    const guint slot = INODE_SIZE / NID_UNIT;
-    GPtrArray *order = g_ptr_array_new();
-    guint64 next = root->opaque ? 3 * slot : 2 * slot;
-
-    root->nid = root->parent_nid = slot;
-    root->links = 1;
-    g_ptr_array_add(order, root);
-    for (guint i = 0; i < order->len; i++) {
-        Node *folder = order->pdata[i], *node;
-        GHashTableIter iter;
-
-        if (folder->children == NULL)
-            continue;
-        folder->links++;
-        g_hash_table_iter_init(&iter, folder->children);
-        while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&node)) {
-            folder->links += node->children != NULL;
-            if (node->links++ > 0)
-                continue;
-            node->nid = next;
-            node->parent_nid = folder->nid;
-            next += node->opaque ? 2 * slot : slot;
-            g_ptr_array_add(order, node);
-        }
-    }
-    return order;
-}
-
-static int compare_dirents(gconstpointer a, gconstpointer b)
-{
-    return strcmp(((const Dirent *)a)->name, ((const Dirent *)b)->name);
-}
-
-/* The kernel finds a name by binary search, "." and ".." among the rest. */
-static GArray *sorted_dirents(const Node *folder)
-{
-    GArray *dirents = g_array_new(FALSE, FALSE, sizeof(Dirent));
-    Dirent dots[] = { { ".", folder->nid, S_IFDIR }, { "..", folder->parent_nid, S_IFDIR } };
-    GHashTableIter iter;
-    char *name;
-    Node *node;
-
-    g_array_append_vals(dirents, dots, G_N_ELEMENTS(dots));
-    g_hash_table_iter_init(&iter, folder->children);
-    while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&node))
-        g_array_append_vals(dirents, &(Dirent){ name, node->nid, node->stat.mode }, 1);
-    g_array_sort(dirents, compare_dirents);
-    return dirents;
-}
-
-/* Each block of a folder holds as many entries as fit, and then their names. */
-static gboolean write_folder(CordonErofs *erofs, Node *folder, GError **error)
-{
-    g_autoptr(GArray) dirents = sorted_dirents(folder);
-
-    for (gsize first = 0, count; first < dirents->len; first += count) {
-        const Dirent *dirent = &g_array_index(dirents, Dirent, first);
-        guint8 block[BLOCK] = { 0 };
-        gsize used = 0;
-
-        for (count = 0; first + count < dirents->len; count++) {
-            used += DIRENT_SIZE + strlen(dirent[count].name);
-            if (used > BLOCK)
-                break;
-        }
-        used = count * DIRENT_SIZE;
-        for (gsize i = 0; i < count; i++) {
-            gsize length = strlen(dirent[i].name);
-
-            put(block + i * DIRENT_SIZE, 8, dirent[i].nid);
-            put(block + i * DIRENT_SIZE + 8, 2, used);
-            put(block + i * DIRENT_SIZE + 10, 1, dirent_type(dirent[i].mode));
-            memcpy(block + used, dirent[i].name, length);
-            used += length;
-        }
-        if (!end_block(erofs, error))
-            return FALSE;
-        if (first == 0)
-            folder->offset = erofs->position;
-        if (!emit(erofs, block, used, error))
-            return FALSE;
-    }
-    folder->size = erofs->position - folder->offset;
-    return TRUE;
-}
-
-static gboolean write_inode(CordonErofs *erofs, const Node *node, GError **error)
-{
-    /* A 12-byte header, then trusted.overlay.opaque=y: name length, prefix 4, value length. */
-    static const guint8 opaque[INODE_SIZE] = "\0\0\0\0\0\0\0\0\0\0\0\0\16\4\1\0overlay.opaquey";
-    const guint opaque_count = 6; /* one for the header, and one for each 4 bytes after it */
-    const CordonErofsStat *stat = &node->stat;
-    guint32 high = major(stat->device), low = minor(stat->device);
-    guint32 device = (low & 0xff) | high << 8 | (low & ~0xffu) << 12;
-    gboolean is_device = S_ISCHR(stat->mode) || S_ISBLK(stat->mode);
-    guint8 inode[INODE_SIZE] = { 1 }; /* extended form, plain layout */
-
-    put(inode + 2, 2, node->opaque ? opaque_count : 0);
-    put(inode + 4, 2, stat->mode);
-    put(inode + 8, 8, node->size);
-    put(inode + 16, 4, is_device ? device : node->size ? node->offset / BLOCK : 0);
-    put(inode + 20, 4, node->nid);
-    put(inode + 24, 4, stat->uid);
-    put(inode + 28, 4, stat->gid);
-    put(inode + 32, 8, (guint64)stat->mtime.tv_sec);
-    put(inode + 40, 4, (guint64)stat->mtime.tv_nsec);
-    put(inode + 44, 4, node->links);
-    return emit(erofs, inode, sizeof inode, error) &&
-           (!node->opaque || emit(erofs, opaque, sizeof opaque, error));
-}
-
-static gboolean write_superblock(CordonErofs *erofs, guint inodes, guint64 inode_area,
-                                 GError **error)
-{
-    guint8 super[128] = { 0 };
-
-    put(super, 4, MAGIC);
-    put(super + 12, 1, g_bit_storage(BLOCK - 1));
-    put(super + 14, 2, erofs->root->nid);
-    put(super + 16, 8, inodes);
-    put(super + 36, 4, erofs->position / BLOCK);
-    put(super + 40, 4, inode_area / BLOCK);
-    if (pwrite(erofs->fd, super, sizeof super, SUPERBLOCK_OFFSET) != sizeof super)
-        return cordon_fail_errno(error, "cannot write a disk's superblock");
-    return TRUE;
-}
-
-gboolean cordon_erofs_finish(CordonErofs *erofs, GError **error)
-{
-    g_autoptr(GPtrArray) order = number_nodes(erofs->root);
-
-    for (guint i = 0; i < order->len; i++) {
-        Node *node = order->pdata[i];
-
-        if (node->children != NULL && !write_folder(erofs, node, error))
-            return FALSE;
-    }
-    if (!end_block(erofs, error))
-        return FALSE;
-    guint64 inode_area = erofs->position;
-
-    if (!emit(erofs, zeros, INODE_SIZE, error))
-        return FALSE;
-    for (guint i = 0; i < order->len; i++) {
-        if (!write_inode(erofs, order->pdata[i], error))
-            return FALSE;
-    }
-    return end_block(erofs, error) && flush(erofs, error) &&
-           write_superblock(erofs, order->len, inode_area, error);
 }
