@@ -6,6 +6,7 @@ core_sources += files(
   'commits-fetch.c',
   'commits.c',
   'held.c',
+  'journal-undo.c',
   'journal.c',
   'listing.c',
   'manifest.c',
