@@ -89,8 +89,12 @@ static void mount_scratch(void)
 {
     autofree char *node = format("disk%u", CORDON_DISK_SCRATCH);
 
-    /* Committing every second bounds what a crash loses; discard gives the host its space back. */
-    must_mount(node, SCRATCH, "ext4", MS_NOATIME, "commit=1,noinit_itable,discard");
+    /*
+     * Committing every second bounds what a crash loses; discard gives the host its space back.
+     * The rest keeps ext4 from starting on background work that every resumed guest would repeat.
+     */
+    must_mount(node, SCRATCH, "ext4", MS_NOATIME,
+               "commit=1,discard,noinit_itable,no_prefetch_block_bitmaps");
     unlink(RESERVE);
     if (!make_folders(ROOT_UPPER, 0) || !make_folders(ROOT_UPPER ".work", 0) ||
         !make_folders(PROJECT_UPPER, CORDON_GUEST_UID) || !make_folders(PROJECT_UPPER ".work", 0))
