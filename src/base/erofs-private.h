@@ -5,11 +5,12 @@
 
 #define BLOCK CORDON_EROFS_BLOCK
 
-typedef struct {
+typedef struct Node {
     CordonErofsStat stat;
     guint64 offset, size;
     GHashTable *children; /* folders only: name -> Node */
-    guint64 nid, parent_nid;
+    struct Node *parent;
+    guint64 nid;
     guint32 links;
     gboolean opaque;
 } Node;

@@ -16,8 +16,7 @@
 
 typedef struct {
     const char *name;
-    guint64 nid;
-    guint32 mode;
+    Node *node;
 } Dirent;
 
 guint8 cordon_erofs_dirent_type(guint32 mode)
@@ -39,10 +38,34 @@ static void put(guint8 *field, gsize size, guint64 value)
         field[i] = (guint8)(value >> (8 * i));
 }
 
+static int compare_dirents(gconstpointer a, gconstpointer b)
+{
+    return strcmp(((const Dirent *)a)->name, ((const Dirent *)b)->name);
+}
+
 /*
- * Numbers the nodes that have a name, and counts their links. The root comes first, because the
- * superblock has 16 bits for its number; the slot before it stays empty, as programs take inode 0
- * for a deleted entry. An opaque folder's attribute takes the slot after its inode.
+ * The kernel finds a name by binary search, "." and ".." among the rest. Sorting also keeps the
+ * hash table's random order out of the disk.
+ */
+static GArray *sorted_dirents(Node *folder)
+{
+    GArray *dirents = g_array_new(FALSE, FALSE, sizeof(Dirent));
+    Dirent dots[] = { { ".", folder }, { "..", folder->parent } }, dirent;
+    GHashTableIter iter;
+
+    g_array_append_vals(dirents, dots, G_N_ELEMENTS(dots));
+    g_hash_table_iter_init(&iter, folder->children);
+    while (g_hash_table_iter_next(&iter, (gpointer *)&dirent.name, (gpointer *)&dirent.node))
+        g_array_append_val(dirents, dirent);
+    g_array_sort(dirents, compare_dirents);
+    return dirents;
+}
+
+/*
+ * Numbers the nodes that have a name, and counts their links: one for each entry, dots included.
+ * The root comes first, because the superblock has 16 bits for its number; the slot before it
+ * stays empty, as programs take inode 0 for a deleted entry. An opaque folder's attribute takes the
+ * slot after its inode.
  */
 static GPtrArray *number_nodes(Node *root)
 {
@@ -50,50 +73,26 @@ static GPtrArray *number_nodes(Node *root)
     GPtrArray *order = g_ptr_array_new();
     guint64 next = root->opaque ? 3 * slot : 2 * slot;
 
-    root->nid = root->parent_nid = slot;
-    root->links = 1;
+    root->nid = slot;
+    root->parent = root;
     g_ptr_array_add(order, root);
     for (guint i = 0; i < order->len; i++) {
-        Node *folder = order->pdata[i], *node;
-        GHashTableIter iter;
+        Node *folder = order->pdata[i];
+        g_autoptr(GArray) dirents = folder->children != NULL ? sorted_dirents(folder) : NULL;
 
-        if (folder->children == NULL)
-            continue;
-        folder->links++;
-        g_hash_table_iter_init(&iter, folder->children);
-        while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&node)) {
-            folder->links += node->children != NULL;
-            if (node->links++ > 0)
+        for (guint n = 0; dirents != NULL && n < dirents->len; n++) {
+            Node *node = g_array_index(dirents, Dirent, n).node;
+
+            node->links++;
+            if (node->nid != 0)
                 continue;
             node->nid = next;
-            node->parent_nid = folder->nid;
+            node->parent = folder;
             next += node->opaque ? 2 * slot : slot;
             g_ptr_array_add(order, node);
         }
     }
     return order;
-}
-
-static int compare_dirents(gconstpointer a, gconstpointer b)
-{
-    return strcmp(((const Dirent *)a)->name, ((const Dirent *)b)->name);
-}
-
-/* The kernel finds a name by binary search, "." and ".." among the rest. */
-static GArray *sorted_dirents(const Node *folder)
-{
-    GArray *dirents = g_array_new(FALSE, FALSE, sizeof(Dirent));
-    Dirent dots[] = { { ".", folder->nid, S_IFDIR }, { "..", folder->parent_nid, S_IFDIR } };
-    GHashTableIter iter;
-    char *name;
-    Node *node;
-
-    g_array_append_vals(dirents, dots, G_N_ELEMENTS(dots));
-    g_hash_table_iter_init(&iter, folder->children);
-    while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&node))
-        g_array_append_vals(dirents, &(Dirent){ name, node->nid, node->stat.mode }, 1);
-    g_array_sort(dirents, compare_dirents);
-    return dirents;
 }
 
 /* Each block of a folder holds as many entries as fit, and then their names. */
@@ -115,9 +114,10 @@ static gboolean write_folder(CordonErofs *erofs, Node *folder, GError **error)
         for (gsize i = 0; i < count; i++) {
             gsize length = strlen(dirent[i].name);
 
-            put(block + i * DIRENT_SIZE, 8, dirent[i].nid);
+            put(block + i * DIRENT_SIZE, 8, dirent[i].node->nid);
             put(block + i * DIRENT_SIZE + 8, 2, used);
-            put(block + i * DIRENT_SIZE + 10, 1, cordon_erofs_dirent_type(dirent[i].mode));
+            put(block + i * DIRENT_SIZE + 10, 1,
+                cordon_erofs_dirent_type(dirent[i].node->stat.mode));
             memcpy(block + used, dirent[i].name, length);
             used += length;
         }

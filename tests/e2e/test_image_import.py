@@ -83,7 +83,7 @@ def test_layers_are_flattened_and_a_bare_image_runs(cordon):
 
 def test_every_container_format_gives_the_same_disk(cordon):
     before = set((cordon.data / "disks").iterdir())
-    layers = [SMALL, tar([entry("other")]), SMALL]
+    layers = [SMALL, tar([entry(f"other{n}") for n in range(20)]), SMALL]
     saved = oci.docker_save(layers, "app:1")
     del saved["2/layer.tar"]
     linked = [*(entry(*file) for file in saved.items()), symlink("2/layer.tar", "../0/layer.tar")]
