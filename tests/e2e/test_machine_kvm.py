@@ -39,7 +39,7 @@ chroot /tmp/root /usr/bin/env -i PATH=/opt/cordon:/usr/bin CORDON_HOME=/work HOM
 """
 
 PROGRAMS = "qemu-system-x86_64 bwrap mke2fs git sh env cat date"
-FIRMWARE = ("bios-microvm.bin", "linuxboot_dma.bin", "kvmvapic.bin")
+FIRMWARE = ("qboot.rom", "linuxboot_dma.bin", "kvmvapic.bin")
 
 
 def copy_program(program, target, root):
