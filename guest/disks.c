@@ -61,10 +61,13 @@ static void find_disks(void)
         autofree char *serial = read_text(serial_path);
         autofree char *device = format("/dev/%s", basename(disks.gl_pathv[i]));
         autofree char *node = format("disk%s", serial);
+        autofree char *throttle = format("%s/queue/wbt_lat_usec", disks.gl_pathv[i]);
         struct stat info;
 
         if (stat(device, &info) < 0 || mknod(node, S_IFBLK | 0600, info.st_rdev) < 0)
             die("cannot identify %s", device);
+        /* The host schedules the real disk. */
+        write_text(throttle, O_TRUNC, "0");
     }
     globfree(&disks);
 }

@@ -33,6 +33,9 @@ static const struct {
     { "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0" },
     { "/proc/sys/net/ipv4/ping_group_range", "0 2147483647" },
     { "/proc/sys/fs/inotify/max_user_watches", "524288" },
+    /* Periodic housekeeping would keep waking an idle guest, and touching pages that it shares. */
+    { "/proc/sys/vm/stat_interval", "60" },
+    { "/proc/sys/vm/compaction_proactiveness", "0" },
     /* Free pages go back to the host in blocks of 128 KiB and up, rather than 2 MiB. */
     { "/sys/module/page_reporting/parameters/page_reporting_order", "5" },
 };
