@@ -60,10 +60,18 @@ static gpointer copy_bounded(gpointer data)
     return got == 0 ? copy : NULL;
 }
 
+/* What bounds the guest's git, which the guest can replace. */
+typedef struct {
+    const CordonSession *session;
+    gint64 deadline;
+    int cancel_fd;
+} GitBounds;
+
 static gboolean run_git(const char *const *args, GBytes *input, int output, guint64 limit,
                         gpointer data, GError **error)
 {
-    const CordonSession *session = data;
+    const GitBounds *bounds = data;
+    gint64 left_ms = (bounds->deadline - g_get_monotonic_time()) / 1000;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     cordon_autofd int source = -1;
     CordonExit exit;
@@ -79,10 +87,12 @@ static gboolean run_git(const char *const *args, GBytes *input, int output, guin
 
     Copy copy = { through[0], output, limit };
     GThread *copier = g_thread_new("git", copy_bounded, &copy);
+    gint64 patience_ms = (gint64)bounds->session->patience * 1000 * GIT_PATIENCE_FACTOR;
     CordonExec exec = { .argv = (const char *const *)argv,
-                        .timeout_ms = (gint64)session->patience * 1000 * GIT_PATIENCE_FACTOR };
-    gboolean ran =
-        cordon_session_exec(session, &exec, (int[]){ source, through[1], -1 }, &exit, error);
+                        .timeout_ms = CLAMP(left_ms, 1, patience_ms),
+                        .cancel_fd = bounds->cancel_fd };
+    gboolean ran = cordon_session_exec(bounds->session, &exec, (int[]){ source, through[1], -1 },
+                                       &exit, error);
     close(through[1]);
     gboolean copied = g_thread_join(copier) != NULL;
 
@@ -125,13 +135,17 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
         return NULL;
     g_autoptr(CordonCutoff) cutoff G_GNUC_UNUSED =
         limit_ms > 0 ? cordon_cutoff_new(stream, limit_ms, cancel_fd) : NULL;
+    GitBounds bounds = { session,
+                         limit_ms > 0 ? g_get_monotonic_time() + limit_ms * G_TIME_SPAN_MILLISECOND
+                                      : G_MAXINT64,
+                         cancel_fd };
     CordonCollection collection = { .name = workspace->name,
                                     .project = workspace->project,
                                     .base = base,
                                     .out = (const char *const *)out,
                                     .last = session->sealed,
                                     .git = run_git,
-                                    .git_data = (gpointer)session };
+                                    .git_data = &bounds };
     CordonChanges *changes = cordon_collect(&collection, stream, error);
 
     if (changes == NULL)
