@@ -140,8 +140,10 @@ static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate
 
 static char *find_hold(const Judge *judge, const CordonCandidate *candidate)
 {
-    g_autoptr(GPtrArray) spellings = cordon_survey_spellings(judge->survey, candidate->path);
+    if (cordon_survey_gave_up(judge->survey))
+        return g_strdup("is in a tree whose links are too tangled to check");
 
+    g_autoptr(GPtrArray) spellings = cordon_survey_spellings(judge->survey, candidate->path);
     for (guint i = 0; i < spellings->len; i++) {
         g_autofree char *reason = judge_spelling(judge, candidate, spellings->pdata[i]);
 

@@ -10,6 +10,10 @@
 /* Beyond this many names on the host, only the folders above a change are looked at. */
 #define WALK_BUDGET 300000
 #define LINK_HOPS_MAX 40
+/* What following links may cost, in bytes of paths. An ordinary link takes a few hundred. */
+#define BUDGET_TO_START (G_GINT64_CONSTANT(16) << 20)
+#define BUDGET_PER_LINK G_GINT64_CONSTANT(4096)
+#define COST_OF_A_NAME 16
 
 enum {
     SHAPE_HEAD = 1 << 0,
@@ -34,6 +38,7 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
         .links = cordon_change_path_table(g_free),
         .aliases = cordon_change_path_table((GDestroyNotify)g_ptr_array_unref),
         .sources = cordon_change_path_table(NULL),
+        .spent = g_new0(gint64, 1),
     };
     return survey;
 }
@@ -45,6 +50,7 @@ void cordon_survey_free(CordonSurvey *survey)
     g_hash_table_unref(survey->links);
     g_hash_table_unref(survey->aliases);
     g_hash_table_unref(survey->sources);
+    g_free(survey->spent);
     g_free(survey);
 }
 
@@ -179,7 +185,12 @@ void cordon_survey_finish(CordonSurvey *survey)
                   TRUE);
 }
 
-/* Moves @here along @relative. Returns: FALSE on leaving the project, or going in circles. */
+gboolean cordon_survey_gave_up(const CordonSurvey *survey)
+{
+    return *survey->spent > BUDGET_TO_START + BUDGET_PER_LINK * g_hash_table_size(survey->links);
+}
+
+/* Moves @here along @relative. Returns: FALSE on leaving the project, or getting nowhere. */
 static gboolean follow(const CordonSurvey *survey, GString *here, const char *relative, int *hops)
 {
     if (*relative == '/') {
@@ -193,6 +204,9 @@ static gboolean follow(const CordonSurvey *survey, GString *here, const char *re
     for (guint i = 0; names[i] != NULL; i++) {
         gsize before = here->len;
 
+        *survey->spent += hops != NULL ? (gint64)before + COST_OF_A_NAME : 0;
+        if (hops != NULL && cordon_survey_gave_up(survey))
+            return FALSE;
         if (strcmp(names[i], "..") == 0) {
             if (!cordon_change_path_ascend(here->str))
                 return FALSE;

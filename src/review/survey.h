@@ -20,6 +20,7 @@ typedef struct {
     GHashTable *links;   /* path -> target */
     GHashTable *aliases; /* where a link leads -> GPtrArray of the links that lead there */
     GHashTable *sources; /* the set of files, spelled as on disk, that may name others */
+    gint64 *spent;       /* on following links, which even a finished survey does */
 } CordonSurvey;
 
 CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatterns *patterns,
@@ -38,6 +39,8 @@ void cordon_survey_finish(CordonSurvey *survey);
  */
 char *cordon_survey_resolve(const CordonSurvey *survey, const char *from, const char *relative,
                             gboolean through_links);
+/* Whether following links took too long, so that paths may have spellings which it has missed. */
+gboolean cordon_survey_gave_up(const CordonSurvey *survey);
 /* Returns: @path folded, then each other folded path that reaches it through links. */
 GPtrArray *cordon_survey_spellings(const CordonSurvey *survey, const char *path);
 /* Returns: (nullable): why being beneath one of its folders makes the folded @path dangerous. */

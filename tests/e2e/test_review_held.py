@@ -128,3 +128,13 @@ def test_renames_deletions_and_links_slip_nothing_through(cordon):
 
     cordon.write({".envrc": "source late.sh\n"})
     assert "late.sh" in cordon.json("apply")["held"]
+
+
+def test_links_too_tangled_to_follow_hold_every_change(cordon):
+    chain = """python3 -c 'import os
+for n in range(%d): os.symlink(f"link{n + 1}/" + "a/" * 1000, f"link{n}")'"""
+    assert "plain.c" not in held(unpack(cordon, {"plain.c": "x\n"}, chain % 2))
+    cordon("discard")
+    changes = unpack(cordon, {"plain.c": "x\n"}, chain % 200)
+    assert held(changes) == set(changes) and "tangled" in changes["plain.c"]["held"]
+    assert cordon.json("apply", "--approve", "plain.c")["applied"] == ["plain.c"]
