@@ -1,4 +1,5 @@
 /* The interactive review. Nothing is written until the last answer, and then all at once. */
+#include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/gate.h"
@@ -106,7 +107,7 @@ gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GErro
 
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, FALSE, error);
     g_auto(CordonScreen) screen = cordon_screen_new(fd);
-    g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) chosen = g_hash_table_new(cordon_hash_string, g_str_equal);
     Picker picker = { changes, patch, &screen, chosen,
                       cordon_changes_totals(changes, TRUE).commits > 0 };
     g_autoptr(GPtrArray) paths = list_paths(&picker);

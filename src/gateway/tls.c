@@ -7,6 +7,7 @@
 #include "gateway/tls.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/mutex.h"
 #include "policy/rule.h"
 
@@ -93,7 +94,7 @@ static CordonAuthority *authority_alloc(void)
 
     g_mutex_init(&authority->lock);
     authority->leaves =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)X509_free);
+        g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, (GDestroyNotify)X509_free);
     return authority;
 }
 

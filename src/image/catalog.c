@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/paths.h"
 
@@ -240,7 +241,8 @@ static guint64 sweep(GHashTable *needed, const char *shelf)
 
 guint64 cordon_image_prune(const char *const *pinned)
 {
-    g_autoptr(GHashTable) needed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) needed =
+        g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
     cordon_autofd int lock = cordon_stage_exclude();
 
     if (lock < 0 || !mark_shelf(needed, "images") || !mark_shelf(needed, "layers"))

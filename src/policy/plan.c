@@ -1,12 +1,13 @@
 /* What a run could reach, for `cordon plan`. */
 #include "policy/settings.h"
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 
 static gboolean can_write(const CordonPolicy *policy, GString *hosts)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (guint i = 0; i < policy->rules->len; i++) {
         const CordonRule *rule = policy->rules->pdata[i];

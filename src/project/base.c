@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "project/base-store.h"
@@ -172,9 +173,9 @@ CordonBase *cordon_base_load(const char *workspace, GError **error)
     g_autoptr(CordonBase) base = g_new0(CordonBase, 1);
 
     base->folder = g_build_filename(workspace, "base", NULL);
-    base->advanced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    base->boundary = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    base->refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    base->advanced = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
+    base->boundary = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
+    base->refs = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     if ((base->run = cordon_catalog_open(run, error)) == NULL ||
         (base->cached = cordon_catalog_open(cached, error)) == NULL || !load_history(base, error) ||
         !load_boundary(base, error) || !load_advanced(base, error))

@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "project/history.h"
 #include "project/host-git.h"
@@ -235,7 +236,8 @@ static int compare_newest_first(gconstpointer a, gconstpointer b)
 static void choose(const GPtrArray *entries)
 {
     g_autoptr(GPtrArray) small = g_ptr_array_new();
-    g_autoptr(GHashTable) needed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) needed =
+        g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
 
     for (guint i = 0; i < entries->len; i++) {
         CordonEntry *entry = entries->pdata[i];

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "project/history.h"
 #include "project/host-git.h"
@@ -49,7 +50,7 @@ const char *cordon_history_noted_head(const CordonHistory *history, const json_t
 /* Returns: rev-list's input for what @wanted reach and @known do not; empty if clearly nothing. */
 static GString *list_beyond(const GPtrArray *wanted, const GPtrArray *known, const char *more)
 {
-    g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) set = g_hash_table_new(cordon_hash_string, g_str_equal);
     GString *input = g_string_new(more);
 
     for (guint i = 0; i < known->len; i++)

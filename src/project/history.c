@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "project/host-git.h"
@@ -95,8 +96,8 @@ CordonHistory *cordon_history_new(const CordonProject *source, const char *scrat
     g_autoptr(CordonHistory) history = g_new0(CordonHistory, 1);
 
     history->source = source;
-    history->refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    history->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    history->refs = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
+    history->files = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     history->tips = g_ptr_array_new_with_free_func(g_free);
     history->staged = g_string_new(NULL);
     history->config = g_string_new(NULL);
@@ -186,7 +187,7 @@ static void gather_tips(CordonHistory *history)
     const char *merging = g_hash_table_lookup(history->files, "MERGE_HEAD");
     g_auto(GStrv) merged = g_strsplit(merging ? merging : "", "\n", -1);
     g_autoptr(GList) ids = g_hash_table_get_values(history->refs);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (gsize i = 0; merged[i] != NULL; i++)
         ids = g_list_prepend(ids, merged[i]);
@@ -336,7 +337,7 @@ gboolean cordon_history_attach(CordonHistory *history, const CordonInventory *in
 static GString *sort_out_index(const CordonHistory *history, const CordonInventory *inventory,
                                GString *others)
 {
-    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) kept = g_hash_table_new(cordon_hash_string, g_str_equal);
     GString *paths = g_string_new(NULL);
     GHashTableIter iter;
     gpointer path, type;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/git.h"
+#include "base/hash.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "project/globs.h"
@@ -156,7 +157,7 @@ GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArra
     g_autoptr(GString) question = g_string_new(NULL);
 
     if (paths->len == 0)
-        return g_hash_table_new(g_str_hash, g_str_equal);
+        return g_hash_table_new(cordon_hash_string, g_str_equal);
     if (project->git_dir == NULL && (project = lent = lend_repository(project, error)) == NULL)
         return NULL;
     /* "./" keeps a leading colon from being read as pathspec magic. */
@@ -169,7 +170,7 @@ GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArra
 
     if (answer == NULL)
         return NULL;
-    GHashTable *ignored = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *ignored = g_hash_table_new(cordon_hash_string, g_str_equal);
     gsize offset = 0;
     const char *next = cordon_host_git_field(answer, &offset, '\0');
 
@@ -209,7 +210,7 @@ GHashTable *cordon_project_ignored(const CordonProject *project, const GPtrArray
 
     if (answers == NULL)
         return NULL;
-    GHashTable *ignored = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *ignored = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (guint i = 0; i < paths->len; i++) {
         if (g_hash_table_contains(answers, asked->pdata[i]))

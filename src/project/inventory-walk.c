@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "project/host-git.h"
@@ -87,8 +88,8 @@ static void add_checkout(CordonInventory *inventory, const char *path, CordonPro
 
     checkout->path = g_strdup(path);
     checkout->project = project;
-    checkout->tracked = g_hash_table_new(g_str_hash, g_str_equal);
-    checkout->unwatched = g_hash_table_new(g_str_hash, g_str_equal);
+    checkout->tracked = g_hash_table_new(cordon_hash_string, g_str_equal);
+    checkout->unwatched = g_hash_table_new(cordon_hash_string, g_str_equal);
     checkout->unmerged = g_string_new(NULL);
     g_ptr_array_add(inventory->checkouts, checkout);
 }

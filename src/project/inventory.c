@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/paths.h"
 
 CordonStamp cordon_stamp_of(const struct stat *status)
@@ -84,7 +85,7 @@ int cordon_entry_open(const CordonEntry *entry)
 
 GPtrArray *cordon_inventory_one_way(const CordonInventory *inventory)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(cordon_hash_string, g_str_equal);
     GPtrArray *paths = g_ptr_array_new();
 
     for (guint i = 0; i < inventory->entries->len; i++) {
@@ -103,7 +104,7 @@ GPtrArray *cordon_inventory_one_way(const CordonInventory *inventory)
 
 GHashTable *cordon_inventory_by_path(const CordonInventory *inventory)
 {
-    GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *table = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (guint i = 0; i < inventory->entries->len; i++) {
         CordonEntry *entry = inventory->entries->pdata[i];

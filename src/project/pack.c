@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "project/base-store.h"
@@ -65,7 +66,7 @@ static gboolean write_run_pack(const CordonContents *contents, const GPtrArray *
 {
     g_autoptr(CordonDisk) disk = cordon_disk_new(file, error);
     g_autoptr(GPtrArray) inventories = cordon_contents_inventories(contents);
-    g_autoptr(GHashTable) folders = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) folders = g_hash_table_new(cordon_hash_string, g_str_equal);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(json_t) notes = json_object();
     RunPack run = { disk, folders, written };

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "project/inventory.h"
@@ -76,7 +77,7 @@ static GHashTable *ignored_from_above(const CordonInventory *inventory, GError *
 
     if (matched == NULL)
         return NULL;
-    GHashTable *ignored = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *ignored = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (guint i = 1; i < paths->len && !g_hash_table_contains(matched, paths->pdata[0]); i++) {
         if (g_hash_table_contains(matched, paths->pdata[i]))

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/paths.h"
 
@@ -331,7 +332,7 @@ CordonWorkspace *cordon_workspace_find(const char *name, const char *project, Co
 
 GHashTable *cordon_workspace_pins(void)
 {
-    GHashTable *pins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *pins = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) list = cordon_workspace_list(NULL);
 
     for (guint i = 0; i < list->len; i++) {

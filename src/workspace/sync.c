@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "project/base-store.h"
 #include "project/watch.h"
 #include "review/merge.h"
@@ -159,7 +160,7 @@ static gboolean settle(Pass *pass, const Edit *edit, int stream, GError **error)
 static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
 {
     const CordonSession *session = pass->sync->session;
-    g_autoptr(GHashTable) edits = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) edits = g_hash_table_new(cordon_hash_string, g_str_equal);
 
     for (guint i = 0; i < batch->len; i++)
         g_hash_table_insert(edits, (char *)((Edit *)batch->pdata[i])->path, batch->pdata[i]);
