@@ -16,6 +16,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -44,7 +45,7 @@ static const int worker_calls[] = {
     S(getsockopt), S(setsockopt),
     S(poll), S(ppoll), S(select), S(pselect6), S(epoll_create1), S(epoll_ctl), S(epoll_wait),
     S(epoll_pwait), S(eventfd2),
-    S(brk), S(mmap), S(mremap), S(munmap), S(mprotect), S(madvise),
+    S(brk), S(mremap), S(munmap), S(mprotect), S(madvise),
     S(futex), S(set_robust_list), S(rseq), S(sched_yield), S(sched_getaffinity), S(membarrier),
     S(rt_sigaction), S(rt_sigprocmask), S(rt_sigreturn), S(sigaltstack), S(restart_syscall),
     S(clock_gettime), S(clock_getres), S(clock_nanosleep), S(nanosleep), S(gettimeofday), S(time),
@@ -147,8 +148,11 @@ static int allow_worker(scmp_filter_ctx filter)
     failed |= allow_if(filter, S(tgkill), 0, G_MAXUINT32, (guint64)getpid());
     failed |= allow_if(filter, S(sendto), 4, G_MAXUINT64, 0);
     failed |= allow_if(filter, S(prlimit64), 2, G_MAXUINT64, 0);
-    /* Space that is reserved beyond a file's end would escape the limit on its size. */
-    failed |= allow_if(filter, S(fallocate), 1, FALLOC_FL_KEEP_SIZE, 0);
+    /* Shared anonymous pages outlive their mapping, and so would escape the limit on memory. */
+    failed |= allow_if(filter, S(mmap), 3, MAP_SHARED, 0);
+    failed |= allow_if(filter, S(mmap), 3, MAP_ANONYMOUS, 0);
+    /* Space that is inserted, or reserved past a file's end, would escape the limit on its size. */
+    failed |= allow_if(filter, S(fallocate), 1, G_MAXUINT32 & ~FALLOC_FL_ZERO_RANGE, 0);
     failed |= allow_if(filter, S(fallocate), 1, FALLOC_FL_PUNCH_HOLE, FALLOC_FL_PUNCH_HOLE);
     failed |= allow_if(filter, S(ioctl), 1, G_MAXUINT32, FIONREAD);
     failed |= allow_if(filter, S(ioctl), 1, G_MAXUINT32, FIONBIO);

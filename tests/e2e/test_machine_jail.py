@@ -27,19 +27,22 @@ print(attempt(lambda: socket.create_connection(("127.0.0.1", int(sys.argv[3]))))
 
 
 GREEDY = """
-import ctypes, os
+import ctypes, errno, mmap, os
 def attempt(action):
     try:
         action()
-    except OSError:
+    except PermissionError:
         return "refused"
     return "allowed"
-def reserve():
-    size = ctypes.c_long(2 << 20)
-    if ctypes.CDLL(None).fallocate(0, 1, ctypes.c_long(0), size) < 0:  # FALLOC_FL_KEEP_SIZE
-        raise OSError
-print(attempt(lambda: os.posix_fallocate(0, 0, 4096)))
-print(attempt(lambda: os.memfd_create("more")), attempt(reserve))
+def fallocate(mode):
+    call = ctypes.CDLL(None, use_errno=True).fallocate
+    # A file system that lacks the mode gives another error.
+    if call(0, mode, ctypes.c_long(0), ctypes.c_long(4096)) and ctypes.get_errno() == errno.EPERM:
+        raise PermissionError
+KEEP_SIZE, INSERT_RANGE = 1, 32
+print(attempt(lambda: fallocate(0)), attempt(lambda: mmap.mmap(-1, 4096, mmap.MAP_PRIVATE)))
+print(attempt(lambda: fallocate(KEEP_SIZE)), attempt(lambda: fallocate(INSERT_RANGE)))
+print(attempt(lambda: os.memfd_create("more")), attempt(lambda: mmap.mmap(-1, 4096)))
 """
 
 
@@ -125,8 +128,9 @@ def test_the_jail_leaves_no_way_round_its_size_limits(cordon):
             probe = [os.path.realpath(sys.executable), "-ISc", GREEDY]
             return subprocess.check_output([*prefix, *probe], stdin=disk, text=True).split()
 
-    assert outcome() == ["allowed"] * 3
-    assert outcome(*jail_for_python(), "--private-mounts", "--") == ["allowed"] + ["refused"] * 2
+    assert outcome() == ["allowed"] * 6
+    jailed = outcome(*jail_for_python(), "--private-mounts", "--")
+    assert jailed == ["allowed"] * 2 + ["refused"] * 4
 
 
 def test_no_guest_changes_the_template_or_the_image(cordon):
