@@ -29,11 +29,10 @@ char *cordon_branch_place(const CordonRepository *repository, CordonJournal *jou
                           const char *name, const char *commit)
 {
     g_autofree char *in_the_way = cordon_repository_branch(repository, "cordon");
-    g_autofree char *stem = g_strdup(name);
-
     /* Git cannot have a branch beneath another. */
-    if (in_the_way != NULL)
-        g_strdelimit(stem, "/", '-');
+    g_autofree char *stem =
+        in_the_way != NULL ? g_strconcat("cordon-runs", strchr(name, '/'), NULL) : g_strdup(name);
+
     for (guint n = 1;; n++) {
         g_autofree char *tried = n == 1 ? g_strdup(stem) : g_strdup_printf("%s.%u", stem, n);
         g_autofree char *there = cordon_repository_branch(repository, tried);

@@ -112,5 +112,5 @@ def test_a_branch_called_cordon_is_not_in_the_way(cordon):
     cordon.git("branch", "cordon")
     script = "echo a > a; git add a; git commit -qm one; git rev-parse HEAD"
     head = cordon.sh(script, "--name", "work").stdout
-    assert cordon.json("apply")["branches"] == ["cordon-work"]
-    assert cordon.git("rev-parse", "cordon-work") == head
+    assert cordon.json("apply")["branches"] == ["cordon-runs/work"]
+    assert cordon.git("rev-parse", "cordon-runs/work") == head
