@@ -23,6 +23,16 @@ static char *workspace_of(const char *word)
     return length > 0 && word[length] == ':' ? g_strndup(word, length) : NULL;
 }
 
+/* The copy may be rooted above the project, and still reach into it. */
+static gboolean is_hidden(const CordonGlobs *hidden, const char *project, const char *root,
+                          const char *path)
+{
+    g_autofree char *full = g_build_filename(root, path, NULL);
+
+    return project != NULL && cordon_path_is_within(full, project) && !g_str_equal(full, project) &&
+           cordon_globs_cover(hidden, full + strlen(project) + 1, FALSE);
+}
+
 /* The guest chooses the names inside a folder, and must not replace what it was never shown. */
 static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *changes,
                                const char *const *approve, GError **error)
@@ -30,14 +40,14 @@ static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *
     g_autoptr(CordonGlobs) credentials = cordon_credentials_load(error);
     g_autoptr(CordonGlobs) hidden = cordon_globs_new();
 
-    if (g_strcmp0(changes->project, policy->project) == 0)
+    if (policy->project != NULL)
         cordon_globs_add_all(hidden, policy->hide, policy->project);
     for (guint i = 0; credentials != NULL && i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
 
         if (change->mode[CORDON_OLD] == 0 || cordon_change_path_matches(change->path, approve) ||
             !(cordon_credentials_match(credentials, change->path, FALSE) ||
-              cordon_globs_cover(hidden, change->path, FALSE)))
+              is_hidden(hidden, policy->project, changes->project, change->path)))
             continue;
         g_autofree char *shown = cordon_text_escape(change->path);
 

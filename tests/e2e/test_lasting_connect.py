@@ -84,6 +84,9 @@ def test_cp_both_ways(cordon):
     assert (cordon.home / "copy").read_text() == "hello\n"
     for refused in (".env", ".git/config", "kit/private"):
         cordon("cp", "work:README.md", refused, status=125)
+    above = f"/tmp/above/{cordon.root.name}"
+    inside(cordon, f"mkdir -p {above}/project/kit; echo y > {above}/project/kit/private")
+    assert "is hidden" in cordon("cp", f"work:{above}", cordon.root.parent, status=125).stderr
     assert (cordon.read(".env"), cordon.read("kit/private")) == ("mine", "x")
     cordon("cp", "work:README.md", "kit/private", "--approve", "kit/private")
     assert cordon.read("kit/private") == "hello\n"
