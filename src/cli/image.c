@@ -21,6 +21,7 @@ static const CordonOption options[] = {
     { "image", 0, "IMAGE", "What build and fetch start from" },
     { "memory", 0, "SIZE", "Memory for the VM that runs steps" },
     { "disk", 0, "SIZE", "Disk for the VM that runs steps" },
+    { "timeout", 0, "DURATION", "How long the steps may take" },
     { "resolve", 0, "HOST:PORT=ADDR:PORT", "Where a name granted to the steps leads" },
     { "upstream-ca", 0, "FILE", "An extra CA to trust for the steps' connections" },
     { "json", 0, NULL, "Make ls print JSON" },
@@ -122,7 +123,7 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *file, GErro
             !cordon_policy_apply_file(policy, settings, CORDON_ORIGIN_PROJECT, FALSE, error))
             return NULL;
         for (const CordonFlag *flag = args->options; flag->name != NULL; flag++) {
-            if (g_strv_contains(CORDON_STRV("image", "memory", "disk"), flag->name) &&
+            if (g_strv_contains(CORDON_STRV("image", "memory", "disk", "timeout"), flag->name) &&
                 !cordon_policy_set(policy, flag->name, flag->value, error))
                 return NULL;
         }

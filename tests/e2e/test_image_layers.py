@@ -87,6 +87,9 @@ def test_a_sparse_file_cannot_make_a_layer_larger_than_the_disk(cordon):
 def test_steps_cannot_outlast_the_time_limit(cordon):
     trust(cordon, {"prepare": "sleep 1000"})
     assert "raise --timeout" in cordon.sh("true", "--timeout", "2s", status=125).stderr
+    cordon.write({"slow.yaml": "setup: sleep 1000\n"})
+    failed = cordon("image", "build", "slow.yaml", "--timeout", "2s", status=125)
+    assert "raise --timeout" in failed.stderr
 
 
 def test_a_failed_step_is_named_and_nothing_is_cached(cordon):
