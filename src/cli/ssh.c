@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -113,13 +114,46 @@ static void end_gently(void *data G_GNUC_UNUSED)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
+/* Signals are passed on, so that cordon outlives ssh and can put the terminal right. */
+static int attend(GPid ssh, const sigset_t *signals)
+{
+    for (;;) {
+        siginfo_t child = { 0 };
+        int number = sigwaitinfo(signals, NULL);
+
+        if (number > 0 && number != SIGCHLD)
+            kill(ssh, number);
+        if (waitid(P_PID, (id_t)ssh, &child, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) < 0)
+            return -1;
+        if (child.si_pid != 0 && child.si_code != CLD_STOPPED)
+            return cordon_wait(ssh);
+        /* Its ~^Z stops only ssh itself, and the shell is waiting for cordon. */
+        if (child.si_pid != 0) {
+            raise(SIGTSTP);
+            kill(ssh, SIGCONT);
+        }
+    }
+}
+
+static void hold_signals(sigset_t *signals)
+{
+    sigemptyset(signals);
+    sigaddset(signals, SIGCHLD);
+    sigaddset(signals, SIGHUP);
+    sigaddset(signals, SIGINT);
+    sigaddset(signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+}
+
 /* ssh keeps the keyboard, but what it prints passes through the terminal filter. */
 static int run_filtered(const char *const *argv, GError **error)
 {
     int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
     const CordonSpawn how = { .argv = argv, .fds = fds, .n_fds = 3, .setup = end_gently };
     CordonPump *pumps[3] = { NULL };
+    sigset_t signals;
 
+    hold_signals(&signals);
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++) {
         if (isatty(i) && (pumps[i] = divert(&fds[i])) == NULL) {
             cordon_fail_errno(error, "cannot filter the terminal");
@@ -127,7 +161,7 @@ static int run_filtered(const char *const *argv, GError **error)
         }
     }
     GPid ssh = cordon_spawn(&how, error);
-    int status = ssh > 0 ? cordon_wait(ssh) : -1;
+    int status = ssh > 0 ? attend(ssh, &signals) : -1;
 
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++) {
         if (pumps[i] == NULL)

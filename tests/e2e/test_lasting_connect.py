@@ -142,6 +142,11 @@ def test_openssh_runs_a_command_and_copies_a_file(cordon):
     assert terminal.wait() == 4 and terminal.restored()
     assert b"aGk=" not in terminal.output
 
+    terminal = Terminal(cordon, "ssh", "work", "--", r"printf '\033[?1049hup'; sleep 1000")
+    terminal.expect(b"up")
+    terminal.process.terminate()
+    assert terminal.wait() > 0 and b"\x1b[?1049l" in terminal.output
+
     config = cordon.home / "config"
     config.write_text(cordon("ssh", "work", "--config").stdout)
     (cordon.home / "file").write_text("copied")
