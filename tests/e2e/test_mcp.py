@@ -37,6 +37,11 @@ class Client:
     def run(self, command, **arguments):
         return self.call("run_command", command=command, **arguments)["structuredContent"]
 
+    def cancel(self, number):
+        self.write(
+            json.dumps({"method": "notifications/cancelled", "params": {"requestId": number}})
+        )
+
     def close(self):
         self.server.stdin.close()
         assert self.server.wait(PATIENCE) == 0
@@ -71,7 +76,7 @@ def test_tools_work_in_the_vm_and_changes_wait_for_review(cordon):
     slow = {"command": "echo $$ >/tmp/pid; exec sleep 1000"}
     number = client.send("tools/call", name="run_command", arguments=slow)
     wait_for(lambda: client.run("test -s /tmp/pid")["status"] == 0)
-    client.write(json.dumps({"method": "notifications/cancelled", "params": {"requestId": number}}))
+    client.cancel(number)
     wait_for(lambda: client.run("kill -0 $(cat /tmp/pid)")["status"] != 0)
 
     assert "\n+x\n" in text(client.call("diff"))
@@ -79,6 +84,22 @@ def test_tools_work_in_the_vm_and_changes_wait_for_review(cordon):
     assert cordon.read("README.md") == "hello\n"
     cordon("apply")
     assert cordon.read("README.md") == "hello\nx\n"
+
+
+def test_a_diff_stalled_by_the_guests_git_can_be_cancelled(cordon):
+    client = Client(cordon)
+    stall = "#!/bin/sh\necho $$ >/tmp/pid; exec sleep 1000\n"
+    client.call("write_file", path="/tmp/git", content=stall)
+    client.run("echo x >>README.md; git commit -qam x; sudo install /tmp/git /usr/local/bin")
+
+    number = client.send("tools/call", name="diff", arguments={})
+    wait_for(lambda: client.run("test -s /tmp/pid")["status"] == 0)
+    client.cancel(number)
+    wait_for(lambda: client.run("kill -0 $(cat /tmp/pid)")["status"] != 0)
+
+    client.run("sudo rm /usr/local/bin/git")
+    assert "\n+x\n" in text(client.call("diff"))
+    client.close()
 
 
 def test_bad_messages_get_errors(cordon):
