@@ -161,3 +161,17 @@ def test_openssh_runs_a_command_and_copies_a_file(cordon):
     assert b"forwarding failed" in back.stderr
     settings = client("ssh", "-G", "cordon-work").stdout
     assert b"forwardagent no" in settings and b"pubkeyauthentication false" in settings
+
+
+def test_ssh_is_suspended_and_resumed_as_one_job(cordon):
+    cordon("create", "work")
+    shell = Terminal(cordon, "--norc", "-i", executable="/bin/bash")
+    shell.type(f"{cordon.program} ssh work\recho in-$USER\r".encode())
+    shell.expect(b"in-user")
+    shell.type(b"\r~\x1a")
+    shell.expect(b"Stopped")
+    shell.expect(b"$ ")
+    shell.type(b"fg; exit\r")
+    shell.expect(b"ssh work")
+    shell.type(b"[ $USER = user ] && exit 7\r")
+    assert shell.wait() == 7
