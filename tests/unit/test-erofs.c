@@ -5,6 +5,7 @@
 
 #include "base/erofs.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/process.h"
 
 typedef struct {
@@ -63,7 +64,8 @@ static void assert_holds(const Fixture *fixture, const char *name, const char *e
 
 static void test_many_names_and_sizes(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
 {
-    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) files =
+        g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     static const gsize sizes[] = { 0, 1, 4095, 4096, 4097, 700001 };
     GHashTableIter iter;
