@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness import SOURCE, scratch_user
@@ -10,6 +11,9 @@ from measure import show, verdict
 from model_servers import LLAMA, MISSING, llama_server, make_model
 
 TOKENS = 48
+WANTED_GAP = 1 / 50  # seconds between tokens
+TRIAL_LAYERS = 8
+PIPES: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 Client = subprocess.Popen[Any]
 
 
@@ -17,6 +21,10 @@ class Timing(NamedTuple):
     first: float
     last: float
     done: float
+
+    @property
+    def gap(self) -> float:
+        return (self.last - self.first) / (TOKENS - 1)
 
 
 def ask(client: Client, count: int, tokens: int) -> Timing:
@@ -42,8 +50,8 @@ def report(pair: list[Client]) -> None:
     added = statistics.median(ins.first - out.first for out, ins in rounds)
     verdict("ms added to the first token", added * 1000, at_most=2)
 
-    rounds = in_turn(pair, 14, 1, TOKENS)
-    gaps = [[(timing.last - timing.first) / (TOKENS - 1) for timing in both] for both in rounds]
+    rounds = in_turn(pair, 40, 1, TOKENS)
+    gaps = [[timing.gap for timing in both] for both in rounds]
     show("per token, outside", [out for out, _ in gaps])
     show("per token, inside", [ins for _, ins in gaps])
     speed = statistics.median(out / ins for out, ins in gaps)
@@ -56,6 +64,19 @@ def report(pair: list[Client]) -> None:
     verdict("8 clients, inside / outside", slowdown, at_most=1.03)
 
 
+def start_outside(client: Path, url: str) -> Client:
+    return subprocess.Popen([client, url.rpartition(":")[2]], text=True, **PIPES)
+
+
+def make_paced_model(folder: Path, client: Path) -> None:
+    """A token's time grows with the layers, so one trial tells how many this machine needs."""
+    make_model(folder, "--width", "768", "--layers", str(TRIAL_LAYERS))
+    with llama_server(folder) as url, start_outside(client, url) as outside:
+        gap = statistics.median(ask(outside, 1, TOKENS).gap for _ in range(3))
+    layers = max(1, round(TRIAL_LAYERS * WANTED_GAP / gap))
+    make_model(folder, "--width", "768", "--layers", str(layers))
+
+
 def main() -> None:
     if not LLAMA.exists():
         print(f"  skipped: {MISSING}")
@@ -64,12 +85,11 @@ def main() -> None:
         client = cordon.project / "client"
         source = SOURCE / "bench/model_client.c"
         subprocess.run(["gcc", "-O2", "-static", "-o", client, source], check=True)
-        make_model(cordon.home, "--width", "768", "--layers", "8")
+        make_paced_model(cordon.home, client)
         with llama_server(cordon.home, "--parallel", "8") as url:
-            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             flags = ["--local-model", "tiny", "--model-server", url]
-            inside = cordon.start("run", *flags, "--", client, "11434", **pipes)
-            with subprocess.Popen([client, url.rpartition(":")[2]], text=True, **pipes) as outside:
+            inside = cordon.start("run", *flags, "--", client, "11434", **PIPES)
+            with start_outside(client, url) as outside:
                 report([outside, inside])
 
 
