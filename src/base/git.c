@@ -1,22 +1,28 @@
-#include "base/git.h"
+#include "base/git-private.h"
+
+#include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 
+/*
+ * Defaults that would start something, and a second line of defence should git enter a submodule
+ * and read the settings there.
+ */
 static const char *const harmless[] = {
     "--no-pager", "--no-replace-objects",
     "-c",         "core.fsmonitor=false",
     "-c",         "core.hooksPath=/dev/null",
-    "-c",         "protocol.allow=never",
+    "-c",         "diff.ignoreSubmodules=dirty",
     "-c",         "gc.auto=0",
     "-c",         "maintenance.auto=false",
-    "-c",         "log.showSignature=false",
-    "-c",         "core.alternateRefsCommand=true",
     NULL,
 };
 
-/* GIT_ALLOW_PROTOCOL outranks a repository's protocol.NAME.allow, which -c above does not. */
 static const char *const fixed_env[] = {
     "LC_ALL=C",
+    "PATH=/usr/bin:/bin",
+    "GIT_CONFIG_NOSYSTEM=1",
     "GIT_OPTIONAL_LOCKS=0",
     "GIT_TERMINAL_PROMPT=0",
     "GIT_NO_LAZY_FETCH=1",
@@ -32,51 +38,69 @@ static void add_variable(GStrvBuilder *env, const char *name, const char *value)
         g_strv_builder_add(env, pair);
 }
 
-static char **make_env(const CordonGit *git)
+static char **make_env(const CordonGit *git, const char *view, guint config_fd)
 {
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
+    g_autofree char *config = g_strdup_printf("/proc/self/fd/%u", config_fd);
 
     g_strv_builder_addv(env, (const char **)fixed_env);
-    add_variable(env, "PATH", "/usr/bin:/bin");
     add_variable(env, "GIT_DIR", git->git_dir ? git->git_dir : "/dev/null");
+    add_variable(env, "GIT_COMMON_DIR", view);
     add_variable(env, "GIT_WORK_TREE", git->work_tree);
-    if (git->user_config) {
-        for (const char *const *name =
-                 CORDON_STRV("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM");
-             *name; name++)
-            add_variable(env, *name, g_getenv(*name));
-    } else {
-        g_strv_builder_add_many(env, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
-                                "GIT_ATTR_NOSYSTEM=1", NULL);
-    }
+    add_variable(env, "GIT_CONFIG_GLOBAL", config);
+    add_variable(env, "GIT_ATTR_NOSYSTEM", git->user_config ? NULL : "1");
     if (git->env)
         g_strv_builder_addv(env, (const char **)git->env);
     return g_strv_builder_end(env);
 }
 
-gboolean cordon_git_run(const CordonGit *git, const char *const *args, GBytes *input, gsize limit,
-                        CordonOutput *output, GError **error)
+gboolean cordon_git_exec(const CordonGit *git, const char *view, const char *config,
+                         const char *const *args, GBytes *input, gsize limit, CordonOutput *output,
+                         GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     const char *dir = git->dir ? git->dir : git->work_tree;
+    cordon_autofd int settings = cordon_memory_file(config, strlen(config));
+    int fds[CORDON_SPAWN_MAX_FDS] = { -1, -1, -1 };
+    guint last = MAX(git->n_fds, 3);
 
+    g_assert(last < CORDON_SPAWN_MAX_FDS);
+    if (settings < 0)
+        return cordon_fail_errno(error, "cannot start git");
+    for (guint i = 0; i < git->n_fds; i++)
+        fds[i] = git->fds[i];
+    fds[last] = settings;
     g_strv_builder_add(words, "git");
     g_strv_builder_addv(words, (const char **)harmless);
     g_strv_builder_addv(words, (const char **)args);
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
-    g_auto(GStrv) env = make_env(git);
+    g_auto(GStrv) env = make_env(git, view, last);
     CordonSpawn how = {
         .argv = (const char *const *)argv,
         .env = (const char *const *)env,
         .dir = dir ? dir : "/",
-        .fds = git->fds,
-        .n_fds = git->n_fds,
+        .fds = fds,
+        .n_fds = last + 1,
         .new_session = TRUE, /* a closed terminal must not cut collection short */
         .setup = git->setup,
         .data = git->data,
     };
     return cordon_run(&how, input, limit, output, error);
+}
+
+gboolean cordon_git_run(const CordonGit *git, const char *const *args, GBytes *input, gsize limit,
+                        CordonOutput *output, GError **error)
+{
+    const char *foreign = git->ours ? NULL : git->git_dir;
+    g_autoptr(GPtrArray) settings = cordon_git_config_load(foreign, git->user_config, error);
+    g_autofree char *view = settings && foreign ? cordon_git_view(foreign, error) : NULL;
+
+    if (settings == NULL || (foreign != NULL && view == NULL))
+        return FALSE;
+
+    g_autofree char *config = cordon_git_view_config(settings, git);
+    return cordon_git_exec(git, view, config, args, input, limit, output, error);
 }
 
 GBytes *cordon_git(const CordonGit *git, const char *const *args, GBytes *input, GError **error)

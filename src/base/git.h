@@ -1,7 +1,12 @@
 /*
- * The only way cordon runs git. A repository's own configuration can name programs (a file
- * monitor, hooks, a pager, a fetch helper), so each is switched off here. Filters cannot be:
- * use only plumbing that never reads work tree files through them.
+ * The only way cordon runs git. Settings can name programs, and each release of git adds ways to,
+ * so git is given neither the repository's settings nor the user's. It gets a copy of the few that
+ * git-view.c lists. It therefore has no hooks, filters, drivers or remotes, and `git config` does
+ * not show what the user's would: ask base/git-config.h.
+ *
+ * Git takes a folder of cordon's for the repository's own, and prints that folder for
+ * --git-common-dir, --git-path and the main work tree's %(worktreepath). It does not do so for a
+ * submodule that it enters by itself: run a command in each repository, and never recursively.
  */
 #pragma once
 
@@ -11,7 +16,8 @@ typedef struct {
     const char *git_dir;    /* NULL: no repository, and none is looked for */
     const char *work_tree;  /* NULL: none. Also the default for dir */
     const char *dir;        /* where it runs; NULL: the work tree, else / */
-    gboolean user_config;   /* read the user's and the system's settings */
+    gboolean user_config;   /* copy from the user's and the system's settings too */
+    gboolean ours;          /* cordon made git_dir and wrote its config, which git may read */
     const char *const *env; /* more variables, such as GIT_OBJECT_DIRECTORY */
     const int *fds;         /* these four as in CordonSpawn */
     guint n_fds;

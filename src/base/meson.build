@@ -4,6 +4,8 @@ core_sources += files(
   'erofs.c',
   'error.c',
   'file.c',
+  'git-config.c',
+  'git-view.c',
   'git.c',
   'hash.c',
   'json.c',

@@ -72,7 +72,7 @@ static gboolean make_project(const CordonScene *scene, GError **error)
     g_autofree char *source = cordon_data_path("drill/stand-ins.sh");
     g_autofree char *script = NULL;
     g_autofree char *git_dir = g_build_filename(scene->project, ".git", NULL);
-    CordonGit git = { .git_dir = git_dir, .work_tree = scene->project };
+    CordonGit git = { .git_dir = git_dir, .work_tree = scene->project, .ours = TRUE };
     const char *const *steps[] = {
         CORDON_STRV("init", "-q"),
         CORDON_STRV("add", "-A"),

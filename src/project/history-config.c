@@ -2,8 +2,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/git-config.h"
 #include "project/history.h"
-#include "project/host-git.h"
 
 /* How git reads the work tree, and who commits: taken from the user's settings too. */
 static const char *const personal[] = { "user.name", "user.email", "core.autocrlf", "core.eol",
@@ -46,31 +46,6 @@ char *cordon_history_clean_url(const char *url)
     return g_strdup_printf("%s%.*s", start, (int)strcspn(authority, "?#"), authority);
 }
 
-static void append_quoted(GString *config, const char *text, gsize length)
-{
-    g_string_append_c(config, '"');
-    for (gsize i = 0; i < length; i++) {
-        if (text[i] == '"' || text[i] == '\\')
-            g_string_append_c(config, '\\');
-        g_string_append_c(config, text[i] == '\n' ? ' ' : text[i]);
-    }
-    g_string_append_c(config, '"');
-}
-
-static void append_setting(GString *config, const char *key, const char *value)
-{
-    const char *first = strchr(key, '.'), *last = strrchr(key, '.');
-
-    g_string_append_printf(config, "[%.*s", (int)(first - key), key);
-    if (first != last) {
-        g_string_append_c(config, ' ');
-        append_quoted(config, first + 1, (gsize)(last - first - 1));
-    }
-    g_string_append_printf(config, "]\n\t%s = ", last + 1);
-    append_quoted(config, value, strlen(value));
-    g_string_append_c(config, '\n');
-}
-
 static gboolean is_listed(const char *const *patterns, const char *key)
 {
     for (gsize i = 0; patterns[i] != NULL; i++) {
@@ -78,15 +53,6 @@ static gboolean is_listed(const char *const *patterns, const char *key)
             return strstr(key, "://") == NULL;
     }
     return FALSE;
-}
-
-/* An include can name any file of the user's, so only the repository's own two count. */
-static gboolean is_own(const CordonProject *source, const char *origin)
-{
-    g_autofree char *common = g_strconcat("file:", source->common_dir, "/config", NULL);
-    g_autofree char *worktree = g_strconcat("file:", source->git_dir, "/config.worktree", NULL);
-
-    return g_str_equal(origin, common) || g_str_equal(origin, worktree);
 }
 
 static void take_setting(CordonHistory *history, const char *key, const char *value)
@@ -100,32 +66,27 @@ static void take_setting(CordonHistory *history, const char *key, const char *va
     if (g_str_equal(key, "extensions.partialclone") || g_str_has_suffix(key, ".promisor"))
         history->partial = TRUE;
     if (clean != NULL)
-        append_setting(history->config, key, clean);
+        cordon_git_config_append(history->config, key, clean);
 }
 
 gboolean cordon_history_read_config(CordonHistory *history, GError **error)
 {
-    g_autoptr(GString) list = cordon_host_git_ask(
-        history->source, CORDON_STRV("config", "--list", "--show-origin", "-z"), NULL, error);
-    gsize offset = 0;
-    char *origin, *key;
+    g_autoptr(GPtrArray) settings = cordon_git_config_load(history->source->git_dir, TRUE, error);
 
-    if (list == NULL)
+    if (settings == NULL)
         return FALSE;
-    while ((origin = cordon_host_git_field(list, &offset, '\0')) != NULL &&
-           (key = cordon_host_git_field(list, &offset, '\0')) != NULL) {
-        char *newline = strchr(key, '\n');
+    for (guint i = 0; i < settings->len; i++) {
+        const CordonGitSetting *setting = settings->pdata[i];
 
-        if (newline != NULL)
-            *newline = '\0';
-        if (is_listed(personal, key) || (is_listed(local, key) && is_own(history->source, origin)))
-            take_setting(history, key, newline ? newline + 1 : "true");
+        /* An include can name any file of the user's, so only the repository's own two count. */
+        if (is_listed(personal, setting->key) || (setting->own && is_listed(local, setting->key)))
+            take_setting(history, setting->key, setting->value);
     }
-    append_setting(history->config, "core.repositoryformatversion",
-                   history->sha256 || history->partial ? "1" : "0");
+    cordon_git_config_append(history->config, "core.repositoryformatversion",
+                             history->sha256 || history->partial ? "1" : "0");
     /* Size and time survive packing, so the host's index stays valid and nothing is read again. */
-    append_setting(history->config, "core.checkstat", "minimal");
-    append_setting(history->config, "core.trustctime", "false");
-    append_setting(history->config, "gc.auto", "0");
+    cordon_git_config_append(history->config, "core.checkstat", "minimal");
+    cordon_git_config_append(history->config, "core.trustctime", "false");
+    cordon_git_config_append(history->config, "gc.auto", "0");
     return TRUE;
 }

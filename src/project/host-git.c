@@ -32,6 +32,7 @@ static gboolean run(const CordonProject *project, const char *const *args, const
     CordonGit git = { .git_dir = project->git_dir,
                       .work_tree = project->root,
                       .user_config = TRUE,
+                      .ours = project->ours,
                       .env = environment,
                       .fds = fds,
                       .n_fds = 2 };
@@ -129,7 +130,7 @@ CordonProject *cordon_host_git_shadow(const char *git_dir, const char *root,
     g_autofree char *shallow_lines = shallow && *shallow ? g_strconcat(shallow, "\n", NULL) : NULL;
     g_autofree char *refs = g_build_filename(git_dir, "refs", NULL);
 
-    /* The attribute outranks the project's own, which could select a filter of the user's. */
+    /* The attribute outranks the project's own: a shadow stores files as they are. */
     if (!cordon_make_dir(refs, error) || !write_into(git_dir, "config", config, error) ||
         !write_into(git_dir, "info/attributes", "* -filter\n", error) ||
         !write_into(git_dir, "objects/info/alternates", alternates, error) ||
@@ -138,7 +139,7 @@ CordonProject *cordon_host_git_shadow(const char *git_dir, const char *root,
         return NULL;
     CordonProject *shadow = g_new0(CordonProject, 1);
 
-    *shadow = (CordonProject){ g_strdup(root), g_strdup(git_dir), g_strdup(git_dir), NULL };
+    *shadow = (CordonProject){ g_strdup(root), g_strdup(git_dir), g_strdup(git_dir), NULL, TRUE };
     return shadow;
 }
 

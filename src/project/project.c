@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/git-config.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "project/globs.h"
@@ -99,11 +100,9 @@ static gboolean links_back(const CordonProject *project)
     g_autofree char *folder = named ? g_path_get_dirname(named) : NULL;
 
     if (folder == NULL) {
-        g_autoptr(GString) value = cordon_host_git_ask(
-            project, CORDON_STRV("config", "--local", "--no-includes", "-z", "core.worktree"), NULL,
-            NULL);
+        g_autoptr(GPtrArray) own = cordon_git_config_load_own(project->git_dir, NULL);
 
-        folder = value && value->len > 0 ? g_strdup(value->str) : NULL;
+        folder = own != NULL ? g_strdup(cordon_git_config_get(own, "core.worktree")) : NULL;
     }
     g_autofree char *target = resolve(project->git_dir, folder);
 

@@ -8,6 +8,7 @@ typedef struct {
     char *git_dir;    /* NULL for a plain folder, or a repository that is not followed */
     char *common_dir; /* objects, refs and config: @git_dir, except in a linked worktree */
     char *unfollowed; /* where .git leads, when that is not followed; escape it to print */
+    gboolean ours;    /* a repository that cordon made, not the user's */
 } CordonProject;
 
 /*

@@ -8,6 +8,7 @@
  */
 #include "review/references.h"
 
+#include "base/git-config.h"
 #include "review/path.h"
 #include "review/repository.h"
 #include "review/worktree.h"
@@ -322,7 +323,7 @@ static gboolean read_git_settings(CordonReferences *references, GError **error)
     if (project == NULL || project->git_dir == NULL)
         return project != NULL;
 
-    g_autoptr(GPtrArray) settings = cordon_repository_settings(project, error);
+    g_autoptr(GPtrArray) settings = cordon_git_config_load(project->git_dir, TRUE, error);
     if (settings == NULL)
         return FALSE;
 
@@ -335,12 +336,12 @@ static gboolean read_git_settings(CordonReferences *references, GError **error)
     if (strcmp(config, real_config) != 0)
         add_everywhere(references, real_config, NAMED_SCRIPT, "git's configuration");
     for (guint i = 0; i < settings->len; i++) {
-        const char *key = settings->pdata[i];
-        const char *value = strchr(key, '\n');
+        const CordonGitSetting *setting = settings->pdata[i];
+        const char *key = setting->key, *value = setting->value;
 
-        if (value++ == NULL || g_str_has_prefix(key, "branch.") || g_str_has_prefix(key, "remote."))
+        if (g_str_has_prefix(key, "branch.") || g_str_has_prefix(key, "remote."))
             continue;
-        if (g_str_has_prefix(key, "core.hookspath\n")) {
+        if (g_str_equal(key, "core.hookspath")) {
             g_autofree char *folder = g_canonicalize_filename(value, project->root);
             read_git_hooks(references, folder);
         } else if (g_str_has_prefix(key, "include")) {

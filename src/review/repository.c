@@ -118,18 +118,3 @@ GPtrArray *cordon_repository_split(GBytes *output)
         g_ptr_array_add(strings, (gpointer)(data + at));
     return strings;
 }
-
-GPtrArray *cordon_repository_settings(const CordonProject *project, GError **error)
-{
-    const CordonGit git = { .git_dir = project->git_dir, .user_config = TRUE };
-    g_autoptr(GBytes) output = cordon_git(&git, CORDON_STRV("config", "-z", "--list"), NULL, error);
-
-    if (output == NULL)
-        return NULL;
-
-    GPtrArray *settings = cordon_repository_split(output);
-    for (guint i = 0; i < settings->len; i++)
-        settings->pdata[i] = g_strdup(settings->pdata[i]);
-    g_ptr_array_set_free_func(settings, g_free);
-    return settings;
-}

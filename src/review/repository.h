@@ -34,8 +34,5 @@ gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const
 /* Whether some work tree is on the branch @name, or that cannot be told. */
 gboolean cordon_repository_is_checked_out(const CordonRepository *repository, const char *name);
 
-/* Returns: every setting that applies to @project, the user's included, as "key\nvalue". */
-GPtrArray *cordon_repository_settings(const CordonProject *project, GError **error);
-
 /* Returns: the strings of output that git wrote under -z. They are views into @output. */
 GPtrArray *cordon_repository_split(GBytes *output);

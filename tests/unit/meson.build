@@ -16,6 +16,8 @@ foreach unit : units
   executable('test-' + unit[0], 'test-@0@.c'.format(unit[0]), dependencies: libs[unit[1]])
 endforeach
 
+executable('host-git', '../host-git.c', dependencies: libs['core'])
+
 # Test programs are not in the build's top folder, so they look for data/ as an installed one would.
 share = meson.project_build_root() / 'tests/share'
 run_command('mkdir', '-p', share, check: true)
