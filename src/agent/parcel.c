@@ -3,6 +3,7 @@
 #include "agent/profile.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/glob.h"
 #include "base/text.h"
 #include "wire/boot.h"
 #include "wire/protocol.h"
@@ -10,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -36,7 +36,7 @@ static gboolean copy_bytes(int from, int to, guint64 size)
 static gboolean matches(const char *const *globs, const char *path)
 {
     for (; *globs != NULL; globs++) {
-        if (fnmatch(*globs, path, FNM_PATHNAME) == 0)
+        if (cordon_glob_cover(*globs, path))
             return cordon_profile_path_is_plain(path);
     }
     return FALSE;
@@ -48,7 +48,7 @@ static gboolean request(int stream, const char *const *globs)
     g_autoptr(GPtrArray) roots = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 
     for (; *globs != NULL; globs++) {
-        gsize fixed = strcspn(*globs, "*?[");
+        gsize fixed = strcspn(*globs, CORDON_GLOB_SPECIALS);
         g_autofree char *prefix = g_strndup(*globs, fixed);
         g_autofree char *root =
             (*globs)[fixed] == '\0' ? g_strdup(prefix) : g_path_get_dirname(prefix);

@@ -7,6 +7,7 @@ core_sources += files(
   'git-config.c',
   'git-view.c',
   'git.c',
+  'glob.c',
   'hash.c',
   'json.c',
   'message.c',

@@ -1,25 +1,27 @@
 #include "project/globs.h"
 
-#include <fnmatch.h>
+#include "base/glob.h"
+
 #include <string.h>
 
 typedef struct {
-    GStrv parts;   /* one for each level; "**" stands for any number of levels */
-    char *literal; /* text that a matching name must contain: a cheap first test */
+    char *text;        /* in its shortest form, with no slash at either end */
+    guint64 needs;     /* see cordon_glob_needs() */
+    gboolean anchored; /* else it is matched against the last name only */
     gboolean folders_only, exception;
 } Pattern;
 
 struct CordonGlobs {
     char *folder; /* "" or ending in a slash */
-    GArray *list; /* Pattern, exceptions first */
+    GArray *list; /* Pattern; the last that matches decides */
+    gboolean any_case;
 };
 
 static void pattern_clear(gpointer data)
 {
     Pattern *pattern = data;
 
-    g_strfreev(pattern->parts);
-    g_free(pattern->literal);
+    g_free(pattern->text);
 }
 
 CordonGlobs *cordon_globs_new(void)
@@ -29,6 +31,14 @@ CordonGlobs *cordon_globs_new(void)
     globs->folder = g_strdup("");
     globs->list = g_array_new(FALSE, FALSE, sizeof(Pattern));
     g_array_set_clear_func(globs->list, pattern_clear);
+    return globs;
+}
+
+CordonGlobs *cordon_globs_new_any_case(void)
+{
+    CordonGlobs *globs = cordon_globs_new();
+
+    globs->any_case = TRUE;
     return globs;
 }
 
@@ -60,42 +70,86 @@ gboolean cordon_globs_empty(const CordonGlobs *globs)
     return globs->list->len == 0;
 }
 
+static char *fold(const char *text)
+{
+    if (g_str_is_ascii(text) || !g_utf8_validate(text, -1, NULL))
+        return g_ascii_strdown(text, -1);
+    g_autofree char *lower = g_utf8_casefold(text, -1);
+
+    return g_utf8_normalize(lower, -1, G_NORMALIZE_NFC);
+}
+
+/* Git would match nothing with "./a" or "a//b", which is never what was meant. */
+static char *shorten(const char *text)
+{
+    g_auto(GStrv) names = g_strsplit(text, "/", -1);
+    GString *shortest = g_string_new(NULL);
+
+    for (gsize i = 0; names[i] != NULL; i++) {
+        if (names[i][0] == '\0' || g_str_equal(names[i], "."))
+            continue;
+        if (shortest->len > 0)
+            g_string_append_c(shortest, '/');
+        g_string_append(shortest, names[i]);
+    }
+    return g_string_free(shortest, FALSE);
+}
+
+gboolean cordon_globs_is_anchored(const char *text)
+{
+    const char *slash = strchr(text, '/');
+
+    return slash != NULL && slash[1] != '\0';
+}
+
 void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "/", -1);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    const char *slash = strchr(text, '/'), *last = NULL;
+    g_autofree char *folded = globs->any_case ? fold(text) : NULL;
+    g_autofree char *shortest = shorten(folded ? folded : text);
 
-    if (slash == NULL || slash[1] == '\0')
-        g_strv_builder_add(builder, "**");
-    for (gsize i = 0; parts[i] != NULL; i++) {
-        if (parts[i][0] == '\0' || g_str_equal(parts[i], "."))
-            continue;
-        last = parts[i];
-        g_strv_builder_add(builder, last);
-    }
-    if (last == NULL)
+    if (shortest[0] == '\0')
         return;
-    last += strspn(last, "*?");
     Pattern pattern = {
-        .parts = g_strv_builder_end(builder),
-        .literal = g_strndup(last, strcspn(last, "*?[\\")),
+        .needs = cordon_glob_needs(shortest),
+        .anchored = cordon_globs_is_anchored(text),
         .folders_only = g_str_has_suffix(text, "/"),
         .exception = exception,
     };
 
-    g_array_insert_val(globs->list, exception ? 0 : globs->list->len, pattern);
+    pattern.text = g_steal_pointer(&shortest);
+    g_array_append_val(globs->list, pattern);
+}
+
+/* Drops the spaces at the end, except one that a backslash protects. */
+static char *trim(const char *line)
+{
+    gsize length = 0;
+
+    for (gsize i = 0; line[i] != '\0'; i++) {
+        gboolean escaped = line[i] == '\\' && line[i + 1] != '\0';
+
+        i += escaped;
+        if (escaped || line[i] != ' ')
+            length = i + 1;
+    }
+    return g_strndup(line, length);
+}
+
+void cordon_globs_add_typed(CordonGlobs *globs, const char *text, const char *root)
+{
+    g_autofree char *trimmed = trim(text);
+
+    if (!g_str_equal(trimmed, text))
+        cordon_globs_add_typed(globs, trimmed, root);
+    if (root != NULL && cordon_path_is_within(text, root))
+        cordon_globs_add(globs, text + strlen(root), FALSE);
+    cordon_globs_add(globs, text, FALSE);
 }
 
 void cordon_globs_add_all(CordonGlobs *globs, const GPtrArray *patterns, const char *root)
 {
-    for (guint i = 0; i < patterns->len; i++) {
-        const char *pattern = patterns->pdata[i];
-
-        if (root != NULL && cordon_path_is_within(pattern, root))
-            cordon_globs_add(globs, pattern + strlen(root), FALSE);
-        cordon_globs_add(globs, pattern, FALSE);
-    }
+    for (guint i = 0; i < patterns->len; i++)
+        cordon_globs_add_typed(globs, patterns->pdata[i], root);
 }
 
 CordonGlobs *cordon_globs_load(const char *file, GError **error)
@@ -104,62 +158,42 @@ CordonGlobs *cordon_globs_load(const char *file, GError **error)
 
     if (!g_file_get_contents(file, &text, NULL, error))
         return NULL;
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
     CordonGlobs *globs = cordon_globs_new();
 
     for (gsize i = 0; lines[i] != NULL; i++) {
-        gboolean exception = lines[i][0] == '!';
+        g_autofree char *line = trim(lines[i]);
+        gboolean exception = line[0] == '!';
 
-        if (lines[i][0] != '#')
-            cordon_globs_add(globs, lines[i] + exception, exception);
+        if (line[0] != '#')
+            cordon_globs_add(globs, line + exception, exception);
     }
     return globs;
 }
 
-/* Only the latest "**" is ever retried, so a hostile pattern cannot take exponential time. */
-static gboolean match_parts(GStrv parts, GStrv names)
+static gboolean match_list(const GArray *list, const char *path, gboolean folder)
 {
-    GStrv retry_parts = NULL, retry_names = NULL;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    guint64 in_path = cordon_glob_has(path), in_name = cordon_glob_has(name);
 
-    while (*names != NULL) {
-        if (*parts != NULL && g_str_equal(*parts, "**")) {
-            retry_parts = ++parts;
-            retry_names = names;
-            if (*parts == NULL)
-                return TRUE;
-        } else if (*parts != NULL &&
-                   (g_str_equal(*parts, *names) || fnmatch(*parts, *names, 0) == 0)) {
-            parts++;
-            names++;
-        } else if (retry_parts != NULL) {
-            parts = retry_parts;
-            names = ++retry_names;
-        } else {
-            return FALSE;
-        }
+    for (guint i = list->len; i-- > 0;) {
+        const Pattern *pattern = &g_array_index(list, Pattern, i);
+        guint64 missing = pattern->needs & ~(pattern->anchored ? in_path : in_name);
+
+        if (missing == 0 && (folder || !pattern->folders_only) &&
+            cordon_glob_match(pattern->text, pattern->anchored ? path : name))
+            return !pattern->exception;
     }
-    return *parts == NULL;
+    return FALSE;
 }
 
 gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean folder)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    g_auto(GStrv) names = NULL;
+    g_autofree char *full = globs->folder[0] ? g_strconcat(globs->folder, path, NULL) : NULL;
+    const char *whole = full ? full : path;
+    g_autofree char *folded = globs->any_case ? fold(whole) : NULL;
 
-    for (guint i = 0; i < globs->list->len; i++) {
-        const Pattern *pattern = &g_array_index(globs->list, Pattern, i);
-
-        if ((pattern->folders_only && !folder) || strstr(name, pattern->literal) == NULL)
-            continue;
-        if (names == NULL) {
-            g_autofree char *full = g_strconcat(globs->folder, path, NULL);
-
-            names = g_strsplit(full, "/", -1);
-        }
-        if (match_parts(pattern->parts, names))
-            return !pattern->exception;
-    }
-    return FALSE;
+    return match_list(globs->list, folded ? folded : whole, folder);
 }
 
 gboolean cordon_globs_cover(const CordonGlobs *globs, const char *path, gboolean folder)

@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
@@ -135,15 +134,17 @@ char *cordon_change_path_join(const char *folder, const char *name)
 
 gboolean cordon_change_path_matches(const char *path, const char *const *globs)
 {
-    for (gsize i = 0; globs != NULL && globs[i] != NULL; i++) {
-        g_autofree char *glob = g_strdup(globs[i] + (g_str_has_prefix(globs[i], "./") ? 2 : 0));
+    if (globs == NULL || globs[0] == NULL)
+        return FALSE;
 
-        if (g_str_has_suffix(glob, "/"))
-            glob[strlen(glob) - 1] = '\0';
-        if (strcmp(glob, path) == 0 || fnmatch(glob, path, FNM_LEADING_DIR) == 0)
-            return TRUE;
+    g_autoptr(CordonGlobs) list = cordon_globs_new();
+    for (; *globs != NULL; globs++) {
+        /* Whoever approves the .envrc that they read has not read another, deeper down. */
+        g_autofree char *glob = g_strconcat(**globs == '*' ? "" : "/", *globs, NULL);
+
+        cordon_globs_add(list, glob, FALSE);
     }
-    return FALSE;
+    return cordon_globs_cover(list, path, FALSE);
 }
 
 GHashTable *cordon_change_path_table(GDestroyNotify free_value)

@@ -18,7 +18,10 @@ char *cordon_change_path_parent(const char *path);
 gboolean cordon_change_path_ascend(char *path);
 const char *cordon_change_path_name(const char *path);
 char *cordon_change_path_join(const char *folder, const char *name);
-/* Whether one of @globs (nullable) matches @path or a folder above it. "*" matches "/" too. */
+/*
+ * Whether one of @globs (nullable) matches @path or a folder above it. They are gitignore patterns
+ * with a "/" implied before each that does not start with "*".
+ */
 gboolean cordon_change_path_matches(const char *path, const char *const *globs);
 
 /* A set, or a map, that owns its string keys. */

@@ -1,14 +1,15 @@
 #include "review/patterns.h"
 
 #include "base/error.h"
+#include "base/glob.h"
 #include "base/paths.h"
 #include "review/path.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 typedef struct {
-    GStrv names;
+    char *text;
+    guint64 needs; /* of the first name; see cordon_glob_needs() */
     CordonRisk risk;
     guint rank;
 } Pattern;
@@ -17,7 +18,7 @@ typedef struct {
 struct CordonPatterns {
     GStringChunk *strings;
     GHashTable *by_first_name; /* -> GPtrArray of Pattern */
-    GPtrArray *wild;           /* Pattern, whose first name has a "*" */
+    GPtrArray *wild;           /* Pattern, whose first name has a wildcard */
     GPtrArray *left_behind;
 };
 
@@ -25,7 +26,7 @@ static void pattern_free(gpointer data)
 {
     Pattern *pattern = data;
 
-    g_strfreev(pattern->names);
+    g_free(pattern->text);
     g_free(pattern);
 }
 
@@ -40,16 +41,17 @@ void cordon_patterns_free(CordonPatterns *patterns)
 
 static void add_pattern(CordonPatterns *patterns, const char *text, CordonRisk risk, guint rank)
 {
-    g_autofree char *folded = g_ascii_strdown(text, -1);
+    char *folded = g_ascii_strdown(text, -1);
+    g_autofree char *first = g_strndup(folded, strcspn(folded, "/"));
     Pattern *pattern = g_new(Pattern, 1);
     GPtrArray *list = patterns->wild;
 
-    *pattern = (Pattern){ g_strsplit(folded, "/", -1), risk, rank };
-    if (strchr(pattern->names[0], '*') == NULL) {
-        list = g_hash_table_lookup(patterns->by_first_name, pattern->names[0]);
+    *pattern = (Pattern){ folded, cordon_glob_needs(first), risk, rank };
+    if (strpbrk(first, CORDON_GLOB_SPECIALS) == NULL) {
+        list = g_hash_table_lookup(patterns->by_first_name, first);
         if (list == NULL) {
             list = g_ptr_array_new_with_free_func(pattern_free);
-            g_hash_table_insert(patterns->by_first_name, g_strdup(pattern->names[0]), list);
+            g_hash_table_insert(patterns->by_first_name, g_steal_pointer(&first), list);
         }
     }
     g_ptr_array_add(list, pattern);
@@ -114,41 +116,33 @@ CordonPatterns *cordon_patterns_load(GError **error)
     return g_steal_pointer(&patterns);
 }
 
-static gboolean name_matches(const char *glob, const char *name)
-{
-    /* Most globs are a suffix or start with a fixed letter; fnmatch() is slow to say no. */
-    if (*glob == '*' && strchr(glob + 1, '*') == NULL)
-        return g_str_has_suffix(name, glob + 1);
-    return (*glob == '*' || *glob == *name) && fnmatch(glob, name, 0) == 0;
-}
-
-static const Pattern *best_of(const GPtrArray *list, char **names, const Pattern *best)
+static const Pattern *best_of(const GPtrArray *list, const char *path, guint64 has,
+                              const Pattern *best)
 {
     for (guint i = 0; list != NULL && i < list->len; i++) {
         const Pattern *pattern = list->pdata[i];
-        guint n = 0;
 
         if (best != NULL && best->rank <= pattern->rank)
             break;
-        while (pattern->names[n] != NULL && names[n] != NULL &&
-               name_matches(pattern->names[n], names[n]))
-            n++;
-        if (pattern->names[n] == NULL)
+        if ((pattern->needs & ~has) == 0 && cordon_glob_cover(pattern->text, path))
             return pattern;
     }
     return best;
 }
 
+/* The patterns apply as if their file stood in every folder. */
 const CordonRisk *cordon_patterns_match(const CordonPatterns *patterns, const char *path)
 {
-    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    g_autofree char *names = g_strdup(path);
     const Pattern *best = NULL;
 
-    for (char **from = names; *from != NULL; from++) {
+    for (char *rest = names, *name; (name = strsep(&rest, "/")) != NULL;) {
+        const char *from = path + (name - names);
+        guint64 has = cordon_glob_has(name);
         const Pattern *here =
-            best_of(g_hash_table_lookup(patterns->by_first_name, *from), from, NULL);
+            best_of(g_hash_table_lookup(patterns->by_first_name, name), from, has, NULL);
 
-        here = best_of(patterns->wild, from, here);
+        here = best_of(patterns->wild, from, has, here);
         if (here == NULL)
             continue;
         /* A note on one name of the path never outweighs a hold on another. */

@@ -3,13 +3,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/git.h"
+#include "base/glob.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -60,10 +60,10 @@ static const char *const installed[] = { "node_modules", "venv", "vendor", "targ
 static gboolean is_lockfile(const char *path, const char *name)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(lockfiles); i++) {
-        if (fnmatch(lockfiles[i], name, 0) == 0)
+        if (cordon_glob_match(lockfiles[i], name))
             return TRUE;
     }
-    return fnmatch("requirements/*.txt", path, 0) == 0;
+    return cordon_glob_match("requirements/**/*.txt", path);
 }
 
 static gboolean hash_file(json_t *digests, int root, const char *path, GError **error)

@@ -2,6 +2,7 @@
 units = [
   ['changes', 'core'],
   ['erofs', 'core'],
+  ['glob', 'core'],
   ['project', 'core'],
   ['meter', 'core'],
   ['policy', 'core'],
