@@ -55,6 +55,7 @@ bare_helpers = []     # the same for libc alone, never sanitized: 'kind' is 'sta
 
 subdir('src/base')
 subdir('src/wire')
+subdir('src/store')
 subdir('src/policy')
 subdir('src/gateway')
 subdir('src/gateway/bridge')

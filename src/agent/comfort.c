@@ -5,12 +5,12 @@
  */
 #include "agent/comfort.h"
 
-#include "agent/parcel.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "project/inventory.h"
 #include "wire/service.h"
+#include "workspace/parcel.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 #include "agent/login.h"
 
 #include "agent/agent.h"
-#include "agent/parcel.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "workspace/network.h"
+#include "workspace/parcel.h"
 
 #include <errno.h>
 #include <sys/file.h>

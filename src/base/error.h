@@ -12,6 +12,9 @@ typedef enum {
     CORDON_ERROR_BUSY,
     CORDON_ERROR_PROTOCOL, /* a peer broke the rules */
     CORDON_ERROR_CONFLICT,
+    CORDON_ERROR_UNLOADABLE, /* QEMU ran, and would not take a saved machine */
+    CORDON_ERROR_INCOMPLETE, /* some of a guest's work is still only on its disk */
+    CORDON_ERROR_REFUSED,    /* what the guest sent failed a check, and would again */
 } CordonErrorCode;
 
 /* Exit statuses of cordon's own; every other one is the command's. */

@@ -196,17 +196,125 @@ gboolean cordon_make_dir(const char *path, GError **error)
            cordon_fail_errno(error, "cannot create %s", path);
 }
 
-gboolean cordon_write_file(const char *path, const void *data, gsize size, GError **error)
+gboolean cordon_sync_path(const char *path)
+{
+    cordon_autofd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    /* EINVAL is from a file system that has nothing to sync. */
+    return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+}
+
+static gboolean sync_parent(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+
+    return cordon_sync_path(parent);
+}
+
+static gboolean replace(const char *path, const void *data, gsize size, gboolean durable,
+                        GError **error)
 {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
     cordon_autofd int fd = mkostemp(draft, O_CLOEXEC);
 
-    if (fd >= 0 && cordon_write_all(fd, data, size) && rename(draft, path) == 0)
+    if (fd >= 0 && cordon_write_all(fd, data, size) && (!durable || fsync(fd) == 0) &&
+        rename(draft, path) == 0 && (!durable || sync_parent(path)))
         return TRUE;
     cordon_fail_errno(error, "cannot write %s", path);
     if (fd >= 0)
         unlink(draft);
     return FALSE;
+}
+
+gboolean cordon_write_file(const char *path, const void *data, gsize size, GError **error)
+{
+    return replace(path, data, size, TRUE, error);
+}
+
+gboolean cordon_write_unsynced(const char *path, const void *data, gsize size, GError **error)
+{
+    return replace(path, data, size, FALSE, error);
+}
+
+gboolean cordon_move(const char *from, const char *to, GError **error)
+{
+    return (rename(from, to) == 0 && sync_parent(to) && sync_parent(from)) ||
+           cordon_fail_errno(error, "cannot move %s", from);
+}
+
+gboolean cordon_is_missing(const char *path)
+{
+    return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GStrv cordon_list_folder(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    DIR *dir = opendir(path);
+
+    for (struct dirent *entry; dir && (errno = 0, entry = readdir(dir));)
+        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+
+    gboolean ok = errno == 0 || errno == ENOENT || cordon_fail_errno(error, "cannot list %s", path);
+    if (dir)
+        closedir(dir);
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return ok ? (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE) : NULL;
+}
+
+static gboolean sync_beneath(const char *path, GError **error)
+{
+    struct stat info;
+
+    if (lstat(path, &info) < 0)
+        return errno == ENOENT || cordon_fail_errno(error, "cannot sync %s", path);
+    if (S_ISDIR(info.st_mode)) {
+        g_auto(GStrv) names = cordon_list_folder(path, error);
+
+        for (char **name = names; name && *name; name++) {
+            g_autofree char *child = g_build_filename(path, *name, NULL);
+
+            if (!sync_beneath(child, error))
+                return FALSE;
+        }
+        if (!names)
+            return FALSE;
+    }
+    return !(S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)) || cordon_sync_path(path) ||
+           errno == ENOENT || cordon_fail_errno(error, "cannot sync %s", path);
+}
+
+gboolean cordon_sync_tree(const char *path, GError **error)
+{
+    return sync_beneath(path, error) &&
+           (sync_parent(path) || cordon_fail_errno(error, "cannot sync %s", path));
+}
+
+gboolean cordon_copy_tree(const char *from, const char *to, gboolean share, GError **error)
+{
+    struct stat info;
+
+    if (lstat(from, &info) < 0)
+        return errno == ENOENT || cordon_fail_errno(error, "cannot read %s", from);
+    if (!S_ISDIR(info.st_mode))
+        return (share && link(from, to) == 0) || cordon_copy_file(from, to, error);
+
+    g_auto(GStrv) names = cordon_list_folder(from, error);
+    gboolean ok = names && cordon_make_dir(to, error);
+    for (char **name = names; ok && *name; name++) {
+        g_autofree char *source = g_build_filename(from, *name, NULL);
+        g_autofree char *target = g_build_filename(to, *name, NULL);
+
+        ok = cordon_copy_tree(source, target, share, error);
+    }
+    return ok;
 }
 
 int cordon_lock(const char *path, int operation, GError **error)

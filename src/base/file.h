@@ -37,8 +37,32 @@ gboolean cordon_remove_tree(const char *path, GError **error);
 /* Makes a folder and its parents, private to the user. */
 gboolean cordon_make_dir(const char *path, GError **error);
 
-/* Replaces a private file in one step, so that a reader or a kill sees the old or the new. */
+/*
+ * Replaces a private file in one step, so that a reader, a kill or a power cut finds the old or the
+ * new.
+ */
 gboolean cordon_write_file(const char *path, const void *data, gsize size, GError **error);
+
+/* The same without waiting for the disk, for what can be made again or is synced later. */
+gboolean cordon_write_unsynced(const char *path, const void *data, gsize size, GError **error);
+
+/* Renames, and waits until that would survive a power cut. Sync what is moved first. */
+gboolean cordon_move(const char *from, const char *to, GError **error);
+
+/* Waits until one file, or the names in one folder, would survive a power cut. */
+gboolean cordon_sync_path(const char *path);
+
+/* The same for a small tree of cordon's own, and for its name. A missing one is no error. */
+gboolean cordon_sync_tree(const char *path, GError **error);
+
+/* Copies a tree of cordon's own, by hard links if @share. A missing one is no error. */
+gboolean cordon_copy_tree(const char *from, const char *to, gboolean share, GError **error);
+
+/* Whether there is certainly nothing at @path. Ask this, and not the reverse, before deleting. */
+gboolean cordon_is_missing(const char *path);
+
+/* Returns: the sorted names in a folder, none if it is missing; NULL if it cannot be read. */
+GStrv cordon_list_folder(const char *path, GError **error);
 
 /*
  * Takes flock(operation) on path, creating the file. Returns: the descriptor that holds the lock,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 
 static const struct {
     const char *name;
@@ -26,6 +27,14 @@ char *cordon_path(CordonDir dir, ...)
     char *path = g_build_filename_valist(absolute, &parts);
     va_end(parts);
     return path;
+}
+
+int cordon_caches_lock(int operation, GError **error)
+{
+    g_autofree char *folder = cordon_path(CORDON_DIR_CACHE, NULL);
+    g_autofree char *file = g_build_filename(folder, "prune.lock", NULL);
+
+    return cordon_make_dir(folder, error) ? cordon_lock(file, operation, error) : -1;
 }
 
 char *cordon_self_path(void)

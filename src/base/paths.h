@@ -13,6 +13,12 @@ typedef enum {
 /* A path in that XDG folder, or in $CORDON_HOME/{config,data,cache,state}. Creates nothing. */
 char *cordon_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
 
+/*
+ * Keeps `cordon prune` from deleting caches and images while they are being put to use: LOCK_SH is
+ * for their users, LOCK_EX for prune. Returns: the descriptor that holds the lock, or -1.
+ */
+int cordon_caches_lock(int operation, GError **error);
+
 /* The running executable. */
 char *cordon_self_path(void);
 

@@ -3,13 +3,13 @@
 
 #include "agent/comfort.h"
 #include "agent/login.h"
-#include "agent/parcel.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run.h"
 #include "project/project.h"
 #include "workspace/continue.h"
+#include "workspace/parcel.h"
 
 #define CONVERSATION_MAX (512u << 20)
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "cli/command.h"
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 static void offer_options(const CordonOption *option)
 {

@@ -1,13 +1,15 @@
-/* cordon doctor: what this host offers, and the fix for what it lacks. Changes nothing. */
+/* cordon doctor: what this host offers, and the fix for what it lacks. */
 #include "base/confine.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/paths.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "image/image.h"
 #include "vm/jail.h"
 #include "vm/machine.h"
+#include "workspace/session.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -136,6 +138,32 @@ static void check_space(json_t *checks, const char *name, CordonDir dir)
              "only %s free for %s; run 'cordon prune', or set CORDON_HOME", size, path);
 }
 
+static gboolean try_guest(GError **error)
+{
+    g_autoptr(CordonPolicy) policy = cordon_policy_new();
+    g_autoptr(CordonSession) session =
+        cordon_session_start(&(CordonSessionSpec){ .policy = policy, .internal = TRUE }, error);
+    CordonExit exit;
+
+    return session != NULL &&
+           cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("true") },
+                               (int[]){ -1, -1, -1 }, &exit, error) &&
+           (exit.status == 0 || cordon_fail(error, "`true` ended with status %d", exit.status));
+}
+
+/* Every part can be there and still not work with the others. */
+static void check_guest(json_t *checks)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!cordon_image_exists(CORDON_IMAGE_DEFAULT))
+        note(checks, "guest", POOR, "not tried, for want of an image; run 'cordon image fetch'");
+    else if (try_guest(&error))
+        note(checks, "guest", GOOD, "started, and ran a command");
+    else
+        note(checks, "guest", BAD, "%s", error->message);
+}
+
 static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) checks = json_array();
@@ -154,6 +182,7 @@ static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
     check_space(checks, "data", CORDON_DIR_DATA);
     check_space(checks, "cache", CORDON_DIR_CACHE);
     check_space(checks, "state", CORDON_DIR_STATE);
+    check_guest(checks);
 
     json_array_foreach (checks, i, check) {
         const char *status = cordon_json_string(check, "status");
@@ -173,8 +202,8 @@ const CordonCommand cordon_command_doctor = {
     .usage = "[--json]",
     .summary = "Check this host, and say how to fix what it lacks",
     .description = "Checks the accelerator, the layers of the jail around QEMU, the programs that\n"
-                   "cordon needs, the default image and free disk space. Starts no machine and\n"
-                   "changes nothing. Exits with 1 if cordon cannot work here.",
+                   "cordon needs, the default image and free disk space. Then starts a guest,\n"
+                   "with no project and no network. Exits with 1 if cordon cannot work here.",
     .examples = "cordon doctor\ncordon doctor --json",
     .options = (const CordonOption[]){ { "json", 0, NULL, "Print the checks as JSON" }, { NULL } },
     .run = run,

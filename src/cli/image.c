@@ -12,8 +12,8 @@
 #include "image/source.h"
 #include "policy/settings.h"
 #include "project/project.h"
+#include "store/workspace.h"
 #include "workspace/layer.h"
-#include "workspace/store.h"
 
 static const CordonOption options[] = {
     { "output", 'o', "FILE", "Where export writes; - for standard output" },

@@ -1,8 +1,8 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "project/project.h"
+#include "store/workspace.h"
 #include "workspace/record.h"
-#include "workspace/store.h"
 
 #include <stdio.h>
 

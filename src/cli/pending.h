@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 CordonWorkspace *cordon_pending_find(const CordonArgs *args, CordonFind how, GError **error);
 

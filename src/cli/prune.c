@@ -6,9 +6,9 @@
 #include "cli/command.h"
 #include "image/image.h"
 #include "review/apply.h"
+#include "store/workspace.h"
 #include "vm/template.h"
 #include "workspace/standby.h"
-#include "workspace/store.h"
 
 #include <sys/stat.h>
 

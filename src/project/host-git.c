@@ -106,7 +106,7 @@ static gboolean write_into(const char *git_dir, const char *name, const char *te
     g_autofree char *file = g_build_filename(git_dir, name, NULL);
     g_autofree char *folder = g_path_get_dirname(file);
 
-    return cordon_make_dir(folder, error) && cordon_write_file(file, text, strlen(text), error);
+    return cordon_make_dir(folder, error) && cordon_write_unsynced(file, text, strlen(text), error);
 }
 
 /* An alternates file holds a path a line, so one with odd bytes must be quoted. */

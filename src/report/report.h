@@ -1,6 +1,6 @@
 /* A workspace's record and changes as one HTML page that needs nothing else. */
 #pragma once
 
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 GString *cordon_report(const CordonWorkspace *workspace, GError **error);

@@ -74,7 +74,7 @@ gboolean cordon_boot_write_initramfs(const CordonMachine *machine, const char *p
     if (!add_file(archive, "init", init, error) || !add_modules(archive, machine->kernel, error))
         return FALSE;
     add_member(archive, "TRAILER!!!", 0, "", 0);
-    return cordon_write_file(path, archive->str, archive->len, error);
+    return cordon_write_unsynced(path, archive->str, archive->len, error);
 }
 
 gboolean cordon_boot_make_empty(const char *path, guint64 size, GError **error)
@@ -92,7 +92,7 @@ gboolean cordon_boot_make_scratch(const CordonMachine *machine, const char *path
     g_autofree char *mke2fs = NULL;
     g_autoptr(GBytes) output = NULL;
 
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
+    if (!cordon_is_missing(path))
         return TRUE;
     mke2fs = cordon_find_program("mke2fs", "e2fsprogs", error);
     if (mke2fs == NULL || !cordon_boot_make_empty(unfinished, machine->disk, error))

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "vm/host.h"
@@ -42,25 +43,51 @@ gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error
     return cordon_fail(error, "the accelerator must be auto, kvm or tcg");
 }
 
-/* This file describes the host on which KVM last failed to boot a guest that emulation could. */
+/* This file says on which host, and how often in a row, KVM failed where emulation did not. */
 static char *failure_path(void)
 {
     return cordon_path(CORDON_DIR_CACHE, "kvm-failed", NULL);
 }
 
+/* Returns: how many such failures this host has had. @age gets the seconds since the last. */
+static gint64 count_failures(gint64 *age)
+{
+    g_autofree char *path = failure_path();
+    g_autofree char *host = cordon_host_describe();
+    g_autoptr(json_t) failed = cordon_json_load(path, 1, NULL);
+
+    *age = g_get_real_time() / G_USEC_PER_SEC - cordon_json_int(failed, "time");
+    return g_strcmp0(cordon_json_string(failed, "host"), host) == 0
+               ? cordon_json_int(failed, "count")
+               : 0;
+}
+
+static void note_failure(void)
+{
+    g_autofree char *path = failure_path();
+    g_autofree char *host = cordon_host_describe();
+    gint64 age;
+    g_autoptr(json_t) failed =
+        json_pack("{ss sI sI}", "host", host, "count", (json_int_t)count_failures(&age) + 1, "time",
+                  (json_int_t)(g_get_real_time() / G_USEC_PER_SEC));
+
+    cordon_json_save(path, failed, 1, NULL);
+}
+
 char *cordon_accel_kvm_problem(void)
 {
+    /* One slow boot may only mean a busy host; but each vain try costs a run most of a minute. */
+    static const gint64 pauses[] = { 0, 0, 3600, 86400 };
     char *problem = cordon_host_kvm_problem();
+    gint64 age;
 
     if (problem != NULL)
         return problem;
 
-    g_autofree char *path = failure_path();
-    g_autofree char *host = cordon_host_describe();
-    g_autofree char *failed = NULL;
-
-    if (g_file_get_contents(path, &failed, NULL, NULL) && g_str_equal(failed, host))
-        return g_strdup("KVM failed to boot a guest; 'cordon run --accel kvm' tries again");
+    gint64 count = count_failures(&age);
+    if (age >= 0 && age < pauses[CLAMP(count, 0, (gint64)G_N_ELEMENTS(pauses) - 1)])
+        return g_strdup("KVM failed to boot a guest; cordon tries it again within a day, and "
+                        "'cordon run --accel kvm' now");
     return NULL;
 }
 
@@ -100,20 +127,21 @@ static gboolean prepare_with(CordonMachine *machine, CordonAccel accel, GError *
     template = cordon_template_ensure(&settled, error);
     if (template != NULL)
         *machine = settled;
+    if (template != NULL && kvm) {
+        g_autofree char *path = failure_path();
+
+        unlink(path);
+    }
     return template != NULL;
 }
 
 static gboolean prepare_with_kvm(CordonMachine *machine, GError **error)
 {
     g_autofree char *problem = cordon_host_kvm_problem();
-    g_autofree char *path = failure_path();
 
     if (problem != NULL)
         return cordon_fail(error, "cannot use KVM: %s", problem);
-    if (!prepare_with(machine, CORDON_ACCEL_KVM, error))
-        return FALSE;
-    unlink(path);
-    return TRUE;
+    return prepare_with(machine, CORDON_ACCEL_KVM, error);
 }
 
 static gboolean prepare_with_best(CordonMachine *machine, GError **error)
@@ -124,12 +152,8 @@ static gboolean prepare_with_best(CordonMachine *machine, GError **error)
         return TRUE;
     if (!prepare_with(machine, CORDON_ACCEL_TCG, error))
         return FALSE;
-    if (problem == NULL) {
-        g_autofree char *path = failure_path();
-        g_autofree char *host = cordon_host_describe();
-
-        cordon_write_file(path, host, strlen(host), NULL);
-    }
+    if (problem == NULL)
+        note_failure();
     /* One command may start several machines, to build layers. */
     static gboolean said;
     if (!said)

@@ -6,6 +6,7 @@ core_sources += files(
   'machine.c',
   'qemu.c',
   'qmp.c',
+  'state.c',
   'template.c',
   'vm.c',
 )

@@ -14,6 +14,7 @@
 #include "vm/jail.h"
 #include "vm/jail/descriptors.h"
 #include "vm/qmp.h"
+#include "vm/state.h"
 #include "wire/boot.h"
 
 #include <errno.h>
@@ -24,6 +25,7 @@
 #include <unistd.h>
 
 #define FULL_BELOW_BLOCKS 1024
+#define COMPLAINT_MAX 600
 /* Mostly reserved and never touched: 1 GiB of code cache, and stacks for up to some 200 threads. */
 #define OWN_ADDRESS_SPACE (G_GUINT64_CONSTANT(4) << 30)
 
@@ -158,10 +160,11 @@ static gboolean add_complaint(CordonVm *vm, GError **error)
         return FALSE;
     text[length] = '\0';
 
-    const char *newline = strrchr(g_strchomp(text), '\n');
-    g_autofree char *shown = cordon_text_escape(newline != NULL ? newline + 1 : text);
+    const char *words = g_strdelimit(g_strchomp(text), "\n", ' ');
+    gsize skipped = MAX(strlen(words), COMPLAINT_MAX) - COMPLAINT_MAX;
+    g_autofree char *shown = cordon_text_escape(words + skipped);
     g_autoptr(GError) cause = g_steal_pointer(error);
-    return cordon_fail(error, "%s: %.300s", cause->message, shown);
+    return cordon_fail(error, "%s: %s", cause->message, shown);
 }
 
 /* Waits for the commands sent, and for the condition if there is one. */
@@ -205,18 +208,55 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
     return cordon_jail_start(&jail, vm->qmp.fd, &vm->process, error) || add_complaint(vm, error);
 }
 
-/* Saves or loads the devices' state. Memory is in its own file, and is left out. */
-static gboolean migrate(CordonVm *vm, const char *command, int state, GError **error)
+static gboolean explain_migration(CordonVm *vm, const char *verb, GError **error)
+{
+    /* After a failed load it exits instead of answering, and has printed why. */
+    if (cordon_qmp_send(&vm->qmp, "query-migrate", NULL, -1, NULL))
+        cordon_qmp_wait(&vm->qmp, NULL, NULL);
+
+    const char *words = g_steal_pointer(&vm->qmp.migration_error);
+    cordon_fail(error, "QEMU could not %s the machine%s%.300s", verb, words != NULL ? ": " : "",
+                words != NULL ? words : "");
+    g_free((char *)words);
+    return add_complaint(vm, error);
+}
+
+static gboolean await_migration(CordonVm *vm, gboolean saving, int socket, GError **error)
 {
     json_t *capabilities =
         json_pack("{s[{sssb}{sssb}]}", "capabilities", "capability", "x-ignore-shared", "state", 1,
                   "capability", "events", "state", 1);
 
-    vm->qmp.migrated = FALSE;
-    return cordon_qmp_send(&vm->qmp, "migrate-set-capabilities", capabilities, -1, error) &&
-           cordon_qmp_send(&vm->qmp, "getfd", json_pack("{ss}", "fdname", "s"), state, error) &&
-           cordon_qmp_send(&vm->qmp, command, json_pack("{ss}", "uri", "fd:s"), -1, error) &&
-           finish(vm, &vm->qmp.migrated, error);
+    vm->qmp.migrated = vm->qmp.migration_failed = FALSE;
+    if (!cordon_qmp_send(&vm->qmp, "migrate-set-capabilities", capabilities, -1, error) ||
+        !cordon_qmp_send(&vm->qmp, "getfd", json_pack("{ss}", "fdname", "s"), socket, error) ||
+        !cordon_qmp_send(&vm->qmp, saving ? "migrate" : "migrate-incoming",
+                         json_pack("{ss}", "uri", "fd:s"), -1, error) ||
+        !finish(vm, &vm->qmp.migrated, error))
+        return FALSE;
+    return !vm->qmp.migration_failed || explain_migration(vm, saving ? "save" : "load", error);
+}
+
+/* Saves or loads the devices' state. Memory is in its own file, and is left out. */
+static gboolean migrate(CordonVm *vm, gboolean saving, int file, GError **error)
+{
+    CordonStatePump pump;
+    g_autoptr(GError) failure = NULL;
+    cordon_autofd int socket = cordon_state_pump_start(&pump, file, saving, error);
+
+    if (socket < 0)
+        return FALSE;
+    await_migration(vm, saving, socket, &failure);
+
+    /* If the file failed us, QEMU's complaint is only an echo of that. */
+    if (!cordon_state_pump_finish(&pump, error))
+        return FALSE;
+    if (failure == NULL)
+        return TRUE;
+    if (!saving && vm->qmp.migration_failed)
+        failure->code = CORDON_ERROR_UNLOADABLE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
 }
 
 CordonVm *cordon_qemu_start(const CordonMachine *machine, const char *folder, const char *saved,
@@ -230,12 +270,12 @@ CordonVm *cordon_qemu_start(const CordonMachine *machine, const char *folder, co
         return NULL;
     if (!launch_qemu(vm, machine, saved, lasting, error))
         return NULL;
-    if (!cordon_qmp_send(&vm->qmp, "qmp_capabilities", NULL, -1, error) ||
-        !(saved != NULL ? migrate(vm, "migrate-incoming", state, error)
-                        : finish(vm, NULL, error))) {
+    if (!cordon_qmp_send(&vm->qmp, "qmp_capabilities", NULL, -1, error)) {
         add_complaint(vm, error);
         return NULL;
     }
+    if (!(saved != NULL ? migrate(vm, FALSE, state, error) : finish(vm, NULL, error)))
+        return NULL;
     return g_steal_pointer(&vm);
 }
 
@@ -243,7 +283,8 @@ static gboolean forget_state(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "state", NULL);
 
-    return unlink(path) == 0 || errno == ENOENT ||
+    /* A state that came back after a power cut would not match the memory. */
+    return (unlink(path) == 0 ? cordon_sync_path(folder) : errno == ENOENT) ||
            cordon_fail_errno(error, "cannot remove %s", path);
 }
 
@@ -371,9 +412,9 @@ gboolean cordon_vm_save(CordonVm *vm, GError **error)
         (state = open_file(unfinished, NULL, O_WRONLY | O_CREAT | O_TRUNC, error)) < 0)
         return FALSE;
     /* Pausing also flushes the scratch disk. */
-    if (!cordon_vm_pause(vm, error) || !migrate(vm, "migrate", state, error))
+    if (!cordon_vm_pause(vm, error) || !migrate(vm, TRUE, state, error))
         return FALSE;
-    if (fdatasync(memory) < 0 || fdatasync(state) < 0 || rename(unfinished, finished) < 0)
+    if (fdatasync(memory) < 0 || fdatasync(state) < 0)
         return cordon_fail_errno(error, "cannot save the machine in %s", vm->folder);
-    return TRUE;
+    return cordon_move(unfinished, finished, error);
 }

@@ -22,6 +22,7 @@ void cordon_qmp_clear(CordonQmp *qmp)
     if (qmp->input == NULL)
         return;
     close(qmp->fd);
+    g_free(qmp->migration_error);
     g_string_free(g_steal_pointer(&qmp->input), TRUE);
 }
 
@@ -76,9 +77,21 @@ static const char *ending_of(const json_t *event)
             return CORDON_DISK_FULL_TEXT;
         return "cannot write the guest's disk; check the host's disk, quota and file size limit";
     }
-    if (has_text(event, "event", "MIGRATION") && has_text(data, "status", "failed"))
-        return "QEMU could not save or load the machine; is the host's disk full?";
+
     return NULL;
+}
+
+static void follow_migration(CordonQmp *qmp, const json_t *message)
+{
+    const json_t *data = json_object_get(message, "data");
+    const char *words = cordon_json_string(json_object_get(message, "return"), "error-desc");
+
+    if (words != NULL && qmp->migration_error == NULL)
+        qmp->migration_error = cordon_text_escape(words);
+    if (has_text(message, "event", "MIGRATION")) {
+        qmp->migration_failed = has_text(data, "status", "failed");
+        qmp->migrated = qmp->migration_failed || has_text(data, "status", "completed");
+    }
 }
 
 static gboolean handle_line(CordonQmp *qmp, const char *line, gsize length, GError **error)
@@ -96,9 +109,7 @@ static gboolean handle_line(CordonQmp *qmp, const char *line, gsize length, GErr
 
         return cordon_fail(error, "QEMU refused a command: %.300s", shown);
     }
-    if (has_text(message, "event", "MIGRATION") &&
-        has_text(json_object_get(message, "data"), "status", "completed"))
-        qmp->migrated = TRUE;
+    follow_migration(qmp, message);
     if (qmp->ending == NULL)
         qmp->ending = ending_of(message);
     return TRUE;

@@ -9,10 +9,12 @@
 typedef struct {
     int fd;
     GString *input;
-    guint unanswered;   /* commands sent whose replies have not been read */
-    gboolean closed;    /* QEMU has closed its end */
-    gboolean migrated;  /* a save or load has completed; the caller resets this */
-    const char *ending; /* why the machine is of no more use, once an event has said so */
+    guint unanswered;  /* commands sent whose replies have not been read */
+    gboolean closed;   /* QEMU has closed its end */
+    gboolean migrated; /* a save or load has ended; the caller resets this */
+    gboolean migration_failed;
+    char *migration_error; /* QEMU's words for that, once asked for with query-migrate */
+    const char *ending;    /* why the machine is of no more use, once an event has said so */
 } CordonQmp;
 
 /* Takes the socket. */

@@ -26,13 +26,19 @@ static CordonVm *resume(const CordonMachine *machine, const char *folder, gboole
         g_autofree char *template = cordon_template_ensure(machine, error);
         cordon_autofd int held = template != NULL ? cordon_template_hold(template, error) : -1;
         g_autoptr(CordonVm) vm = NULL;
+        g_autoptr(GError) failure = NULL;
 
         if (held < 0 || !copy_part(template, folder, "scratch", "scratch", error) ||
             (lasting && !copy_part(template, folder, "memory", "memory", error)))
             return NULL;
-        vm = cordon_qemu_start(machine, folder, template, lasting, rebuilt ? error : NULL);
-        if (vm != NULL || rebuilt)
-            return vm != NULL && cordon_vm_continue(vm, error) ? g_steal_pointer(&vm) : NULL;
+        vm = cordon_qemu_start(machine, folder, template, lasting, &failure);
+        if (vm != NULL)
+            return cordon_vm_continue(vm, error) ? g_steal_pointer(&vm) : NULL;
+        /* Other runs share the template, and most failures say nothing against it. */
+        if (rebuilt || failure->code != CORDON_ERROR_UNLOADABLE) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
         cordon_template_discard(template);
     }
 }
@@ -51,7 +57,7 @@ gboolean cordon_vm_is_saved(const char *folder)
 {
     g_autofree char *state = g_build_filename(folder, "state", NULL);
 
-    return g_file_test(state, G_FILE_TEST_EXISTS);
+    return !cordon_is_missing(state);
 }
 
 /* All is copied before anything is replaced, so that a full disk leaves the old machine whole. */
@@ -76,7 +82,7 @@ static gboolean replace_parts(const char *from, const char *to, int dir, GError 
         if (renameat(dir, copy, dir, names[i]) < 0)
             return cordon_fail_errno(error, "cannot replace the machine in %s", to);
     }
-    return TRUE;
+    return cordon_sync_path(to) || cordon_fail_errno(error, "cannot sync %s", to);
 }
 
 gboolean cordon_vm_copy_saved(const char *from, const char *to, GError **error)

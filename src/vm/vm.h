@@ -18,7 +18,8 @@ typedef enum {
     CORDON_VM_BOOT,
     /*
      * From what cordon_vm_save() left in the folder. The machine is paused: attach its packs,
-     * then call cordon_vm_continue().
+     * then call cordon_vm_continue(). A failure leaves the folder as it was; its code is
+     * CORDON_ERROR_UNLOADABLE if trying again would not help.
      */
     CORDON_VM_RESTORE,
 } CordonVmStart;

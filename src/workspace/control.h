@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/message.h"
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 /* Starts a supervisor, with @errors (or -1) as its error output. Returns: the owner's line. */
 int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error);

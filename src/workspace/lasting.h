@@ -1,7 +1,7 @@
 /* What can be done to a workspace as a whole. None of these needs it to be running. */
 #pragma once
 
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 /* Hibernates it, giving the guest @wait_ms to get ready. @saved says whether memory was kept. */
 gboolean cordon_lasting_stop(const CordonWorkspace *workspace, gint64 wait_ms, gboolean *saved,

@@ -10,7 +10,7 @@
 #include "image/image.h"
 #include "policy/policy.h"
 #include "review/changes.h"
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 typedef struct CordonSession CordonSession;
 

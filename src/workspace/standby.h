@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 #define CORDON_STANDBY_NAME "_standby"
 

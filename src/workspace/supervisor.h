@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/message.h"
+#include "store/workspace.h"
 #include "vm/vm.h"
 #include "wire/host.h"
 #include "workspace/network.h"
-#include "workspace/store.h"
 
 typedef struct CordonSupervisor CordonSupervisor;
 typedef struct CordonStandby CordonStandby;

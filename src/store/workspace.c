@@ -1,4 +1,4 @@
-#include "workspace/store.h"
+#include "store/workspace.h"
 
 #include "base/error.h"
 #include "base/file.h"

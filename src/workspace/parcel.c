@@ -1,10 +1,10 @@
-#include "agent/parcel.h"
+#include "workspace/parcel.h"
 
-#include "agent/profile.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/text.h"
+#include "review/path.h"
 #include "wire/boot.h"
 #include "wire/protocol.h"
 #include "wire/service.h"
@@ -37,7 +37,7 @@ static gboolean matches(const char *const *globs, const char *path)
 {
     for (; *globs != NULL; globs++) {
         if (cordon_glob_cover(*globs, path))
-            return cordon_profile_path_is_plain(path);
+            return cordon_change_path_is_plain(path);
     }
     return FALSE;
 }
