@@ -173,6 +173,26 @@ static gboolean write_superblock(CordonErofs *erofs, guint inodes, guint64 inode
     return TRUE;
 }
 
+/* The guest's root can read the raw disk, and so what was removed or replaced. */
+static gboolean wipe_nameless(CordonErofs *erofs, GError **error)
+{
+    static const guint8 zeros[16 * BLOCK];
+
+    for (guint i = 0; i < erofs->nodes->len; i++) {
+        const Node *node = erofs->nodes->pdata[i];
+
+        for (guint64 done = 0; node->nid == 0 && done < node->size;) {
+            gssize count = pwrite(erofs->fd, zeros, MIN(sizeof zeros, node->size - done),
+                                  (off_t)(node->offset + done));
+
+            if (count <= 0)
+                return cordon_fail_errno(error, "cannot write a disk");
+            done += (guint64)count;
+        }
+    }
+    return TRUE;
+}
+
 gboolean cordon_erofs_finish(CordonErofs *erofs, GError **error)
 {
     g_autoptr(GPtrArray) order = number_nodes(erofs->root);
@@ -194,5 +214,5 @@ gboolean cordon_erofs_finish(CordonErofs *erofs, GError **error)
             return FALSE;
     }
     return cordon_erofs_end_block(erofs, error) && cordon_erofs_flush(erofs, error) &&
-           write_superblock(erofs, order->len, inode_area, error);
+           wipe_nameless(erofs, error) && write_superblock(erofs, order->len, inode_area, error);
 }

@@ -50,7 +50,7 @@ gboolean cordon_erofs_link(CordonErofs *erofs, const char *path, const char *tar
 /* Marks a folder as hiding the same folder of the overlay's lower layers. */
 gboolean cordon_erofs_set_opaque(CordonErofs *erofs, const char *path, GError **error);
 
-/* Drop an entry, or all that a folder holds. The bytes stay on the disk, without a name. */
+/* Drop an entry, or all that a folder holds. Bytes left without a name are wiped at the end. */
 void cordon_erofs_remove(CordonErofs *erofs, const char *path);
 void cordon_erofs_clear(CordonErofs *erofs, const char *path);
 

@@ -30,6 +30,19 @@ def load(cordon, data, *flags, status=0):
     return cordon("image", "import", "-", *flags, input=data, status=status).stderr.decode()
 
 
+def test_what_a_later_layer_deletes_is_not_on_the_disk(cordon):
+    doomed = ["deleted", "tree/deep/file", "opaque/old", "replaced", "was-folder/child"]
+    lower = [entry(name, b"private " * 20000) for name in doomed]
+    lower += [symlink("link", "private"), entry("first", b"has two names"), hardlink("b", "first")]
+    upper = [".wh.deleted", ".wh.tree", "opaque/.wh..wh..opq", "replaced", "was-folder"]
+    upper += [".wh.link", ".wh.first"]
+    before = stored(cordon)
+    files = oci.layout([tar(lower), tar(entry(name) for name in upper)])
+    cordon("image", "import", oci.write_folder(cordon.root / "layered", files))
+    kept = b"".join(path.read_bytes() for path in stored(cordon) - before)
+    assert b"has two names" in kept and b"private" not in kept
+
+
 def test_layers_are_flattened_and_a_bare_image_runs(cordon):
     cordon.own_templates()
     lower = tar(
