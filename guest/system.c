@@ -117,6 +117,25 @@ static void add_user(void)
         die("cannot make the user's folders");
 }
 
+/* The project is a file system of its own, and pnpm would make a store at the top of that. */
+static void place_pnpm_store(const char *home, uid_t owner)
+{
+    static const struct {
+        const char *file, *key;
+    } formats[] = { { "rc", "store-dir=" }, { "config.yaml", "storeDir: " } };
+    autofree char *folder = format("%s/.config/pnpm", home);
+
+    if (exists(folder) || !make_folders(folder, owner))
+        return;
+    for (size_t i = 0; i < LENGTH(formats); i++) {
+        autofree char *path = format("%s/%s", folder, formats[i].file);
+        autofree char *line = format("%s%s/.local/share/pnpm/store\n", formats[i].key, home);
+
+        if (!write_text(path, O_EXCL, line) || chown(path, owner, owner) < 0)
+            die("cannot write %s", path);
+    }
+}
+
 static void replace_text(const char *path, const char *text)
 {
     unlink(path);
@@ -170,6 +189,8 @@ void system_prepare(void)
         write_text(settings[i].path, O_TRUNC, settings[i].value);
     make_files();
     add_user();
+    place_pnpm_store(CORDON_GUEST_HOME, CORDON_GUEST_UID);
+    place_pnpm_store("/root", 0);
     set_limits();
     random_device = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
 }
