@@ -25,9 +25,9 @@ static void print_entry(json_t *entry, gboolean as_json)
 }
 
 static gboolean print_new_entries(const CordonArgs *args, const char *folder, goffset *offset,
-                                  GError **error)
+                                  gboolean running, GError **error)
 {
-    g_autoptr(json_t) entries = cordon_record_load_from(folder, offset, error);
+    g_autoptr(json_t) entries = cordon_record_load_from(folder, offset, running, error);
     json_t *entry;
     gsize i;
 
@@ -50,12 +50,11 @@ static int run_log(const CordonArgs *args, GError **error)
 
     while (workspace) {
         /* Asked first, so that the last read comes after the last entry. */
-        gboolean more = cordon_args_has(args, "follow") &&
-                        cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING;
+        gboolean running = cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING;
 
-        if (!print_new_entries(args, workspace->dir, &offset, error))
+        if (!print_new_entries(args, workspace->dir, &offset, running, error))
             break;
-        if (!more)
+        if (!running || !cordon_args_has(args, "follow"))
             return 0;
         g_usleep(FOLLOW_INTERVAL);
     }

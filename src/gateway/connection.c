@@ -6,7 +6,7 @@
 #include "gateway/connection.h"
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/message.h"
 #include "gateway/exchange.h"
 
 #include <poll.h>
@@ -112,6 +112,24 @@ static void record(CordonConnection *connection, const char *verdict, const char
     cordon_gateway_record(connection->gateway, "connection", entry);
 }
 
+gboolean cordon_connection_announce(const CordonConnection *connection, const char *event,
+                                    json_t *entry)
+{
+    g_auto(CordonMessage) reply = { 0 };
+    json_t *request = json_pack("{ss ss sO}", "op", "record", "event", event, "fields", entry);
+
+    return cordon_message_send(connection->line, request, NULL, 0, NULL) &&
+           cordon_message_receive(connection->line, &reply, NULL) &&
+           json_object_update(entry, reply.body) == 0;
+}
+
+static gboolean announce_allowed(const CordonConnection *connection)
+{
+    g_autoptr(json_t) entry = cordon_connection_entry(connection);
+
+    return cordon_connection_announce(connection, "connection", entry);
+}
+
 static Speech listen_to_guest(CordonLink *guest, int timeout_ms)
 {
     char start[16] = "";
@@ -163,8 +181,8 @@ static void relay(CordonConnection *connection)
         record(connection, refused ? "refused" : "failed", error->message, NULL);
         return;
     }
-    record(connection, "allowed", NULL, NULL);
-    cordon_relay(connection);
+    if (announce_allowed(connection))
+        cordon_relay(connection);
 }
 
 static gboolean accept_tls(CordonConnection *connection)
@@ -192,8 +210,7 @@ static void inspect(CordonConnection *connection)
         record(connection, "refused", "it is granted for HTTP only",
                connection->keys->len > 0 || connection->route == CORDON_GATEWAY_BRIDGE ? NULL
                                                                                        : rule);
-    } else if (speech != SPEAKS_TLS || accept_tls(connection)) {
-        record(connection, "allowed", NULL, NULL);
+    } else if ((speech != SPEAKS_TLS || accept_tls(connection)) && announce_allowed(connection)) {
         serve_requests(connection);
     }
 }

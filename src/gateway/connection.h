@@ -33,6 +33,10 @@ void cordon_entry_deny(json_t *entry, const char *verdict, const char *reason, c
 /* Sets a text that the guest or a server had a hand in, cut to a length. NULL sets nothing. */
 void cordon_entry_set_text(json_t *entry, const char *key, const char *text);
 
+/* Waits until @entry is in the record, and gives it the "id" that it got there, if any. */
+gboolean cordon_connection_announce(const CordonConnection *connection, const char *event,
+                                    json_t *entry);
+
 /* Returns: the upstream's host, and its port unless that goes without saying. */
 char *cordon_upstream_authority(const CordonConnection *connection);
 /* Sets @connection->upstream. @refused tells a decision of the supervisor's from a failure. */

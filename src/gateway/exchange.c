@@ -305,7 +305,6 @@ static void record(CordonExchange *exchange)
     /* A refused connection has its entry already. */
     if (connection->route == CORDON_GATEWAY_REFUSE)
         return;
-    json_object_set_new(exchange->entry, "tls", json_boolean(connection->guest->tls));
     set_number(exchange->entry, "status", exchange->status);
     set_number(exchange->entry, "sent", exchange->sent);
     set_number(exchange->entry, "received", exchange->received);
@@ -321,6 +320,7 @@ gboolean cordon_exchange_serve(CordonConnection *connection)
     g_autoptr(json_t) entry = cordon_connection_entry(connection);
     CordonExchange exchange = { .connection = connection, .request = request, .entry = entry };
 
+    json_object_set_new(entry, "tls", json_boolean(connection->guest->tls));
     if (cordon_read_head(connection->guest, request, -1, &error))
         judge(&exchange);
     else if (error)

@@ -391,6 +391,10 @@ void cordon_exchange_forward(CordonExchange *exchange)
     if (!cordon_exchange_spend(exchange, CORDON_COUNT_REQUESTS, 1) ||
         !cordon_exchange_spend(exchange, CORDON_COUNT_UPLOADED, size))
         return;
+    if (!cordon_connection_announce(exchange->connection, "begin", exchange->entry)) {
+        cordon_exchange_fail(exchange, "the request could not be recorded, so it was not sent");
+        return;
+    }
 
     /* A server may close an idle connection just as a request sets out. */
     if (keep_upstream(exchange->connection)) {

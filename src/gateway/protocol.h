@@ -19,6 +19,9 @@
  * is "plain" HTTP, and gets a socket to wherever the supervisor has decided that connection leads.
  * With the socket may come "proxy" and its "authorization"; in its place, "error" and whether that
  * was a "refusal".
+ *
+ * A "record" on a line is answered, with the entry's "id", once it is in the file. Nothing is sent
+ * to a server before that answer, so no crash of either process leaves a request unrecorded.
  */
 #pragma once
 

@@ -182,6 +182,22 @@ int cordon_dial_proxy(const char *url, char **authorization, GError **error)
     return fd;
 }
 
+gboolean cordon_proxy_check_name(const char *host, CordonGrant grant, gboolean *refused,
+                                 GError **error)
+{
+    g_autoptr(Addresses) found = NULL;
+
+    *refused = FALSE;
+    if (getaddrinfo(host, NULL, &(Addresses){ .ai_socktype = SOCK_STREAM }, &found) != 0)
+        return TRUE;
+
+    g_autoptr(GArray) own = own_addresses(error);
+    for (const Addresses *next = found; own && next && !*refused; next = next->ai_next)
+        *refused =
+            !cordon_address_check(next->ai_addr, grant, (const void *)own->data, own->len, error);
+    return own && !*refused;
+}
+
 static gboolean item_covers(const char *item, const char *host, guint16 port)
 {
     g_autofree char *name = NULL;

@@ -13,5 +13,12 @@ int cordon_dial(const char *host, guint16 port, CordonGrant grant, gboolean *ref
 /* Dials the proxy at @url. @authorization becomes a Proxy-Authorization value, or NULL. */
 int cordon_dial_proxy(const char *url, char **authorization, GError **error);
 
+/*
+ * The address check for a name that a proxy will dial. The proxy may pick any of its addresses, so
+ * all must pass. A name that only the proxy can resolve is left to the proxy.
+ */
+gboolean cordon_proxy_check_name(const char *host, CordonGrant grant, gboolean *refused,
+                                 GError **error);
+
 /* Whether @no_proxy, a list as in that variable or NULL, covers this endpoint. */
 gboolean cordon_proxy_is_bypassed(const char *no_proxy, const char *host, guint16 port);

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/mutex.h"
+#include "base/process.h"
 #include "gateway/bridge/bridge.h"
 #include "gateway/protocol.h"
 #include "workspace/dial.h"
@@ -99,6 +100,8 @@ static int dial(const Line *line, const json_t *request, json_t *reply, gboolean
     const char *proxy = find_proxy(line, cordon_json_bool(request, "plain"));
     if (!proxy)
         return cordon_dial(line->host, line->port, line->grant, refused, error);
+    if (!cordon_proxy_check_name(line->host, line->grant, refused, error))
+        return -1;
     g_autofree char *authorization = NULL;
     int fd = cordon_dial_proxy(proxy, &authorization, error);
     json_object_set_new(reply, "proxy", json_true());
@@ -107,24 +110,49 @@ static int dial(const Line *line, const json_t *request, json_t *reply, gboolean
     return fd;
 }
 
-/* Returns: FALSE when the gateway is done with the connection. */
-static gboolean answer_dial(const Line *line, int socket)
+static gboolean answer_dial(const Line *line, const json_t *request, int socket)
 {
-    g_auto(CordonMessage) request = { 0 };
     g_autoptr(GError) error = NULL;
     gboolean refused = FALSE;
-
-    if (!cordon_message_receive(socket, &request, NULL))
-        return FALSE;
-
     json_t *reply = json_object();
-    cordon_autofd int fd = dial(line, request.body, reply, &refused, &error);
+    cordon_autofd int fd = dial(line, request, reply, &refused, &error);
+
     if (fd < 0) {
         g_autofree char *text = g_utf8_make_valid(error->message, -1);
         json_object_set_new(reply, "error", json_string(text));
         json_object_set_new(reply, "refusal", json_boolean(refused));
     }
     return cordon_message_send(socket, reply, &fd, fd >= 0, NULL);
+}
+
+/* Returns: the answer, or NULL if the entry is of no kind that a line carries, or comes too late.
+ */
+static json_t *take_entry(const Line *line, const json_t *request)
+{
+    CORDON_HOLD(&line->network->lock);
+    const char *event = cordon_json_string(request, "event");
+    json_t *fields = json_object_get(request, "fields");
+
+    if (!line->network->record || !event ||
+        !g_strv_contains(CORDON_STRV("connection", "begin"), event))
+        return NULL;
+    json_object_update_new(fields, json_pack("{ss si}", "host", line->host, "port", line->port));
+    cordon_network_note(line->network, event, fields);
+    return json_pack("{sO*}", "id", json_object_get(fields, "id"));
+}
+
+/* Returns: FALSE when the gateway is done with the connection. */
+static gboolean answer(const Line *line, int socket)
+{
+    g_auto(CordonMessage) request = { 0 };
+
+    if (!cordon_message_receive(socket, &request, NULL))
+        return FALSE;
+    if (g_strcmp0(cordon_json_string(request.body, "op"), "dial") == 0)
+        return answer_dial(line, request.body, socket);
+
+    json_t *reply = take_entry(line, request.body);
+    return reply && cordon_message_send(socket, reply, NULL, 0, NULL);
 }
 
 /* Needs the lock held. */
@@ -162,7 +190,7 @@ static void *serve_line(void *data)
 {
     cordon_autofd int socket = hand_over(data);
 
-    while (socket >= 0 && answer_dial(data, socket))
+    while (socket >= 0 && answer(data, socket))
         continue;
     line_free(data);
     return NULL;

@@ -66,6 +66,11 @@ void cordon_summary_add_entry(json_t *summary, const json_t *entry)
     }
 }
 
+void cordon_summary_count_request(json_t *summary)
+{
+    count_one(summary, "requests");
+}
+
 void cordon_summary_set_totals(json_t *summary, const json_t *totals)
 {
     for (const char *const *key = CORDON_STRV("requests", "uploaded", "downloaded", "tokens"); *key;

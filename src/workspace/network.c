@@ -89,7 +89,9 @@ void cordon_network_note(CordonNetwork *network, const char *event, json_t *fiel
     json_object_del(fields, "fix");
     if (fix)
         json_object_set_new(fields, "fix", json_string(fix));
-    if (!g_str_equal(event, "lookup"))
+    if (g_str_equal(event, "begin"))
+        cordon_summary_count_request(network->summary);
+    else if (!g_str_equal(event, "lookup"))
         cordon_summary_add_entry(network->summary, fields);
     if (network->record)
         cordon_record_add_rationed(network->record, event, json_incref(fields));

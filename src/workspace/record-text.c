@@ -47,7 +47,20 @@ static void append_sizes(GString *line, const json_t *entry)
     g_string_append_printf(line, ", sent %s, received %s", sent, received);
 }
 
-static void append_request(GString *line, const json_t *entry)
+static void append_outcome(GString *line, const json_t *entry)
+{
+    if (cordon_json_bool(entry, "unfinished")) {
+        g_string_append(line, " unfinished");
+        return;
+    }
+    if (cordon_json_int(entry, "status") != 0)
+        append_field(line, entry, "status", "");
+    else
+        g_string_append(line, " cancelled");
+    append_sizes(line, entry);
+}
+
+static void append_request(GString *line, const char *event, const json_t *entry)
 {
     gboolean tls = cordon_json_bool(entry, "tls");
     int port = (int)cordon_json_int(entry, "port");
@@ -59,11 +72,8 @@ static void append_request(GString *line, const json_t *entry)
     g_string_append(line, text_of(entry, "path"));
     if (!g_str_equal(text_of(entry, "verdict"), "allowed") && cordon_json_int(entry, "sent") == 0)
         return;
-    if (cordon_json_int(entry, "status") != 0)
-        append_field(line, entry, "status", "");
-    else
-        g_string_append(line, " cancelled");
-    append_sizes(line, entry);
+    if (g_str_equal(event, "request"))
+        append_outcome(line, entry);
     append_field(line, entry, "secrets", ", secret");
     append_field(line, entry, "model", ", model");
     append_field(line, entry, "input_tokens", ", tokens in");
@@ -74,8 +84,8 @@ static void append_request(GString *line, const json_t *entry)
 
 static void append_traffic(GString *line, const char *event, const json_t *entry)
 {
-    if (g_str_equal(event, "request")) {
-        append_request(line, entry);
+    if (g_str_equal(event, "request") || g_str_equal(event, "begin")) {
+        append_request(line, event, entry);
     } else {
         append_field(line, entry, "host", "");
         if (json_object_get(entry, "port"))

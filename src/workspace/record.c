@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,7 +115,8 @@ static Ration *find_ration(CordonRecord *record, const char *event, const json_t
     if (g_str_equal(event, "lookup"))
         return &record->rations[LOOKUPS];
     /* Not by verdict: the guest can have a request refused after most of it has gone out. */
-    if (g_str_equal(event, "relay") || cordon_json_int(fields, "sent") > 0)
+    if (g_str_equal(event, "begin") || g_str_equal(event, "relay") ||
+        cordon_json_int(fields, "sent") > 0)
         return &record->rations[REQUESTS];
     gboolean refused = g_strcmp0(cordon_json_string(fields, "verdict"), "refused") == 0;
     return &record->rations[refused ? REFUSALS : CONNECTIONS];
@@ -122,6 +124,10 @@ static Ration *find_ration(CordonRecord *record, const char *event, const json_t
 
 void cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields)
 {
+    /* The size is a number that no earlier start of this workspace can have used. */
+    if (g_str_equal(event, "begin"))
+        json_object_set_new(fields, "id", json_integer((json_int_t)record->size));
+
     Ration *ration = find_ration(record, event, fields);
     g_autofree char *line = format_entry(event, fields);
     gsize size = strlen(line);
@@ -150,7 +156,50 @@ void cordon_record_close(CordonRecord *record)
     g_free(record);
 }
 
-json_t *cordon_record_load_from(const char *folder, goffset *offset, GError **error)
+/* More than the id, or a gateway that had fallen to the guest could cover one request with another.
+ */
+static char *identify_request(const json_t *entry)
+{
+    g_autoptr(json_t) key = json_array();
+
+    for (const char *const *field = CORDON_STRV("id", "host", "port", "method", "path"); *field;
+         field++)
+        json_array_append(key, json_object_get(entry, *field));
+    return json_dumps(key, JSON_COMPACT);
+}
+
+/* Backwards, so that what became of a request is known by the time its "begin" is reached. */
+static json_t *join_requests(const json_t *entries, gboolean running)
+{
+    g_autoptr(json_t) ended = json_object();
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    json_t *joined = json_array();
+
+    for (gsize i = json_array_size(entries); i-- > 0;) {
+        json_t *entry = json_array_get(entries, i);
+        const char *event = cordon_json_string(entry, "event");
+        g_autofree char *key = json_object_get(entry, "id") ? identify_request(entry) : NULL;
+        gboolean begins = key && g_str_equal(event, "begin");
+
+        if (g_strv_contains(CORDON_STRV("start", "resume", "end"), event))
+            running = FALSE;
+        if (key && g_str_equal(event, "request"))
+            json_object_set_new(ended, key, json_true());
+        if (begins && json_object_del(ended, key) == 0)
+            continue;
+        if (begins && !running)
+            json_object_update_new(entry,
+                                   json_pack("{ss si si si sb}", "event", "request", "status", 0,
+                                             "sent", 0, "received", 0, "unfinished", TRUE));
+        g_ptr_array_add(kept, entry);
+    }
+    for (guint i = kept->len; i-- > 0;)
+        json_array_append(joined, kept->pdata[i]);
+    return joined;
+}
+
+json_t *cordon_record_load_from(const char *folder, goffset *offset, gboolean running,
+                                GError **error)
 {
     g_autofree char *path = g_build_filename(folder, CORDON_RECORD_NAME, NULL);
     g_autoptr(FILE) file = fopen(path, "re");
@@ -176,12 +225,12 @@ json_t *cordon_record_load_from(const char *folder, goffset *offset, GError **er
         if (cordon_json_string(entry, "event") && cordon_json_string(entry, "time"))
             json_array_append(entries, entry);
     }
-    return g_steal_pointer(&entries);
+    return join_requests(entries, running);
 }
 
 json_t *cordon_record_load(const char *folder, GError **error)
 {
     goffset offset = 0;
 
-    return cordon_record_load_from(folder, &offset, error);
+    return cordon_record_load_from(folder, &offset, FALSE, error);
 }

@@ -103,7 +103,8 @@ def check_names(user):
 
     with HttpServer(tell_address, address="0.0.0.0", port=80) as server, HttpServer() as proxy:
         env = {"http_proxy": proxy.url, "NO_PROXY": "web.test, .wild.test"}
-        guest = Guest.run(user, "--allow", "web.test", "--allow", "*.wild.test", env=env)
+        grants = ["web.test", "*.wild.test", "*.far.test", "named.far.test"]
+        guest = Guest.run(user, *(f"--allow={grant}" for grant in grants), env=env)
         guest(
             """
             socket.gethostbyname("data.refused.test")
@@ -131,9 +132,22 @@ def check_names(user):
             assert "--resolve" in guest.ask("http://web.test/")
         zone["a.wild.test"] = ["10.9.0.1"]
         assert status_of(guest.ask("http://a.wild.test/")) == 403
+        assert len(server.seen) == 3 and not proxy.seen
+        assert {name.split(".test")[0] for name in asked} == {"web", "a.wild"}
+
+        # The proxy dials nothing; it may choose any address, so one bad one is too many.
+        for name, addresses, status in [
+            ("a.far.test", ["192.0.2.1"], 200),
+            ("only-the-proxy-knows.far.test", [], 200),
+            ("named.far.test", ["10.9.0.1"], 200),
+            ("a.far.test", ["10.9.0.1"], 403),
+            ("a.far.test", ["192.0.2.1", "10.9.0.1"], 403),
+            ("named.far.test", ["127.0.0.1"], 403),
+        ]:
+            zone[name] = addresses
+            assert status_of(guest.ask(f"http://{name}/")) == status, (name, addresses)
         guest.close()
-    assert len(server.seen) == 3 and not proxy.seen
-    assert {name.split(".test")[0] for name in asked} == {"web", "a.wild"}
+    assert len(proxy.seen) == 3
 
 
 def test_names_are_resolved_only_once_granted_and_checked_at_each_dial():

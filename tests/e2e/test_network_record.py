@@ -1,10 +1,13 @@
 """Budgets end a run; the record and the closing summary say what happened."""
 
+import contextlib
 import json
+import os
+import signal
 import subprocess
 
 import pytest
-from harness import PATIENCE
+from harness import PATIENCE, descendants, wait_for
 from netguest import Guest, record
 from servers import HttpServer, TcpServer
 
@@ -86,6 +89,43 @@ def test_record_and_summary(cordon):
         assert "\x1b" not in cordon("log").stdout
         print('{"version":2}', file=file, flush=True)
         assert "newer" in cordon("log", status=125, stdout=subprocess.DEVNULL).stderr
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_a_crash_hides_no_request(cordon, everything):
+    file = cordon.workspaces / "net" / "record.jsonl"
+    on_arrival = []
+
+    def answer(request):
+        on_arrival.append(request.path in file.read_text())
+        if request.path == "/cut":
+            request.begin(200, {})
+            request.wait_for_hangup()
+        else:
+            request.reply()
+
+    def requests():
+        return [entry for entry in record(cordon, "net") if "path" in entry]
+
+    with HttpServer(answer) as server:
+        guest = Guest.run(cordon, "--allow", "web.test", *server.resolve("web.test"))
+        guest.ask("http://web.test/whole")
+        guest.entry("request", path="/whole")
+        guest("p = dial('web.test', 80); p.send(b'GET /cut HTTP/1.0\\r\\n\\r\\n')\nread(p, b'200')")
+        assert [entry["event"] for entry in requests()] == ["request", "begin"]
+        victims = descendants(guest.process.pid).items()
+        victims = [pid for pid, name in victims if everything or name == "cordon-gateway"]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in victims:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        guest.process.communicate(timeout=PATIENCE)
+
+    assert on_arrival == [True, True]
+    wait_for(lambda: all(entry["event"] == "request" for entry in requests()))
+    told = [(entry["path"], entry["status"], "unfinished" in entry) for entry in requests()]
+    assert told == [("/whole", 200, False), ("/cut", 0, True)]
+    assert "GET http://web.test/cut unfinished" in cordon("log", "net").stdout
 
 
 @pytest.mark.slow

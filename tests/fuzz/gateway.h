@@ -44,21 +44,47 @@ static int pair_new(int type, int *other)
     return pair[1];
 }
 
+typedef struct {
+    int line, upstream;
+    json_t *reply;
+} Supervisor;
+
+static gpointer supervise(gpointer data)
+{
+    Supervisor *supervisor = data;
+
+    for (;;) {
+        g_auto(CordonMessage) request = { 0 };
+
+        if (!cordon_message_receive(supervisor->line, &request, NULL))
+            return NULL;
+        if (!g_str_equal(cordon_json_string(request.body, "op"), "dial")) {
+            cordon_message_send(supervisor->line, json_object(), NULL, 0, NULL);
+            continue;
+        }
+        cordon_message_send(supervisor->line, json_incref(supervisor->reply), &supervisor->upstream,
+                            supervisor->upstream >= 0, NULL);
+        cordon_close(&supervisor->upstream);
+        json_object_set_new(supervisor->reply, "error", json_string("no second connection"));
+    }
+}
+
 /* Serves @stream to its end. The first dial gets @reply and @upstream. Takes all three. */
 static void serve(const char *host, CordonGatewayRoute route, int stream, json_t *reply,
                   int upstream)
 {
-    cordon_autofd int supervisor = -1;
-    int line = pair_new(SOCK_SEQPACKET, &supervisor);
-
-    g_assert_true(cordon_message_send(supervisor, reply, &upstream, 1, NULL));
-    shutdown(supervisor, SHUT_WR);
-    close(upstream);
-
+    Supervisor supervisor = { .upstream = upstream, .reply = reply };
+    int line = pair_new(SOCK_SEQPACKET, &supervisor.line);
     CordonConnection *connection =
         cordon_connection_new(gateway_get(), host, 443, route, stream, line);
+    GThread *thread = g_thread_new("supervisor", supervise, &supervisor);
+
     cordon_connection_serve(connection);
     cordon_connection_free(connection);
+    g_thread_join(thread);
+    close(supervisor.line);
+    cordon_close(&supervisor.upstream);
+    json_decref(reply);
     g_assert_cmpuint(gateway_get()->buffered, ==, 0);
 }
 

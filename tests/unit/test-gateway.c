@@ -1,4 +1,6 @@
 /* The gateway without a guest: message parsing, credentials, blanking, NO_PROXY, rations. */
+#include "base/file.h"
+#include "base/json.h"
 #include "gateway/credentials.h"
 #include "workspace/dial.h"
 #include "workspace/record.h"
@@ -209,6 +211,50 @@ static void test_free_entries_hide_nothing_that_was_sent(void)
     rmdir(folder);
 }
 
+static void test_a_request_is_read_back_once(void)
+{
+    static const struct {
+        const char *event, *path;
+        int ends; /* which earlier entry's id it has, or -1 */
+    } entries[] = {
+        { "request", "/released-format", -1 },
+        { "begin", "/a", -1 },
+        { "begin", "/a", -1 },
+        { "begin", "/covered", -1 },
+        { "request", "/a", 2 },
+        { "request", "/cover", 3 },
+        { "resume", NULL, -1 },
+        { "begin", "/open", -1 },
+    };
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    CordonRecord *record = cordon_record_open(folder, NULL);
+    g_autoptr(json_t) written = json_array();
+    g_autoptr(GString) told = g_string_new(NULL);
+    goffset offset = 0;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(entries); i++) {
+        json_t *id = json_object_get(json_array_get(written, (gsize)entries[i].ends), "id");
+        json_t *fields = json_pack("{ss* sO*}", "path", entries[i].path, "id", id);
+
+        json_array_append(written, fields);
+        cordon_record_add_rationed(record, entries[i].event, fields);
+    }
+    cordon_record_close(record);
+
+    g_autoptr(json_t) loaded = cordon_record_load_from(folder, &offset, TRUE, NULL);
+    for (gsize i = 0; i < json_array_size(loaded); i++) {
+        const json_t *entry = json_array_get(loaded, i);
+        const char *path = cordon_json_string(entry, "path");
+
+        g_string_append_printf(told, "%s%s%s ", cordon_json_string(entry, "event"),
+                               path ? path : "", cordon_json_bool(entry, "unfinished") ? "?" : "");
+    }
+    g_assert_cmpstr(told->str, ==,
+                    "request/released-format request/a? request/covered? request/a request/cover "
+                    "resume begin/open ");
+    cordon_remove_tree(folder, NULL);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -221,5 +267,6 @@ int main(int argc, char **argv)
     g_test_add_func("/blanker/base64", test_base64_is_blanked_at_every_offset);
     g_test_add_func("/proxy/bypass", test_no_proxy_stops_at_label_boundary);
     g_test_add_func("/record/rations", test_free_entries_hide_nothing_that_was_sent);
+    g_test_add_func("/record/once", test_a_request_is_read_back_once);
     return g_test_run();
 }
