@@ -2,7 +2,12 @@
  * ssh's ProxyCommand is cordon itself, which runs sshd in the guest on the other end of the pipes.
  * That server is as hostile as the rest of the guest, so what matters is the client's settings: it
  * is offered no key, no agent and no display.
+ *
+ * What ssh prints to a terminal must pass the filter. So when the user starts ssh there, the entry
+ * in its config has cordon take its descriptors and run it again behind the filter, and the
+ * ProxyCommand serves no client that still has a terminal.
  */
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,10 +25,13 @@
 #include "workspace/pump.h"
 #include "workspace/record.h"
 #include "workspace/session.h"
+#include "workspace/ssh-client.h"
+#include "workspace/ssh-master.h"
 
 static const CordonOption options[] = {
     { "config", 0, NULL, "Print an entry for ~/.ssh/config" },
     { "stdio", 0, NULL, "Speak SSH on standard input and output, as a ProxyCommand" },
+    { "filter", 0, NULL, "Filter the terminal of the ssh that runs this, as a Match exec" },
     { NULL },
 };
 
@@ -41,13 +49,15 @@ static const char *const settings[] = {
     "ForwardAgent no",
     "ForwardX11 no",
     "Tunnel no",
+    "ControlMaster no",
+    "ControlPath none",
     NULL,
 };
 
 /* ssh expands % and hands the line to a shell. An editor starts it without our environment. */
-static char *proxy_setting(const char *name)
+static char *own_command(const char *before, const char *name, const char *option)
 {
-    g_autoptr(GString) line = g_string_new("ProxyCommand env");
+    g_autoptr(GString) line = g_string_new(before);
     g_autofree char *self = cordon_self_path(), *program = g_shell_quote(self);
     const char *const variables[] = { "CORDON_HOME", "XDG_STATE_HOME" };
 
@@ -60,9 +70,27 @@ static char *proxy_setting(const char *name)
 
         g_string_append_printf(line, " %s=%s", variables[i], quoted);
     }
-    g_string_append_printf(line, " %s ssh %s --stdio", program, name);
+    g_string_append_printf(line, " %s ssh %s %s", program, name, option);
     g_string_replace(line, "%", "%%", 0);
     return g_string_free(g_steal_pointer(&line), FALSE);
+}
+
+static char *proxy_setting(const char *name)
+{
+    return own_command("ProxyCommand env", name, "--stdio");
+}
+
+static gboolean check_client(const char *name, GError **error)
+{
+    g_autoptr(CordonSshClient) client = cordon_ssh_client_find();
+
+    if (client != NULL && client->terminal)
+        return cordon_fail(error,
+                           "this ssh would give the guest your terminal unfiltered; use `cordon "
+                           "ssh %s`, or put what `cordon ssh %s --config` prints first in your "
+                           "ssh config",
+                           name, name);
+    return client == NULL || cordon_ssh_client_check(client, error);
 }
 
 static int serve(const CordonSession *session, GError **error)
@@ -70,7 +98,8 @@ static int serve(const CordonSession *session, GError **error)
     g_autofree char *file = cordon_data_path("sshd.sh"), *script = NULL;
     CordonExit exit;
 
-    if (!g_file_get_contents(file, &script, NULL, error) ||
+    if (!check_client(cordon_session_workspace(session)->name, error) ||
+        !g_file_get_contents(file, &script, NULL, error) ||
         !cordon_record_add(cordon_session_workspace(session)->dir, "ssh", NULL, error) ||
         !cordon_session_exec(session,
                              &(CordonExec){ .argv = CORDON_STRV("sh", "-c", script), .root = TRUE },
@@ -81,6 +110,21 @@ static int serve(const CordonSession *session, GError **error)
     return exit.status;
 }
 
+/* Left out if ssh could not read it. A terminal is then refused, with the advice to use `cordon
+ * ssh`. */
+static void print_filter_entry(const char *name)
+{
+    g_autofree char *path = cordon_ssh_master_path();
+    g_autofree char *command = own_command("exec env", name, "--filter");
+    g_autoptr(GString) escaped = g_string_new(path);
+
+    if (path == NULL || strpbrk(command, "\"\\") != NULL || strpbrk(path, "\"\\$") != NULL)
+        return;
+    g_string_replace(escaped, "%", "%%", 0);
+    printf("Match originalhost cordon-%s exec \"%s\"\n    ControlPath \"%s\"\n", name, command,
+           escaped->str);
+}
+
 static int print_config(const char *name, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
@@ -88,6 +132,7 @@ static int print_config(const char *name, GError **error)
 
     if (workspace == NULL)
         return -1;
+    print_filter_entry(name);
     printf("Host cordon-%s\n    %s\n", name, proxy);
     for (gsize i = 0; settings[i] != NULL; i++)
         printf("    %s\n", settings[i]);
@@ -122,14 +167,14 @@ static int attend(GPid ssh, const sigset_t *signals)
         int number = sigwaitinfo(signals, NULL);
 
         if (number > 0 && number != SIGCHLD)
-            kill(ssh, number);
+            kill(ssh, number == SIGIO ? SIGTERM : number);
         if (waitid(P_PID, (id_t)ssh, &child, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) < 0)
             return -1;
         if (child.si_pid != 0 && child.si_code != CLD_STOPPED)
             return cordon_wait(ssh);
-        /* Its ~^Z stops only ssh itself, and the shell is waiting for cordon. */
+        /* Its ~^Z stops only ssh itself, and the shell is waiting for another of the job. */
         if (child.si_pid != 0) {
-            raise(SIGTSTP);
+            kill(0, SIGTSTP);
             kill(ssh, SIGCONT);
         }
     }
@@ -141,6 +186,7 @@ static void hold_signals(sigset_t *signals)
     sigaddset(signals, SIGCHLD);
     sigaddset(signals, SIGHUP);
     sigaddset(signals, SIGINT);
+    sigaddset(signals, SIGIO);
     sigaddset(signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, signals, NULL);
 }
@@ -194,10 +240,38 @@ static int start_client(const char *name, const char *const *command, GError **e
     return run_filtered((const char *const *)argv, error);
 }
 
+/* Returns: 0 to have the Match apply, and so lead the client to its master. */
+static int filter_client(GError **error)
+{
+    g_autoptr(CordonSshClient) client = cordon_ssh_client_find();
+    CordonSshSession session;
+
+    if (client == NULL || !client->terminal)
+        return 1;
+    if (!cordon_ssh_master_start(client->pid, &session, error))
+        return -1;
+    if (session.socket < 0)
+        return 0;
+
+    g_auto(GStrv) argv = cordon_ssh_client_command(client, "-oControlPath=none");
+    for (int i = 0; i < 3; i++)
+        dup2(session.fds[i], i);
+    /* SIGIO says that the client has been killed. */
+    fcntl(session.socket, F_SETOWN, getpid());
+    fcntl(session.socket, F_SETFL, O_ASYNC);
+
+    int status = run_filtered((const char *const *)argv, error);
+    if (status >= 0)
+        cordon_ssh_master_finish(&session, status);
+    return status;
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     if (cordon_args_has(args, "config"))
         return print_config(args->words[0], error);
+    if (cordon_args_has(args, "filter"))
+        return filter_client(error);
     g_autoptr(CordonSession) session = cordon_session_open(args->words[0], error);
 
     if (session == NULL)

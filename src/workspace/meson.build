@@ -13,6 +13,8 @@ core_sources += files(
   'session-changes.c',
   'session.c',
   'signals.c',
+  'ssh-client-linux.c',
+  'ssh-master-linux.c',
   'standby.c',
   'terminal-filter.c',
   'terminal.c',

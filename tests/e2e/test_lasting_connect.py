@@ -163,15 +163,55 @@ def test_openssh_runs_a_command_and_copies_a_file(cordon):
     assert b"forwardagent no" in settings and b"pubkeyauthentication false" in settings
 
 
-def test_ssh_is_suspended_and_resumed_as_one_job(cordon):
+def write_entry(cordon):
+    config = cordon.home / "config"
+    # A final Match, as Fedora has, makes ssh read everything twice.
+    config.write_text(cordon("ssh", "work", "--config").stdout + "Match final all\n")
+    return config
+
+
+def test_the_users_own_ssh_gets_a_filtered_terminal_and_lends_nothing(cordon):
     cordon("create", "work")
+    config = write_entry(cordon)
+    entry = config.read_text()
+    attack = r"printf '\033]52;c;aG''k=\a\033[31m'"
+
+    def ssh(*words, **options):
+        return Terminal(cordon, "-F", config, *words, executable="/usr/bin/ssh", **options)
+
+    first = ssh("cordon-work")
+    second = ssh("cordon-work", f"{attack} >&2; exit 5", stdout=subprocess.DEVNULL)
+    first.expect(b"$ ")
+    first.type(f"{attack}; stty size; exit 4\r".encode())
+    first.expect(b"stty size")
+    first.expect(b"\x1b[31m40 120")
+    assert first.wait() == 4 and first.restored()
+    assert second.wait() == 5 and b"\x1b[31m" in second.output
+    assert b"aGk=" not in first.output + second.output
+
+    for text, said in [
+        (entry[entry.index("Host ") :], b"unfiltered"),
+        (entry + "RemoteForward 2222 localhost:9\n", b"remote port forwarding"),
+        ("ForwardAgent yes\n" + entry, b"agent forwarding"),
+        (entry + "SendEnv LANG MY_*\n", b"$MY_KEY"),
+    ]:
+        config.write_text(text)
+        refused = ssh("cordon-work", "touch reached", env={"MY_KEY": "private"})
+        assert refused.wait() == 255 and said in refused.output
+    assert inside(cordon, "ls") == "README.md\n"
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_ssh_is_suspended_and_resumed_as_one_job(cordon, own):
+    cordon("create", "work")
+    command = f"ssh -F {write_entry(cordon)} cordon-work" if own else f"{cordon.program} ssh work"
     shell = Terminal(cordon, "--norc", "-i", executable="/bin/bash")
-    shell.type(f"{cordon.program} ssh work\recho in-$USER\r".encode())
+    shell.type(f"{command}\recho in-$USER\r".encode())
     shell.expect(b"in-user")
     shell.type(b"\r~\x1a")
     shell.expect(b"Stopped")
     shell.expect(b"$ ")
     shell.type(b"fg; exit\r")
-    shell.expect(b"ssh work")
+    shell.expect(command[-8:].encode())
     shell.type(b"[ $USER = user ] && exit 7\r")
     assert shell.wait() == 7
