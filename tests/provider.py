@@ -75,19 +75,33 @@ def responses(call: Call | None) -> Iterator[bytes]:
     yield event("response.completed", response={"id": "resp_1", "usage": usage})
 
 
+def chat(call: Call | None) -> Iterator[bytes]:
+    delta: dict[str, Any] = {"role": "assistant", "content": DONE}
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        tool = {"index": 0, "id": f"call_{call[0]}", "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [tool]}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}
+    yield f"data: {json.dumps({'id': 'chat_1', 'model': MODEL, 'choices': [choice]})}\n\n".encode()
+    yield b"data: [DONE]\n\n"
+
+
 def candidates(part: dict[str, Any]) -> dict[str, Any]:
     usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return {"candidates": [candidate], "usageMetadata": usage}
+    reply = {"candidates": [candidate], "usageMetadata": usage}
+    return reply | {"response": reply}  # where a subscription's client looks
 
 
 def answer(request: Request) -> None:
     path = request.path.partition("?")[0]
     if path == "/v1/models":
         request.reply_json({"object": "list", "data": [{"id": MODEL, "object": "model"}]})
-    elif path == "/v1/messages":
+    elif path.endswith("/v1/messages"):
         request.stream(messages(next_call(request)))
-    elif path == "/v1/responses":
+    elif path.endswith("/chat/completions"):
+        request.stream(chat(next_call(request)))
+    elif path.endswith("/responses"):
         request.stream(responses(next_call(request)))
     elif path.endswith(":streamGenerateContent"):
         call = next_call(request)

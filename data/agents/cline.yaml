@@ -22,6 +22,11 @@ local:
   setup: cline auth -p openai-compatible -b "$OPENAI_BASE_URL" -k local -m "$CORDON_MODEL" >/dev/null
 login:
   sign-in: exec cline auth "$@"
+  renew: |
+    file=~/.cline/data/settings/providers.json
+    sed -i 's/"expiresAt": *[0-9][0-9]*/"expiresAt": 1/' $file
+    cline 'Reply with OK.' || true
+    grep -q '"expiresAt": *[0-9][0-9]' $file
   sign-in-allow:
     - api.cline.bot
     - api.workos.com

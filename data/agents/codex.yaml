@@ -26,9 +26,10 @@ local:
   setup: provider="name = \"Local\", base_url = \"$OPENAI_BASE_URL\""
 login:
   sign-in: exec codex login --device-auth "$@"
-  # It renews a login that it believes to be old.
+  # It renews a login that it believes to be old, and goes by the date only if the token has none.
   renew: |
-    sed -i 's/"last_refresh": *"[^"]*"/"last_refresh": "2001-01-01T00:00:00Z"/' ~/.codex/auth.json
+    sed -i -e 's/"last_refresh": *"[^"]*"/"last_refresh": "2001-01-01T00:00:00Z"/' \
+      -e 's/"access_token": *"[^"]*"/"access_token": "expired"/' ~/.codex/auth.json
     codex exec --skip-git-repo-check -c 'web_search="disabled"' 'Reply with OK.' || true
     ! grep -q 2001-01-01T ~/.codex/auth.json
   sign-in-allow:

@@ -22,13 +22,18 @@ login:
     echo '{"security": {"auth": {"selectedType": "oauth-personal"}}}' >~/.gemini/settings.json
     echo 'Sign in, then leave with /quit.'
     exec gemini --skip-trust "$@"
+  renew: |
+    sed -i 's/"expiry_date": *[0-9]*/"expiry_date": 1/' ~/.gemini/oauth_creds.json
+    echo '{"security": {"auth": {"selectedType": "oauth-personal"}}}' >~/.gemini/settings.json
+    gemini --skip-trust -p 'Reply with OK.' || true
+    grep -q '"expiry_date": *[0-9][0-9]' ~/.gemini/oauth_creds.json
+  sign-in-allow:
+    - POST oauth2.googleapis.com/token
   files:
     - .gemini/oauth_creds.json
     - .gemini/google_accounts.json
-  # Its refresh token can be used again, so each run renews its own copy.
   allow:
     - POST cloudcode-pa.googleapis.com
-    - POST oauth2.googleapis.com/token
     - POST oauth2.googleapis.com/tokeninfo
     - GET www.googleapis.com/oauth2/v2/userinfo
   env:

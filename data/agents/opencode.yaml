@@ -41,7 +41,8 @@ login:
   files:
     - .local/share/opencode/auth.json
   allow:
-    - opencode.ai
+    - opencode.ai/inference/*
+    - opencode.ai/zen/*
 start: |
   mkdir -p ~/.config/opencode
   cat >~/.config/opencode/opencode.json <<EOF

@@ -150,8 +150,8 @@ char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *a
     if (!cordon_agent_check_access(profile, access, &missing))
         g_string_append_printf(text, "  %s\n", missing->message);
     if (access != NULL && access == profile->login)
-        g_string_append(text, "  It uses your stored login. Unlike a key, that token is inside the "
-                              "VM, within the agent's reach.\n");
+        g_string_append(text, "  It uses your stored login. Unlike a key, its access token is "
+                              "within the agent's reach; the gateway keeps it to the provider.\n");
     for (gsize i = 0; !policy->untrusted && profile->comfort[i] != NULL; i++) {
         g_autofree char *path = g_build_filename(g_get_home_dir(), profile->comfort[i], NULL);
 

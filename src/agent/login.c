@@ -1,27 +1,37 @@
 #include "agent/login.h"
 
 #include "agent/agent.h"
+#include "agent/tokens.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "review/fingerprints.h"
+#include "wire/service.h"
 #include "workspace/network.h"
 #include "workspace/parcel.h"
+#include "workspace/secrets.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #define LOGIN_MAX (1u << 20)
-/*
- * Refresh tokens are often good for one use, so a project's run, whose files are thrown away,
- * must not be the one to spend them. It gets a token that was renewed at most this long ago.
- */
+#define TOKENS_MAX ((gsize)48 * 1024) /* they travel in one message */
+/* A run cannot renew its token, so it gets one with most of its life left. */
+#define RENEW_AFTER_SHARE 4
 #define RENEW_AFTER_SECONDS (2L * 3600)
 #define RENEW_LIMIT_MS (5L * 60 * 1000)
+
+struct CordonLogin {
+    GHashTable *files; /* path -> GBytes */
+    CordonTokenSet *tokens;
+    json_t *for_gateway;
+};
 
 static char *login_path(const CordonProfile *profile)
 {
@@ -41,14 +51,6 @@ gboolean cordon_login_exists(const CordonProfile *profile)
     g_autofree char *path = login_path(profile);
 
     return profile->login != NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR);
-}
-
-gboolean cordon_login_copy_in(const CordonProfile *profile, const CordonSession *session,
-                              GError **error)
-{
-    g_autofree char *path = login_path(profile);
-
-    return cordon_parcel_restore(session, path, error);
 }
 
 /* The user's machine and routes, the login's hosts, and no project, secret or standing grant. */
@@ -145,15 +147,17 @@ gboolean cordon_login_forget(const CordonProfile *profile, GError **error)
                            : cordon_fail_errno(error, "cannot delete %s", path);
 }
 
-static gboolean renew(const CordonProfile *profile, const CordonSession *session, GError **error)
+static gboolean run_renewal(const CordonProfile *profile, const CordonSession *session,
+                            GError **error)
 {
     g_auto(GStrv) argv = cordon_agent_command(profile, profile->login, profile->renew, NULL);
     CordonExec exec = { .argv = (const char *const *)argv,
                         .last = TRUE,
                         .timeout_ms = RENEW_LIMIT_MS };
+    g_autofree char *path = login_path(profile);
     CordonExit exit;
 
-    if (!cordon_login_copy_in(profile, session, error) ||
+    if (!cordon_parcel_restore(session, path, error) ||
         !cordon_session_exec(session, &exec, (int[]){ -1, -1, -1 }, &exit, error))
         return FALSE;
     if (exit.status != 0)
@@ -161,24 +165,137 @@ static gboolean renew(const CordonProfile *profile, const CordonSession *session
     return store(profile, session, error);
 }
 
-gboolean cordon_login_renew(const CordonProfile *profile, const CordonFlag *flags, GError **error)
+static gboolean renew(const CordonProfile *profile, const CordonFlag *flags, GError **error)
 {
-    g_autofree char *path = login_path(profile);
-    cordon_autofd int lock = lock_login(profile, error);
-    struct stat info;
-
-    if (lock < 0)
-        return FALSE;
-    if (profile->renew == NULL || stat(path, &info) < 0 ||
-        time(NULL) - info.st_mtime < RENEW_AFTER_SECONDS)
-        return TRUE;
-
     cordon_say("renewing your %s login", profile->title);
     g_autoptr(CordonPolicy) policy = load_policy(profile, flags, FALSE, error);
     g_autoptr(CordonSession) session = policy != NULL ? start(profile, policy, error) : NULL;
     if (session == NULL)
         return FALSE;
 
-    gboolean renewed = renew(profile, session, error);
+    gboolean renewed = run_renewal(profile, session, error);
     return cordon_session_close(session, renewed ? error : NULL) && renewed;
+}
+
+static gboolean is_due(const CordonProfile *profile, gint64 expiry)
+{
+    g_autofree char *path = login_path(profile);
+    struct stat info;
+
+    if (profile->renew == NULL || stat(path, &info) < 0)
+        return FALSE;
+
+    gint64 age = time(NULL) - info.st_mtime;
+    return age >= RENEW_AFTER_SECONDS ||
+           (expiry > 0 && age >= (expiry - info.st_mtime) / RENEW_AFTER_SHARE);
+}
+
+/* The provider is what the login's rules name; if it has none, what the profile's other rules do.
+ */
+static json_t *provider_rules(const CordonProfile *profile)
+{
+    json_t *rules = cordon_json_from_strv((const char *const *)profile->login->allow);
+
+    if (json_array_size(rules) > 0)
+        return rules;
+    for (guint i = 0; i < profile->settings->len; i += 2) {
+        if (g_str_equal(profile->settings->pdata[i], "allow"))
+            json_array_append_new(rules, json_string(profile->settings->pdata[i + 1]));
+    }
+    return rules;
+}
+
+static CordonLogin *load(const CordonProfile *profile, GError **error)
+{
+    g_autofree char *path = login_path(profile);
+    GHashTable *files = cordon_parcel_load(path, LOGIN_MAX, error);
+    gpointer name, bytes;
+    GHashTableIter iter;
+    gsize total = 0;
+
+    if (files == NULL)
+        return NULL;
+
+    g_autoptr(CordonLogin) login = g_new(CordonLogin, 1);
+    json_t *values = json_array();
+    *login =
+        (CordonLogin){ files, cordon_token_set_new(),
+                       json_pack("{so so}", "tokens", values, "rules", provider_rules(profile)) };
+    g_hash_table_iter_init(&iter, files);
+    while (g_hash_table_iter_next(&iter, &name, &bytes))
+        g_hash_table_iter_replace(&iter, cordon_token_set_take(login->tokens, name, bytes));
+    for (char **value = (char **)login->tokens->values->pdata; *value != NULL; value++) {
+        json_array_append_new(values, json_string(*value));
+        total += strlen(*value);
+    }
+    if (total <= TOKENS_MAX)
+        return g_steal_pointer(&login);
+    cordon_fail(error,
+                "the %s login holds too many tokens to watch; list fewer files in its profile, "
+                "and sign in again",
+                profile->title);
+    return NULL;
+}
+
+CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *flags,
+                               GError **error)
+{
+    cordon_autofd int lock = lock_login(profile, error);
+    g_autoptr(GError) stale = NULL;
+
+    cordon_secrets_protect_process();
+    g_autoptr(CordonLogin) login = lock >= 0 ? load(profile, error) : NULL;
+    if (login == NULL)
+        return NULL;
+
+    gint64 expiry = login->tokens->expiry;
+    if (is_due(profile, expiry) && renew(profile, flags, &stale))
+        return load(profile, error);
+    if (stale != NULL)
+        cordon_say("the login was not renewed (%s); if it has expired, run `cordon login %s`",
+                   stale->message, profile->name);
+    else if (expiry > 0 && expiry < time(NULL))
+        cordon_say("the login has expired and its profile has no renew:; run `cordon login %s`",
+                   profile->name);
+    return g_steal_pointer(&login);
+}
+
+void cordon_login_free(CordonLogin *login)
+{
+    g_hash_table_unref(login->files);
+    cordon_token_set_free(login->tokens);
+    json_decref(login->for_gateway);
+    g_free(login);
+}
+
+json_t *cordon_login_for_gateway(const CordonLogin *login)
+{
+    return login->for_gateway;
+}
+
+gboolean cordon_login_copy_in(const CordonLogin *login, const CordonSession *session,
+                              GError **error)
+{
+    gpointer path, bytes;
+    GHashTableIter iter;
+
+    /* First, so that the changes of a run that is killed are judged with them too. */
+    if (!cordon_fingerprints_add(cordon_session_workspace(session)->dir,
+                                 (const char *const *)login->tokens->values->pdata, error))
+        return FALSE;
+
+    cordon_autofd int stream = cordon_home_open(session, error);
+    g_hash_table_iter_init(&iter, login->files);
+    while (stream >= 0 && g_hash_table_iter_next(&iter, &path, &bytes)) {
+        CordonWireRecord record = { .kind = CORDON_RECORD_FILE,
+                                    .mode = 0600,
+                                    .mtime = time(NULL),
+                                    .size = g_bytes_get_size(bytes),
+                                    .path = path };
+
+        if (!cordon_wire_record_send(stream, &record) ||
+            !cordon_wire_write(stream, g_bytes_get_data(bytes, NULL), record.size))
+            return cordon_fail_errno(error, "cannot copy the login into the guest");
+    }
+    return stream >= 0 && cordon_home_finish(stream, error);
 }

@@ -1,6 +1,6 @@
 /*
  * Subscription logins. The stored copy is only ever written from a VM that has seen no project:
- * a project's run gets a copy, and nothing it does to that copy comes back.
+ * a project's run gets a copy without refresh tokens, and nothing it does to that copy comes back.
  */
 #pragma once
 
@@ -14,8 +14,17 @@ gboolean cordon_login_sign_in(const CordonProfile *profile, const CordonFlag *fl
                               const char *const *args, GError **error);
 gboolean cordon_login_forget(const CordonProfile *profile, GError **error);
 
-/* Has the agent renew the stored login if that is due. Of @flags only machine and routes apply. */
-gboolean cordon_login_renew(const CordonProfile *profile, const CordonFlag *flags, GError **error);
+/* One run's copy. It is read once, so the guest and the gateway agree whoever renews meanwhile. */
+typedef struct CordonLogin CordonLogin;
 
-gboolean cordon_login_copy_in(const CordonProfile *profile, const CordonSession *session,
+/* Has the agent renew the stored login first, if due. Of @flags only machine and routes apply. */
+CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *flags,
+                               GError **error);
+void cordon_login_free(CordonLogin *login);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonLogin, cordon_login_free)
+
+/* Returns: (transfer none): the `login` of the run's CordonSessionSpec. */
+json_t *cordon_login_for_gateway(const CordonLogin *login);
+
+gboolean cordon_login_copy_in(const CordonLogin *login, const CordonSession *session,
                               GError **error);

@@ -1,1 +1,1 @@
-core_sources += files('agent.c', 'comfort.c', 'login.c', 'profile.c')
+core_sources += files('agent.c', 'comfort.c', 'login.c', 'profile.c', 'tokens.c')

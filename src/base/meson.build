@@ -1,5 +1,6 @@
 core_sources += files(
   'confine-linux.c',
+  'credential.c',
   'erofs-tables.c',
   'erofs.c',
   'error.c',

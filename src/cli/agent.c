@@ -15,7 +15,7 @@
 
 typedef struct {
     const CordonProfile *profile;
-    gboolean uses_login;
+    const CordonLogin *login; /* or NULL */
 } Agent;
 
 /* Named for the agent, so that continuing with another one starts a new conversation. */
@@ -38,7 +38,7 @@ static gboolean furnish_home(CordonSession *session, gpointer data, GError **err
     if (policy->continue_run && g_file_test(conversation, G_FILE_TEST_EXISTS) &&
         !cordon_parcel_restore(session, conversation, error))
         return FALSE;
-    return !agent->uses_login || cordon_login_copy_in(agent->profile, session, error);
+    return agent->login == NULL || cordon_login_copy_in(agent->login, session, error);
 }
 
 static gboolean keep_conversation(CordonSession *session, G_GNUC_UNUSED const CordonExit *exit,
@@ -58,24 +58,25 @@ static gboolean keep_conversation(CordonSession *session, G_GNUC_UNUSED const Co
 static int run_profile(const CordonArgs *args, const CordonProfile *profile,
                        const CordonAccess *access, const CordonPolicy *policy, GError **error)
 {
-    Agent agent = { profile, access != NULL && access == profile->login };
+    gboolean uses_login = access != NULL && access == profile->login;
     g_auto(GStrv) argv = cordon_agent_command(profile, access, profile->start, args->rest);
     g_auto(GStrv) env = cordon_agent_environment(profile, access, policy, error);
     g_autoptr(CordonImage) image = env != NULL ? cordon_agent_image(profile, policy, error) : NULL;
-    g_autoptr(GError) stale = NULL;
+    g_autoptr(CordonLogin) login =
+        image != NULL && uses_login ? cordon_login_open(profile, args->flags, error) : NULL;
 
-    if (image == NULL)
+    if (image == NULL || (uses_login && login == NULL))
         return CORDON_EXIT_FAILURE;
-    if (agent.uses_login && !cordon_login_renew(profile, args->flags, &stale))
-        cordon_say("the login was not renewed (%s); if it has expired, run `cordon login %s`",
-                   stale->message, profile->name);
     return cordon_run_workspace(&(CordonRun){
-        .session = { .policy = policy, .project = policy->project, .image = image },
+        .session = { .policy = policy,
+                     .project = policy->project,
+                     .image = image,
+                     .login = login != NULL ? cordon_login_for_gateway(login) : NULL },
         .argv = (const char *const *)argv,
         .env = (const char *const *)env,
         .before = furnish_home,
         .after = keep_conversation,
-        .data = &agent,
+        .data = &(Agent){ profile, login },
     });
 }
 

@@ -20,8 +20,8 @@ static int run(const CordonArgs *args, GError **error)
         return cordon_login_forget(profile, error) ? 0 : CORDON_EXIT_FAILURE;
     if (!cordon_login_sign_in(profile, args->flags, args->rest, error))
         return CORDON_EXIT_FAILURE;
-    cordon_say("`cordon %s` will use this login when no key is set. Unlike a key, the token goes "
-               "into the VM, within the agent's reach.",
+    cordon_say("`cordon %s` will use this login when no key is set. Unlike a key, its access token "
+               "goes into the VM, within the agent's reach.",
                profile->name);
     return 0;
 }
@@ -33,7 +33,9 @@ const CordonCommand cordon_command_login = {
     .description =
         "Runs the agent's own sign-in in a VM with no project, and keeps the login for\n"
         "later runs of that agent. Those get a copy and cannot change the stored one.\n\n"
-        "Unlike a key, the token is inside the VM, within the agent's reach.\n\n"
+        "Unlike a key, the access token is inside the VM. The gateway refuses it toward\n"
+        "any host but the provider, and a change that contains it is held, but an agent\n"
+        "can disguise it. The refresh token never enters a VM that has a project.\n\n"
         "Of the options, the machine's, --allow, --resolve and --upstream-ca apply.",
     .examples = "cordon login codex\n"
                 "cordon login codex --forget",

@@ -26,11 +26,32 @@ typedef enum {
     SPEAKS_OTHER
 } Speech;
 
+static void guard_login(CordonConnection *connection, const json_t *login)
+{
+    gboolean provider = cordon_gateway_provider_route(login, connection->host, connection->port) !=
+                        CORDON_GATEWAY_REFUSE;
+    const json_t *token;
+    gsize i;
+
+    connection->sieve = cordon_sieve_new();
+    connection->takes_token = provider && connection->port != 80;
+    if (provider && !connection->accepted)
+        connection->accepted = g_array_copy(connection->keys);
+    json_array_foreach (json_object_get(login, "tokens"), i, token) {
+        CordonKey key = { .placeholder = json_string_value(token) };
+
+        cordon_sieve_add(connection->sieve, key.placeholder);
+        if (provider)
+            g_array_append_val(connection->accepted, key);
+    }
+}
+
 CordonConnection *cordon_connection_new(CordonGateway *gateway, const char *host, guint16 port,
                                         CordonGatewayRoute route, int stream, int line)
 {
     CordonConnection *connection = g_new0(CordonConnection, 1);
     const char *model_key = cordon_json_string(gateway->settings, "model_key");
+    const json_t *login = json_object_get(gateway->settings, "login");
 
     connection->gateway = gateway;
     connection->host = g_strdup(host);
@@ -43,8 +64,12 @@ CordonConnection *cordon_connection_new(CordonGateway *gateway, const char *host
         cordon_gateway_find_keys(gateway, host, port, connection->keys);
     else if (route == CORDON_GATEWAY_BRIDGE && model_key)
         g_array_append_vals(connection->keys, &(CordonKey){ .value = model_key }, 1);
-    if (connection->keys->len > 0)
+    if (connection->keys->len > 0) {
         connection->blanker = cordon_blanker_new(connection->keys);
+        connection->accepted = g_array_copy(connection->keys);
+    }
+    if (login)
+        guard_login(connection, login);
     return connection;
 }
 
@@ -55,10 +80,17 @@ void cordon_connection_free(CordonConnection *connection)
     g_clear_pointer(&connection->upstream, cordon_link_free);
     cordon_link_free(connection->guest);
     g_clear_pointer(&connection->blanker, cordon_blanker_free);
+    g_clear_pointer(&connection->sieve, cordon_sieve_free);
+    g_clear_pointer(&connection->accepted, g_array_unref);
     g_array_unref(connection->keys);
     g_free(connection->proxy_authorization);
     g_free(connection->host);
     g_free(connection);
+}
+
+CordonSieve *cordon_connection_sieve(const CordonConnection *connection)
+{
+    return connection->takes_token ? NULL : connection->sieve;
 }
 
 json_t *cordon_connection_entry(const CordonConnection *connection)
@@ -208,8 +240,7 @@ static void inspect(CordonConnection *connection)
         g_autofree char *rule =
             cordon_rule_suggest(connection->host, connection->port, TRUE, NULL, NULL);
         record(connection, "refused", "it is granted for HTTP only",
-               connection->keys->len > 0 || connection->route == CORDON_GATEWAY_BRIDGE ? NULL
-                                                                                       : rule);
+               connection->accepted || connection->route == CORDON_GATEWAY_BRIDGE ? NULL : rule);
     } else if ((speech != SPEAKS_TLS || accept_tls(connection)) && announce_allowed(connection)) {
         serve_requests(connection);
     }
@@ -217,7 +248,10 @@ static void inspect(CordonConnection *connection)
 
 void cordon_connection_serve(CordonConnection *connection)
 {
-    if (connection->route == CORDON_GATEWAY_RELAY)
+    if (connection->route == CORDON_GATEWAY_RELAY && connection->sieve &&
+        cordon_sieve_finds_in_text(connection->sieve, connection->host))
+        record(connection, "refused", CORDON_SIEVE_REASON, NULL);
+    else if (connection->route == CORDON_GATEWAY_RELAY)
         relay(connection);
     else if (connection->route == CORDON_GATEWAY_INSPECT ||
              connection->route == CORDON_GATEWAY_BRIDGE)

@@ -4,6 +4,7 @@
 #include "gateway/credentials.h"
 #include "gateway/gateway.h"
 #include "gateway/protocol.h"
+#include "gateway/sieve.h"
 
 typedef struct {
     CordonGateway *gateway;
@@ -17,7 +18,10 @@ typedef struct {
     char *proxy_authorization; /* or NULL */
     GArray *keys;              /* CordonKey: the secrets bound to this endpoint */
     CordonBlanker *blanker;    /* of those and the proxy's login; NULL if there are none */
-    gboolean misnamed;         /* the TLS handshake did not name @host */
+    GArray *accepted;     /* CordonKey: the only credentials it may be shown; NULL if any may */
+    CordonSieve *sieve;   /* of the login's tokens; NULL if there is no login */
+    gboolean takes_token; /* this is the login's provider, and not its port for plain HTTP */
+    gboolean misnamed;    /* the TLS handshake did not name @host */
 } CordonConnection;
 
 /* Takes @stream and @line. */
@@ -25,6 +29,9 @@ CordonConnection *cordon_connection_new(CordonGateway *gateway, const char *host
                                         CordonGatewayRoute route, int stream, int line);
 void cordon_connection_serve(CordonConnection *connection);
 void cordon_connection_free(CordonConnection *connection);
+
+/* Returns: (transfer none): the sieve that all that the guest sends must pass, or NULL. */
+CordonSieve *cordon_connection_sieve(const CordonConnection *connection);
 
 /* Returns: the start of a record entry about this connection. */
 json_t *cordon_connection_entry(const CordonConnection *connection);

@@ -5,6 +5,7 @@
  */
 #include "gateway/credentials.h"
 
+#include "base/credential.h"
 #include "base/error.h"
 
 #include <fnmatch.h>
@@ -16,44 +17,15 @@
 #define BLANKED_MIN 6
 #define USUAL_KEY_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.~+/=%\\"
 
-/* Matched against a name in lower case with only its letters and digits left. */
-static const char *const credential_endings[] = {
-    "auth",  "authorization", "authentication", "bearer", "cookie", "credential", "credentials",
-    "jwt",   "key",           "keyid",          "passwd", "secret", "password",   "sig",
-    "token", "signature",
-};
-static const char *const harmless_parts[] = {
-    "cache", "continuation", "cursor",    "idempotency", "next",
-    "page",  "partition",    "websocket", "sort",        "projectkey",
-};
-static const char *const schemes[] = { "",        "Bearer ",  "token ",      "Key ",
-                                       "ApiKey ", "Api-Key ", "Bot ",        "OAuth ",
-                                       "SSWS ",   "token=",   "Token token=" };
+static const char *const schemes[] = { "",        "Bearer ",  "token ",       "Key ",
+                                       "ApiKey ", "Api-Key ", "Bot ",         "OAuth ",
+                                       "SSWS ",   "token=",   "Token token=", "Bearer workos:" };
 
 struct CordonBlanker {
     GPtrArray *needles; /* each value in each spelling */
     gsize longest;
     bool spells[256]; /* the bytes that a needle could be made of */
 };
-
-static gboolean names_credential(const char *name)
-{
-    g_autoptr(GString) plain = g_string_new(NULL);
-
-    for (const char *next = name; *next; next++) {
-        if (g_ascii_isalnum(*next))
-            g_string_append_c(plain, g_ascii_tolower(*next));
-    }
-    for (gsize i = 0; i < G_N_ELEMENTS(harmless_parts); i++) {
-        if (strstr(plain->str, harmless_parts[i]))
-            return FALSE;
-    }
-    for (gsize i = 0; i < G_N_ELEMENTS(credential_endings); i++) {
-        if (g_str_has_suffix(plain->str, credential_endings[i]))
-            return TRUE;
-    }
-    return FALSE;
-}
 
 static gboolean is_placeholder(const char *text, const GArray *keys)
 {
@@ -124,7 +96,7 @@ static gboolean check_query(const char *query, GError **error)
         g_autofree char *name = g_uri_unescape_segment(*field, strchr(*field, '='), NULL);
 
         /* The name is not quoted: the reason is recorded, and query strings never are. */
-        if (!name || names_credential(name))
+        if (!name || cordon_credential_is_named(name))
             return cordon_fail(error, "the query string holds a credential; send it in a header");
     }
     return TRUE;
@@ -132,13 +104,16 @@ static gboolean check_query(const char *query, GError **error)
 
 gboolean cordon_credentials_check(const CordonHttp *request, const GArray *keys, GError **error)
 {
+    const char *name = keys->len > 0 ? g_array_index(keys, CordonKey, 0).name : NULL;
+
     for (guint i = 0; i < request->headers->len; i++) {
         const CordonHeader *header = request->headers->pdata[i];
 
-        if (header->value[0] && names_credential(header->name) &&
+        if (header->value[0] && cordon_credential_is_named(header->name) &&
             !is_own_credential(header->value, keys))
-            return cordon_fail(error, "the %.40s header holds a credential other than $%s",
-                               header->name, g_array_index(keys, CordonKey, 0).name);
+            return cordon_fail(error, "the %.40s header holds a credential other than %s%s",
+                               header->name, name ? "$" : "",
+                               name ? name : "the login that this run started with");
     }
     const char *query = strchr(request->text->str, '?');
     return !query || check_query(query + 1, error);
@@ -180,29 +155,12 @@ static void add_needle(CordonBlanker *blanker, char *needle)
     add_spelling(blanker, needle);
 }
 
-/* Returns: the base64 characters that @value alone decides when it starts @shift bytes in. */
-static char *base64_core(const char *value, gsize shift)
-{
-    g_autofree char *padded = g_strdup_printf("%*s%s", (int)shift, "", value);
-    g_autofree char *encoded = g_base64_encode((const guint8 *)padded, strlen(padded));
-    gsize start = (shift * 4 + 2) / 3, end = strlen(padded) * 4 / 3;
-
-    return g_strndup(encoded + start, MAX(start, end) - start);
-}
-
 void cordon_blanker_add(CordonBlanker *blanker, const char *value)
 {
-    g_autoptr(GString) json = g_string_new(value);
+    g_auto(GStrv) spellings = cordon_credential_spellings(value);
 
-    add_needle(blanker, g_strdup(value));
-    add_needle(blanker, g_uri_escape_string(value, NULL, FALSE));
-    g_string_replace(json, "\\", "\\\\", 0);
-    g_string_replace(json, "\"", "\\\"", 0);
-    add_needle(blanker, g_strdup(json->str));
-    g_string_replace(json, "/", "\\/", 0);
-    add_needle(blanker, g_strdup(json->str));
-    for (gsize shift = 0; shift < 3; shift++)
-        add_needle(blanker, base64_core(value, shift));
+    for (char **next = spellings; *next; next++)
+        add_needle(blanker, g_strdup(*next));
 }
 
 CordonBlanker *cordon_blanker_new(const GArray *keys)

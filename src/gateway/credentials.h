@@ -3,6 +3,7 @@
 
 #include "gateway/http.h"
 
+/* A login's token has no name, and is its own placeholder. */
 typedef struct {
     const char *name, *placeholder, *value;
 } CordonKey;

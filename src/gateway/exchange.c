@@ -162,7 +162,7 @@ static gboolean check_unexpected_body(CordonExchange *exchange)
 static gboolean check_grant(CordonExchange *exchange)
 {
     const CordonHttp *request = exchange->request;
-    const GArray *keys = exchange->connection->keys;
+    const GArray *keys = exchange->connection->accepted;
     g_autoptr(GError) error = NULL;
 
     /* A model's upgrade is left to the body rules, whose answer makes agents fall back at once. */
@@ -172,9 +172,38 @@ static gboolean check_grant(CordonExchange *exchange)
          !check_method(exchange, request->websocket ? CORDON_METHOD_WEBSOCKET : request->method)) ||
         !check_overrides(exchange) || !check_unexpected_body(exchange))
         return FALSE;
-    if (keys->len > 0 && !cordon_credentials_check(request, keys, &error))
+    if (keys && !cordon_credentials_check(request, keys, &error))
         return cordon_exchange_refuse(exchange, 403, error->message, NULL);
     return TRUE;
+}
+
+static gboolean head_carries_token(const CordonExchange *exchange)
+{
+    const CordonConnection *connection = exchange->connection;
+    const CordonSieve *sieve = cordon_connection_sieve(connection);
+    const GPtrArray *headers = exchange->request->headers;
+
+    for (guint i = 0; sieve && i < headers->len; i++) {
+        const CordonHeader *header = headers->pdata[i];
+
+        if (cordon_sieve_finds_in_text(sieve, header->name) ||
+            cordon_sieve_finds_in_text(sieve, header->value))
+            return TRUE;
+    }
+    return sieve && cordon_sieve_finds_in_text(sieve, connection->host);
+}
+
+/* First, since other refusals quote the path. URLs are logged, so not even the provider gets one.
+ */
+static gboolean check_token(CordonExchange *exchange)
+{
+    const CordonSieve *sieve = exchange->connection->sieve;
+
+    if (sieve && cordon_sieve_finds_in_text(sieve, exchange->request->text->str))
+        json_object_del(exchange->entry, "path");
+    else if (!head_carries_token(exchange))
+        return TRUE;
+    return cordon_exchange_refuse(exchange, 403, CORDON_SIEVE_REASON, NULL);
 }
 
 static gboolean invite_body(CordonExchange *exchange)
@@ -242,12 +271,17 @@ static CordonModelVerdict *decide_model_call(const CordonExchange *exchange)
 /* Returns: whether the call is to be sent on. If not, it has been answered. */
 static gboolean check_model_call(CordonExchange *exchange)
 {
+    const CordonSieve *sieve = cordon_connection_sieve(exchange->connection);
+
     if (!read_whole_body(exchange))
         return FALSE;
 
     CordonModelVerdict *verdict = exchange->verdict = decide_model_call(exchange);
     g_free(g_byte_array_steal(exchange->request->body, NULL));
     exchange->api = verdict->api;
+    if (sieve && cordon_sieve_finds(sieve, g_bytes_get_data(verdict->body, NULL),
+                                    g_bytes_get_size(verdict->body)))
+        return cordon_exchange_refuse(exchange, 403, CORDON_SIEVE_REASON, NULL);
     cordon_entry_set_text(exchange->entry, "model", verdict->model);
     cordon_entry_set_text(exchange->entry, "dropped", verdict->dropped);
     if (verdict->status == 0)
@@ -275,8 +309,8 @@ static void judge(CordonExchange *exchange)
         g_autofree char *rule =
             cordon_rule_suggest(connection->host, connection->port, FALSE, NULL, NULL);
         cordon_exchange_refuse(exchange, 403, "no rule grants this host and port", rule);
-    } else if ((bridged || check_grant(exchange)) && invite_body(exchange) &&
-               (!exchange->api || check_model_call(exchange))) {
+    } else if (check_token(exchange) && (bridged || check_grant(exchange)) &&
+               invite_body(exchange) && (!exchange->api || check_model_call(exchange))) {
         cordon_exchange_forward(exchange);
     }
 }

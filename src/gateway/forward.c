@@ -71,6 +71,9 @@ static void rewrite_request(CordonExchange *exchange)
         cordon_http_remove(request, "content-type");
         cordon_http_add(request, "Content-Type", exchange->verdict->content_type);
     }
+    /* Compressed messages could not be searched. */
+    if (cordon_connection_sieve(connection))
+        cordon_http_remove(request, "sec-websocket-extensions");
     /* Replies that are blanked or metered must be readable. */
     if (connection->keys->len > 0 || exchange->verdict) {
         cordon_http_remove(request, "accept-encoding");
@@ -103,15 +106,22 @@ static gboolean pass_upload(Transfer *transfer)
 {
     CordonExchange *exchange = transfer->exchange;
     CordonHttp *request = exchange->request;
+    CordonSieve *sieve = cordon_connection_sieve(exchange->connection);
+    GByteArray *body = request->body;
+    guint held = body->len;
     g_autoptr(GError) error = NULL;
 
     if (!cordon_parse_unread(transfer->guest, request, &error))
         return cordon_exchange_refuse_malformed(exchange, error);
-    if (!cordon_exchange_spend(exchange, CORDON_COUNT_UPLOADED, request->body->len))
+    if (sieve && body->len > held && !cordon_sieve_feed(sieve, body->data + held, body->len - held))
+        return cordon_exchange_refuse(exchange, 403, CORDON_SIEVE_REASON, NULL);
+    if (sieve && request->stage != CORDON_HTTP_DONE && cordon_sieve_holds(sieve, body->len))
+        return TRUE;
+    if (!cordon_exchange_spend(exchange, CORDON_COUNT_UPLOADED, body->len))
         return FALSE;
-    cordon_http_write_body(transfer->upstream->queue, request->framing, request->body->data,
-                           request->body->len, request->stage == CORDON_HTTP_DONE);
-    g_byte_array_set_size(request->body, 0);
+    cordon_http_write_body(transfer->upstream->queue, request->framing, body->data, body->len,
+                           request->stage == CORDON_HTTP_DONE);
+    g_byte_array_set_size(body, 0);
     return TRUE;
 }
 
@@ -170,7 +180,7 @@ static void queue_response_head(Transfer *transfer)
     exchange->reusable =
         request->keep_alive && request->stage == CORDON_HTTP_DONE && !response->websocket;
     /* A cookie from here may be a credential, and would be refused on its way back. */
-    if (exchange->connection->keys->len > 0)
+    if (exchange->connection->accepted)
         cordon_http_remove(response, "set-cookie");
 
     g_string_printf(head, "HTTP/1.1 %u %s\r\n", response->status, response->text->str);

@@ -3,7 +3,7 @@
  *
  * On the control socket, to the gateway:
  *   configure  name, policy, keys {NAME: {name, placeholder, value}}, model_server, model_key,
- *              private (it holds a secret), and
+ *              login {tokens, rules (that name its provider)}, private (it holds a secret), and
  *              certificate and key if the workspace has a CA already; a descriptor of trusted CAs
  *   policy     policy: replaces the rules
  *   connect    host, port, route (below); descriptors of the guest's stream and of its line
@@ -26,6 +26,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 
 #define CORDON_GATEWAY_CONTROL_FD 3
 
@@ -35,6 +36,10 @@ typedef enum {
     CORDON_GATEWAY_RELAY,   /* bytes */
     CORDON_GATEWAY_BRIDGE,  /* the host's model server */
 } CordonGatewayRoute;
+
+/* How @login, which may be NULL, reaches this endpoint: REFUSE if that is not its provider. */
+CordonGatewayRoute cordon_gateway_provider_route(const json_t *login, const char *host,
+                                                 guint16 port);
 
 /* Returns: the command line that grants @rule to the workspace @name. */
 char *cordon_gateway_fix(const char *name, const char *rule);

@@ -7,7 +7,8 @@
 typedef struct {
     CordonLink *from, *to;
     gboolean upload;
-    GByteArray *held; /* not yet sent, while there are secrets to blank; else NULL */
+    GByteArray
+        *held; /* not yet sent, while there are secrets to blank or tokens to stop; else NULL */
     guint64 moved;
 } Flow;
 
@@ -32,14 +33,33 @@ static gboolean wants_input(const Flow *flow)
     return !is_done(flow) && flow->to->queue->len == 0;
 }
 
+static void cut(Flow *flow)
+{
+    flow->from->broken = flow->to->broken = TRUE;
+}
+
+/* Returns: how much of what is held may be sent. */
+static gsize sift(CordonConnection *connection, Flow *flow)
+{
+    if (cordon_sieve_feed(connection->sieve, flow->from->unread, flow->from->unread_size))
+        return cordon_sieve_holds(connection->sieve, flow->held->len) ? 0 : flow->held->len;
+
+    json_t *entry = cordon_connection_entry(connection);
+    cordon_entry_deny(entry, "refused", CORDON_SIEVE_REASON, NULL);
+    cordon_gateway_record(connection->gateway, "connection", entry);
+    cut(flow);
+    return 0;
+}
+
 static void pass_on(CordonConnection *connection, Flow *flow)
 {
     CordonLink *from = flow->from;
 
     if (flow->held) {
         g_byte_array_append(flow->held, from->unread, (guint)from->unread_size);
-        release(flow,
-                cordon_blanker_blank_piece(connection->blanker, flow->held->data, flow->held->len));
+        release(flow, flow->upload ? sift(connection, flow)
+                                   : cordon_blanker_blank_piece(connection->blanker,
+                                                                flow->held->data, flow->held->len));
     } else {
         cordon_link_queue(flow->to, from->unread, from->unread_size);
     }
@@ -62,7 +82,7 @@ static gboolean step(CordonConnection *connection, Flow *flow)
         if (!flow->upload || cordon_gateway_spend(gateway, CORDON_COUNT_UPLOADED, size, NULL))
             pass_on(connection, flow);
         else
-            flow->from->broken = flow->to->broken = TRUE;
+            cut(flow);
     } else if (!flow->from->ended) {
         return FALSE;
     } else if (is_holding(flow)) {
@@ -76,9 +96,13 @@ static gboolean step(CordonConnection *connection, Flow *flow)
 void cordon_relay(CordonConnection *connection)
 {
     g_autoptr(GByteArray) held = connection->blanker ? g_byte_array_new() : NULL;
-    Flow up = { connection->guest, connection->upstream, .upload = TRUE };
+    g_autoptr(GByteArray) unsifted =
+        cordon_connection_sieve(connection) ? g_byte_array_new() : NULL;
+    Flow up = { connection->guest, connection->upstream, .upload = TRUE, .held = unsifted };
     Flow down = { connection->upstream, connection->guest, .held = held };
 
+    if (unsifted && connection->route != CORDON_GATEWAY_RELAY)
+        cordon_sieve_expect_frames(connection->sieve);
     for (;;) {
         gboolean moved = step(connection, &up);
 

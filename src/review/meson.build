@@ -5,6 +5,7 @@ core_sources += files(
   'collect.c',
   'commits-fetch.c',
   'commits.c',
+  'fingerprints.c',
   'held.c',
   'journal-undo.c',
   'journal.c',

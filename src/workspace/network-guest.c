@@ -63,6 +63,11 @@ static void decide(Line *line)
     line->route = route == CORDON_ROUTE_HTTP  ? CORDON_GATEWAY_INSPECT
                   : route == CORDON_ROUTE_TCP ? CORDON_GATEWAY_RELAY
                                               : CORDON_GATEWAY_REFUSE;
+    /* Or a tcp: rule would carry a stranger's token to the provider unseen. */
+    if (route == CORDON_ROUTE_TCP &&
+        cordon_gateway_provider_route(json_object_get(network->secrets, "login"), line->host,
+                                      line->port) == CORDON_GATEWAY_INSPECT)
+        line->route = CORDON_GATEWAY_INSPECT;
     if (resolve) {
         line->address = g_strdup(resolve->address);
         line->address_port = resolve->address_port;

@@ -161,9 +161,10 @@ static json_t *gateway_settings(const CordonNetwork *network, const json_t *auth
                             json_pack("{ss sO sO}", "name", name, "placeholder",
                                       json_object_get(placeholders, name), "value", value));
     gboolean saved = !json_equal(certificate, json_object_get(authority, "certificate"));
-    return json_pack("{ss ss so so sb sO* sO* sO* sO*}", "op", "configure", "name", network->name,
-                     "policy", cordon_policy_to_json(network->policy), "keys", keys, "private",
-                     cordon_secrets_are_private(network->secrets), "model_server",
+    return json_pack("{ss ss so so sb sO* sO* sO* sO* sO*}", "op", "configure", "name",
+                     network->name, "policy", cordon_policy_to_json(network->policy), "keys", keys,
+                     "private", cordon_secrets_are_private(network->secrets), "login",
+                     json_object_get(network->secrets, "login"), "model_server",
                      json_object_get(network->secrets, "model_server"), "model_key",
                      json_object_get(network->secrets, "model_key"), "certificate",
                      saved ? certificate : NULL, "key",

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/glob.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "review/path.h"
 #include "wire/boot.h"
@@ -120,18 +121,54 @@ gboolean cordon_parcel_save(const CordonSession *session, const char *const *glo
     return FALSE;
 }
 
-gboolean cordon_parcel_restore(const CordonSession *session, const char *path, GError **error)
+/* Returns: a descriptor at the first record, or -1. */
+static int open_parcel(const char *path, GError **error)
 {
     cordon_autofd int parcel = open(path, O_RDONLY | O_CLOEXEC);
-    cordon_autobuffer CordonBuffer storage = { 0 };
     char header[sizeof HEADER] = "";
-    CordonWireRecord record;
 
     if (parcel < 0 || cordon_read_full(parcel, header, strlen(HEADER)) < 0)
-        return cordon_fail_errno(error, "cannot read %s", path);
-    if (!g_str_equal(header, HEADER))
-        return cordon_fail(error, "%s is damaged or from a newer cordon; upgrade, or delete it",
-                           path);
+        cordon_fail_errno(error, "cannot read %s", path);
+    else if (!g_str_equal(header, HEADER))
+        cordon_fail(error, "%s is damaged or from a newer cordon; upgrade, or delete it", path);
+    else
+        return g_steal_fd(&parcel);
+    return -1;
+}
+
+GHashTable *cordon_parcel_load(const char *path, guint64 limit, GError **error)
+{
+    cordon_autofd int parcel = open_parcel(path, error);
+    g_autoptr(GHashTable) files = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free,
+                                                        (GDestroyNotify)g_bytes_unref);
+    cordon_autobuffer CordonBuffer storage = { 0 };
+    CordonWireRecord record;
+    gboolean whole = TRUE;
+
+    if (parcel < 0)
+        return NULL;
+    while (whole && cordon_wire_record_receive(parcel, &storage, &record)) {
+        gsize size = (gsize)MIN(record.size, limit);
+        char *bytes = g_malloc(size + 1);
+
+        whole = size == record.size && cordon_wire_read(parcel, bytes, size);
+        g_hash_table_insert(files, g_strdup(record.path), g_bytes_new_take(bytes, size));
+        limit -= size;
+    }
+    if (whole && errno == ECONNRESET)
+        return g_steal_pointer(&files);
+    cordon_fail(error, "%s is damaged; delete it", path);
+    return NULL;
+}
+
+gboolean cordon_parcel_restore(const CordonSession *session, const char *path, GError **error)
+{
+    cordon_autofd int parcel = open_parcel(path, error);
+    cordon_autobuffer CordonBuffer storage = { 0 };
+    CordonWireRecord record;
+
+    if (parcel < 0)
+        return FALSE;
 
     cordon_autofd int stream = cordon_home_open(session, error);
     if (stream < 0)

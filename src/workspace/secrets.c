@@ -22,7 +22,7 @@ gboolean cordon_secrets_are_private(const json_t *secrets)
             return TRUE;
     }
     return json_object_size(json_object_get(secrets, "values")) > 0 ||
-           json_object_get(secrets, "model_key");
+           json_object_get(secrets, "model_key") || json_object_get(secrets, "login");
 }
 
 static gboolean read_value(json_t *into, const char *name, const CordonSecretSource *source,

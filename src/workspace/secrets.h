@@ -12,6 +12,7 @@
  *
  * Returns: (transfer full), for cordon_network_configure(): {"values": {NAME: value}, "model_key",
  * "model_server", "proxy": {"http", "https", "none"}, "ca": {"file", "folders", "extra": [paths]}}.
+ * A session that is given a login adds "login".
  */
 json_t *cordon_secrets_read(const CordonPolicy *policy, GError **error);
 

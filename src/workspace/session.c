@@ -222,6 +222,8 @@ CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **erro
         cordon_workspace_path(workspace, is_continued(spec) ? CORDON_MACHINE_DIR : NULL);
 
     session->internal = spec->internal;
+    if (spec->login != NULL)
+        json_object_set(secrets, "login", spec->login);
     if (cordon_workspace_save(workspace, error) && boot_fresh(session, lock, unwanted, error) &&
         (spec->project == NULL ||
          cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&

@@ -22,6 +22,7 @@ typedef struct {
     gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
     const CordonImage *image;   /* with its layers; NULL for what the policy names */
     const char *const *env;     /* NAME=VALUE for every command; stored, so no secrets */
+    json_t *login; /* for the gateway (gateway/protocol.h); NULL if the guest gets none */
 } CordonSessionSpec;
 
 /* Makes a workspace and starts it. A disposable one dies with this process. */

@@ -1,6 +1,8 @@
 """The real agents, installed by tests/needs/agents.slow.sh, against a scripted provider."""
 
+import base64
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -65,6 +67,97 @@ def test_a_task_with_a_key(cordon, agent):
     assert refused <= EXPECTED_REFUSALS.get(agent, set())
     assert {seen.headers[server.header].removeprefix("Bearer ") for seen in server.seen} == {KEY}
     assert_edit_is_pending(cordon)
+
+
+def jwt(name):
+    account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}
+    claims = {"exp": EXPIRY, "email": "me@example.test", "https://api.openai.com/auth": account}
+    parts = (json.dumps({"alg": "none"}), json.dumps(claims), f"signature of the {name} token")
+    return ".".join(base64.urlsafe_b64encode(x.encode()).decode().rstrip("=") for x in parts)
+
+
+EXPIRY = int(time.time()) + 10 * 86400
+STORED, RENEWED, REFRESH = jwt("stored"), jwt("renewed"), "dummy-refresh-token"
+CAMEL = {"accessToken": STORED, "refreshToken": REFRESH, "expiresAt": EXPIRY * 1000}
+SNAKE = {"access_token": STORED, "refresh_token": REFRESH, "id_token": jwt("id")}
+CLINE = {"provider": "cline", "auth": CAMEL | {"accessToken": f"workos:{STORED}"}}
+CLINE = {"settings": CLINE, "updatedAt": "2026-01-01T00:00:00Z", "tokenSource": "oauth"}
+# Each agent's login file, and the hosts that it uses.
+LOGINS = {
+    "claude": (
+        ".claude/.credentials.json",
+        {"claudeAiOauth": CAMEL | {"scopes": ["user:inference", "user:profile"]}},
+        ("api.anthropic.com", "platform.claude.com"),
+    ),
+    "codex": (
+        ".codex/auth.json",
+        {"tokens": SNAKE | {"account_id": "account"}, "last_refresh": "2026-01-01T00:00:00Z"},
+        ("chatgpt.com", "auth.openai.com"),
+    ),
+    "gemini": (
+        ".gemini/oauth_creds.json",
+        SNAKE | {"token_type": "Bearer", "expiry_date": EXPIRY * 1000},
+        ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+    ),
+    "cline": (
+        ".cline/data/settings/providers.json",
+        {"version": 1, "lastUsedProvider": "cline", "providers": {"cline": CLINE}},
+        ("api.cline.bot",),
+    ),
+    "opencode": (
+        ".local/share/opencode/auth.json",
+        {"opencode": {"type": "api", "key": RENEWED}},
+        ("opencode.ai",),
+    ),
+}
+
+
+def subscription(request):
+    path = request.path.partition("?")[0]
+    user = {"email": "me@example.test", "clineUserId": "me", "subject": "me", "name": "Me"}
+    if path.endswith("/token"):
+        fields = {"access_token": RENEWED, "expires_in": 36000, "token_type": "Bearer"}
+        request.reply_json(SNAKE | fields | {"scope": "user:inference user:profile"})
+    elif path.endswith("/auth/refresh"):
+        fields = {"accessToken": RENEWED, "expiresAt": "2099-01-01T00:00:00Z", "userInfo": user}
+        request.reply_json({"success": True, "data": CAMEL | fields | {"tokenType": "Bearer"}})
+    elif path.endswith(("/tokeninfo", "/userinfo")):
+        request.reply_json(user | {"expires_in": 3600, "scope": "all"})
+    elif path.endswith(":loadCodeAssist"):
+        request.reply_json({"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "p"})
+    elif path.endswith("/accounts/check"):
+        account = {"id": "account", "plan_type": "plus", "structure": "personal"}
+        account |= {"workspace_backend_origin": "NO_CONSTRAINT"}
+        account |= {"account_routing_override": "NO_CONSTRAINT"}
+        request.reply_json({"accounts": [account]})
+    else:
+        provider.answer(request)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_login_is_renewed_and_then_works_without_its_refresh_token(cordon, agent):
+    file, login, hosts = LOGINS[agent]
+    profile = cordon.config / f"agents/{agent}.yaml"
+    usual = profile.read_text()
+    sign_in = f"mkdir -p ~/{os.path.dirname(file)}; cat > ~/{file}"
+    profile.write_text(f"{usual}login: {json.dumps({'sign-in': sign_in, 'files': file})}")
+    cordon("login", agent, input=json.dumps(login))
+    profile.write_text(usual)
+    os.utime(cordon.data / "logins" / agent, (1, 1))
+
+    authority = Authority(cordon.root)
+    with HttpServer(subscription, authority.context(*hosts)) as server:
+        routes = [flag for host in hosts for flag in server.resolve(host)]
+        try:
+            output, _ = do_task(cordon, agent, *routes, *authority.flags)
+        finally:
+            print(*(f"{seen.command} {seen.path}" for seen in server.seen), sep="\n")
+            print(cordon("log").stdout)
+    assert provider.DONE in output
+    assert_edit_is_pending(cordon)
+    task = [seen for seen in server.seen if TASK.encode() in seen.body]
+    assert task and all(RENEWED in str(seen.headers) for seen in task)
+    assert "other than the login" not in cordon("log").stdout
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -8,6 +8,7 @@ units = [
   ['policy', 'core'],
   ['mux', 'core'],
   ['gateway', 'gateway'],
+  ['login', 'gateway'],
   ['confine', 'core'],
   ['cutoff', 'core'],
   ['terminal', 'core'],

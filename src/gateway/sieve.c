@@ -1,0 +1,156 @@
+/*
+ * The guest holds a login's token, and can always disguise it. This stops it in the spellings that
+ * ordinary clients produce. Cutting a stream off at a token's last byte would be too late, so a
+ * piece that ends within one waits for the next.
+ */
+#include "gateway/sieve.h"
+
+#include "base/credential.h"
+
+#include <string.h>
+
+/* Were less of a token enough to wait, an interactive stream would stall on common endings. */
+#define BEGUN_MIN CORDON_TOKEN_MIN
+#define HELD_MAX ((gsize)1024 * 1024)
+#define MASK_SIZE 4
+
+/* RFC 6455, section 5.2 */
+typedef struct {
+    guint8 head[2 + 8 + MASK_SIZE];
+    gsize head_size;
+    guint8 mask[MASK_SIZE];
+    guint64 length, done; /* of the payload */
+} Frame;
+
+struct CordonSieve {
+    GPtrArray *needles;
+    gsize longest;
+    GByteArray *tail; /* of the stream: as much as could be part of an unfinished needle */
+    gboolean framed;
+    Frame frame;
+};
+
+CordonSieve *cordon_sieve_new(void)
+{
+    CordonSieve *sieve = g_new0(CordonSieve, 1);
+
+    sieve->needles = g_ptr_array_new_with_free_func(g_free);
+    sieve->tail = g_byte_array_new();
+    return sieve;
+}
+
+void cordon_sieve_add(CordonSieve *sieve, const char *token)
+{
+    g_auto(GStrv) spellings = cordon_credential_spellings(token);
+
+    for (char **next = spellings; strlen(token) >= CORDON_TOKEN_MIN && *next; next++) {
+        g_ptr_array_add(sieve->needles, g_strdup(*next));
+        sieve->longest = MAX(sieve->longest, strlen(*next));
+    }
+}
+
+void cordon_sieve_free(CordonSieve *sieve)
+{
+    g_ptr_array_unref(sieve->needles);
+    g_byte_array_unref(sieve->tail);
+    g_free(sieve);
+}
+
+gboolean cordon_sieve_finds(const CordonSieve *sieve, const void *bytes, gsize size)
+{
+    for (guint i = 0; size > 0 && i < sieve->needles->len; i++) {
+        if (memmem(bytes, size, sieve->needles->pdata[i], strlen(sieve->needles->pdata[i])))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean cordon_sieve_finds_in_text(const CordonSieve *sieve, const char *text)
+{
+    g_autoptr(GString) decoded = g_string_new(NULL);
+
+    /* GLib's decoders give up at one stray percent sign. */
+    for (const char *next = text; *next; next++) {
+        char byte = *next;
+
+        if (byte == '%' && g_ascii_isxdigit(next[1]) && g_ascii_isxdigit(next[2])) {
+            byte = (char)(g_ascii_xdigit_value(next[1]) * 16 + g_ascii_xdigit_value(next[2]));
+            next += 2;
+        }
+        g_string_append_c(decoded, byte);
+    }
+    return cordon_sieve_finds(sieve, text, strlen(text)) ||
+           cordon_sieve_finds(sieve, decoded->str, decoded->len);
+}
+
+void cordon_sieve_expect_frames(CordonSieve *sieve)
+{
+    sieve->framed = TRUE;
+}
+
+static void read_frame_head(Frame *frame, guint8 byte)
+{
+    frame->head[frame->head_size++] = byte;
+
+    guint8 length = frame->head[1] & 0x7f;
+    gsize extension = length == 127 ? 8 : length == 126 ? 2 : 0;
+    gsize mask_size = frame->head[1] & 0x80 ? MASK_SIZE : 0;
+    if (frame->head_size < 2 + extension + mask_size)
+        return;
+
+    Frame next = { .length = extension ? 0 : length };
+    for (gsize i = 0; i < extension; i++)
+        next.length = next.length << 8 | frame->head[2 + i];
+    memcpy(next.mask, frame->head + 2 + extension, mask_size);
+    *frame = next;
+}
+
+static void append_payload(CordonSieve *sieve, const guint8 *bytes, gsize size)
+{
+    Frame *frame = &sieve->frame;
+    guint used = sieve->tail->len;
+
+    g_byte_array_set_size(sieve->tail, used + (guint)size);
+    for (gsize i = 0; i < size; i++) {
+        if (frame->done < frame->length)
+            sieve->tail->data[used++] = bytes[i] ^ frame->mask[frame->done++ % MASK_SIZE];
+        else
+            read_frame_head(frame, bytes[i]);
+    }
+    g_byte_array_set_size(sieve->tail, used);
+}
+
+gboolean cordon_sieve_feed(CordonSieve *sieve, const guint8 *bytes, gsize size)
+{
+    GByteArray *tail = sieve->tail;
+
+    if (sieve->framed)
+        append_payload(sieve, bytes, size);
+    else
+        g_byte_array_append(tail, bytes, (guint)size);
+    if (cordon_sieve_finds(sieve, tail->data, tail->len))
+        return FALSE;
+    if (tail->len > sieve->longest)
+        g_byte_array_remove_range(tail, 0, tail->len - (guint)sieve->longest);
+    return TRUE;
+}
+
+static gboolean ends_within(const GByteArray *tail, const char *needle)
+{
+    for (gsize size = MIN(tail->len, strlen(needle)); size >= BEGUN_MIN; size--) {
+        const guint8 *start = tail->data + tail->len - size;
+
+        if (*start == (guint8)*needle && memcmp(start, needle, size) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean cordon_sieve_holds(const CordonSieve *sieve, gsize unsent)
+{
+    for (guint i = 0; unsent < HELD_MAX && i < sieve->needles->len; i++) {
+        if (ends_within(sieve->tail, sieve->needles->pdata[i]))
+            return TRUE;
+    }
+    return FALSE;
+}

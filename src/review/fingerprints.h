@@ -1,0 +1,20 @@
+/*
+ * What a workspace remembers of the login tokens that its runs have held: enough to recognise one
+ * after the stored login has been renewed or deleted, but not the token.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct CordonFingerprints CordonFingerprints;
+
+/* Adds @tokens to those of the workspace in @folder. */
+gboolean cordon_fingerprints_add(const char *folder, const char *const *tokens, GError **error);
+
+/* The code is CORDON_ERROR_NOT_FOUND if the workspace has had no login. */
+CordonFingerprints *cordon_fingerprints_load(const char *folder, GError **error);
+void cordon_fingerprints_free(CordonFingerprints *prints);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonFingerprints, cordon_fingerprints_free)
+
+/* Whether @bytes hold one of the tokens, in any of its usual spellings. */
+gboolean cordon_fingerprints_find(const CordonFingerprints *prints, const void *bytes, gsize size);
