@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/paths.h"
+#include "policy/locate.h"
 #include "policy/policy.h"
 
 #include <string.h>
@@ -165,8 +166,11 @@ static void read_settings(Reader *reader, CordonProfile *profile)
     profile->settings = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; reader->error == NULL && map != NULL && i < map->items->len; i++) {
         const CordonYaml *node = map->items->pdata[i];
-        g_auto(GStrv) values = read_list(reader, node);
 
+        if (!g_ptr_array_find_with_equal_func(known, node->key->text, g_str_equal, NULL))
+            continue;
+
+        g_auto(GStrv) values = read_list(reader, node);
         for (gsize j = 0; values[j] != NULL; j++) {
             g_ptr_array_add(profile->settings, g_strdup(node->key->text));
             g_ptr_array_add(profile->settings, g_strdup(values[j]));
@@ -201,31 +205,32 @@ static void read_profile(Reader *reader, CordonProfile *profile)
                          "a profile needs start:, the shell text that runs the agent");
 }
 
-/* Returns: the path of the user's file or of the built-in one, or NULL if it does not exist. */
-static char *find_file(const char *name, gboolean own)
+/* Sets @path to the user's file or to the built-in one, or to NULL if it does not exist. */
+static gboolean find_file(const char *name, gboolean own, char **path, GError **error)
 {
     if (!g_ascii_isalnum(name[0]) || name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-_")] != '\0')
-        return NULL;
+        return TRUE;
 
-    g_autofree char *file = g_strconcat("agents/", name, ".yaml", NULL);
-    g_autofree char *path =
-        own ? cordon_path(CORDON_DIR_CONFIG, file, NULL) : cordon_data_path(file);
-    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
+    g_autofree char *folder =
+        own ? cordon_path(CORDON_DIR_CONFIG, "agents", NULL) : cordon_data_path("agents");
+    return cordon_settings_locate(folder, name, NULL, path, error);
 }
 
+/* A misnamed file counts, so that loading it can say what is wrong. */
 gboolean cordon_profile_exists(const char *name)
 {
-    g_autofree char *own = find_file(name, TRUE);
-    g_autofree char *built_in = find_file(name, FALSE);
+    g_autofree char *own = NULL, *built_in = NULL;
 
-    return own != NULL || built_in != NULL;
+    return !find_file(name, TRUE, &own, NULL) || !find_file(name, FALSE, &built_in, NULL) ||
+           own != NULL || built_in != NULL;
 }
 
 static gboolean load_file(const char *name, gboolean own, CordonYaml **node, GError **error)
 {
-    g_autofree char *path = find_file(name, own);
+    g_autofree char *path = NULL;
 
-    return path == NULL || (*node = cordon_yaml_load(path, error)) != NULL;
+    return find_file(name, own, &path, error) &&
+           (path == NULL || (*node = cordon_yaml_load(path, error)) != NULL);
 }
 
 CordonProfile *cordon_profile_load(const char *name, GError **error)

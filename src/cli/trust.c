@@ -5,6 +5,7 @@
 #include "policy/trust.h"
 #include "project/project.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 /* Shows the settings as parsed: comments and layout could make the file's text read otherwise. */
@@ -15,7 +16,8 @@ static void show(const CordonYaml *node, int indent)
         g_autofree char *key = cordon_text_escape(item->key ? item->key->text : "");
         g_autofree char *text = cordon_text_escape(item->text ? item->text : "");
 
-        g_printerr("%*s%s%s%s%s\n", indent, "", key, item->key ? ":" : "-", *text ? " " : "", text);
+        fprintf(stderr, "%*s%s%s%s%s\n", indent, "", key, item->key ? ":" : "-", *text ? " " : "",
+                text);
         show(item, indent + 2);
     }
 }
@@ -23,18 +25,19 @@ static void show(const CordonYaml *node, int indent)
 static gboolean trust_file(const CordonProjectFile *file, gboolean ask, GError **error)
 {
     g_auto(GStrv) notices = cordon_project_file_check(file, error);
+    g_autofree char *name = g_path_get_basename(file->settings->file);
 
     if (!notices)
         return FALSE;
-    cordon_say("%s/cordon.yaml asks for:", file->project);
+    cordon_say("%s asks for:", file->settings->file);
     show(file->settings, 2);
     for (gsize i = 0; notices[i]; i++)
         cordon_say("%s", notices[i]);
     if (ask && !file->trusted && !cordon_confirm("Trust it?"))
-        return cordon_fail(error, "cordon.yaml stays untrusted");
+        return cordon_fail(error, "%s stays untrusted", name);
     if (!cordon_trust_grant(file, error))
         return FALSE;
-    cordon_say("cordon.yaml is trusted until it changes");
+    cordon_say("%s is trusted until it changes", name);
     return TRUE;
 }
 
@@ -81,9 +84,9 @@ const CordonCommand cordon_command_trust = {
     .usage = "[--yes] [--revoke]",
     .summary = "Accept the project's cordon.yaml as it is now",
     .description =
-        "Until you trust it, a project's cordon.yaml can only hide files and lower\n"
-        "budgets. This command shows what the file asks for and, on a terminal, asks you.\n"
-        "Any change to the file ends the trust.\n"
+        "Until you trust it, a project's cordon.yaml can only hide files, deny hosts and\n"
+        "lower budgets. This command shows what the file asks for and, on a terminal, asks\n"
+        "you. Any change to the file ends the trust.\n"
         "\n"
         "If the project's .git leads to another folder, it also asks whether to follow it.",
     .examples = "cordon trust\ncordon trust --revoke",

@@ -2,6 +2,8 @@
 #include "policy/settings.h"
 
 #include "base/error.h"
+#include "base/glob.h"
+#include "base/process.h"
 
 #include <string.h>
 
@@ -10,10 +12,11 @@
 typedef struct {
     CordonPolicy *policy;
     CordonOrigin origin;
+    CordonHideScope scope;
     char *folder;
     GPtrArray *untrusted; /* keys skipped until `cordon trust` */
     GPtrArray *forbidden; /* what no project may set */
-    GPtrArray *hidden;
+    GPtrArray *hidden, *denied;
 } Reading;
 
 static gboolean from_project(const Reading *reading)
@@ -21,11 +24,26 @@ static gboolean from_project(const Reading *reading)
     return reading->origin == CORDON_ORIGIN_PROJECT || reading->origin == CORDON_ORIGIN_STRANGER;
 }
 
+static gboolean only_narrows(const Reading *reading)
+{
+    return reading->origin == CORDON_ORIGIN_STRANGER || reading->origin == CORDON_ORIGIN_ABOVE;
+}
+
 static gboolean note(GPtrArray *list, const char *word)
 {
     if (!g_ptr_array_find_with_equal_func(list, word, g_str_equal, NULL))
-        g_ptr_array_add(list, (gpointer)word);
+        g_ptr_array_add(list, g_strdup(word));
     return TRUE;
+}
+
+static gboolean store(Reading *reading, const CordonSetting *setting, const CordonYaml *node,
+                      const char *text, GError **error)
+{
+    if (!g_str_equal(setting->name, "hide"))
+        return cordon_setting_apply(setting, reading->policy, text, reading->folder, error);
+
+    g_autofree char *place = cordon_yaml_place(node), *label = g_strconcat(place, ": hide", NULL);
+    return cordon_policy_add_hide(reading->policy, text, label, reading->scope, error);
 }
 
 static gboolean apply_text(Reading *reading, const CordonSetting *setting, const CordonYaml *node,
@@ -36,17 +54,39 @@ static gboolean apply_text(Reading *reading, const CordonSetting *setting, const
                                 "%s: expected one value; put quotes around one that "
                                 "holds \": \"",
                                 setting->name);
-    if (reading->origin == CORDON_ORIGIN_STRANGER &&
-        !cordon_setting_narrows(setting, reading->policy, text))
+    if (only_narrows(reading) && !cordon_setting_narrows(setting, reading->policy, text))
         return note(reading->untrusted, setting->name);
     if (from_project(reading) && g_str_equal(setting->name, "env") && !strchr(text, '='))
         return note(reading->forbidden, "env without a value");
-    if (!cordon_setting_apply(setting, reading->policy, text, reading->folder, error)) {
+    if (!store(reading, setting, node, text, error)) {
         g_prefix_error(error, "%s: ", setting->name);
         return cordon_yaml_locate(node, error);
     }
     if (from_project(reading) && g_str_equal(setting->name, "hide"))
         note(reading->hidden, text);
+    if (from_project(reading) && g_str_equal(setting->name, "deny"))
+        note(reading->denied, text);
+    return TRUE;
+}
+
+static gboolean takes_lines(const CordonSetting *setting)
+{
+    return g_strv_contains(CORDON_STRV("hide", "deny", "allow", "include", "out", "ro"),
+                           setting->name);
+}
+
+/* A block holds an entry a line, as .gitignore does. */
+static gboolean apply_lines(Reading *reading, const CordonSetting *setting, const CordonYaml *node,
+                            GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(node->text, "\n", -1);
+
+    for (gsize i = 0; lines[i]; i++) {
+        const char *line = g_strchug(lines[i]);
+
+        if (*line && *line != '#' && !apply_text(reading, setting, node, line, error))
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -140,6 +180,8 @@ static gboolean apply_item(Reading *reading, const CordonSetting *setting, const
 
     if (node->kind == CORDON_YAML_NULL)
         return TRUE;
+    if (reading->origin == CORDON_ORIGIN_ABOVE && !(setting->flags & CORDON_SETTING_NARROWS))
+        return g_str_equal(setting->name, "untrusted") || note(reading->untrusted, setting->name);
     if (map && g_str_equal(setting->name, "secret"))
         return apply_secret_map(reading, node, error);
     if (reading->origin == CORDON_ORIGIN_USER_WARY && (setting->flags & CORDON_SETTING_GRANTS))
@@ -149,9 +191,17 @@ static gboolean apply_item(Reading *reading, const CordonSetting *setting, const
     if (map && g_str_equal(setting->name, "model-key"))
         return cordon_yaml_check_keys(node, source_keys, error) &&
                read_source(reading, node, NULL, &reading->policy->model_key, error);
+    if (node->joined && (setting->flags & CORDON_SETTING_NARROWS))
+        return cordon_yaml_fail(node, error,
+                                "%s: YAML runs these lines together as one value; start each "
+                                "with \"- \"",
+                                setting->name);
+    if (node->block && takes_lines(setting))
+        return apply_lines(reading, setting, node, error);
     return apply_text(reading, setting, node, node->text, error);
 }
 
+/* Lists may nest, so that an alias of one can stand beside more entries. */
 static gboolean apply_setting(Reading *reading, const CordonSetting *setting,
                               const CordonYaml *node, GError **error)
 {
@@ -163,7 +213,7 @@ static gboolean apply_setting(Reading *reading, const CordonSetting *setting,
     if (!repeats || node->kind != CORDON_YAML_LIST)
         return apply_item(reading, setting, node, error);
     for (guint i = 0; i < node->items->len; i++) {
-        if (!apply_item(reading, setting, node->items->pdata[i], error))
+        if (!apply_setting(reading, setting, node->items->pdata[i], error))
             return FALSE;
     }
     return TRUE;
@@ -211,7 +261,7 @@ static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYa
 {
     static const char *const keys[] = { "run", "allow", "inputs", NULL };
 
-    if (reading->origin == CORDON_ORIGIN_STRANGER)
+    if (only_narrows(reading))
         return note(reading->untrusted, node->key->text);
     if (reading->origin == CORDON_ORIGIN_USER_WARY)
         return TRUE;
@@ -239,12 +289,37 @@ static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)
     return cordon_yaml_check_keys(map, (const char *const *)known, error);
 }
 
-static void report(Reading *reading, const char *before, GPtrArray *words, const char *after)
+static void say(Reading *reading, const char *name, const char *before, GPtrArray *words,
+                const char *after)
 {
     if (words->len > 0) {
         g_autofree char *list = g_strjoinv(", ", (char **)words->pdata);
-        cordon_policy_notice(reading->policy, "cordon.yaml%s %s%s", before, list, after);
+        cordon_policy_notice(reading->policy, "%s %s %s%s", name, before, list, after);
     }
+}
+
+static void report(Reading *reading, const CordonYaml *map)
+{
+    g_autofree char *name = g_path_get_basename(map->file);
+
+    say(reading, name, "hides", reading->hidden, "");
+    say(reading, name, "denies", reading->denied, "");
+    if (reading->origin == CORDON_ORIGIN_ABOVE)
+        say(reading, map->key->text,
+            "is a folder above this project, so skipped:", reading->untrusted,
+            ". To set these beneath it, end its key with /**");
+    else
+        say(reading, name, "is not trusted, so skipped:", reading->untrusted,
+            ". Read it, then run: cordon trust");
+    say(reading, name, "may never set", reading->forbidden, "; use a flag or your own config.yaml");
+}
+
+static CordonHideScope scope_of(const CordonYaml *map, CordonOrigin origin, gboolean top)
+{
+    gboolean many = map->key && strpbrk(map->key->text, CORDON_GLOB_SPECIALS);
+
+    return top || many || origin == CORDON_ORIGIN_ABOVE ? CORDON_HIDE_STANDING
+                                                        : CORDON_HIDE_PROJECT;
 }
 
 gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonOrigin origin,
@@ -252,10 +327,13 @@ gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, C
 {
     g_autofree char *file = g_canonicalize_filename(map->file, NULL);
     g_autofree char *folder = g_path_get_dirname(file);
-    g_autoptr(GPtrArray) untrusted = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    g_autoptr(GPtrArray) forbidden = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    g_autoptr(GPtrArray) hidden = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    Reading reading = { policy, origin, folder, untrusted, forbidden, hidden };
+    g_autoptr(GPtrArray) untrusted = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GPtrArray) forbidden = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GPtrArray) hidden = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GPtrArray) denied = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    Reading reading = {
+        policy, origin, scope_of(map, origin, top), folder, untrusted, forbidden, hidden, denied,
+    };
     gboolean ok = check_shape(map, top, error);
 
     for (guint i = 0; ok && i < map->items->len; i++) {
@@ -269,9 +347,6 @@ gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, C
         else if (g_str_equal(value->key->text, "prepare"))
             ok = apply_steps(&reading, &policy->prepare, value, error);
     }
-    report(&reading, " hides", hidden, "");
-    report(&reading, " is not trusted, so skipped:", untrusted,
-           ". Read it, then run: cordon trust");
-    report(&reading, " may never set", forbidden, "; use a flag or your own config.yaml");
+    report(&reading, map);
     return ok;
 }

@@ -1,12 +1,13 @@
 /* Merges an agent's profile, the user's settings, the project's file and the flags. */
+#include "policy/deny.h"
+#include "policy/locate.h"
+#include "policy/projects.h"
 #include "policy/settings.h"
 #include "policy/trust.h"
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/paths.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define BRIDGE_URL "http://127.0.0.1:" G_STRINGIFY(CORDON_BRIDGE_PORT)
@@ -20,14 +21,28 @@ static gboolean apply_flag(CordonPolicy *policy, const CordonSetting *setting, c
     return FALSE;
 }
 
-static gboolean apply_flags(CordonPolicy *policy, const CordonFlag *flags, GError **error)
+static gboolean apply_hide(CordonPolicy *policy, const char *value, CordonHideScope scope,
+                           GError **error)
+{
+    const char *label = scope == CORDON_HIDE_FLAG ? "--hide" : "the agent's profile: hide";
+
+    if (cordon_policy_add_hide(policy, value, label, scope, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", label);
+    return FALSE;
+}
+
+static gboolean apply_flags(CordonPolicy *policy, const CordonFlag *flags, CordonHideScope scope,
+                            GError **error)
 {
     gboolean apply = FALSE, discard = FALSE;
 
     for (; flags && flags->name; flags++) {
         const CordonSetting *setting = cordon_setting_find(flags->name);
 
-        if (setting && !apply_flag(policy, setting, flags->value, error))
+        if (setting &&
+            !(g_str_equal(flags->name, "hide") ? apply_hide(policy, flags->value, scope, error)
+                                               : apply_flag(policy, setting, flags->value, error)))
             return FALSE;
         apply |= g_str_equal(flags->name, "apply");
         discard |= g_str_equal(flags->name, "discard");
@@ -85,62 +100,60 @@ gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *v
 
     if (!setting)
         return cordon_fail(error, "no option is called --%s", name);
+    if (g_str_equal(name, "allow") && !cordon_deny_check_grant(policy, value, error))
+        return FALSE;
     return apply_flag(policy, setting, value, error) && cordon_policy_settle(policy, error);
 }
 
 static gboolean load_user_file(CordonYaml **config, GError **error)
 {
-    g_autofree char *path = cordon_path(CORDON_DIR_CONFIG, "config.yaml", NULL);
-    g_autoptr(GError) failure = NULL;
+    g_autofree char *path = NULL;
 
-    *config = cordon_yaml_load(path, &failure);
-    if (*config || g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return FALSE;
+    return cordon_settings_locate_user(&path, error) &&
+           (!path || (*config = cordon_yaml_load(path, error)) != NULL);
 }
 
-static gboolean find_entry(const CordonYaml *config, const char *project, const CordonYaml **entry,
-                           GError **error)
+static gboolean read_untrusted(const CordonYaml *map, gboolean *on, GError **error)
 {
-    const CordonYaml *projects = cordon_yaml_get(config, "projects");
+    const CordonYaml *node = cordon_yaml_get(map, "untrusted");
 
-    if (!projects || projects->kind == CORDON_YAML_NULL)
+    if (!node || node->kind == CORDON_YAML_NULL ||
+        cordon_setting_parse_switch(node->text ? node->text : "", on, error))
         return TRUE;
-    if (projects->kind != CORDON_YAML_MAP)
-        return cordon_yaml_fail(projects, error, "expected \"PATH:\" lines, each with settings");
-    for (guint i = 0; i < projects->items->len; i++) {
-        const CordonYaml *value = projects->items->pdata[i];
-        const char *key = value->key->text;
-
-        if (key[0] != '/' && !g_str_has_prefix(key, "~/"))
-            return cordon_yaml_fail(value->key, error, "a project's path starts with / or ~/");
-
-        g_autofree char *path = cordon_setting_path(key, NULL);
-        g_autofree char *real = realpath(path, NULL);
-        if (g_strcmp0(real ? real : path, project) != 0)
-            continue;
-        if (*entry)
-            return cordon_yaml_fail(value->key, error, "this project appears twice; merge the two");
-        *entry = value;
-    }
-    return TRUE;
+    g_prefix_error(error, "untrusted: ");
+    return cordon_yaml_locate(node, error);
 }
 
 /* Settled first, because it decides which of the other settings are read. */
-static gboolean is_untrusted(const CordonFlag *flags, const CordonYaml *config,
-                             const CordonYaml *entry)
+static gboolean find_untrusted(const CordonFlag *flags, const CordonYaml *config,
+                               const GArray *entries, gboolean *on, GError **error)
 {
-    const char *text = cordon_yaml_get_text(entry, "untrusted");
-    gboolean on = FALSE;
+    if (!read_untrusted(config, on, error))
+        return FALSE;
+    for (guint i = 0; i < entries->len; i++) {
+        const CordonProjectEntry *entry = &g_array_index(entries, CordonProjectEntry, i);
+        gboolean before = *on;
 
-    for (; flags && flags->name; flags++) {
-        if (g_str_equal(flags->name, "untrusted"))
-            return TRUE;
+        if (!read_untrusted(entry->settings, on, error))
+            return FALSE;
+        *on |= before && entry->kind == CORDON_ENTRY_ABOVE;
     }
-    if (!text)
-        text = cordon_yaml_get_text(config, "untrusted");
-    return text && cordon_setting_parse_switch(text, &on, NULL) && on;
+    for (; flags && flags->name; flags++)
+        *on |= g_str_equal(flags->name, "untrusted");
+    return TRUE;
+}
+
+static gboolean apply_entries(CordonPolicy *policy, const GArray *entries, CordonOrigin user,
+                              GError **error)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        const CordonProjectEntry *entry = &g_array_index(entries, CordonProjectEntry, i);
+        CordonOrigin origin = entry->kind == CORDON_ENTRY_ABOVE ? CORDON_ORIGIN_ABOVE : user;
+
+        if (!cordon_policy_apply_file(policy, entry->settings, origin, FALSE, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean apply_project_file(CordonPolicy *policy, GError **error)
@@ -160,20 +173,25 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
 {
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
     g_autoptr(CordonYaml) config = NULL;
-    const CordonYaml *entry = NULL;
+    gboolean untrusted = FALSE;
 
     policy->project = g_strdup(project);
-    if (!load_user_file(&config, error) || !find_entry(config, project, &entry, error))
+    if (!load_user_file(&config, error))
         return NULL;
 
-    gboolean untrusted = is_untrusted(flags, config, entry);
+    g_autoptr(GArray) entries = cordon_project_entries(config, project, error);
+    if (!entries || !find_untrusted(flags, config, entries, &untrusted, error))
+        return NULL;
+
     CordonOrigin user = untrusted ? CORDON_ORIGIN_USER_WARY : CORDON_ORIGIN_USER;
-    if (!apply_flags(policy, profile, error) ||
+    if (!apply_flags(policy, profile, CORDON_HIDE_STANDING, error) ||
         (config && !cordon_policy_apply_file(policy, config, user, TRUE, error)) ||
         (project && !untrusted && !apply_project_file(policy, error)) ||
-        (entry && !cordon_policy_apply_file(policy, entry, user, FALSE, error)) ||
-        !apply_flags(policy, flags, error) || !cordon_policy_settle(policy, error))
+        !apply_entries(policy, entries, user, error) ||
+        !apply_flags(policy, flags, CORDON_HIDE_FLAG, error) ||
+        !cordon_policy_settle(policy, error) || !cordon_deny_check(policy, error))
         return NULL;
+    policy->untrusted = untrusted;
     return g_steal_pointer(&policy);
 }
 
@@ -183,7 +201,7 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
     /* Listed one by one, so that an option added later is not handed to steps by default. */
     static const char *const kept[] = {
         "version", "project",    "image",   "cpus",        "memory",    "disk",    "accel", "hide",
-        "from",    "no-history", "resolve", "upstream-ca", "untrusted", "timeout", NULL,
+        "from",    "no-history", "resolve", "upstream-ca", "untrusted", "timeout", "deny",  NULL,
     };
     g_autoptr(json_t) all = cordon_policy_to_json(policy);
     g_autoptr(json_t) some = json_object();
@@ -193,7 +211,7 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
 
     g_autoptr(CordonPolicy) derived = cordon_policy_from_json(some, error);
     for (guint i = 0; derived && i < steps->allow->len; i++) {
-        if (!cordon_policy_set(derived, "allow", steps->allow->pdata[i], error))
+        if (!apply_flag(derived, cordon_setting_find("allow"), steps->allow->pdata[i], error))
             return NULL;
     }
     return g_steal_pointer(&derived);

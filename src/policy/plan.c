@@ -53,6 +53,7 @@ json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_fil
     static const char *const lists[][2] = {
         { "secrets", "secret" },  { "resolve", "resolve" }, { "host_ports", "host-port" },
         { "publish", "publish" }, { "env", "env" },         { "local_models", "local-model" },
+        { "denied", "deny" },
     };
     g_autoptr(json_t) described = cordon_policy_describe(policy);
     g_autofree char *line = warning(policy, private_files);
@@ -139,6 +140,7 @@ char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files
     GString *text = g_string_new(NULL);
 
     add_hosts(text, policy);
+    add_list(text, "Denied, whatever grants them", json_object_get(plan, "denied"));
     add_list(text, "Dialled at a fixed address", json_object_get(plan, "resolve"));
     add_list(text, "Ports of the host, in the guest", json_object_get(plan, "host_ports"));
     add_list(text, "Ports of the guest, on the host", json_object_get(plan, "publish"));

@@ -1,4 +1,5 @@
 /* The policy object, and the decisions made from it. Nothing here does I/O. */
+#include "policy/deny.h"
 #include "policy/settings.h"
 
 #include "base/text.h"
@@ -37,6 +38,15 @@ static void resolve_free(gpointer data)
     g_free(resolve);
 }
 
+static void hide_source_free(gpointer data)
+{
+    CordonHideSource *source = data;
+
+    g_free(source->pattern);
+    g_free(source->label);
+    g_free(source);
+}
+
 static GPtrArray *strings_new(void)
 {
     return g_ptr_array_new_null_terminated(1, g_free, TRUE);
@@ -58,6 +68,8 @@ CordonPolicy *cordon_policy_new(void)
             G_STRUCT_MEMBER(GPtrArray *, policy, setting->offset) = strings_new();
     }
     policy->rules = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_rule_free);
+    policy->denials = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_rule_free);
+    policy->hide_sources = g_ptr_array_new_with_free_func(hide_source_free);
     policy->secrets = g_ptr_array_new_with_free_func(secret_free);
     policy->resolves = g_ptr_array_new_with_free_func(resolve_free);
     policy->host_ports = g_array_new(FALSE, FALSE, sizeof(guint16));
@@ -78,6 +90,8 @@ void cordon_policy_free(CordonPolicy *policy)
             g_free(G_STRUCT_MEMBER(char *, policy, setting->offset));
     }
     g_ptr_array_unref(policy->rules);
+    g_ptr_array_unref(policy->denials);
+    g_ptr_array_unref(policy->hide_sources);
     g_ptr_array_unref(policy->secrets);
     g_ptr_array_unref(policy->resolves);
     g_array_unref(policy->host_ports);
@@ -118,6 +132,8 @@ const CordonResolve *cordon_policy_find_resolve(const CordonPolicy *policy, cons
 
 gboolean cordon_policy_allows_name(const CordonPolicy *policy, const char *host)
 {
+    if (cordon_deny_refuses_endpoint(policy, host, 0))
+        return FALSE;
     for (guint i = 0; i < policy->rules->len; i++) {
         if (cordon_rule_matches_name(policy->rules->pdata[i], host))
             return TRUE;
@@ -139,6 +155,10 @@ static CordonGrant strongest_grant(const CordonPolicy *policy, const char *host,
 {
     CordonGrant grant = CORDON_GRANT_NONE;
 
+    /* Raw bytes could carry a request that is denied. */
+    if (cordon_deny_refuses_endpoint(policy, host, port) ||
+        (tcp && cordon_deny_inspects(policy, host, port)))
+        return grant;
     for (guint i = 0; i < policy->rules->len; i++) {
         const CordonRule *rule = policy->rules->pdata[i];
 
@@ -170,6 +190,8 @@ CordonRoute cordon_policy_route(const CordonPolicy *policy, const char *host, gu
 gboolean cordon_policy_allows_request(const CordonPolicy *policy, const char *host, guint16 port,
                                       const char *method, const char *target)
 {
+    if (cordon_deny_refuses_request(policy, host, port, method, target))
+        return FALSE;
     for (guint i = 0; i < policy->rules->len; i++) {
         const CordonRule *rule = policy->rules->pdata[i];
 

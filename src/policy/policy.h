@@ -35,6 +35,20 @@ typedef struct {
     guint16 host_port, guest_port;
 } CordonPublish;
 
+/* How surely a `hide` was written with this project in mind. */
+typedef enum {
+    CORDON_HIDE_STANDING, /* for many projects, most of which lack the file */
+    CORDON_HIDE_PROJECT,
+    CORDON_HIDE_FLAG,
+} CordonHideScope;
+
+/* Where a pattern of policy->hide came from, for project/hide.h. */
+typedef struct {
+    char *pattern;
+    char *label; /* escaped: "--hide", or "FILE:LINE:COLUMN: hide" */
+    CordonHideScope scope;
+} CordonHideSource;
+
 /* `setup:` or `prepare:`. All hold strings; no steps means run->len == 0. */
 typedef struct {
     GPtrArray *run;    /* shell commands, for the guest */
@@ -57,6 +71,7 @@ typedef struct {
 
     GPtrArray *include, *hide, *out; /* as written */
     GPtrArray *ro;                   /* absolute */
+    GPtrArray *hide_sources;         /* CordonHideSource; not in the JSON */
     gboolean no_history;
     char *from;
     gboolean continue_run;
@@ -66,6 +81,8 @@ typedef struct {
     gboolean apply, discard;
 
     GPtrArray *rules;        /* CordonRule: presets expanded, secrets' hosts added */
+    GPtrArray *deny;         /* rules as text, in their one spelling */
+    GPtrArray *denials;      /* CordonRule: the same, parsed. They beat every grant */
     GPtrArray *secrets;      /* CordonSecret */
     GPtrArray *resolves;     /* CordonResolve */
     GPtrArray *upstream_cas; /* absolute paths */
@@ -95,7 +112,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPolicy, cordon_policy_free)
 
 /*
  * Merges, weakest first: @profile, the user's defaults, the project's cordon.yaml, the user's
- * entry for @project, @flags. Any argument may be NULL. @profile and @flags end with a NULL name
+ * entries for @project, @flags. Any argument may be NULL. @profile and @flags end with a NULL name
  * and use long option names; flags that are not policy options are passed over. @profile holds
  * an agent's own settings, which --untrusted keeps.
  */
@@ -125,7 +142,7 @@ typedef enum {
     CORDON_ROUTE_TCP
 } CordonRoute;
 
-/* Whether any rule names @host, on any port. */
+/* Whether any rule names @host, on any port, and it is not denied outright. */
 gboolean cordon_policy_allows_name(const CordonPolicy *policy, const char *host);
 
 /*

@@ -98,6 +98,20 @@ static gboolean parse_methods(CordonRule *rule, const char *text, GError **error
     return rule->methods[0] || cordon_fail(error, "expected a method before the host");
 }
 
+/* Curly quotes and the like would be encoded too, as a name that nobody has. */
+static char *to_ascii(const char *name)
+{
+    if (!g_utf8_validate(name, -1, NULL))
+        return NULL;
+    for (const char *at = name; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+
+        if (character > 0x7f && !g_unichar_isalnum(character) && !g_unichar_ismark(character))
+            return NULL;
+    }
+    return g_hostname_to_ascii(name);
+}
+
 static gboolean parse_host(CordonRule *rule, const char *name, GError **error)
 {
     rule->wildcard = g_str_has_prefix(name, "*.");
@@ -109,10 +123,11 @@ static gboolean parse_host(CordonRule *rule, const char *name, GError **error)
         return cordon_fail(error, "rules name hosts, not addresses; grant a name and add "
                                   "--resolve NAME:PORT=ADDRESS:PORT, or use --host-port");
 
-    g_autofree char *ascii = g_utf8_validate(name, -1, NULL) ? g_hostname_to_ascii(name) : NULL;
+    g_autofree char *ascii = to_ascii(name);
     rule->host = ascii ? cordon_host_normalize(ascii) : NULL;
     if (!rule->host)
-        return cordon_fail(error, "not a host name");
+        return cordon_fail(error, "not a host name; write one name, with no curly quotes, "
+                                  "backslashes or other signs");
     if (g_str_equal(rule->host, "localhost"))
         return cordon_fail(error, "use --host-port PORT for a service on this machine");
 
@@ -349,6 +364,48 @@ gboolean cordon_rule_matches_request(const CordonRule *rule, const char *method,
 
     g_autofree char *path = g_strndup(target, strcspn(target, "?"));
     return path_matches(rule->path, path) && path_is_plain(path);
+}
+
+/* Returns: @path as the most lenient server might read it, ending in a slash. */
+static char *loosen(const char *path)
+{
+    g_autoptr(GString) text = g_string_new(path);
+
+    for (int round = 0; round <= DECODE_ROUNDS; round++)
+        percent_decode(text);
+
+    g_autofree char *folded = g_utf8_normalize(text->str, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) segments = g_strsplit(folded, "/", -1);
+    GString *loose = g_string_new("/");
+    for (gsize i = 0; segments[i]; i++) {
+        gsize length = strcspn(segments[i], ";");
+
+        while (length > 0 && strchr(". ", segments[i][length - 1]))
+            length--;
+        if (length > 0)
+            g_string_append_printf(loose, "%.*s/", (int)length, segments[i]);
+    }
+    return g_string_free(g_string_ascii_down(loose), FALSE);
+}
+
+gboolean cordon_rule_may_match_request(const CordonRule *rule, const char *method,
+                                       const char *target)
+{
+    g_autofree char *upper = g_ascii_strup(method, -1);
+    g_autofree char *path = g_strndup(target, strcspn(target, "?"));
+
+    if (!method_matches(rule, upper) &&
+        !(g_str_equal(upper, CORDON_METHOD_WEBSOCKET) && method_matches(rule, "GET")))
+        return FALSE;
+    if (!rule->path || !path_is_plain(path) || path_matches(rule->path, path))
+        return TRUE;
+
+    g_autofree char *start = loosen(rule->path), *loose = loosen(path);
+    if (g_str_has_suffix(start, "*/"))
+        start[strlen(start) - 2] = '\0';
+
+    g_autofree char *pattern = g_strconcat(start, "*", NULL);
+    return path_matches(pattern, loose);
 }
 
 gboolean cordon_rule_can_write(const CordonRule *rule)

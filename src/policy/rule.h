@@ -31,6 +31,10 @@ gboolean cordon_rule_matches_endpoint(const CordonRule *rule, const char *host, 
 gboolean cordon_rule_matches_request(const CordonRule *rule, const char *method,
                                      const char *target);
 
+/* For a denial: whether any server could take the request for one at or beneath the rule's path. */
+gboolean cordon_rule_may_match_request(const CordonRule *rule, const char *method,
+                                       const char *target);
+
 /* Whether the rule lets the guest do more than fetch. */
 #define CORDON_RULE_GITHUB_FETCH "POST github.com/*/*/git-upload-pack"
 gboolean cordon_rule_can_write(const CordonRule *rule);

@@ -1,10 +1,12 @@
 /* From the text of one option to its place in the policy. */
 #include "policy/settings.h"
+#include "policy/deny.h"
 #include "policy/units.h"
 
 #include "base/error.h"
 
 #include <arpa/inet.h>
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -244,6 +246,26 @@ gboolean cordon_setting_apply(const CordonSetting *setting, CordonPolicy *policy
     return TRUE;
 }
 
+gboolean cordon_policy_add_hide(CordonPolicy *policy, const char *text, const char *label,
+                                CordonHideScope scope, GError **error)
+{
+    if (!text || !*text)
+        return cordon_fail(error, "needs a value");
+    if (strlen(text) > PATH_MAX)
+        return cordon_fail(error, "longer than %d bytes", PATH_MAX);
+    if (policy->hide_sources->len >= LIST_MAX)
+        return cordon_fail(error, "more than %d entries", LIST_MAX);
+
+    CordonHideSource *source = g_new(CordonHideSource, 1);
+    source->pattern = g_str_has_prefix(text, "~/")
+                          ? g_build_filename(g_get_home_dir(), text + 1, NULL)
+                          : g_strdup(text);
+    source->label = g_strdup(label);
+    source->scope = scope;
+    g_ptr_array_add(policy->hide_sources, source);
+    return append(policy->hide, source->pattern, error);
+}
+
 gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy *policy,
                                 const char *value)
 {
@@ -252,7 +274,7 @@ gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy
 
     if (!(setting->flags & NARROWS))
         return FALSE;
-    /* No pattern takes back what another hides. */
+    /* No entry takes back what another hides or denies. */
     if (setting->kind == CORDON_SETTING_LIST)
         return TRUE;
     /* A malformed limit counts as narrowing, so that it is reported rather than skipped. */

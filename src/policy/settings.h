@@ -44,6 +44,8 @@ gboolean cordon_setting_parse_switch(const char *text, gboolean *on, GError **er
 char *cordon_setting_path(const char *path, const char *folder);
 
 gboolean cordon_policy_add_rule(CordonPolicy *policy, const char *text, GError **error);
+gboolean cordon_policy_add_hide(CordonPolicy *policy, const char *text, const char *label,
+                                CordonHideScope scope, GError **error);
 gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error);
 gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const char *endpoint,
                                    const CordonSecretSource *source, GError **error);
@@ -65,6 +67,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonSecretSource, cordon_secret_source_clear)
 typedef enum {
     CORDON_ORIGIN_USER,
     CORDON_ORIGIN_USER_WARY, /* under --untrusted */
+    CORDON_ORIGIN_ABOVE,     /* the user's, about a folder above the project: it only narrows */
     CORDON_ORIGIN_PROJECT,   /* trusted */
     CORDON_ORIGIN_STRANGER,  /* a project's file that is not */
 } CordonOrigin;

@@ -3,6 +3,7 @@
  * The file is read once, and the same bytes are hashed and parsed.
  */
 #include "policy/trust.h"
+#include "policy/locate.h"
 #include "policy/settings.h"
 
 #include "base/error.h"
@@ -40,13 +41,13 @@ static gboolean look_up(CordonProjectFile *file, GError **error)
 CordonProjectFile *cordon_project_file_read(const char *project, GError **error)
 {
     g_autoptr(CordonProjectFile) file = g_new0(CordonProjectFile, 1);
-    g_autofree char *path = g_build_filename(project, "cordon.yaml", NULL);
+    g_autofree char *path = NULL;
     g_autoptr(GError) failure = NULL;
 
     file->project = g_strdup(project);
-    file->bytes = cordon_yaml_read(path, FALSE, &failure);
-    if (g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+    if (cordon_settings_locate_project(project, &path, &failure) && !path)
         return g_steal_pointer(&file);
+    file->bytes = path ? cordon_yaml_read(path, FALSE, &failure) : NULL;
     if (!file->bytes) {
         cordon_fail(error, "%s; fix that, or pass --untrusted to ignore it", failure->message);
         return NULL;

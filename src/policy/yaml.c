@@ -17,7 +17,10 @@
 
 enum {
     SIZE_LIMIT = 256 << 10,
-    DEPTH_LIMIT = 16
+    DEPTH_LIMIT = 16,
+    /* What all the aliases of a file may stand for. */
+    ALIAS_NODES_LIMIT = 10000,
+    ALIAS_SIZE_LIMIT = 1 << 20
 };
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -28,6 +31,9 @@ typedef struct {
     char *file;
     const char *bytes;
     gsize size;
+    GHashTable *anchors; /* name -> CordonYaml, once it is complete: no alias can form a cycle */
+    GPtrArray *merged;   /* owns the values of merge keys, which anchors may point into */
+    gsize alias_nodes, alias_size;
 } Loader;
 
 void cordon_yaml_free(CordonYaml *node)
@@ -40,11 +46,18 @@ void cordon_yaml_free(CordonYaml *node)
     g_free(node);
 }
 
-gboolean cordon_yaml_locate(const CordonYaml *node, GError **error)
+char *cordon_yaml_place(const CordonYaml *node)
 {
     g_autofree char *file = cordon_text_escape(node->file);
 
-    g_prefix_error(error, "%s:%u:%u: ", file, node->line, node->column);
+    return g_strdup_printf("%s:%u:%u", file, node->line, node->column);
+}
+
+gboolean cordon_yaml_locate(const CordonYaml *node, GError **error)
+{
+    g_autofree char *place = cordon_yaml_place(node);
+
+    g_prefix_error(error, "%s: ", place);
     return FALSE;
 }
 
@@ -102,6 +115,8 @@ static const char *problem_hint(const Loader *loader)
         return "; remove the ``` lines";
     if (parser->context && strstr(parser->context, "alias"))
         return "; put quotes around a value that starts with *";
+    if (parser->context && strstr(parser->context, "parsing a quoted scalar"))
+        return "; a backslash starts an escape between double quotes, and paths are written with /";
     if (parser->problem && strstr(parser->problem, "cannot start any token"))
         return "; put quotes around a value that starts with @, and indent with spaces";
     return "";
@@ -119,18 +134,33 @@ static gboolean advance(Loader *loader, GError **error)
                             problem_hint(loader));
 }
 
-static gboolean is_decorated(const yaml_event_t *event)
+static const char *anchor_of(const yaml_event_t *event)
 {
-    switch (event->type) {
-    case YAML_SCALAR_EVENT:
-        return event->data.scalar.anchor || event->data.scalar.tag;
-    case YAML_SEQUENCE_START_EVENT:
-        return event->data.sequence_start.anchor || event->data.sequence_start.tag;
-    case YAML_MAPPING_START_EVENT:
-        return event->data.mapping_start.anchor || event->data.mapping_start.tag;
-    default:
-        return TRUE;
-    }
+    if (event->type == YAML_SCALAR_EVENT)
+        return (const char *)event->data.scalar.anchor;
+    if (event->type == YAML_SEQUENCE_START_EVENT)
+        return (const char *)event->data.sequence_start.anchor;
+    return (const char *)event->data.mapping_start.anchor;
+}
+
+static gboolean has_tag(const yaml_event_t *event)
+{
+    if (event->type == YAML_SCALAR_EVENT)
+        return event->data.scalar.tag != NULL;
+    if (event->type == YAML_SEQUENCE_START_EVENT)
+        return event->data.sequence_start.tag != NULL;
+    return event->data.mapping_start.tag != NULL;
+}
+
+static gboolean is_joined(const yaml_event_t *event)
+{
+    yaml_scalar_style_t style = event->data.scalar.style;
+    /* A block's marks take in the line of its sign, and the end of its last line. */
+    gsize margin = style == YAML_FOLDED_SCALAR_STYLE ? 1 + (event->end_mark.column == 0) : 0;
+
+    return style != YAML_LITERAL_SCALAR_STYLE &&
+           event->end_mark.line > event->start_mark.line + margin &&
+           strpbrk((const char *)event->data.scalar.value, margin ? " " : " \n");
 }
 
 static gboolean read_scalar(const yaml_event_t *event, CordonYaml *node, GError **error)
@@ -151,6 +181,88 @@ static gboolean read_scalar(const yaml_event_t *event, CordonYaml *node, GError 
     if (!plain || !g_strv_contains(nothing, text)) {
         node->kind = CORDON_YAML_TEXT;
         node->text = g_strdup(text);
+        node->block = event->data.scalar.style == YAML_LITERAL_SCALAR_STYLE ||
+                      event->data.scalar.style == YAML_FOLDED_SCALAR_STYLE;
+        node->joined = is_joined(event);
+    }
+    return TRUE;
+}
+
+/* Returns: a copy without the key, or NULL once aliases stand for too much. */
+static CordonYaml *copy_node(Loader *loader, const CordonYaml *from, guint depth)
+{
+    loader->alias_size += from->text ? strlen(from->text) : 0;
+    if (depth > DEPTH_LIMIT || ++loader->alias_nodes > ALIAS_NODES_LIMIT ||
+        loader->alias_size > ALIAS_SIZE_LIMIT)
+        return NULL;
+
+    g_autoptr(CordonYaml) node =
+        node_new(loader, (yaml_mark_t){ .line = from->line - 1, .column = from->column - 1 });
+    node->kind = from->kind;
+    node->text = g_strdup(from->text);
+    node->block = from->block;
+    node->joined = from->joined;
+    for (guint i = 0; i < from->items->len; i++) {
+        const CordonYaml *item = from->items->pdata[i];
+        CordonYaml *copy = copy_node(loader, item, depth + 1);
+
+        if (!copy)
+            return NULL;
+        g_ptr_array_add(node->items, copy);
+        if (item->key && !(copy->key = copy_node(loader, item->key, depth + 1)))
+            return NULL;
+    }
+    return g_steal_pointer(&node);
+}
+
+static gboolean fail_too_large(const CordonYaml *where, GError **error)
+{
+    return cordon_yaml_fail(where, error,
+                            "aliases may stand for %d values and %d MiB in all, nested %d deep; "
+                            "use fewer",
+                            ALIAS_NODES_LIMIT, ALIAS_SIZE_LIMIT >> 20, DEPTH_LIMIT);
+}
+
+static CordonYaml *read_alias(Loader *loader, guint depth, GError **error)
+{
+    const char *name = (const char *)loader->event.data.alias.anchor;
+    g_autoptr(CordonYaml) where = node_new(loader, loader->event.start_mark);
+    CordonYaml *original = g_hash_table_lookup(loader->anchors, name);
+
+    if (!original) {
+        cordon_yaml_fail(where, error,
+                         "no value above has the anchor &%s; put quotes around a value that "
+                         "starts with *",
+                         name);
+        return NULL;
+    }
+    original->aliased = TRUE;
+
+    CordonYaml *copy = copy_node(loader, original, depth);
+    if (!copy)
+        fail_too_large(where, error);
+    return copy;
+}
+
+/* Gives @map those keys of @from, a map or a list of maps, that are not in @seen. */
+static gboolean merge(Loader *loader, CordonYaml *map, GHashTable *seen, const CordonYaml *from,
+                      guint depth, GError **error)
+{
+    if (from->kind != CORDON_YAML_MAP && from->kind != CORDON_YAML_LIST)
+        return cordon_yaml_fail(from, error, "<< takes a map, or a list of maps");
+    for (guint i = 0; i < from->items->len; i++) {
+        const CordonYaml *item = from->items->pdata[i];
+
+        if (!item->key && !merge(loader, map, seen, item, depth, error))
+            return FALSE;
+        if (!item->key || g_hash_table_contains(seen, item->key->text))
+            continue;
+
+        g_autoptr(CordonYaml) copy = copy_node(loader, item, depth + 1);
+        if (!copy || !(copy->key = copy_node(loader, item->key, depth + 1)))
+            return fail_too_large(map, error);
+        g_hash_table_add(seen, copy->key->text);
+        g_ptr_array_add(map->items, g_steal_pointer(&copy));
     }
     return TRUE;
 }
@@ -175,11 +287,12 @@ static gboolean read_list(Loader *loader, CordonYaml *list, guint depth, GError 
 static gboolean read_map(Loader *loader, CordonYaml *map, guint depth, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(cordon_hash_string, g_str_equal);
+    const CordonYaml *defaults = NULL;
 
     map->kind = CORDON_YAML_MAP;
     while (advance(loader, error)) {
         if (loader->event.type == YAML_MAPPING_END_EVENT)
-            return TRUE;
+            return !defaults || merge(loader, map, seen, defaults, depth, error);
 
         g_autoptr(CordonYaml) key = read_node(loader, depth + 1, error);
         if (!key)
@@ -193,7 +306,9 @@ static gboolean read_map(Loader *loader, CordonYaml *map, guint depth, GError **
         if (!value)
             break;
         value->key = g_steal_pointer(&key);
-        g_ptr_array_add(map->items, value);
+        if (g_str_equal(value->key->text, "<<"))
+            defaults = value;
+        g_ptr_array_add(value == defaults ? loader->merged : map->items, value);
     }
     return FALSE;
 }
@@ -201,21 +316,31 @@ static gboolean read_map(Loader *loader, CordonYaml *map, guint depth, GError **
 /* Reads the node that starts at the current event. */
 static CordonYaml *read_node(Loader *loader, guint depth, GError **error)
 {
+    if (loader->event.type == YAML_ALIAS_EVENT)
+        return read_alias(loader, depth, error);
+
     g_autoptr(CordonYaml) node = node_new(loader, loader->event.start_mark);
+    g_autofree char *anchor = g_strdup(anchor_of(&loader->event));
     gboolean ok;
 
     if (depth > DEPTH_LIMIT)
         ok = cordon_yaml_fail(node, error, "nested more than %d deep", DEPTH_LIMIT);
-    else if (is_decorated(&loader->event))
+    else if (has_tag(&loader->event))
         ok = cordon_yaml_fail(node, error,
-                              "aliases, anchors and tags are not supported; put "
-                              "quotes around a value that starts with *, & or !");
+                              "tags are not supported; put quotes around a value that starts "
+                              "with !");
     else if (loader->event.type == YAML_SCALAR_EVENT)
         ok = read_scalar(&loader->event, node, error);
     else if (loader->event.type == YAML_SEQUENCE_START_EVENT)
         ok = read_list(loader, node, depth, error);
     else
         ok = read_map(loader, node, depth, error);
+    if (ok && anchor && node->kind == CORDON_YAML_NULL)
+        ok = cordon_yaml_fail(node, error,
+                              "this anchor has no value; put quotes around a value that starts "
+                              "with &");
+    if (ok && anchor)
+        g_hash_table_insert(loader->anchors, g_steal_pointer(&anchor), node);
     return ok ? g_steal_pointer(&node) : NULL;
 }
 
@@ -250,11 +375,15 @@ CordonYaml *cordon_yaml_parse(const char *file, const char *bytes, gsize size, G
     if (!yaml_parser_initialize(&loader.parser))
         g_error("out of memory");
     loader.file = g_ref_string_new(file);
+    loader.anchors = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
+    loader.merged = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_yaml_free);
     yaml_parser_set_input_string(&loader.parser, (const unsigned char *)loader.bytes, size);
 
     CordonYaml *root = read_stream(&loader, error);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);
+    g_hash_table_unref(loader.anchors);
+    g_ptr_array_unref(loader.merged);
     g_ref_string_release(loader.file);
     return root;
 }
@@ -338,17 +467,23 @@ gboolean cordon_yaml_check_keys(const CordonYaml *map, const char *const *known,
                                 "expected \"key: value\" lines, with a space after "
                                 "the colon");
     for (guint i = 0; i < map->items->len; i++) {
-        const CordonYaml *key = ((const CordonYaml *)map->items->pdata[i])->key;
+        const CordonYaml *value = map->items->pdata[i], *key = value->key;
 
-        if (g_strv_contains(known, key->text))
+        if (g_strv_contains(known, key->text) || g_str_has_prefix(key->text, "x-"))
             continue;
 
         g_autofree char *lower = g_ascii_strdown(key->text, MIN((gssize)strlen(key->text), 64));
         const char *nearest = cordon_text_nearest(lower, known);
+        if (nearest && value->aliased)
+            return cordon_yaml_fail(key, error,
+                                    "unknown key \"%s\"; write \"%s\", or \"x-%s\" if it only "
+                                    "carries an anchor",
+                                    key->text, nearest, key->text);
         if (nearest)
             return cordon_yaml_fail(key, error, "unknown key \"%s\"; did you mean \"%s\"?",
                                     key->text, nearest);
-        return cordon_yaml_fail(key, error, "unknown key \"%s\"", key->text);
+        if (!value->aliased)
+            return cordon_yaml_fail(key, error, "unknown key \"%s\"", key->text);
     }
     return TRUE;
 }

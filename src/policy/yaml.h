@@ -1,5 +1,6 @@
 /*
- * A strict YAML loader: one document, bounded size and depth, no aliases, tags or repeated keys.
+ * A strict YAML loader: one document, bounded size and depth, no tags or repeated keys.
+ * Aliases and merge keys are expanded, within bounds of their own, so the result is a plain tree.
  * Scalars stay text, so `no` and `1.10` mean what the reader of the key decides.
  */
 #pragma once
@@ -21,6 +22,9 @@ struct CordonYaml {
     CordonYaml *key;  /* for a value in a MAP, its key (TEXT) */
     char *file;       /* a GRefString */
     guint line, column;
+    gboolean block;   /* TEXT that was written under | or > */
+    gboolean joined;  /* TEXT that YAML ran together from several lines */
+    gboolean aliased; /* it has an anchor that is used */
 };
 
 /* @file names the source in errors. An empty document gives a NULL node. */
@@ -41,8 +45,14 @@ const char *cordon_yaml_get_text(const CordonYaml *map, const char *key);
 /* Returns: (transfer full): a list of text, or one text, as a vector; empty for NULL. */
 char **cordon_yaml_to_strv(const CordonYaml *node, GError **error);
 
-/* Checks that @map is a map (or empty) with only @known keys, suggesting the nearest. */
+/*
+ * Checks that @map is a map (or empty) with only @known keys, suggesting the nearest. Keys that
+ * are there to carry anchors pass too.
+ */
 gboolean cordon_yaml_check_keys(const CordonYaml *map, const char *const *known, GError **error);
+
+/* Returns: "FILE:LINE:COLUMN", escaped. */
+char *cordon_yaml_place(const CordonYaml *node);
 
 /* Both put "FILE:LINE:COLUMN: " before the message and return FALSE. */
 gboolean cordon_yaml_fail(const CordonYaml *node, GError **error, const char *format, ...)

@@ -51,6 +51,7 @@ static gboolean inherit(CordonPolicy *policy, const CordonWorkspace *workspace, 
     if (policy->from == NULL)
         policy->from = g_strdup(earlier->from);
     return inherit_list(policy, "hide", earlier->hide, policy->hide, error) &&
+           inherit_list(policy, "deny", earlier->deny, policy->deny, error) &&
            inherit_list(policy, "out", earlier->out, policy->out, error);
 }
 

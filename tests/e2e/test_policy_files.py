@@ -1,5 +1,7 @@
 """Settings files, trust and presets."""
 
+import hashlib
+import json
 import os
 
 import pytest
@@ -116,7 +118,25 @@ def test_untrusted_drops_standing_grants_and_keeps_limits(cordon):
         ("allow: [GET,POST a.test]", "quote a rule that holds a comma"),
         ("allow:\n  - https://a.test/docs", ':2:5: allow: rule "https://a.test/docs": this is'),
         ("allow: '@nmp'", "no preset is called @nmp"),
-        ("hide: &a x\nout: *a", ":1:7: aliases"),
+        ("hide: *secret", ":1:7: no value above has the anchor &secret; put quotes"),
+        ("hide: &a [*a]", "no value above"),
+        ("hide: &secret", "this anchor has no value"),
+        ("hide: !secret", "tags are not supported"),
+        ("<<: 5", "takes a map"),
+        ("hdie: &a x\nout: *a", 'write "hide"'),
+        ("unused: &a {hide: x}", "unknown key"),
+        (
+            "x-0: &0 [a]\n"
+            + "".join(f"x-{n + 1}: &{n + 1} [*{n}, *{n}, *{n}]\n" for n in range(12)),
+            "aliases may stand for 10000 values",
+        ),
+        (f"x-a: &a {'a' * 99999}\nx-b: [{'*a, ' * 11}]", "and 1 MiB in all"),
+        ("x-0: &0 [a]\n" + "".join(f"x-{n + 1}: &{n + 1} [*{n}]\n" for n in range(20)), "16 deep"),
+        ("deny: a.test, b.test", "rule of its own"),
+        ("deny: a.test/x,b.test", "an entry of its own"),
+        ("deny:\n  a.test\n  b.test", 'start each with "- "'),
+        ("deny: \u201ca.test\u201d", "not a host name"),
+        ("deny: '@npm'", "name the hosts"),
         ("hide:\n  - a\n    - b", ":2:5: the next line continues this value"),
         ("hide:\n  -\u00a0a", "no-break space"),
         ("```yaml\nhide: a\n```", "remove the ``` lines"),
@@ -142,6 +162,148 @@ def test_files_as_editors_save_them(cordon):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         (cordon.config / "config.yaml").write_bytes(text.encode(encoding))
         assert hosts(cordon) == ["api.example.com", "GET b.test/X/*"]
+
+
+@pytest.mark.parametrize("name", ["{}.yml", "{}.YAML", "{}.Yml"])
+def test_files_as_people_name_them(cordon, name):
+    project, user = name.format("Cordon"), name.format("config")
+    cordon.write({project: "allow: project.test"})
+    (cordon.config / user).write_text("allow: user.test")
+    (cordon.config / "agents").mkdir()
+    (cordon.config / "agents" / name.format("Mine")).write_text(
+        "start: x\nsettings: {allow: agent.test}"
+    )
+    assert f"{project} is not trusted" in cordon("plan").stderr
+    cordon("trust")
+    assert hosts(cordon, "mine") == ["agent.test", "user.test", "project.test"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (["project/cordon.yaml", "project/cordon.yml"], "merge them"),
+        (["project/cordon.yaml", "project/Cordon.yaml"], "merge them"),
+        (["cordon/config/config.yaml", "cordon/config/config.yml"], "merge them"),
+        (["cordon/config/agents/claude.yaml", "cordon/config/agents/claude.yml"], "merge them"),
+        (["project/.cordon.yaml"], "project/cordon.yaml"),
+        (["project/cordon.yaml.txt"], "project/cordon.yaml"),
+        (["project/.cordonignore"], "project/cordon.yaml"),
+        (["project/.cordon/config.yml"], "project/cordon.yaml"),
+        (["project/a/cordon.yaml"], "project/cordon.yaml"),
+        (["cordon/config/cordon.yaml"], "config/config.yaml"),
+        (["cordon/config.yaml"], "config/config.yaml"),
+        (["home/.cordon.yml"], "config/config.yaml"),
+    ],
+    ids=str,
+)
+def test_a_file_that_would_be_passed_over_is_an_error(cordon, paths, message):
+    cordon.write({"a/b/file": "", "cordon.yaml.bak": "{", "cordon.json": "{}"})
+    for path in paths:
+        (cordon.root / path).parent.mkdir(exist_ok=True)
+        (cordon.root / path).write_text("")
+    said = cordon("plan", "claude", status=125, cwd=cordon.project / "a/b").stderr
+    assert message in said and all(path in said for path in paths)
+    (cordon.root / paths[-1]).unlink()
+    cordon("plan", "claude", cwd=cordon.project / "a/b")
+
+
+def test_a_broken_link_to_the_users_file_is_an_error(cordon):
+    (cordon.config / "config.yaml").symlink_to(cordon.home / "dotfiles.yaml")
+    assert "cannot read" in cordon("plan", status=125).stderr
+    (cordon.home / "dotfiles.yaml").write_text("allow: a.test")
+    assert hosts(cordon) == ["a.test"]
+
+
+def test_trust_as_the_first_release_stored_it(cordon):
+    text, project = b"allow: a.test\n", str(cordon.project)
+    cordon.write({"cordon.yaml": text})
+    (cordon.data / "trusted").mkdir(exist_ok=True)
+    (cordon.data / "trusted" / hashlib.sha256(project.encode()).hexdigest()).write_text(
+        json.dumps({"version": 1, "project": project, "sha256": hashlib.sha256(text).hexdigest()})
+    )
+    assert hosts(cordon) == ["a.test"]
+
+
+def test_project_keys_are_patterns(cordon):
+    shop, nested = cordon.home / "real/shop", cordon.home / "real/shop/vendor/lib"
+    nested.mkdir(parents=True)
+    (cordon.home / "p").symlink_to("real")
+    for folder in (shop, nested):
+        cordon.git("init", "-q", cwd=folder)
+    cordon.configure(
+        "projects:\n"
+        "  ~/p/shop: {allow: exact.test, max-tokens: 3}\n"
+        "  ~/p/*: {allow: star.test, max-tokens: 2, deny: no.test, hide: absent.txt}\n"
+        "  ~/p/**/lib: {allow: deep.test}\n"
+    )
+    assert hosts(cordon) == []
+    assert hosts(cordon, cwd=shop) == ["star.test", "exact.test"]
+    assert network(cordon, cwd=shop)["limits"] == {"max-tokens": 3}
+
+    # A repository inside a project gets that project's limits, and none of its grants.
+    plan = network(cordon, cwd=nested)
+    assert (hosts(cordon, cwd=nested), plan["denied"]) == (["deep.test"], ["no.test"])
+    assert "above this project, so skipped: allow" in cordon("plan", cwd=nested).stderr
+    for everywhere, above in (("false", "true"), ("true", "false")):
+        cordon.configure(
+            f"allow: a.test\nuntrusted: {everywhere}\nprojects: {{~/p: {{untrusted: {above}}}}}"
+        )
+        assert hosts(cordon, cwd=shop) == []
+
+    for key, message in (("~/real/Shop", "letter case"), ("~/p/shop/vendor", "inside the project")):
+        cordon.configure(f"projects: {{{key}: {{hide: x}}}}")
+        assert message in cordon("plan", cwd=shop / "vendor", status=125).stderr
+
+
+def test_anchors_aliases_and_merge_keys(cordon):
+    cordon.configure(
+        f"""
+x-hosts: &hosts [a.test, b.test]
+common: &common
+  <<: &inner {{max-requests: 1, max-connections: 2}}
+  max-tokens: 3
+  timeout: &time 4
+projects:
+  {cordon.project}:
+    max-tokens: 5
+    <<: [{{max-requests: 6}}, *common, *inner]
+    allow: [*hosts, c.test]
+    max-upload: *time
+"""
+    )
+    assert hosts(cordon) == ["a.test", "b.test", "c.test"]
+    assert network(cordon)["limits"] == {
+        "max-requests": 6,
+        "max-connections": 2,
+        "max-tokens": 5,
+        "timeout": 4,
+        "max-upload": 4,
+    }
+
+
+def test_a_denial_beats_a_grant_even_from_an_untrusted_file(cordon):
+    cordon.write({"cordon.yaml": "deny: |\n  # ours\n  no.a.test\n  yes.a.test/admin\n"})
+    with HttpServer() as server:
+        ran = cordon.sh(
+            "for url in no.a.test yes.a.test/%41dmin/x yes.a.test/page; do\n"
+            "  curl -so /dev/null -w '%{http_code} ' http://$url || printf 'failed '\n"
+            "done",
+            "--allow=*.a.test",
+            *server.resolve("no.a.test"),
+            *server.resolve("yes.a.test"),
+        )
+    assert ran.stdout == "403 403 200 " and len(server.seen) == 1
+    assert "cordon.yaml denies no.a.test, yes.a.test/admin" in ran.stderr
+
+
+def test_a_denial_that_cannot_hold_is_an_error(cordon):
+    flags = ("plan", "--allow", "tcp:a.test:443", "--deny")
+    assert "not inspected" in cordon(*flags, "POST a.test", status=125).stderr
+    cordon.write({"secrets.txt": ""})
+    assert "use hide" in cordon(*flags, "secrets.txt", status=125).stderr
+    assert (
+        "Denied, whatever grants them:\n  POST a.test:80" in cordon(*flags, "POST a.test:80").stdout
+    )
 
 
 def test_the_project_file_is_no_link_or_pipe(cordon):

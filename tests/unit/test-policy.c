@@ -182,6 +182,70 @@ static void test_secret_grants_its_host_unless_a_rule_names_it(void)
     g_assert_false(cordon_policy_set(policy, "env", "A=copy", NULL));
 }
 
+static void test_a_denial_beats_every_grant(void)
+{
+    g_autoptr(CordonPolicy) given =
+        POLICY("allow", "*.a.test", "allow", "tcp:x.a.test:22", "secret", "K@x.a.test:8443",
+               "allow", "tcp:*.a.test:443", "deny", "X.a.test", "deny", "*.y.a.test", "deny",
+               "z.a.test:80", "deny", "DELETE api.a.test");
+    g_autoptr(json_t) stored = cordon_policy_to_json(given);
+    g_autoptr(CordonPolicy) policy = cordon_policy_from_json(stored, NULL);
+    static const struct {
+        const char *host;
+        guint16 port;
+        CordonRoute route;
+    } cases[] = {
+        { "x.a.test", 443 },
+        { "x.a.test", 22 },
+        { "x.a.test", 8443 },
+        { "b.y.a.test", 80 },
+        { "z.a.test", 80 },
+        { "y.a.test", 80, CORDON_ROUTE_HTTP },
+        { "z.a.test", 443, CORDON_ROUTE_TCP },
+        { "api.a.test", 443, CORDON_ROUTE_HTTP },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_assert_cmpint(cordon_policy_route(policy, cases[i].host, cases[i].port, NULL), ==,
+                        cases[i].route);
+    g_assert_false(cordon_policy_allows_name(policy, "x.a.test"));
+    g_assert_true(cordon_policy_allows_name(policy, "z.a.test"));
+    g_assert_false(cordon_policy_allows_request(policy, "x.a.test", 443, "GET", "/"));
+    g_assert_false(cordon_policy_allows_request(policy, "api.a.test", 443, "DELETE", "/"));
+    g_assert_true(cordon_policy_allows_request(policy, "api.a.test", 443, "POST", "/"));
+    g_assert_false(cordon_policy_set(policy, "allow", "GET x.a.test", NULL));
+    g_assert_true(cordon_policy_set(policy, "allow", "b.test", NULL));
+
+    g_ptr_array_add(policy->prepare.allow, g_strdup("x.a.test"));
+    g_ptr_array_add(policy->prepare.allow, g_strdup("w.a.test"));
+    g_autoptr(CordonPolicy) steps = cordon_policy_for_steps(policy, &policy->prepare, NULL);
+    g_assert_false(cordon_policy_allows_name(steps, "x.a.test"));
+    g_assert_true(cordon_policy_allows_name(steps, "w.a.test"));
+}
+
+static void test_a_denied_path_has_no_other_spelling(void)
+{
+    g_autoptr(CordonPolicy) policy =
+        POLICY("allow", "a.test", "deny", "GET a.test/admin", "deny", "a.test/users/*/keys/*");
+    static const char *const denied[] = {
+        "/admin",   "/admin/",     "/admin/x",      "/admin?x",        "/ADMIN",
+        "//admin",  "/%61dmin",    "/%2561dmin",    "/admin;x",        "/admin.",
+        "/./admin", "/x/../admin", "/users/u/keys", "/users/u/keys/1", "/users//u/Keys/1",
+    };
+    static const char *const granted[] = { "/", "/administer", "/x/admin", "/x?/admin",
+                                           "/users/u" };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(denied); i++) {
+        if (cordon_policy_allows_request(policy, "a.test", 443, "GET", denied[i]))
+            g_test_fail_printf("%s is granted", denied[i]);
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(granted); i++)
+        g_assert_true(cordon_policy_allows_request(policy, "a.test", 443, "GET", granted[i]));
+    g_assert_false(cordon_policy_allows_request(policy, "a.test", 443, "HEAD", "/admin"));
+    g_assert_false(cordon_policy_allows_request(policy, "a.test", 443, "WEBSOCKET", "/admin"));
+    g_assert_true(cordon_policy_allows_request(policy, "a.test", 443, "POST", "/admin"));
+}
+
 static struct sockaddr_storage address_of(const char *text)
 {
     struct sockaddr_storage address = { 0 };
@@ -295,6 +359,8 @@ int main(int argc, char **argv)
     g_test_add_func("/rule/errors", test_bad_rules_name_the_cause);
     g_test_add_func("/rule/names", test_names_and_ports_match_exactly);
     g_test_add_func("/rule/paths", test_paths_cannot_be_left);
+    g_test_add_func("/deny/hosts", test_a_denial_beats_every_grant);
+    g_test_add_func("/deny/paths", test_a_denied_path_has_no_other_spelling);
     g_test_add_func("/preset/github", test_github_fetches_but_does_not_push);
     g_test_add_func("/secret/grant", test_secret_grants_its_host_unless_a_rule_names_it);
     g_test_add_func("/address/ranges", test_addresses_need_the_right_grant);

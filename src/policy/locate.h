@@ -1,0 +1,19 @@
+/* Finds a settings file under the names that people give it. */
+#pragma once
+
+#include <glib.h>
+
+/*
+ * Looks in @folder for STEM.yaml or STEM.yml, in any letter case, and sets @path to it or to NULL.
+ * Two such files are an error. So is one that was plainly meant as it, such as STEM.yaml.txt or
+ * one of the lower-case @strays (nullable).
+ */
+gboolean cordon_settings_locate(const char *folder, const char *stem, const char *const *strays,
+                                char **path, GError **error);
+
+/* The same for the user's config.yaml and for a project's cordon.yaml. */
+gboolean cordon_settings_locate_user(char **path, GError **error);
+gboolean cordon_settings_locate_project(const char *project, char **path, GError **error);
+
+/* Returns: (nullable): the current folder's path from @project, if it lies beneath. */
+char *cordon_settings_subfolder(const char *project);
