@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "project/hide.h"
 #include "project/project.h"
 #include "workspace/continue.h"
 #include "workspace/parcel.h"
@@ -89,7 +90,7 @@ static int run(const CordonArgs *args, GError **error)
         project != NULL ? cordon_agent_policy(profile, args->flags, project, &access, error) : NULL;
 
     if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
-        !cordon_continue_prepare(policy, error))
+        !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, error))
         return CORDON_EXIT_FAILURE;
     for (guint i = 0; i < policy->notices->len; i++)
         cordon_say("%s", (const char *)policy->notices->pdata[i]);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "project/hide.h"
 #include "project/plan.h"
 
 static const CordonOption options[] = {
@@ -37,7 +38,7 @@ static int run(const CordonArgs *args, GError **error)
     g_autoptr(CordonContents) contents = policy ? cordon_contents_new(root, policy, error) : NULL;
     g_autoptr(CordonGlobs) credentials = contents ? cordon_credentials_load(error) : NULL;
 
-    if (credentials == NULL)
+    if (credentials == NULL || !cordon_hide_check_contents(policy, contents, error))
         return -1;
     g_autoptr(GPtrArray) notices = cordon_contents_notices(contents);
     gboolean has_files = contents->project->entries->len > 1 || policy->ro->len > 0;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/closing.h"
 #include "cli/command.h"
+#include "project/hide.h"
 #include "project/project.h"
 #include "workspace/continue.h"
 #include "workspace/network.h"
@@ -28,6 +29,8 @@ CordonPolicy *cordon_run_load_policy(const CordonFlag *flags, const CordonFlag *
     CordonPolicy *policy =
         project != NULL ? cordon_policy_load(flags, project, profile, error) : NULL;
 
+    if (policy != NULL && !cordon_hide_check(policy, error))
+        g_clear_pointer(&policy, cordon_policy_free);
     for (guint i = 0; policy != NULL && i < policy->notices->len; i++)
         cordon_say("%s", (const char *)policy->notices->pdata[i]);
     if (policy != NULL && !cordon_continue_prepare(policy, error))

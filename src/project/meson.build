@@ -5,6 +5,8 @@ core_sources += files(
   'contents.c',
   'disk.c',
   'globs.c',
+  'hide-slips.c',
+  'hide.c',
   'history-config.c',
   'history-objects.c',
   'history.c',

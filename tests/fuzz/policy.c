@@ -1,7 +1,9 @@
-/* Each input is tried as a settings file, and as a rule followed by a request target. */
+/* Each input is tried as a settings file, and as a rule or pattern followed by a path. */
 #include "policy/settings.h"
 
+#include "base/glob.h"
 #include "base/json.h"
+#include "project/hide-slips.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -22,7 +24,7 @@ static void check_only_narrows(const CordonPolicy *policy)
 {
     static const char *const harmless[] = {
         "version",    "hide",       "no-history",      "timeout", "max-requests",
-        "max-upload", "max-tokens", "max-connections", NULL,
+        "max-upload", "max-tokens", "max-connections", "deny",    NULL,
     };
     g_autoptr(json_t) stored = cordon_policy_to_json(policy);
     const char *key;
@@ -63,9 +65,27 @@ static void try_rule(const char *text, const char *target)
     if (rule->path && cordon_rule_matches_request(rule, "GET", target))
         g_assert_true(!strstr(path, "/../") && !g_str_has_suffix(path, "/.."));
 
+    /* What a rule would grant, it would deny. */
+    if (cordon_rule_matches_request(rule, "GET", target))
+        g_assert_true(cordon_rule_may_match_request(rule, "GET", target));
+
     g_autofree char *advice = cordon_rule_suggest("example.test", 443, FALSE, "POST", target);
     g_autoptr(CordonRule) advised = cordon_rule_parse(advice, NULL);
     g_assert_true(advised && cordon_rule_matches_request(advised, "POST", target));
+}
+
+static void try_pattern(const char *pattern, const char *path)
+{
+    g_autofree char *quoted = cordon_glob_quote(path);
+
+    g_assert_true(cordon_glob_match(quoted, path));
+    if (cordon_glob_match(pattern, path)) {
+        g_assert_true(cordon_glob_cover(pattern, path));
+        g_assert_cmpuint(cordon_glob_needs(pattern) & ~cordon_glob_has(path), ==, 0);
+    }
+    cordon_slip_find(pattern);
+    cordon_slip_is_typo(pattern, path);
+    g_strfreev(cordon_slip_split(pattern, ", "));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -82,7 +102,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_file(settings, CORDON_ORIGIN_PROJECT);
         try_file(settings, CORDON_ORIGIN_USER);
     }
-    if (lines[0])
+    if (lines[0]) {
         try_rule(lines[0], lines[1] ? lines[1] : "/");
+        try_pattern(lines[0], lines[1] ? lines[1] : "a");
+    }
     return 0;
 }
