@@ -256,6 +256,10 @@ def test_finding_the_server(cordon):
         assert "needs --model-server" in failure("--model-key", "KEY", env={"KEY": "k"})
         assert all("Authorization" not in request.headers for request in locked.seen)
 
+    cordon("create", "rival", "-p", "8080")
+    assert "127.0.0.1:8080 leads to the workspace rival" in failure()
+    cordon("rm", "--yes", "rival")
+
     with lister(8080, {"id": "/host/tiny.gguf", "owned_by": "llamacpp"}) as llama:
         with lister(8000, {"id": "tiny", "owned_by": "vllm"}):
             assert "both llama-server at 127.0.0.1:8080 and vllm at 127.0.0.1:8000" in failure()

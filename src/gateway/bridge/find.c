@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "store/workspace.h"
 
 #include <string.h>
 
@@ -20,6 +21,29 @@ static void wipe(gpointer text)
     g_free(text);
 }
 
+/* A guest that answers on a usual port must not be taken for the server, and sent the prompts. */
+static json_t *list_guest_places(void)
+{
+    g_autoptr(GPtrArray) workspaces = cordon_workspace_list(NULL);
+    json_t *places = json_object();
+
+    for (guint i = 0; i < workspaces->len; i++) {
+        const CordonWorkspace *workspace = workspaces->pdata[i];
+        g_autoptr(CordonPolicy) policy =
+            cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING
+                ? cordon_policy_from_json(json_object_get(workspace->facts, "policy"), NULL)
+                : NULL;
+
+        for (guint j = 0; policy && j < policy->publish->len; j++) {
+            g_autofree char *place = g_strdup_printf(
+                "127.0.0.1:%u", g_array_index(policy->publish, CordonPublish, j).host_port);
+
+            json_object_set_new(places, place, json_string(workspace->name));
+        }
+    }
+    return places;
+}
+
 json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GError **error)
 {
     if (key && !policy->model_server) {
@@ -28,6 +52,8 @@ json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GE
     }
 
     g_autoptr(json_t) json = cordon_policy_to_json(policy);
+    json_object_set_new(json, "guests", list_guest_places());
+
     g_autofree char *line = json_dumps(json, JSON_COMPACT);
     char *text = g_strconcat(line, "\n", key, NULL);
     g_autoptr(GBytes) question = g_bytes_new_with_free_func(text, strlen(text), wipe, text);

@@ -1,6 +1,7 @@
 /*
  * cordon-probe: finds the model server. It reads a policy as one line of JSON and then the key,
- * if any, and prints the server's description or {"error": ...}.
+ * if any, and prints the server's description or {"error": ...}. Beside the policy's own keys,
+ * "guests" maps each place that leads into a workspace to its name.
  */
 #include "gateway/bridge/survey.h"
 
@@ -41,13 +42,23 @@ static json_t *survey_named(const CordonPolicy *policy, const char *url, const c
 }
 
 /* Returns: the one usual place where a server has all the models. */
-static const char *search(const CordonPolicy *policy, GError **error)
+static const char *search(const CordonPolicy *policy, const json_t *guests, GError **error)
 {
     g_autoptr(GString) problems = g_string_new(NULL);
     g_autoptr(json_t) first = NULL;
     const char *place = NULL;
 
     for (gsize i = 0; i < G_N_ELEMENTS(usual_places); i++) {
+        const char *guest = cordon_json_string(guests, usual_places[i]);
+
+        if (guest) {
+            g_string_append_printf(problems,
+                                   "%s%s leads to the workspace %s, which only "
+                                   "--model-server can choose",
+                                   problems->len ? "; " : "", usual_places[i], guest);
+            continue;
+        }
+
         g_autoptr(CordonModelClient) client = cordon_model_client_new(usual_places[i], NULL);
         g_autoptr(GError) failure = NULL;
         g_autoptr(json_t) server =
@@ -85,7 +96,8 @@ static json_t *find(GError **error)
     if (!policy)
         return NULL;
 
-    const char *url = policy->model_server ? policy->model_server : search(policy, error);
+    const char *url = policy->model_server ? policy->model_server
+                                           : search(policy, json_object_get(json, "guests"), error);
     return url ? survey_named(policy, url, key, error) : NULL;
 }
 
