@@ -53,6 +53,25 @@ def postgres(cordon):
             server.terminate()
 
 
+def reach():
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.lower().endswith("_proxy") or name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+    }
+
+
+@pytest.mark.mirrors
+def test_pnpm_keeps_its_store_out_of_the_project(cordon):
+    cordon.commit({"package.json": "{}", ".gitignore": "node_modules\n"})
+    script = """
+        npm install --prefix /tmp/tool --no-fund pnpm@10 >&2; PATH=/tmp/tool/node_modules/.bin:$PATH
+        pnpm add ms@2.1.3 >&2; git add -A; git diff --cached --name-only; pnpm store path
+    """
+    *added, store = cordon.sh(script, "--allow", "@npm", env=reach(), timeout=1500).stdout.split()
+    assert added == ["package.json", "pnpm-lock.yaml"] and store.startswith("/home/user/.local/")
+
+
 @pytest.mark.mirrors
 def test_apt_and_npm_install_and_psql_reaches_the_host(cordon, postgres):
     script = f"""
@@ -64,10 +83,5 @@ def test_apt_and_npm_install_and_psql_reaches_the_host(cordon, postgres):
         node -p 'require("ms")("1m")'
     """
     flags = ["--allow", "@apt", "--allow", "@npm", "--host-port", postgres]
-    reach = {
-        name: value
-        for name, value in os.environ.items()
-        if name.lower().endswith("_proxy") or name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
-    }
-    done = cordon.sh(script, *flags, env=reach, timeout=1500)
+    done = cordon.sh(script, *flags, env=reach(), timeout=1500)
     assert done.stdout.split() == [str(cordon.root / "database"), "60000"]
