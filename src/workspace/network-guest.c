@@ -9,16 +9,18 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/mutex.h"
-#include "base/process.h"
 #include "gateway/bridge/bridge.h"
 #include "gateway/protocol.h"
 #include "workspace/dial.h"
 #include "workspace/network-private.h"
+#include "workspace/network-summary.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define CONNECTIONS_DEFAULT 1024
+#define RECORD_FULL \
+    "the record has no room for another request: this start wrote 64 MiB, or the disk is full"
 
 typedef struct {
     CordonNetwork *network;
@@ -130,19 +132,26 @@ static gboolean answer_dial(const Line *line, const json_t *request, int socket)
     return cordon_message_send(socket, reply, &fd, fd >= 0, NULL);
 }
 
-/* Returns: the answer, or NULL if the entry is of no kind that a line carries, or comes too late.
- */
+/* Returns: the answer, or NULL if nothing may be sent. */
 static json_t *take_entry(const Line *line, const json_t *request)
 {
-    CORDON_HOLD(&line->network->lock);
-    const char *event = cordon_json_string(request, "event");
+    CordonNetwork *network = line->network;
+    CORDON_HOLD(&network->lock);
+    gboolean begins = g_strcmp0(cordon_json_string(request, "event"), "begin") == 0;
+    gboolean tcp = line->route == CORDON_GATEWAY_RELAY;
     json_t *fields = json_object_get(request, "fields");
 
-    if (!line->network->record || !event ||
-        !g_strv_contains(CORDON_STRV("connection", "begin"), event))
+    json_object_update_new(fields, json_pack("{ss si so*}", "host", line->host, "port", line->port,
+                                             "tcp", tcp ? json_true() : NULL));
+    gboolean written = cordon_network_note(network, begins ? "begin" : "connection", fields);
+    if (!begins && !tcp)
+        return json_object();
+    if (!written) {
+        if (!network->stopping)
+            cordon_network_end(network, TRUE, RECORD_FULL);
         return NULL;
-    json_object_update_new(fields, json_pack("{ss si}", "host", line->host, "port", line->port));
-    cordon_network_note(line->network, event, fields);
+    }
+    cordon_summary_count_request(network->summary);
     return json_pack("{sO*}", "id", json_object_get(fields, "id"));
 }
 

@@ -36,5 +36,6 @@ void cordon_network_unref(CordonNetwork *network);
 gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), void *data);
 
 /* These need the lock held. */
-void cordon_network_note(CordonNetwork *network, const char *event, json_t *fields);
+/* Returns: whether the entry was written. */
+gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *fields);
 void cordon_network_end(CordonNetwork *network, gboolean budget, const char *reason);

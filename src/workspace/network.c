@@ -81,7 +81,7 @@ gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), vo
     return started;
 }
 
-void cordon_network_note(CordonNetwork *network, const char *event, json_t *fields)
+gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *fields)
 {
     const char *rule = cordon_json_string(fields, "rule");
     g_autofree char *fix = rule ? cordon_gateway_fix(network->name, rule) : NULL;
@@ -89,12 +89,10 @@ void cordon_network_note(CordonNetwork *network, const char *event, json_t *fiel
     json_object_del(fields, "fix");
     if (fix)
         json_object_set_new(fields, "fix", json_string(fix));
-    if (g_str_equal(event, "begin"))
-        cordon_summary_count_request(network->summary);
-    else if (!g_str_equal(event, "lookup"))
+    if (!g_str_equal(event, "lookup"))
         cordon_summary_add_entry(network->summary, fields);
-    if (network->record)
-        cordon_record_add_rationed(network->record, event, json_incref(fields));
+    return network->record &&
+           cordon_record_add_rationed(network->record, event, json_incref(fields));
 }
 
 void cordon_network_end(CordonNetwork *network, gboolean budget, const char *reason)

@@ -1,7 +1,8 @@
 /*
  * The file only grows, so nothing can push an entry out. It is bounded by leaving out the newest
  * entries that the guest causes. Lookups and refusals cost the guest nothing, so they have small
- * rations of their own: a flood of them cannot hide a request that was carried out.
+ * rations of their own: a flood of them cannot hide a request that was carried out. Nor can a flood
+ * of requests, since one that cannot be written is not sent.
  */
 #include "workspace/record.h"
 
@@ -116,13 +117,13 @@ static Ration *find_ration(CordonRecord *record, const char *event, const json_t
         return &record->rations[LOOKUPS];
     /* Not by verdict: the guest can have a request refused after most of it has gone out. */
     if (g_str_equal(event, "begin") || g_str_equal(event, "relay") ||
-        cordon_json_int(fields, "sent") > 0)
+        cordon_json_bool(fields, "tcp") || cordon_json_int(fields, "sent") > 0)
         return &record->rations[REQUESTS];
     gboolean refused = g_strcmp0(cordon_json_string(fields, "verdict"), "refused") == 0;
     return &record->rations[refused ? REFUSALS : CONNECTIONS];
 }
 
-void cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields)
+gboolean cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields)
 {
     /* The size is a number that no earlier start of this workspace can have used. */
     if (g_str_equal(event, "begin"))
@@ -131,10 +132,11 @@ void cordon_record_add_rationed(CordonRecord *record, const char *event, json_t 
     Ration *ration = find_ration(record, event, fields);
     g_autofree char *line = format_entry(event, fields);
     gsize size = strlen(line);
+    gboolean is_full = record->size + size > FILE_MAX;
 
     if (ration->omitted > 0) {
         ration->omitted++;
-    } else if (size > ration->left || record->size + size > FILE_MAX ||
+    } else if (size > ration->left || (is_full && ration != &record->rations[REQUESTS]) ||
                !cordon_write_all(record->fd, line, size)) {
         ration->omitted++;
         append(record->fd, "full", json_pack("{ss}", "kind", ration->kind));
@@ -142,6 +144,7 @@ void cordon_record_add_rationed(CordonRecord *record, const char *event, json_t 
         ration->left -= size;
         record->size += size;
     }
+    return ration->omitted == 0;
 }
 
 void cordon_record_close(CordonRecord *record)

@@ -33,8 +33,10 @@ char *cordon_record_describe(json_t *entry);
 typedef struct CordonRecord CordonRecord;
 
 CordonRecord *cordon_record_open(const char *folder, GError **error);
-/* Takes @fields; a "begin" gains its "id" there. Once the ration is used up, entries are counted
- * instead of written. */
-void cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields);
+/*
+ * Takes @fields; a "begin" gains its "id" there. Returns: FALSE once the ration is used up, and
+ * entries are counted instead of written.
+ */
+gboolean cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields);
 /* Writes how many entries were left out, if any were. */
 void cordon_record_close(CordonRecord *record);

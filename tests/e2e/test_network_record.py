@@ -3,11 +3,12 @@
 import contextlib
 import json
 import os
+import resource
 import signal
 import subprocess
 
 import pytest
-from harness import PATIENCE, descendants, wait_for
+from harness import PATIENCE, descendants, holder_of, wait_for
 from netguest import Guest, record
 from servers import HttpServer, TcpServer
 
@@ -126,6 +127,23 @@ def test_a_crash_hides_no_request(cordon, everything):
     told = [(entry["path"], entry["status"], "unfinished" in entry) for entry in requests()]
     assert told == [("/whole", 200, False), ("/cut", 0, True)]
     assert "GET http://web.test/cut unfinished" in cordon("log", "net").stdout
+
+
+def test_a_request_that_cannot_be_recorded_is_not_sent(cordon):
+    file = cordon.workspaces / "net" / "record.jsonl"
+    with HttpServer() as server:
+        guest = Guest.run(cordon, "--allow", "web.test", *server.resolve("web.test"))
+        guest.ask("http://web.test/recorded")
+        # The record becomes the one file that is too large for its writer to add to.
+        os.truncate(file, 1 << 26)
+        resource.prlimit(holder_of(file), resource.RLIMIT_FSIZE, (1 << 26, 1 << 26))
+        print(
+            json.dumps("talk('GET /unseen HTTP/1.0\\r\\n\\r\\n', 'web.test', 80)"),
+            file=guest.process.stdin,
+            flush=True,
+        )
+        assert "no room for another request" in guest.close(124)
+    assert [seen.path for seen in server.seen] == ["/recorded"]
 
 
 @pytest.mark.slow

@@ -211,6 +211,26 @@ static void test_free_entries_hide_nothing_that_was_sent(void)
     rmdir(folder);
 }
 
+static void test_a_request_that_is_not_written_is_told_so(void)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *filler = g_strnfill(1 << 20, 'x');
+    CordonRecord *record = cordon_record_open(folder, NULL);
+    guint written = 0;
+
+    for (int i = 0; i < 70; i++)
+        written += cordon_record_add_rationed(record, "begin", json_pack("{ss}", "path", filler));
+    g_assert_cmpuint(written, ==, 63);
+    g_assert_false(
+        cordon_record_add_rationed(record, "connection", json_pack("{sb}", "tcp", TRUE)));
+    cordon_record_close(record);
+
+    record = cordon_record_open(folder, NULL);
+    g_assert_true(cordon_record_add_rationed(record, "begin", json_pack("{ss}", "path", filler)));
+    cordon_record_close(record);
+    cordon_remove_tree(folder, NULL);
+}
+
 static void test_a_request_is_read_back_once(void)
 {
     static const struct {
@@ -267,6 +287,7 @@ int main(int argc, char **argv)
     g_test_add_func("/blanker/base64", test_base64_is_blanked_at_every_offset);
     g_test_add_func("/proxy/bypass", test_no_proxy_stops_at_label_boundary);
     g_test_add_func("/record/rations", test_free_entries_hide_nothing_that_was_sent);
+    g_test_add_func("/record/full", test_a_request_that_is_not_written_is_told_so);
     g_test_add_func("/record/once", test_a_request_is_read_back_once);
     return g_test_run();
 }
