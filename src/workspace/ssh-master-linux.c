@@ -91,10 +91,11 @@ static gboolean receive_fd(int socket, int *fd)
 static gboolean receive_session(CordonSshSession *session)
 {
     int socket = session->socket, *fds = session->fds;
-    guint32 type;
 
     for (gboolean ok = SEND(socket, MUX_MSG_HELLO, MUX_VERSION);
-         ok && receive_packet(socket, &type, &session->request);) {
+         ok && receive_packet(socket, &session->type, &session->request);) {
+        guint32 type = session->type;
+
         if (type == MUX_C_NEW_SESSION || type == MUX_C_NEW_STDIO_FWD)
             return receive_fd(socket, &fds[0]) && receive_fd(socket, &fds[1]) &&
                    (type == MUX_C_NEW_STDIO_FWD || receive_fd(socket, &fds[2]));
@@ -173,10 +174,13 @@ gboolean cordon_ssh_master_start(GPid pid, CordonSshSession *session, GError **e
     return TRUE;
 }
 
-/* Only now is the session "opened": that has the client set raw mode, which would have hidden the
- * terminal's real settings from the second ssh. */
+/*
+ * Only now is the session "opened". That has the client set raw mode, which would have hidden the
+ * terminal's real settings from the second ssh.
+ */
 void cordon_ssh_master_finish(const CordonSshSession *session, int status)
 {
     SEND(session->socket, MUX_S_SESSION_OPENED, session->request, SESSION_ID);
-    SEND(session->socket, MUX_S_EXIT_MESSAGE, SESSION_ID, (guint32)status);
+    if (session->type == MUX_C_NEW_SESSION)
+        SEND(session->socket, MUX_S_EXIT_MESSAGE, SESSION_ID, (guint32)status);
 }

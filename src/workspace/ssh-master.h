@@ -7,9 +7,9 @@
 char *cordon_ssh_master_path(void);
 
 typedef struct {
-    int socket; /* readable once the client has gone */
-    int fds[3]; /* its standard input, output and error */
-    guint32 request;
+    int socket;            /* readable once the client has gone */
+    int fds[3];            /* its standard input, output and error */
+    guint32 type, request; /* of its last message */
 } CordonSshSession;
 
 /*

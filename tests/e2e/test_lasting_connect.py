@@ -189,6 +189,12 @@ def test_the_users_own_ssh_gets_a_filtered_terminal_and_lends_nothing(cordon):
     assert second.wait() == 5 and b"\x1b[31m" in second.output
     assert b"aGk=" not in first.output + second.output
 
+    copy = Terminal(cordon, "-F", config, config, "cordon-work:/tmp/", executable="/usr/bin/scp")
+    assert copy.wait() == 0 and inside(cordon, "cat /tmp/config") == entry
+    closed = ssh("-W", "localhost:9", "cordon-work")
+    closed.wait()
+    assert b"stdio forwarding failed" in closed.output and b"mux" not in closed.output
+
     for text, said in [
         (entry[entry.index("Host ") :], b"unfiltered"),
         (entry + "RemoteForward 2222 localhost:9\n", b"remote port forwarding"),
