@@ -41,8 +41,8 @@ login:
   files:
     - .local/share/opencode/auth.json
   allow:
-    - opencode.ai/inference/*
-    - opencode.ai/zen/*
+    - GET,POST opencode.ai/inference/*
+    - GET,POST opencode.ai/zen/*
 start: |
   mkdir -p ~/.config/opencode
   cat >~/.config/opencode/opencode.json <<EOF

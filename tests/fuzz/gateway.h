@@ -12,6 +12,7 @@
 /* Small enough for every socket to hold all that is written to it. */
 #define INPUT_MAX 2048
 #define SECRET "real-secret-value"
+#define TOKEN "login-token-value"
 
 static CordonGateway *gateway_get(void)
 {
@@ -26,6 +27,8 @@ static CordonGateway *gateway_get(void)
     gateway.authority = cordon_authority_new(NULL);
     gateway.settings = json_pack("{ss s{s{ss ss ss}}}", "name", "fuzz", "keys", "KEY", "name",
                                  "KEY", "placeholder", "placeholder", "value", SECRET);
+    json_object_set_new(gateway.settings, "login",
+                        json_pack("{s[s] s[s]}", "tokens", TOKEN, "rules", "a.test"));
     g_autofree char *pem = cordon_authority_certificate(gateway.authority);
     gateway.roots = cordon_roots_new(cordon_memory_file(pem, strlen(pem)));
     for (gsize i = 0; i < G_N_ELEMENTS(rules); i++)

@@ -63,6 +63,8 @@ static void check_forwarded(const GByteArray *sent, const char *host)
             done += (gsize)used;
         }
         check_granted(request, host);
+        if (!g_str_equal(host, "a.test") && request->body->len > 0)
+            g_assert_null(memmem(request->body->data, request->body->len, TOKEN, strlen(TOKEN)));
         if (request->websocket)
             return;
     }
