@@ -104,6 +104,7 @@ static void visit(const Walk *walk, const Folder *parent, const char *name)
     } else if (strcmp(name, ".git") == 0) {
         if (parent->path[0] != '\0' && packed_type(path) == 0)
             send_mark(walk->sender, CORDON_RECORD_SKIPPED, path);
+        send_mark(walk->sender, CORDON_RECORD_COMMITS, parent->path);
     } else if (fstatat(parent->in_full ? parent->merged : parent->upper, name, &info,
                        AT_SYMLINK_NOFOLLOW) < 0) {
         if (errno != ENOENT)
@@ -123,15 +124,14 @@ static void list(const Walk *walk, const Folder *folder)
         send_error(walk->sender, folder->path);
         return;
     }
-    for (const char *name; !walk->sender->failed && (name = next_name(entries)) != NULL;)
+    bool empty = true;
+    for (const char *name; !walk->sender->failed && (name = next_name(entries)) != NULL;) {
         visit(walk, folder, name);
+        empty = false;
+    }
+    if (empty && folder->in_full && packed_type(folder->path) != S_IFDIR)
+        send_mark(walk->sender, CORDON_RECORD_FOLDER, folder->path);
     closedir(entries);
-}
-
-static bool refs_were_written(void)
-{
-    return exists(PROJECT_UPPER "/.git/HEAD") || exists(PROJECT_UPPER "/.git/refs") ||
-           exists(PROJECT_UPPER "/.git/packed-refs") || exists(PROJECT_UPPER "/.git/reftable");
 }
 
 /* All are read before any is answered, so that the host need not read while it writes. */
@@ -157,8 +157,7 @@ void serve_collect(Sender *sender, const CordonTreeRequest *request)
     if (request->flags & CORDON_TREE_KILL)
         kill_everything(NULL);
     list(&(Walk){ sender, request }, &(Folder){ "", "", upper, merged, false });
-    if (refs_were_written())
-        send_mark(sender, CORDON_RECORD_COMMITS, NULL);
+
     send_end(sender);
 
     if (sender->failed || !receive_wanted(sender->fd, &wanted))

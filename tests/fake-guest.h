@@ -1,6 +1,7 @@
 /* A packed project and a guest that says whatever it is given, for tests of collection. */
 #pragma once
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "project/pack.h"
@@ -63,6 +64,7 @@ typedef struct {
     gsize size;
     gboolean endless; /* say it again and again */
     int fd;
+    GThread *guest;
 } FakeSpeech;
 
 static inline gpointer fake_speak(gpointer data)
@@ -87,6 +89,22 @@ static inline gboolean fake_git(const char *const *args G_GNUC_UNUSED, GBytes *i
     return cordon_write_all(output, speech->bytes, speech->size);
 }
 
+/* The speech is made once, on the first stream. */
+static inline int fake_open(gpointer data, GError **error)
+{
+    FakeSpeech *speech = data;
+    int ends[2];
+
+    if (speech->guest != NULL) {
+        cordon_fail(error, "the guest has no more to say");
+        return -1;
+    }
+    g_assert_cmpint(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), ==, 0);
+    speech->fd = ends[1];
+    speech->guest = g_thread_new("guest", fake_speak, speech);
+    return ends[0];
+}
+
 static inline CordonChanges *fake_collect(const FakeWorkspace *fake, FakeSpeech speech,
                                           GError **error)
 {
@@ -94,19 +112,14 @@ static inline CordonChanges *fake_collect(const FakeWorkspace *fake, FakeSpeech 
         .name = FAKE_NAME,
         .project = fake->project,
         .base = fake->base,
+        .open = fake_open,
         .git = fake_git,
-        .git_data = &speech,
+        .data = &speech,
     };
-    int ends[2];
+    CordonChanges *changes = cordon_collect(&collection, error);
 
-    g_assert_cmpint(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), ==, 0);
-    speech.fd = ends[1];
-
-    GThread *guest = g_thread_new("guest", fake_speak, &speech);
-    CordonChanges *changes = cordon_collect(&collection, ends[0], error);
-    close(ends[0]);
-    g_thread_join(guest);
-    close(ends[1]);
+    g_thread_join(speech.guest);
+    close(speech.fd);
     return changes;
 }
 

@@ -14,6 +14,7 @@ typedef enum {
     CORDON_ERROR_CONFLICT,
     CORDON_ERROR_UNLOADABLE, /* QEMU ran, and would not take a saved machine */
     CORDON_ERROR_INCOMPLETE, /* some of a guest's work is still only on its disk */
+    CORDON_ERROR_EMPTY,      /* there was nothing to take */
     CORDON_ERROR_REFUSED,    /* what the guest sent failed a check, and would again */
 } CordonErrorCode;
 

@@ -242,6 +242,31 @@ gboolean cordon_move(const char *from, const char *to, GError **error)
            cordon_fail_errno(error, "cannot move %s", from);
 }
 
+/* For when there is nothing to replace, or the file system cannot exchange. */
+static gboolean swap_in_steps(const char *draft, const char *path, const char *aside)
+{
+    if (!remove_at(AT_FDCWD, aside) || (rename(path, aside) < 0 && errno != ENOENT))
+        return FALSE;
+    if (rename(draft, path) == 0)
+        return TRUE;
+
+    int cause = errno;
+    rename(aside, path);
+    errno = cause;
+    return FALSE;
+}
+
+gboolean cordon_swap_in(const char *draft, const char *path, GError **error)
+{
+    g_autofree char *aside = g_strconcat(draft, ".old", NULL);
+
+    if ((renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_EXCHANGE) < 0 &&
+         ((errno != ENOENT && errno != EINVAL) || !swap_in_steps(draft, path, aside))) ||
+        !sync_parent(path))
+        return cordon_fail_errno(error, "cannot replace %s", path);
+    return cordon_remove_tree(draft, error) && cordon_remove_tree(aside, error);
+}
+
 gboolean cordon_is_missing(const char *path)
 {
     return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
@@ -295,6 +320,13 @@ gboolean cordon_sync_tree(const char *path, GError **error)
 {
     return sync_beneath(path, error) &&
            (sync_parent(path) || cordon_fail_errno(error, "cannot sync %s", path));
+}
+
+gboolean cordon_sync_file_system(const char *folder, GError **error)
+{
+    cordon_autofd int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    return (fd >= 0 && syncfs(fd) == 0) || cordon_fail_errno(error, "cannot sync %s", folder);
 }
 
 gboolean cordon_copy_tree(const char *from, const char *to, gboolean share, GError **error)

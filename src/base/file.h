@@ -49,11 +49,17 @@ gboolean cordon_write_unsynced(const char *path, const void *data, gsize size, G
 /* Renames, and waits until that would survive a power cut. Sync what is moved first. */
 gboolean cordon_move(const char *from, const char *to, GError **error);
 
+/* Puts the folder @draft at @path in the same way, and then deletes what was there. */
+gboolean cordon_swap_in(const char *draft, const char *path, GError **error);
+
 /* Waits until one file, or the names in one folder, would survive a power cut. */
 gboolean cordon_sync_path(const char *path);
 
 /* The same for a small tree of cordon's own, and for its name. A missing one is no error. */
 gboolean cordon_sync_tree(const char *path, GError **error);
+
+/* The same for all that was written to the file system of @folder: one call, for many files. */
+gboolean cordon_sync_file_system(const char *folder, GError **error);
 
 /* Copies a tree of cordon's own, by hard links if @share. A missing one is no error. */
 gboolean cordon_copy_tree(const char *from, const char *to, gboolean share, GError **error);

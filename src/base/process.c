@@ -154,6 +154,12 @@ gboolean cordon_run(const CordonSpawn *how, GBytes *input, gsize limit, CordonOu
     }
     output->status = cordon_wait(pid);
     output->err = read_complaint(err);
+    /* A program that is killed says nothing itself. */
+    if (*output->err == '\0' && output->status > 128 && output->status < 128 + NSIG) {
+        g_free(output->err);
+        output->err =
+            g_strdup_printf("it was ended by a signal (%s)", g_strsignal(output->status - 128));
+    }
     return output->out != NULL;
 }
 

@@ -10,50 +10,22 @@
 #include "project/hide.h"
 #include "project/project.h"
 #include "workspace/continue.h"
-#include "workspace/parcel.h"
-
-#define CONVERSATION_MAX (512u << 20)
 
 typedef struct {
     const CordonProfile *profile;
     const CordonLogin *login; /* or NULL */
 } Agent;
 
-/* Named for the agent, so that continuing with another one starts a new conversation. */
-static char *conversation_path(const CordonSession *session, const CordonProfile *profile)
-{
-    g_autofree char *entry = g_strconcat("conversation-", profile->name, NULL);
-
-    return cordon_workspace_path(cordon_session_workspace(session), entry);
-}
-
 static gboolean furnish_home(CordonSession *session, gpointer data, GError **error)
 {
     const Agent *agent = data;
     const CordonPolicy *policy = cordon_session_policy(session);
-    g_autofree char *conversation = conversation_path(session, agent->profile);
 
     if (!policy->untrusted &&
         !cordon_comfort_copy(session, (const char *const *)agent->profile->comfort, error))
         return FALSE;
-    if (policy->continue_run && g_file_test(conversation, G_FILE_TEST_EXISTS) &&
-        !cordon_parcel_restore(session, conversation, error))
-        return FALSE;
+
     return agent->login == NULL || cordon_login_copy_in(agent->login, session, error);
-}
-
-static gboolean keep_conversation(CordonSession *session, G_GNUC_UNUSED const CordonExit *exit,
-                                  gpointer data, GError **error)
-{
-    const Agent *agent = data;
-    g_autofree char *path = conversation_path(session, agent->profile);
-    g_autoptr(GError) failure = NULL;
-
-    if (cordon_parcel_save(session, (const char *const *)agent->profile->history, CONVERSATION_MAX,
-                           path, &failure) ||
-        g_error_matches(failure, CORDON_ERROR, CORDON_ERROR_NOT_FOUND))
-        return TRUE;
-    return cordon_fail(error, "the conversation was not kept: %s", failure->message);
 }
 
 static int run_profile(const CordonArgs *args, const CordonProfile *profile,
@@ -72,11 +44,12 @@ static int run_profile(const CordonArgs *args, const CordonProfile *profile,
         .session = { .policy = policy,
                      .project = policy->project,
                      .image = image,
-                     .login = login != NULL ? cordon_login_for_gateway(login) : NULL },
+                     .login = login != NULL ? cordon_login_for_gateway(login) : NULL,
+                     .agent = profile->name,
+                     .conversation = (const char *const *)profile->history },
         .argv = (const char *const *)argv,
         .env = (const char *const *)env,
         .before = furnish_home,
-        .after = keep_conversation,
         .data = &(Agent){ profile, login },
     });
 }
@@ -90,7 +63,7 @@ static int run(const CordonArgs *args, GError **error)
         project != NULL ? cordon_agent_policy(profile, args->flags, project, &access, error) : NULL;
 
     if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
-        !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, error))
+        !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
         return CORDON_EXIT_FAILURE;
     for (guint i = 0; i < policy->notices->len; i++)
         cordon_say("%s", (const char *)policy->notices->pdata[i]);

@@ -6,21 +6,25 @@
 #include "base/text.h"
 #include "cli/gate.h"
 #include "cli/show.h"
+#include "review/kept.h"
 
 #include <unistd.h>
 
 #define HELD_SHOWN 8
 
-static void say_closed(const char *name, const CordonChanges *changes, guint refused, gint64 tokens)
+static void say_closed(const CordonClosing *closing, gint64 tokens)
 {
+    const CordonChanges *changes = closing->changes;
+    guint refused = closing->refused;
     g_autofree char *summary = changes != NULL ? cordon_changes_describe(changes, TRUE) : NULL;
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(closing->workspace->name);
     g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);
 
-    g_string_printf(line, "%s closed. %s.", name, summary != NULL ? summary : "No changes");
-    if (changes != NULL && changes->n_left_behind > 0)
-        g_string_append_printf(line, " %u ignored or cache path%s left behind.",
-                               changes->n_left_behind, cordon_text_plural(changes->n_left_behind));
+    if (closing->whole)
+        g_string_append_printf(line, " closed. %s.", summary != NULL ? summary : "No changes");
+    else
+        g_string_append_printf(line, " is interrupted. Collected so far: %s.",
+                               cordon_changes_pending(changes) ? summary : "nothing");
     if (tokens > 0)
         g_string_append_printf(line, " %" G_GINT64_FORMAT " tokens used.", tokens);
     if (refused > 0)
@@ -31,7 +35,8 @@ static void say_closed(const char *name, const CordonChanges *changes, guint ref
         return;
     cordon_show_held(&screen, changes, HELD_SHOWN);
     cordon_screen_flush(&screen);
-    cordon_gate_warn(changes);
+    if (closing->answer != CORDON_ANSWER_DISCARD)
+        cordon_gate_warn(changes);
 }
 
 /* A job in the background would be stopped by asking. */
@@ -54,15 +59,17 @@ static char ask(const CordonChanges *changes, GError **error)
     }
 }
 
-static gboolean act(CordonChanges *changes, char answer, json_t *outcome, GError **error)
+static gboolean act(const CordonClosing *closing, char answer, json_t *outcome, GError **error)
 {
+    CordonChanges *changes = closing->changes;
+
     if (answer == 'y' || answer == 'b')
         return cordon_gate_apply(changes, &(CordonApplyOptions){ .branch_only = answer == 'b' },
                                  outcome, error);
     if (answer == 'p')
         return cordon_gate_pick(changes, STDERR_FILENO, outcome, error);
     if (answer == 'x')
-        return cordon_gate_discard(changes->name, error);
+        return cordon_gate_discard(closing->workspace, error);
     cordon_say(
         "Kept. See the changes with `cordon diff %s`, and write them with `cordon apply %s`.",
         changes->name, changes->name);
@@ -74,30 +81,38 @@ static json_t *describe(const CordonChanges *changes)
     CordonTotals totals =
         changes != NULL ? cordon_changes_totals(changes, FALSE) : (CordonTotals){ 0 };
 
-    return json_pack("{s:i, s:i, s:i, s:[], s:[], s:b}", "files", totals.files, "commits",
-                     totals.commits, "left_behind", changes != NULL ? changes->n_left_behind : 0,
-                     "applied", "branches", "pending", FALSE);
+    g_autoptr(GPtrArray) held = changes != NULL ? cordon_changes_held_paths(changes) : NULL;
+
+    return json_pack("{s:i, s:i, s:o, s:o, s:[], s:[], s:[], s:b}", "files", totals.files,
+                     "commits", totals.commits, "held", cordon_gate_names(held), "left_behind",
+                     cordon_gate_names(changes != NULL ? changes->left_behind : NULL), "applied",
+                     "branches", "refs", "pending", FALSE);
 }
 
-gboolean cordon_closing(const char *name, CordonChanges *changes, guint refused,
-                        CordonAnswer answer, json_t *result, GError **error)
+static char choose(const CordonClosing *closing, GError **error)
 {
+    if (closing->answer != CORDON_ANSWER_ASK)
+        return closing->answer == CORDON_ANSWER_APPLY ? 'y' : 'x';
+    return closing->whole && can_ask() ? ask(closing->changes, error) : 'k';
+}
+
+gboolean cordon_closing(const CordonClosing *closing, json_t *result, GError **error)
+{
+    const CordonChanges *changes = closing->changes;
     g_autoptr(json_t) outcome = describe(changes);
-    g_autofree char *folder = cordon_changes_folder(name);
+    g_autofree char *folder = cordon_changes_folder(closing->workspace->name);
     g_autoptr(GError) failure = NULL;
 
-    if (result != NULL)
-        json_object_set(result, "changes", outcome);
-    say_closed(name, changes, refused, cordon_json_int(result, "tokens"));
+    json_object_set(result, "changes", outcome);
+    say_closed(closing, cordon_json_int(result, "tokens"));
     if (changes == NULL || !cordon_changes_pending(changes))
-        return TRUE;
+        return closing->answer != CORDON_ANSWER_DISCARD ||
+               (cordon_changes_discard(closing->workspace->name, error) &&
+                cordon_kept_discard(closing->workspace->name, closing->workspace->created, error));
 
-    char choice = answer == CORDON_ANSWER_APPLY     ? 'y'
-                  : answer == CORDON_ANSWER_DISCARD ? 'x'
-                  : can_ask()                       ? ask(changes, &failure)
-                                                    : 'k';
+    char choice = choose(closing, &failure);
     if (failure == NULL)
-        act(changes, choice, outcome, &failure);
+        act(closing, choice, outcome, &failure);
     json_object_set_new(outcome, "pending", json_boolean(g_file_test(folder, G_FILE_TEST_IS_DIR)));
     if (failure == NULL)
         return TRUE;

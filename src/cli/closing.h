@@ -1,20 +1,22 @@
-/* The end of a run: the closing line and the question that follows it. */
+/* The end of a run: what changed, and the question of what to do with it. */
 #pragma once
 
 #include "review/changes.h"
-
-#include <jansson.h>
+#include "store/workspace.h"
 
 typedef enum {
-    CORDON_ANSWER_ASK,
+    CORDON_ANSWER_ASK, /* on a terminal; otherwise keep */
     CORDON_ANSWER_APPLY,
     CORDON_ANSWER_DISCARD
 } CordonAnswer;
 
-/*
- * Says that workspace @name closed with @changes (NULL: none) and @refused refused connections,
- * then applies, discards or keeps the changes. It asks only on a terminal, which must be restored
- * by now. Adds "changes" to @result (nullable), for --result. A conflict under --apply is an error.
- */
-gboolean cordon_closing(const char *name, CordonChanges *changes, guint refused,
-                        CordonAnswer answer, json_t *result, GError **error);
+typedef struct {
+    const CordonWorkspace *workspace;
+    CordonChanges *changes; /* NULL if there was nothing to collect */
+    gboolean whole;         /* else the disk is kept, and nothing is asked */
+    guint refused;          /* connections */
+    CordonAnswer answer;
+} CordonClosing;
+
+/* Says how the run ended and acts on the answer. Adds "changes" to @result. */
+gboolean cordon_closing(const CordonClosing *closing, json_t *result, GError **error);

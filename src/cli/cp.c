@@ -82,9 +82,9 @@ static int write_out(const CordonPolicy *policy, CordonChanges *changes, const C
 
         cordon_say("held  %s  %s; name it with --approve to copy it", shown, why);
     }
-    if (changes->n_left_behind > 0)
-        cordon_say("left behind %u file%s in .git, or too deep", changes->n_left_behind,
-                   cordon_text_plural(changes->n_left_behind));
+    if (changes->left_behind->len > 0)
+        cordon_say("left behind %u file%s in .git, or too deep", changes->left_behind->len,
+                   cordon_text_plural(changes->left_behind->len));
     return applied->conflicts->len + applied->held->len > 0;
 }
 
@@ -111,7 +111,8 @@ static int run(const CordonArgs *args, GError **error)
 
     if ((from == NULL) == (to == NULL))
         return cordon_fail(error, "exactly one of the two paths must be NAME:PATH");
-    g_autoptr(CordonSession) session = cordon_session_open(from ? from : to, error);
+    g_autoptr(CordonSession) session =
+        from != NULL ? cordon_session_visit(from, error) : cordon_session_open(to, error);
 
     if (session == NULL ||
         !cordon_record_add(cordon_session_workspace(session)->dir, "cp",
@@ -127,9 +128,10 @@ static int run(const CordonArgs *args, GError **error)
 const CordonCommand cordon_command_cp = {
     .name = "cp",
     .usage = "SOURCE NAME:PATH | NAME:PATH DESTINATION [--approve GLOB]...",
-    .summary = "Copy files into or out of a running workspace",
+    .summary = "Copy files into or out of a workspace",
     .description =
-        "Copies a file or a folder. A relative PATH starts at the guest's project.\n\n"
+        "Copies a file or a folder. A relative PATH starts at the guest's project.\n"
+        "Outward, the workspace may also be stopped or interrupted.\n\n"
         "Inward, a folder's ignored and credential files stay behind. Outward, the copy\n"
         "is written as `cordon apply` would: through no link, never into .git, and with\n"
         "held files only if approved. If any is not, the exit status is 1.",

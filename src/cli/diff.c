@@ -5,6 +5,7 @@
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "cli/show.h"
+#include "review/kept.h"
 #include "workspace/session.h"
 
 #include <errno.h>
@@ -41,21 +42,35 @@ static gboolean write_patch(const CordonChanges *changes, GError **error)
     return TRUE;
 }
 
+/* Anywhere but on a terminal it is exact, for `git am`. */
+static gboolean show_series(CordonScreen *screen, const char *name, GError **error)
+{
+    g_autoptr(GBytes) series = cordon_kept_read_series(name, error);
+
+    if (series != NULL && isatty(screen->fd))
+        cordon_show_text(screen, series);
+    else if (series != NULL)
+        g_string_append_len(screen->text, g_bytes_get_data(series, NULL),
+                            (gssize)g_bytes_get_size(series));
+    return series != NULL;
+}
+
 static gboolean show(const CordonArgs *args, const CordonChanges *changes, GError **error)
 {
     g_auto(CordonScreen) screen = cordon_screen_new(STDOUT_FILENO);
-    gboolean has_commits = changes->branches->len > 0, ok = TRUE;
+    gboolean has_commits = cordon_changes_has_tips(changes), ok = TRUE;
 
     if (cordon_args_has(args, "json")) {
         g_autoptr(json_t) json = cordon_changes_to_json(changes);
 
-        json_object_del(json, "known_commits");
         cordon_json_print(json);
     } else if (cordon_args_has(args, "stat")) {
         cordon_show_stat(&screen, changes);
-        ok = !has_commits || cordon_show_branches(&screen, changes, error);
+        ok = !has_commits || (cordon_show_branches(&screen, changes, error) &&
+                              cordon_show_only_in_commits(&screen, changes, error));
     } else if (cordon_args_has(args, "commits")) {
-        ok = !has_commits || cordon_show_commits(&screen, changes, NULL, error);
+        ok = (!has_commits || cordon_show_commits(&screen, changes, NULL, error)) &&
+             show_series(&screen, changes->name, error);
     } else {
         ok = isatty(STDOUT_FILENO) ? cordon_show_all(&screen, changes, error)
                                    : write_patch(changes, error);
@@ -66,9 +81,16 @@ static gboolean show(const CordonArgs *args, const CordonChanges *changes, GErro
 
 static int run(const CordonArgs *args, GError **error)
 {
-    g_autoptr(CordonWorkspace) workspace = cordon_pending_find(args, CORDON_FIND_PENDING, error);
+    /* Patches outlast the apply of their set. */
+    gboolean commits = cordon_args_has(args, "commits");
+    g_autoptr(CordonWorkspace) workspace =
+        cordon_pending_find(args, commits ? CORDON_FIND_LATEST : CORDON_FIND_PENDING, error);
+    g_autoptr(GError) unfinished = NULL;
 
-    if (workspace == NULL || !cordon_workspace_refresh_to_show(workspace, error))
+    if (workspace == NULL)
+        return -1;
+    cordon_workspace_refresh_to_show(workspace, &unfinished);
+    if (!cordon_pending_go_on(workspace, &unfinished, error))
         return -1;
 
     gboolean pending = cordon_workspace_has_changes(workspace);
@@ -77,11 +99,14 @@ static int run(const CordonArgs *args, GError **error)
                 : cordon_changes_alloc(workspace->name, workspace->dir, workspace->project);
     if (changes == NULL)
         return -1;
+    if (!pending)
+        cordon_kept_name_left_behind(changes, workspace->created);
     cordon_gate_warn(changes);
-    if (pending || cordon_args_has(args, "json"))
-        return show(args, changes, error) ? 0 : -1;
-    cordon_say("%s has no pending changes.", workspace->name);
-    return 0;
+    if (!pending && !cordon_args_has(args, "json"))
+        cordon_say("%s has no pending changes.", workspace->name);
+    if (pending || commits || cordon_args_has(args, "json"))
+        show(args, changes, error);
+    return cordon_pending_finish(&unfinished, error);
 }
 
 const CordonCommand cordon_command_diff = {

@@ -29,8 +29,8 @@ static gboolean discard(const CordonWorkspace *workspace, gboolean confirmed, GE
         return cordon_fail(error, "nothing was discarded");
 
     cordon_autofd int lock = cordon_workspace_lock(workspace, error);
-    return lock >= 0 && cordon_workspace_drop_machine(workspace, error) &&
-           cordon_gate_discard(name, error);
+    return lock >= 0 && cordon_workspace_drop_machine(workspace, CORDON_VERDICT_DROPPED, error) &&
+           cordon_gate_discard(workspace, error);
 }
 
 static int run(const CordonArgs *args, GError **error)

@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "cli/show.h"
+#include "review/kept.h"
 #include "workspace/record.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #define NAMES_SHOWN 8
+#define REFS_SHOWN 20
 #define NAMES_RECORDED 1000
 
 char cordon_gate_ask(const char *question, const char *const *answers)
@@ -51,14 +53,6 @@ void cordon_gate_record(const char *name, const char *event, json_t *fields)
         cordon_say("%s", error->message);
 }
 
-void cordon_gate_warn(const CordonChanges *changes)
-{
-    for (guint i = 0; i < changes->warnings->len; i++) {
-        g_autofree char *shown = cordon_text_escape(changes->warnings->pdata[i]);
-        cordon_say("%s", shown);
-    }
-}
-
 static json_t *names_to_json(const GPtrArray *names, guint limit)
 {
     json_t *array = json_array();
@@ -66,6 +60,11 @@ static json_t *names_to_json(const GPtrArray *names, guint limit)
     for (guint i = 0; i < MIN(names->len, limit); i++)
         json_array_append_new(array, cordon_json_from_bytes(names->pdata[i]));
     return array;
+}
+
+json_t *cordon_gate_names(const GPtrArray *names)
+{
+    return names != NULL ? names_to_json(names, G_MAXUINT) : json_array();
 }
 
 static char *join(const GPtrArray *names)
@@ -89,6 +88,57 @@ static void say_list(const char *heading, const GPtrArray *names)
         cordon_say("%s: %s", heading, text);
 }
 
+void cordon_gate_warn(const CordonChanges *changes)
+{
+    g_autofree char *names = join(changes->left_behind);
+
+    if (changes->left_behind->len > 0)
+        cordon_say(
+            "Left behind: %s. `cordon apply %s --out PATH` writes one that is small and no cache.",
+            names, changes->name);
+    for (guint i = 0; i < changes->warnings->len; i++) {
+        g_autofree char *shown = cordon_text_escape(changes->warnings->pdata[i]);
+
+        cordon_say("%s", shown);
+    }
+}
+
+static void say_refs(const CordonChanges *changes, const CordonApplied *applied)
+{
+    for (guint i = 0; i < MIN(applied->refs->len, REFS_SHOWN); i++) {
+        const CordonPlaced *placed = applied->refs->pdata[i];
+        g_autofree char *folder = cordon_text_escape(placed->home);
+        g_autofree char *quoted = g_shell_quote(folder);
+        g_autofree char *in = *folder != '\0' ? g_strconcat(" -C ", quoted, NULL) : g_strdup("");
+
+        cordon_say("Kept: git%s %s %s", in, cordon_tip_kinds[placed->kind].use, placed->name);
+    }
+    if (applied->refs->len > REFS_SHOWN)
+        cordon_say("and %u more: git for-each-ref refs/cordon", applied->refs->len - REFS_SHOWN);
+    if (applied->patches > 0)
+        cordon_say("Kept as patches: cordon diff --commits %s", changes->name);
+}
+
+static json_t *refs_to_json(const CordonApplied *applied)
+{
+    json_t *array = json_array();
+
+    for (guint i = 0; i < applied->refs->len; i++) {
+        const CordonPlaced *placed = applied->refs->pdata[i];
+
+        json_array_append_new(array, json_pack("{s:s, s:s, s:o}", "name", placed->name, "kind",
+                                               cordon_tip_kinds[placed->kind].name, "repository",
+                                               cordon_json_from_bytes(placed->home)));
+    }
+    return array;
+}
+
+static gboolean did_something(const CordonApplied *applied)
+{
+    return applied->applied->len + applied->branches->len + applied->refs->len + applied->patches >
+           0;
+}
+
 static void say_applied(const CordonChanges *changes, const CordonApplied *applied,
                         gboolean branch_only)
 {
@@ -98,11 +148,12 @@ static void say_applied(const CordonChanges *changes, const CordonApplied *appli
         cordon_say("%s %u file%s from %s. `cordon undo` takes this back.",
                    branch_only ? "Committed" : "Applied", count, cordon_text_plural(count),
                    changes->name);
-    else if (applied->branches->len == 0)
+    else if (!did_something(applied))
         cordon_say("Nothing was applied.");
     say_list("Merged with your edits", applied->merged);
     say_list("Resolve the conflict markers in", applied->marked);
     say_list("Commits are on", applied->branches);
+    say_refs(changes, applied);
     say_list("Warning: the branch includes edits that you had not committed, in",
              applied->user_edits);
     if (branch_only && applied->branches->len > 0)
@@ -117,7 +168,7 @@ static void say_applied(const CordonChanges *changes, const CordonApplied *appli
     cordon_screen_flush(&screen);
     cordon_say(
         "Held files%s stay pending: `cordon review %s`, or `cordon apply %s%s --approve PATH`.",
-        cordon_changes_totals(changes, TRUE).commits > 0 ? ", and the commits that have them," : "",
+        cordon_changes_totals(changes, TRUE).tips > 0 ? ", and the commits that have them," : "",
         changes->name, changes->name, branch_only ? " --branch" : "");
 }
 
@@ -134,7 +185,9 @@ static void describe(const CordonApplied *applied, json_t *outcome)
     };
 
     for (guint i = 0; outcome != NULL && i < G_N_ELEMENTS(lists); i++)
-        json_object_set_new(outcome, lists[i].key, names_to_json(lists[i].names, G_MAXUINT));
+        json_object_set_new(outcome, lists[i].key, cordon_gate_names(lists[i].names));
+    if (outcome != NULL)
+        json_object_set_new(outcome, "refs", refs_to_json(applied));
 }
 
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
@@ -155,7 +208,7 @@ gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *opt
             names, changes->name, options->markers ? "" : "--markers, ");
         return FALSE;
     }
-    if (applied->applied->len > 0 || applied->branches->len > 0)
+    if (did_something(applied))
         cordon_gate_record(changes->name, "apply",
                            json_pack("{s:o, s:i, s:o}", "files",
                                      names_to_json(applied->applied, NAMES_RECORDED), "count",
@@ -165,11 +218,13 @@ gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *opt
     return TRUE;
 }
 
-gboolean cordon_gate_discard(const char *name, GError **error)
+gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error)
 {
+    const char *name = workspace->name;
     cordon_autofd int lock = cordon_changes_lock(name, error);
 
-    if (lock < 0 || !cordon_changes_discard(name, error))
+    if (lock < 0 || !cordon_changes_discard(name, error) ||
+        !cordon_kept_discard(name, workspace->created, error))
         return FALSE;
     cordon_gate_record(name, "discard", NULL);
     cordon_say("Discarded the changes of %s.", name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "review/apply.h"
+#include "store/workspace.h"
 
 /*
  * Applies, records it and says what happened. Adds "applied", "held", "branches" and so on to
@@ -9,12 +10,15 @@
  */
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
                            json_t *outcome, GError **error);
-gboolean cordon_gate_discard(const char *name, GError **error);
+gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error);
 /* Goes through the set file by file on the terminal @fd, then applies what was chosen. */
 gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error);
 
-/* Says what could not be collected. */
+/* Says what was left behind. */
 void cordon_gate_warn(const CordonChanges *changes);
+
+/* Returns: @names (nullable) as an array. */
+json_t *cordon_gate_names(const GPtrArray *names);
 /* Adds an entry to the record of workspace @name. Takes @fields, which may be NULL. */
 void cordon_gate_record(const char *name, const char *event, json_t *fields);
 

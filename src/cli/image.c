@@ -1,11 +1,13 @@
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -179,7 +181,15 @@ static gboolean fetch(const CordonArgs *args, const char *agent, GError **error)
 
 static void free_unused(void)
 {
-    g_autoptr(GHashTable) pins = cordon_workspace_pins();
+    g_autoptr(GError) error = NULL;
+    cordon_autofd int lock = cordon_caches_lock(LOCK_EX, &error);
+    g_autoptr(GHashTable) pins = lock >= 0 ? cordon_workspace_pins(&error) : NULL;
+
+    if (pins == NULL) {
+        cordon_say("nothing was freed: %s", error->message);
+        return;
+    }
+
     g_autofree const char **pinned = (const char **)g_hash_table_get_keys_as_array(pins, NULL);
     g_autofree char *size = cordon_text_size(cordon_image_prune(pinned));
 

@@ -37,12 +37,15 @@ static json_t *describe(const CordonWorkspace *workspace, CordonWorkspaceState s
             : NULL;
     gboolean standby = status != NULL && g_str_equal(workspace->name, CORDON_STANDBY_NAME);
 
-    return json_pack(
-        "{ss ss sb sI sI so so}", "name", workspace->name, "state",
-        standby ? "standby" : cordon_workspace_state_name(state), "lasting", workspace->lasting,
-        "age", (json_int_t)MAX(g_get_real_time() - workspace->created, 0) / G_USEC_PER_SEC,
-        "memory", (json_int_t)cordon_json_int(status, "memory"), "changes",
-        describe_changes(workspace), "project", cordon_json_from_bytes(workspace->project));
+    return json_pack("{ss sb ss sb sI sI so so}", "name", workspace->name, "uncollected",
+                     state == CORDON_WORKSPACE_STOPPED &&
+                         !cordon_workspace_has(workspace, CORDON_MARK_COLLECTED),
+                     "state", standby ? "standby" : cordon_workspace_state_name(state), "lasting",
+                     workspace->lasting, "age",
+                     (json_int_t)MAX(g_get_real_time() - workspace->created, 0) / G_USEC_PER_SEC,
+                     "memory", (json_int_t)cordon_json_int(status, "memory"), "changes",
+                     describe_changes(workspace), "project",
+                     cordon_json_from_bytes(workspace->project));
 }
 
 static char *format_age(gint64 seconds)
@@ -64,6 +67,8 @@ static const char *changes_cell(const json_t *row)
 
     if (summary != NULL)
         return summary;
+    if (cordon_json_bool(row, "uncollected"))
+        return "not collected yet";
     return g_str_equal(cordon_json_string(row, "state"), "interrupted") ? "to be recovered" : "-";
 }
 

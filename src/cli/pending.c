@@ -12,6 +12,21 @@ CordonWorkspace *cordon_pending_find(const CordonArgs *args, CordonFind how, GEr
                                            : NULL;
 }
 
+gboolean cordon_pending_go_on(const CordonWorkspace *workspace, GError **unfinished, GError **error)
+{
+    if (*unfinished == NULL || (cordon_workspace_has_changes(workspace) && workspace->reading >= 0))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(unfinished));
+    return FALSE;
+}
+
+int cordon_pending_finish(GError **unfinished, GError **error)
+{
+    if (*error == NULL && *unfinished != NULL)
+        g_propagate_error(error, g_steal_pointer(unfinished));
+    return cordon_pending_status(error);
+}
+
 int cordon_pending_status(GError *const *error)
 {
     if (*error == NULL)

@@ -109,7 +109,7 @@ gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GErro
     g_auto(CordonScreen) screen = cordon_screen_new(fd);
     g_autoptr(GHashTable) chosen = g_hash_table_new(cordon_hash_string, g_str_equal);
     Picker picker = { changes, patch, &screen, chosen,
-                      cordon_changes_totals(changes, TRUE).commits > 0 };
+                      cordon_changes_totals(changes, TRUE).tips > 0 };
     g_autoptr(GPtrArray) paths = list_paths(&picker);
     gboolean commits_wanted = FALSE;
 

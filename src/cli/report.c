@@ -34,14 +34,20 @@ static int run(const CordonArgs *args, GError **error)
     g_autoptr(CordonWorkspace) workspace = cordon_pending_find(args, CORDON_FIND_LATEST, error);
     const char *file = cordon_args_value(args, "output");
 
-    if (workspace == NULL || !cordon_workspace_refresh_to_show(workspace, error))
+    g_autoptr(GError) unfinished = NULL;
+
+    if (workspace == NULL)
+        return -1;
+    cordon_workspace_refresh_to_show(workspace, &unfinished);
+    if (!cordon_pending_go_on(workspace, &unfinished, error))
         return -1;
 
     g_autoptr(GString) page = cordon_report(workspace, error);
     g_autofree char *own = cordon_workspace_path(workspace, "report.html");
     if (file == NULL)
         file = isatty(STDOUT_FILENO) ? own : "-";
-    return page != NULL && write_page(file, page, error) ? 0 : -1;
+    return page != NULL && write_page(file, page, error) ? cordon_pending_finish(&unfinished, error)
+                                                         : -1;
 }
 
 const CordonCommand cordon_command_report = {

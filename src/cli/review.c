@@ -20,7 +20,11 @@ static int run(const CordonArgs *args, GError **error)
     }
 
     g_autoptr(CordonWorkspace) workspace = cordon_pending_find(args, CORDON_FIND_PENDING, error);
-    if (workspace == NULL || !cordon_workspace_refresh_to_show(workspace, error))
+    g_autoptr(GError) unfinished = NULL;
+    if (workspace == NULL)
+        return -1;
+    cordon_workspace_refresh_to_show(workspace, &unfinished);
+    if (!cordon_pending_go_on(workspace, &unfinished, error))
         return -1;
 
     g_autoptr(CordonChanges) changes = cordon_changes_load(workspace->name, error);
@@ -31,7 +35,7 @@ static int run(const CordonArgs *args, GError **error)
         cordon_gate_apply(changes, &(CordonApplyOptions){ 0 }, NULL, error);
     else
         cordon_gate_pick(changes, STDOUT_FILENO, NULL, error);
-    return cordon_pending_status(error);
+    return cordon_pending_finish(&unfinished, error);
 }
 
 const CordonCommand cordon_command_review = {

@@ -1,6 +1,7 @@
 /* cordon rm */
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "workspace/lasting.h"
@@ -12,23 +13,40 @@ static const CordonOption options[] = {
     { NULL },
 };
 
-static gboolean agreed(CordonWorkspace *workspace, GError **error)
+/* Whether the disk, if there is one, has been seen to hold nothing that is not applied. */
+static gboolean is_known(CordonWorkspace *workspace)
 {
     /*
      * Asking is no reason to replace a change set that may have been reviewed. Nor to boot a dead
      * machine, which is slow, and may be why it is going.
      */
-    gboolean known = cordon_workspace_has_changes(workspace) ||
-                     (cordon_workspace_state(workspace) != CORDON_WORKSPACE_INTERRUPTED &&
-                      cordon_workspace_refresh(workspace, NULL));
+    if (cordon_workspace_has_changes(workspace))
+        return TRUE;
+
+    CordonWorkspaceState state = cordon_workspace_state(workspace);
+    if (state == CORDON_WORKSPACE_INTERRUPTED ||
+        (state == CORDON_WORKSPACE_RUNNING &&
+         cordon_json_string(workspace->facts, "agent") != NULL))
+        return FALSE;
+
+    g_autoptr(GError) error = NULL;
+    if (!cordon_workspace_refresh(workspace, &error))
+        cordon_say("%s", error->message);
+    return error == NULL;
+}
+
+static CordonVerdict decide(CordonWorkspace *workspace, GError **error)
+{
+    gboolean known = is_known(workspace);
     const char *has = known ? "has" : "may have";
 
-    if ((known && !cordon_workspace_has_changes(workspace)) ||
-        cordon_confirm("%s %s changes that were not applied. Remove it?", workspace->name, has))
-        return TRUE;
-    return cordon_fail(error,
-                       "%s %s changes that were not applied; see `cordon diff %s`, or pass --yes",
-                       workspace->name, has, workspace->name);
+    if (known && !cordon_workspace_has_changes(workspace))
+        return CORDON_VERDICT_COMPLETE;
+    if (cordon_confirm("%s %s changes that were not applied. Remove it?", workspace->name, has))
+        return CORDON_VERDICT_DROPPED;
+    cordon_fail(error, "%s %s changes that were not applied; see `cordon diff %s`, or pass --yes",
+                workspace->name, has, workspace->name);
+    return CORDON_VERDICT_INCOMPLETE;
 }
 
 static gboolean remove_one(const char *name, gboolean yes, GError **error)
@@ -36,10 +54,14 @@ static gboolean remove_one(const char *name, gboolean yes, GError **error)
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
 
     yes |= g_str_equal(name, CORDON_STANDBY_NAME);
-    if (workspace == NULL || (!yes && !agreed(workspace, error)))
+    if (workspace == NULL)
+        return FALSE;
+
+    CordonVerdict verdict = yes ? CORDON_VERDICT_DROPPED : decide(workspace, error);
+    if (verdict == CORDON_VERDICT_INCOMPLETE)
         return FALSE;
     cordon_autofd int lock = cordon_lasting_seize(workspace, error);
-    return lock >= 0 && cordon_workspace_remove(workspace, error);
+    return lock >= 0 && cordon_workspace_remove(workspace, verdict, error);
 }
 
 static int rm(const CordonArgs *args, GError **error)

@@ -10,6 +10,7 @@
 #include "project/hide.h"
 #include "project/project.h"
 #include "workspace/continue.h"
+#include "workspace/conversation.h"
 #include "workspace/network.h"
 #include "workspace/record.h"
 
@@ -33,7 +34,7 @@ CordonPolicy *cordon_run_load_policy(const CordonFlag *flags, const CordonFlag *
         g_clear_pointer(&policy, cordon_policy_free);
     for (guint i = 0; policy != NULL && i < policy->notices->len; i++)
         cordon_say("%s", (const char *)policy->notices->pdata[i]);
-    if (policy != NULL && !cordon_continue_prepare(policy, error))
+    if (policy != NULL && !cordon_continue_prepare(policy, NULL, error))
         g_clear_pointer(&policy, cordon_policy_free);
     return policy;
 }
@@ -85,28 +86,35 @@ static gboolean run_command(const CordonRun *run, CordonSession *session, Cordon
 {
     g_autofree char *folder = cordon_run_folder(run->session.project);
     CordonExec exec = { .argv = run->argv, .env = run->env, .cwd = folder, .last = TRUE };
-    g_autoptr(GError) warning = NULL;
 
     cordon_run_record_start(session, run->argv);
     if (run->before != NULL && !run->before(session, run->data, error))
         return FALSE;
-    if (run->instead != NULL ? !run->instead(session, exit, error)
-                             : !cordon_session_interact(session, &exec, exit, error))
-        return FALSE;
-    if (run->after != NULL && !exit->hung && !run->after(session, exit, run->data, &warning))
-        cordon_say("%s", warning->message);
-    return TRUE;
+    return run->instead != NULL ? run->instead(session, exit, error)
+                                : cordon_session_interact(session, &exec, exit, error);
 }
 
-static gboolean collect(const CordonSession *session, const CordonExit *exit,
-                        CordonChanges **changes, GError **error)
+/* Sets @changes to what was collected, which may be something even if the verdict is incomplete. */
+static CordonVerdict collect(const CordonSession *session, const CordonExit *exit,
+                             CordonChanges **changes, GError **error)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(session);
+    gboolean whole = TRUE;
 
-    if (workspace->project == NULL || (exit->untouched && !cordon_workspace_has_changes(workspace)))
-        return TRUE;
-    *changes = cordon_session_collect(session, error);
-    return *changes != NULL;
+    if (workspace->project != NULL &&
+        (!exit->untouched || cordon_workspace_has_changes(workspace))) {
+        *changes = cordon_session_collect(session, error);
+        whole = *changes != NULL && ((*changes)->incomplete == NULL ||
+                                     cordon_fail(error, "%s", (*changes)->incomplete));
+    }
+    whole = cordon_conversation_keep(session, whole ? error : NULL) && whole;
+    if (whole)
+        return CORDON_VERDICT_COMPLETE;
+    if (!cordon_session_policy(session)->discard)
+        return CORDON_VERDICT_INCOMPLETE;
+    cordon_say("%s", (*error)->message);
+    g_clear_error(error);
+    return CORDON_VERDICT_DROPPED;
 }
 
 /* A command that is refused can exit before the news of a spent budget has reached this process. */
@@ -125,15 +133,12 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
                               GError **error)
 {
     const CordonPolicy *policy = cordon_session_policy(session);
-    CordonAnswer answer = policy->apply     ? CORDON_ANSWER_APPLY
-                          : policy->discard ? CORDON_ANSWER_DISCARD
-                                            : CORDON_ANSWER_ASK;
     g_autoptr(CordonChanges) changes = NULL;
+    CordonVerdict verdict = collect(session, exit, &changes, error);
+    gboolean whole = verdict != CORDON_VERDICT_INCOMPLETE;
+    g_autoptr(json_t) status = cordon_session_end(session, exit, verdict, whole ? error : NULL);
 
-    if (!collect(session, exit, &changes, error))
-        return FALSE;
-    g_autoptr(json_t) status = cordon_session_end(session, exit, error);
-    if (status == NULL)
+    if (status == NULL || (!whole && changes == NULL))
         return FALSE;
 
     json_t *network = json_object_get(status, "network");
@@ -141,8 +146,17 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
     json_object_set(result, "network", network);
     json_object_set_new(result, "tokens", json_integer(cordon_json_int(network, "tokens")));
     cordon_network_say_refusals(network);
-    return cordon_closing(cordon_session_workspace(session)->name, changes,
-                          (guint)cordon_json_int(network, "refused"), answer, result, error);
+
+    const CordonClosing closing = {
+        .workspace = cordon_session_workspace(session),
+        .changes = changes,
+        .whole = whole,
+        .refused = (guint)cordon_json_int(network, "refused"),
+        .answer = policy->apply     ? CORDON_ANSWER_APPLY
+                  : policy->discard ? CORDON_ANSWER_DISCARD
+                                    : CORDON_ANSWER_ASK,
+    };
+    return cordon_closing(&closing, result, whole ? error : NULL) && whole;
 }
 
 /* Returns: the command's status, or -1. */
@@ -159,7 +173,8 @@ static int live(const CordonRun *run, json_t *result, GError **error)
                     json_object_get(json_object_get(workspace->facts, "machine"), "accelerator"));
     if (workspace->project != NULL)
         mention_pending(workspace);
-    if (run->session.policy->continue_run && !cordon_continue_restore(session, error)) {
+    if (run->session.policy->continue_run ? !cordon_continue_restore(session, error)
+                                          : !cordon_conversation_prepare(session, error)) {
         cordon_session_close(session, NULL);
         return -1;
     }
@@ -170,21 +185,19 @@ static int live(const CordonRun *run, json_t *result, GError **error)
     if (exit.end != CORDON_END_TIMEOUT && exit.end != CORDON_END_BUDGET)
         json_object_set_new(result, "status", json_integer(exit.status));
     if (exit.hung) {
-        cordon_say("the guest stopped responding; `cordon diff %s` recovers its changes",
-                   workspace->name);
-        return exit.status;
+        cordon_fail(error, "the guest stopped responding");
+        return -1;
     }
     return close_and_ask(session, &exit, result, error) ? exit.status : -1;
 }
 
-static void say_failure(const char *name, const GError *error)
+static void say_failure(const char *name, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = name != NULL ? cordon_workspace_load(name, NULL) : NULL;
 
     if (workspace != NULL && cordon_workspace_state(workspace) == CORDON_WORKSPACE_INTERRUPTED)
-        cordon_say("%s; `cordon diff %s` recovers the changes", error->message, name);
-    else
-        cordon_say("%s", error->message);
+        cordon_workspace_explain_incomplete(name, error);
+    cordon_say("%s", (*error)->message);
 }
 
 static gboolean is_stream(const char *path)
@@ -233,7 +246,7 @@ int cordon_run_workspace(const CordonRun *run)
     int status = live(run, result, &error);
     if (status < 0) {
         status = CORDON_EXIT_FAILURE;
-        say_failure(cordon_json_string(result, "name"), error);
+        say_failure(cordon_json_string(result, "name"), &error);
         json_object_set_new(result, "error", cordon_json_from_bytes(error->message));
     }
     json_object_set_new(result, "exit_status", json_integer(status));

@@ -9,9 +9,7 @@ typedef struct {
     const char *const *env;  /* NAME=VALUE for the command alone; not stored */
     /* Optional. Runs once the guest is up; failing ends the run with 125. */
     gboolean (*before)(CordonSession *session, gpointer data, GError **error);
-    /* Optional. Runs after the command, before changes are collected; failing only warns. */
-    gboolean (*after)(CordonSession *session, const CordonExit *exit, gpointer data,
-                      GError **error);
+
     /* Optional. Takes the place of the command; @argv then only names it in the record. */
     gboolean (*instead)(const CordonSession *session, CordonExit *exit, GError **error);
     gpointer data;

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "review/commits.h"
+#include "review/held.h"
 
 #include <signal.h>
 #include <string.h>
@@ -116,6 +117,11 @@ static void put_patch(CordonScreen *screen, const char *text, gsize size)
     }
 }
 
+void cordon_show_text(CordonScreen *screen, GBytes *text)
+{
+    put_patch(screen, g_bytes_get_data(text, NULL), g_bytes_get_size(text));
+}
+
 GPtrArray *cordon_show_order(const CordonChanges *changes)
 {
     GPtrArray *order = g_ptr_array_new();
@@ -154,6 +160,8 @@ gboolean cordon_show_change(CordonScreen *screen, const CordonPatch *patch,
         put(screen, YELLOW, "held: %s %s", change->path, change->held);
     else if (change->note != NULL)
         put(screen, CYAN, "note: %s %s", change->path, change->note);
+    if (change->mode[CORDON_NEW] == CORDON_MODE_FOLDER)
+        put(screen, BOLD, "new empty folder %s", change->path);
     put_patch(screen, text->str, text->len);
     return change->held == NULL || !change->binary ||
            change->size[CORDON_NEW] > HELD_BINARY_SHOWN_MAX ||
@@ -180,14 +188,46 @@ gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes
 
     if (list == NULL)
         return FALSE;
-    for (guint i = 0; i < changes->branches->len; i++) {
-        const CordonBranch *branch = changes->branches->pdata[i];
-        put(screen, BOLD, "branch %s at %.12s", branch->name, branch->commit);
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+        const char *home = cordon_commits_home(commits);
+
+        for (guint n = 0; n < commits->tips->len; n++) {
+            const CordonTip *tip = commits->tips->pdata[n];
+
+            put(screen, BOLD, "%s %s at %.12s%s%s",
+                cordon_ref_is_branch(tip->ref) ? "branch" : "ref", cordon_ref_shorten(tip->ref),
+                tip->commit, *home != '\0' ? " in " : "", home);
+        }
     }
 
     g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(list, NULL), "\n", -1);
     for (guint i = 0; lines[i] != NULL && *lines[i] != '\0'; i++)
         put(screen, NULL, "  %s", lines[i]);
+    return TRUE;
+}
+
+gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *changes,
+                                     GError **error)
+{
+    g_autoptr(GPtrArray) candidates =
+        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
+    g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
+
+    if (!cordon_commits_add_candidates(changes, candidates, error))
+        return FALSE;
+    for (guint i = 0; i < candidates->len; i++) {
+        const char *path = ((CordonCandidate *)candidates->pdata[i])->path;
+
+        if (cordon_changes_find(changes, path) == NULL)
+            g_hash_table_add(set, g_strdup(path));
+    }
+
+    g_autoptr(GPtrArray) paths = cordon_change_path_keys(set);
+    if (paths->len > 0)
+        put(screen, BOLD, "changed only in the commits:");
+    for (guint i = 0; i < paths->len; i++)
+        put(screen, NULL, "  %s", (char *)paths->pdata[i]);
     return TRUE;
 }
 
@@ -200,7 +240,9 @@ gboolean cordon_show_all(CordonScreen *screen, const CordonChanges *changes, GEr
 
     for (guint i = 0; ok && i < order->len; i++)
         ok = cordon_show_change(screen, patch, changes, order->pdata[i], error);
-    if (!ok || cordon_changes_totals(changes, TRUE).commits == 0)
+    if (cordon_changes_totals(changes, TRUE).patches > 0)
+        put(screen, BOLD, "commits kept as patches: see cordon diff --commits %s", changes->name);
+    if (!ok || cordon_changes_totals(changes, TRUE).tips == 0)
         return ok;
     ok = cordon_show_branches(screen, changes, error);
     for (guint i = 0; ok && i < held->len; i++)
@@ -218,9 +260,10 @@ void cordon_show_stat(CordonScreen *screen, const CordonChanges *changes)
         width = MAX(width, (int)MIN(strlen(((CordonChange *)order->pdata[i])->path), 50));
     for (guint i = 0; i < order->len; i++) {
         const CordonChange *change = order->pdata[i];
-        g_autofree char *lines = change->binary
-                                     ? g_strdup("binary")
-                                     : g_strdup_printf("+%u -%u", change->added, change->removed);
+        g_autofree char *lines =
+            change->mode[CORDON_NEW] == CORDON_MODE_FOLDER ? g_strdup("empty folder")
+            : change->binary                               ? g_strdup("binary")
+                             : g_strdup_printf("+%u -%u", change->added, change->removed);
         const char *why = change->held != NULL ? change->held : change->note;
         g_autofree char *remark =
             why == NULL ? g_strdup("")
@@ -247,7 +290,7 @@ void cordon_show_held(CordonScreen *screen, const CordonChanges *changes, guint 
             shown++;
         }
     }
-    for (guint i = 0; totals.commits > 0 && i < in_commits->len && shown < limit; i++) {
+    for (guint i = 0; totals.tips > 0 && i < in_commits->len && shown < limit; i++) {
         const char *path = in_commits->pdata[i];
         const CordonChange *change = cordon_changes_find(changes, path);
 

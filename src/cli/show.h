@@ -33,3 +33,10 @@ gboolean cordon_show_all(CordonScreen *screen, const CordonChanges *changes, GEr
 void cordon_show_stat(CordonScreen *screen, const CordonChanges *changes);
 /* A line for each pending held file, up to @limit. */
 void cordon_show_held(CordonScreen *screen, const CordonChanges *changes, guint limit);
+
+/* The paths that the commits change and the files do not. */
+gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *changes,
+                                     GError **error);
+
+/* Any text that has patches in it. */
+void cordon_show_text(CordonScreen *screen, GBytes *text);

@@ -18,7 +18,10 @@ static int list(const CordonArgs *args, GError **error)
 
     if (workspace == NULL)
         return CORDON_EXIT_FAILURE;
-    g_auto(GStrv) tags = cordon_lasting_list_snapshots(workspace);
+    g_auto(GStrv) tags = cordon_lasting_list_snapshots(workspace, error);
+    if (tags == NULL)
+        return CORDON_EXIT_FAILURE;
+
     g_autoptr(json_t) json = cordon_json_from_strv((const char *const *)tags);
 
     if (cordon_args_has(args, "json"))

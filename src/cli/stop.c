@@ -40,9 +40,10 @@ static int start(const CordonArgs *args, GError **error)
 
     if (workspace == NULL)
         return CORDON_EXIT_FAILURE;
-    g_autoptr(CordonSession) session = cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING
-                                           ? cordon_session_open(workspace->name, error)
-                                           : cordon_session_resume(workspace->name, error);
+    g_autoptr(CordonSession) session =
+        cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING
+            ? cordon_session_open(workspace->name, error)
+            : cordon_session_resume(workspace->name, cordon_args_has(args, "boot"), error);
     return session != NULL ? 0 : CORDON_EXIT_FAILURE;
 }
 
@@ -62,11 +63,15 @@ const CordonCommand cordon_command_stop = {
 
 const CordonCommand cordon_command_start = {
     .name = "start",
-    .usage = "NAME",
+    .usage = "NAME [--boot]",
     .summary = "Resume a stopped workspace",
-    .description = "Processes carry on where they were. If the memory cannot be resumed, the\n"
-                   "workspace boots from its disk with its files intact. Secrets are read again.",
+    .description = "Processes carry on where they were. If QEMU will not load the memory, that is\n"
+                   "kept as a snapshot, and the workspace boots from its disk with its files\n"
+                   "intact. Secrets are read again.",
     .examples = "cordon start work",
+    .options =
+        (const CordonOption[]){
+            { "boot", 0, NULL, "Boot from the disk, keeping the memory as a snapshot" }, { NULL } },
     .min_words = 1,
     .max_words = 1,
     .run = start,

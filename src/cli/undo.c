@@ -6,15 +6,18 @@
 static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
 {
     g_autofree char *project = cordon_project_find_root(NULL, error);
-    g_autofree char *name = project != NULL ? cordon_undo(project, error) : NULL;
+    g_autofree char *pending_in = NULL;
+    g_autofree char *name = project != NULL ? cordon_undo(project, &pending_in, error) : NULL;
 
     if (name == NULL)
         return cordon_pending_status(error);
-
-    g_autofree char *folder = cordon_changes_folder(name);
     cordon_gate_record(name, "undo", NULL);
-    cordon_say("Took back the last apply from %s.%s", name,
-               g_file_test(folder, G_FILE_TEST_IS_DIR) ? " Its changes are pending again." : "");
+    if (pending_in == NULL || g_str_equal(pending_in, name))
+        cordon_say("Took back the last apply from %s.%s", name,
+                   pending_in != NULL ? " Its changes are pending again." : "");
+    else
+        cordon_say("Took back the last apply from %s. Its changes are pending again, as %s.", name,
+                   pending_in);
     return 0;
 }
 
@@ -25,7 +28,7 @@ const CordonCommand cordon_command_undo = {
     .description =
         "Restores the files and branches that the last apply to this project changed, and\n"
         "makes those changes pending again. If you have edited one of them since, nothing\n"
-        "changes and the exit status is 1.",
+        "changes and the exit status is 1. Repeat it to go back through the last 20.",
     .examples = "cordon undo",
     .run = run,
 };

@@ -1,5 +1,5 @@
 /*
- * base/history.json   the commit and refs that the guest started with
+ * base/history.json   the commit and refs that each of the guest's repositories started with
  * base/boundary.json  what was left out or went in one way
  * base/advanced.json  the paths set since, each with a mode and the hash of its bytes
  * base/HASH           those bytes
@@ -32,8 +32,7 @@ struct CordonBase {
     CordonCatalog *run, *cached;
     GHashTable *advanced; /* path -> Advanced */
     GHashTable *boundary; /* path -> CordonBoundary */
-    GHashTable *refs;
-    json_t *history;
+    GHashTable *given;    /* path -> CordonGiven */
 };
 
 static const char *const boundary_names[] = {
@@ -42,11 +41,17 @@ static const char *const boundary_names[] = {
     [CORDON_BOUNDARY_ONE_WAY] = "one_way",
 };
 
+/* A start does not wait for the disk: base/ is synced with the machine, if that is to stay. */
 static gboolean save(const char *folder, const char *name, json_t *object, GError **error)
 {
     g_autofree char *file = g_build_filename(folder, name, NULL);
 
-    return cordon_json_save(file, object, VERSION, error);
+    if (!cordon_is_missing(file))
+        return cordon_json_save(file, object, VERSION, error);
+    json_object_set_new(object, "version", json_integer(VERSION));
+
+    g_autofree char *text = json_dumps(object, JSON_COMPACT);
+    return cordon_write_unsynced(file, text, strlen(text), error);
 }
 
 static json_t *load(const char *folder, const char *name, GError **error)
@@ -82,11 +87,9 @@ gboolean cordon_base_update_boundary(const char *workspace, const CordonInventor
     return save(folder, "boundary.json", boundary, error);
 }
 
-static json_t *describe_history(const CordonContents *contents)
+static json_t *describe_repository(const CordonHistory *history)
 {
-    if (!contents->shares_history)
-        return json_pack("{s:b}", "shared", FALSE);
-    const CordonHistory *history = contents->histories->pdata[0];
+    g_auto(GStrv) staged = g_strsplit(history->staged->str, "\n", -1);
     json_t *refs = json_array();
     GHashTableIter iter;
     char *name, *id;
@@ -95,7 +98,24 @@ static json_t *describe_history(const CordonContents *contents)
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         json_array_append_new(
             refs, json_pack("{s:o,s:s}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{s:b,s:s?,s:o}", "shared", TRUE, "head", history->head, "refs", refs);
+    return json_pack("{s:o,s:s?,s:o,s:o}", "path", cordon_json_from_bytes(history->checkout->path),
+                     "head", history->head, "refs", refs, "staged",
+                     cordon_json_from_strv((const char *const *)staged));
+}
+
+static json_t *describe_history(const CordonContents *contents)
+{
+    json_t *all = json_pack("{s:b,s:[]}", "shared", contents->shares_history, "nested");
+
+    for (guint i = 0; i < contents->histories->len; i++) {
+        const CordonHistory *history = contents->histories->pdata[i];
+
+        if (*history->checkout->path != '\0')
+            json_array_append_new(json_object_get(all, "nested"), describe_repository(history));
+        else if (contents->shares_history)
+            json_object_update_new(all, describe_repository(history));
+    }
+    return all;
 }
 
 gboolean cordon_base_create(const char *workspace, const CordonContents *contents, GError **error)
@@ -151,19 +171,47 @@ static gboolean load_boundary(CordonBase *base, GError **error)
     return stored != NULL;
 }
 
-static gboolean load_history(CordonBase *base, GError **error)
+static void given_free(gpointer data)
 {
-    base->history = load(base->folder, "history.json", error);
-    const json_t *refs = json_object_get(base->history, "refs");
+    CordonGiven *given = data;
 
+    g_free(given->path);
+    g_free(given->head);
+    g_hash_table_unref(given->refs);
+    g_strfreev(given->staged);
+    g_free(given);
+}
+
+static void add_given(CordonBase *base, const json_t *json)
+{
+    const json_t *refs = json_object_get(json, "refs");
+    char *path = cordon_json_to_bytes(json_object_get(json, "path"));
+    CordonGiven *given = g_new(CordonGiven, 1);
+
+    *given = (CordonGiven){ path != NULL ? path : g_strdup(""),
+                            g_strdup(cordon_json_string(json, "head")),
+                            g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free),
+                            cordon_json_to_strv(json_object_get(json, "staged")) };
     for (gsize i = 0; i < json_array_size(refs); i++) {
         const json_t *ref = json_array_get(refs, i);
         char *name = cordon_json_to_bytes(json_object_get(ref, "name"));
 
         if (name != NULL)
-            g_hash_table_insert(base->refs, name, g_strdup(cordon_json_string(ref, "id")));
+            g_hash_table_insert(given->refs, name, g_strdup(cordon_json_string(ref, "id")));
     }
-    return base->history != NULL;
+    g_hash_table_replace(base->given, given->path, given);
+}
+
+static gboolean load_history(CordonBase *base, GError **error)
+{
+    g_autoptr(json_t) history = load(base->folder, "history.json", error);
+    const json_t *nested = json_object_get(history, "nested");
+
+    if (cordon_json_bool(history, "shared"))
+        add_given(base, history);
+    for (gsize i = 0; i < json_array_size(nested); i++)
+        add_given(base, json_array_get(nested, i));
+    return history != NULL;
 }
 
 CordonBase *cordon_base_load(const char *workspace, GError **error)
@@ -175,7 +223,7 @@ CordonBase *cordon_base_load(const char *workspace, GError **error)
     base->folder = g_build_filename(workspace, "base", NULL);
     base->advanced = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     base->boundary = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
-    base->refs = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
+    base->given = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, given_free);
     if ((base->run = cordon_catalog_open(run, error)) == NULL ||
         (base->cached = cordon_catalog_open(cached, error)) == NULL || !load_history(base, error) ||
         !load_boundary(base, error) || !load_advanced(base, error))
@@ -189,8 +237,7 @@ void cordon_base_free(CordonBase *base)
     g_clear_pointer(&base->cached, cordon_catalog_free);
     g_hash_table_unref(base->advanced);
     g_hash_table_unref(base->boundary);
-    g_hash_table_unref(base->refs);
-    json_decref(base->history);
+    g_hash_table_unref(base->given);
     g_free(base->folder);
     g_free(base);
 }
@@ -325,7 +372,11 @@ gboolean cordon_base_set(CordonBase *base, const char *path, guint32 mode, GByte
         g_autofree char *file = g_build_filename(base->folder, hash, NULL);
         const void *data = value.file.size > 0 ? g_bytes_get_data(bytes, NULL) : "";
 
-        if (!cordon_write_file(file, data, value.file.size, error))
+        struct stat there;
+
+        /* Synced by cordon_base_save(). A power cut before that can leave it short. */
+        if ((stat(file, &there) != 0 || (guint64)there.st_size != value.file.size) &&
+            !cordon_write_unsynced(file, data, value.file.size, error))
             return FALSE;
         g_strlcpy(value.hash, hash, sizeof value.hash);
     }
@@ -353,7 +404,8 @@ gboolean cordon_base_save(CordonBase *base, GError **error)
                                         (json_int_t)advanced->file.size, "hash", advanced->hash));
         advanced->unsaved = FALSE;
     }
-    return save(base->folder, "advanced.json", stored, error);
+    return cordon_sync_file_system(base->folder, error) &&
+           save(base->folder, "advanced.json", stored, error);
 }
 
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path)
@@ -370,15 +422,22 @@ CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path)
 
 gboolean cordon_base_has_history(const CordonBase *base)
 {
-    return cordon_json_bool(base->history, "shared");
+    return cordon_base_repository(base, "") != NULL;
 }
 
 const char *cordon_base_head(const CordonBase *base)
 {
-    return cordon_json_string(base->history, "head");
+    const CordonGiven *own = cordon_base_repository(base, "");
+
+    return own != NULL ? own->head : NULL;
 }
 
-GHashTable *cordon_base_refs(const CordonBase *base)
+const CordonGiven *cordon_base_repository(const CordonBase *base, const char *path)
 {
-    return base->refs;
+    return g_hash_table_lookup(base->given, path);
+}
+
+gboolean cordon_base_has_nested(const CordonBase *base)
+{
+    return g_hash_table_size(base->given) > (cordon_base_has_history(base) ? 1 : 0);
 }

@@ -53,9 +53,20 @@ typedef enum {
 /* How @path, or the folder that holds it, was treated on the way in. */
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path);
 
-/* Whether the guest's repository shares the host's history. If not, no commits can come back. */
+/* Whether the guest's repository shares the host's history. */
 gboolean cordon_base_has_history(const CordonBase *base);
 /* Returns: (nullable): the commit at the guest's HEAD when it started. */
 const char *cordon_base_head(const CordonBase *base);
-/* Returns: (transfer none): the refs the guest started with, full name -> object id. */
-GHashTable *cordon_base_refs(const CordonBase *base);
+/* A repository as the guest received it. */
+typedef struct {
+    char *path;       /* of its work tree; "" for the project's own */
+    char *head;       /* (nullable) */
+    GHashTable *refs; /* full name -> object id */
+    GStrv staged;     /* the ids of blobs that only its index had */
+} CordonGiven;
+
+/* Returns: (nullable): the repository at @path, if the guest shares its history. */
+const CordonGiven *cordon_base_repository(const CordonBase *base, const char *path);
+
+/* Whether the guest was given any repository besides the project's own. */
+gboolean cordon_base_has_nested(const CordonBase *base);

@@ -18,7 +18,7 @@ void cordon_page_held(GString *page, const CordonChanges *changes)
 {
     g_autoptr(GPtrArray) in_commits = cordon_change_path_keys(changes->held_in_commits);
     guint total = cordon_changes_totals(changes, FALSE).held, shown = 0;
-    gboolean commits_pending = cordon_changes_totals(changes, TRUE).commits > 0;
+    gboolean commits_pending = cordon_changes_totals(changes, TRUE).tips > 0;
 
     if (total == 0)
         return;
@@ -59,11 +59,18 @@ static void add_commits(GString *page, const CordonChanges *changes)
     g_auto(GStrv) lines =
         g_strsplit(list != NULL ? g_bytes_get_data(list, NULL) : "", "\n", FILES_MAX + 1);
 
-    for (guint i = 0; i < changes->branches->len; i++) {
-        const CordonBranch *branch = changes->branches->pdata[i];
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+        const char *home = cordon_commits_home(commits);
 
-        cordon_html(page, "<p>Branch <code>%s</code> <span class=tag>%s</span></p>\n", branch->name,
-                    branch->applied ? "applied" : "pending");
+        for (guint n = 0; n < MIN(commits->tips->len, FILES_MAX); n++) {
+            const CordonTip *tip = commits->tips->pdata[n];
+
+            cordon_html(page, "<p>%s <code>%s</code>%s%s <span class=tag>%s</span></p>\n",
+                        cordon_ref_is_branch(tip->ref) ? "Branch" : "Ref",
+                        cordon_ref_shorten(tip->ref), *home != '\0' ? " in " : "", home,
+                        tip->applied ? "applied" : "pending");
+        }
     }
     cordon_html(page, "<ul class=commits>\n");
     for (guint i = 0; i < FILES_MAX && lines[i] != NULL && *lines[i] != '\0'; i++)
@@ -158,7 +165,10 @@ gboolean cordon_page_changes(GString *page, const CordonChanges *changes, GError
         return FALSE;
     for (guint i = 0; i < changes->warnings->len; i++)
         cordon_html(page, "<p class=soft>%s</p>\n", (char *)changes->warnings->pdata[i]);
-    if (changes->branches->len > 0)
+    for (guint i = 0; i < MIN(changes->left_behind->len, FILES_MAX); i++)
+        cordon_html(page, "<p class=soft>Left behind: <code>%s</code></p>\n",
+                    (char *)changes->left_behind->pdata[i]);
+    if (cordon_changes_has_tips(changes))
         add_commits(page, changes);
     for (int held = 1; held >= 0; held--) {
         for (guint i = 0; i < changes->files->len && shown < FILES_MAX; i++) {

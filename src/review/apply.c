@@ -8,6 +8,7 @@
 #include "review/held.h"
 #include "review/journal.h"
 #include "review/merge.h"
+#include "review/refs.h"
 
 #include <sys/stat.h>
 
@@ -22,15 +23,25 @@ typedef struct {
     GHashTable *vanishing; /* the paths of those that are deletions */
 } Plan;
 
+static void placed_free(gpointer data)
+{
+    CordonPlaced *placed = data;
+
+    g_free(placed->home);
+    g_free(placed->name);
+    g_free(placed);
+}
+
 static CordonApplied *applied_new(void)
 {
-    CordonApplied *applied = g_new(CordonApplied, 1);
+    CordonApplied *applied = g_new0(CordonApplied, 1);
     GPtrArray **lists[] = { &applied->applied,  &applied->merged,    &applied->marked,
                             &applied->held,     &applied->skipped,   &applied->conflicts,
                             &applied->branches, &applied->user_edits };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
+    applied->refs = g_ptr_array_new_with_free_func(placed_free);
     return applied;
 }
 
@@ -42,6 +53,7 @@ void cordon_applied_free(CordonApplied *applied)
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
+    g_ptr_array_unref(applied->refs);
     g_free(applied);
 }
 
@@ -54,8 +66,23 @@ static gboolean is_approved(const CordonApplyOptions *options, const char *path)
 {
     if (options->chosen != NULL)
         return g_hash_table_contains(options->chosen, path);
-    return cordon_change_path_matches(path, options->approve) &&
+    return (cordon_change_path_matches(path, options->approve) ||
+            (options->named != NULL && g_hash_table_contains(options->named, path))) &&
            !cordon_change_path_matches(path, options->skip);
+}
+
+/* In the project's own repository, a file of a submodule would take that submodule's place. */
+static gboolean can_be_committed(const Plan *plan, const CordonChange *change)
+{
+    g_autofree char *above = g_strdup(change->path);
+
+    while (cordon_change_path_ascend(above) && *above != '\0') {
+        g_autofree char *dot_git = g_strconcat(above, "/.git", NULL);
+
+        if (cordon_worktree_mode(plan->root, dot_git) != 0)
+            return FALSE;
+    }
+    return !change->is_output && !S_ISDIR(change->mode[CORDON_NEW]);
 }
 
 /* Returns: the list that @change belongs on if it is to stay pending, else NULL. */
@@ -64,7 +91,7 @@ static GPtrArray *why_not(const Plan *plan, const CordonChange *change)
     const CordonApplyOptions *options = plan->options;
 
     if (cordon_change_path_matches(change->path, options->skip) ||
-        (options->branch_only && change->is_output))
+        (options->branch_only && !can_be_committed(plan, change)))
         return plan->result->skipped;
     if (is_approved(options, change->path))
         return NULL;
@@ -180,7 +207,7 @@ static gboolean plan_file(Plan *plan, const CordonChange *change, GError **error
         !read_side(plan, change, CORDON_NEW, &after, error) ||
         !cordon_worktree_read(plan->root, change->path, &host, error))
         return FALSE;
-    if (S_ISDIR(host.mode))
+    if (S_ISDIR(host.mode) && !S_ISDIR(after.mode))
         host.mode = 0;
 
     if (host.mode == 0 && after.mode != 0 &&
@@ -214,10 +241,29 @@ static gboolean commits_approved(Plan *plan)
     return approved;
 }
 
-static gboolean plan_leftovers(Plan *plan, const CordonRepository *repository, GError **error)
+static void place(Plan *plan, const CordonRepository *repository, CordonRefs *refs,
+                  const char *home, const CordonTip *tip)
+{
+    g_autofree char *before = NULL;
+    g_autofree char *ref = cordon_refs_place(refs, repository, tip->ref, tip->object, &before);
+    CordonPlaced placed = { tip->kind, (char *)home, (char *)cordon_ref_shorten(ref) };
+
+    if (g_strcmp0(before, tip->object) != 0)
+        cordon_journal_add_ref(plan->journal, home, ref, before, tip->object);
+    if (*home == '\0' && cordon_ref_is_branch(ref)) {
+        g_ptr_array_insert(plan->result->branches, tip->is_head ? 0 : -1, g_strdup(placed.name));
+        return;
+    }
+    placed.home = g_strdup(placed.home);
+    placed.name = g_strdup(placed.name);
+    g_ptr_array_add(plan->result->refs, g_memdup2(&placed, sizeof placed));
+}
+
+static gboolean plan_leftovers(Plan *plan, const CordonRepository *repository, CordonRefs *refs,
+                               GError **error)
 {
     CordonChanges *changes = plan->changes;
-    g_autofree char *name = g_strconcat("cordon/", changes->name, NULL);
+    g_autofree char *ref = g_strconcat("refs/heads/cordon/", changes->name, NULL);
     char *commit =
         cordon_branch_commit_leftovers(changes, plan->files, plan->result->user_edits, error);
 
@@ -225,28 +271,56 @@ static gboolean plan_leftovers(Plan *plan, const CordonRepository *repository, G
         return FALSE;
     g_free(changes->leftovers);
     changes->leftovers = commit;
-    g_ptr_array_insert(plan->result->branches, 0,
-                       cordon_branch_place(repository, plan->journal, name, commit));
+    place(plan, repository, refs, "",
+          &(CordonTip){ .ref = ref, .object = commit, .is_head = TRUE });
     return TRUE;
 }
 
-static gboolean plan_branches(Plan *plan, gboolean with_commits, GError **error)
+/* Plans all that goes into the repository at @home. */
+static gboolean plan_repository(Plan *plan, const char *home, gboolean with_commits, GError **error)
 {
     const CordonChanges *changes = plan->changes;
-    gboolean with_leftovers = plan->options->branch_only;
-    g_autoptr(CordonRepository) repository = cordon_repository_open(changes->project, NULL, error);
+    gboolean with_leftovers = plan->options->branch_only && *home == '\0';
+    g_autoptr(CordonRepository) repository =
+        cordon_refs_open_repository(changes->project, home, NULL, error);
+    g_autoptr(CordonRefs) refs = repository != NULL ? cordon_refs_read(repository, error) : NULL;
 
-    if (repository == NULL || (with_commits && !cordon_branch_import(repository, changes, error)))
-        return FALSE;
-    for (guint i = 0; with_commits && i < changes->branches->len; i++) {
-        const CordonBranch *branch = changes->branches->pdata[i];
+    for (guint i = 0; refs != NULL && with_commits && i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
 
-        if (!branch->is_head || !with_leftovers)
-            g_ptr_array_add(
-                plan->result->branches,
-                cordon_branch_place(repository, plan->journal, branch->name, branch->commit));
+        if (commits->tips->len == 0 || strcmp(cordon_commits_home(commits), home) != 0)
+            continue;
+        if (!cordon_branch_import(repository, changes, commits, error))
+            return FALSE;
+        for (guint n = 0; n < commits->tips->len; n++) {
+            CordonTip *tip = commits->tips->pdata[n];
+
+            if (i > 0 || !tip->is_head || !with_leftovers)
+                place(plan, repository, refs, home, tip);
+            tip->applied = TRUE;
+        }
     }
-    return !with_leftovers || plan_leftovers(plan, repository, error);
+    return refs != NULL && (!with_leftovers || plan_leftovers(plan, repository, refs, error));
+}
+
+static gboolean plan_refs(Plan *plan, gboolean with_commits, GError **error)
+{
+    const GPtrArray *repositories = plan->changes->repositories;
+    g_autoptr(GHashTable) homes = cordon_change_path_table(NULL);
+
+    if (plan->options->branch_only)
+        g_hash_table_add(homes, g_strdup(""));
+    for (guint i = 0; with_commits && i < repositories->len; i++) {
+        if (((CordonCommits *)repositories->pdata[i])->tips->len > 0)
+            g_hash_table_add(homes, g_strdup(cordon_commits_home(repositories->pdata[i])));
+    }
+
+    g_autoptr(GPtrArray) sorted = cordon_change_path_keys(homes);
+    for (guint i = 0; i < sorted->len; i++) {
+        if (!plan_repository(plan, sorted->pdata[i], with_commits, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean carry_out(Plan *plan, GError **error)
@@ -255,11 +329,13 @@ static gboolean carry_out(Plan *plan, GError **error)
     gboolean branch_only = plan->options->branch_only;
 
     choose_files(plan);
-    gboolean has_commits = cordon_changes_totals(changes, TRUE).commits > 0;
+    CordonTotals totals = cordon_changes_totals(changes, TRUE);
+    gboolean has_commits = totals.tips > 0;
     gboolean with_commits = has_commits && commits_approved(plan) && !plan->options->no_commits;
 
     /* Leftovers go on top of the commits, so they wait for them. */
-    if ((plan->files->len == 0 && !with_commits) || (branch_only && has_commits && !with_commits))
+    if ((plan->files->len == 0 && !with_commits && totals.patches == 0) ||
+        (branch_only && has_commits && !with_commits))
         return TRUE;
     for (guint i = 0; !branch_only && i < plan->files->len; i++) {
         if (!plan_file(plan, plan->files->pdata[i], error))
@@ -270,7 +346,7 @@ static gboolean carry_out(Plan *plan, GError **error)
         g_ptr_array_set_size(plan->result->marked, 0);
         return TRUE;
     }
-    if ((with_commits || branch_only) && !plan_branches(plan, with_commits, error))
+    if (!plan_refs(plan, with_commits, error))
         return FALSE;
 
     for (guint i = 0; i < plan->files->len; i++) {
@@ -279,8 +355,8 @@ static gboolean carry_out(Plan *plan, GError **error)
         change->applied = TRUE;
         list(plan->result->applied, change->path);
     }
-    for (guint i = 0; with_commits && i < changes->branches->len; i++)
-        ((CordonBranch *)changes->branches->pdata[i])->applied = TRUE;
+    plan->result->patches = totals.patches;
+    changes->patches_applied = TRUE;
     return cordon_journal_commit(plan->journal, changes, error);
 }
 

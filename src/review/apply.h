@@ -7,10 +7,17 @@ typedef struct {
     const char *const *approve; /* (nullable) globs: held paths that may be written */
     const char *const *skip;    /* (nullable) globs: paths to leave pending */
     GHashTable *chosen;         /* (nullable) in place of both: exactly these paths, approved */
+    GHashTable *named;          /* (nullable) paths that are approved as well */
     gboolean markers;           /* write conflict markers rather than refuse */
     gboolean no_commits;        /* leave the commits pending */
     gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
 } CordonApplyOptions;
+
+typedef struct {
+    CordonTipKind kind;
+    char *home; /* the repository's folder in the project */
+    char *name; /* as cordon_ref_shorten() has it */
+} CordonPlaced;
 
 /* The arrays hold paths, or branch names, as char *. */
 typedef struct {
@@ -19,8 +26,10 @@ typedef struct {
     GPtrArray *marked; /* those of `applied` that now hold conflict markers */
     GPtrArray *held;   /* left pending for want of approval */
     GPtrArray *skipped;
-    GPtrArray *conflicts; /* if there are any, nothing was changed */
-    GPtrArray *branches;
+    GPtrArray *conflicts;  /* if there are any, nothing was changed */
+    GPtrArray *branches;   /* in the project's own repository */
+    GPtrArray *refs;       /* CordonPlaced: every other tip */
+    guint patches;         /* commits that are kept as a series */
     GPtrArray *user_edits; /* with branch_only: committed, and holding the user's own edits too */
 } CordonApplied;
 
@@ -31,8 +40,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonApplied, cordon_applied_free)
 CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *options,
                             GError **error);
 
-/* Takes back the last apply to @project. Returns: the name of the set, which is pending again. */
-char *cordon_undo(const char *project, GError **error);
+#define CORDON_UNDO_DEPTH 20
+
+/*
+ * Takes back the last apply to @project that is not taken back yet. Returns: the workspace that it
+ * was from. Sets @pending_in (nullable) to the one whose pending changes it is again, or to NULL.
+ */
+char *cordon_undo(const char *project, char **pending_in, GError **error);
 
 /* Deletes what undo would need, where the workspace itself is gone. */
 void cordon_undo_prune(void);

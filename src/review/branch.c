@@ -4,14 +4,14 @@
 #include "base/file.h"
 #include "review/worktree.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
-                              GError **error)
+static gboolean import_pack(const CordonRepository *repository, const char *pack, GError **error)
 {
-    g_autofree char *pack = cordon_changes_pack_file(changes);
     cordon_autofd int fd = open(pack, O_RDONLY | O_CLOEXEC);
     CordonGit git = repository->git;
 
@@ -25,122 +25,153 @@ gboolean cordon_branch_import(const CordonRepository *repository, const CordonCh
     return output != NULL;
 }
 
-char *cordon_branch_place(const CordonRepository *repository, CordonJournal *journal,
-                          const char *name, const char *commit)
+gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
+                              const CordonCommits *commits, GError **error)
 {
-    g_autofree char *in_the_way = cordon_repository_branch(repository, "cordon");
-    /* Git cannot have a branch beneath another. */
-    g_autofree char *stem =
-        in_the_way != NULL ? g_strconcat("cordon-runs", strchr(name, '/'), NULL) : g_strdup(name);
+    g_auto(GStrv) packs = cordon_changes_packs(changes, commits, error);
 
-    for (guint n = 1;; n++) {
-        g_autofree char *tried = n == 1 ? g_strdup(stem) : g_strdup_printf("%s.%u", stem, n);
-        g_autofree char *there = cordon_repository_branch(repository, tried);
-
-        if (g_strcmp0(there, commit) == 0)
-            return g_steal_pointer(&tried);
-        if (there == NULL || (cordon_repository_is_ancestor(repository, there, commit) &&
-                              !cordon_repository_is_checked_out(repository, tried))) {
-            cordon_journal_add_branch(journal, tried, there, commit);
-            return g_steal_pointer(&tried);
-        }
+    for (char **pack = packs; pack != NULL && *pack != NULL; pack++) {
+        if (!import_pack(repository, *pack, error))
+            return FALSE;
     }
+    return packs != NULL;
 }
 
-/* Returns: the object id of one side of each file, "" where that side does not exist. */
-static GPtrArray *hash_files(const CordonRepository *repository, const CordonChanges *changes,
-                             const GPtrArray *files, CordonSide side, GError **error)
+/* Returns: the folder @path beneath @tree, made with its parents through no link; or -1. */
+static int make_folders(int tree, const char *path)
 {
-    g_autoptr(GString) input = g_string_new(NULL);
+    int folder = cordon_worktree_folder(tree, path);
 
-    for (guint i = 0; i < files->len; i++) {
+    if (folder >= 0 || errno != ENOENT)
+        return folder;
+
+    g_autofree char *parent = cordon_change_path_parent(path);
+    cordon_autofd int above = make_folders(tree, parent);
+    return above >= 0 && mkdirat(above, cordon_change_path_name(path), 0700) == 0
+               ? cordon_worktree_folder(tree, path)
+               : -1;
+}
+
+static gboolean lay_out(int tree, const char *path, guint32 mode, GBytes *bytes)
+{
+    g_autofree char *parent = cordon_change_path_parent(path);
+    cordon_autofd int folder = make_folders(tree, parent);
+
+    if (folder < 0)
+        return FALSE;
+    if (S_ISLNK(mode)) {
+        g_autofree char *target = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+
+        return symlinkat(target, folder, cordon_change_path_name(path)) == 0;
+    }
+
+    cordon_autofd int fd =
+        cordon_open_beneath(tree, path, O_WRONLY | O_CREAT | O_EXCL, mode & 0700);
+    return fd >= 0 && cordon_write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+/* Returns: the paths, having put one side of each in @folder. */
+static GString *lay_out_all(const CordonChanges *changes, const GPtrArray *files, CordonSide side,
+                            const char *folder, GError **error)
+{
+    cordon_autofd int tree = cordon_remove_tree(folder, error) && cordon_make_dir(folder, error)
+                                 ? cordon_worktree_open(folder, error)
+                                 : -1;
+    g_autoptr(GString) paths = g_string_new(NULL);
+
+    for (guint i = 0; tree >= 0 && i < files->len; i++) {
         const CordonChange *change = files->pdata[i];
-        g_autofree char *file = cordon_changes_side_file(changes, change, side);
-        g_autofree char *escaped = g_strescape(file, NULL);
+        guint32 mode = change->mode[side];
+        g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, error);
 
-        if (change->mode[side] != 0)
-            g_string_append_printf(input, "\"%s\"\n", escaped);
+        if (bytes == NULL ||
+            (mode != 0 && !S_ISDIR(mode) && !lay_out(tree, change->path, mode, bytes) &&
+             !cordon_worktree_fail(error, "write a copy of", change->path)))
+            return NULL;
+        if (!S_ISDIR(mode))
+            g_string_append_len(paths, change->path, (gssize)strlen(change->path) + 1);
     }
-
-    g_autoptr(GBytes) output =
-        cordon_repository_run(repository,
-                              CORDON_STRV("hash-object", "--no-filters", "--stdin-paths",
-                                          side == CORDON_NEW ? "-w" : NULL),
-                              input, error);
-    if (output == NULL)
-        return NULL;
-
-    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
-    const char *next = g_bytes_get_size(output) > 0 ? g_bytes_get_data(output, NULL) : "";
-    for (guint i = 0; i < files->len; i++) {
-        gsize length = ((CordonChange *)files->pdata[i])->mode[side] != 0 ? strcspn(next, "\n") : 0;
-
-        g_ptr_array_add(ids, g_strndup(next, length));
-        next += length + (length > 0 && next[length] == '\n');
-    }
-    return ids;
+    return tree >= 0 ? g_steal_pointer(&paths) : NULL;
 }
 
-static char *write_tree(const CordonRepository *repository, const CordonChanges *changes,
+/*
+ * Makes the index @tree with one side of @files. They are added from a work tree of their own, so
+ * that git turns their line endings as it would in the user's.
+ */
+static gboolean fill_index(CordonRepository *repository, const CordonChanges *changes,
+                           const char *tree, const GPtrArray *files, CordonSide side,
+                           GError **error)
+{
+    g_autofree char *folder = g_build_filename(changes->folder, "tree", NULL);
+    g_autoptr(GString) paths = lay_out_all(changes, files, side, folder, error);
+    g_autofree char *read =
+        paths != NULL
+            ? cordon_repository_ask(repository,
+                                    CORDON_STRV("read-tree", "--no-sparse-checkout", tree), error)
+            : NULL;
+    g_autoptr(GBytes) updated = NULL;
+
+    repository->git.work_tree = folder;
+    if (read != NULL)
+        updated = cordon_repository_run(
+            repository,
+            CORDON_STRV("-c", "core.filemode=true", "-c", "core.symlinks=true", "-c",
+                        "core.sparsecheckout=false", "update-index", "--add", "--remove",
+                        "--replace", side == CORDON_OLD ? "--info-only" : "--add", "-z", "--stdin"),
+            paths, error);
+    repository->git.work_tree = NULL;
+    return cordon_remove_tree(folder, updated != NULL ? error : NULL) && updated != NULL;
+}
+
+static char *write_tree(CordonRepository *repository, const CordonChanges *changes,
                         const GPtrArray *files, const char *parent_tree, GError **error)
 {
-    g_autoptr(GPtrArray) ids = hash_files(repository, changes, files, CORDON_NEW, error);
-    g_autofree char *none = g_strnfill(strlen(parent_tree), '0');
-    g_autoptr(GString) entries = g_string_new(NULL);
-
-    if (ids == NULL)
-        return NULL;
-    for (guint i = 0; i < files->len; i++) {
-        const CordonChange *change = files->pdata[i];
-        guint32 mode = change->mode[CORDON_NEW];
-
-        g_string_append_printf(entries, "%o %s\t%s%c", mode,
-                               mode != 0 ? (char *)ids->pdata[i] : none, change->path, '\0');
-    }
-
-    g_autofree char *read = cordon_repository_ask(
-        repository, CORDON_STRV("read-tree", "--no-sparse-checkout", parent_tree), error);
-    g_autoptr(GBytes) updated =
-        read == NULL
-            ? NULL
-            : cordon_repository_run(repository, CORDON_STRV("update-index", "-z", "--index-info"),
-                                    entries, error);
-    return updated != NULL
+    return fill_index(repository, changes, parent_tree, files, CORDON_NEW, error)
                ? cordon_repository_ask(repository, CORDON_STRV("write-tree", "--missing-ok"), error)
                : NULL;
+}
+
+static GHashTable *ask_paths(const CordonRepository *repository, const char *const *args,
+                             GError **error)
+{
+    g_autoptr(GBytes) output = cordon_repository_run(repository, args, NULL, error);
+    g_autoptr(GPtrArray) paths = output != NULL ? cordon_repository_split(output) : NULL;
+    GHashTable *set = paths != NULL ? cordon_change_path_table(NULL) : NULL;
+
+    for (guint i = 0; paths != NULL && i < paths->len; i++)
+        g_hash_table_add(set, g_strdup(paths->pdata[i]));
+    return set;
 }
 
 /*
  * The guest started from the work tree, not from @start_tree. So wherever the new tree differs
  * from that, and the guest did not begin with the committed version, the user's edits are in it.
  */
-static gboolean find_user_edits(const CordonRepository *repository, const CordonChanges *changes,
+static gboolean find_user_edits(CordonRepository *repository, const CordonChanges *changes,
                                 const char *start_tree, const char *tree, GPtrArray *user_edits,
                                 GError **error)
 {
-    g_autoptr(GPtrArray) given = hash_files(repository, changes, changes->files, CORDON_OLD, error);
-    g_autoptr(GBytes) raw =
-        given == NULL ? NULL
-                      : cordon_repository_run(
-                            repository,
-                            CORDON_STRV("diff-tree", "-r", "-z", "--no-renames", start_tree, tree),
-                            NULL, error);
-    if (raw == NULL)
-        return FALSE;
+    g_autoptr(GHashTable) edited =
+        fill_index(repository, changes, start_tree, changes->files, CORDON_OLD, error)
+            ? ask_paths(repository,
+                        CORDON_STRV("diff-index", "--cached", "--name-only", "-z", "--no-renames",
+                                    start_tree),
+                        error)
+            : NULL;
+    g_autoptr(GHashTable) differing =
+        edited != NULL ? ask_paths(repository,
+                                   CORDON_STRV("diff-tree", "-r", "--name-only", "-z",
+                                               "--no-renames", start_tree, tree),
+                                   error)
+                       : NULL;
+    g_autoptr(GPtrArray) paths = differing != NULL ? cordon_change_path_keys(differing) : NULL;
 
-    g_autoptr(GPtrArray) strings = cordon_repository_split(raw);
-    for (guint i = 0; i + 1 < strings->len; i += 2) {
-        g_auto(GStrv) fields = g_strsplit(strings->pdata[i], " ", -1);
-        const CordonChange *change = cordon_changes_find(changes, strings->pdata[i + 1]);
-
-        if (g_strv_length(fields) != 5)
-            return cordon_fail(error, "git diff-tree printed something unexpected");
-
-        const char *committed = strcmp(fields[0], ":000000") != 0 ? fields[2] : "";
-        if (change == NULL || strcmp(given->pdata[change->number], committed) != 0)
-            g_ptr_array_add(user_edits, g_strdup(strings->pdata[i + 1]));
+    for (guint i = 0; paths != NULL && i < paths->len; i++) {
+        if (cordon_changes_find(changes, paths->pdata[i]) == NULL ||
+            g_hash_table_contains(edited, paths->pdata[i]))
+            g_ptr_array_add(user_edits, g_strdup(paths->pdata[i]));
     }
-    return TRUE;
+    return paths != NULL;
 }
 
 /* Returns: the tree of @commit, or the empty tree for NULL. */
@@ -173,7 +204,8 @@ static char *commit_tree(CordonRepository *repository, const char *name, const c
 
 static const char *choose_parent(const CordonChanges *changes, const char *start)
 {
-    const CordonBranch *first = changes->branches->len > 0 ? changes->branches->pdata[0] : NULL;
+    const GPtrArray *tips = cordon_changes_own_commits(changes)->tips;
+    const CordonTip *first = tips->len > 0 ? tips->pdata[0] : NULL;
 
     if (changes->leftovers != NULL)
         return changes->leftovers;
@@ -203,8 +235,11 @@ char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArr
     g_autofree char *tree =
         parent_tree != NULL ? write_tree(repository, changes, files, parent_tree, error) : NULL;
 
+    gboolean ok =
+        tree != NULL && find_user_edits(repository, changes, start_tree, tree, user_edits, error);
+
     unlink(index);
-    if (tree == NULL || !find_user_edits(repository, changes, start_tree, tree, user_edits, error))
+    if (!ok)
         return NULL;
     if (parent != NULL && strcmp(tree, parent_tree) == 0)
         return g_strdup(parent);

@@ -1,12 +1,10 @@
-/* Putting a change set's commits on branches of the host. */
+/* Putting a change set's objects into the host's repositories. No ref leads to them yet. */
 #pragma once
 
-#include "review/journal.h"
 #include "review/repository.h"
 
-/* Copies the set's objects into the repository. No ref leads to them yet. */
 gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
-                              GError **error);
+                              const CordonCommits *commits, GError **error);
 
 /*
  * Commits @files (CordonChange) on top of the guest's HEAD, without touching the work tree or the
@@ -15,10 +13,3 @@ gboolean cordon_branch_import(const CordonRepository *repository, const CordonCh
  */
 char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArray *files,
                                      GPtrArray *user_edits, GError **error);
-
-/*
- * Has @journal put @commit on the branch @name. If that would lose a commit of the user's, or move
- * a branch that is checked out, a number is added to the name. Returns: the name used.
- */
-char *cordon_branch_place(const CordonRepository *repository, CordonJournal *journal,
-                          const char *name, const char *commit);

@@ -8,28 +8,37 @@
 
 #include "base/error.h"
 #include "review/held.h"
-#include "review/repository.h"
+#include "review/refs.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
+    const char *folder; /* of the repository */
     GPtrArray *candidates;
     GHashTable *seen;
     GString *wanted;    /* ids of the blobs to read, one a line */
     GPtrArray *targets; /* the GBytes ** that each of those goes to */
 } Gathering;
 
-static GBytes *list_new(const CordonRepository *repository, const CordonChanges *changes,
+CordonRepository *cordon_commits_open(const CordonChanges *changes, const CordonCommits *commits,
+                                      GError **error)
+{
+    g_autofree char *quarantine = cordon_changes_quarantine(changes, commits);
+
+    return cordon_refs_open_repository(changes->project, cordon_commits_home(commits), quarantine,
+                                       error);
+}
+
+static GBytes *list_new(const CordonRepository *repository, const CordonCommits *commits,
                         const char *format, GError **error)
 {
     g_autoptr(GString) input = g_string_new(NULL);
 
-    for (guint i = 0; i < changes->branches->len; i++)
-        g_string_append_printf(input, "%s\n",
-                               ((CordonBranch *)changes->branches->pdata[i])->commit);
-    for (guint i = 0; i < changes->known_commits->len; i++)
-        g_string_append_printf(input, "^%s\n", (char *)changes->known_commits->pdata[i]);
+    for (guint i = 0; i < commits->tips->len; i++)
+        g_string_append_printf(input, "%s\n", ((CordonTip *)commits->tips->pdata[i])->object);
+    for (guint i = 0; i < commits->known->len; i++)
+        g_string_append_printf(input, "^%s\n", (char *)commits->known->pdata[i]);
     return cordon_repository_run(repository,
                                  CORDON_STRV("rev-list", "--topo-order", "--reverse",
                                              "--no-commit-header", format, "--ignore-missing",
@@ -38,19 +47,19 @@ static GBytes *list_new(const CordonRepository *repository, const CordonChanges 
 }
 
 /* Returns: input for `diff-tree --stdin` that names every new commit. */
-static GString *each_commit(const CordonRepository *repository, const CordonChanges *changes,
+static GString *each_commit(const CordonRepository *repository, const CordonCommits *commits,
                             GError **error)
 {
-    g_autoptr(GBytes) ids = list_new(repository, changes, "--format=%H", error);
+    g_autoptr(GBytes) ids = list_new(repository, commits, "--format=%H", error);
 
     return ids != NULL ? g_string_new(g_bytes_get_data(ids, NULL)) : NULL;
 }
 
 /* "COMMIT PARENT" has diff-tree compare the two, whatever the real parents are. */
-static void append_tip(GString *input, const CordonBranch *branch)
+static void append_tip(GString *input, const CordonTip *tip)
 {
-    if (branch->since != NULL)
-        g_string_append_printf(input, "%s %s\n", branch->commit, branch->since);
+    if (tip->since != NULL)
+        g_string_append_printf(input, "%s %s\n", tip->commit, tip->since);
 }
 
 /* @header is ":MODE MODE ID ID STATUS"; each further parent adds a colon, a mode and an id. */
@@ -65,7 +74,7 @@ static gboolean add_candidate(Gathering *gathering, const char *header, const ch
         return TRUE;
 
     CordonCandidate *candidate = g_new0(CordonCandidate, 1);
-    candidate->path = g_strdup(path);
+    candidate->path = cordon_change_path_join(gathering->folder, path);
     g_ptr_array_add(gathering->candidates, candidate);
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
         gsize column = side == CORDON_OLD ? 0 : parents;
@@ -125,32 +134,59 @@ static gboolean gather(const CordonRepository *repository, Gathering *gathering,
     return TRUE;
 }
 
-gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *candidates,
-                                       GError **error)
+gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits *commits,
+                               GPtrArray *candidates, GError **error)
 {
-    g_autoptr(CordonRepository) repository =
-        cordon_repository_open(changes->project, changes->folder, error);
-    g_autoptr(GString) commits =
-        repository != NULL ? each_commit(repository, changes, error) : NULL;
+    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+    g_autoptr(GString) each = repository != NULL ? each_commit(repository, commits, error) : NULL;
     g_autoptr(GString) tips = g_string_new(NULL);
     g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
     g_autoptr(GString) wanted = g_string_new(NULL);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
-    Gathering gathering = { candidates, seen, wanted, targets };
+    Gathering gathering = { commits->path, candidates, seen, wanted, targets };
 
-    for (guint i = 0; i < changes->branches->len; i++)
-        append_tip(tips, changes->branches->pdata[i]);
-    return commits != NULL && gather(repository, &gathering, commits, error) &&
+    for (guint i = 0; i < commits->tips->len; i++)
+        append_tip(tips, commits->tips->pdata[i]);
+    return each != NULL && gather(repository, &gathering, each, error) &&
            gather(repository, &gathering, tips, error) &&
            (targets->len == 0 || read_blobs(repository, &gathering, error));
 }
 
+gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *candidates,
+                                       GError **error)
+{
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        if (commits->tips->len > 0 && !cordon_commits_gather(changes, commits, candidates, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void append_bytes(GString *text, GBytes *bytes)
+{
+    g_string_append_len(text, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+}
+
 GBytes *cordon_commits_list(const CordonChanges *changes, GError **error)
 {
-    g_autoptr(CordonRepository) repository =
-        cordon_repository_open(changes->project, changes->folder, error);
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    return repository != NULL ? list_new(repository, changes, "--format=%h %s", error) : NULL;
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        if (commits->tips->len == 0)
+            continue;
+
+        g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+        g_autoptr(GBytes) list =
+            repository != NULL ? list_new(repository, commits, "--format=%h %s", error) : NULL;
+        if (list == NULL)
+            return NULL;
+        append_bytes(text, list);
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&text));
 }
 
 static GBytes *show(const CordonRepository *repository, const GString *input, const char *format,
@@ -178,36 +214,55 @@ static gboolean is_shown(const GString *text, GBytes *part)
 }
 
 /* A harmless edit on top of an old commit also takes back all that the file has gained since. */
-static GBytes *add_tips(const CordonRepository *repository, const CordonChanges *changes,
-                        const char *path, GBytes *commits, GError **error)
+static gboolean add_tips(const CordonRepository *repository, const CordonCommits *commits,
+                         const char *path, GString *text, GError **error)
 {
-    g_autoptr(GString) text =
-        g_string_new_len(g_bytes_get_data(commits, NULL), (gssize)g_bytes_get_size(commits));
-
-    for (guint i = 0; i < changes->branches->len; i++) {
+    for (guint i = 0; i < commits->tips->len; i++) {
         g_autoptr(GString) input = g_string_new(NULL);
 
-        append_tip(input, changes->branches->pdata[i]);
+        append_tip(input, commits->tips->pdata[i]);
 
         g_autoptr(GBytes) part = show(
             repository, input, "--format=commit %H, against where the guest started", path, error);
         if (part == NULL)
-            return NULL;
+            return FALSE;
         if (!is_shown(text, part))
-            g_string_append_len(text, g_bytes_get_data(part, NULL), (gssize)g_bytes_get_size(part));
+            append_bytes(text, part);
     }
-    return g_string_free_to_bytes(g_steal_pointer(&text));
+    return TRUE;
+}
+
+/* @path starts at the repository. */
+static gboolean show_commits(const CordonChanges *changes, const CordonCommits *commits,
+                             const char *path, GString *text, GError **error)
+{
+    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+    g_autoptr(GString) input = repository != NULL ? each_commit(repository, commits, error) : NULL;
+    g_autoptr(GBytes) patches =
+        input != NULL ? show(repository, input, "--format=medium", path, error) : NULL;
+
+    if (patches == NULL)
+        return FALSE;
+    if (*commits->path != '\0' && g_bytes_get_size(patches) > 0)
+        g_string_append_printf(text, "In the repository %s:\n", commits->path);
+    append_bytes(text, patches);
+    return path == NULL || add_tips(repository, commits, path, text, error);
 }
 
 GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GError **error)
 {
-    g_autoptr(CordonRepository) repository =
-        cordon_repository_open(changes->project, changes->folder, error);
-    g_autoptr(GString) input = repository != NULL ? each_commit(repository, changes, error) : NULL;
-    g_autoptr(GBytes) text =
-        input != NULL ? show(repository, input, "--format=medium", path, error) : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    if (text == NULL || path == NULL)
-        return g_steal_pointer(&text);
-    return add_tips(repository, changes, path, text, error);
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+        gsize top = strlen(commits->path);
+
+        if (commits->tips->len == 0 ||
+            (path != NULL && (!cordon_path_is_within(path, commits->path) || path[top] == '\0')))
+            continue;
+        if (!show_commits(changes, commits, path != NULL ? path + top + (top > 0) : NULL, text,
+                          error))
+            return NULL;
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&text));
 }

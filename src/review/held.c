@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "review/commits.h"
 #include "review/references.h"
+#include "review/uncommitted.h"
 
 #include <string.h>
 
@@ -123,6 +124,9 @@ static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate
     const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, path);
     const char *shape = cordon_survey_shape(judge->survey, path);
 
+    /* An empty folder runs nothing, but can be the missing part of a shape. */
+    if (candidate->mode[CORDON_NEW] == CORDON_MODE_FOLDER && candidate->mode[CORDON_OLD] == 0)
+        return g_strdup(shape);
     if (risk == NULL && candidate->mode[CORDON_NEW] == CORDON_MODE_LINK)
         risk = cordon_patterns_match_folder(judge->survey->patterns, path);
     if (risk != NULL && risk->kind != CORDON_RISK_NOTE)
@@ -205,7 +209,7 @@ static GPtrArray *list_candidates(const CordonChanges *changes, GError **error)
                 g_bytes_get_data(bytes, NULL), MIN(g_bytes_get_size(bytes), MANIFEST_SIZE_MAX + 1));
         }
     }
-    if (changes->branches->len > 0 && !cordon_commits_add_candidates(changes, candidates, error))
+    if (!cordon_commits_add_candidates(changes, candidates, error))
         return NULL;
     return g_steal_pointer(&candidates);
 }
@@ -249,6 +253,7 @@ gboolean cordon_held_judge(CordonChanges *changes, GError **error)
     g_autoptr(CordonReferences) references = cordon_references_find(survey, error);
     if (references == NULL)
         return FALSE;
+    cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);
-    return TRUE;
+    return cordon_uncommitted_hold(changes, error);
 }

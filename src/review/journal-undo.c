@@ -6,108 +6,21 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "project/pack.h"
 #include "review/apply.h"
-#include "review/repository.h"
-#include "review/steps.h"
+#include "review/writes.h"
+#include "store/workspace.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 
-void cordon_journal_leave(Place *place)
-{
-    if (place->draft == NULL)
-        return;
-    if (place->lock >= 0)
-        cordon_remove_tree(place->draft, NULL);
-    cordon_close(&place->lock);
-    g_free(place->draft);
-    g_free(place->active);
-    g_free(place->done);
-}
-
-static gboolean place_lock(Place *place, const char *key, int how, GError **error)
-{
-    g_autofree char *journals = cordon_path(CORDON_DIR_STATE, "journal", NULL);
-    g_autofree char *undos = cordon_path(CORDON_DIR_STATE, "undo", NULL);
-    g_autofree char *lock = g_strconcat(undos, "/", key, ".lock", NULL);
-
-    place->active = g_build_filename(journals, key, NULL);
-    place->done = g_build_filename(undos, key, NULL);
-    place->draft = g_strconcat(place->done, ".draft", NULL);
-    place->lock = cordon_make_dir(journals, error) && cordon_make_dir(undos, error)
-                      ? cordon_lock(lock, how, error)
-                      : -1;
-    return place->lock >= 0 && cordon_remove_tree(place->draft, error);
-}
-
-gboolean cordon_journal_move(const char *from, const char *to, GError **error)
-{
-    return rename(from, to) == 0 || cordon_worktree_fail(error, "move", from);
-}
-
-static json_t *load_facts(const char *folder, GError **error)
-{
-    g_autofree char *file = g_build_filename(folder, "journal.json", NULL);
-    g_autoptr(json_t) facts = cordon_json_load(file, JOURNAL_VERSION, error);
-
-    if (facts != NULL && (cordon_json_string(facts, "project") == NULL ||
-                          cordon_json_string(facts, "name") == NULL)) {
-        cordon_fail(error, "the journal in %s is damaged", folder);
-        return NULL;
-    }
-    return g_steal_pointer(&facts);
-}
-
-static char *project_of(const json_t *facts)
-{
-    return cordon_json_to_bytes(json_object_get(facts, "project"));
-}
-
 gboolean cordon_journal_open_base(const char *name, CordonBase **base, GError **error)
 {
-    g_autofree char *workspace = cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
-    g_autofree char *machine = g_build_filename(workspace, "machine", NULL);
+    g_autofree char *workspace = cordon_workspace_folder(name);
+    g_autofree char *pack = g_build_filename(workspace, CORDON_PACK_RUN, NULL);
 
-    return !g_file_test(machine, G_FILE_TEST_IS_DIR) ||
-           (*base = cordon_base_load(workspace, error)) != NULL;
-}
-
-static gboolean move_branch(const CordonRepository *repository, const json_t *branch,
-                            gboolean forward, GError **error)
-{
-    const char *name = cordon_json_string(branch, "name");
-    const char *from = cordon_json_string(branch, forward ? "before" : "after");
-    const char *to = cordon_json_string(branch, forward ? "after" : "before");
-    g_autofree char *ref = g_strconcat("refs/heads/", name, NULL);
-    g_autofree char *now = cordon_repository_branch(repository, name);
-
-    if (!forward && g_strcmp0(now, from) != 0)
-        return TRUE;
-
-    g_autofree char *nothing =
-        cordon_repository_ask(repository,
-                              to != NULL ? CORDON_STRV("update-ref", "--no-deref", "-m", "cordon",
-                                                       ref, to, from != NULL ? from : "")
-                                         : CORDON_STRV("update-ref", "--no-deref", "-d", ref, from),
-                              error);
-    return nothing != NULL;
-}
-
-gboolean cordon_journal_move_branches(const json_t *facts, gboolean forward, GError **error)
-{
-    const json_t *branches = json_object_get(facts, "branches");
-    g_autofree char *project = project_of(facts);
-
-    if (json_array_size(branches) == 0)
-        return TRUE;
-
-    g_autoptr(CordonRepository) repository = cordon_repository_open(project, NULL, error);
-    for (gsize i = 0; repository != NULL && i < json_array_size(branches); i++) {
-        if (!move_branch(repository, json_array_get(branches, i), forward, error))
-            return FALSE;
-    }
-    return repository != NULL;
+    return cordon_is_missing(pack) || (*base = cordon_base_load(workspace, error)) != NULL;
 }
 
 static gboolean restore_base(const char *folder, const json_t *facts, GError **error)
@@ -138,56 +51,150 @@ gboolean cordon_journal_holds_set(const char *folder, const char *id)
     return changes != NULL && g_strcmp0(changes->id, id) == 0;
 }
 
-/* Makes the set pending again, unless it was discarded or a later one has taken its place. */
-static gboolean restore_set(const char *folder, const json_t *facts, GError **error)
+/* What a journal says of the workspace that it was applied from, and what has become of that. */
+typedef struct {
+    const char *folder, *name, *id;
+    json_t *facts;              /* (nullable) workspace.json as it was */
+    CordonWorkspace *workspace; /* (nullable) what has that name now */
+    gboolean same_machine;
+} Origin;
+
+static void origin_clear(Origin *origin)
 {
-    const char *name = cordon_json_string(facts, "name"), *id = cordon_json_string(facts, "id");
-    g_autofree char *pending = cordon_changes_folder(name);
-    g_autofree char *applied = cordon_changes_applied_folder(name);
-    g_autofree char *saved = g_build_filename(folder, CORDON_MANIFEST, NULL);
-    g_autofree char *manifest = g_build_filename(pending, CORDON_MANIFEST, NULL);
+    json_decref(origin->facts);
+    g_clear_pointer(&origin->workspace, cordon_workspace_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)
 
-    if (!g_file_test(pending, G_FILE_TEST_EXISTS) && cordon_journal_holds_set(applied, id) &&
-        !cordon_journal_move(applied, pending, error))
-        return FALSE;
-    if (!cordon_journal_holds_set(pending, id))
+static gboolean unless_missing(GError *failure, GError **error)
+{
+    if (failure == NULL || failure->code == CORDON_ERROR_NOT_FOUND) {
+        g_clear_error(&failure);
         return TRUE;
+    }
+    g_propagate_error(error, failure);
+    return FALSE;
+}
 
+static gboolean find_origin(Origin *origin, const char *folder, const json_t *facts, GError **error)
+{
+    g_autofree char *file = g_build_filename(folder, CORDON_WORKSPACE_FACTS, NULL);
+    GError *failure = NULL;
+
+    *origin =
+        (Origin){ folder, cordon_json_string(facts, "name"), cordon_json_string(facts, "id") };
+    origin->facts = cordon_workspace_read_facts(file, &failure);
+    if (!unless_missing(g_steal_pointer(&failure), error))
+        return FALSE;
+    origin->workspace = cordon_workspace_load(origin->name, &failure);
+    origin->same_machine = origin->facts == NULL || (origin->workspace != NULL &&
+                                                     origin->workspace->created ==
+                                                         cordon_json_int(origin->facts, "created"));
+    return unless_missing(failure, error);
+}
+
+static gboolean restore_manifest(const Origin *origin, const char *set, GError **error)
+{
+    g_autofree char *saved = g_build_filename(origin->folder, CORDON_MANIFEST, NULL);
+    g_autofree char *manifest = g_build_filename(set, CORDON_MANIFEST, NULL);
     g_autoptr(GBytes) bytes = cordon_content_map(saved, error);
+
     return bytes != NULL && cordon_write_file(manifest, g_bytes_get_data(bytes, NULL),
                                               g_bytes_get_size(bytes), error);
 }
 
-static gboolean restore_project(const char *folder, const json_t *facts, GError **error)
+/* Its workspace has other work now, or is gone, so the journal's copy gets one of its own. */
+static gboolean rehouse_set(const Origin *origin, char **pending_in, GError **error)
 {
-    g_autofree char *project = project_of(facts);
+    g_autofree char *set = g_build_filename(origin->folder, JOURNAL_SET, NULL);
 
-    if (!g_file_test(project, G_FILE_TEST_EXISTS))
+    if (origin->facts == NULL || cordon_is_missing(set))
         return TRUE;
 
-    g_autoptr(CordonSteps) steps =
-        cordon_steps_from_json(json_object_get(facts, "steps"), folder, error);
-    cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
-    return root >= 0 && cordon_steps_play(steps, root, CORDON_OLD, error) &&
-           cordon_journal_move_branches(facts, FALSE, error) && cordon_content_sync(project, error);
+    cordon_autofd int lock = -1;
+    g_autoptr(CordonWorkspace) home = cordon_workspace_create_beside(origin->facts, &lock, error);
+    g_autofree char *pending = home != NULL ? cordon_changes_folder(home->name) : NULL;
+    g_autofree char *shown = g_build_filename(set, "shown", NULL);
+    if (home == NULL || !cordon_remove_tree(shown, error) || !cordon_move(set, pending, error))
+        return FALSE;
+    *pending_in = g_strdup(home->name);
+    return TRUE;
 }
 
-gboolean cordon_journal_roll_back(const Place *place, GError **error)
+/* Makes the changes pending again. */
+static gboolean restore_set(const Origin *origin, char **pending_in, GError **error)
 {
-    g_autoptr(json_t) facts = load_facts(place->active, error);
+    g_autofree char *pending = cordon_changes_folder(origin->name);
+    g_autofree char *applied = cordon_changes_applied_folder(origin->name);
+    const CordonWorkspace *workspace = origin->workspace;
+    gboolean has_disk = workspace != NULL && !cordon_workspace_lacks(workspace, CORDON_MARK_USED);
+    /* A later machine's collection would replace the set with one that knows nothing of it. */
+    gboolean may_return =
+        origin->same_machine || (workspace != NULL && !has_disk &&
+                                 cordon_workspace_state(workspace) == CORDON_WORKSPACE_CLOSED);
 
-    return facts != NULL && restore_project(place->active, facts, error) &&
-           restore_base(place->active, facts, error) && restore_set(place->active, facts, error) &&
-           cordon_remove_tree(place->draft, error) &&
-           cordon_journal_move(place->active, place->draft, error) &&
-           cordon_remove_tree(place->draft, error);
+    if (may_return && cordon_is_missing(pending) && cordon_journal_holds_set(applied, origin->id) &&
+        !cordon_move(applied, pending, error))
+        return FALSE;
+    if (may_return && cordon_journal_holds_set(pending, origin->id)) {
+        *pending_in = g_strdup(origin->name);
+        return restore_manifest(origin, pending, error);
+    }
+    if (!origin->same_machine || !has_disk || !workspace->lasting)
+        return rehouse_set(origin, pending_in, error);
+
+    /* The guest has them still, and with its base put back the next collection finds them. */
+    *pending_in = g_strdup(origin->name);
+    return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, FALSE, error) &&
+           cordon_workspace_mark(workspace, CORDON_MARK_SHOWN, FALSE, error);
+}
+
+static gboolean restore_project(const char *folder, const json_t *facts, GError **error)
+{
+    g_autofree char *project = cordon_journal_project(facts);
+
+    g_autoptr(CordonWrites) steps =
+        cordon_writes_from_json(json_object_get(facts, "steps"), folder, error);
+    cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
+    return root >= 0 && cordon_writes_play(steps, root, CORDON_OLD, error) &&
+           cordon_journal_move_refs(facts, FALSE, error) && cordon_sync_file_system(project, error);
+}
+
+gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError **error)
+{
+    g_autoptr(json_t) facts = cordon_journal_load(place->active, error);
+    g_auto(Origin) origin = { 0 };
+    g_autofree char *name = NULL;
+
+    if (facts == NULL || !find_origin(&origin, place->active, facts, error) ||
+        !restore_project(place->active, facts, error) ||
+        (origin.same_machine && !restore_base(place->active, facts, error)))
+        return FALSE;
+
+    /* A copy that `cp` made was never pending. */
+    g_autofree char *manifest = g_build_filename(place->active, CORDON_MANIFEST, NULL);
+    if ((!cordon_is_missing(manifest) && !restore_set(&origin, &name, error)) ||
+        !cordon_journal_delete(place, place->active, error))
+        return FALSE;
+    if (pending_in != NULL)
+        *pending_in = g_steal_pointer(&name);
+    return TRUE;
+}
+
+/* The project's disk may only be unmounted, and half changed when it comes back. */
+static gboolean is_out_of_reach(const char *folder)
+{
+    g_autoptr(json_t) facts = cordon_journal_load(folder, NULL);
+    g_autofree char *project = cordon_journal_project(facts);
+
+    return project != NULL && cordon_is_missing(project);
 }
 
 static gboolean recover(const Place *place, GError **error)
 {
-    if (!g_file_test(place->active, G_FILE_TEST_EXISTS))
+    if (cordon_is_missing(place->active) || is_out_of_reach(place->active))
         return TRUE;
-    if (!cordon_journal_roll_back(place, error)) {
+    if (!cordon_journal_roll_back(place, NULL, error)) {
         g_prefix_error(error, "cannot roll back the interrupted apply in %s: ", place->active);
         return FALSE;
     }
@@ -197,55 +204,34 @@ static gboolean recover(const Place *place, GError **error)
 
 gboolean cordon_journal_enter(Place *place, const char *project, GError **error)
 {
-    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
+    g_autofree char *key = cordon_journal_key(project);
 
-    return place_lock(place, key, LOCK_EX, error) && recover(place, error);
+    return cordon_journal_lock(place, key, error) && recover(place, error);
 }
 
 gboolean cordon_apply_recover(GError **error)
 {
     g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "journal", NULL);
-    g_autoptr(GDir) journals = g_dir_open(folder, 0, NULL);
+    g_auto(GStrv) keys = cordon_list_folder(folder, error);
+    gboolean ok = keys != NULL;
 
     /* An apply that is still at work holds the lock, and leaves nothing to recover. */
-    for (const char *key; journals != NULL && (key = g_dir_read_name(journals)) != NULL;) {
+    for (char **key = keys; key != NULL && *key != NULL; key++) {
         g_auto(Place) place = { 0 };
-        if (!place_lock(&place, key, LOCK_EX, error) || !recover(&place, error))
-            return FALSE;
+
+        ok &= cordon_journal_lock(&place, *key, ok ? error : NULL) &&
+              recover(&place, ok ? error : NULL);
     }
-    return TRUE;
-}
-
-static gboolean check_branches_unused(const json_t *facts, const char *project, GError **error)
-{
-    const json_t *branches = json_object_get(facts, "branches");
-
-    if (json_array_size(branches) == 0)
-        return TRUE;
-
-    g_autoptr(CordonRepository) repository = cordon_repository_open(project, NULL, error);
-    for (gsize i = 0; repository != NULL && i < json_array_size(branches); i++) {
-        const char *name = cordon_json_string(json_array_get(branches, i), "name");
-        g_autofree char *now = cordon_repository_branch(repository, name);
-
-        if (now != NULL &&
-            (g_strcmp0(now, cordon_json_string(json_array_get(branches, i), "after")) != 0 ||
-             cordon_repository_is_checked_out(repository, name))) {
-            g_set_error(error, CORDON_ERROR, CORDON_ERROR_CONFLICT,
-                        "nothing was undone: the branch %s has moved or is checked out", name);
-            return FALSE;
-        }
-    }
-    return repository != NULL;
+    return ok;
 }
 
 static gboolean check_unedited(const json_t *facts, const char *folder, const char *project,
                                GError **error)
 {
-    g_autoptr(CordonSteps) steps =
-        cordon_steps_from_json(json_object_get(facts, "steps"), folder, error);
+    g_autoptr(CordonWrites) steps =
+        cordon_writes_from_json(json_object_get(facts, "steps"), folder, error);
     cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
-    g_autoptr(GPtrArray) edited = root >= 0 ? cordon_steps_find_edited(steps, root, error) : NULL;
+    g_autoptr(GPtrArray) edited = root >= 0 ? cordon_writes_find_edited(steps, root, error) : NULL;
 
     if (edited == NULL || edited->len == 0)
         return edited != NULL;
@@ -258,42 +244,24 @@ static gboolean check_unedited(const json_t *facts, const char *folder, const ch
     return FALSE;
 }
 
-char *cordon_undo(const char *project, GError **error)
+char *cordon_undo(const char *project, char **pending_in, GError **error)
 {
     g_auto(Place) place = { 0 };
+    g_autoptr(GPtrArray) folders =
+        cordon_journal_enter(&place, project, error) ? cordon_journal_list(place.key, error) : NULL;
 
-    if (!cordon_journal_enter(&place, project, error))
+    if (folders == NULL)
         return NULL;
-    if (!g_file_test(place.done, G_FILE_TEST_EXISTS)) {
+    if (folders->len == 0) {
         cordon_fail(error, "there is no apply to undo in %s", project);
         return NULL;
     }
 
-    g_autoptr(json_t) facts = load_facts(place.done, error);
-    if (facts == NULL || !check_unedited(facts, place.done, project, error) ||
-        !check_branches_unused(facts, project, error) ||
-        !cordon_journal_move(place.done, place.active, error) ||
-        !cordon_journal_roll_back(&place, error))
+    const char *last = folders->pdata[folders->len - 1];
+    g_autoptr(json_t) facts = cordon_journal_load(last, error);
+    if (facts == NULL || !check_unedited(facts, last, project, error) ||
+        !cordon_journal_check_refs(facts, error) || !cordon_move(last, place.active, error) ||
+        !cordon_journal_roll_back(&place, pending_in, error))
         return NULL;
     return g_strdup(cordon_json_string(facts, "name"));
-}
-
-void cordon_undo_prune(void)
-{
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "undo", NULL);
-    g_autoptr(GDir) undos = g_dir_open(folder, 0, NULL);
-
-    for (const char *key; undos != NULL && (key = g_dir_read_name(undos)) != NULL;) {
-        g_auto(Place) place = { 0 };
-        gboolean locked = strchr(key, '.') == NULL && place_lock(&place, key, LOCK_EX, NULL);
-        g_autoptr(json_t) facts = locked ? load_facts(place.done, NULL) : NULL;
-        g_autofree char *workspace = facts == NULL
-                                         ? NULL
-                                         : cordon_path(CORDON_DIR_STATE, "workspaces",
-                                                       cordon_json_string(facts, "name"), NULL);
-
-        /* A draft is deleted when its place is let go. */
-        if (workspace != NULL && !g_file_test(workspace, G_FILE_TEST_EXISTS))
-            cordon_journal_move(place.done, place.draft, NULL);
-    }
 }

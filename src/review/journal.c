@@ -5,14 +5,16 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/process.h"
-#include "review/steps.h"
+#include "review/writes.h"
+#include "store/workspace.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 struct CordonJournal {
     Place place;
     int root;
-    CordonSteps *steps;
+    CordonWrites *steps;
     json_t *facts;
     CordonBase *base;    /* NULL once the workspace's machine is gone */
     GPtrArray *advances; /* the CordonChange that move it */
@@ -22,7 +24,7 @@ void cordon_journal_free(CordonJournal *journal)
 {
     cordon_journal_leave(&journal->place);
     cordon_close(&journal->root);
-    g_clear_pointer(&journal->steps, cordon_steps_free);
+    g_clear_pointer(&journal->steps, cordon_writes_free);
     g_clear_pointer(&journal->base, cordon_base_free);
     g_ptr_array_unref(journal->advances);
     json_decref(journal->facts);
@@ -37,6 +39,18 @@ static gboolean is_workspace_set(const CordonChanges *changes)
     return strcmp(folder, changes->folder) == 0;
 }
 
+/* The workspace may have moved on, or be gone, by the time that this is undone. */
+static gboolean keep_set(const CordonJournal *journal, const CordonChanges *changes, GError **error)
+{
+    g_autofree char *set = g_build_filename(journal->place.draft, JOURNAL_SET, NULL);
+    g_autofree char *workspace = cordon_workspace_folder(changes->name);
+    g_autofree char *facts = g_build_filename(workspace, CORDON_WORKSPACE_FACTS, NULL);
+    g_autofree char *copy = g_build_filename(journal->place.draft, CORDON_WORKSPACE_FACTS, NULL);
+
+    return !is_workspace_set(changes) || (cordon_copy_tree(changes->folder, set, TRUE, error) &&
+                                          cordon_copy_tree(facts, copy, TRUE, error));
+}
+
 CordonJournal *cordon_journal_begin(const CordonChanges *changes, GError **error)
 {
     g_autoptr(CordonJournal) journal = g_new0(CordonJournal, 1);
@@ -48,7 +62,7 @@ CordonJournal *cordon_journal_begin(const CordonChanges *changes, GError **error
     journal->root = cordon_worktree_open(changes->project, error);
     if (journal->root < 0 || !cordon_journal_enter(&journal->place, changes->project, error))
         return NULL;
-    journal->steps = cordon_steps_new(journal->place.draft);
+    journal->steps = cordon_writes_new(journal->place.draft);
     for (const char *const *name = CORDON_STRV("old", "new", "base"); *name != NULL; name++) {
         g_autofree char *folder = g_build_filename(journal->place.draft, *name, NULL);
         if (!cordon_make_dir(folder, error))
@@ -90,17 +104,22 @@ gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *cha
                                  const CordonContent *before, const CordonContent *after,
                                  GError **error)
 {
-    return (journal->base == NULL || remember_base(journal, change, error)) &&
+    /* The base knows no folders. */
+    gboolean advances =
+        journal->base != NULL && (!S_ISDIR(after->mode) || change->mode[CORDON_OLD] != 0);
+
+    return (!advances || remember_base(journal, change, error)) &&
            (cordon_content_equal(before, after) ||
-            cordon_steps_add(journal->steps, journal->root, change->path, before, after, error));
+            cordon_writes_add(journal->steps, journal->root, change->path, before, after, error));
 }
 
-void cordon_journal_add_branch(CordonJournal *journal, const char *name, const char *before,
-                               const char *after)
+void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char *ref,
+                            const char *before, const char *after)
 {
-    json_array_append_new(
-        json_object_get(journal->facts, "branches"),
-        json_pack("{s:s, s:s?, s:s}", "name", name, "before", before, "after", after));
+    json_array_append_new(json_object_get(journal->facts, "branches"),
+                          json_pack("{s:o, s:s, s:s?, s:s}", "repository",
+                                    cordon_json_from_bytes(home), "name", cordon_ref_shorten(ref),
+                                    "before", before, "after", after));
 }
 
 static gboolean advance_base(CordonJournal *journal, const CordonChanges *changes, GError **error)
@@ -109,8 +128,9 @@ static gboolean advance_base(CordonJournal *journal, const CordonChanges *change
         const CordonChange *change = journal->advances->pdata[i];
         g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, CORDON_NEW, error);
 
-        if (bytes == NULL ||
-            !cordon_base_set(journal->base, change->path, change->mode[CORDON_NEW], bytes, error))
+        guint32 mode = S_ISDIR(change->mode[CORDON_NEW]) ? 0 : change->mode[CORDON_NEW];
+
+        if (bytes == NULL || !cordon_base_set(journal->base, change->path, mode, bytes, error))
             return FALSE;
     }
     return journal->advances->len == 0 || cordon_base_save(journal->base, error);
@@ -126,8 +146,7 @@ static gboolean store_set(CordonChanges *changes, GError **error)
         return FALSE;
     if (cordon_changes_pending(changes))
         return TRUE;
-    if (!cordon_remove_tree(applied, error) ||
-        !cordon_journal_move(changes->folder, applied, error))
+    if (!cordon_remove_tree(applied, error) || !cordon_move(changes->folder, applied, error))
         return FALSE;
     g_free(changes->folder);
     changes->folder = g_steal_pointer(&applied);
@@ -139,25 +158,23 @@ gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, G
     const Place *place = &journal->place;
     g_autofree char *file = g_build_filename(place->draft, "journal.json", NULL);
 
-    json_object_set_new(journal->facts, "steps", cordon_steps_to_json(journal->steps));
-    if (!cordon_json_save(file, journal->facts, JOURNAL_VERSION, error) ||
-        !cordon_content_sync(place->draft, error) ||
-        !cordon_journal_move(place->draft, place->active, error))
+    json_object_set_new(journal->facts, "steps", cordon_writes_to_json(journal->steps));
+    if (!keep_set(journal, changes, error) ||
+        !cordon_json_save(file, journal->facts, JOURNAL_VERSION, error) ||
+        !cordon_sync_file_system(place->draft, error))
         return FALSE;
+
     g_free(journal->steps->folder);
     journal->steps->folder = g_strdup(place->active);
-
-    if (cordon_content_sync(place->active, error) &&
-        cordon_steps_play(journal->steps, journal->root, CORDON_NEW, error) &&
-        cordon_journal_move_branches(journal->facts, TRUE, error) &&
-        advance_base(journal, changes, error) && store_set(changes, error) &&
-        cordon_content_sync(changes->project, error) &&
-        (!g_file_test(place->done, G_FILE_TEST_EXISTS) ||
-         cordon_journal_move(place->done, place->draft, error)) &&
-        cordon_journal_move(place->active, place->done, error))
+    if (cordon_move(place->draft, place->active, error) &&
+        cordon_writes_play(journal->steps, journal->root, CORDON_NEW, error) &&
+        cordon_journal_move_refs(journal->facts, TRUE, error) &&
+        cordon_sync_file_system(changes->project, error) && advance_base(journal, changes, error) &&
+        store_set(changes, error) && cordon_journal_file_away(place, error))
         return TRUE;
+
     /* If this fails too, the next command tries again and says why it cannot. */
-    if (cordon_journal_roll_back(place, NULL))
+    if (cordon_journal_roll_back(place, NULL, NULL))
         g_prefix_error(error, "nothing was applied: ");
     return FALSE;
 }

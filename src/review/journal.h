@@ -15,9 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonJournal, cordon_journal_free)
 gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *change,
                                  const CordonContent *before, const CordonContent *after,
                                  GError **error);
-/* @before is NULL for a new branch. */
-void cordon_journal_add_branch(CordonJournal *journal, const char *name, const char *before,
-                               const char *after);
+/* @home is the repository's folder in the project. @before is NULL for a new ref. */
+void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char *ref,
+                            const char *before, const char *after);
 
 /* Carries it all out, and saves @changes, in which the caller has marked what is applied. */
 gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, GError **error);

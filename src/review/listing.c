@@ -11,6 +11,9 @@
 void cordon_listing_free(CordonListing *listing)
 {
     g_hash_table_unref(listing->paths);
+    g_hash_table_unref(listing->skipped);
+    g_hash_table_unref(listing->opened);
+    g_hash_table_unref(listing->repositories);
     g_free(listing);
 }
 
@@ -59,15 +62,20 @@ static gboolean add_record(CordonListing *listing, const CordonBase *base, GHash
 {
     const CordonListed *earlier = g_hash_table_lookup(listing->paths, record->path);
 
-    if (!cordon_change_path_is_plain(record->path))
+    if (!cordon_change_path_is_plain(record->path) &&
+        (record->kind != CORDON_RECORD_COMMITS || *record->path != '\0'))
         return refuse(error, record->path, "named a path that is not plainly in the project");
 
     switch (record->kind) {
     case CORDON_RECORD_SKIPPED:
-        listing->n_skipped++;
+        g_hash_table_add(listing->skipped, g_strdup(record->path));
+        return TRUE;
+    case CORDON_RECORD_COMMITS:
+        g_hash_table_add(listing->repositories, g_strdup(record->path));
         return TRUE;
     case CORDON_RECORD_REMOVE:
         break;
+    case CORDON_RECORD_FOLDER:
     case CORDON_RECORD_FILE:
     case CORDON_RECORD_LINK:
         if (earlier != NULL && earlier->mode != 0)
@@ -75,13 +83,15 @@ static gboolean add_record(CordonListing *listing, const CordonBase *base, GHash
         if (record->kind == CORDON_RECORD_FILE)
             set(listing, record->path, cordon_mode_simplify(S_IFREG | record->mode), record->size,
                 "");
+        else if (record->kind == CORDON_RECORD_FOLDER)
+            set(listing, record->path, CORDON_MODE_FOLDER, 0, "");
         else if (*record->target != '\0')
             set(listing, record->path, CORDON_MODE_LINK, strlen(record->target), record->target);
         else
             return refuse(error, record->path, "listed a link to nothing");
         break;
     default:
-        return refuse(error, record->path, "listed something that is neither file nor link");
+        return refuse(error, record->path, "listed something that is no file, link or folder");
     }
     /* A file also replaces a folder of its name. Once is enough, however often it is asked. */
     if (g_hash_table_add(removed, g_strdup(record->path)))
@@ -122,6 +132,9 @@ CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError
     gsize bytes = 0;
 
     listing->paths = cordon_change_path_table(g_free);
+    listing->skipped = cordon_change_path_table(NULL);
+    listing->opened = cordon_change_path_table(NULL);
+    listing->repositories = cordon_change_path_table(NULL);
     for (guint count = 0; count <= CORDON_LISTING_RECORDS_MAX && bytes <= CORDON_LISTING_BYTES_MAX;
          count++) {
         if (!cordon_listing_next(stream, &storage, &record, error))
@@ -130,9 +143,7 @@ CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError
             return check_is_tree(listing, base, error) ? g_steal_pointer(&listing) : NULL;
 
         bytes += strlen(record.path) + strlen(record.target);
-        if (record.kind == CORDON_RECORD_COMMITS)
-            listing->commits = TRUE;
-        else if (!add_record(listing, base, removed, &record, error))
+        if (!add_record(listing, base, removed, &record, error))
             return NULL;
     }
     cordon_fail(error,

@@ -6,17 +6,19 @@
 
 #define CORDON_LISTING_RECORDS_MAX 1000000
 #define CORDON_LISTING_BYTES_MAX (128 * 1024 * 1024)
+#define CORDON_FILE_SIZE_MAX (G_GUINT64_CONSTANT(4) << 30)
 
 typedef struct {
-    guint32 mode; /* one of git's, or 0 if the path was removed */
+    guint32 mode; /* one of git's, or 0 if the path was removed; a folder is an empty one */
     guint64 size;
     char target[]; /* of a link */
 } CordonListed;
 
 typedef struct {
-    GHashTable *paths; /* path -> CordonListed, wherever the guest may differ from the original */
-    guint n_skipped;
-    gboolean commits; /* HEAD or a ref was written */
+    GHashTable *paths;   /* path -> CordonListed, wherever the guest may differ from the original */
+    GHashTable *skipped; /* dependency folders, special files, and the .git of new repositories */
+    GHashTable *opened;  /* dependency folders that an earlier listing skipped, and this one has */
+    GHashTable *repositories; /* the folders in whose .git something was written */
 } CordonListing;
 
 CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError **error);

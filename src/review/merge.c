@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/git.h"
-#include "review/worktree.h"
 
 #include <string.h>
 
@@ -17,20 +16,26 @@ static gboolean is_text(GBytes *bytes)
     return size == 0 || (size <= MERGE_SIZE_MAX && memchr(data, '\0', size) == NULL);
 }
 
-static gboolean merge_in(const char *folder, GBytes *const versions[3], CordonOutput *output,
-                         GError **error)
+static int hold(GBytes *bytes)
 {
-    static const char *const names[] = { "yours", "base", "guest" };
+    return cordon_memory_file(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
 
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *file = g_build_filename(folder, names[i], NULL);
-        if (!cordon_content_store(file, versions[i], error))
-            return FALSE;
-    }
-    if (!cordon_git_run(&(CordonGit){ .dir = folder },
-                        CORDON_STRV("merge-file", "--stdout", names[0], names[1], names[2]), NULL,
-                        (gsize)MERGE_SIZE_MAX * 8, output, error))
+/* The versions are in memory, so a merge needs no temporary folder and no room on a disk. */
+static gboolean run_merge(GBytes *base, GBytes *host, GBytes *guest, CordonOutput *output,
+                          GError **error)
+{
+    cordon_autofd int yours = hold(host), common = hold(base), theirs = hold(guest);
+    const CordonGit git = { .fds = (int[]){ -1, -1, -1, yours, common, theirs }, .n_fds = 6 };
+
+    if (yours < 0 || common < 0 || theirs < 0)
+        return cordon_fail_errno(error, "cannot hold the versions to merge");
+    if (!cordon_git_run(&git,
+                        CORDON_STRV("merge-file", "--stdout", "-L", "yours", "-L", "base", "-L",
+                                    "guest", "/dev/fd/3", "/dev/fd/4", "/dev/fd/5"),
+                        NULL, (gsize)MERGE_SIZE_MAX * 8, output, error))
         return FALSE;
+
     /* The status is the number of conflicts, up to 127. */
     return (output->status >= 0 && output->status <= 127) ||
            cordon_fail(error, "git merge-file failed: %s", output->err);
@@ -45,13 +50,7 @@ gboolean cordon_merge(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *ou
     if (!is_text(base) || !is_text(host) || !is_text(guest))
         return TRUE;
 
-    g_autofree char *folder = g_dir_make_tmp("cordon-merge-XXXXXX", error);
-    if (folder == NULL)
-        return FALSE;
-
-    gboolean ok = merge_in(folder, (GBytes *[]){ host, base, guest }, &output, error);
-    cordon_remove_tree(folder, NULL);
-    if (!ok)
+    if (!run_merge(base, host, guest, &output, error))
         return FALSE;
     *outcome = output.status == 0 ? CORDON_MERGE_CLEAN : CORDON_MERGE_MARKED;
     *result = g_steal_pointer(&output.out);

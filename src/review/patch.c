@@ -92,8 +92,12 @@ gboolean cordon_patch_count_lines(CordonChanges *changes, GError **error)
 {
     g_autoptr(GBytes) text = run_diff(changes, "--numstat", "old", "new", error);
 
+    g_autofree CordonChange **numbered = g_new0(CordonChange *, changes->files->len);
+
     if (text == NULL)
         return FALSE;
+    for (guint i = 0; i < changes->files->len; i++)
+        numbered[((CordonChange *)changes->files->pdata[i])->number] = changes->files->pdata[i];
     for (Span rest = whole(text); rest.start < rest.end;) {
         Span line = take_line(&rest);
         guint number = last_number(line);
@@ -102,7 +106,7 @@ gboolean cordon_patch_count_lines(CordonChanges *changes, GError **error)
         if (number >= changes->files->len || line.end[-1] != '\n')
             return cordon_fail(error, "git diff reported a file that is not in the change set");
 
-        CordonChange *change = changes->files->pdata[number];
+        CordonChange *change = numbered[number];
         change->binary = *line.start == '-';
         change->added = (guint)strtoul(line.start, &next, 10);
         change->removed = (guint)strtoul(next, NULL, 10);
@@ -198,6 +202,9 @@ gboolean cordon_patch_append(const CordonPatch *patch, const CordonChange *chang
                              GError **error)
 {
     guint32 old = change->mode[CORDON_OLD], new = change->mode[CORDON_NEW];
+
+    if (new == CORDON_MODE_FOLDER)
+        return TRUE; /* a patch cannot say that */
 
     /* Git spells a file that became a link, or the reverse, as a deletion and an addition. */
     if (old != 0 && new != 0 && S_ISLNK(old) != S_ISLNK(new))

@@ -82,14 +82,6 @@ char *cordon_repository_ask(const CordonRepository *repository, const char *cons
     return g_strchomp(g_strdup(g_bytes_get_size(output) > 0 ? g_bytes_get_data(output, NULL) : ""));
 }
 
-char *cordon_repository_branch(const CordonRepository *repository, const char *name)
-{
-    g_autofree char *ref = g_strconcat("refs/heads/", name, NULL);
-
-    return cordon_repository_ask(repository, CORDON_STRV("show-ref", "--verify", "--hash", ref),
-                                 NULL);
-}
-
 gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const char *ancestor,
                                        const char *commit)
 {
@@ -97,15 +89,6 @@ gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const
         repository, CORDON_STRV("merge-base", "--is-ancestor", ancestor, commit), NULL);
 
     return nothing != NULL;
-}
-
-gboolean cordon_repository_is_checked_out(const CordonRepository *repository, const char *name)
-{
-    g_autofree char *ref = g_strconcat("refs/heads/", name, NULL);
-    g_autofree char *where = cordon_repository_ask(
-        repository, CORDON_STRV("for-each-ref", "--format=%(worktreepath)", ref), NULL);
-
-    return where == NULL || *where != '\0';
 }
 
 GPtrArray *cordon_repository_split(GBytes *output)

@@ -27,12 +27,8 @@ GBytes *cordon_repository_run(const CordonRepository *repository, const char *co
 char *cordon_repository_ask(const CordonRepository *repository, const char *const *args,
                             GError **error);
 
-/* Returns: (nullable): the commit at the branch @name. */
-char *cordon_repository_branch(const CordonRepository *repository, const char *name);
 gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const char *ancestor,
                                        const char *commit);
-/* Whether some work tree is on the branch @name, or that cannot be told. */
-gboolean cordon_repository_is_checked_out(const CordonRepository *repository, const char *name);
 
 /* Returns: the strings of output that git wrote under -z. They are views into @output. */
 GPtrArray *cordon_repository_split(GBytes *output);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "review/changes.h"
 #include "review/path.h"
@@ -13,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define IN_MEMORY_MAX (16 << 20)
+
 void cordon_content_clear(CordonContent *content)
 {
     g_clear_pointer(&content->bytes, g_bytes_unref);
@@ -23,7 +26,7 @@ guint32 cordon_mode_simplify(guint32 mode)
 {
     if (S_ISREG(mode))
         return mode & S_IXUSR ? CORDON_MODE_PROGRAM : CORDON_MODE_FILE;
-    return S_ISLNK(mode) ? CORDON_MODE_LINK : mode;
+    return S_ISLNK(mode) ? CORDON_MODE_LINK : S_ISDIR(mode) ? CORDON_MODE_FOLDER : mode;
 }
 
 gboolean cordon_content_equal(const CordonContent *a, const CordonContent *b)
@@ -108,6 +111,27 @@ guint32 cordon_worktree_mode(int root, const char *path)
     return folder >= 0 ? status.st_mode : 0;
 }
 
+/* A mapping of the user's own file would fault if it were cut short, so a large one is copied. */
+static GBytes *copy_descriptor(int fd, const char *path, GError **error)
+{
+    GBytes *bytes = cordon_read_all(fd, IN_MEMORY_MAX);
+
+    if (bytes != NULL)
+        return bytes;
+    if (errno != EFBIG) {
+        cordon_worktree_fail(error, "read", path);
+        return NULL;
+    }
+
+    g_autofree char *file = cordon_path(CORDON_DIR_STATE, "copy-XXXXXX", NULL);
+    cordon_autofd int copy = g_mkstemp_full(file, O_RDWR | O_CLOEXEC, 0600);
+    if (copy < 0 || unlink(file) != 0 || !cordon_copy_sparse(fd, copy)) {
+        cordon_worktree_fail(error, "make a copy of", path);
+        return NULL;
+    }
+    return map_descriptor(copy, error);
+}
+
 gboolean cordon_worktree_read(int root, const char *path, CordonContent *content, GError **error)
 {
     const char *name = cordon_change_path_name(path);
@@ -132,7 +156,7 @@ gboolean cordon_worktree_read(int root, const char *path, CordonContent *content
 
         if (fd < 0)
             return cordon_worktree_fail(error, "read", path);
-        content->bytes = map_descriptor(fd, error);
+        content->bytes = copy_descriptor(fd, path, error);
         return content->bytes != NULL;
     }
     return TRUE;

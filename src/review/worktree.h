@@ -19,14 +19,13 @@ gboolean cordon_content_equal(const CordonContent *a, const CordonContent *b);
 GBytes *cordon_content_map(const char *file, GError **error);
 /* Creates one of cordon's own files, without syncing it. */
 gboolean cordon_content_store(const char *file, GBytes *bytes, GError **error);
-/* Waits until all that was written to the file system of @folder would survive a power cut. */
-gboolean cordon_content_sync(const char *folder, GError **error);
 
 int cordon_worktree_open(const char *project, GError **error);
 /* Returns: a descriptor of the folder @path ("" for the root), or -1 with errno set. */
 int cordon_worktree_folder(int root, const char *path);
 /* Returns: the mode of @path, as in CordonContent. */
 guint32 cordon_worktree_mode(int root, const char *path);
+/* The bytes are a copy, so the user may go on writing or truncating the file. */
 gboolean cordon_worktree_read(int root, const char *path, CordonContent *content, GError **error);
 /* Returns: (nullable): the names in the folder @path, each with its file type (S_IFMT) as value. */
 GHashTable *cordon_worktree_list(int root, const char *path);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/paths.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,13 +52,18 @@ gboolean cordon_workspace_check_name(const char *what, const char *name, GError 
     return TRUE;
 }
 
+char *cordon_workspace_folder(const char *name)
+{
+    return cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
+}
+
 static CordonWorkspace *workspace_new(const char *name)
 {
     CordonWorkspace *workspace = g_new0(CordonWorkspace, 1);
 
     workspace->name = g_strdup(name);
     workspace->reading = -1;
-    workspace->dir = cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
+    workspace->dir = cordon_workspace_folder(name);
     return workspace;
 }
 
@@ -83,20 +89,30 @@ gboolean cordon_workspace_has(const CordonWorkspace *workspace, const char *entr
     return access(path, F_OK) == 0;
 }
 
+gboolean cordon_workspace_lacks(const CordonWorkspace *workspace, const char *entry)
+{
+    g_autofree char *path = cordon_workspace_path(workspace, entry);
+
+    return cordon_is_missing(path);
+}
+
 gboolean cordon_workspace_mark(const CordonWorkspace *workspace, const char *entry,
                                gboolean present, GError **error)
 {
     g_autofree char *path = cordon_workspace_path(workspace, entry);
+    g_autofree char *folder = g_path_get_dirname(path);
 
+    /* A mark that came back after a power cut would vouch for what is no longer so. */
     if (!present)
-        return cordon_remove_tree(path, error);
+        return (unlink(path) == 0 ? cordon_sync_path(folder) : errno == ENOENT) ||
+               cordon_fail_errno(error, "cannot remove %s", path);
     cordon_autofd int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     return fd >= 0 || cordon_fail_errno(error, "cannot write %s", path);
 }
 
 gboolean cordon_workspace_has_changes(const CordonWorkspace *workspace)
 {
-    return cordon_workspace_has(workspace, "changes");
+    return !cordon_workspace_lacks(workspace, "changes");
 }
 
 /* Unlike flock(), this kind of lock can be looked at without being taken, and still passed on. */
@@ -126,7 +142,7 @@ static gboolean is_locked(const CordonWorkspace *workspace)
 
 static CordonWorkspaceState state_at_rest(const CordonWorkspace *workspace)
 {
-    if (!cordon_workspace_has(workspace, CORDON_MARK_USED))
+    if (cordon_workspace_lacks(workspace, CORDON_MARK_USED))
         return CORDON_WORKSPACE_CLOSED;
     return workspace->lasting ? CORDON_WORKSPACE_STOPPED : CORDON_WORKSPACE_INTERRUPTED;
 }
@@ -143,19 +159,24 @@ const char *cordon_workspace_state_name(CordonWorkspaceState state)
     return names[state];
 }
 
+json_t *cordon_workspace_read_facts(const char *file, GError **error)
+{
+    return cordon_json_load(file, FORMAT_VERSION, error);
+}
+
 CordonWorkspace *cordon_workspace_load(const char *name, GError **error)
 {
     if (!cordon_workspace_check_name("name", name, error))
         return NULL;
     g_autoptr(CordonWorkspace) workspace = workspace_new(name);
-    g_autofree char *path = cordon_workspace_path(workspace, "workspace.json");
+    g_autofree char *path = cordon_workspace_path(workspace, CORDON_WORKSPACE_FACTS);
 
     if (access(path, F_OK) < 0 && errno == ENOENT) {
         g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
                     "there is no workspace named %s; see `cordon ls --all`", name);
         return NULL;
     }
-    workspace->facts = cordon_json_load(path, FORMAT_VERSION, error);
+    workspace->facts = cordon_workspace_read_facts(path, error);
     if (workspace->facts == NULL)
         return NULL;
     workspace->project = cordon_json_to_bytes(json_object_get(workspace->facts, "project"));
@@ -166,7 +187,7 @@ CordonWorkspace *cordon_workspace_load(const char *name, GError **error)
 
 gboolean cordon_workspace_save(const CordonWorkspace *workspace, GError **error)
 {
-    g_autofree char *path = cordon_workspace_path(workspace, "workspace.json");
+    g_autofree char *path = cordon_workspace_path(workspace, CORDON_WORKSPACE_FACTS);
 
     json_object_set_new(workspace->facts, "name", json_string(workspace->name));
     json_object_set_new(workspace->facts, "project", cordon_json_from_bytes(workspace->project));
@@ -175,19 +196,115 @@ gboolean cordon_workspace_save(const CordonWorkspace *workspace, GError **error)
     return cordon_json_save(path, workspace->facts, FORMAT_VERSION, error);
 }
 
-gboolean cordon_workspace_drop_machine(const CordonWorkspace *workspace, GError **error)
+gboolean cordon_workspace_drop_machine(const CordonWorkspace *workspace, CordonVerdict verdict,
+                                       GError **error)
 {
     g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
+
+    if (verdict == CORDON_VERDICT_INCOMPLETE &&
+        !cordon_workspace_lacks(workspace, CORDON_MARK_USED) &&
+        !cordon_workspace_has(workspace, CORDON_MARK_RESTORING))
+        return cordon_fail(error, "%s may have work that is only on its disk; see `cordon diff %s`",
+                           workspace->name, workspace->name);
 
     /* The marker goes first, so that half a machine is never taken for one to recover. */
     return cordon_workspace_mark(workspace, CORDON_MARK_USED, FALSE, error) &&
            cordon_remove_tree(machine, error);
 }
 
-gboolean cordon_workspace_remove(const CordonWorkspace *workspace, GError **error)
+gboolean cordon_workspace_remove(const CordonWorkspace *workspace, CordonVerdict verdict,
+                                 GError **error)
 {
-    return cordon_workspace_drop_machine(workspace, error) &&
+    return cordon_workspace_drop_machine(workspace, verdict, error) &&
            cordon_remove_tree(workspace->dir, error);
+}
+
+static gboolean is_conversation(const char *entry)
+{
+    return g_str_has_prefix(entry, CORDON_CONVERSATION_PREFIX);
+}
+
+static gboolean is_keepsake(const char *entry)
+{
+    return is_conversation(entry) || g_str_has_prefix(entry, CORDON_SERIES_PREFIX);
+}
+
+gboolean cordon_workspace_has_keepsakes(const CordonWorkspace *workspace)
+{
+    g_auto(GStrv) entries = cordon_list_folder(workspace->dir, NULL);
+
+    for (char **entry = entries; entry != NULL && *entry != NULL; entry++) {
+        if (is_keepsake(*entry))
+            return TRUE;
+    }
+    return entries == NULL;
+}
+
+CordonWorkspace *cordon_workspace_create_beside(const json_t *facts, int *lock, GError **error)
+{
+    const char *model = cordon_json_string(facts, "name");
+
+    for (int number = 2; model != NULL && number < NAMING_TRIES; number++) {
+        g_autofree char *name = g_strdup_printf("%.*s-%d", NAME_MAX_LENGTH - 4, model, number);
+        g_autoptr(CordonWorkspace) workspace = workspace_new(name);
+
+        if (mkdir(workspace->dir, 0700) != 0) {
+            if (errno == EEXIST)
+                continue;
+            break;
+        }
+        workspace->facts = json_deep_copy(facts);
+        workspace->project = cordon_json_to_bytes(json_object_get(facts, "project"));
+        workspace->created = cordon_json_int(facts, "created");
+        *lock = cordon_workspace_lock(workspace, error);
+        return *lock >= 0 && cordon_workspace_save(workspace, error) &&
+                       cordon_sync_tree(workspace->dir, error)
+                   ? g_steal_pointer(&workspace)
+                   : NULL;
+    }
+    cordon_fail_errno(error, "cannot make another workspace beside %s", model != NULL ? model : "");
+    return NULL;
+}
+
+gboolean cordon_workspace_set_aside(const CordonWorkspace *workspace, const json_t *facts,
+                                    const char *const *entries, GError **error)
+{
+    cordon_autofd int lock = -1;
+    g_autoptr(CordonWorkspace) other = cordon_workspace_create_beside(facts, &lock, error);
+
+    for (const char *const *entry = entries; other != NULL && *entry != NULL; entry++) {
+        g_autofree char *from = cordon_workspace_path(workspace, *entry);
+        g_autofree char *to = cordon_workspace_path(other, *entry);
+
+        if (!cordon_move(from, to, error))
+            return FALSE;
+    }
+    if (other != NULL)
+        cordon_say("%s had %s from an earlier run, which %s has now", workspace->name,
+                   is_conversation(entries[0]) ? "a conversation" : "commits", other->name);
+    return other != NULL;
+}
+
+/* A conversation stays for --continue, but must not reach the guest of another project. */
+static gboolean save_keepsakes(const CordonWorkspace *workspace, char **entries, GError **error)
+{
+    g_autoptr(GPtrArray) leaving = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+
+    if (!cordon_workspace_has_keepsakes(workspace))
+        return TRUE;
+
+    g_autoptr(CordonWorkspace) earlier = cordon_workspace_load(workspace->name, error);
+    if (earlier == NULL)
+        return FALSE;
+
+    gboolean fits = !workspace->lasting && g_strcmp0(earlier->project, workspace->project) == 0;
+    for (char **entry = entries; *entry != NULL; entry++) {
+        if (is_keepsake(*entry) && !(fits && is_conversation(*entry)))
+            g_ptr_array_add(leaving, *entry);
+    }
+    return leaving->len == 0 ||
+           cordon_workspace_set_aside(earlier, earlier->facts, (const char *const *)leaving->pdata,
+                                      error);
 }
 
 /* Empties the folder of a name that was used before, keeping the lock that the caller holds. */
@@ -195,19 +312,27 @@ static gboolean clear_for_reuse(const CordonWorkspace *workspace, GError **error
 {
     const char *name = workspace->name;
 
-    if (cordon_workspace_has(workspace, CORDON_MARK_USED) ||
+    if (!cordon_workspace_lacks(workspace, CORDON_MARK_USED) ||
         cordon_workspace_has_changes(workspace))
         return cordon_fail(error, "the name %s is taken; choose another, or run `cordon rm %s`",
                            name, name);
 
-    g_autoptr(GDir) dir = g_dir_open(workspace->dir, 0, error);
-    const char *entry;
-    while (dir != NULL && (entry = g_dir_read_name(dir)) != NULL) {
-        g_autofree char *path = cordon_workspace_path(workspace, entry);
-        if (!g_str_equal(entry, "lock") && !cordon_remove_tree(path, error))
+    g_auto(GStrv) entries = cordon_list_folder(workspace->dir, error);
+    if (entries == NULL || !save_keepsakes(workspace, entries, error) ||
+        !cordon_workspace_drop_machine(workspace, CORDON_VERDICT_INCOMPLETE, error))
+        return FALSE;
+
+    /* A conversation needs the old facts until the new ones are saved. */
+    gboolean talked = cordon_workspace_has_keepsakes(workspace);
+    for (char **entry = entries; *entry != NULL; entry++) {
+        g_autofree char *path = cordon_workspace_path(workspace, *entry);
+
+        if (!g_str_equal(*entry, "lock") && !is_keepsake(*entry) &&
+            !(talked && g_str_equal(*entry, CORDON_WORKSPACE_FACTS)) &&
+            !cordon_remove_tree(path, error))
             return FALSE;
     }
-    return dir != NULL;
+    return TRUE;
 }
 
 static CordonWorkspace *make_folder(const char *name, GError **error)
@@ -237,10 +362,12 @@ CordonWorkspace *cordon_workspace_create(const char *name, const char *project, 
     g_autoptr(CordonWorkspace) workspace = make_folder(name, error);
     cordon_autofd int held = workspace != NULL ? cordon_workspace_lock(workspace, error) : -1;
 
-    if (held < 0 || !clear_for_reuse(workspace, error))
+    if (held < 0)
         return NULL;
     workspace->project = g_strdup(project);
     workspace->lasting = lasting;
+    if (!clear_for_reuse(workspace, error))
+        return NULL;
     workspace->created = g_get_real_time();
     workspace->facts = json_object();
     *lock = g_steal_fd(&held);
@@ -330,13 +457,23 @@ CordonWorkspace *cordon_workspace_find(const char *name, const char *project, Co
     return NULL;
 }
 
-GHashTable *cordon_workspace_pins(void)
+GHashTable *cordon_workspace_pins(GError **error)
 {
-    GHashTable *pins = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) list = cordon_workspace_list(NULL);
+    g_autoptr(GHashTable) pins =
+        g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
+    g_autofree char *parent = cordon_path(CORDON_DIR_STATE, "workspaces", NULL);
+    g_auto(GStrv) names = cordon_list_folder(parent, error);
 
-    for (guint i = 0; i < list->len; i++) {
-        const CordonWorkspace *workspace = list->pdata[i];
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autoptr(CordonWorkspace) unread = workspace_new(*name);
+
+        if (cordon_workspace_lacks(unread, CORDON_WORKSPACE_FACTS))
+            continue;
+
+        /* One that cannot be read may need any image, and its disk is of no use without it. */
+        g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(*name, error);
+        if (workspace == NULL)
+            return NULL;
         if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_CLOSED &&
             !cordon_workspace_has_changes(workspace))
             continue;
@@ -349,5 +486,5 @@ GHashTable *cordon_workspace_pins(void)
         for (gsize n = 0; images[n] != NULL; n++)
             g_hash_table_add(pins, g_strdup(images[n]));
     }
-    return pins;
+    return names != NULL ? g_steal_pointer(&pins) : NULL;
 }

@@ -69,10 +69,10 @@ typedef enum {
     CORDON_RECORD_ERROR,    /* target says what went wrong; nothing follows */
     CORDON_RECORD_FILE,     /* followed by `size` raw bytes, except in COLLECT's listing */
     CORDON_RECORD_LINK,     /* a symlink to target */
-    CORDON_RECORD_FOLDER,   /* not in COLLECT */
+    CORDON_RECORD_FOLDER,   /* in COLLECT, only one that is new and empty */
     CORDON_RECORD_REMOVE,   /* path and all beneath it, if it exists; in LAYER, a whiteout */
     CORDON_RECORD_SKIPPED,  /* COLLECT: a dependency folder, nested .git or special file */
-    CORDON_RECORD_COMMITS,  /* COLLECT: HEAD or a ref in .git was written; no path */
+    CORDON_RECORD_COMMITS,  /* COLLECT: something was written in this folder's .git */
     CORDON_RECORD_WANT,     /* COLLECT: from the host */
     CORDON_RECORD_OPAQUE,   /* LAYER: a folder that hides the same folder in lower layers */
     CORDON_RECORD_HARDLINK, /* LAYER: another name for the FILE sent earlier as target */
@@ -98,7 +98,7 @@ bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord 
  * The host opens each of these services with one request.
  *
  * COLLECT  The guest lists, in order, the REMOVE, FILE and LINK records that turn the packs'
- *          project into its own, with SKIPPED and COMMITS; then END. Files that were only
+ *          project into its own, with FOLDER, SKIPPED and COMMITS; then END. Files only
  *          touched are listed too. The host sends a WANT for each FILE it needs, then END. The
  *          guest answers each in order with FILE and bytes (the size may have changed), or with
  *          REMOVE if it is no longer a file; then END. Folders named in @skip are not entered

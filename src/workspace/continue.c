@@ -7,6 +7,7 @@
 #include "workspace/continue.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -14,19 +15,10 @@
 #include "base/text.h"
 #include "project/base.h"
 #include "review/changes.h"
+#include "workspace/continue-commits.h"
+#include "workspace/conversation.h"
 #include "workspace/sync.h"
 #include "workspace/transfer.h"
-
-/* Arguments: HEAD's commit or "", its branch or "", then a branch and a commit for each other. */
-static const char restore_branches[] =
-    "set -e; head=$1 branch=$2; shift 2\n"
-    "git index-pack --stdin >/dev/null\n"
-    "while [ $# -gt 0 ]; do git update-ref \"refs/heads/$1\" \"$2\"; shift 2; done\n"
-    "[ -n \"$head\" ] || exit 0\n"
-    "git rev-list --quiet \"$head\" --not --all\n"
-    "if [ -n \"$branch\" ]; then git symbolic-ref HEAD \"refs/heads/$branch\"\n"
-    "else git update-ref --no-deref HEAD \"$head\"; fi\n"
-    "git reset -q \"$head\" --";
 
 static gboolean inherit_list(CordonPolicy *policy, const char *name, const GPtrArray *values,
                              GPtrArray *present, GError **error)
@@ -55,13 +47,22 @@ static gboolean inherit(CordonPolicy *policy, const CordonWorkspace *workspace, 
            inherit_list(policy, "out", earlier->out, policy->out, error);
 }
 
-gboolean cordon_continue_prepare(CordonPolicy *policy, GError **error)
+static CordonWorkspace *find(const CordonPolicy *policy, const char *agent, GError **error)
+{
+    const char *name = policy->continue_name != NULL ? policy->continue_name : policy->name;
+    CordonWorkspace *talked =
+        name == NULL && agent != NULL ? cordon_conversation_find(policy->project, agent) : NULL;
+
+    return talked != NULL ? talked
+                          : cordon_workspace_find(name, policy->project, CORDON_FIND_LATEST, error);
+}
+
+gboolean cordon_continue_prepare(CordonPolicy *policy, const char *agent, GError **error)
 {
     if (!policy->continue_run)
         return TRUE;
-    g_autoptr(CordonWorkspace) workspace =
-        cordon_workspace_find(policy->continue_name ? policy->continue_name : policy->name,
-                              policy->project, CORDON_FIND_LATEST, error);
+
+    g_autoptr(CordonWorkspace) workspace = find(policy, agent, error);
 
     if (workspace == NULL)
         return FALSE;
@@ -111,6 +112,19 @@ static gboolean disown_displaced(CordonBase *base, const CordonChanges *changes,
     return ok;
 }
 
+static gboolean is_obstructed(const CordonBase *base, const CordonChanges *changes,
+                              const char *path)
+{
+    g_autofree char *above = g_strdup(path);
+
+    do {
+        if (cordon_base_lookup(base, CORDON_BASE_ORIGINAL, above, NULL) &&
+            (g_str_equal(above, path) || cordon_changes_find(changes, above) == NULL))
+            return TRUE;
+    } while (cordon_change_path_ascend(above));
+    return FALSE;
+}
+
 static gboolean restore_file(const CordonChanges *changes, const CordonChange *change,
                              CordonBase *base, int stream, GError **error)
 {
@@ -129,8 +143,12 @@ static gboolean restore_file(const CordonChanges *changes, const CordonChange *c
                                 cordon_base_read(base, CORDON_BASE_ORIGINAL, change->path, NULL) };
     if (!read_side(changes, change, CORDON_OLD, &old, error) ||
         !read_side(changes, change, CORDON_NEW, &new, error) ||
-        (new.mode != 0 && !disown_displaced(base, changes, change->path, error)))
+        (new.mode != 0 && !S_ISDIR(new.mode) &&
+         !disown_displaced(base, changes, change->path, error)))
         return FALSE;
+    /* The user's file at that path, or above it, matters more than an empty folder. */
+    if (S_ISDIR(new.mode) && old.mode == 0 && is_obstructed(base, changes, change->path))
+        return TRUE;
     if (change->is_output)
         return cordon_put(stream, change->path, &new, error);
     if (!cordon_sync_merge(&old, &host, &new, &result, &clean, error))
@@ -159,67 +177,7 @@ static gboolean restore_files(const CordonSession *session, const CordonChanges 
     return stream >= 0 && cordon_put_end(stream, error) && cordon_base_save(base, error);
 }
 
-/* Commits that were applied are taken up again only if the user has not moved on from there. */
-static GStrv branch_command(const CordonChanges *changes, const CordonBase *base)
-{
-    gboolean unmoved = g_strcmp0(changes->start_commit, cordon_base_head(base)) == 0;
-    g_autoptr(GStrvBuilder) others = g_strv_builder_new();
-    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    const CordonBranch *head = NULL;
-
-    for (guint i = 0; i < changes->branches->len; i++) {
-        const CordonBranch *branch = changes->branches->pdata[i];
-
-        if (branch->applied && !(unmoved && cordon_base_has_history(base)))
-            continue;
-        if (branch->is_head)
-            head = branch;
-        else
-            g_strv_builder_add_many(others, branch->guest_name, branch->commit, NULL);
-    }
-    g_auto(GStrv) rest = g_strv_builder_end(others);
-
-    if (head == NULL && rest[0] == NULL)
-        return NULL;
-    g_strv_builder_add_many(argv, "sh", "-c", restore_branches, "sh", head ? head->commit : "",
-                            head && head->guest_name ? head->guest_name : "", NULL);
-    g_strv_builder_addv(argv, (const char **)rest);
-    return g_strv_builder_end(argv);
-}
-
-static gboolean restore_commits(const CordonSession *session, const CordonChanges *changes,
-                                const CordonBase *base, GError **error)
-{
-    g_auto(GStrv) argv = branch_command(changes, base);
-    g_autofree char *file = cordon_changes_pack_file(changes);
-    cordon_autofd int pack = open(file, O_RDONLY | O_CLOEXEC);
-    CordonExit exit = { .status = 1 };
-
-    if (argv == NULL || pack < 0)
-        return argv == NULL || cordon_fail_errno(error, "cannot open %s", file);
-    if (cordon_base_has_history(base) &&
-        !cordon_session_exec(session, &(CordonExec){ .argv = (const char *const *)argv },
-                             (int[]){ pack, -1, -1 }, &exit, error))
-        return FALSE;
-    return exit.status == 0 ||
-           cordon_fail(error,
-                       "the pending commits need git, and history that this run lacks; run "
-                       "`cordon apply %s` first",
-                       changes->name);
-}
-
-static gboolean restore(const CordonSession *session, const CordonChanges *changes, GError **error)
-{
-    g_autoptr(CordonBase) base = cordon_base_load(cordon_session_workspace(session)->dir, error);
-    CordonExit exit;
-
-    return base != NULL && restore_files(session, changes, base, error) &&
-           restore_commits(session, changes, base, error) &&
-           cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("sync") },
-                               (int[]){ -1, -1, -1 }, &exit, error);
-}
-
-gboolean cordon_continue_restore(const CordonSession *session, GError **error)
+static gboolean restore_set(const CordonSession *session, GError **error)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(session);
     g_autofree char *applied = cordon_changes_applied_folder(workspace->name);
@@ -229,11 +187,28 @@ gboolean cordon_continue_restore(const CordonSession *session, GError **error)
 
     if (changes == NULL)
         return !pending;
-    g_autofree char *what = cordon_changes_describe(changes, TRUE);
 
+    g_autofree char *what = cordon_changes_describe(changes, TRUE);
     if (pending)
         cordon_say("continuing %s: %s", workspace->name, what);
-    return cordon_workspace_mark(workspace, CORDON_MARK_RESTORING, TRUE, error) &&
-           restore(session, changes, error) &&
+    if (pending && changes->n_patches > 0)
+        cordon_say("the patches do not go in; `cordon diff --commits %s` still shows them",
+                   workspace->name);
+
+    g_autoptr(CordonBase) base = cordon_base_load(workspace->dir, error);
+    return base != NULL && restore_files(session, changes, base, error) &&
+           cordon_continue_commits(session, changes, base, error);
+}
+
+gboolean cordon_continue_restore(const CordonSession *session, GError **error)
+{
+    const CordonWorkspace *workspace = cordon_session_workspace(session);
+    CordonExit exit;
+
+    /* From here on the disk stands for the pending set, so it must outlast a power cut too. */
+    return restore_set(session, error) && cordon_conversation_prepare(session, error) &&
+           cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("sync") },
+                               (int[]){ -1, -1, -1 }, &exit, error) &&
+           cordon_sync_file_system(workspace->dir, error) &&
            cordon_workspace_mark(workspace, CORDON_MARK_RESTORING, FALSE, error);
 }

@@ -7,7 +7,8 @@
  * Does nothing unless @policy has --continue. Otherwise sets its name and continue_name to the
  * workspace that is meant, and gives it the file settings that the pending changes were made under.
  */
-gboolean cordon_continue_prepare(CordonPolicy *policy, GError **error);
+/* For an @agent (nullable), that is the one with its latest conversation. */
+gboolean cordon_continue_prepare(CordonPolicy *policy, const char *agent, GError **error);
 
-/* Puts the workspace's pending files and commits into its new guest. */
+/* Puts the workspace's pending files, commits and conversation into its new guest. */
 gboolean cordon_continue_restore(const CordonSession *session, GError **error);

@@ -119,7 +119,9 @@ gboolean cordon_control_receive(int line, CordonMessage *message, GError **error
         return cordon_fail(error, "the workspace's supervisor has gone");
 
     g_autofree char *why = cordon_json_to_bytes(json_object_get(message->body, "error"));
-    return why == NULL || cordon_fail(error, "%s", why);
+    if (why != NULL)
+        g_set_error_literal(error, CORDON_ERROR, (int)cordon_json_int(message->body, "code"), why);
+    return why == NULL;
 }
 
 gboolean cordon_control_reply(int line, CordonMessage *reply, GError **error)

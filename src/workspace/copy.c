@@ -216,23 +216,19 @@ static gboolean take_record(const CordonWireRecord *record, int stream, gpointer
     if (record->kind == CORDON_RECORD_FOLDER)
         return TRUE;
     if (!cordon_change_path_check(path, NULL)) {
-        outward->changes->n_left_behind++;
+        g_ptr_array_add(outward->changes->left_behind, g_strdup(path));
         return cordon_get_bytes(stream, size, -1, error);
     }
     if (!g_hash_table_add(outward->seen, g_strdup(path)))
         return cordon_fail(error, "the guest sent one path twice");
     CordonChange *change = cordon_changes_add(outward->changes, path);
+    change->is_output = TRUE;
 
     /* With what is there now as the old side, it is replaced rather than merged with. */
     return store_new(outward, change, record, stream, error) &&
            cordon_worktree_read(outward->root, path, &old, error) &&
            cordon_changes_write(outward->changes, change, CORDON_OLD,
                                 old.bytes ? cordon_mode_simplify(old.mode) : 0, old.bytes, error);
-}
-
-static int compare_changes(gconstpointer a, gconstpointer b)
-{
-    return strcmp((*(CordonChange *const *)a)->path, (*(CordonChange *const *)b)->path);
 }
 
 static gboolean check_shape(const Outward *outward, GError **error)
@@ -309,6 +305,6 @@ CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
         (!outward.found && !fail_for(error, path, "does not exist in the guest")) ||
         !check_shape(&outward, error))
         return NULL;
-    g_ptr_array_sort(changes->files, compare_changes);
+    cordon_changes_sort(changes);
     return g_steal_pointer(&changes);
 }

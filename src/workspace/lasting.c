@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "project/pack.h"
 #include "vm/vm.h"
 #include "workspace/control.h"
@@ -55,38 +56,23 @@ int cordon_lasting_seize(const CordonWorkspace *workspace, GError **error)
     return cordon_workspace_lock(workspace, error);
 }
 
-/* Copies @entry of the folder @from into @to, if it exists. cordon wrote all of it: no links. */
-static gboolean copy_entry(const char *from, const char *to, const char *entry, GError **error)
-{
-    g_autofree char *source = g_build_filename(from, entry, NULL);
-    g_autofree char *target = g_build_filename(to, entry, NULL);
-    g_autoptr(GDir) dir = g_dir_open(source, 0, NULL);
-    const char *name;
-
-    if (dir == NULL)
-        return access(source, F_OK) < 0 || cordon_copy_file(source, target, error);
-    if (!cordon_make_dir(target, error))
-        return FALSE;
-    while ((name = g_dir_read_name(dir)) != NULL)
-        if (!copy_entry(source, target, name, error))
-            return FALSE;
-    return TRUE;
-}
-
-static gboolean link_entry(const char *from, const char *to, const char *entry, GError **error)
+/* Copies @entry of the folder @from into @to, if it exists. */
+static gboolean copy_entry(const char *from, const char *to, const char *entry, gboolean share,
+                           GError **error)
 {
     g_autofree char *source = g_build_filename(from, entry, NULL);
     g_autofree char *target = g_build_filename(to, entry, NULL);
 
-    return link(source, target) == 0 || copy_entry(from, to, entry, error);
+    return cordon_copy_tree(source, target, share, error);
 }
 
 /* Everything but memory and disk. The marker is last, for it makes a fork real. */
 static gboolean copy_rest(const char *from, const char *to, GError **error)
 {
-    return copy_entry(from, to, "base", error) && link_entry(from, to, CORDON_PACK_CACHED, error) &&
-           link_entry(from, to, CORDON_PACK_RUN, error) &&
-           copy_entry(from, to, CORDON_MARK_USED, error);
+    return copy_entry(from, to, "base", FALSE, error) &&
+           copy_entry(from, to, CORDON_PACK_CACHED, TRUE, error) &&
+           copy_entry(from, to, CORDON_PACK_RUN, TRUE, error) &&
+           copy_entry(from, to, CORDON_MARK_USED, FALSE, error) && cordon_sync_tree(to, error);
 }
 
 static gboolean copy_saved(const char *from, const char *to, GError **error)
@@ -122,19 +108,6 @@ static gboolean copy_workspace(const CordonWorkspace *workspace, const char *to,
         return cordon_fail(error, "%s has no saved memory to copy; run `cordon start %s` first",
                            workspace->name, workspace->name);
     return lock >= 0 && copy_saved(workspace->dir, to, error);
-}
-
-/* Puts @draft at @path in one step. What was there is left at @draft. */
-static gboolean swap_in(const char *draft, const char *path, GError **error)
-{
-    g_autofree char *aside = g_strconcat(draft, ".old", NULL);
-
-    if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_EXCHANGE) == 0)
-        return TRUE;
-    /* There was nothing to replace, or this file system cannot exchange. */
-    if ((rename(path, aside) < 0 && errno != ENOENT) || rename(draft, path) < 0)
-        return cordon_fail_errno(error, "cannot replace %s", path);
-    return cordon_remove_tree(aside, error);
 }
 
 /* One client at a time works on a workspace's snapshots, in draft/. */
@@ -180,7 +153,7 @@ gboolean cordon_lasting_snapshot(const CordonWorkspace *workspace, const char *t
 
     return take_turn(&turn, workspace, tag, FALSE, error) &&
            copy_workspace(workspace, turn.draft, error) &&
-           swap_in(turn.draft, turn.snapshot, error) &&
+           cordon_swap_in(turn.draft, turn.snapshot, error) &&
            cordon_record_add(workspace->dir, "snapshot", json_pack("{ss}", "tag", tag), error);
 }
 
@@ -194,23 +167,11 @@ gboolean cordon_lasting_delete_snapshot(const CordonWorkspace *workspace, const 
             cordon_fail_errno(error, "cannot delete %s", turn.snapshot));
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-GStrv cordon_lasting_list_snapshots(const CordonWorkspace *workspace)
+GStrv cordon_lasting_list_snapshots(const CordonWorkspace *workspace, GError **error)
 {
     g_autofree char *snapshots = cordon_workspace_path(workspace, "snapshots");
-    g_autoptr(GDir) dir = g_dir_open(snapshots, 0, NULL);
-    GPtrArray *tags = g_ptr_array_new();
-    const char *tag;
 
-    while (dir != NULL && (tag = g_dir_read_name(dir)) != NULL)
-        g_ptr_array_add(tags, g_strdup(tag));
-    g_ptr_array_sort(tags, compare_names);
-    g_ptr_array_add(tags, NULL);
-    return (GStrv)g_ptr_array_free(tags, FALSE);
+    return cordon_list_folder(snapshots, error);
 }
 
 static gboolean swap_entry(const char *draft, const CordonWorkspace *workspace, const char *entry,
@@ -219,12 +180,59 @@ static gboolean swap_entry(const char *draft, const CordonWorkspace *workspace, 
     g_autofree char *from = g_build_filename(draft, entry, NULL);
     g_autofree char *to = cordon_workspace_path(workspace, entry);
 
-    return access(from, F_OK) < 0 || swap_in(from, to, error);
+    return cordon_is_missing(from) || cordon_swap_in(from, to, error);
 }
 
-static gboolean resume(const char *name, int lock, GError **error)
+/* Booting changes the disk, so the memory is of use only with a copy of the disk as it is now. */
+static gboolean keep_memory(const CordonWorkspace *workspace, GError **error)
 {
-    g_autoptr(CordonSession) session = cordon_session_resume_locked(name, lock, error);
+    g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *tag = g_date_time_format(now, "unresumed-%Y%m%d-%H%M%S");
+    g_auto(Turn) turn = { .lock = -1 };
+
+    if (!cordon_vm_is_saved(machine))
+        return TRUE;
+    if (!take_turn(&turn, workspace, tag, FALSE, error) ||
+        !copy_saved(workspace->dir, turn.draft, error) ||
+        !cordon_swap_in(turn.draft, turn.snapshot, error))
+        return FALSE;
+    cordon_say("the memory of %s is kept as the snapshot %s", workspace->name, tag);
+    return TRUE;
+}
+
+/* Unless @is_copy, the saved machine is the only one. */
+static CordonSession *start_again(const CordonWorkspace *workspace, int lock, gboolean boot,
+                                  gboolean is_copy, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    CordonSession *session =
+        boot ? NULL : cordon_session_start_again(workspace->name, lock, FALSE, &failure);
+
+    if (session != NULL)
+        return session;
+    if (failure != NULL && failure->code != CORDON_ERROR_UNLOADABLE) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    if (failure != NULL)
+        cordon_say("%s", failure->message);
+    return is_copy || keep_memory(workspace, error)
+               ? cordon_session_start_again(workspace->name, lock, TRUE, error)
+               : NULL;
+}
+
+CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_lasting_load(name, error);
+    cordon_autofd int lock = workspace != NULL ? cordon_workspace_lock(workspace, error) : -1;
+
+    return lock >= 0 ? start_again(workspace, lock, boot, FALSE, error) : NULL;
+}
+
+static gboolean resume_copy(const CordonWorkspace *workspace, int lock, GError **error)
+{
+    g_autoptr(CordonSession) session = start_again(workspace, lock, FALSE, TRUE, error);
 
     return session != NULL;
 }
@@ -243,7 +251,7 @@ gboolean cordon_lasting_rollback(const CordonWorkspace *workspace, const char *t
            swap_entry(turn.draft, workspace, CORDON_MACHINE_DIR, error) &&
            cordon_remove_tree(changes, error) &&
            cordon_record_add(workspace->dir, "rollback", json_pack("{ss}", "tag", tag), error) &&
-           resume(workspace->name, lock, error);
+           resume_copy(workspace, lock, error);
 }
 
 static gboolean inherit(CordonWorkspace *child, const CordonWorkspace *parent, GError **error)
@@ -257,7 +265,7 @@ static gboolean inherit(CordonWorkspace *child, const CordonWorkspace *parent, G
     json_object_update(child->facts, parent->facts);
     json_object_set_new(child->facts, "policy", cordon_policy_to_json(policy));
     return cordon_workspace_save(child, error) &&
-           copy_entry(parent->dir, child->dir, CORDON_NETWORK_FILE, error) &&
+           copy_entry(parent->dir, child->dir, CORDON_NETWORK_FILE, FALSE, error) &&
            cordon_record_add(child->dir, "start",
                              json_pack("{s[] so ss so}", "command", "project",
                                        cordon_json_from_bytes(child->project), "forked_from",
@@ -276,9 +284,9 @@ gboolean cordon_lasting_fork(const CordonWorkspace *workspace, const char *name,
     if (child == NULL)
         return FALSE;
     if (inherit(child, workspace, error) && copy_workspace(workspace, child->dir, error) &&
-        resume(name, lock, error))
+        resume_copy(child, lock, error))
         return cordon_record_add(workspace->dir, "fork", json_pack("{ss}", "name", name), error);
-    cordon_workspace_remove(child, NULL);
+    cordon_workspace_remove(child, CORDON_VERDICT_DROPPED, NULL);
     return FALSE;
 }
 

@@ -13,7 +13,7 @@ gboolean cordon_lasting_snapshot(const CordonWorkspace *workspace, const char *t
 gboolean cordon_lasting_delete_snapshot(const CordonWorkspace *workspace, const char *tag,
                                         GError **error);
 /* Returns: the tags, sorted. */
-GStrv cordon_lasting_list_snapshots(const CordonWorkspace *workspace);
+GStrv cordon_lasting_list_snapshots(const CordonWorkspace *workspace, GError **error);
 /* Leaves it running. */
 gboolean cordon_lasting_rollback(const CordonWorkspace *workspace, const char *tag, GError **error);
 /* Leaves the new workspace running. */

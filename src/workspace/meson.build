@@ -1,8 +1,11 @@
 core_sources += files(
+  'continue-commits.c',
   'continue.c',
+  'conversation.c',
   'control.c',
   'copy.c',
   'cutoff.c',
+  'guest-script.c',
   'lasting.c',
   'layer-receive.c',
   'layer.c',

@@ -75,7 +75,7 @@ static gboolean receive(int stream, const char *const *globs, guint64 limit, int
     for (guint64 total = 0; cordon_wire_record_receive(stream, &storage, &record);) {
         if (record.kind == CORDON_RECORD_END) {
             if (!any)
-                g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND, "none was written");
+                g_set_error(error, CORDON_ERROR, CORDON_ERROR_EMPTY, "none was written");
             return any;
         }
         if (record.kind == CORDON_RECORD_ERROR)
@@ -102,7 +102,8 @@ gboolean cordon_parcel_save(const CordonSession *session, const char *const *glo
                             const char *path, GError **error)
 {
     cordon_autofd int stream = cordon_session_service(session, CORDON_SERVICE_GET, error);
-    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(folder, ".parcel-XXXXXX", NULL);
 
     if (stream < 0)
         return FALSE;
@@ -114,8 +115,8 @@ gboolean cordon_parcel_save(const CordonSession *session, const char *const *glo
         return cordon_fail_errno(error, "cannot create %s", path);
     if ((cordon_write_all(parcel, HEADER, strlen(HEADER)) ||
          cordon_fail_errno(error, "cannot write %s", path)) &&
-        receive(stream, globs, limit, parcel, error) &&
-        (rename(draft, path) == 0 || cordon_fail_errno(error, "cannot replace %s", path)))
+        receive(stream, globs, limit, parcel, error) && cordon_sync_tree(draft, error) &&
+        cordon_move(draft, path, error))
         return TRUE;
     unlink(draft);
     return FALSE;

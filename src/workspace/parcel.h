@@ -8,7 +8,7 @@
 
 /*
  * Replaces the parcel at @path with the regular files that match @globs. If there are none it is
- * left alone, and the code is CORDON_ERROR_NOT_FOUND.
+ * left alone, and the code is CORDON_ERROR_EMPTY.
  */
 gboolean cordon_parcel_save(const CordonSession *session, const char *const *globs, guint64 limit,
                             const char *path, GError **error);

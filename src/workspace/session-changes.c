@@ -3,13 +3,15 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "review/collect.h"
 #include "vm/vm.h"
 #include "wire/protocol.h"
-#include "wire/service.h"
 #include "workspace/control.h"
+#include "workspace/conversation.h"
 #include "workspace/cutoff.h"
+#include "workspace/guest-script.h"
 #include "workspace/record.h"
 
 #include <fcntl.h>
@@ -18,13 +20,9 @@
 #include <unistd.h>
 
 enum {
-    GIT_PATIENCE_FACTOR = 10, /* packing commits is silent for long */
     GLANCE_PATIENCE_S = 3,
-    GLANCE_LIMIT_MS = 10 * 1000,
-    CHUNK = 64 * 1024
+    GLANCE_LIMIT_MS = 10 * 1000
 };
-
-#define MARK_SHOWN "changes/shown"
 
 /* Shared by those who are reading the change set, and exclusive to whoever replaces it. */
 static int lock_changes(const CordonWorkspace *workspace, int operation, GError **error)
@@ -42,66 +40,41 @@ static gboolean can_lock_changes(const CordonWorkspace *workspace, int operation
 }
 
 typedef struct {
-    int from, to;
-    guint64 limit;
-} Copy;
+    CordonGuestScript script;
+    CordonCutoff *cutoff;
+    int stream; /* the cutoff's own hold on the latest one */
+} Guest;
 
-/* Closing the pipe early stops git, so a guest cannot fill the host's disk. */
-static gpointer copy_bounded(gpointer data)
+static void guest_clear(Guest *guest)
 {
-    Copy *copy = data;
-    g_autofree char *buffer = g_malloc(CHUNK);
-    gssize got;
-
-    while ((got = cordon_read_full(copy->from, buffer, CHUNK)) > 0 && (guint64)got <= copy->limit &&
-           cordon_write_all(copy->to, buffer, (gsize)got))
-        copy->limit -= (guint64)got;
-    cordon_close(&copy->from);
-    return got == 0 ? copy : NULL;
+    g_clear_pointer(&guest->cutoff, cordon_cutoff_free);
+    cordon_close(&guest->stream);
 }
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Guest, guest_clear)
 
-/* What bounds the guest's git, which the guest can replace. */
-typedef struct {
-    const CordonSession *session;
-    gint64 deadline;
-    int cancel_fd;
-} GitBounds;
+static int open_stream(gpointer data, GError **error)
+{
+    Guest *guest = data;
+    gint64 left_ms = (guest->script.deadline - g_get_monotonic_time()) / 1000;
+
+    guest_clear(guest);
+    guest->stream = cordon_session_service(guest->script.session, CORDON_SERVICE_COLLECT, error);
+    if (guest->stream < 0)
+        return -1;
+    if (guest->script.deadline < G_MAXINT64)
+        guest->cutoff =
+            cordon_cutoff_new(guest->stream, (int)MAX(left_ms, 1), guest->script.cancel_fd);
+
+    int stream = fcntl(guest->stream, F_DUPFD_CLOEXEC, 0);
+    if (stream < 0)
+        cordon_fail_errno(error, "cannot open a stream to the guest");
+    return stream;
+}
 
 static gboolean run_git(const char *const *args, GBytes *input, int output, guint64 limit,
                         gpointer data, GError **error)
 {
-    const GitBounds *bounds = data;
-    gint64 left_ms = (bounds->deadline - g_get_monotonic_time()) / 1000;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    cordon_autofd int source = -1;
-    CordonExit exit;
-    int through[2];
-
-    g_strv_builder_add(builder, "git");
-    g_strv_builder_addv(builder, (const char **)args);
-    g_auto(GStrv) argv = g_strv_builder_end(builder);
-    if ((input != NULL && (source = cordon_memory_file(g_bytes_get_data(input, NULL),
-                                                       g_bytes_get_size(input))) < 0) ||
-        pipe2(through, O_CLOEXEC) < 0)
-        return cordon_fail_errno(error, "cannot run git in the guest");
-
-    Copy copy = { through[0], output, limit };
-    GThread *copier = g_thread_new("git", copy_bounded, &copy);
-    gint64 patience_ms = (gint64)bounds->session->patience * 1000 * GIT_PATIENCE_FACTOR;
-    CordonExec exec = { .argv = (const char *const *)argv,
-                        .timeout_ms = CLAMP(left_ms, 1, patience_ms),
-                        .cancel_fd = bounds->cancel_fd };
-    gboolean ran = cordon_session_exec(bounds->session, &exec, (int[]){ source, through[1], -1 },
-                                       &exit, error);
-    close(through[1]);
-    gboolean copied = g_thread_join(copier) != NULL;
-
-    if (ran && !copied)
-        return cordon_fail(error, "the output of git %s in the guest is too large to keep",
-                           args[0]);
-    return ran &&
-           (exit.status == 0 ||
-            cordon_fail(error, "git %s in the guest ended with status %d", args[0], exit.status));
+    return cordon_guest_script_run(&((Guest *)data)->script, args, input, output, limit, error);
 }
 
 GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error)
@@ -128,26 +101,26 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
     const CordonWorkspace *workspace = session->workspace;
     g_auto(GStrv) out = cordon_session_out_paths(session->policy, workspace->project, error);
     g_autoptr(CordonBase) base = out != NULL ? cordon_base_load(workspace->dir, error) : NULL;
-    cordon_autofd int stream =
-        base != NULL ? cordon_session_service(session, CORDON_SERVICE_COLLECT, error) : -1;
+    cordon_autofd int caches = base != NULL ? cordon_caches_lock(LOCK_SH, error) : -1;
+    gint64 deadline =
+        limit_ms > 0 ? g_get_monotonic_time() + limit_ms * G_TIME_SPAN_MILLISECOND : G_MAXINT64;
+    g_auto(Guest) guest = { { session, base, deadline, cancel_fd }, .stream = -1 };
 
-    if (stream < 0)
+    if (caches < 0)
         return NULL;
-    g_autoptr(CordonCutoff) cutoff G_GNUC_UNUSED =
-        limit_ms > 0 ? cordon_cutoff_new(stream, limit_ms, cancel_fd) : NULL;
-    GitBounds bounds = { session,
-                         limit_ms > 0 ? g_get_monotonic_time() + limit_ms * G_TIME_SPAN_MILLISECOND
-                                      : G_MAXINT64,
-                         cancel_fd };
-    CordonCollection collection = { .name = workspace->name,
-                                    .project = workspace->project,
-                                    .base = base,
-                                    .out = (const char *const *)out,
-                                    .last = session->sealed,
-                                    .git = run_git,
-                                    .git_data = &bounds };
-    CordonChanges *changes = cordon_collect(&collection, stream, error);
 
+    /* What was cut short for the sake of time must not take the place of a whole set. */
+    const CordonCollection collection = { .name = workspace->name,
+                                          .project = workspace->project,
+                                          .machine = workspace->created,
+                                          .base = base,
+                                          .out = (const char *const *)out,
+                                          .last = session->sealed,
+                                          .whole_only = limit_ms > 0,
+                                          .open = open_stream,
+                                          .git = run_git,
+                                          .data = &guest };
+    CordonChanges *changes = cordon_collect(&collection, error);
     if (changes == NULL)
         cordon_control_explain(session->line, error);
     return changes;
@@ -166,31 +139,104 @@ CordonChanges *cordon_session_collect(const CordonSession *session, GError **err
     return cordon_session_collect_within(session, 0, -1, error);
 }
 
+void cordon_workspace_explain_incomplete(const char *name, GError **error)
+{
+    g_autoptr(GError) cause = error != NULL ? g_steal_pointer(error) : NULL;
+
+    if (cause != NULL)
+        g_set_error(error, CORDON_ERROR, CORDON_ERROR_INCOMPLETE,
+                    "%s. The disk of %s is kept: `cordon diff %s` tries again, and `cordon cp` "
+                    "fetches from it",
+                    cause->message, name, name);
+}
+
 /* Takes @session, which may be NULL after a failure. */
 static gboolean collect_and_leave(CordonSession *taken, GError **error)
 {
     g_autoptr(CordonSession) session = taken;
     g_autoptr(CordonChanges) changes =
         session != NULL ? cordon_session_collect(session, error) : NULL;
+    gboolean whole = changes != NULL &&
+                     (changes->incomplete == NULL || cordon_fail(error, "%s", changes->incomplete));
 
-    return changes != NULL;
+    return session != NULL &&
+           (!session->sealed || cordon_conversation_keep(session, whole ? error : NULL)) && whole;
+}
+
+static gboolean copy_machine(const char *machine, const char *copy, GError **error)
+{
+    return cordon_remove_tree(copy, error) && cordon_make_dir(copy, error) &&
+           cordon_vm_copy_saved(machine, copy, error);
 }
 
 /* Hibernated processes must not run, so they wake in a copy that is then thrown away. */
-static gboolean collect_stopped(const CordonWorkspace *workspace, int lock, GError **error)
+static CordonSession *wake(const CordonWorkspace *workspace, int lock, GError **error)
 {
     g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
     g_autofree char *copy = cordon_workspace_path(workspace, "machine/copy");
-    gboolean saved = cordon_vm_is_saved(machine);
+    CordonSession *session = NULL;
 
-    if (saved && (!cordon_remove_tree(copy, error) || !cordon_make_dir(copy, error) ||
-                  !cordon_vm_copy_saved(machine, copy, error)))
-        return FALSE;
-    if (!saved)
+    if (!cordon_vm_is_saved(machine)) {
         cordon_say("recovering the changes of %s from its disk", workspace->name);
-    return collect_and_leave(
-        cordon_session_start_sealed(workspace->name, lock, saved ? copy : machine, saved, error),
-        error);
+        return cordon_session_start_sealed(workspace->name, lock, machine, FALSE, TRUE, error);
+    }
+    for (int boot = FALSE; session == NULL && boot <= TRUE; boot++) {
+        if (!copy_machine(machine, copy, error))
+            return NULL;
+        session = cordon_session_start_sealed(workspace->name, lock, copy, TRUE, boot,
+                                              boot ? error : NULL);
+    }
+    return session;
+}
+
+CordonSession *cordon_session_visit(const char *name, GError **error)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
+
+    if (workspace == NULL)
+        return NULL;
+
+    CordonWorkspaceState state = cordon_workspace_state(workspace);
+    if (state == CORDON_WORKSPACE_RUNNING || state == CORDON_WORKSPACE_CLOSED)
+        return cordon_session_open(name, error);
+
+    cordon_autofd int lock = cordon_workspace_lock(workspace, error);
+    CordonSession *session = lock >= 0 ? wake(workspace, lock, error) : NULL;
+    if (session != NULL)
+        session->lock = g_steal_fd(&lock);
+    return session;
+}
+
+static gboolean refresh_running(const CordonWorkspace *workspace, GError **error)
+{
+    if (!cordon_workspace_lacks(workspace, CORDON_MARK_RESTORING))
+        return TRUE;
+    if (!can_lock_changes(workspace, LOCK_EX) && can_lock_changes(workspace, LOCK_SH)) {
+        cordon_say("the changes of %s are open in another command, so newer ones are not collected",
+                   workspace->name);
+        return TRUE;
+    }
+    return collect_and_leave(cordon_session_open(workspace->name, error), error);
+}
+
+static gboolean refresh_at_rest(const CordonWorkspace *workspace, GError **error)
+{
+    cordon_autofd int lock = cordon_workspace_lock(workspace, error);
+
+    if (lock < 0)
+        return FALSE;
+    /* Another command may have closed it meanwhile, and booting would then make an empty disk. */
+    if (cordon_workspace_lacks(workspace, CORDON_MARK_USED) ||
+        !cordon_workspace_lacks(workspace, CORDON_MARK_RESTORING))
+        return cordon_workspace_drop_machine(workspace, CORDON_VERDICT_INCOMPLETE, error);
+    if (!collect_and_leave(wake(workspace, lock, error), error)) {
+        cordon_workspace_explain_incomplete(workspace->name, error);
+        return FALSE;
+    }
+    if (workspace->lasting)
+        return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, TRUE, error);
+    cordon_record_add(workspace->dir, "recover", NULL, NULL);
+    return cordon_workspace_drop_machine(workspace, CORDON_VERDICT_COMPLETE, error);
 }
 
 gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
@@ -200,25 +246,9 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
     if (state == CORDON_WORKSPACE_CLOSED || workspace->project == NULL ||
         cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
         return TRUE;
-    if (cordon_workspace_has(workspace, CORDON_MARK_RESTORING))
-        return state == CORDON_WORKSPACE_RUNNING || cordon_workspace_drop_machine(workspace, error);
     cordon_close(&workspace->reading);
-    if (state == CORDON_WORKSPACE_RUNNING && !can_lock_changes(workspace, LOCK_EX) &&
-        can_lock_changes(workspace, LOCK_SH)) {
-        cordon_say("the changes of %s are open in another command, so newer ones are not collected",
-                   workspace->name);
-        return TRUE;
-    }
-    if (state == CORDON_WORKSPACE_RUNNING)
-        return collect_and_leave(cordon_session_open(workspace->name, error), error);
-
-    cordon_autofd int lock = cordon_workspace_lock(workspace, error);
-    if (lock < 0 || !collect_stopped(workspace, lock, error))
-        return FALSE;
-    if (workspace->lasting)
-        return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, TRUE, error);
-    cordon_record_add(workspace->dir, "recover", NULL, NULL);
-    return cordon_workspace_drop_machine(workspace, error);
+    return state == CORDON_WORKSPACE_RUNNING ? refresh_running(workspace, error)
+                                             : refresh_at_rest(workspace, error);
 }
 
 static gboolean hold_changes(CordonWorkspace *workspace, GError **error)
@@ -228,22 +258,38 @@ static gboolean hold_changes(CordonWorkspace *workspace, GError **error)
     return workspace->reading >= 0;
 }
 
+static gboolean refresh_and_hold(CordonWorkspace *workspace, GError **error)
+{
+    gboolean whole = cordon_workspace_refresh(workspace, error);
+
+    return hold_changes(workspace, whole ? error : NULL) && whole;
+}
+
 gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error)
 {
-    return cordon_workspace_refresh(workspace, error) && hold_changes(workspace, error) &&
-           (!cordon_workspace_has_changes(workspace) ||
-            cordon_workspace_mark(workspace, MARK_SHOWN, TRUE, error));
+    gboolean whole = refresh_and_hold(workspace, error);
+
+    return (!cordon_workspace_has_changes(workspace) ||
+            cordon_workspace_mark(workspace, CORDON_MARK_SHOWN, TRUE, whole ? error : NULL)) &&
+           whole;
+}
+
+gboolean cordon_workspace_shown_is_stale(const CordonWorkspace *workspace)
+{
+    CordonWorkspaceState state = cordon_workspace_state(workspace);
+
+    return cordon_workspace_has(workspace, CORDON_MARK_SHOWN) &&
+           !cordon_workspace_has(workspace, CORDON_MARK_COLLECTED) &&
+           (state == CORDON_WORKSPACE_RUNNING || state == CORDON_WORKSPACE_STOPPED);
 }
 
 gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error)
 {
-    if (!cordon_workspace_has(workspace, MARK_SHOWN) ||
-        cordon_workspace_state(workspace) == CORDON_WORKSPACE_INTERRUPTED)
-        return cordon_workspace_refresh(workspace, error) && hold_changes(workspace, error);
-    if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING)
-        cordon_say(
-            "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
-            workspace->name);
+    if (!cordon_workspace_shown_is_stale(workspace))
+        return refresh_and_hold(workspace, error);
+    cordon_say(
+        "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
+        workspace->name);
     return hold_changes(workspace, error);
 }
 
@@ -253,7 +299,7 @@ void cordon_workspace_glance(const CordonWorkspace *workspace)
         return;
     /* Locked first, or a change set could be shown between the look and its replacement. */
     cordon_autofd int lock = lock_changes(workspace, LOCK_EX | LOCK_NB, NULL);
-    if (lock < 0 || cordon_workspace_has(workspace, MARK_SHOWN))
+    if (lock < 0 || !cordon_workspace_lacks(workspace, CORDON_MARK_SHOWN))
         return;
 
     g_autoptr(CordonSession) session = cordon_session_open(workspace->name, NULL);

@@ -10,6 +10,7 @@ struct CordonSession {
     int line;        /* to the supervisor, for as long as the session lasts */
     GPid supervisor; /* if this process started it and must wait for it; else 0 */
     gboolean internal, sealed;
+    int lock;     /* the workspace's, for a visit; else -1 */
     int patience; /* seconds for which a service may be silent */
 };
 
@@ -18,9 +19,10 @@ struct CordonSession {
  * the session, and a @temporary folder is deleted then. @lock is the workspace's.
  */
 CordonSession *cordon_session_start_sealed(const char *name, int lock, const char *folder,
-                                           gboolean temporary, GError **error);
-/* As cordon_session_resume(), for a caller that holds the lock. */
-CordonSession *cordon_session_resume_locked(const char *name, int lock, GError **error);
+                                           gboolean temporary, gboolean boot, GError **error);
+/* Starts a lasting workspace whose lock the caller holds. With @boot, any memory is lost. */
+CordonSession *cordon_session_start_again(const char *name, int lock, gboolean boot,
+                                          GError **error);
 
 /* Returns: the --out paths, relative to @project. */
 GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error);

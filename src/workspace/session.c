@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "project/pack.h"
@@ -16,6 +17,7 @@
 #include "workspace/standby.h"
 
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -31,8 +33,9 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
     g_autoptr(CordonSession) session = g_new(CordonSession, 1);
 
     signal(SIGPIPE, SIG_IGN);
-    *session =
-        (CordonSession){ .workspace = workspace, .line = -1, .patience = SERVICE_PATIENCE_S };
+    *session = (CordonSession){
+        .workspace = workspace, .line = -1, .lock = -1, .patience = SERVICE_PATIENCE_S
+    };
     session->policy = cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
     return session->policy != NULL ? g_steal_pointer(&session) : NULL;
 }
@@ -48,6 +51,7 @@ static void let_go(CordonSession *session)
 void cordon_session_free(CordonSession *session)
 {
     let_go(session);
+    cordon_close(&session->lock);
     g_clear_pointer(&session->policy, cordon_policy_free);
     cordon_workspace_free(session->workspace);
     g_free(session);
@@ -67,6 +71,7 @@ typedef struct {
     const char *folder;   /* NULL for machine/ */
     const char *unwanted; /* to delete, unless the machine gets used */
     gboolean fresh, sealed;
+    gboolean boot; /* from the disk, whether or not there is saved memory */
 } Boot;
 
 /* Returns at once: the machine starts while the caller packs. */
@@ -84,11 +89,11 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
         cordon_control_spawn(workspace, lasting ? -1 : STDERR_FILENO, &session->supervisor, error);
     if (session->line < 0)
         return FALSE;
-    json_t *request =
-        json_pack("{ss sO* so so sb sb sb}", "op", "boot", "machine",
-                  json_object_get(workspace->facts, "machine"), "folder",
-                  cordon_json_from_bytes(folder), "unwanted", cordon_json_from_bytes(how->unwanted),
-                  "fresh", how->fresh, "lasting", lasting, "sealed", how->sealed);
+    json_t *request = json_pack("{ss sO* so so sb sb sb sb}", "op", "boot", "machine",
+                                json_object_get(workspace->facts, "machine"), "folder",
+                                cordon_json_from_bytes(folder), "unwanted",
+                                cordon_json_from_bytes(how->unwanted), "fresh", how->fresh,
+                                "lasting", lasting, "sealed", how->sealed, "boot", how->boot);
     return cordon_control_send(session->line, request, &lock, 1, error);
 }
 
@@ -148,7 +153,8 @@ static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
 
     if (machine == NULL)
         return NULL;
-    return json_pack("{so so so so}", "machine", machine, "policy",
+    return json_pack("{ss? so so so so so}", "agent", spec->agent, "conversation",
+                     cordon_json_from_strv(spec->conversation), "machine", machine, "policy",
                      cordon_policy_to_json(spec->policy), "image_env",
                      cordon_json_from_strv((const char *const *)image->env), "env",
                      cordon_json_from_strv(spec->env));
@@ -165,12 +171,15 @@ static CordonWorkspace *reclaim(const char *name, int *lock, GError **error)
 
     if (workspace == NULL || (*lock = cordon_workspace_lock(workspace, error)) < 0)
         return NULL;
-    if (cordon_workspace_has(workspace, CORDON_MARK_USED)) {
-        cordon_fail(error, "%s still has its machine; run `cordon diff %s` first", name, name);
-        return NULL;
-    }
+    g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
     workspace->created = g_get_real_time();
-    return cordon_workspace_drop_machine(workspace, error) ? g_steal_pointer(&workspace) : NULL;
+
+    /* The mark comes before the guest, which until it is restored would be collected as empty. */
+    return cordon_workspace_drop_machine(workspace, CORDON_VERDICT_INCOMPLETE, error) &&
+                   cordon_make_dir(machine, error) &&
+                   cordon_workspace_mark(workspace, CORDON_MARK_RESTORING, TRUE, error)
+               ? g_steal_pointer(&workspace)
+               : NULL;
 }
 
 static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError **error)
@@ -199,9 +208,10 @@ static gboolean confirm(CordonSession *session, GError **error)
     CordonExit exit;
 
     if (!cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("true") },
-                             (int[]){ -1, -1, -1 }, &exit, error)) {
+                             (int[]){ -1, -1, -1 }, &exit, error) ||
+        !cordon_sync_tree(session->workspace->dir, error)) {
         /* By now its supervisor would outlast the session, which waits for it. */
-        cordon_session_close(session, NULL);
+        json_decref(cordon_session_end(session, NULL, CORDON_VERDICT_DROPPED, NULL));
         return FALSE;
     }
     session->supervisor = 0;
@@ -211,15 +221,17 @@ static gboolean confirm(CordonSession *session, GError **error)
 CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **error)
 {
     cordon_autofd int lock = -1;
-    g_autoptr(json_t) secrets = cordon_secrets_read(spec->policy, error);
+    cordon_autofd int caches = cordon_caches_lock(LOCK_SH, error);
+    g_autoptr(json_t) secrets = caches >= 0 ? cordon_secrets_read(spec->policy, error) : NULL;
     g_autoptr(CordonSession) session =
         secrets != NULL ? session_new(claim(spec, &lock, error), error) : NULL;
 
     if (session == NULL)
         return NULL;
     const CordonWorkspace *workspace = session->workspace;
+    gboolean has_past = is_continued(spec) || cordon_workspace_has_keepsakes(workspace);
     g_autofree char *unwanted =
-        cordon_workspace_path(workspace, is_continued(spec) ? CORDON_MACHINE_DIR : NULL);
+        cordon_workspace_path(workspace, has_past ? CORDON_MACHINE_DIR : NULL);
 
     session->internal = spec->internal;
     if (spec->login != NULL)
@@ -248,7 +260,8 @@ CordonSession *cordon_session_open(const char *name, GError **error)
     return g_steal_pointer(&session);
 }
 
-CordonSession *cordon_session_resume_locked(const char *name, int lock, GError **error)
+CordonSession *cordon_session_start_again(const char *name, int lock, gboolean from_disk,
+                                          GError **error)
 {
     g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
     g_autoptr(json_t) secrets =
@@ -257,7 +270,8 @@ CordonSession *cordon_session_resume_locked(const char *name, int lock, GError *
 
     if (secrets == NULL ||
         !cordon_workspace_mark(session->workspace, CORDON_MARK_COLLECTED, FALSE, error) ||
-        !boot(session, lock, &(Boot){ 0 }, error) || !set_up(session, secrets, &booted, error))
+        !boot(session, lock, &(Boot){ .boot = from_disk }, error) ||
+        !set_up(session, secrets, &booted, error))
         return NULL;
     session->supervisor = 0;
     if (booted)
@@ -268,29 +282,24 @@ CordonSession *cordon_session_resume_locked(const char *name, int lock, GError *
     return g_steal_pointer(&session);
 }
 
-CordonSession *cordon_session_resume(const char *name, GError **error)
-{
-    g_autoptr(CordonWorkspace) workspace = cordon_lasting_load(name, error);
-    cordon_autofd int lock = workspace != NULL ? cordon_workspace_lock(workspace, error) : -1;
-
-    return lock >= 0 ? cordon_session_resume_locked(name, lock, error) : NULL;
-}
-
 CordonSession *cordon_session_start_sealed(const char *name, int lock, const char *folder,
-                                           gboolean temporary, GError **error)
+                                           gboolean temporary, gboolean from_disk, GError **error)
 {
     g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
-    Boot how = { .folder = folder, .unwanted = temporary ? folder : NULL, .sealed = TRUE };
+    Boot how = {
+        .folder = folder, .unwanted = temporary ? folder : NULL, .sealed = TRUE, .boot = from_disk
+    };
 
     if (session == NULL || !boot(session, lock, &how, error) || !set_up(session, NULL, NULL, error))
         return NULL;
     return g_steal_pointer(&session);
 }
 
-json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, GError **error)
+json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, CordonVerdict verdict,
+                           GError **error)
 {
     g_auto(CordonMessage) reply = { 0 };
-    json_t *request = json_pack("{ss}", "op", "close");
+    json_t *request = json_pack("{ss si}", "op", "close", "verdict", verdict);
 
     if (exit != NULL)
         json_object_update_new(request, json_pack("{ss si}", "reason", cordon_end_name(exit->end),
@@ -306,7 +315,7 @@ json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, GErro
 
 gboolean cordon_session_close(CordonSession *session, GError **error)
 {
-    g_autoptr(json_t) status = cordon_session_end(session, NULL, error);
+    g_autoptr(json_t) status = cordon_session_end(session, NULL, CORDON_VERDICT_INCOMPLETE, error);
 
     return status != NULL;
 }

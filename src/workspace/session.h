@@ -22,16 +22,25 @@ typedef struct {
     gboolean internal;          /* cordon's own errand: says nothing, leaves no folder behind */
     const CordonImage *image;   /* with its layers; NULL for what the policy names */
     const char *const *env;     /* NAME=VALUE for every command; stored, so no secrets */
-    json_t *login; /* for the gateway (gateway/protocol.h); NULL if the guest gets none */
+    json_t *login;     /* for the gateway (gateway/protocol.h); NULL if the guest gets none */
+    const char *agent; /* (nullable) whose conversation is to be kept... */
+    const char *const *conversation; /* ...in these globs of the guest's home */
 } CordonSessionSpec;
 
 /* Makes a workspace and starts it. A disposable one dies with this process. */
 CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **error);
 /* Joins a workspace that is running. */
 CordonSession *cordon_session_open(const char *name, GError **error);
-/* Starts a stopped workspace again, from its memory if that can be, else from its disk. */
-CordonSession *cordon_session_resume(const char *name, GError **error);
-/* Ends the machine and deletes its disk. Collect first. */
+/*
+ * Starts a stopped workspace again from its memory. If QEMU will not load that, or with @boot, the
+ * memory is kept as a snapshot and the workspace boots from its disk.
+ */
+CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error);
+
+/* To read its files: joins a running workspace, or starts another's disk with no network. */
+CordonSession *cordon_session_visit(const char *name, GError **error);
+
+/* Ends the machine. Its disk goes only if it never held work, as with an internal session. */
 gboolean cordon_session_close(CordonSession *session, GError **error);
 /* Lets go. A disposable workspace that this session started and did not close is left interrupted.
  */
@@ -72,8 +81,12 @@ typedef struct {
 
 const char *cordon_end_name(CordonEnd end);
 
-/* Closes, recording how the command ended. Returns: the supervisor's last status. */
-json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, GError **error);
+/*
+ * Closes, recording how the command ended. The disk goes or stays by @verdict. Returns: the
+ * supervisor's last status.
+ */
+json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, CordonVerdict verdict,
+                           GError **error);
 
 /*
  * The exec calls return FALSE only when cordon or the machine failed; how the
@@ -113,17 +126,24 @@ CordonChanges *cordon_session_collect_within(const CordonSession *session, int m
 /*
  * Brings changes/ up to date, for commands that are about to read it: collects
  * from a running workspace, and from the disk of a stopped or interrupted one
- * in a VM with no grants. Does nothing for a closed one.
+ * in a VM with no grants. Does nothing for a closed one. It succeeds only if the set is complete,
+ * and an interrupted workspace is then closed.
  */
 gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error);
 
 /*
  * What the user reviews must be what is applied, even while the guest works on. Commands that
  * show changes call the first; apply calls the second, which refreshes only what was not shown.
- * After either, the change set stays as it is until @workspace is freed.
+ * After either, even if it fails, the change set stays as it is until @workspace is freed.
  */
 gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error);
 gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error);
+
+/* Whether the guest may have worked on since the pending set was shown. */
+gboolean cordon_workspace_shown_is_stale(const CordonWorkspace *workspace);
+
+/* Turns the reason why work is still only on the disk of @name into the whole message. */
+void cordon_workspace_explain_incomplete(const char *name, GError **error);
 
 /* For listings: refreshes a running lasting workspace, if that is quick and nobody is reviewing it.
  */

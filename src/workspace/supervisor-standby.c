@@ -107,14 +107,14 @@ void cordon_supervisor_leave_standby(CordonSupervisor *supervisor)
 
     if (standby == NULL)
         return;
-    g_autofree char *facts = cordon_workspace_path(standby->workspace, "workspace.json");
+    g_autofree char *facts = cordon_workspace_path(standby->workspace, CORDON_WORKSPACE_FACTS);
 
     end_rehearsal(standby);
     g_clear_pointer(&supervisor->deadline, cordon_timer_free);
     g_clear_pointer(&supervisor->listener_watch, cordon_watch_free);
     cordon_close(&supervisor->listener);
     /* The lock file stays, or two standbys could each hold one. */
-    cordon_workspace_drop_machine(standby->workspace, NULL);
+    cordon_workspace_drop_machine(standby->workspace, CORDON_VERDICT_INCOMPLETE, NULL);
     unlink(facts);
     cordon_workspace_free(standby->workspace);
     json_decref(standby->need);

@@ -139,20 +139,15 @@ static gboolean start_vm(CordonSupervisor *supervisor, json_t *request, GError *
     };
 
     supervisor->started = cordon_json_bool(request, "fresh") ? CORDON_VM_RESUME : CORDON_VM_BOOT;
-    if (supervisor->started == CORDON_VM_BOOT && cordon_vm_is_saved(supervisor->folder)) {
-        supervisor->vm =
-            cordon_vm_start(&machine, supervisor->folder, CORDON_VM_RESTORE, TRUE, NULL);
-        if (supervisor->vm != NULL) {
-            supervisor->started = CORDON_VM_RESTORE;
-            return TRUE;
-        }
-    }
+    if (supervisor->started == CORDON_VM_BOOT && !cordon_json_bool(request, "boot") &&
+        cordon_vm_is_saved(supervisor->folder))
+        supervisor->started = CORDON_VM_RESTORE;
     supervisor->vm =
         cordon_vm_start(&machine, supervisor->folder, supervisor->started, lasting, error);
     return supervisor->vm != NULL;
 }
 
-/* {"machine", "folder", "fresh", "lasting", "sealed", "unwanted"} and the lock. There is no reply.
+/* {"machine", "folder", "fresh", "boot", "lasting", "sealed", "unwanted"} and the lock. No reply.
  */
 gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GError **error)
 {

@@ -13,6 +13,7 @@ enum {
     QUIESCE_LIMIT_MS = 60 * 1000,
     ORPHAN_LIMIT_MS = 1000,
     SIGNAL_LIMIT_MS = 5000,
+    CLOSE_LIMIT_MS = 20 * 1000,
     LASTING_GRACE_MS = 8 * 1000,      /* for clients to end their commands */
     COLLECT_GRACE_MS = 10 * 60 * 1000 /* for the owner to collect */
 };
@@ -78,6 +79,28 @@ static void copy_and_continue(CordonSupervisor *supervisor, const char *to)
         cordon_supervisor_reply(g_steal_pointer(&supervisor->waiting), json_object());
 }
 
+/* Returns: whether to end. If nobody is there to be asked, the disk is still good. */
+static gboolean hibernate(CordonSupervisor *supervisor)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (cordon_vm_save(supervisor->vm, &error) || supervisor->waiting == NULL ||
+        supervisor->halt != NULL)
+        return TRUE;
+    if (!cordon_vm_continue(supervisor->vm, NULL)) {
+        cordon_supervisor_fail(supervisor, error->message);
+        return FALSE;
+    }
+
+    g_autofree char *why = g_strdup_printf(
+        "%s. %s is still running; `cordon stop --wait 0` ends it without its memory",
+        error->message, supervisor->workspace->name);
+    supervisor->stopping = FALSE;
+    cordon_channel_resume(supervisor->channel, NULL);
+    cordon_supervisor_refuse(g_steal_pointer(&supervisor->waiting), why);
+    return FALSE;
+}
+
 void cordon_supervisor_on_quiesced(void *data)
 {
     CordonSupervisor *supervisor = data;
@@ -85,10 +108,8 @@ void cordon_supervisor_on_quiesced(void *data)
 
     g_clear_pointer(&supervisor->patience, cordon_timer_free);
     if (supervisor->stopping) {
-        /* If this fails the disk is still good, and the reply says that memory was not saved. */
-        if (is_lasting(supervisor))
-            cordon_vm_save(supervisor->vm, NULL);
-        finish_stopping(supervisor);
+        if (!is_lasting(supervisor) || hibernate(supervisor))
+            finish_stopping(supervisor);
         return;
     }
     /* A client that has gone may have been replaced by one that is clearing its folder. */
@@ -137,7 +158,7 @@ gboolean cordon_supervisor_stop(CordonClient *client, CordonMessage *request,
     return TRUE;
 }
 
-/* {"reason", "status"}, for the record. Deletes the machine. */
+/* {"verdict"} on the disk, and {"reason", "status"} for the record. */
 gboolean cordon_supervisor_close(CordonClient *client, CordonMessage *request,
                                  GError **error G_GNUC_UNUSED)
 {
@@ -145,9 +166,13 @@ gboolean cordon_supervisor_close(CordonClient *client, CordonMessage *request,
     const char *reason = cordon_json_string(request->body, "reason");
 
     overtake(supervisor, client);
-    supervisor->drop_machine = TRUE;
+    supervisor->closing = TRUE;
+    supervisor->verdict = (CordonVerdict)cordon_json_int(request->body, "verdict");
     supervisor->status = json_incref(json_object_get(request->body, "status"));
-    cordon_supervisor_end(supervisor, reason != NULL ? reason : "closed");
+    if (supervisor->verdict == CORDON_VERDICT_INCOMPLETE && !supervisor->internal)
+        begin_stopping(supervisor, CLOSE_LIMIT_MS);
+    else
+        cordon_supervisor_end(supervisor, reason != NULL ? reason : "closed");
     return TRUE;
 }
 
@@ -207,10 +232,18 @@ void cordon_supervisor_on_network_end(void *data, unsigned events G_GNUC_UNUSED)
     gboolean budget = FALSE;
     g_autofree char *why = g_strdup(cordon_network_end_reason(supervisor->network, &budget));
 
-    if (budget)
+    if (budget) {
         halt(supervisor, "budget", why);
-    else
+    } else if (!is_lasting(supervisor)) {
         cordon_supervisor_fail(supervisor, why);
+    } else {
+        /* The machine is sound, and the next start brings it a new gateway. */
+        cordon_supervisor_cut_network(supervisor);
+        if (!supervisor->stopping) {
+            supervisor->failure = g_steal_pointer(&why);
+            begin_stopping(supervisor, SIGNAL_LIMIT_MS);
+        }
+    }
 }
 
 static void on_timeout(void *data)

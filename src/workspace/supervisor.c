@@ -224,8 +224,10 @@ static void on_request(void *data, unsigned events G_GNUC_UNUSED)
         return;
     else if (client->supervisor->serving)
         cordon_supervisor_refuse(client, error->message);
-    else
+    else {
+        client->supervisor->failure_code = error->domain == CORDON_ERROR ? error->code : 0;
         cordon_supervisor_fail(client->supervisor, error->message);
+    }
 }
 
 static CordonClient *add_client(CordonSupervisor *supervisor, int fd)
@@ -268,6 +270,16 @@ static void record_end(CordonSupervisor *supervisor)
                       NULL);
 }
 
+/* A disposable machine's disk is never flushed while it runs, and its packs are not either. */
+static void settle_disk(const CordonSupervisor *supervisor)
+{
+    if (supervisor->closing &&
+        cordon_workspace_drop_machine(supervisor->workspace, supervisor->verdict, NULL))
+        return;
+    if (supervisor->used && !supervisor->internal)
+        cordon_sync_file_system(supervisor->workspace->dir, NULL);
+}
+
 /* Clients hear last, when the lock is free and the folder shows how things stand. */
 static void shut_down(CordonSupervisor *supervisor)
 {
@@ -282,8 +294,7 @@ static void shut_down(CordonSupervisor *supervisor)
 
     if (supervisor->serving && !supervisor->sealed)
         record_end(supervisor);
-    if (supervisor->drop_machine)
-        cordon_workspace_drop_machine(supervisor->workspace, NULL);
+    settle_disk(supervisor);
     /* An owner that is still packing into the folder will delete it, once it has heard why. */
     if (supervisor->unwanted != NULL && (supervisor->serving || supervisor->owner == NULL))
         cordon_remove_tree(supervisor->unwanted, NULL);
@@ -293,10 +304,12 @@ static void shut_down(CordonSupervisor *supervisor)
     if (supervisor->failure == NULL)
         cordon_supervisor_reply(g_steal_pointer(&supervisor->waiting), json_incref(status));
     json_decref(status);
+    const char *why =
+        supervisor->failure != NULL ? supervisor->failure : "the workspace was stopped";
     for (guint i = 0; i < supervisor->clients->len; i++)
-        cordon_supervisor_refuse(supervisor->clients->pdata[i], supervisor->failure != NULL
-                                                                    ? supervisor->failure
-                                                                    : "the workspace was stopped");
+        cordon_supervisor_reply(supervisor->clients->pdata[i],
+                                json_pack("{so si}", "error", cordon_json_from_bytes(why), "code",
+                                          supervisor->failure_code));
 }
 
 static void raise_descriptor_limit(void)

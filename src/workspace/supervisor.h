@@ -54,8 +54,10 @@ struct CordonSupervisor {
     /* Set once, when it is time to exit. */
     const char *ended;
     char *failure;
-    json_t *status; /* the command's, for the record */
-    gboolean drop_machine;
+    int failure_code;
+    json_t *status;        /* the command's, for the record */
+    CordonVerdict verdict; /* on the disk, from the owner */
+    gboolean closing;
 };
 
 /* Returns FALSE to have @error sent; else it has replied, or will through supervisor->waiting. */

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/paths.h"
 #include "project/base-store.h"
 #include "project/watch.h"
 #include "review/merge.h"
@@ -21,7 +22,7 @@
 
 #define BATCH 128             /* paths whose three versions are held at once */
 #define BATCH_SIZE (32 << 20) /* or fewer, once the host's versions come to this */
-#define COPY_MAX (64 << 20)
+
 #define MERGE_SIZE_MAX (1 << 20) /* how far the guest's version may outgrow the others */
 
 struct CordonSync {
@@ -179,25 +180,12 @@ static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
     return stream >= 0 && cordon_put_end(stream, error) && cordon_base_save(pass->base, error);
 }
 
-/*
- * The user's editor may be writing the file. A mapping would fault when it is cut short, and could
- * give the base newer bytes than the guest got: the edit would come back as the guest's undoing it.
- */
 static gboolean read_host(int root, const char *path, CordonContent *content, GError **error)
 {
     if (!cordon_worktree_read(root, path, content, error))
         return FALSE;
     if (content->bytes == NULL)
         content->mode = 0;
-    if (!S_ISREG(content->mode) || size_of(content) > COPY_MAX)
-        return TRUE;
-    GBytes *copy = cordon_read_beneath(root, path, COPY_MAX);
-
-    /* If it has been removed meanwhile, the mapping is of a file that nobody writes. */
-    if (copy != NULL) {
-        g_bytes_unref(content->bytes);
-        content->bytes = copy;
-    }
     return TRUE;
 }
 
@@ -287,7 +275,8 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
     const CordonWorkspace *workspace = cordon_session_workspace(sync->session);
     g_autofree char *lock_file = cordon_workspace_path(workspace, "collect.lock");
     cordon_autofd int lock = cordon_lock(lock_file, LOCK_EX, error);
-    g_autoptr(CordonBase) base = lock >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
+    cordon_autofd int caches = lock >= 0 ? cordon_caches_lock(LOCK_SH, error) : -1;
+    g_autoptr(CordonBase) base = caches >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
     g_autoptr(CordonSynced) synced = g_new(CordonSynced, 1);
     Pass pass = { sync, base, synced, NULL };
 

@@ -141,9 +141,11 @@ GHashTable *cordon_get_written(const CordonSession *session, GError **error)
         if (record.kind == CORDON_RECORD_END)
             return g_steal_pointer(&written);
         if (record.kind != CORDON_RECORD_REMOVE && record.kind != CORDON_RECORD_COMMITS)
-            g_hash_table_insert(
-                written, g_strdup(record.path),
-                GINT_TO_POINTER(record.kind == CORDON_RECORD_SKIPPED ? S_IFDIR : S_IFREG));
+            g_hash_table_insert(written, g_strdup(record.path),
+                                GINT_TO_POINTER(record.kind == CORDON_RECORD_SKIPPED ||
+                                                        record.kind == CORDON_RECORD_FOLDER
+                                                    ? S_IFDIR
+                                                    : S_IFREG));
     }
     return NULL;
 }

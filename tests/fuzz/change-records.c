@@ -41,7 +41,7 @@ static void round_trip(CordonChanges *changes)
     g_assert_no_error(error);
     fake_assert_contained(&fake);
     if (applied->applied->len > 0)
-        g_free(cordon_undo(fake.project, &error));
+        g_free(cordon_undo(fake.project, NULL, &error));
     g_assert_no_error(error);
 }
 

@@ -49,7 +49,7 @@ static void apply_all(CordonChanges *changes)
 
 static void undo(void)
 {
-    g_autofree char *name = cordon_undo(fake.project, NULL);
+    g_autofree char *name = cordon_undo(fake.project, NULL, NULL);
 
     g_assert_cmpstr(name, ==, FAKE_NAME);
 }
@@ -79,8 +79,9 @@ static void test_impossible_records_are_refused(void)
         { "beneath a file or link", { FILE_AT("out/victim"), END } },
         { "twice", { FILE_AT("x"), LINK_AT("x", "a"), END } },
         { "link to nothing", { LINK_AT("x", ""), END } },
-        { "neither file nor link", { MARK(HARDLINK, "x"), END } },
-        { "neither file nor link", { MARK(FOLDER, "x"), END } },
+        { "no file, link or folder", { MARK(HARDLINK, "x"), END } },
+        { "beneath a file or link", { MARK(FOLDER, "out/x"), END } },
+        { "not plainly", { MARK(COMMITS, "../outside"), END } },
         { "cannot read", { { .kind = 99, .path = "device" }, END } },
         { "cannot read", { FILE_AT("x") } },
         { "cannot read", { FILE_AT("x"), END, FILE_AT("x", .size = 100) } },
@@ -155,7 +156,8 @@ static void test_forbidden_paths_stay_behind(void)
                                       { 0 } },
                 NULL);
 
-    g_assert_cmpuint(changes->n_left_behind, ==, 11);
+    g_assert_cmpuint(changes->left_behind->len, ==, 8);
+    g_assert_nonnull(strstr(changes->incomplete, "huge is larger than 4 GiB"));
     g_assert_cmpuint(changes->files->len, ==, 1);
     apply_all(changes);
     g_assert_cmpuint(mode_of("git"), ==, S_IFREG | 0755);
@@ -272,7 +274,7 @@ static void test_power_cut_is_rolled_back(void)
 
     apply_all(changes);
     fake_write(fake.project, "a", "");
-    g_assert_null(cordon_undo(fake.project, NULL));
+    g_assert_null(cordon_undo(fake.project, NULL, NULL));
     g_assert_cmpint(rename(done, active), ==, 0);
     g_assert_true(cordon_apply_recover(NULL));
     g_assert_true(g_file_get_contents(file, &text, NULL, NULL));

@@ -3,7 +3,7 @@
  * a path holds one of its two versions. Removals go first, which lets a file and a folder trade
  * places. As in git, a folder is removed with its last file.
  */
-#include "review/steps.h"
+#include "review/writes.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -27,22 +27,22 @@ typedef enum {
 
 static void step_clear(gpointer data)
 {
-    g_free(((CordonStep *)data)->path);
+    g_free(((CordonWrite *)data)->path);
 }
 
-CordonSteps *cordon_steps_new(const char *folder)
+CordonWrites *cordon_writes_new(const char *folder)
 {
-    CordonSteps *steps = g_new(CordonSteps, 1);
+    CordonWrites *steps = g_new(CordonWrites, 1);
 
     steps->folder = g_strdup(folder);
     steps->temporary = g_strdup_printf(".cordon-%08x%08x", g_random_int(), g_random_int());
-    steps->steps = g_array_new(FALSE, FALSE, sizeof(CordonStep));
+    steps->steps = g_array_new(FALSE, FALSE, sizeof(CordonWrite));
     steps->parents = cordon_change_path_table(NULL);
     g_array_set_clear_func(steps->steps, step_clear);
     return steps;
 }
 
-void cordon_steps_free(CordonSteps *steps)
+void cordon_writes_free(CordonWrites *steps)
 {
     g_free(steps->folder);
     g_free(steps->temporary);
@@ -51,21 +51,21 @@ void cordon_steps_free(CordonSteps *steps)
     g_free(steps);
 }
 
-static const CordonStep *step_at(const CordonSteps *steps, guint i)
+static const CordonWrite *step_at(const CordonWrites *steps, guint i)
 {
-    return &g_array_index(steps->steps, CordonStep, i);
+    return &g_array_index(steps->steps, CordonWrite, i);
 }
 
-static char *content_file(const CordonSteps *steps, guint i, CordonSide side)
+static char *content_file(const CordonWrites *steps, guint i, CordonSide side)
 {
     return g_strdup_printf("%s/%s/%u", steps->folder, side == CORDON_OLD ? "old" : "new", i);
 }
 
-gboolean cordon_steps_add(CordonSteps *steps, int root, const char *path,
-                          const CordonContent *before, const CordonContent *after, GError **error)
+gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
+                           const CordonContent *before, const CordonContent *after, GError **error)
 {
     const CordonContent *sides[] = { before, after };
-    CordonStep step = { g_strdup(path), { before->mode, after->mode } };
+    CordonWrite step = { g_strdup(path), { before->mode, after->mode } };
     g_autofree char *above = g_strdup(path);
 
     g_array_append_val(steps->steps, step);
@@ -83,8 +83,8 @@ gboolean cordon_steps_add(CordonSteps *steps, int root, const char *path,
     return TRUE;
 }
 
-static gboolean load_side(const CordonSteps *steps, guint i, CordonSide side,
-                          CordonContent *content, GError **error)
+gboolean cordon_writes_read(const CordonWrites *steps, guint i, CordonSide side,
+                            CordonContent *content, GError **error)
 {
     g_autofree char *file = content_file(steps, i, side);
 
@@ -92,7 +92,7 @@ static gboolean load_side(const CordonSteps *steps, guint i, CordonSide side,
     return content->mode == 0 || (content->bytes = cordon_content_map(file, error)) != NULL;
 }
 
-static gboolean locate(const CordonSteps *steps, guint i, int root, CordonSide toward,
+static gboolean locate(const CordonWrites *steps, guint i, int root, CordonSide toward,
                        Position *position, GError **error)
 {
     g_auto(CordonContent) now = { 0 };
@@ -100,14 +100,17 @@ static gboolean locate(const CordonSteps *steps, guint i, int root, CordonSide t
     g_auto(CordonContent) source = { 0 };
 
     if (!cordon_worktree_read(root, step_at(steps, i)->path, &now, error) ||
-        !load_side(steps, i, toward, &target, error) ||
-        !load_side(steps, i, !toward, &source, error))
+        !cordon_writes_read(steps, i, toward, &target, error) ||
+        !cordon_writes_read(steps, i, !toward, &source, error))
         return FALSE;
-    if (S_ISDIR(now.mode))
+    /* A file and an empty folder cannot trade places in one call, so there is a moment with
+     * neither. */
+    gboolean with_folder = S_ISDIR(target.mode) || S_ISDIR(source.mode);
+    if (S_ISDIR(now.mode) && !with_folder)
         now.mode = 0;
     if (cordon_content_equal(&now, &target))
         *position = AT_TARGET;
-    else if (cordon_content_equal(&now, &source))
+    else if (cordon_content_equal(&now, &source) || (with_folder && now.mode == 0))
         *position = AT_SOURCE;
     else
         *position = S_ISREG(now.mode) && g_bytes_get_size(now.bytes) == 0 ? EMPTIED : EDITED;
@@ -142,7 +145,7 @@ static gboolean remove_empty_folders(int root, const char *path)
     return remove_path(root, path, AT_REMOVEDIR) == 0;
 }
 
-static void prune_above(const CordonSteps *steps, int root, const char *path, CordonSide toward)
+static void prune_above(const CordonWrites *steps, int root, const char *path, CordonSide toward)
 {
     g_autofree char *above = g_strdup(path);
 
@@ -165,7 +168,7 @@ static gboolean adopt(int folder, const char *name)
              errno == EPERM || errno == EINVAL));
 }
 
-static int make_folder(const CordonSteps *steps, int root, const char *path)
+static int make_folder(const CordonWrites *steps, int root, const char *path)
 {
     int folder = cordon_worktree_folder(root, path);
     if (folder >= 0 || errno != ENOENT || *path == '\0')
@@ -199,15 +202,22 @@ static gboolean create(int folder, const char *name, const CordonContent *conten
            fchmod(fd, content->mode & 07777) == 0;
 }
 
-static gboolean write_step(const CordonSteps *steps, guint i, int root, CordonSide toward,
+static gboolean write_step(const CordonWrites *steps, guint i, int root, CordonSide toward,
                            GError **error)
 {
     const char *path = step_at(steps, i)->path;
     g_autofree char *parent = cordon_change_path_parent(path);
     g_auto(CordonContent) content = { 0 };
 
-    if (!load_side(steps, i, toward, &content, error))
+    if (!cordon_writes_read(steps, i, toward, &content, error))
         return FALSE;
+    if (S_ISDIR(content.mode)) {
+        cordon_autofd int made = remove_path(root, path, 0) == 0 || errno == ENOENT
+                                     ? make_folder(steps, root, path)
+                                     : -1;
+
+        return made >= 0 || cordon_worktree_fail(error, "make the folder", path);
+    }
     if (S_ISDIR(cordon_worktree_mode(root, path)) && !remove_empty_folders(root, path))
         return cordon_worktree_fail(error, "replace the folder", path);
 
@@ -218,10 +228,10 @@ static gboolean write_step(const CordonSteps *steps, guint i, int root, CordonSi
     return TRUE;
 }
 
-static gboolean play_step(const CordonSteps *steps, guint i, int root, CordonSide toward,
+static gboolean play_step(const CordonWrites *steps, guint i, int root, CordonSide toward,
                           GError **error)
 {
-    const CordonStep *step = step_at(steps, i);
+    const CordonWrite *step = step_at(steps, i);
     Position position;
 
     if (!locate(steps, i, root, toward, &position, error))
@@ -234,13 +244,16 @@ static gboolean play_step(const CordonSteps *steps, guint i, int root, CordonSid
     }
     if (step->mode[toward] != 0)
         return position == AT_TARGET || write_step(steps, i, root, toward, error);
-    if (position == AT_SOURCE && remove_path(root, step->path, 0) != 0)
+    /* A folder that has been put to use since is left, and prune_above() stops at it. */
+    if (S_ISDIR(step->mode[!toward]))
+        remove_path(root, step->path, AT_REMOVEDIR);
+    else if (position == AT_SOURCE && remove_path(root, step->path, 0) != 0)
         return cordon_worktree_fail(error, "remove", step->path);
     prune_above(steps, root, step->path, toward);
     return TRUE;
 }
 
-gboolean cordon_steps_play(const CordonSteps *steps, int root, CordonSide toward, GError **error)
+gboolean cordon_writes_play(const CordonWrites *steps, int root, CordonSide toward, GError **error)
 {
     for (guint i = 0; toward == CORDON_OLD && i < steps->steps->len; i++) {
         g_autofree char *parent = cordon_change_path_parent(step_at(steps, i)->path);
@@ -256,7 +269,7 @@ gboolean cordon_steps_play(const CordonSteps *steps, int root, CordonSide toward
     return TRUE;
 }
 
-GPtrArray *cordon_steps_find_edited(const CordonSteps *steps, int root, GError **error)
+GPtrArray *cordon_writes_find_edited(const CordonWrites *steps, int root, GError **error)
 {
     g_autoptr(GPtrArray) edited = g_ptr_array_new();
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
@@ -266,7 +279,7 @@ GPtrArray *cordon_steps_find_edited(const CordonSteps *steps, int root, GError *
             g_hash_table_add(vanishing, step_at(steps, i)->path);
     }
     for (guint i = 0; i < steps->steps->len; i++) {
-        const CordonStep *step = step_at(steps, i);
+        const CordonWrite *step = step_at(steps, i);
         Position position;
 
         if (!locate(steps, i, root, CORDON_OLD, &position, error))
@@ -278,14 +291,14 @@ GPtrArray *cordon_steps_find_edited(const CordonSteps *steps, int root, GError *
     return g_steal_pointer(&edited);
 }
 
-json_t *cordon_steps_to_json(const CordonSteps *steps)
+json_t *cordon_writes_to_json(const CordonWrites *steps)
 {
     json_t *files = json_array(), *parents = json_array();
     GHashTableIter iter;
     gpointer path, mode;
 
     for (guint i = 0; i < steps->steps->len; i++) {
-        const CordonStep *step = step_at(steps, i);
+        const CordonWrite *step = step_at(steps, i);
         json_array_append_new(files, json_pack("[o, i, i]", cordon_json_from_bytes(step->path),
                                                step->mode[CORDON_OLD], step->mode[CORDON_NEW]));
     }
@@ -302,9 +315,9 @@ static guint32 mode_at(const json_t *array, gsize i)
     return (guint32)json_integer_value(json_array_get(array, i));
 }
 
-CordonSteps *cordon_steps_from_json(const json_t *json, const char *folder, GError **error)
+CordonWrites *cordon_writes_from_json(const json_t *json, const char *folder, GError **error)
 {
-    g_autoptr(CordonSteps) steps = cordon_steps_new(folder);
+    g_autoptr(CordonWrites) steps = cordon_writes_new(folder);
     const char *temporary = cordon_json_string(json, "temporary");
     gboolean ok = temporary != NULL;
     const json_t *entry;
@@ -313,8 +326,8 @@ CordonSteps *cordon_steps_from_json(const json_t *json, const char *folder, GErr
     g_free(steps->temporary);
     steps->temporary = g_strdup(temporary);
     json_array_foreach (json_object_get(json, "files"), i, entry) {
-        CordonStep step = { cordon_json_to_bytes(json_array_get(entry, 0)),
-                            { mode_at(entry, 1), mode_at(entry, 2) } };
+        CordonWrite step = { cordon_json_to_bytes(json_array_get(entry, 0)),
+                             { mode_at(entry, 1), mode_at(entry, 2) } };
 
         g_array_append_val(steps->steps, step);
         ok &= step.path != NULL && cordon_change_path_check(step.path, NULL);

@@ -1,0 +1,10 @@
+/* Bringing the work in one of a guest's repositories into a change set. */
+#pragma once
+
+#include "review/guest-git.h"
+
+/*
+ * Takes the tips of @from. Those that the host can check become tips of @changes; those that it has
+ * no repository for are appended to the file @series; any other makes @changes incomplete.
+ */
+void cordon_fetch(CordonChanges *changes, CordonGuestRepository *from, const char *series);

@@ -1,0 +1,13 @@
+/* Texts as sets of lines, to tell whose lines are still in a file. */
+#pragma once
+
+#include <glib.h>
+
+/* Whether the two differ only in carriage returns before their newlines. */
+gboolean cordon_lines_equal(GBytes *a, GBytes *b);
+
+/*
+ * Whether @own has lines that @committed lacks and that were in @given, and @now has none of them,
+ * nor a close likeness of one. White space does not count. Binary files have no lines.
+ */
+gboolean cordon_lines_all_lost(GBytes *committed, GBytes *own, GBytes *given, GBytes *now);

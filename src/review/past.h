@@ -1,0 +1,14 @@
+/* What the applies that can still be undone have written to a project. */
+#pragma once
+
+#include "review/worktree.h"
+
+typedef struct CordonPast CordonPast;
+
+/* A journal that cannot be read is passed over. */
+CordonPast *cordon_past_load(const char *project);
+void cordon_past_free(CordonPast *past);
+
+/* Returns: what was at @path before those applies made it @now; @now itself if none did. */
+CordonContent cordon_past_unwind(const CordonPast *past, const char *path,
+                                 const CordonContent *now);
