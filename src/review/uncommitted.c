@@ -264,6 +264,13 @@ static gboolean judge(Inspection *inspection, const File *file, const char **ver
 
     if (given == NULL)
         return FALSE;
+
+    /* What the user has edited since the guest got the file is merged, or is a conflict. */
+    const CordonContent old = { file->change->mode[CORDON_OLD],
+                                file->change->mode[CORDON_OLD] != 0 ? given : NULL };
+    if (!cordon_content_equal(&old, &file->host) &&
+        (file->new.bytes == NULL || is_version(file, &old, head)))
+        return TRUE;
     if (file->new.bytes != NULL) {
         if (reverts(file, head, given) || reverts(file, index, given))
             *verdict = REVERTS;
