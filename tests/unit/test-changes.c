@@ -205,8 +205,9 @@ static char *new_repository(const char *name)
 
     fake_write(project, "README", "");
 
-    g_autoptr(GBytes) output = cordon_git(&(CordonGit){ .git_dir = git_dir, .work_tree = project },
-                                          CORDON_STRV("init", "-q"), NULL, NULL);
+    g_autoptr(GBytes) output =
+        cordon_git(&(CordonGit){ .git_dir = git_dir, .work_tree = project, .ours = TRUE },
+                   CORDON_STRV("init", "-q"), NULL, NULL);
     g_assert_nonnull(output);
     return project;
 }

@@ -117,7 +117,7 @@ static void test_lists_agree_with_git(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *git_dir = g_build_filename(folder, ".git", NULL);
-    const CordonGit git = { .git_dir = git_dir, .work_tree = folder };
+    const CordonGit git = { .git_dir = git_dir, .work_tree = folder, .ours = TRUE };
     g_autoptr(GBytes) made = cordon_git(&git, CORDON_STRV("init", "-q"), NULL, NULL);
     guint ignored = 0;
 
