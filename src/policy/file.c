@@ -273,6 +273,18 @@ static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYa
                      error);
 }
 
+/* Indented too far, it would be a variable, or part of steps that are skipped until trusted. */
+static gboolean check_indent(const CordonYaml *value, GError **error)
+{
+    const CordonYaml *hide = cordon_yaml_get(value, "hide"), *deny = cordon_yaml_get(value, "deny");
+    const CordonYaml *lost = hide ? hide : deny;
+
+    if (!lost || !g_strv_contains(CORDON_STRV("env", "setup", "prepare"), value->key->text))
+        return TRUE;
+    return cordon_yaml_fail(lost->key, error, "%s is indented under %s; line the two up",
+                            lost->key->text, value->key->text);
+}
+
 static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)
 {
     const CordonYaml *version = cordon_yaml_get(map, "version");
@@ -340,7 +352,9 @@ gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, C
         const CordonYaml *value = map->items->pdata[i];
         const CordonSetting *setting = cordon_setting_find(value->key->text);
 
-        if (setting)
+        if (!check_indent(value, error))
+            ok = FALSE;
+        else if (setting)
             ok = apply_setting(&reading, setting, value, error);
         else if (g_str_equal(value->key->text, "setup"))
             ok = apply_steps(&reading, &policy->setup, value, error);

@@ -56,6 +56,13 @@ static gboolean has_braces(const char *pattern)
     return open != NULL && (open == pattern || open[-1] != '\\') && strchr(open, ',') != NULL;
 }
 
+static gboolean has_open_bracket(const char *pattern)
+{
+    const char *open = strrchr(pattern, '[');
+
+    return open != NULL && (open == pattern || open[-1] != '\\') && strchr(open, ']') == NULL;
+}
+
 const char *cordon_slip_find(const char *pattern)
 {
     g_autofree char *framed = g_strconcat("/", pattern, "/", NULL);
@@ -72,6 +79,8 @@ const char *cordon_slip_find(const char *pattern)
         return "hide has no exceptions; name only what is to stay out";
     if (has_braces(pattern))
         return "braces are not expanded; give each pattern an entry of its own";
+    if (has_open_bracket(pattern))
+        return "a [ is not closed; close it, or write \\[ for one in a name";
     if (starts_with_any(pattern, CORDON_STRV("- ", "* ", "\u2022", "\u2013", "\u2014")))
         return "the bullet is part of the pattern; remove it, or write a YAML list";
     if (strstr(pattern, " # ") != NULL)

@@ -373,7 +373,7 @@ gboolean cordon_hide_check_contents(CordonPolicy *policy, const CordonContents *
         return FALSE;
     if (idle->len > 0) {
         g_autofree char *list = g_strjoinv(", ", (char **)idle->pdata);
-        g_autofree char *line = g_strconcat("no file here to hide for ", list, NULL);
+        g_autofree char *line = g_strconcat("hide matches no file here: ", list, NULL);
 
         g_ptr_array_add(policy->notices, cordon_text_escape(line));
     }

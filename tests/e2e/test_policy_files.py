@@ -136,6 +136,7 @@ def test_untrusted_drops_standing_grants_and_keeps_limits(cordon):
         ("deny: a.test/x,b.test", "an entry of its own"),
         ("deny:\n  a.test\n  b.test", 'start each with "- "'),
         ("deny: \u201ca.test\u201d", "not a host name"),
+        ("env:\n  A: b\n  hide: c", ":3:3: hide is indented under env"),
         ("deny: '@npm'", "name the hosts"),
         ("hide:\n  - a\n    - b", ":2:5: the next line continues this value"),
         ("hide:\n  -\u00a0a", "no-break space"),

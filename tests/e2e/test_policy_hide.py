@@ -43,6 +43,7 @@ SLIPS = {
     "\u201cnotes.txt\u201d": "the quotes",
     "[\u2018notes.txt\u2019]": "the quotes",
     "'*.{txt,db}'": "braces",
+    "notes.[a-z": "not closed",
     "^notes": "regular expressions",
     "['*.txt', '!notes.txt']": "no exceptions",
     "$HOME/project/notes.txt": "variables",
@@ -85,7 +86,7 @@ def test_a_file_that_the_project_lacks_stops_nothing(cordon):
     cordon.configure("hide: [Tax Docs/, 'Smith, Ann.pdf', ~/other/notes.txt, '*.kdbx', /tmp, /var]")
     assert cordon("plan").stderr == ""
     cordon.write({"cordon.yaml": "hide: [customers/, .env]", ".env.example": ""})
-    assert "no file here to hide for customers/, .env\n" in cordon("plan").stderr
+    assert "hide matches no file here: customers/, .env\n" in cordon("plan").stderr
 
 
 def test_what_is_meant_plainly_is_hidden(cordon):
