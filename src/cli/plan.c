@@ -36,9 +36,8 @@ static int run(const CordonArgs *args, GError **error)
     g_autofree char *agent = NULL;
     g_autoptr(CordonPolicy) policy = root ? load_policy(args, root, &agent, error) : NULL;
     g_autoptr(CordonContents) contents = policy ? cordon_contents_new(root, policy, error) : NULL;
-    g_autoptr(CordonGlobs) credentials = contents ? cordon_credentials_load(error) : NULL;
 
-    if (credentials == NULL || !cordon_hide_check_contents(policy, contents, error))
+    if (contents == NULL || !cordon_hide_check_contents(policy, contents, error))
         return -1;
     g_autoptr(GPtrArray) notices = cordon_contents_notices(contents);
     gboolean has_files = contents->project->entries->len > 1 || policy->ro->len > 0;
@@ -47,7 +46,7 @@ static int run(const CordonArgs *args, GError **error)
     for (guint i = 0; i < notices->len; i++)
         cordon_say("%s", (const char *)notices->pdata[i]);
     if (cordon_args_has(args, "json")) {
-        g_autoptr(json_t) plan = cordon_contents_plan_json(contents, credentials);
+        g_autoptr(json_t) plan = cordon_contents_plan_json(contents);
 
         json_object_update_new(plan, cordon_policy_plan_json(policy, has_files));
         if (agent)
@@ -55,8 +54,7 @@ static int run(const CordonArgs *args, GError **error)
         cordon_json_print(plan);
         return 0;
     }
-    g_autofree char *files =
-        cordon_contents_plan_text(contents, credentials, cordon_args_has(args, "all"));
+    g_autofree char *files = cordon_contents_plan_text(contents, cordon_args_has(args, "all"));
     g_autofree char *grants = cordon_policy_plan_text(policy, has_files);
 
     printf("%s%s%s", files, grants, agent ? agent : "");

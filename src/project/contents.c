@@ -1,15 +1,18 @@
 #include "project/contents.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "project/history.h"
+#include "project/copies.h"
+#include "project/ledger.h"
 
 #define NAMES_IN_A_LINE 5
 
@@ -87,9 +90,50 @@ static gboolean adopt(CordonContents *contents, GHashTable *from, GHashTable *to
 
     copy->path = copy->name + (entry->path - entry->name);
     copy->tracked = FALSE;
+    copy->checkout = cordon_inventory_checkout(contents->project, 0);
     g_ptr_array_add(contents->project->entries, copy);
     g_hash_table_insert(to, (char *)copy->path, copy);
     return TRUE;
+}
+
+/* What the user's own work tree keeps secret stays so, though the commit tracks it. */
+static void withhold_as_host(CordonContents *contents)
+{
+    const CordonInventory *host = contents->host;
+    g_autoptr(GHashTable) secrets = g_hash_table_new(cordon_hash_string, g_str_equal);
+    const CordonLeftOut *out;
+
+    for (guint i = 0; i < host->left_out->len; i++) {
+        out = host->left_out->pdata[i];
+        if (cordon_left_out_is_secret(out))
+            g_hash_table_insert(secrets, (char *)out->path, (gpointer)out);
+    }
+    for (guint i = 0; i < contents->project->entries->len; i++) {
+        CordonEntry *entry = contents->project->entries->pdata[i];
+
+        if (S_ISDIR(entry->stamp.mode))
+            continue;
+        /* Only an encrypted file is one-way here, and what --include means is the host's copy. */
+        if (cordon_inventory_includes(host, entry->path))
+            entry->withheld = entry->one_way;
+        else if ((out = g_hash_table_lookup(secrets, entry->path)) != NULL)
+            cordon_inventory_withhold(contents->project, entry, out->reason, out->detail);
+        else if (!cordon_checkout_is_committed(cordon_inventory_checkout(host, 0), entry->path) &&
+                 cordon_credentials_match(host->credentials, entry->path, FALSE))
+            cordon_inventory_withhold(contents->project, entry, CORDON_OUT_CREDENTIAL,
+                                      "looks like a credential, and your HEAD does not have it");
+    }
+    cordon_inventory_sweep(contents->project);
+}
+
+/* Returns: the set of the inventory's left-out paths. */
+static GHashTable *left_out_paths(const CordonInventory *inventory)
+{
+    GHashTable *paths = g_hash_table_new(cordon_hash_string, g_str_equal);
+
+    for (guint i = 0; i < inventory->left_out->len; i++)
+        g_hash_table_add(paths, ((CordonLeftOut *)inventory->left_out->pdata[i])->path);
+    return paths;
 }
 
 /* A commit has no --include paths, so those, and the list of what stays out, are the host's. */
@@ -97,7 +141,8 @@ static void merge_host(CordonContents *contents)
 {
     g_autoptr(GHashTable) from = cordon_inventory_by_path(contents->host);
     g_autoptr(GHashTable) to = cordon_inventory_by_path(contents->project);
-    GPtrArray *left_out = contents->host->left_out;
+    g_autoptr(GHashTable) listed = left_out_paths(contents->project);
+    const GPtrArray *left_out = contents->host->left_out;
 
     for (guint i = 0; i < contents->host->entries->len; i++) {
         const CordonEntry *entry = contents->host->entries->pdata[i];
@@ -105,11 +150,12 @@ static void merge_host(CordonContents *contents)
         if (entry->one_way)
             adopt(contents, from, to, entry->path);
     }
-    for (guint i = left_out->len; i-- > 0;) {
+    for (guint i = 0; i < left_out->len; i++) {
         const CordonLeftOut *out = left_out->pdata[i];
 
-        if (!g_hash_table_contains(to, out->path))
-            g_ptr_array_add(contents->project->left_out, g_ptr_array_steal_index_fast(left_out, i));
+        if (!g_hash_table_contains(to, out->path) && !g_hash_table_contains(listed, out->path))
+            g_ptr_array_add(contents->project->left_out,
+                            cordon_left_out_new(out->path, out->folder, out->reason, out->detail));
     }
 }
 
@@ -127,9 +173,12 @@ static gboolean start_from(CordonContents *contents, const CordonPolicy *policy,
     if (tree == NULL)
         return FALSE;
     contents->host = contents->project;
-    contents->project = cordon_inventory_new(tree, "project", contents->host->hide, NULL, error);
+    contents->project =
+        cordon_inventory_new(tree, "project", contents->host->hide, contents->host->include, error);
     if (contents->project == NULL)
         return FALSE;
+    withhold_as_host(contents);
+    cordon_copies_hide(contents->host, contents->project);
     merge_host(contents);
     return cordon_history_attach(history, contents->project,
                                  cordon_inventory_checkout(contents->project, 0), error);
@@ -150,17 +199,37 @@ static gboolean read_histories(CordonContents *contents, GError **error)
     return TRUE;
 }
 
-/* What the cached pack holds was checked against the same patterns when it was made. */
+static CordonInventory *own_tree(const CordonContents *contents)
+{
+    return contents->host ? contents->host : contents->project;
+}
+
+static gboolean open_ledgers(CordonContents *contents, GError **error)
+{
+    for (guint i = 0; i < contents->histories->len; i++) {
+        CordonHistory *history = contents->histories->pdata[i];
+
+        if ((history->ledger = cordon_ledger_open(history, contents->folder, error)) == NULL)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean find_hidden_history(CordonContents *contents, GError **error)
 {
-    contents->hides_history = contents->project->hides_tracked;
+    char *notice = NULL;
+
     for (guint i = 0; i < contents->histories->len && !contents->hides_history; i++) {
         const CordonHistory *history = contents->histories->pdata[i];
-        const json_t *notes = contents->cached ? contents->cached->notes : NULL;
 
-        if (!cordon_history_mentions(history, cordon_history_covers(history, notes) ? notes : NULL,
-                                     contents->project->hide, &contents->hides_history, error))
+        if (cordon_history_mentions(history, contents->project->hide))
+            contents->hides_history = TRUE;
+        else if (!cordon_history_find_copy(history, own_tree(contents), &notice, error))
             return FALSE;
+        if (notice != NULL) {
+            contents->hides_history = TRUE;
+            g_ptr_array_add(own_tree(contents)->notices, notice);
+        }
     }
     return TRUE;
 }
@@ -169,18 +238,59 @@ static gboolean settle_history(CordonContents *contents, const CordonPolicy *pol
 {
     gboolean own = cordon_inventory_checkout(contents->project, 0)->project->git_dir != NULL;
 
-    if (!policy->no_history && policy->hide->len > 0 && !find_hidden_history(contents, error))
+    contents->hides_history = !policy->no_history && contents->project->hides_tracked;
+    if (!policy->no_history && !contents->hides_history &&
+        (!open_ledgers(contents, error) ||
+         (policy->hide->len > 0 && !find_hidden_history(contents, error))))
         return FALSE;
-    if (!policy->no_history && !contents->hides_history) {
-        contents->shares_history = own;
-        return TRUE;
+    if (policy->no_history || contents->hides_history) {
+        g_ptr_array_set_size(contents->histories, own ? 1 : 0);
+        return !own ||
+               cordon_history_forget(contents->histories->pdata[0], contents->project, error);
     }
-    g_ptr_array_set_size(contents->histories, own ? 1 : 0);
-    return !own || cordon_history_forget(contents->histories->pdata[0], contents->project, error);
+    contents->shares_history = own;
+    for (guint i = 0; i < contents->histories->len; i++) {
+        if (!cordon_history_withhold(contents->histories->pdata[i], contents->project, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean git_has(const CordonHistory *history, const char *full)
+{
+    const char *path = cordon_checkout_path(history->checkout, full);
+    const GArray *rows = history->ledger ? history->ledger->rows : NULL;
+
+    for (guint i = 0; path != NULL && rows != NULL && i < rows->len; i++) {
+        if (cordon_path_is_within(g_array_index(rows, CordonLedgerRow, i).path, path))
+            return TRUE;
+    }
+    return path != NULL && g_hash_table_contains(history->checkout->tracked, path);
+}
+
+static void check_included(CordonContents *contents)
+{
+    CordonInventory *tree = own_tree(contents);
+    struct stat status;
+
+    for (guint i = 0; i < tree->include->len; i++) {
+        const char *path = tree->include->pdata[i];
+        gboolean there =
+            fstatat(tree->root, path, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
+        g_autofree char *shown = cordon_text_escape(path);
+
+        for (guint j = 0; !there && j < contents->histories->len; j++)
+            there = git_has(contents->histories->pdata[j], path);
+        if (!there)
+            g_ptr_array_add(tree->notices,
+                            g_strdup_printf("--include %s: nothing is there (paths start at the "
+                                            "project's root)",
+                                            shown));
+    }
 }
 
 static gboolean add_read_only(CordonContents *contents, const char *root, const char *folder,
-                              GError **error)
+                              const GPtrArray *include, GError **error)
 {
     g_autofree char *prefix = g_strdup_printf("ro/%u", contents->read_only->len);
     g_autofree char *allowed = cordon_project_find_root(folder, error);
@@ -194,15 +304,24 @@ static gboolean add_read_only(CordonContents *contents, const char *root, const 
 
         return cordon_fail(error, "--ro %s overlaps the project; name a folder beside it", shown);
     }
+    g_autoptr(GPtrArray) within = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; project != NULL && i < include->len; i++) {
+        char *path = cordon_read_only_path(folder, root, include->pdata[i]);
+
+        if (path != NULL)
+            g_ptr_array_add(within, path);
+    }
     CordonInventory *inventory = project
                                      ? cordon_inventory_new(g_steal_pointer(&project), prefix,
-                                                            contents->project->hide, NULL, error)
+                                                            contents->project->hide, within, error)
                                      : NULL;
 
     if (inventory == NULL) {
         g_prefix_error(error, "--ro: ");
         return FALSE;
     }
+    cordon_copies_hide(own_tree(contents), inventory);
     g_ptr_array_add(contents->read_only, inventory);
     return TRUE;
 }
@@ -221,8 +340,9 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
         !(policy->from ? start_from(contents, policy, error) : read_histories(contents, error)) ||
         !settle_history(contents, policy, error))
         return NULL;
+    check_included(contents);
     for (guint i = 0; i < policy->ro->len; i++) {
-        if (!add_read_only(contents, root, policy->ro->pdata[i], error))
+        if (!add_read_only(contents, root, policy->ro->pdata[i], policy->include, error))
             return NULL;
     }
     return g_steal_pointer(&contents);
@@ -259,8 +379,7 @@ GPtrArray *cordon_contents_notices(const CordonContents *contents)
 {
     GPtrArray *notices = g_ptr_array_new();
 
-    g_ptr_array_extend(notices, (contents->host ? contents->host : contents->project)->notices,
-                       NULL, NULL);
+    g_ptr_array_extend(notices, own_tree(contents)->notices, NULL, NULL);
     if (contents->hides_history)
         g_ptr_array_add(notices, "a hidden path is in git, so the history stays out too and no "
                                  "commits can come back");
@@ -284,6 +403,32 @@ GPtrArray *cordon_contents_left_out(const CordonInventory *inventory)
     return sorted;
 }
 
+GPtrArray *cordon_contents_left_out_of_git(const CordonContents *contents)
+{
+    GPtrArray *sorted = g_ptr_array_new();
+
+    for (guint i = 0; i < contents->histories->len; i++)
+        g_ptr_array_extend(sorted, ((CordonHistory *)contents->histories->pdata[i])->left_out, NULL,
+                           NULL);
+    g_ptr_array_sort(sorted, compare_left_out);
+    return sorted;
+}
+
+/* Adds to the line those paths that only git has. */
+static void name_left_out_of_git(const CordonContents *contents, GString *line, guint *count)
+{
+    g_autoptr(GPtrArray) sorted = cordon_contents_left_out_of_git(contents);
+    g_autoptr(GHashTable) named = left_out_paths(contents->project);
+
+    for (guint i = 0; i < sorted->len; i++) {
+        const CordonLeftOut *out = sorted->pdata[i];
+
+        if (!g_hash_table_contains(named, out->path) && (*count)++ < NAMES_IN_A_LINE)
+            g_string_append_printf(line, "%s %s%s (from git)", *count > 1 ? "," : "", out->path,
+                                   out->folder ? "/" : "");
+    }
+}
+
 char *cordon_contents_describe_left_out(const CordonContents *contents)
 {
     g_autoptr(GPtrArray) inventories = cordon_contents_inventories(contents);
@@ -302,6 +447,7 @@ char *cordon_contents_describe_left_out(const CordonContents *contents)
                                        i > 0 ? "/" : "", out->path, out->folder ? "/" : "");
         }
     }
+    name_left_out_of_git(contents, line, &count);
     if (count > NAMES_IN_A_LINE)
         g_string_append_printf(line, " and %u more", count - NAMES_IN_A_LINE);
     g_string_append(line, " (`cordon plan` says why; --include PATH brings one in)");

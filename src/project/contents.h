@@ -31,3 +31,5 @@ GPtrArray *cordon_contents_notices(const CordonContents *contents);
 char *cordon_contents_describe_left_out(const CordonContents *contents);
 /* Returns: the inventory's CordonLeftOut, sorted by reason and then by path. */
 GPtrArray *cordon_contents_left_out(const CordonInventory *inventory);
+/* Returns: likewise, the paths whose committed or staged bytes the guest's git does not get. */
+GPtrArray *cordon_contents_left_out_of_git(const CordonContents *contents);

@@ -51,13 +51,22 @@ static gboolean add(CordonDisk *disk, const char *name, guint64 mode, struct tim
     return cordon_erofs_add(disk->erofs, name, &stat, error);
 }
 
-/* A file written again within the same tick of its filesystem's clock keeps its stamp. */
-static gboolean is_racy(const CordonDisk *disk, const CordonStamp *stamp)
+/* A file that was written since it was screened is screened again, now that it is copied. */
+static gboolean check_copied(const CordonEntry *entry, int fd, GError **error)
 {
-    gint64 tick = stamp->ctime.tv_nsec == 0 ? 2 * G_USEC_PER_SEC : 20 * G_TIME_SPAN_MILLISECOND;
+    const char *found = NULL;
+    struct stat status;
 
-    return stamp->ctime.tv_sec * G_USEC_PER_SEC + stamp->ctime.tv_nsec / 1000 + tick >
-           disk->started;
+    if (entry->scanner == NULL)
+        return TRUE;
+    if (fstat(fd, &status) < 0)
+        return cordon_fail_errno(error, "cannot read it");
+    CordonStamp stamp = cordon_stamp_of(&status);
+
+    if (!cordon_stamp_equal(&stamp, &entry->stamp) &&
+        !cordon_scanner_read(entry->scanner, fd, 0, stamp.size, &found))
+        return cordon_fail_errno(error, "cannot read it");
+    return found == NULL || cordon_fail(error, "%s was written to it meanwhile; try again", found);
 }
 
 static gboolean add_contents(CordonDisk *disk, const CordonEntry *entry, int fd, GError **error)
@@ -80,11 +89,12 @@ static gboolean add_contents(CordonDisk *disk, const CordonEntry *entry, int fd,
             return cordon_fail_errno(error, "cannot read the link");
         if (!cordon_erofs_write(disk->erofs, target, (gsize)length, error))
             return FALSE;
-    } else if (!cordon_erofs_copy(disk->erofs, fd, stamp.size, error)) {
+    } else if (!cordon_erofs_copy(disk->erofs, fd, stamp.size, error) ||
+               !check_copied(entry, fd, error)) {
         return FALSE;
     }
     stamp.size = cordon_erofs_tell(disk->erofs) - offset;
-    if (is_racy(disk, &stamp))
+    if (cordon_stamp_is_racy(&stamp, disk->started))
         stamp.inode = 0;
     cordon_catalog_add(disk->catalog, entry->name, &stamp, offset);
     return TRUE;
@@ -141,11 +151,17 @@ gboolean cordon_disk_add_folder(CordonDisk *disk, const char *folder, const char
     return add_beneath(disk, folder, name, S_IFDIR | 0755, start_time(disk), error);
 }
 
+gboolean cordon_disk_add_bytes(CordonDisk *disk, const char *folder, const char *name,
+                               const void *bytes, gsize size, GError **error)
+{
+    return add_beneath(disk, folder, name, S_IFREG | 0644, start_time(disk), error) &&
+           cordon_erofs_write(disk->erofs, bytes, size, error);
+}
+
 gboolean cordon_disk_add_text(CordonDisk *disk, const char *folder, const char *name,
                               const char *text, GError **error)
 {
-    return add_beneath(disk, folder, name, S_IFREG | 0644, start_time(disk), error) &&
-           cordon_erofs_write(disk->erofs, text, strlen(text), error);
+    return cordon_disk_add_bytes(disk, folder, name, text, strlen(text), error);
 }
 
 gboolean cordon_disk_add_file(CordonDisk *disk, const char *folder, const char *name, int fd,

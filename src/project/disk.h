@@ -20,6 +20,8 @@ gboolean cordon_disk_add_removal(CordonDisk *disk, const char *name, gboolean wh
 /* These write @name beneath @folder for the guest's user, with its parents, and catalog nothing. */
 gboolean cordon_disk_add_folder(CordonDisk *disk, const char *folder, const char *name,
                                 GError **error);
+gboolean cordon_disk_add_bytes(CordonDisk *disk, const char *folder, const char *name,
+                               const void *bytes, gsize size, GError **error);
 gboolean cordon_disk_add_text(CordonDisk *disk, const char *folder, const char *name,
                               const char *text, GError **error);
 gboolean cordon_disk_add_file(CordonDisk *disk, const char *folder, const char *name, int fd,

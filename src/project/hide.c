@@ -310,21 +310,15 @@ static gboolean read_source(Check *check, const CordonHideSource *source, GPtrAr
                   error);
 }
 
-/* What the cached pack holds was checked against the same patterns when it was made. */
-static gboolean find_in_history(const Check *check, const CordonGlobs *globs, gboolean *found,
-                                GError **error)
+static gboolean is_in_history(const Check *check, const CordonGlobs *globs)
 {
     const CordonContents *contents = check->contents;
-    const json_t *notes = contents->cached ? contents->cached->notes : NULL;
 
-    for (guint i = 0; contents->shares_history && !*found && i < contents->histories->len; i++) {
-        const CordonHistory *history = contents->histories->pdata[i];
-
-        if (!cordon_history_mentions(history, cordon_history_covers(history, notes) ? notes : NULL,
-                                     globs, found, error))
-            return FALSE;
+    for (guint i = 0; contents->shares_history && i < contents->histories->len; i++) {
+        if (cordon_history_mentions(contents->histories->pdata[i], globs))
+            return TRUE;
     }
-    return TRUE;
+    return FALSE;
 }
 
 static CordonGlobs *compile_readings(const Check *check, guint first, guint count)
@@ -341,11 +335,8 @@ static gboolean try_readings(const Check *check, guint first, guint count, GErro
 {
     g_autoptr(CordonGlobs) globs = compile_readings(check, first, count);
     const CordonEntry *entry = find_entry(check, globs);
-    gboolean found = entry != NULL;
 
-    if (!find_in_history(check, globs, &found, error))
-        return FALSE;
-    if (!found)
+    if (entry == NULL && !is_in_history(check, globs))
         return TRUE;
     if (count > 1)
         return try_readings(check, first, count / 2, error) &&

@@ -65,6 +65,8 @@ static void take_setting(CordonHistory *history, const char *key, const char *va
         history->sha256 = g_str_equal(value, "sha256");
     if (g_str_equal(key, "extensions.partialclone") || g_str_has_suffix(key, ".promisor"))
         history->partial = TRUE;
+    if (g_str_equal(key, "core.sparsecheckout"))
+        history->sparse = cordon_git_config_is_true(value);
     if (clean != NULL)
         cordon_git_config_append(history->config, key, clean);
 }

@@ -1,11 +1,10 @@
 /*
  * Nothing of the host's .git is copied wholesale. The guest's repository is put together from the
- * branches, tags and remote-tracking branches, the index, and the objects that those need
- * (history-objects.c), with a config of our own (history-config.c).
+ * branches, tags and remote-tracking branches, the index (history-index.c), and the objects
+ * that those need (history-objects.c), with a config of our own (history-config.c).
  */
 #include "project/history.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "project/host-git.h"
+#include "project/ledger.h"
 
 static gboolean is_object_id(const char *text)
 {
@@ -100,6 +100,8 @@ CordonHistory *cordon_history_new(const CordonProject *source, const char *scrat
     history->files = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     history->tips = g_ptr_array_new_with_free_func(g_free);
     history->staged = g_string_new(NULL);
+    history->withheld = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
+    history->left_out = g_ptr_array_new_with_free_func(g_free);
     history->config = g_string_new(NULL);
     if (!cordon_history_read_config(history, error) || !read_refs(history, error))
         return NULL;
@@ -124,6 +126,9 @@ void cordon_history_free(CordonHistory *history)
     g_ptr_array_unref(history->tips);
     g_string_free(history->staged, TRUE);
     g_free(history->extent);
+    g_clear_pointer(&history->ledger, cordon_ledger_free);
+    g_hash_table_unref(history->withheld);
+    g_ptr_array_unref(history->left_out);
     g_string_free(history->config, TRUE);
     g_free(history);
 }
@@ -149,6 +154,7 @@ static gboolean move_head(CordonHistory *history, const char *ref, GError **erro
     g_hash_table_remove(history->files, "MERGE_MSG");
     g_hash_table_remove(history->files, "info/sparse-checkout");
     g_string_append(history->config, "[core]\n\tsparsecheckout = false\n");
+    history->sparse = FALSE;
     return TRUE;
 }
 
@@ -159,6 +165,7 @@ CordonProject *cordon_history_check_out(CordonHistory *history, const char *ref,
     g_autofree char *git_dir = g_build_filename(folder, "git", NULL);
     g_autofree char *root = g_build_filename(folder, "tree", NULL);
     g_autofree char *lock = g_build_filename(git_dir, "index.lock", NULL);
+    g_autofree char *head = g_build_filename(git_dir, "HEAD", NULL);
 
     if (!move_head(history, ref, error))
         return NULL;
@@ -172,10 +179,11 @@ CordonProject *cordon_history_check_out(CordonHistory *history, const char *ref,
     g_autoptr(CordonProject) tree =
         cordon_host_git_shadow(git_dir, root, history->source, history->sha256, error);
 
-    if (tree == NULL || !cordon_host_git_run(tree,
-                                             CORDON_STRV("read-tree", "--reset", "-u",
-                                                         "--no-recurse-submodules", history->head),
-                                             NULL, -1, error)) {
+    if (tree == NULL || !cordon_write_file(head, history->head, strlen(history->head), error) ||
+        !cordon_host_git_run(
+            tree,
+            CORDON_STRV("read-tree", "--reset", "-u", "--no-recurse-submodules", history->head),
+            NULL, -1, error)) {
         cordon_remove_tree(folder, NULL);
         return NULL;
     }
@@ -200,53 +208,6 @@ static void gather_tips(CordonHistory *history)
     g_ptr_array_sort(history->tips, cordon_path_compare);
 }
 
-/* Records are ":MODE MODE ID ID STATUS", then the path. */
-static gboolean find_staged(CordonHistory *history, GError **error)
-{
-    g_autofree char *empty_tree = g_compute_checksum_for_data(
-        history->sha256 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1, (const guchar *)"tree 0", 7);
-    g_autoptr(GString) list = cordon_host_git_ask(
-        history->checkout->project,
-        CORDON_STRV("diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev",
-                    "--ignore-submodules", history->head ? history->head : empty_tree, "--"),
-        NULL, error);
-    gsize offset = 0;
-    char *record;
-
-    if (list == NULL)
-        return FALSE;
-    g_string_assign(history->staged, history->checkout->unmerged->str);
-    while ((record = cordon_host_git_field(list, &offset, '\0')) != NULL &&
-           cordon_host_git_field(list, &offset, '\0') != NULL) {
-        g_auto(GStrv) fields = g_strsplit(record, " ", -1);
-
-        if (g_strv_length(fields) == 5 && !g_str_equal(fields[1], "000000"))
-            g_string_append_printf(history->staged, "%s\n", fields[3]);
-    }
-    return TRUE;
-}
-
-/* What came by --include must not find its way into a commit. */
-static void exclude_included(CordonHistory *history, const CordonInventory *inventory)
-{
-    g_autoptr(GPtrArray) paths = cordon_inventory_one_way(inventory);
-    const char *top = history->checkout->path;
-    GString *text = g_string_new(NULL);
-
-    for (guint i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i];
-
-        if (!cordon_path_is_within(path, top) || strchr(path, '\n') != NULL)
-            continue;
-        if (top[0] == '\0')
-            g_string_append_c(text, '/');
-        for (path += strlen(top); *path != '\0'; path++)
-            g_string_append_printf(text, "%s%c", strchr("\\*?[ ", *path) ? "\\" : "", *path);
-        g_string_append_c(text, '\n');
-    }
-    g_hash_table_insert(history->files, g_strdup("info/exclude"), g_string_free(text, FALSE));
-}
-
 static gboolean add_lfs_filter(CordonHistory *history, GError **error)
 {
     g_autofree char *store = g_build_filename(history->source->common_dir, "lfs", NULL);
@@ -262,102 +223,15 @@ static gboolean add_lfs_filter(CordonHistory *history, GError **error)
     return TRUE;
 }
 
-/* Returns: whether the index is split, in which case the shadow now has the shared part too. */
-static gboolean link_shared_index(const CordonHistory *history)
-{
-    const char *git_dir = history->checkout->project->git_dir, *name;
-    g_autoptr(GDir) dir = g_dir_open(git_dir, 0, NULL);
-    gboolean found = FALSE;
-
-    while (dir != NULL && (name = g_dir_read_name(dir)) != NULL) {
-        if (!g_str_has_prefix(name, "sharedindex."))
-            continue;
-        g_autofree char *target = g_build_filename(git_dir, name, NULL);
-        g_autofree char *link = g_build_filename(history->shadow->git_dir, name, NULL);
-
-        found |= symlink(target, link) == 0 || errno == EEXIST;
-    }
-    return found;
-}
-
-/* Git compares the index's own time with its entries', so a copy has to keep it. */
-static gboolean move_index_to_shadow(CordonHistory *history, GError **error)
-{
-    g_autofree char *copy = g_build_filename(history->shadow->git_dir, "index", NULL);
-    g_autofree char *bytes = NULL;
-    struct stat status;
-    gsize size;
-
-    if (g_str_equal(history->index, copy))
-        return TRUE;
-    if (stat(history->index, &status) == 0) {
-        if (!g_file_get_contents(history->index, &bytes, &size, error) ||
-            !g_file_set_contents_full(copy, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600,
-                                      error))
-            return FALSE;
-        if (utimensat(AT_FDCWD, copy, (struct timespec[]){ status.st_atim, status.st_mtim }, 0) < 0)
-            return cordon_fail_errno(error, "cannot set the time of %s", copy);
-    }
-    g_free(history->index);
-    history->index = g_steal_pointer(&copy);
-    return TRUE;
-}
-
-/* The untracked cache lists the names of files that stay out, and a split index is half of one. */
-static gboolean simplify_index(CordonHistory *history, GError **error)
-{
-    g_autoptr(GMappedFile) file = g_mapped_file_new(history->index, FALSE, NULL);
-    gsize size = file ? g_mapped_file_get_length(file) : 0;
-    const char *bytes = size > 0 ? g_mapped_file_get_contents(file) : "";
-
-    if (!link_shared_index(history) && memmem(bytes, size, "UNTR", 4) == NULL)
-        return TRUE;
-    return move_index_to_shadow(history, error) &&
-           cordon_host_git_run(history->shadow,
-                               CORDON_STRV("update-index", "--no-untracked-cache",
-                                           "--no-split-index", "--force-write-index"),
-                               NULL, -1, error);
-}
-
 gboolean cordon_history_attach(CordonHistory *history, const CordonInventory *inventory,
                                const CordonCheckout *checkout, GError **error)
 {
     history->checkout = checkout;
     history->folder = g_build_filename(inventory->prefix, checkout->path, ".git", NULL);
-    history->index = g_build_filename(checkout->project->git_dir, "index", NULL);
     g_free(history->shadow->root);
     history->shadow->root = g_strdup(checkout->project->root);
     gather_tips(history);
-    exclude_included(history, inventory);
-    return find_staged(history, error) && add_lfs_filter(history, error) &&
-           simplify_index(history, error);
-}
-
-/* Returns: the paths that the index should hold. @others gets those it holds and should not. */
-static GString *sort_out_index(const CordonHistory *history, const CordonInventory *inventory,
-                               GString *others)
-{
-    g_autoptr(GHashTable) kept = g_hash_table_new(cordon_hash_string, g_str_equal);
-    GString *paths = g_string_new(NULL);
-    GHashTableIter iter;
-    gpointer path, type;
-
-    for (guint i = 0; i < inventory->entries->len; i++) {
-        const CordonEntry *entry = inventory->entries->pdata[i];
-
-        if (entry->tracked && !S_ISDIR(entry->stamp.mode)) {
-            g_hash_table_add(kept, (char *)entry->path);
-            g_string_append_len(paths, entry->path, (gssize)strlen(entry->path) + 1);
-        }
-    }
-    g_hash_table_iter_init(&iter, history->checkout->tracked);
-    while (g_hash_table_iter_next(&iter, &path, &type)) {
-        if (GPOINTER_TO_INT(type) == S_IFREG &&
-            (!g_hash_table_contains(kept, path) ||
-             g_hash_table_contains(history->checkout->unwatched, path)))
-            g_string_append_len(others, path, (gssize)strlen(path) + 1);
-    }
-    return paths;
+    return add_lfs_filter(history, error) && cordon_history_take_index(history, inventory, error);
 }
 
 /* The date and author are fixed, so the same files make the same commit and its pack is reused. */
@@ -394,19 +268,7 @@ static gboolean names_history(gpointer name, G_GNUC_UNUSED gpointer text,
 gboolean cordon_history_forget(CordonHistory *history, const CordonInventory *inventory,
                                GError **error)
 {
-    g_autoptr(GString) others = g_string_new(NULL);
-    g_autoptr(GString) paths = sort_out_index(history, inventory, others);
-    const CordonProject *shadow = history->shadow;
-
-    if (!move_index_to_shadow(history, error) ||
-        !cordon_host_git_run(shadow, CORDON_STRV("update-index", "--force-remove", "-z", "--stdin"),
-                             others, -1, error) ||
-        !cordon_host_git_run(
-            shadow, CORDON_STRV("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
-            paths, -1, error) ||
-        !cordon_host_git_run(shadow, CORDON_STRV("update-index", "--clear-resolve-undo"), NULL, -1,
-                             error) ||
-        !commit_index(history, error))
+    if (!cordon_history_restage(history, inventory, error) || !commit_index(history, error))
         return FALSE;
     g_hash_table_foreach_remove(history->files, names_history, NULL);
     g_hash_table_remove_all(history->refs);
@@ -431,7 +293,8 @@ static gboolean add_refs(const CordonHistory *history, CordonDisk *disk, GError 
     g_hash_table_iter_init(&iter, history->refs);
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         g_string_append_printf(packed, "%s %s\n", id, name);
-    return cordon_disk_add_text(disk, history->folder, "HEAD", head, error) &&
+    return cordon_history_add_stand_in(history, packed, disk, error) &&
+           cordon_disk_add_text(disk, history->folder, "HEAD", head, error) &&
            cordon_disk_add_text(disk, history->folder, "packed-refs", packed->str, error);
 }
 

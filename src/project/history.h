@@ -1,7 +1,11 @@
 /* The git repository that is made for a guest. Private to this module. */
 #pragma once
 
+#include <stdio.h>
+
 #include "project/disk.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 typedef struct {
     const CordonCheckout *checkout; /* whose index and work tree the guest gets */
@@ -17,8 +21,12 @@ typedef struct {
     GString *staged;     /* object ids, a line each, that only the index may need */
     char *extent;        /* changes when the same tips come to reach other objects */
 
+    struct CordonLedger *ledger; /* set by the caller, unless the history is to be forgotten */
+    GHashTable *withheld;        /* the ids of blobs that the guest gets a stand-in for */
+    GPtrArray *left_out;         /* CordonLeftOut: the paths that had those, or lose a staged one */
+
     GString *config;
-    gboolean sha256, partial;
+    gboolean sha256, partial, sparse;
 } CordonHistory;
 
 /* Reads the repository @source. @scratch is a folder to make, which must outlast the result. */
@@ -36,6 +44,33 @@ gboolean cordon_history_attach(CordonHistory *history, const CordonInventory *in
 gboolean cordon_history_forget(CordonHistory *history, const CordonInventory *inventory,
                                GError **error);
 
+/* history-withhold.c: keeps from the guest's git the bytes of what @inventory leaves out. */
+gboolean cordon_history_withhold(CordonHistory *history, const CordonInventory *inventory,
+                                 GError **error);
+
+/* history-index.c: the part of cordon_history_attach() that concerns the index. */
+gboolean cordon_history_take_index(CordonHistory *history, const CordonInventory *inventory,
+                                   GError **error);
+/* Makes the index hold just the tracked files of @inventory, as they are now. */
+gboolean cordon_history_restage(CordonHistory *history, const CordonInventory *inventory,
+                                GError **error);
+/* Takes the @unstaged paths out of the index, and keeps the @absent ones from being checked out. */
+gboolean cordon_history_narrow(CordonHistory *history, GHashTable *absent, GHashTable *unstaged,
+                               GError **error);
+
+/* history-hidden.c: whether there ever was a path that @hide matches. */
+gboolean cordon_history_mentions(const CordonHistory *history, const CordonGlobs *hide);
+/* Sets @notice to an escaped line if git has the bytes of a file that @source hides, else NULL. */
+gboolean cordon_history_find_copy(const CordonHistory *history, const CordonInventory *source,
+                                  char **notice, GError **error);
+
+/* Returns: rev-list's input for what @wanted reach and @known do not; empty if clearly nothing. */
+GString *cordon_history_beyond(const GPtrArray *wanted, const GPtrArray *known, const char *more);
+/* Whether the tips reach all that the object ids @others do. */
+gboolean cordon_history_reaches(const CordonHistory *history, const GPtrArray *others);
+/* Returns: an empty file in the shadow, open to write and read. */
+FILE *cordon_history_scratch_file(const CordonHistory *history, const char *name, GError **error);
+
 /*
  * A pack's notes say which objects it holds. Below, @notes are those of the cached pack, or NULL
  * where there is none.
@@ -43,18 +78,18 @@ gboolean cordon_history_forget(CordonHistory *history, const CordonInventory *in
 void cordon_history_note(const CordonHistory *history, json_t *notes);
 /* Returns: (nullable): the commit at HEAD when the pack was made. */
 const char *cordon_history_noted_head(const CordonHistory *history, const json_t *notes);
-/* Whether the pack has objects of this repository, and only such as the tips still reach. */
+/* Whether the pack has objects of this repository, and only such as this guest may have. */
 gboolean cordon_history_covers(const CordonHistory *history, const json_t *notes);
-/* Sets @found if an object that the pack lacks was ever at a path that @hide matches. */
-gboolean cordon_history_mentions(const CordonHistory *history, const json_t *notes,
-                                 const CordonGlobs *hide, gboolean *found, GError **error);
 /* Without @notes, adds all that the tips reach; with them, what the guest needs besides. */
 gboolean cordon_history_add_objects(const CordonHistory *history, const json_t *notes,
                                     CordonDisk *disk, GError **error);
+/* Adds the blob that git shows for each withheld one, and appends its refs to @packed_refs. */
+gboolean cordon_history_add_stand_in(const CordonHistory *history, GString *packed_refs,
+                                     CordonDisk *disk, GError **error);
 /* Adds the rest of .git: refs, index and config. */
 gboolean cordon_history_add_state(const CordonHistory *history, CordonDisk *disk, GError **error);
 
-/* history-config.c: fills in config, sha256 and partial from the host's settings. */
+/* history-config.c: fills in config, sha256, partial and sparse from the host's settings. */
 gboolean cordon_history_read_config(CordonHistory *history, GError **error);
 /* Returns: (nullable): @url without a password, token or query; NULL if it cannot be made safe. */
 char *cordon_history_clean_url(const char *url);

@@ -21,78 +21,17 @@
 #include "project/host-git.h"
 
 #define MAX_PATH 4000 /* leaves room for a prefix within PATH_MAX */
+#define MAX_CERTIFICATES (1 << 20)
 
 typedef struct {
     CordonInventory *inventory;
-    CordonGlobs *credentials;
-    GPtrArray *include; /* relative paths */
-    GPtrArray *private; /* relative paths */
+    GPtrArray *private;    /* relative paths */
+    gboolean obeys_around; /* the ignore rules of inventory->around apply */
 
     CordonCheckout *checkout; /* the one being walked */
     GPtrArray *folders;       /* CordonEntry: taken, not yet read */
     GPtrArray *untracked;     /* CordonEntry: not yet judged */
 } Walk;
-
-static void checkout_free(gpointer data)
-{
-    CordonCheckout *checkout = data;
-
-    g_hash_table_unref(checkout->tracked);
-    g_hash_table_unref(checkout->unwatched);
-    if (checkout->index != NULL)
-        g_string_free(checkout->index, TRUE);
-    g_string_free(checkout->unmerged, TRUE);
-    cordon_project_free(checkout->project);
-    g_free(checkout->path);
-    g_free(checkout);
-}
-
-/* Lines are "TAG MODE ID STAGE\tPATH". */
-static gboolean read_index(CordonCheckout *checkout, GStringChunk *folders, GError **error)
-{
-    gsize offset = 0;
-    char *line;
-
-    if (checkout->project->git_dir == NULL)
-        return TRUE;
-    checkout->index = cordon_host_git_ask(checkout->project,
-                                          CORDON_STRV("ls-files", "-s", "-v", "-z"), NULL, error);
-    if (checkout->index == NULL)
-        return FALSE;
-    while ((line = cordon_host_git_field(checkout->index, &offset, '\0')) != NULL) {
-        char *id = strchr(line + strnlen(line, 2), ' '), *tab = strchr(line, '\t'), *slash;
-
-        if (id == NULL || tab == NULL || tab - id < 3)
-            continue;
-        if (tab[-1] != '0')
-            g_string_append_printf(checkout->unmerged, "%.*s\n", (int)(tab - id - 3), id + 1);
-        if (line[0] != 'H')
-            g_hash_table_add(checkout->unwatched, tab + 1);
-        g_hash_table_insert(checkout->tracked, tab + 1, GINT_TO_POINTER(S_IFREG));
-        g_autofree char *parent = g_strdup(tab + 1);
-
-        while ((slash = strrchr(parent, '/')) != NULL) {
-            *slash = '\0';
-            if (g_hash_table_contains(checkout->tracked, parent))
-                break;
-            g_hash_table_insert(checkout->tracked, g_string_chunk_insert(folders, parent),
-                                GINT_TO_POINTER(S_IFDIR));
-        }
-    }
-    return TRUE;
-}
-
-static void add_checkout(CordonInventory *inventory, const char *path, CordonProject *project)
-{
-    CordonCheckout *checkout = g_new0(CordonCheckout, 1);
-
-    checkout->path = g_strdup(path);
-    checkout->project = project;
-    checkout->tracked = g_hash_table_new(cordon_hash_string, g_str_equal);
-    checkout->unwatched = g_hash_table_new(cordon_hash_string, g_str_equal);
-    checkout->unmerged = g_string_new(NULL);
-    g_ptr_array_add(inventory->checkouts, checkout);
-}
 
 static void note_unfollowed(CordonInventory *inventory, const CordonProject *project)
 {
@@ -120,21 +59,15 @@ static CordonEntry *entry_new(const CordonInventory *inventory, const char *fold
     return entry;
 }
 
-static const char *checkout_path(const Walk *walk, const CordonEntry *entry)
+static const char *checkout_path(const CordonEntry *entry)
 {
-    gsize length = strlen(walk->checkout->path);
-
-    return entry->path + (length > 0 ? length + 1 : 0);
+    return cordon_checkout_path(entry->checkout, entry->path);
 }
 
 static void leave_out(Walk *walk, CordonEntry *entry, CordonOutReason reason)
 {
-    CordonLeftOut *out = g_malloc0(sizeof *out + strlen(entry->path) + 1);
-
-    out->reason = reason;
-    out->folder = S_ISDIR(entry->stamp.mode);
-    g_stpcpy(out->path, entry->path);
-    g_ptr_array_add(walk->inventory->left_out, out);
+    g_ptr_array_add(walk->inventory->left_out,
+                    cordon_left_out_new(entry->path, S_ISDIR(entry->stamp.mode), reason, NULL));
     g_free(entry);
 }
 
@@ -155,7 +88,8 @@ static gboolean defer_checkout(Walk *walk, const CordonEntry *entry)
     note_unfollowed(walk->inventory, project);
     if (project->git_dir == NULL)
         return FALSE;
-    add_checkout(walk->inventory, entry->path, g_steal_pointer(&project));
+    g_ptr_array_add(walk->inventory->checkouts,
+                    cordon_checkout_new(entry->path, g_steal_pointer(&project)));
     return TRUE;
 }
 
@@ -184,8 +118,7 @@ static void consider(Walk *walk, int folder, const char *name, const struct stat
                      CordonEntry *entry)
 {
     gboolean is_folder = S_ISDIR(status->st_mode);
-    int known =
-        GPOINTER_TO_INT(g_hash_table_lookup(walk->checkout->tracked, checkout_path(walk, entry)));
+    int known = GPOINTER_TO_INT(g_hash_table_lookup(walk->checkout->tracked, checkout_path(entry)));
 
     /* A submodule, or a folder in a tracked file's place, is judged as if it were new. */
     entry->tracked = known == (is_folder ? S_IFDIR : S_IFREG);
@@ -240,6 +173,9 @@ static gboolean read_folder(Walk *walk, const char *name, const char *path, gboo
         CordonEntry *entry = entry_new(walk->inventory, name, child->d_name, &status);
 
         entry->one_way = one_way;
+        entry->checkout = walk->checkout;
+        if (g_str_equal(child->d_name, ".gitattributes"))
+            g_ptr_array_add(walk->inventory->rule_files, g_strdup(entry->path));
         consider(walk, fd, child->d_name, &status, entry);
     }
     int failure = errno;
@@ -249,32 +185,56 @@ static gboolean read_folder(Walk *walk, const char *name, const char *path, gboo
     return failure == 0 || fail_in(error, path, g_strerror(failure));
 }
 
-static gboolean is_included(const Walk *walk, const char *path)
+static gboolean leads_to_included(const Walk *walk, const char *path)
 {
-    for (guint i = 0; i < walk->include->len; i++) {
-        if (cordon_path_is_within(path, walk->include->pdata[i]))
+    for (guint i = 0; i < walk->inventory->include->len; i++) {
+        if (cordon_path_is_within(walk->inventory->include->pdata[i], path))
             return TRUE;
     }
     return FALSE;
 }
 
-static gboolean leads_to_included(const Walk *walk, const char *path)
+static gboolean has_only_public_blocks(const char *text)
 {
-    for (guint i = 0; i < walk->include->len; i++) {
-        if (cordon_path_is_within(walk->include->pdata[i], path))
-            return TRUE;
+    static const char *const labels[] = { "CERTIFICATE-", "CERTIFICATE REQUEST-",
+                                          "PUBLIC KEY-",  "RSA PUBLIC KEY-",
+                                          "X509 CRL-",    "DH PARAMETERS-" };
+    gboolean public = FALSE;
+
+    while ((text = strstr(text, "BEGIN ")) != NULL) {
+        text += strlen("BEGIN ");
+        public = FALSE;
+        for (gsize i = 0; i < G_N_ELEMENTS(labels); i++)
+        public |= g_str_has_prefix(text, labels[i]);
+        if (!public)
+            break;
     }
-    return FALSE;
+    return public;
+}
+
+/* Most .pem files are certificates, which by any other name would go in. */
+static gboolean is_certificate(const Walk *walk, const CordonEntry *entry)
+{
+    if (!g_str_has_suffix(entry->path, ".pem"))
+        return FALSE;
+    g_autofree char *other = g_strdup_printf("%.*scrt", (int)strlen(entry->path) - 3, entry->path);
+    g_autoptr(GBytes) bytes = cordon_read_beneath(entry->root, entry->path, MAX_CERTIFICATES);
+    const char *text = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
+
+    return text != NULL && strlen(text) == g_bytes_get_size(bytes) &&
+           has_only_public_blocks(text) &&
+           !cordon_credentials_match(walk->inventory->credentials, other, FALSE);
 }
 
 static void judge(Walk *walk, CordonEntry *entry, gboolean ignored)
 {
-    gboolean credential =
-        cordon_credentials_match(walk->credentials, entry->path, S_ISDIR(entry->stamp.mode));
+    gboolean credential = cordon_credentials_match(walk->inventory->credentials, entry->path,
+                                                   S_ISDIR(entry->stamp.mode)) &&
+                          !is_certificate(walk, entry);
 
     if (!ignored && !credential) {
         take(walk, entry);
-    } else if (is_included(walk, entry->path)) {
+    } else if (cordon_inventory_includes(walk->inventory, entry->path)) {
         entry->one_way = TRUE;
         take(walk, entry);
     } else if (S_ISDIR(entry->stamp.mode) && leads_to_included(walk, entry->path)) {
@@ -287,11 +247,17 @@ static void judge(Walk *walk, CordonEntry *entry, gboolean ignored)
 
 static gboolean judge_untracked(Walk *walk, GError **error)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_sized_new(walk->untracked->len);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_full(walk->untracked->len, g_free);
+    gboolean from_above = walk->obeys_around && walk->checkout->path[0] == '\0';
 
-    for (guint i = 0; i < walk->untracked->len; i++)
-        g_ptr_array_add(paths, (char *)checkout_path(walk, walk->untracked->pdata[i]));
-    g_autoptr(GHashTable) ignored = cordon_host_git_ignored(walk->checkout->project, paths, error);
+    for (guint i = 0; i < walk->untracked->len; i++) {
+        const char *path = checkout_path(walk->untracked->pdata[i]);
+
+        g_ptr_array_add(paths, from_above ? cordon_inventory_path_around(walk->inventory, path)
+                                          : g_strdup(path));
+    }
+    g_autoptr(GHashTable) ignored = cordon_host_git_ignored(
+        from_above ? walk->inventory->around : walk->checkout->project, paths, error);
 
     if (ignored == NULL)
         return FALSE;
@@ -327,7 +293,7 @@ static gboolean walk_checkout(Walk *walk, CordonCheckout *checkout, GError **err
     g_autofree char *name = g_build_filename(walk->inventory->prefix, checkout->path, NULL);
 
     walk->checkout = checkout;
-    if (!read_index(checkout, walk->inventory->folder_names, error) ||
+    if (!cordon_checkout_read(checkout, error) ||
         !read_folder(walk, name, checkout->path, FALSE, error))
         return FALSE;
     while (walk->folders->len > 0 || walk->untracked->len > 0) {
@@ -378,11 +344,9 @@ static GPtrArray *find_private(const CordonProject *project)
     return private;
 }
 
-static GPtrArray *check_include(CordonInventory *inventory, const char *root,
-                                const GPtrArray *include, GError **error)
+static GPtrArray *check_include(const char *root, const GPtrArray *include, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    struct stat status;
 
     for (guint i = 0; include != NULL && i < include->len; i++) {
         g_autofree char *shown = cordon_text_escape(include->pdata[i]);
@@ -395,26 +359,39 @@ static GPtrArray *check_include(CordonInventory *inventory, const char *root,
             return NULL;
         }
         g_ptr_array_add(paths, path);
-        if (lstat(full, &status) < 0)
-            g_ptr_array_add(inventory->notices,
-                            g_strdup_printf("--include %s: nothing is there (paths start at the "
-                                            "project's root)",
-                                            shown));
     }
     return g_steal_pointer(&paths);
+}
+
+/* A folder within a repository is under its rules, unless they ignore the very folder named. */
+static gboolean find_around(Walk *walk, const CordonProject *project, GError **error)
+{
+    g_autofree char *root = project->git_dir ? NULL : cordon_project_find_root(project->root, NULL);
+    g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
+
+    if (root == NULL || g_str_equal(root, project->root))
+        return TRUE;
+    if ((walk->inventory->around = cordon_project_open(root, error)) == NULL)
+        return FALSE;
+    g_ptr_array_add(own, cordon_inventory_path_around(walk->inventory, ""));
+    g_autoptr(GHashTable) ignored = cordon_host_git_ignored(walk->inventory->around, own, error);
+
+    walk->obeys_around = ignored != NULL && g_hash_table_size(ignored) == 0;
+    return ignored != NULL;
 }
 
 static gboolean walk_all(CordonInventory *inventory, const GPtrArray *include, GError **error)
 {
     const CordonProject *project = cordon_inventory_checkout(inventory, 0)->project;
-    g_autoptr(GPtrArray) included = check_include(inventory, project->root, include, error);
-    g_autoptr(CordonGlobs) credentials = included ? cordon_credentials_load(error) : NULL;
     g_autoptr(GPtrArray) private = find_private(project);
     g_autoptr(GPtrArray) folders = g_ptr_array_new();
     g_autoptr(GPtrArray) untracked = g_ptr_array_new_with_free_func(g_free);
-    Walk walk = { inventory, credentials, included, private, NULL, folders, untracked };
+    Walk walk = { inventory, private, FALSE, NULL, folders, untracked };
 
-    if (credentials == NULL)
+    if ((inventory->include = check_include(project->root, include, error)) == NULL ||
+        (inventory->credentials = cordon_credentials_load(error)) == NULL ||
+        (inventory->scanner = cordon_scanner_load(error)) == NULL ||
+        !find_around(&walk, project, error))
         return FALSE;
     for (guint i = 0; i < inventory->checkouts->len; i++) {
         if (!walk_checkout(&walk, inventory->checkouts->pdata[i], error))
@@ -432,11 +409,11 @@ CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix
     inventory->prefix = g_strdup(prefix);
     inventory->entries = g_ptr_array_new_with_free_func(g_free);
     inventory->left_out = g_ptr_array_new_with_free_func(g_free);
-    inventory->checkouts = g_ptr_array_new_with_free_func(checkout_free);
+    inventory->checkouts = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_checkout_free);
     inventory->notices = g_ptr_array_new_with_free_func(g_free);
-    inventory->folder_names = g_string_chunk_new(4096);
+    inventory->rule_files = g_ptr_array_new_with_free_func(g_free);
     inventory->hide = cordon_globs_ref(hide);
-    add_checkout(inventory, "", project);
+    g_ptr_array_add(inventory->checkouts, cordon_checkout_new("", project));
     note_unfollowed(inventory, project);
     inventory->root = open(project->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (inventory->root < 0 || fstat(inventory->root, &status) < 0) {
@@ -446,7 +423,7 @@ CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix
         return NULL;
     }
     g_ptr_array_add(inventory->entries, entry_new(inventory, prefix, "", &status));
-    if (!walk_all(inventory, include, error))
+    if (!walk_all(inventory, include, error) || !cordon_inventory_screen(inventory, error))
         return NULL;
     for (guint i = 0; !cordon_globs_empty(hide) && i < inventory->checkouts->len; i++)
         inventory->hides_tracked |= hides_tracked(inventory, inventory->checkouts->pdata[i]);

@@ -2,12 +2,15 @@
 #include "project/inventory.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/paths.h"
+
+#define MAX_MARKS 3
 
 CordonStamp cordon_stamp_of(const struct stat *status)
 {
@@ -22,12 +25,41 @@ gboolean cordon_stamp_equal(const CordonStamp *a, const CordonStamp *b)
            a->ctime.tv_sec == b->ctime.tv_sec && a->ctime.tv_nsec == b->ctime.tv_nsec;
 }
 
+/* A file written again within the same tick of its filesystem's clock keeps its stamp. */
+gboolean cordon_stamp_is_racy(const CordonStamp *stamp, gint64 now)
+{
+    gint64 tick = stamp->ctime.tv_nsec == 0 ? 2 * G_USEC_PER_SEC : 20 * G_TIME_SPAN_MILLISECOND;
+
+    return stamp->ctime.tv_sec * G_USEC_PER_SEC + stamp->ctime.tv_nsec / 1000 + tick > now;
+}
+
+CordonLeftOut *cordon_left_out_new(const char *path, gboolean folder, CordonOutReason reason,
+                                   const char *detail)
+{
+    CordonLeftOut *out = g_malloc0(sizeof *out + strlen(path) + (detail ? strlen(detail) : 0) + 2);
+    char *rest = g_stpcpy(out->path, path) + 1;
+
+    out->reason = reason;
+    out->folder = folder;
+    if (detail != NULL) {
+        g_stpcpy(rest, detail);
+        out->detail = rest;
+    }
+    return out;
+}
+
+gboolean cordon_left_out_is_secret(const CordonLeftOut *out)
+{
+    return out->reason == CORDON_OUT_CREDENTIAL || out->reason == CORDON_OUT_ENCRYPTED;
+}
+
 const char *cordon_out_reason_name(CordonOutReason reason)
 {
     static const char *const names[] = {
         [CORDON_OUT_CREDENTIAL] = "credential", [CORDON_OUT_HIDDEN] = "hidden",
         [CORDON_OUT_PRIVATE] = "private",       [CORDON_OUT_UNREADABLE] = "unreadable",
         [CORDON_OUT_SPECIAL] = "special",       [CORDON_OUT_IGNORED] = "ignored",
+        [CORDON_OUT_ENCRYPTED] = "encrypted",
     };
 
     return names[reason];
@@ -40,11 +72,42 @@ CordonGlobs *cordon_credentials_load(GError **error)
     return cordon_globs_load(file, error);
 }
 
+/* Takes from @name one of the marks that editors and people put on a copy, if it has one. */
+static gboolean unmark(char *name)
+{
+    static const char *const endings[] = { "~",       ".bak",    "-bak",  "_bak",  ".bk",
+                                           ".bkp",    ".old",    "-old",  "_old",  ".backup",
+                                           "-backup", "_backup", ".orig", ".save", ".copy",
+                                           " copy",   ".tmp",    ".swp",  ".swo",  ".1",
+                                           ".2",      " (1)",    "#" };
+    gsize length = strlen(name);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(endings); i++) {
+        gsize cut = strlen(endings[i]);
+
+        if (length <= cut + 1 || strcmp(name + length - cut, endings[i]) != 0)
+            continue;
+        name[length - cut] = '\0';
+        /* Vim's .NAME.swp and Emacs's #NAME#. */
+        if ((name[0] == '.' && g_str_has_prefix(endings[i], ".sw")) || name[0] == '#')
+            memmove(name, name + 1, length - cut);
+        return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean cordon_credentials_match(const CordonGlobs *credentials, const char *path, gboolean folder)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
+    char *slash = strrchr(lower, '/'), *name = slash ? slash + 1 : lower;
 
-    return cordon_globs_cover(credentials, lower, folder);
+    if (cordon_globs_cover(credentials, lower, folder))
+        return TRUE;
+    for (guint i = 0; i < MAX_MARKS && unmark(name); i++) {
+        if (cordon_globs_match(credentials, lower, folder))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guint number)
@@ -52,14 +115,40 @@ CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guin
     return inventory->checkouts->pdata[number];
 }
 
+char *cordon_read_only_path(const char *folder, const char *root, const char *included)
+{
+    g_autofree char *full = g_canonicalize_filename(included, root), *real = realpath(folder, NULL);
+    const char *top = real != NULL && cordon_path_is_within(full, real) ? real : folder;
+
+    return cordon_path_is_within(full, top) ? g_strconcat(".", full + strlen(top), NULL) : NULL;
+}
+
+/* Returns: the policy's --include paths, less those that are meant for a --ro folder. */
+static GPtrArray *own_includes(const char *root, const CordonPolicy *policy)
+{
+    GPtrArray *own = g_ptr_array_new();
+
+    for (guint i = 0; i < policy->include->len; i++) {
+        g_autofree char *elsewhere = NULL;
+
+        for (guint j = 0; elsewhere == NULL && j < policy->ro->len; j++)
+            elsewhere =
+                cordon_read_only_path(policy->ro->pdata[j], root, policy->include->pdata[i]);
+        if (elsewhere == NULL)
+            g_ptr_array_add(own, policy->include->pdata[i]);
+    }
+    return own;
+}
+
 CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolicy *policy,
                                              GError **error)
 {
     g_autoptr(CordonGlobs) hide = cordon_globs_new();
+    g_autoptr(GPtrArray) include = own_includes(root, policy);
     CordonProject *project = cordon_project_open(root, error);
 
     cordon_globs_add_all(hide, policy->hide, root);
-    return project ? cordon_inventory_new(project, "project", hide, policy->include, error) : NULL;
+    return project ? cordon_inventory_new(project, "project", hide, include, error) : NULL;
 }
 
 void cordon_inventory_free(CordonInventory *inventory)
@@ -70,10 +159,58 @@ void cordon_inventory_free(CordonInventory *inventory)
     g_ptr_array_unref(inventory->left_out);
     g_ptr_array_unref(inventory->checkouts);
     g_ptr_array_unref(inventory->notices);
-    g_string_chunk_free(inventory->folder_names);
+    g_ptr_array_unref(inventory->rule_files);
+    g_clear_pointer(&inventory->include, g_ptr_array_unref);
+    g_clear_pointer(&inventory->around, cordon_project_free);
+    g_clear_pointer(&inventory->credentials, cordon_globs_unref);
+    g_clear_pointer(&inventory->scanner, cordon_scanner_free);
     cordon_globs_unref(inventory->hide);
     g_free(inventory->prefix);
     g_free(inventory);
+}
+
+gboolean cordon_inventory_includes(const CordonInventory *inventory, const char *path)
+{
+    for (guint i = 0; i < inventory->include->len; i++) {
+        if (cordon_path_is_within(path, inventory->include->pdata[i]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void cordon_inventory_withhold(CordonInventory *inventory, CordonEntry *entry,
+                               CordonOutReason reason, const char *detail)
+{
+    if (entry->withheld)
+        return;
+    if (reason != CORDON_OUT_HIDDEN && cordon_inventory_includes(inventory, entry->path)) {
+        entry->one_way = TRUE;
+        entry->tracked = FALSE;
+        return;
+    }
+    entry->withheld = TRUE;
+    g_ptr_array_add(inventory->left_out, cordon_left_out_new(entry->path, FALSE, reason, detail));
+}
+
+void cordon_inventory_sweep(CordonInventory *inventory)
+{
+    gsize count;
+    g_autofree CordonEntry **entries =
+        (CordonEntry **)g_ptr_array_steal(inventory->entries, &count);
+
+    for (gsize i = 0; i < count; i++) {
+        if (entries[i]->withheld)
+            g_free(entries[i]);
+        else
+            g_ptr_array_add(inventory->entries, entries[i]);
+    }
+}
+
+char *cordon_inventory_path_around(const CordonInventory *inventory, const char *path)
+{
+    const char *root = cordon_inventory_checkout(inventory, 0)->project->root;
+
+    return g_build_filename(root + strlen(inventory->around->root) + 1, path, NULL);
 }
 
 int cordon_entry_open(const CordonEntry *entry)

@@ -4,8 +4,9 @@
 #include <sys/stat.h>
 
 #include "policy/policy.h"
+#include "project/checkout.h"
 #include "project/globs.h"
-#include "project/project.h"
+#include "project/scanner.h"
 
 /* Enough of a file's status to tell that it has not changed. */
 typedef struct {
@@ -17,15 +18,19 @@ typedef struct {
 typedef struct {
     CordonStamp stamp;
     const char *path; /* relative to the folder: the tail of @name */
-    int root;         /* the descriptor to open @path beneath */
+    const CordonCheckout *checkout;
+    CordonScanner *scanner; /* set if it goes in only because this found no secret in it */
+    int root;               /* the descriptor to open @path beneath */
     gboolean tracked;
-    gboolean one_way; /* here only because of --include */
-    gboolean cached;  /* for the packer: the cached pack holds it */
-    char name[];      /* on the disk */
+    gboolean withheld; /* until cordon_inventory_sweep() */
+    gboolean one_way;  /* here only because of --include */
+    gboolean cached;   /* for the packer: the cached pack holds it */
+    char name[];       /* on the disk */
 } CordonEntry;
 
 typedef enum {
     CORDON_OUT_CREDENTIAL,
+    CORDON_OUT_ENCRYPTED, /* git stores it encrypted, so the file itself is the secret */
     CORDON_OUT_HIDDEN,
     CORDON_OUT_PRIVATE, /* cordon's own files, or git's under another name */
     CORDON_OUT_UNREADABLE,
@@ -36,39 +41,52 @@ typedef enum {
 typedef struct {
     CordonOutReason reason;
     gboolean folder;
+    const char *detail; /* nullable: says more than the reason does; not escaped */
     char path[];
 } CordonLeftOut;
-
-/* The folder's own repository, a submodule, or a clone that lies within it. */
-typedef struct {
-    char *path; /* of its work tree; "" for the folder itself */
-    CordonProject *project;
-    GString *index;        /* owns the keys below */
-    GHashTable *tracked;   /* path from its own root -> S_IFREG, or S_IFDIR for a folder of such */
-    GHashTable *unwatched; /* those that git does not compare with the work tree */
-    GString *unmerged;     /* the object ids of conflicts, a line each */
-} CordonCheckout;
 
 typedef struct {
     char *prefix; /* of every name: "project" or "ro/N" */
     int root;
-    GPtrArray *entries;   /* CordonEntry, a folder before its contents; the first is the root */
-    GPtrArray *left_out;  /* CordonLeftOut, without what lies beneath a folder that is */
-    GPtrArray *checkouts; /* CordonCheckout; the first is the root, even with no repository */
-    GPtrArray *notices;   /* escaped lines for the user */
-    GStringChunk *folder_names; /* owns the checkouts' other keys */
-    CordonGlobs *hide;
+    GPtrArray *entries;    /* CordonEntry, a folder before its contents; the first is the root */
+    GPtrArray *left_out;   /* CordonLeftOut, without what lies beneath a folder that is */
+    GPtrArray *checkouts;  /* CordonCheckout; the first is the root, even with no repository */
+    GPtrArray *notices;    /* escaped lines for the user */
+    GPtrArray *include;    /* relative paths */
+    GPtrArray *rule_files; /* the path of each .gitattributes, even one that stays out */
+    CordonProject *around; /* nullable: the repository of which the folder is only a part */
+    CordonGlobs *hide, *credentials;
+    CordonScanner *scanner;
     gboolean hides_tracked;
 } CordonInventory;
 
 /* Lists the project's work tree under the policy's --hide and --include. */
 CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolicy *policy,
                                              GError **error);
+/* Returns: (nullable): where in the --ro @folder lies what --include names from @root, if it does.
+ */
+char *cordon_read_only_path(const char *folder, const char *root, const char *included);
 /* Takes @project, and shares @hide. @include (nullable) holds paths as the user wrote them. */
 CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
                                       const GPtrArray *include, GError **error);
 void cordon_inventory_free(CordonInventory *inventory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonInventory, cordon_inventory_free)
+
+/* Whether --include names @path, or a folder above it. */
+gboolean cordon_inventory_includes(const CordonInventory *inventory, const char *path);
+/*
+ * Leaves out a file that the walk took, or makes it one-way if --include may and does grant it.
+ * It stays among the entries until cordon_inventory_sweep().
+ */
+void cordon_inventory_withhold(CordonInventory *inventory, CordonEntry *entry,
+                               CordonOutReason reason, const char *detail);
+void cordon_inventory_sweep(CordonInventory *inventory);
+/* inventory-screen.c: withholds what only a look at the whole list or inside a file reveals. */
+gboolean cordon_inventory_screen(CordonInventory *inventory, GError **error);
+/* Whether @bytes (nullable), read from @path since the inventory was made, may still go in. */
+gboolean cordon_inventory_admits(const CordonInventory *inventory, const char *path, GBytes *bytes);
+/* Returns: @path as seen from the root of inventory->around. */
+char *cordon_inventory_path_around(const CordonInventory *inventory, const char *path);
 
 /* Returns: the topmost paths that only --include brought. */
 GPtrArray *cordon_inventory_one_way(const CordonInventory *inventory);
@@ -79,9 +97,17 @@ CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guin
 int cordon_entry_open(const CordonEntry *entry);
 CordonStamp cordon_stamp_of(const struct stat *status);
 gboolean cordon_stamp_equal(const CordonStamp *a, const CordonStamp *b);
+/* Whether the file could be written after the time @now, in microseconds, and keep its stamp. */
+gboolean cordon_stamp_is_racy(const CordonStamp *stamp, gint64 now);
+/* Returns: one block, for g_free(). */
+CordonLeftOut *cordon_left_out_new(const char *path, gboolean folder, CordonOutReason reason,
+                                   const char *detail);
+/* Whether it stays out as a credential or as encrypted, which --include can override. */
+gboolean cordon_left_out_is_secret(const CordonLeftOut *out);
 const char *cordon_out_reason_name(CordonOutReason reason);
 
-/* The patterns of data/withheld.txt, and whether they match @path or a folder above it. */
+/* The patterns of data/withheld.txt, and whether they match @path, a folder above it, or the
+ * file that it is a backup of. */
 CordonGlobs *cordon_credentials_load(GError **error);
 gboolean cordon_credentials_match(const CordonGlobs *credentials, const char *path,
                                   gboolean folder);

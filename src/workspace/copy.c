@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "project/inventory.h"
+#include "project/later.h"
 #include "wire/boot.h"
 #include "workspace/transfer.h"
 
@@ -124,7 +124,8 @@ static CordonInventory *list_folder(const CordonSession *session, const char *fo
     cordon_globs_add_all(hide, patterns, project);
     if (project != NULL && cordon_path_is_within(folder, project))
         cordon_globs_descend(hide, folder + strlen(project));
-    return opened ? cordon_inventory_new(opened, "copy", hide, NULL, error) : NULL;
+    return opened ? cordon_later_list(opened, hide, project, cordon_session_policy(session), error)
+                  : NULL;
 }
 
 static gboolean put_source(const CordonSession *session, const char *source, const char *target,

@@ -14,6 +14,7 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "project/base-store.h"
+#include "project/later.h"
 #include "project/watch.h"
 #include "review/merge.h"
 #include "review/path.h"
@@ -235,6 +236,7 @@ static gboolean send_edits(Pass *pass, GError **error)
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(edit_free);
 
+    cordon_later_announce(pass->sync->inventory, pass->base);
     /* Removals go first, to make room. */
     add_removed(pass, paths);
     guint removed = paths->len;
@@ -249,7 +251,9 @@ static gboolean send_edits(Pass *pass, GError **error)
         if (!read_sides(pass, edit, error))
             return FALSE;
         /* A file that appeared since the inventory has not been judged fit to go in. */
-        if (cordon_content_equal(&edit->base, &edit->host) || (i < removed && edit->host.mode != 0))
+        if (cordon_content_equal(&edit->base, &edit->host) ||
+            (i < removed && edit->host.mode != 0) ||
+            !cordon_inventory_admits(pass->sync->inventory, edit->path, edit->host.bytes))
             g_ptr_array_set_size(batch, (gint)batch->len - 1);
         else
             held += size_of(&edit->host);

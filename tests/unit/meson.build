@@ -4,6 +4,7 @@ units = [
   ['erofs', 'core'],
   ['glob', 'core'],
   ['project', 'core'],
+  ['scanner', 'core'],
   ['meter', 'core'],
   ['policy', 'core'],
   ['mux', 'core'],

@@ -1,0 +1,182 @@
+/*
+ * A hidden folder may be huge, so files are compared by size first. Only those that tie are read,
+ * and then known by the id that git would give them, which serves for the history as well.
+ */
+#include "project/copies.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "project/memo.h"
+
+#define MIN_SIZE 8 /* less, such as "{}\n" or "1.0.0\n", is the same by chance */
+#define CHUNK (128 * 1024)
+
+typedef struct {
+    CordonStamp stamp;
+    char path[];
+} Original;
+
+struct CordonCopies {
+    int root;
+    GChecksumType type;
+    CordonMemo *memo;
+    GHashTable *by_size; /* size -> GPtrArray of the Original that are still unread */
+    GHashTable *by_id;   /* blob id -> path */
+};
+
+static void add_original(CordonCopies *copies, const char *path, const struct stat *status)
+{
+    gint64 size = status->st_size;
+
+    if (!S_ISREG(status->st_mode) || size < MIN_SIZE)
+        return;
+    GPtrArray *peers = g_hash_table_lookup(copies->by_size, &size);
+    Original *original = g_malloc(sizeof *original + strlen(path) + 1);
+
+    original->stamp = cordon_stamp_of(status);
+    g_stpcpy(original->path, path);
+    if (peers == NULL)
+        g_hash_table_insert(copies->by_size, g_memdup2(&size, sizeof size),
+                            peers = g_ptr_array_new_with_free_func(g_free));
+    g_ptr_array_add(peers, original);
+}
+
+/* Adds the file at @path, or the files in the folder there, whose folders go to @queue. */
+static void visit(CordonCopies *copies, const char *path, GPtrArray *queue)
+{
+    cordon_autofd int fd = cordon_open_beneath(copies->root, path, O_PATH | O_NOFOLLOW, 0);
+    const struct dirent *child;
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return;
+    add_original(copies, path, &status);
+    int listed = S_ISDIR(status.st_mode) ? openat(fd, ".", O_RDONLY | O_CLOEXEC) : -1;
+    DIR *dir = listed < 0 ? NULL : fdopendir(listed);
+
+    if (dir == NULL) {
+        cordon_close(&listed);
+        return;
+    }
+    while ((child = readdir(dir)) != NULL) {
+        if (g_strv_contains((const char *[]){ ".", "..", ".git", NULL }, child->d_name) ||
+            fstatat(listed, child->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        g_autofree char *inner = g_build_filename(path, child->d_name, NULL);
+
+        if (S_ISDIR(status.st_mode))
+            g_ptr_array_add(queue, g_steal_pointer(&inner));
+        else
+            add_original(copies, inner, &status);
+    }
+    closedir(dir);
+}
+
+CordonCopies *cordon_copies_new(const CordonInventory *inventory, gboolean sha256)
+{
+    g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
+    CordonCopies *copies = g_new0(CordonCopies, 1);
+
+    copies->root = inventory->root;
+    copies->type = sha256 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1;
+    copies->memo = cordon_memo_open(cordon_inventory_checkout(inventory, 0)->project->root,
+                                    sha256 ? "sha256 blob" : "sha1 blob");
+    copies->by_size = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+                                            (GDestroyNotify)g_ptr_array_unref);
+    copies->by_id = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
+    for (guint i = 0; i < inventory->left_out->len; i++) {
+        const CordonLeftOut *out = inventory->left_out->pdata[i];
+
+        if (out->reason == CORDON_OUT_HIDDEN && out->detail == NULL)
+            g_ptr_array_add(queue, g_strdup(out->path));
+    }
+    while (queue->len > 0) {
+        g_autofree char *path = g_ptr_array_steal_index(queue, queue->len - 1);
+
+        visit(copies, path, queue);
+    }
+    return copies;
+}
+
+void cordon_copies_free(CordonCopies *copies)
+{
+    cordon_memo_close(copies->memo);
+    g_hash_table_unref(copies->by_size);
+    g_hash_table_unref(copies->by_id);
+    g_free(copies);
+}
+
+/* Returns: (nullable): the blob id of the file, unless it cannot be read. */
+static char *identify(CordonCopies *copies, int root, const char *path, const CordonStamp *stamp)
+{
+    const char *known = cordon_memo_recall(copies->memo, stamp);
+
+    if (known != NULL)
+        return g_strdup(known);
+    cordon_autofd int fd = cordon_open_beneath(root, path, O_RDONLY | O_NONBLOCK, 0);
+    g_autofree char *header = g_strdup_printf("blob %" G_GUINT64_FORMAT, stamp->size);
+    g_autofree guchar *buffer = g_malloc(MIN(stamp->size, CHUNK));
+    g_autoptr(GChecksum) sum = g_checksum_new(copies->type);
+
+    g_checksum_update(sum, (const guchar *)header, (gssize)strlen(header) + 1);
+    for (guint64 left = stamp->size; left > 0;) {
+        gssize count = fd < 0 ? -1 : cordon_read_full(fd, buffer, MIN(left, CHUNK));
+
+        if (count <= 0)
+            return NULL;
+        g_checksum_update(sum, buffer, count);
+        left -= (guint64)count;
+    }
+    cordon_memo_note(copies->memo, stamp, g_checksum_get_string(sum));
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+const char *cordon_copies_find(CordonCopies *copies, guint64 size, const char *id)
+{
+    GPtrArray *peers = g_hash_table_lookup(copies->by_size, &size);
+
+    if (peers == NULL)
+        return NULL;
+    for (guint i = 0; i < peers->len; i++) {
+        const Original *original = peers->pdata[i];
+        char *own = identify(copies, copies->root, original->path, &original->stamp);
+
+        if (own != NULL)
+            g_hash_table_insert(copies->by_id, own, g_strdup(original->path));
+    }
+    g_ptr_array_set_size(peers, 0);
+    return g_hash_table_lookup(copies->by_id, id);
+}
+
+static void hide_if_copy(CordonCopies *copies, CordonInventory *inventory, CordonEntry *entry)
+{
+    g_autofree char *id = identify(copies, entry->root, entry->path, &entry->stamp);
+    const char *original = id ? cordon_copies_find(copies, entry->stamp.size, id) : NULL;
+
+    if (original == NULL)
+        return;
+    g_autofree char *detail = g_strdup_printf("a copy of %s, which is hidden", original);
+
+    inventory->hides_tracked |= entry->tracked;
+    cordon_inventory_withhold(inventory, entry, CORDON_OUT_HIDDEN, detail);
+}
+
+void cordon_copies_hide(const CordonInventory *source, CordonInventory *inventory)
+{
+    if (cordon_globs_empty(source->hide))
+        return;
+    g_autoptr(CordonCopies) copies = cordon_copies_new(source, FALSE);
+
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        CordonEntry *entry = inventory->entries->pdata[i];
+
+        if (S_ISREG(entry->stamp.mode) &&
+            g_hash_table_contains(copies->by_size, &entry->stamp.size))
+            hide_if_copy(copies, inventory, entry);
+    }
+    cordon_inventory_sweep(inventory);
+}

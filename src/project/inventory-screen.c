@@ -1,0 +1,94 @@
+/*
+ * The walk judges untracked entries by name. What HEAD does not have is also judged here by its
+ * bytes, and so are the names of files that are staged but were never committed.
+ */
+#include <errno.h>
+
+#include "base/file.h"
+#include "project/copies.h"
+#include "project/filters.h"
+#include "project/memo.h"
+
+static gboolean is_uncommitted(const CordonEntry *entry)
+{
+    return !entry->tracked ||
+           !cordon_checkout_is_committed(entry->checkout,
+                                         cordon_checkout_path(entry->checkout, entry->path));
+}
+
+/* Returns: what the file holds, "" for nothing, or NULL if it cannot be read. */
+static const char *look_inside(const CordonInventory *inventory, CordonMemo *memo,
+                               const CordonEntry *entry)
+{
+    const char *found = cordon_memo_recall(memo, &entry->stamp);
+
+    if (found != NULL)
+        return found;
+    cordon_autofd int fd = cordon_entry_open(entry);
+
+    if (fd < 0)
+        return errno == ENOENT ? "" : NULL;
+    if (!cordon_scanner_read(inventory->scanner, fd, 0, entry->stamp.size, &found))
+        return NULL;
+    cordon_memo_note(memo, &entry->stamp, found ? found : "");
+    return found ? found : "";
+}
+
+static void screen_bytes(CordonInventory *inventory, CordonMemo *memo, CordonEntry *entry)
+{
+    const char *found = look_inside(inventory, memo, entry);
+
+    if (found == NULL) {
+        cordon_inventory_withhold(inventory, entry, CORDON_OUT_UNREADABLE, NULL);
+    } else if (found[0] != '\0') {
+        g_autofree char *detail = g_strdup_printf("holds %s, and is not committed", found);
+
+        cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL, detail);
+    } else if (!cordon_inventory_includes(inventory, entry->path)) {
+        entry->scanner = inventory->scanner;
+    }
+}
+
+static void screen_uncommitted(CordonInventory *inventory)
+{
+    g_autoptr(CordonMemo) memo =
+        cordon_memo_open(cordon_inventory_checkout(inventory, 0)->project->root,
+                         cordon_scanner_edition(inventory->scanner));
+
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        CordonEntry *entry = inventory->entries->pdata[i];
+
+        if (S_ISDIR(entry->stamp.mode) || entry->one_way || entry->withheld ||
+            !is_uncommitted(entry))
+            continue;
+        if (entry->tracked && cordon_credentials_match(inventory->credentials, entry->path, FALSE))
+            cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL,
+                                      "looks like a credential, and is staged but not committed");
+        else if (S_ISREG(entry->stamp.mode))
+            screen_bytes(inventory, memo, entry);
+    }
+}
+
+gboolean cordon_inventory_screen(CordonInventory *inventory, GError **error)
+{
+    if (!cordon_filters_withhold(inventory, error))
+        return FALSE;
+    screen_uncommitted(inventory);
+    cordon_inventory_sweep(inventory);
+    cordon_copies_hide(inventory, inventory);
+    return TRUE;
+}
+
+gboolean cordon_inventory_admits(const CordonInventory *inventory, const char *path, GBytes *bytes)
+{
+    if (bytes == NULL || cordon_scanner_find(inventory->scanner, g_bytes_get_data(bytes, NULL),
+                                             g_bytes_get_size(bytes)) == NULL)
+        return TRUE;
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        const CordonEntry *entry = inventory->entries->pdata[i];
+
+        if (g_str_equal(entry->path, path))
+            return entry->scanner == NULL;
+    }
+    return FALSE;
+}
