@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ["CORDON_TEST_BUILD"])
 TOOLS = Path(os.environ["CORDON_TEST_TOOLS"])
 SHARED = Path(os.environ["CORDON_HOME"])  # holds the images and templates that tests share
+HISTORY = Path(os.environ["CORDON_TEST_HISTORY"])  # a bundle of this project's, if it has one
 PATIENCE = 280  # seconds; only a hang should reach it
 SANITIZER_SETTINGS = ("ASAN_OPTIONS", "UBSAN_OPTIONS")
 

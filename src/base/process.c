@@ -75,11 +75,12 @@ GPid cordon_spawn(const CordonSpawn *how, GError **error)
     }
     pid_t pid = fork();
     if (pid == 0) {
-        int to = fcntl(report[1], F_DUPFD_CLOEXEC, CORDON_SPAWN_MAX_FDS);
+        int to = fcntl(report[1], F_DUPFD_CLOEXEC, MAX((int)how->n_fds, 3));
 
-        become(program, how, parent);
+        if (to >= 0)
+            become(program, how, parent);
         int cause = errno;
-        cordon_write_all(to, &cause, sizeof cause);
+        cordon_write_all(to >= 0 ? to : report[1], &cause, sizeof cause);
         _exit(CORDON_EXIT_NOT_FOUND);
     }
     int cause = errno;

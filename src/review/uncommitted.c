@@ -220,7 +220,8 @@ static gboolean reverts_mode(const File *file)
 {
     const guint32 *mode = file->change->mode;
 
-    return S_ISREG(mode[CORDON_OLD]) && mode[CORDON_OLD] != mode[CORDON_NEW] &&
+    return S_ISREG(mode[CORDON_OLD]) && S_ISREG(mode[CORDON_NEW]) &&
+           mode[CORDON_OLD] != mode[CORDON_NEW] &&
            mode[CORDON_NEW] == file->versions[IN_HEAD].mode &&
            cordon_mode_simplify(file->own.mode) == mode[CORDON_OLD] &&
            is_version(file, &file->new, &file->versions[IN_HEAD]);

@@ -11,14 +11,11 @@
 #include <fcntl.h>
 #include <string.h>
 
-/* Arguments: the folder, HEAD's commit or "", its branch or "". Input: "ID REF" lines. */
+/* Arguments: the folder, HEAD's commit or "", its branch or "", stashes. Input: for update-ref. */
 static const char set_refs[] =
-    "set -e; cd \"./$1\"; head=$2 branch=$3\n"
-    "while read -r id ref; do\n"
-    "  git rev-list --quiet \"$id\" --not --all\n"
-    "  if [ \"$ref\" != refs/stash ]; then git update-ref \"$ref\" \"$id\"\n"
-    "  else git stash store -m \"$(git log -1 --format=%s \"$id\")\" \"$id\"; fi\n"
-    "done\n"
+    "set -e; cd \"./$1\"; head=$2 branch=$3; shift 3\n"
+    "git update-ref --stdin\n"
+    "for id; do git stash store -m \"$(git log -1 --format=%s \"$id\")\" \"$id\"; done\n"
     "[ -n \"$head\" ] || exit 0\n"
     "git rev-list --quiet \"$head\" --not --all\n"
     "if [ -n \"$branch\" ]; then git symbolic-ref HEAD \"refs/heads/$branch\"\n"
@@ -38,8 +35,6 @@ static char *name_in_guest(const CordonCommits *commits, const CordonTip *tip)
 {
     if (!commits->is_new && tip->guest_name != NULL)
         return cordon_ref_expand(tip->guest_name);
-    if (!commits->is_new && tip->kind == CORDON_TIP_STASH)
-        return g_strdup("refs/stash");
 
     g_auto(GStrv) parts = g_strsplit(tip->ref, "/", 4);
     return g_strconcat("refs/cordon/", parts[g_strv_length(parts) - 1], NULL);
@@ -82,6 +77,8 @@ static gboolean restore(const CordonSession *session, const CordonChanges *chang
                         const CordonBase *base, const CordonCommits *commits, GError **error)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GHashTable) named = cordon_change_path_table(NULL);
     const CordonTip *head = NULL;
 
     /* Backwards, so that the newest stash ends on top. */
@@ -93,22 +90,30 @@ static gboolean restore(const CordonSession *session, const CordonChanges *chang
             continue;
         if (tip->is_head && !commits->is_new)
             head = tip;
-        else
-            g_string_append_printf(lines, "%s %s\n", tip->object, name);
+        else if (tip->kind == CORDON_TIP_STASH && !commits->is_new)
+            g_ptr_array_add(argv, tip->object);
+        else if (g_hash_table_add(named, g_strdup(name)))
+            g_string_append_printf(lines, "update %s %s\n", name, tip->object);
     }
-    if (head == NULL && lines->len == 0)
+    if (head == NULL && lines->len == 0 && argv->len == 0)
         return TRUE;
     if (cordon_base_repository(base, cordon_commits_home(commits)) == NULL)
         return run(session, changes, NULL, -1, error);
 
+    const char *front[] = { "sh",
+                            "-c",
+                            set_refs,
+                            "sh",
+                            cordon_commits_home(commits),
+                            head != NULL ? head->object : "",
+                            head != NULL && head->guest_name != NULL ? head->guest_name : "" };
+    for (guint i = 0; i < G_N_ELEMENTS(front); i++)
+        g_ptr_array_insert(argv, (gint)i, (char *)front[i]);
+
     cordon_autofd int input = cordon_memory_file(lines->str, lines->len);
     return (input >= 0 || cordon_fail_errno(error, "cannot hold the list of refs")) &&
            send_packs(session, changes, commits, error) &&
-           run(session, changes,
-               CORDON_STRV("sh", "-c", set_refs, "sh", cordon_commits_home(commits),
-                           head != NULL ? head->object : "",
-                           head != NULL && head->guest_name != NULL ? head->guest_name : ""),
-               input, error);
+           run(session, changes, (const char *const *)argv->pdata, input, error);
 }
 
 gboolean cordon_continue_commits(const CordonSession *session, const CordonChanges *changes,

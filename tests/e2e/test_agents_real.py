@@ -9,7 +9,7 @@ import time
 
 import provider
 import pytest
-from harness import SOURCE, wait_for
+from harness import HISTORY, SOURCE, wait_for
 from servers import Authority, HttpServer
 
 pytestmark = pytest.mark.slow
@@ -158,6 +158,32 @@ def test_a_login_is_renewed_and_then_works_without_its_refresh_token(cordon, age
     task = [seen for seen in server.seen if TASK.encode() in seen.body]
     assert task and all(RENEWED in str(seen.headers) for seen in task)
     assert "other than the login" not in cordon("log").stdout
+
+
+def test_an_agents_git_work_and_the_users_own_are_all_there_after_apply(cordon, monkeypatch):
+    if not HISTORY.exists():
+        pytest.skip("this checkout has no history to clone")
+    shutil.rmtree(cordon.project)
+    cordon.git("clone", "-q", HISTORY, cordon.project, cwd=cordon.root)
+    cordon.git("checkout", "-qB", "main")
+    mine = {"README.md": cordon.read("README.md") + "My edit\n", "notes.txt": "My notes\n"}
+    cordon.write(mine)
+    command = (
+        "git stash -uq && git checkout -qb feature && echo fix >> SECURITY.md &&"
+        " git commit -qam Fix && git tag -a v9 -m Release && echo idea > idea.txt; echo RAN-$((6*7))"
+    )
+    monkeypatch.setitem(provider.CALLS, "Bash", {"command": command})
+    with Provider(cordon, "claude") as server:
+        assert provider.DONE in do_task(cordon, "claude", *server.flags, "--name", "job")[0]
+
+    outcome = cordon.json("apply")
+    assert (outcome["applied"], outcome["held"]) == (["SECURITY.md", "idea.txt"], sorted(mine))
+    assert {name: cordon.read(name) for name in mine} == mine
+    assert cordon.git("log", "--format=%s", "main..cordon/job") == "Fix\n"
+    kept = {ref["kind"]: ref["name"] for ref in outcome["refs"]}
+    assert "Release" in cordon.git("cat-file", "-p", kept["tags"])
+    assert cordon.git("show", kept["stash"] + "^3:notes.txt") == mine["notes.txt"]
+    cordon.git("fsck", "--strict")
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

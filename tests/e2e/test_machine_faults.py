@@ -46,6 +46,8 @@ def test_a_qemu_that_does_not_start_leaves_no_template(cordon):
     shutil.copy(shutil.which("false"), path_with(cordon, "git", "bwrap") / "qemu-system-x86_64")
     assert "QEMU did not start" in complaint(cordon.sh("true", status=125))
     assert not list(cordon.cache.glob("templates/*/*"))
+    (check,) = [each for each in cordon.json("doctor", status=1) if each["name"] == "guest"]
+    assert check["status"] == "FAIL" and "QEMU did not start" in check["detail"]
 
 
 def test_a_disk_too_small_for_the_template_is_named(cordon):
@@ -66,7 +68,7 @@ def test_a_disk_too_small_for_the_template_is_named(cordon):
 def test_doctor_agrees_with_a_run_about_the_accelerator(cordon):
     done = cordon.sh("true")
     checks = {check["name"]: check for check in cordon.json("doctor", status=None)}
-    assert {checks[name]["status"] for name in ("cordon", "qemu", "image", "seccomp")} == {"ok"}
+    assert {checks[name]["status"] for name in ("cordon", "qemu", "guest", "seccomp")} == {"ok"}
     emulated = checks["accelerator"]["status"] != "ok"
     assert done.stderr.count("emulation") == int(emulated)
     if not {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()):

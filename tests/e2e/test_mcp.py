@@ -77,7 +77,7 @@ def test_tools_work_in_the_vm_and_changes_wait_for_review(cordon):
     number = client.send("tools/call", name="run_command", arguments=slow)
     wait_for(lambda: client.run("test -s /tmp/pid")["status"] == 0)
     client.cancel(number)
-    wait_for(lambda: client.run("kill -0 $(cat /tmp/pid)")["status"] != 0)
+    wait_for(lambda: client.run("test -d /proc/$(cat /tmp/pid)")["status"] != 0)
 
     assert "\n+x\n" in text(client.call("diff"))
     client.close()
@@ -95,7 +95,7 @@ def test_a_diff_stalled_by_the_guests_git_can_be_cancelled(cordon):
     number = client.send("tools/call", name="diff", arguments={})
     wait_for(lambda: client.run("test -s /tmp/pid")["status"] == 0)
     client.cancel(number)
-    wait_for(lambda: client.run("kill -0 $(cat /tmp/pid)")["status"] != 0)
+    wait_for(lambda: client.run("test -d /proc/$(cat /tmp/pid)")["status"] != 0)
 
     client.run("sudo rm /usr/local/bin/git")
     assert "\n+x\n" in text(client.call("diff"))

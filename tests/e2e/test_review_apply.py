@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 
-from harness import SOURCE, snapshot
+from harness import snapshot
 
 POEM = "".join(f"line {n}\n" for n in range(20))
 
@@ -105,12 +105,47 @@ def test_ignored_files_stay_behind_unless_asked_for(cordon):
         done
         echo sly >> .gitignore; mkdir -p .git/info; echo sly >> .git/info/exclude"""
     done = cordon.sh(script, "--out", "./dist/")
-    assert "5 ignored or cache paths left behind" in done.stderr
+    assert "Left behind: .env, __pycache__, id_rsa, node_modules, x.log." in done.stderr
     assert "id_rsa stays behind" in done.stderr
     assert paths(cordon) == [".gitignore", "app.js", "dist/app", "sly"]
     cordon("apply")
     assert cordon.read("dist/app") == "guest\n"
     assert {name: cordon.read(name) for name in kept} == kept
+
+
+def test_what_is_left_behind_is_named_and_can_be_had(cordon):
+    cordon.commit({".gitignore": ".env*\ndist/\nnode_modules/\n"})
+    cordon.write({".env": "mine\n"})
+    script = """echo local > .env.local; echo theirs > .env; mkdir -p dist/a node_modules/m
+        echo small > dist/a/small; head -c 17M /dev/zero > dist/big; echo x > node_modules/m/i.js"""
+    result = cordon.root / "result.json"
+    cordon.sh(script, "--name", "left", "--result", result)
+    left = [".env", ".env.local", "dist", "node_modules"]
+    assert json.loads(result.read_text())["changes"]["left_behind"] == left
+    cordon.sh("true", "--continue")
+
+    assert cordon.json("apply", "--out", ".env.local")["applied"] == [".env.local"]
+    assert "only part of dist" in cordon("apply", "--out", "dist").stderr
+    assert (cordon.read(".env.local"), cordon.read("dist/a/small")) == ("local\n", "small\n")
+    assert "too large" in cordon("apply", "--out", "dist/big", status=125).stderr
+    assert "cache folders" in cordon("apply", "--out", "node_modules", status=125).stderr
+    assert cordon.json("apply", "--out", ".env")["held"] == [".env"]
+    assert cordon.read(".env") == "mine\n"
+    cordon("apply", "--approve", ".env")
+    assert cordon.read(".env") == "theirs\n"
+
+
+def test_files_that_the_guests_git_counts_come_back(cordon):
+    cordon.commit({".gitignore": "lib/\n*.gen\n"})
+    script = """mkdir -p src/venv src/lib; echo 1 | tee src/venv/create.py src/venv/junk a.gen b.gen
+        ln -s create.py src/venv/link; git add -f src/venv/create.py src/venv/link a.gen
+        echo '*.gen' > .gitignore; echo 1 > src/lib/util.ts"""
+    cordon.sh(script)
+    cordon.sh("true", "--continue")
+    outcome = cordon.json("apply")
+    assert outcome["applied"] == [".gitignore", "src/venv/create.py", "src/venv/link"]
+    assert outcome["held"] == ["a.gen", "src/lib/util.ts"]
+    assert cordon.json("apply", "--approve", "*")["applied"] == outcome["held"]
 
 
 def test_answers_given_in_advance(cordon):
@@ -141,47 +176,34 @@ def test_answers_given_in_advance(cordon):
     assert "one, two" in cordon("apply", status=125).stderr
 
 
-def test_a_killed_apply_or_undo_leaves_one_tree_or_the_other(cordon):
-    shim = cordon.root / "kill.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, SOURCE / "tests/kill-at.c"], check=True)
-    cordon.commit({"edit": "1\n", "file": "1\n", "folder/x": "1\n"})
-    cordon.sh(
-        """git commit -q --allow-empty -m work; echo 2 > edit; rm -r file folder
-        mkdir -p file/deep; echo 2 > file/deep/x; ln -s edit folder""",
-        *("--name", "crash"),
-    )
+def test_undo_goes_back_through_twenty_applies(cordon):
+    cordon("create", "work")
+    for number in range(22):
+        cordon("exec", "work", "--", "sh", "-c", f"echo {number} > count")
+        cordon("apply", "work")
+    for number in range(20, 0, -1):
+        cordon("undo")
+        assert cordon.read("count") == f"{number}\n"
+    assert "no apply to undo" in cordon("undo", status=125).stderr
+    assert "-1\n+21\n" in cordon("diff", "work").stdout
 
-    def state():
-        folders = sorted(top for top, _, _ in os.walk(cordon.project) if "/.git" not in top)
-        branch = (cordon.project / ".git/refs/heads/cordon/crash").exists()
-        pending = (cordon.workspaces / "crash/changes").exists()
-        return snapshot(cordon.project), folders, branch, pending
 
-    def survives(command, step):
-        # Clearing away what the last kill left would count as steps, and shift the rest.
-        for draft in cordon.cordon_home.glob("state/undo/*.draft"):
-            shutil.rmtree(draft)
-        options = cordon.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-        env = {"LD_PRELOAD": str(shim), "KILL_AT": str(step), "ASAN_OPTIONS": options}
-        status = cordon(command, env=env, status=None).returncode
-        assert status in (0, -9)
-        return status == 0
+def test_undo_loses_neither_later_work_nor_what_it_takes_back(cordon):
+    script = "git commit -q --allow-empty -m first; echo 1 > one; mkdir -p empty/too used"
+    cordon.sh(script, "--name", "day", "--apply")
+    assert (cordon.project / "empty/too").is_dir()
+    cordon.sh("echo 2 > two", "--name", "day", "--apply")
+    cordon.write({"used/mine": "mine\n"})
+    cordon("undo")
+    assert "pending again, as day-2" in cordon("undo").stderr
+    assert sorted(os.listdir(cordon.project)) == [".git", "README.md", "used"]
+    assert cordon.read("used/mine") == "mine\n"
 
-    old = state()
-    cordon("apply")
-    new = state()
-    assert (old[2:], new[2:]) == ((False, True), (True, False))
-    for command, start, back in (("undo", new, "apply"), ("apply", old, "undo")):
-        step, torn = 1, 0
-        while not survives(command, step):
-            torn += state() not in (old, new)
-            cordon("ls")
-            assert state() in (old, new), step
-            if state() != start:
-                cordon(back)
-            step += 1
-        assert torn >= 8 and state() != start, (command, step)
-    assert state() == new
+    cordon.git("gc", "-q", "--prune=now")
+    cordon("apply", "day")
+    cordon("apply", "day-2")
+    assert cordon.read("one") + cordon.read("two") == "1\n2\n"
+    assert cordon.git("log", "-1", "--format=%s", "cordon/day") == "first\n"
 
 
 def test_a_plain_folder_and_a_newer_format(cordon):

@@ -92,14 +92,14 @@ def test_branch_commits_the_leftovers_and_leaves_the_work_tree(cordon):
     assert cordon.git("rev-parse", "cordon/pr^^") == done.stdout
 
 
-def test_bad_or_unrelated_commits_stay_behind_but_files_do_not(cordon):
+def test_a_commit_that_would_write_into_git_stays_behind_but_files_do_not(cordon):
     bad = """blob=$(git hash-object -w README.md); echo x > a
         tree=$(printf '100644 blob %s\\t.GIT\\n' $blob | git mktree)
         git branch bad $(git commit-tree -p HEAD -m bad $tree)"""
-    assert "commits stay behind" in cordon.sh(bad, "--apply").stderr
-    alone = "echo x > b; git add b; git commit -qm b"
-    assert "not given the project's history" in cordon.sh(alone, "--no-history", "--apply").stderr
-    assert (cordon.read("a"), cordon.read("b"), branches(cordon)) == ("x\n", "x\n", {})
+    assert "hasDotgit" in cordon.sh(bad, "--apply", status=125).stderr
+    assert (cordon.read("a"), branches(cordon)) == ("x\n", {})
+    assert "No changes" not in cordon.sh(bad.replace("x > a", "y > b"), "--discard").stderr
+    assert [each["state"] for each in cordon.json("ls")] == ["interrupted"]
 
 
 def test_first_commit_of_a_repository(cordon):

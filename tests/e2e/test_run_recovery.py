@@ -53,27 +53,27 @@ def test_work_survives_kill_9(cordon):
     assert cordon.read("unsynced") == "later\n"
 
 
-@pytest.mark.parametrize("victim", ["cordon-supervis", "qemu-system", "cordon-gateway"])
-def test_the_death_of_any_part_ends_the_run(cordon, victim):
+@pytest.mark.parametrize(
+    ("victim", "cause"),
+    [("cordon-supervis", "supervisor"), ("qemu-system", "QEMU"), ("cordon-gateway", "gateway")],
+)
+def test_the_death_of_any_part_ends_the_run(cordon, victim, cause):
     process, processes = start_working(cordon)
     os.kill(next(pid for pid, name in processes.items() if name.startswith(victim)), signal.SIGKILL)
-    assert_one_line_of_failure(process, "")
+    assert_one_line_of_failure(process, cause)
     assert_interrupted(cordon, processes)
 
 
 def test_a_kill_while_starting_leaves_no_process_and_no_disk(cordon):
-    # git blocks on a configuration file that is a pipe, which holds the run while it packs.
-    config = cordon.project / ".git" / "config"
-    config.rename(cordon.root / "config")
-    config.write_text(f"[include]\npath = {cordon.root}/pipe\n")
-    os.mkfifo(cordon.root / "pipe")
-    process = cordon.start("run", "--", "true")
+    # This git holds the run while it packs.
+    (cordon.home / "git").write_text("#!/bin/sh\nexec sleep 1000\n")
+    (cordon.home / "git").chmod(0o755)
+    process = cordon.start("run", "--", "true", env={"PATH": f"{cordon.home}:/usr/bin:/bin"})
     wait_for(lambda: list(cordon.workspaces.glob("*/machine/scratch")), "the disk")
     processes = descendants(process.pid)
     process.kill()
     wait_for(lambda: not alive(processes), "every process to end")
     assert not list(cordon.workspaces.glob("*"))
-    (cordon.root / "config").rename(config)
     cordon.sh("true")
 
 

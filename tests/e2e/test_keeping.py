@@ -1,0 +1,95 @@
+"""Saved memory, conversations and uncollected work outlast what goes wrong around them."""
+
+import os
+import resource
+import shutil
+import time
+
+import pytest
+from harness import PATIENCE, wait_for
+
+PROFILE = 'version: 1\nstart: eval "$1"\nhistory: [.tool/*.log]\n'
+SAY = "mkdir -p ~/.tool; echo {} >> ~/.tool/chat.log; cat ~/.tool/chat.log"
+
+
+def talk(cordon, word, *flags, then=""):
+    (cordon.config / "agents").mkdir(exist_ok=True)
+    (cordon.config / "agents/talker.yaml").write_text(PROFILE)
+    return "talker", *flags, "--", SAY.format(word) + then
+
+
+def test_a_failed_start_keeps_the_memory_and_a_stop_keeps_unseen_work(cordon):
+    def run(script):
+        return cordon("exec", "work", "--", "sh", "-ec", script).stdout
+
+    cordon("create", "work")
+    run("echo remembered > /dev/shm/memory; echo 1 > seen")
+    cordon("diff")
+    run("echo 2 > unseen")
+    cordon("stop", "work")
+    said = cordon("apply").stderr
+    assert "as they were last shown" in said and "newer work, which is pending" in said
+    assert not (cordon.project / "unseen").exists()
+    assert cordon.json("ls")[0]["changes"]["files"] == 1
+
+    (cordon.home / "bin").mkdir()
+    (cordon.home / "bin/git").symlink_to(shutil.which("git"))
+    done = cordon("start", "work", env={"PATH": str(cordon.home / "bin")}, status=125)
+    assert "qemu-system-x86" in done.stderr
+    few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))}
+    assert "Too many open files" in cordon("start", "work", status=125, **few).stderr
+    cordon("start", "work")
+    assert run("cat /dev/shm/memory") == "remembered\n"
+
+
+@pytest.mark.slow
+def test_memory_that_qemu_refuses_is_kept_as_a_snapshot(cordon):
+    cordon("create", "work")
+    cordon("exec", "work", "--", "sh", "-c", "echo remembered > /dev/shm/memory; echo 1 > file")
+    cordon("stop", "work")
+    state = cordon.workspaces / "work/machine/state"
+    sound = state.read_bytes()
+    state.write_bytes(b"not this" + sound[8:])
+    said = cordon("start", "work").stderr
+    assert "Not a migration stream" in said and "booted from its disk" in said
+    assert cordon("exec", "work", "--", "cat", "file").stdout == "1\n"
+
+    (tag,) = cordon.json("snapshot", "work")
+    (cordon.workspaces / f"work/snapshots/{tag}/machine/state").write_bytes(sound)
+    cordon("rollback", "work", tag)
+    assert cordon("exec", "work", "--", "cat", "/dev/shm/memory").stdout == "remembered\n"
+
+
+def test_a_conversation_outlasts_other_runs_and_the_reuse_of_its_name(cordon):
+    cordon(*talk(cordon, "one", "--name", "day1"))
+    cordon.sh("true", "--name", "day1")
+    cordon.sh("echo kept > file")
+    assert cordon(*talk(cordon, "two", "--continue")).stdout == "one\ntwo\n"
+
+    done = cordon(*talk(cordon, "other", "--name", "day1"))
+    assert done.stdout == "other\n" and "day1-2" in done.stderr
+    assert cordon(*talk(cordon, "three", "--continue=day1-2")).stdout == "one\ntwo\nthree\n"
+
+    cordon.own_templates()
+    assert "kept day1, which has a conversation" in cordon("prune", "--all").stderr
+    assert len(os.listdir(cordon.workspaces)) == 3
+
+
+@pytest.mark.slow
+def test_a_conversation_is_recovered_with_the_disk(cordon):
+    run = cordon.start(*talk(cordon, "one", then="; sync; echo up; sleep 600"))
+    assert run.stdout.readline() + run.stdout.readline() == "one\nup\n"
+    run.kill()
+    wait_for(lambda: "interrupted" in cordon("ls").stdout, "the machine to end")
+    assert cordon(*talk(cordon, "two", "--continue")).stdout == "one\ntwo\n"
+
+
+@pytest.mark.slow
+def test_prune_does_not_spoil_a_run_that_is_starting(cordon):
+    cordon.own_templates()
+    for delay in (0, 0.01, 0.02, 0.03, 0.1):
+        cordon.sh("true")
+        run = cordon.start("run", "--", "cat", "README.md")
+        time.sleep(delay)
+        cordon("prune")
+        assert run.communicate(timeout=PATIENCE)[0] == "hello\n" and run.returncode == 0

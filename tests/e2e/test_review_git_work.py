@@ -1,0 +1,146 @@
+"""Every kind of git work comes back, or the disk stays."""
+
+import json
+import shutil
+
+import pytest
+from terminal import Terminal
+
+SIDE = "git checkout -qb feat; echo w >>README.md; git commit -qam w; git checkout -q main"
+
+
+def refs(cordon, *where):
+    """What is under refs/cordon, by its kind."""
+    found = {}
+    for name in cordon.git(*where, "for-each-ref", "--format=%(refname)", "refs/cordon").split():
+        found.setdefault(name.split("/")[3], []).append(name)
+    return found
+
+
+def states(cordon):
+    return [each["state"] for each in cordon.json("ls", "--all")]
+
+
+EVERY_KIND = """
+    git checkout -q --detach; echo tagged > t; git add t; git commit -qm t; git tag -a v1 -m release
+    git checkout -q main; git tag light; git notes add -m noted
+    git checkout -q --detach; echo loose > d; git add d; git commit -qm replaced
+    git commit -q --amend -m loose; git checkout -q main
+    echo dropped >> README.md; git stash -q; git stash drop -q
+    for word in older newer; do echo $word >> README.md; git stash -q; done
+    echo staged > s; git add s; rm s
+    git worktree add -q ../feat; echo elsewhere >> ../feat/README.md; echo new > ../feat/n
+    git worktree add -q trees/inner; echo inside >> trees/inner/README.md"""
+
+
+def test_every_kind_of_work_is_kept_and_named(cordon):
+    done = cordon.sh(EVERY_KIND, "--name", "all")
+    assert "2 commits, 2 tags, 2 stashes, 1 set of notes, 1 staged version" in done.stderr
+    listed = cordon.sh("git stash list; git tag; git notes show", "--continue").stdout
+    assert listed.count("stash@") == 2 and listed.endswith("light\nv1\nnoted\n")
+
+    said = cordon("apply").stderr
+    kept = refs(cordon)
+    assert all(name in said for names in kept.values() for name in names)
+    assert "release" in cordon.git("cat-file", "-p", "refs/cordon/all/tags/v1")
+    assert cordon.git("show", "refs/cordon/all/tags/v1:t") == "tagged\n"
+    assert cordon.git("rev-parse", "refs/cordon/all/tags/light") == cordon.git("rev-parse", "HEAD")
+    assert "+noted" in cordon.git("log", "-p", *kept["notes"])
+    assert cordon.git("log", "--format=%s", *kept["detached"], "^main") == "loose\n"
+    assert cordon.git("show", kept["staged"][0] + ":s") == "staged\n"
+    for kind, words in (("stash", {"older", "newer"}), ("worktree", {"elsewhere", "inside"})):
+        assert {cordon.git("show", name + ":README.md").split()[1] for name in kept[kind]} == words
+    assert cordon.git("status", "--porcelain") == "" and cordon.git("tag") == ""
+    cordon.git("stash", "apply", kept["stash"][0])
+    cordon.git("checkout", ".")
+    cordon("undo")
+    assert refs(cordon) == {}
+
+
+def test_a_held_file_in_a_stash_keeps_it_back(cordon):
+    cordon.write({"README.md": "staged\n"})
+    cordon.git("add", "README.md")
+    cordon.write({"README.md": "and edited\n"})
+    assert "No changes" in cordon.sh("git status; git add -N .; git branch same").stderr
+
+    cordon.sh("echo evil > .envrc; git stash -uq -- .envrc")
+    assert cordon.json("apply")["held"] == [".envrc"] and refs(cordon) == {}
+    assert cordon.json("apply", "--approve", ".envrc")["refs"][0]["kind"] == "stash"
+
+
+def test_commits_in_nested_repositories_come_back(cordon):
+    origin = cordon.root / "origin"
+    cordon.git("clone", "-q", ".", origin)
+    cordon.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", origin, "sub")
+    cordon.commit({})
+    script = """cd sub; git commit -q --allow-empty -m bumped; git rev-parse HEAD
+        git -C .. commit -qam bump; git commit -q --amend --allow-empty -m later; git tag inner; cd ..
+        git init -q fresh; cd fresh; echo own > f; git add f
+        git -c user.name=n -c user.email=n@n commit -qm own; git rev-parse HEAD"""
+    bumped, own = cordon.sh(script, "--name", "deep").stdout.split()
+    assert "held" in cordon("apply").stderr and cordon.read("fresh/f") == "own\n"
+
+    said = cordon("apply", "--approve", "sub").stderr
+    assert "git -C 'sub' log cordon/deep" in said
+    assert cordon.git("rev-parse", "cordon/deep:sub").strip() == bumped
+    assert bumped in cordon.git("-C", "sub", "rev-list", "--all")
+    assert cordon.git("-C", "sub", "log", "-1", "--format=%s", "cordon/deep") == "later\n"
+    assert refs(cordon, "-C", "sub")["tags"] == ["refs/cordon/deep/tags/inner"]
+    assert cordon.git("rev-parse", *refs(cordon)["nested"]).strip() == own
+
+
+@pytest.mark.parametrize("how", ["hidden", "plain"])
+def test_commits_with_no_history_to_join_are_kept_as_patches(cordon, how):
+    cordon.commit({"secret": "x\n"})
+    script, flags = SIDE, ["--hide", "secret"]
+    if how == "plain":
+        shutil.move(cordon.project / ".git", cordon.root / "git")
+        start = "git init -qb main; git config user.name n; git config user.email n@n; git add ."
+        script, flags = f"{start}; git commit -qm first; {SIDE}", []
+    said = cordon.sh(script, "--name", "alone", "--apply", *flags).stderr
+    assert "cordon diff --commits alone" in said and cordon.json("ls") == []
+    series = cordon("diff", "--commits").stdout
+    assert "Subject: [PATCH] w\n" in series and "\n+w\n" in series
+    if how == "hidden":
+        cordon.git("am", input=series)
+        assert cordon.read("README.md") == "hello\nw\n"
+        assert "alone-2" in cordon.sh("true", "--name", "alone").stderr
+        assert cordon("diff", "--commits", "alone-2").stdout == series
+
+
+def test_commits_come_back_whatever_the_guest_or_tmpdir_is_like(cordon):
+    cordon.env["TMPDIR"] = str(cordon.root / "missing")
+    branches = "for n in $(seq 102); do echo create refs/heads/b$n feat; done | git update-ref --stdin"
+    cordon.sh(f"{SIDE}; {branches}; sudo chown -R root: .", "--name", "many")
+    cordon.sh("git rev-parse feat b102", "--continue")
+    cordon.git("branch", "cordon/many-feat/mine")
+    assert len(cordon.json("apply")["branches"]) == 103
+    assert cordon.git("show", "cordon/many-feat.2:README.md") == "hello\nw\n"
+
+
+def test_a_bad_commit_keeps_the_disk_and_the_good_ones_come_back(cordon):
+    bad = r"""echo x > a; echo deep > /tmp/outside; who='n <n@n> 1 +051800'
+        printf 'tree %s\nauthor %s\ncommitter %s\n\nzone\n' $(git write-tree) "$who" "$who" > /tmp/c
+        git branch zone $(git hash-object -t commit -w --literally /tmp/c)"""
+    result = cordon.root / "result.json"
+    done = cordon.sh(f"{SIDE}; {bad}", "--name", "job", "--apply", "--result", result, status=125)
+    assert "zone: git index-pack failed" in done.stderr and "badTimezone" in done.stderr
+    assert "badTimezone" in json.loads(result.read_text())["error"]
+    assert cordon.read("a") == "x\n" and cordon.git("show", "cordon/job-feat:README.md") == "hello\nw\n"
+    assert states(cordon) == ["interrupted"]
+    assert "not applied" in cordon("rm", "job", status=125).stderr
+    assert "is taken" in cordon.sh("true", "--name", "job", status=125).stderr
+
+    cordon("cp", "job:/tmp/outside", "fetched")
+    assert cordon.read("fetched") == "deep\n" and states(cordon) == ["interrupted"]
+    asked = Terminal(cordon, "rm", "job")
+    asked.expect(b"Remove it?")
+    asked.type(b"y\n")
+    assert asked.wait() == 0 and states(cordon) == []
+
+
+def test_a_branch_commit_turns_line_endings_as_git_would(cordon):
+    cordon.commit({".gitattributes": "*.bat text eol=crlf\n", "x.bat": "a\r\nb\r\nc\r\n"})
+    cordon.sh(r"printf 'd\r\n' >> x.bat", "--name", "crlf")
+    assert "Warning" not in cordon("apply", "--branch").stderr
+    assert cordon.git("diff", "--numstat", "main", "cordon/crlf") == "1\t0\tx.bat\n"
