@@ -116,8 +116,8 @@ const CordonCommand cordon_command_apply = {
         "not applied stays pending.\n\n"
         "It is all or nothing, even across a crash. On a conflict nothing changes and\n"
         "the exit status is 1.\n\n"
-        "A GLOB is relative to the project. It also matches everything beneath a folder,\n"
-        "and * matches a slash.",
+        "A GLOB is a .gitignore pattern that starts at the project's root, unless it\n"
+        "starts with *. It also matches everything beneath a folder.",
     .examples = "cordon apply\n"
                 "cordon apply --approve .github/workflows/ci.yml --skip 'docs/*'\n"
                 "cordon apply brisk-otter --branch",
