@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "review/commits.h"
+#include "review/held-login.h"
 #include "review/references.h"
 #include "review/uncommitted.h"
 
@@ -255,5 +256,5 @@ gboolean cordon_held_judge(CordonChanges *changes, GError **error)
         return FALSE;
     cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);
-    return cordon_uncommitted_hold(changes, error);
+    return cordon_uncommitted_hold(changes, error) && cordon_held_judge_logins(changes, error);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "review/held-login.h"
 #include "review/patch.h"
 #include "review/worktree.h"
 #include "store/workspace.h"
@@ -235,7 +236,7 @@ gboolean cordon_kept_bring_back(const char *name, const char *project, const cha
     cordon_autofd int root = changes != NULL ? cordon_worktree_open(project, error) : -1;
     g_autoptr(GHashTable) found = cordon_change_path_table(NULL);
     Return work = { changes, path, root, found, .whole = TRUE };
-    gboolean ok = root >= 0 && take_all(&work, error);
+    gboolean ok = root >= 0 && take_all(&work, error) && cordon_held_judge_logins(changes, error);
 
     if (ok && g_hash_table_size(found) == 0)
         ok = cordon_fail(error, "%s kept nothing at %s%s", name, path,
@@ -246,6 +247,6 @@ gboolean cordon_kept_bring_back(const char *name, const char *project, const cha
     if (lock >= 0)
         cordon_remove_tree(draft, NULL);
     *whole = work.whole;
-    *plain = work.plain;
+    *plain = ok && work.plain && !cordon_held_for_login(cordon_changes_find(changes, path));
     return ok;
 }

@@ -7,6 +7,7 @@ core_sources += files(
   'fetch.c',
   'fingerprints.c',
   'guest-git.c',
+  'held-login.c',
   'held.c',
   'journal-place.c',
   'journal-refs.c',

@@ -130,6 +130,58 @@ def test_a_token_in_pieces_is_stopped_before_its_first_piece_leaves(cordon):
         guest.close()
 
 
+def test_a_change_that_contains_the_token_is_held_whatever_became_of_the_login(cordon):
+    sign_in(cordon)
+    script = f"""{READ}
+        echo "key=$token" > passing; git add passing; git commit -qm add
+        git rm -q passing; git commit -qm "remove $token"
+        printf '\\0%s' "$token" > binary; ln -s "$token" link; printf "x$token" | base64 -w0 > encoded
+        mkdir -p "${{token%/*}}"; touch "$token"; echo "${{token%?}}" > harmless
+    """
+    cordon("standin", "--name", "leak", "--", script)
+    os.utime(cordon.data / "logins/standin", (1, 1))
+    script = f"{READ}; echo $token > second; cp encoded copied"
+    assert "renewing" in cordon("standin", "--continue", "--", script).stderr
+    cordon("login", "standin", "--forget")
+
+    outcome = cordon.json("apply")
+    assert outcome["applied"] == ["harmless"] and not outcome["branches"]
+    [commit] = [name for name in outcome["held"] if name.startswith("commit-")]
+    files = {"passing", "binary", "link", "encoded", "copied", "second", TOKEN}
+    assert set(outcome["held"]) == files | {commit}
+    assert "contains the token of your login" in cordon("diff", "--stat").stdout
+    approvals = [f"--approve={name}" for name in files]
+    assert not cordon.json("apply", *approvals)["branches"]
+    assert cordon.read("second").startswith("sk-second")
+    assert cordon.json("apply", *approvals, "--approve", commit)["branches"] == ["cordon/leak"]
+    assert commit.removeprefix("commit-") in cordon.git("rev-parse", "cordon/leak")
+
+
+def test_the_token_is_found_in_every_kind_of_git_work_and_in_files_left_behind(cordon):
+    cordon.commit({".gitignore": "*.local\n"})
+    sign_in(cordon)
+    script = f"""{READ}
+        git tag -am "$token" v1; git notes add -m "note $token"
+        echo "stash $token" > README.md; git stash -q
+        git checkout -qb "$token"; git commit -qm named --allow-empty; git checkout -q main
+        git init -q inner; cd inner; echo "inner $token" > file; git add file
+        git -c user.name=a -c user.email=a@a.test commit -qm add; : > file; cd ..
+        echo $token > leak.local; echo fine > fine.local
+    """
+    cordon("standin", "--name", "leak", "--", script)
+    outcome = cordon.json("apply")
+    held, head = outcome["held"], cordon.git("rev-parse", "HEAD").strip()
+    assert {"README.md", "inner/file", head} < set(held) and len(held) == 5
+    assert any(name.startswith("tag-") for name in held) and any(TOKEN in name for name in held)
+    assert cordon.git("for-each-ref", "--format=%(refname)") == "refs/heads/main\n"
+
+    cordon("apply", "--out", "fine.local")
+    assert "token of your login" in cordon("apply", "--out", "leak.local", status=None).stderr
+    assert cordon.read("fine.local") == "fine\n" and not (cordon.project / "leak.local").exists()
+    cordon("apply", "--approve", "leak.local")
+    assert cordon.read("leak.local") == TOKEN + "\n"
+
+
 def test_a_short_lived_token_is_renewed_before_the_run(cordon):
     now = int(time.time())
     sign_in(cordon, LOGIN | {"expiry_date": (now + 1800) * 1000})

@@ -1,0 +1,10 @@
+/* Holding what would carry a login's token into the project. */
+#pragma once
+
+#include "review/changes.h"
+
+/* Holds each file and commit that contains a token which a run of the workspace was given. */
+gboolean cordon_held_judge_logins(CordonChanges *changes, GError **error);
+
+/* Whether @change (nullable) is held for the token that is in it. */
+gboolean cordon_held_for_login(const CordonChange *change);
