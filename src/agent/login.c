@@ -190,8 +190,7 @@ static gboolean is_due(const CordonProfile *profile, gint64 expiry)
            (expiry > 0 && age >= (expiry - info.st_mtime) / RENEW_AFTER_SHARE);
 }
 
-/* The provider is what the login's rules name; if it has none, what the profile's other rules do.
- */
+/* The login's own rules name its provider; if it has none, the profile's other rules do. */
 static json_t *provider_rules(const CordonProfile *profile)
 {
     json_t *rules = cordon_json_from_strv((const char *const *)profile->login->allow);

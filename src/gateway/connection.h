@@ -18,10 +18,10 @@ typedef struct {
     char *proxy_authorization; /* or NULL */
     GArray *keys;              /* CordonKey: the secrets bound to this endpoint */
     CordonBlanker *blanker;    /* of those and the proxy's login; NULL if there are none */
-    GArray *accepted;     /* CordonKey: the only credentials it may be shown; NULL if any may */
-    CordonSieve *sieve;   /* of the login's tokens; NULL if there is no login */
-    gboolean takes_token; /* this is the login's provider, and not its port for plain HTTP */
-    gboolean misnamed;    /* the TLS handshake did not name @host */
+    GArray *accepted;          /* CordonKey: the only credentials it may get; NULL: any */
+    CordonSieve *sieve;        /* of the login's tokens; NULL if there is no login */
+    gboolean takes_token;      /* this is the login's provider, and not its port for plain HTTP */
+    gboolean misnamed;         /* the TLS handshake did not name @host */
 } CordonConnection;
 
 /* Takes @stream and @line. */

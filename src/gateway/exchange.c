@@ -193,8 +193,7 @@ static gboolean head_carries_token(const CordonExchange *exchange)
     return sieve && cordon_sieve_finds_in_text(sieve, connection->host);
 }
 
-/* First, since other refusals quote the path. URLs are logged, so not even the provider gets one.
- */
+/* First, since other refusals quote the path. URLs get logged, so the provider is no exception. */
 static gboolean check_token(CordonExchange *exchange)
 {
     const CordonSieve *sieve = exchange->connection->sieve;

@@ -7,8 +7,7 @@
 typedef struct {
     CordonLink *from, *to;
     gboolean upload;
-    GByteArray
-        *held; /* not yet sent, while there are secrets to blank or tokens to stop; else NULL */
+    GByteArray *held; /* not yet sent; NULL if there is nothing to blank or to sift */
     guint64 moved;
 } Flow;
 

@@ -35,7 +35,6 @@ void cordon_network_unref(CordonNetwork *network);
 /* Starts a thread that takes no signal. */
 gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), void *data);
 
-/* These need the lock held. */
-/* Returns: whether the entry was written. */
+/* These need the lock held. The first returns whether the entry was written. */
 gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *fields);
 void cordon_network_end(CordonNetwork *network, gboolean budget, const char *reason);

@@ -159,8 +159,7 @@ void cordon_record_close(CordonRecord *record)
     g_free(record);
 }
 
-/* More than the id, or a gateway that had fallen to the guest could cover one request with another.
- */
+/* More than the id, or a subverted gateway could cover one request with another. */
 static char *identify_request(const json_t *entry)
 {
     g_autoptr(json_t) key = json_array();
