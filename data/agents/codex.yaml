@@ -30,7 +30,8 @@ login:
   renew: |
     sed -i -e 's/"last_refresh": *"[^"]*"/"last_refresh": "2001-01-01T00:00:00Z"/' \
       -e 's/"access_token": *"[^"]*"/"access_token": "expired"/' ~/.codex/auth.json
-    codex exec --skip-git-repo-check -c 'web_search="disabled"' 'Reply with OK.' || true
+    codex exec --skip-git-repo-check -c 'web_search="disabled"' -c features.plugins=false \
+      -c features.apps=false -c features.enable_request_compression=false 'Reply with OK.' || true
     ! grep -q 2001-01-01T ~/.codex/auth.json
   sign-in-allow:
     - auth.openai.com
