@@ -151,6 +151,15 @@ static CordonProject *lend_repository(const CordonProject *project, GError **err
     return cordon_host_git_shadow(git_dir, project->root, NULL, FALSE, error);
 }
 
+CordonProject *cordon_project_open_or_lend(const char *root, GError **error)
+{
+    g_autoptr(CordonProject) project = cordon_project_open(root, error);
+
+    if (project == NULL || project->git_dir != NULL)
+        return g_steal_pointer(&project);
+    return lend_repository(project, error);
+}
+
 GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArray *paths,
                                     GError **error)
 {

@@ -19,6 +19,8 @@ char *cordon_project_find_root(const char *folder, GError **error);
 
 /* Looks at the .git in @root, if any. Give git @git_dir explicitly, never let it search. */
 CordonProject *cordon_project_open(const char *root, GError **error);
+/* The same, but a plain folder gets an empty repository, without which git reads no rules. */
+CordonProject *cordon_project_open_or_lend(const char *root, GError **error);
 void cordon_project_free(CordonProject *project);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonProject, cordon_project_free)
 

@@ -7,18 +7,16 @@
 #include "review/commits.h"
 
 #include "base/error.h"
-#include "review/held.h"
+#include "review/candidate.h"
 #include "review/refs.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    const char *folder; /* of the repository */
+    const CordonCommits *commits;
     GPtrArray *candidates;
     GHashTable *seen;
-    GString *wanted;    /* ids of the blobs to read, one a line */
-    GPtrArray *targets; /* the GBytes ** that each of those goes to */
 } Gathering;
 
 CordonRepository *cordon_commits_open(const CordonChanges *changes, const CordonCommits *commits,
@@ -74,40 +72,14 @@ static gboolean add_candidate(Gathering *gathering, const char *header, const ch
         return TRUE;
 
     CordonCandidate *candidate = g_new0(CordonCandidate, 1);
-    candidate->path = cordon_change_path_join(gathering->folder, path);
+    candidate->path = cordon_change_path_join(gathering->commits->path, path);
+    candidate->commits = gathering->commits;
     g_ptr_array_add(gathering->candidates, candidate);
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
         gsize column = side == CORDON_OLD ? 0 : parents;
 
         candidate->mode[side] = (guint32)strtoul(fields[column], NULL, 8);
-        if (cordon_candidate_needs_bytes(candidate, side)) {
-            g_string_append_printf(gathering->wanted, "%s\n", fields[parents + 1 + column]);
-            g_ptr_array_add(gathering->targets, &candidate->bytes[side]);
-        }
-    }
-    return TRUE;
-}
-
-static gboolean read_blobs(const CordonRepository *repository, Gathering *gathering, GError **error)
-{
-    g_autoptr(GBytes) output = cordon_repository_run(
-        repository, CORDON_STRV("cat-file", "--batch=%(objectsize)"), gathering->wanted, error);
-    gsize at = 0, total = 0;
-
-    if (output == NULL)
-        return FALSE;
-
-    const char *data = g_bytes_get_data(output, &total);
-    for (guint i = 0; i < gathering->targets->len; i++) {
-        char *end = NULL;
-        guint64 size = at < total ? g_ascii_strtoull(data + at, &end, 10) : 0;
-
-        if (end == NULL || *end != '\n' || size >= total - (gsize)(end + 1 - data))
-            return cordon_fail(error, "a file of the guest's commits is missing");
-        at = (gsize)(end + 1 - data);
-        *(GBytes **)gathering->targets->pdata[i] =
-            size > 0 ? g_bytes_new_from_bytes(output, at, size) : g_bytes_new_static("", 0);
-        at += size + 1;
+        candidate->blob[side] = g_strdup(fields[parents + 1 + column]);
     }
     return TRUE;
 }
@@ -141,15 +113,12 @@ gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits
     g_autoptr(GString) each = repository != NULL ? each_commit(repository, commits, error) : NULL;
     g_autoptr(GString) tips = g_string_new(NULL);
     g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
-    g_autoptr(GString) wanted = g_string_new(NULL);
-    g_autoptr(GPtrArray) targets = g_ptr_array_new();
-    Gathering gathering = { commits->path, candidates, seen, wanted, targets };
+    Gathering gathering = { commits, candidates, seen };
 
     for (guint i = 0; i < commits->tips->len; i++)
         append_tip(tips, commits->tips->pdata[i]);
     return each != NULL && gather(repository, &gathering, each, error) &&
-           gather(repository, &gathering, tips, error) &&
-           (targets->len == 0 || read_blobs(repository, &gathering, error));
+           gather(repository, &gathering, tips, error);
 }
 
 gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *candidates,

@@ -15,6 +15,10 @@ gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *
 gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits *commits,
                                GPtrArray *candidates, GError **error);
 
+/* Fills in the bytes of those @candidates that come from commits; see cordon_candidates_read(). */
+gboolean cordon_commits_read_candidates(const CordonChanges *changes, const GPtrArray *candidates,
+                                        GError **error);
+
 /* Returns: the new commits, oldest first, as "ID subject" lines. Escape it to show it. */
 GBytes *cordon_commits_list(const CordonChanges *changes, GError **error);
 

@@ -1,4 +1,4 @@
-/* The files that hooks, tasks and the like name, and which therefore run when those do. */
+/* The files that hooks, tasks, install scripts and the like name, and which run when those do. */
 #pragma once
 
 #include "review/survey.h"
@@ -15,5 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonReferences, cordon_references_free)
  */
 const char *cordon_references_lookup(const CordonReferences *references, const char *path,
                                      guint32 mode);
-/* Whether one of them has a package manager run the script called @name. */
-gboolean cordon_references_run_script(const CordonReferences *references, const char *name);
+/* Whether there was too much to read, and @path is the kind of file that the rest might name. */
+gboolean cordon_references_unsure(const CordonReferences *references, const char *path,
+                                  guint32 mode);
+
+/* Returns: (nullable): how the package manifest @path comes to run something else by itself. */
+char *cordon_references_judge_package(const CordonReferences *references, const char *path,
+                                      GBytes *old, GBytes *new);

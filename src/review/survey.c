@@ -37,9 +37,13 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
         .shapes = cordon_change_path_table(NULL),
         .links = cordon_change_path_table(g_free),
         .aliases = cordon_change_path_table((GDestroyNotify)g_ptr_array_unref),
-        .sources = cordon_change_path_table(NULL),
         .spent = g_new0(gint64, 1),
+        .versions = cordon_change_path_table((GDestroyNotify)g_ptr_array_unref),
+        .sources = cordon_change_path_table(NULL),
+        .packages = cordon_change_path_table(NULL),
+        .repositories = cordon_change_path_table(NULL),
     };
+    g_hash_table_add(survey->repositories, g_strdup(""));
     return survey;
 }
 
@@ -49,7 +53,10 @@ void cordon_survey_free(CordonSurvey *survey)
     g_hash_table_unref(survey->shapes);
     g_hash_table_unref(survey->links);
     g_hash_table_unref(survey->aliases);
+    g_hash_table_unref(survey->versions);
     g_hash_table_unref(survey->sources);
+    g_hash_table_unref(survey->packages);
+    g_hash_table_unref(survey->repositories);
     g_free(survey->spent);
     g_free(survey);
 }
@@ -116,15 +123,23 @@ static void add_source(CordonSurvey *survey, const char *path, const char *folde
 
     if (risk != NULL && risk->kind == CORDON_RISK_RUN)
         g_hash_table_add(survey->sources, g_strdup(path));
+    else if (g_str_has_suffix(folded, ".json") && cordon_candidate_is_package(path) &&
+             (risk == NULL || risk->kind == CORDON_RISK_NOTE))
+        g_hash_table_add(survey->packages, g_strdup(path));
 }
 
-void cordon_survey_expect(CordonSurvey *survey, const char *path, GBytes *target)
+void cordon_survey_expect(CordonSurvey *survey, CordonCandidate *candidate)
 {
+    const char *path = candidate->path;
     g_autofree char *folded = cordon_change_path_fold(path);
 
+    if (!g_hash_table_contains(survey->versions, path))
+        g_hash_table_insert(survey->versions, g_strdup(path), g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(survey->versions, path), candidate);
     add_source(survey, path, folded);
-    if (target != NULL)
-        add_link(survey, folded, target);
+    if (candidate->mode[CORDON_NEW] == CORDON_MODE_LINK &&
+        !cordon_candidate_is_cut(candidate, CORDON_NEW))
+        add_link(survey, folded, candidate->bytes[CORDON_NEW]);
     for (; *folded != '\0'; cordon_change_path_ascend(folded))
         add_shape(survey, folded, SHAPE_CHANGED);
 }
@@ -139,12 +154,23 @@ static gboolean worth_entering(const CordonSurvey *survey, const char *folded, g
            !g_strv_contains(cordon_patterns_left_behind(survey->patterns), name);
 }
 
+static void add_repository(CordonSurvey *survey, const char *dot_git)
+{
+    g_autofree char *folder = cordon_change_path_parent(dot_git);
+    g_autofree char *folded = cordon_change_path_fold(folder);
+
+    if (shape_of(survey, folded) & SHAPE_CHANGED)
+        g_hash_table_add(survey->repositories, g_steal_pointer(&folder));
+}
+
 static void visit(CordonSurvey *survey, const char *path, guint32 type, GQueue *folders, guint seen)
 {
     g_autofree char *folded = cordon_change_path_fold(path);
     g_auto(CordonContent) link = { 0 };
 
     add_shape(survey, folded, 0);
+    if (strcmp(cordon_change_path_name(path), ".git") == 0)
+        add_repository(survey, path);
     if (S_ISDIR(type) && worth_entering(survey, folded, seen))
         g_queue_push_tail(folders, g_strdup(path));
     else if (!S_ISDIR(type))
@@ -279,4 +305,23 @@ const char *cordon_survey_shape(const CordonSurvey *survey, const char *path)
             return "is part of a Python environment, which editors start";
     }
     return NULL;
+}
+
+gboolean cordon_survey_has_folder(const CordonSurvey *survey, const char *path)
+{
+    g_autofree char *folded = cordon_change_path_fold(path);
+    guint32 mode = cordon_worktree_mode(survey->root, path);
+
+    return *path == '\0' || S_ISDIR(mode) || S_ISLNK(mode) ||
+           (shape_of(survey, folded) & SHAPE_CHANGED) != 0;
+}
+
+const char *cordon_survey_repository(const CordonSurvey *survey, const char *path)
+{
+    g_autofree char *folder = g_strdup(path);
+    const char *found = NULL;
+
+    while (found == NULL && cordon_change_path_ascend(folder))
+        found = g_hash_table_lookup(survey->repositories, folder);
+    return found != NULL ? found : "";
 }

@@ -2,11 +2,12 @@
  * What a project would look like after a change set, as far as the review gate cares.
  *
  * Any part of a set may be applied without the rest, so the survey is of the union: everything on
- * the host, plus everything the set adds. Deletions take nothing away. All its keys are folded.
+ * the host, plus everything the set adds. Deletions take nothing away. Keys are folded unless
+ * they are said to be spelled as on disk.
  */
 #pragma once
 
-#include "review/changes.h"
+#include "review/candidate.h"
 #include "review/patterns.h"
 
 #define CORDON_SPELLINGS_MAX 256
@@ -19,8 +20,13 @@ typedef struct {
     GHashTable *shapes;  /* folder -> CordonShape bits: the telling names found in it */
     GHashTable *links;   /* path -> target */
     GHashTable *aliases; /* where a link leads -> GPtrArray of the links that lead there */
-    GHashTable *sources; /* the set of files, spelled as on disk, that may name others */
     gint64 *spent;       /* on following links, which even a finished survey does */
+
+    /* Spelled as on disk */
+    GHashTable *versions;     /* path -> GPtrArray of the candidates for it */
+    GHashTable *sources;      /* the set of files that may name others */
+    GHashTable *packages;     /* the set of package manifests */
+    GHashTable *repositories; /* the set of work trees with changes: "", and folders with a .git */
 } CordonSurvey;
 
 CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatterns *patterns,
@@ -28,8 +34,8 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
 void cordon_survey_free(CordonSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSurvey, cordon_survey_free)
 
-/* Adds a path that is to come. @target is NULL unless it is a link. */
-void cordon_survey_expect(CordonSurvey *survey, const char *path, GBytes *target);
+/* Adds what is to come. @candidate must outlast the survey and, if it is a link, have been read. */
+void cordon_survey_expect(CordonSurvey *survey, CordonCandidate *candidate);
 /* Looks at the host, once every path is expected. */
 void cordon_survey_finish(CordonSurvey *survey);
 
@@ -45,3 +51,7 @@ gboolean cordon_survey_gave_up(const CordonSurvey *survey);
 GPtrArray *cordon_survey_spellings(const CordonSurvey *survey, const char *path);
 /* Returns: (nullable): why being beneath one of its folders makes the folded @path dangerous. */
 const char *cordon_survey_shape(const CordonSurvey *survey, const char *path);
+/* Whether there is a folder at @path, or will be. */
+gboolean cordon_survey_has_folder(const CordonSurvey *survey, const char *path);
+/* Returns: (transfer none): the innermost of the work trees that holds @path. */
+const char *cordon_survey_repository(const CordonSurvey *survey, const char *path);

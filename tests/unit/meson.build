@@ -19,7 +19,9 @@ foreach unit : units
   executable('test-' + unit[0], 'test-@0@.c'.format(unit[0]), dependencies: libs[unit[1]])
 endforeach
 
-executable('host-git', '../host-git.c', dependencies: libs['core'])
+foreach tool : ['host-git', 'judge-commit']
+  executable(tool, '../@0@.c'.format(tool), dependencies: libs['core'])
+endforeach
 
 # Test programs are not in the build's top folder, so they look for data/ as an installed one would.
 share = meson.project_build_root() / 'tests/share'
