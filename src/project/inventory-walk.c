@@ -199,17 +199,17 @@ static gboolean has_only_public_blocks(const char *text)
     static const char *const labels[] = { "CERTIFICATE-", "CERTIFICATE REQUEST-",
                                           "PUBLIC KEY-",  "RSA PUBLIC KEY-",
                                           "X509 CRL-",    "DH PARAMETERS-" };
-    gboolean public = FALSE;
+    gboolean harmless = FALSE;
 
     while ((text = strstr(text, "BEGIN ")) != NULL) {
         text += strlen("BEGIN ");
-        public = FALSE;
+        harmless = FALSE;
         for (gsize i = 0; i < G_N_ELEMENTS(labels); i++)
-        public |= g_str_has_prefix(text, labels[i]);
-        if (!public)
+            harmless |= g_str_has_prefix(text, labels[i]);
+        if (!harmless)
             break;
     }
-    return public;
+    return harmless;
 }
 
 /* Most .pem files are certificates, which by any other name would go in. */

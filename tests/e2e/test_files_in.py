@@ -152,6 +152,8 @@ def test_worktrees(cordon):
 
 def test_every_kind_of_clone(cordon):
     """Each lies inside the project, so that one machine tries them all."""
+    cordon.commit({"old.env": "OLD-SECRET"})
+    cordon.git("rm", "-q", "old.env")
     cordon.commit({"in/a": "1", "out/b": "1"})
     cordon.commit({"in/a": "2", "out/b": "2"})
     origin = cordon.root / "origin"
@@ -165,9 +167,10 @@ def test_every_kind_of_clone(cordon):
         echo edit > module/in/a
         git clone -q --depth 1 file://{origin} shallow
         git clone -q --filter=blob:none --sparse file://{origin} partial
-        git -C partial sparse-checkout set --sparse-index in
+        git -C partial sparse-checkout set --sparse-index in; git -C partial show HEAD~2:old.env
         git init -q -b main unborn; echo x > unborn/x; git -C unborn add x
-        git init -q -b main --object-format=sha256 wide; git -C wide commit -qm x --allow-empty
+        git init -q -b main --object-format=sha256 wide; cd wide; echo WIDE-SECRET > old.env
+        git add .; git commit -qm Add; git rm -q old.env; git commit -qm Remove; cd ..
         git clone -q {origin} merging; cd merging; git checkout -qb side HEAD~; echo 3 > in/a
         git commit -qam Side; git merge -q main || :; cd ..
         git init -q -b main lfs; cd lfs; mkdir .git/lfs; echo 'big filter=lfs' > .gitattributes
@@ -180,7 +183,10 @@ def test_every_kind_of_clone(cordon):
         f"{STATUS}; git diff --cached --numstat; cd - >/dev/null; done\n"
         "git submodule status; git -C merging show :3:in/a MERGE_HEAD -s; ls partial; cat lfs/big"
     )
-    assert cordon.sh(script).stdout == on_host(cordon, script)
+    old = "".join(f"; git -C {name} show HEAD~2:old.env" for name in ("module", "partial"))
+    seen = cordon.sh(f"{script}{old}; git -C wide show HEAD~:old.env").stdout
+    stand_in = "cordon withheld this file; `cordon plan` on the host says why.\n"
+    assert seen == on_host(cordon, script) + stand_in * 3
 
 
 def test_a_git_file_that_points_at_another_repository_brings_nothing(cordon):
