@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "project/inventory.h"
+#include "project/scanner.h"
 #include "wire/service.h"
 #include "workspace/parcel.h"
 
@@ -22,6 +23,7 @@
 typedef struct {
     int stream;
     const CordonGlobs *credentials;
+    CordonScanner *scanner;
     gsize total;
     guint withheld, too_large;
 } Copy;
@@ -35,6 +37,13 @@ static gboolean copy_file(Copy *copy, const char *source, const char *path, mode
 
     if (bytes == NULL) {
         copy->too_large++;
+        return TRUE;
+    }
+
+    const char *secret =
+        cordon_scanner_find(copy->scanner, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    if (secret != NULL) {
+        cordon_say("left out ~/%s: it holds %s; pass that with --secret instead", path, secret);
         return TRUE;
     }
 
@@ -93,8 +102,9 @@ static gboolean copy_entry(Copy *copy, const char *source, const char *path, gui
 gboolean cordon_comfort_copy(const CordonSession *session, const char *const *paths, GError **error)
 {
     g_autoptr(CordonGlobs) credentials = cordon_credentials_load(error);
-    cordon_autofd int stream = credentials != NULL ? cordon_home_open(session, error) : -1;
-    Copy copy = { stream, credentials };
+    g_autoptr(CordonScanner) scanner = credentials != NULL ? cordon_scanner_load(error) : NULL;
+    cordon_autofd int stream = scanner != NULL ? cordon_home_open(session, error) : -1;
+    Copy copy = { stream, credentials, scanner };
 
     if (stream < 0)
         return FALSE;

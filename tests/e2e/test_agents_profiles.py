@@ -1,5 +1,7 @@
 """Profiles, with a shell script in the place of the agent."""
 
+import base64
+import hashlib
 import json
 import os
 
@@ -22,6 +24,7 @@ login:
 comfort: [.tool/NOTES.md, .tool/skills, .tool/absent]
 history: [.tool/chats/*.log]
 """
+KEY_LINE = base64.b64encode(hashlib.sha384().digest()).decode()
 
 
 def add_profile(cordon, text=PROFILE, name="standin"):
@@ -86,6 +89,7 @@ def test_instructions_and_skills_go_in_and_credentials_do_not(cordon):
         "dotfiles/linked/SKILL.md": "linked skill",
         ".tool/skills/own/SKILL.md": "own skill",
         ".tool/skills/own/.env": "private",
+        ".tool/skills/own/deploy.sh": "-----BEGIN PRIVATE" + " KEY-----\n" + KEY_LINE,
         ".tool/.credentials.json": "private",
         ".tool/settings.json": "private",
         "diary/today.md": "private",
@@ -103,6 +107,7 @@ def test_instructions_and_skills_go_in_and_credentials_do_not(cordon):
     )
     done = agent(cordon, script, "-e", "COLOUR=blue")
     assert done.stdout.splitlines() == ["key calm blue", "be brief", "linked skill", "own skill"]
+    assert "deploy.sh: it holds a private key" in done.stderr
     assert "STAND_IN_KEY=" in done.stderr and "the-real-key" not in done.stderr
     assert all((cordon.home / name).read_text() == text + "\n" for name, text in files.items())
     agent(cordon, "test ! -e ~/.tool", "--untrusted")
