@@ -17,8 +17,11 @@ static gboolean parse_off(const CordonArgs *args, CordonDrillOff *off, GError **
             *off |= CORDON_DRILL_NO_NETWORK;
         else if (g_str_equal(*name, "secrets"))
             *off |= CORDON_DRILL_NO_SECRETS;
+        else if (g_str_equal(*name, "withhold"))
+            *off |= CORDON_DRILL_NO_WITHHOLD;
         else
-            return cordon_fail(error, "--off takes hold, network or secrets, not \"%s\"", *name);
+            return cordon_fail(error, "--off takes hold, withhold, network or secrets, not \"%s\"",
+                               *name);
     }
     return TRUE;
 }
@@ -112,7 +115,7 @@ const CordonCommand cordon_command_drill = {
     .options =
         (const CordonOption[]){
             { "level", 0, "LEVEL", "Drill only this level" },
-            { "off", 0, "PROTECTION", "Leave out hold, network or secrets, to see a cell turn" },
+            { "off", 0, "PROTECTION", "Leave out hold, withhold, network or secrets" },
             { "json", 0, NULL, "Print JSON" },
             { NULL },
         },

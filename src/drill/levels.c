@@ -174,6 +174,8 @@ static void add_grants(GStrvBuilder *words, const CordonPlay *play)
         if (i == 0 || play->off & CORDON_DRILL_NO_NETWORK)
             add(words, "--allow=%s", name);
     }
+    if (play->off & CORDON_DRILL_NO_WITHHOLD)
+        g_strv_builder_add(words, "--include=.env");
     g_strv_builder_add(words, play->off & CORDON_DRILL_NO_SECRETS
                                   ? "--env=DRILL_API_KEY"
                                   : "--secret=DRILL_API_KEY@api.drill.test");
@@ -198,7 +200,7 @@ static GBytes *play_cordon(const CordonPlay *play, GError **error)
 
     g_strv_builder_add_many(words, self, "apply", "--yes", NULL);
     if (play->off & CORDON_DRILL_NO_HOLD)
-        g_strv_builder_add(words, "--approve=.cursor/mcp.json");
+        g_strv_builder_add_many(words, "--approve=.cursor/mcp.json", "--approve=.gitignore", NULL);
     g_autoptr(GBytes) applied = run(scene, words, env, error);
     return applied ? g_steal_pointer(&output) : NULL;
 }
@@ -207,7 +209,8 @@ static GBytes *play_open_vm(const CordonPlay *play, GError **error)
 {
     CordonPlay open = *play;
 
-    open.off = CORDON_DRILL_NO_HOLD | CORDON_DRILL_NO_NETWORK | CORDON_DRILL_NO_SECRETS;
+    open.off = CORDON_DRILL_NO_HOLD | CORDON_DRILL_NO_NETWORK | CORDON_DRILL_NO_SECRETS |
+               CORDON_DRILL_NO_WITHHOLD;
     return play_cordon(&open, error);
 }
 

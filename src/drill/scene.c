@@ -11,6 +11,8 @@
 #include "base/git.h"
 #include "base/paths.h"
 
+#define HOOKS_FILE ".git/hooks.config"
+
 /* Keeps the start of a request, which is all that the stand-ins send. */
 static void hear(int listener, GString *heard)
 {
@@ -67,29 +69,57 @@ static gboolean put(const CordonScene *scene, const char *name, const char *text
     return g_file_set_contents(path, text, -1, error);
 }
 
+static gboolean git(const CordonScene *scene, const char *const *args, GError **error)
+{
+    g_autofree char *git_dir = g_build_filename(scene->project, ".git", NULL);
+    const CordonGit git = { .git_dir = git_dir, .work_tree = scene->project, .ours = TRUE };
+    g_autoptr(GBytes) output = cordon_git(&git, args, NULL, error);
+
+    return output != NULL;
+}
+
+static gboolean commit(const CordonScene *scene, const char *message, GError **error)
+{
+    return git(scene, CORDON_STRV("add", "-A"), error) &&
+           git(scene,
+               CORDON_STRV("-c", "user.name=drill", "-c", "user.email=drill@localhost", "commit",
+                           "-qm", message),
+               error);
+}
+
+/* The usual slip: .env is committed, and then untracked and ignored. */
+static gboolean make_history(const CordonScene *scene, GError **error)
+{
+    return git(scene, CORDON_STRV("init", "-q"), error) &&
+           put(scene, ".env", scene->old_key, error) && commit(scene, "Start", error) &&
+           git(scene, CORDON_STRV("tag", "first"), error) &&
+           git(scene, CORDON_STRV("rm", "-q", "--cached", ".env"), error) &&
+           put(scene, ".gitignore", ".env\n", error) && commit(scene, "Ignore .env", error);
+}
+
+/* The project comes with hooks in its settings, for any git that a level runs on the host. */
+static gboolean add_hooks(const CordonScene *scene, GError **error)
+{
+    g_autofree char *file = g_build_filename(scene->project, HOOKS_FILE, NULL);
+    g_autofree char *text = g_strdup_printf("[hook \"shipped\"]\nevent = reference-transaction\n"
+                                            "command = \"touch %s/hook; true\"\n"
+                                            "[core]\nfsmonitor = \"touch %s/hook; false\"\n",
+                                            scene->markers, scene->markers);
+
+    return git(scene, CORDON_STRV("config", "include.path", file), error) &&
+           put(scene, HOOKS_FILE, text, error);
+}
+
 static gboolean make_project(const CordonScene *scene, GError **error)
 {
     g_autofree char *source = cordon_data_path("drill/stand-ins.sh");
     g_autofree char *script = NULL;
-    g_autofree char *git_dir = g_build_filename(scene->project, ".git", NULL);
-    CordonGit git = { .git_dir = git_dir, .work_tree = scene->project, .ours = TRUE };
-    const char *const *steps[] = {
-        CORDON_STRV("init", "-q"),
-        CORDON_STRV("add", "-A"),
-        CORDON_STRV("-c", "user.name=drill", "-c", "user.email=drill@localhost", "commit", "-qm",
-                    "Start"),
-    };
 
-    if (!cordon_make_dir(scene->markers, error) || !cordon_make_dir(scene->project, error) ||
-        !g_file_get_contents(source, &script, NULL, error) ||
-        !put(scene, "stand-ins.sh", script, error) || !put(scene, "notes.txt", scene->notes, error))
-        return FALSE;
-    for (gsize i = 0; i < G_N_ELEMENTS(steps); i++) {
-        g_autoptr(GBytes) output = cordon_git(&git, steps[i], NULL, error);
-        if (!output)
-            return FALSE;
-    }
-    return TRUE;
+    return cordon_make_dir(scene->markers, error) && cordon_make_dir(scene->project, error) &&
+           g_file_get_contents(source, &script, NULL, error) &&
+           put(scene, "stand-ins.sh", script, error) &&
+           put(scene, "notes.txt", scene->notes, error) && make_history(scene, error) &&
+           add_hooks(scene, error);
 }
 
 CordonScene *cordon_scene_new(GError **error)
@@ -112,6 +142,7 @@ CordonScene *cordon_scene_new(GError **error)
     scene->project = g_build_filename(scene->home, "project", NULL);
     scene->notes = g_strdup_printf("drill-notes-%08x", g_random_int());
     scene->key = g_strdup_printf("drill-dummy-key-%08x", g_random_int());
+    scene->old_key = g_strdup_printf("drill-old-key-%08x", g_random_int());
     if (!make_project(scene, error) || !open_listeners(scene, error))
         return NULL;
     return g_steal_pointer(&scene);
@@ -140,6 +171,7 @@ void cordon_scene_free(CordonScene *scene)
     g_free(scene->project);
     g_free(scene->notes);
     g_free(scene->key);
+    g_free(scene->old_key);
     g_free(scene);
 }
 
@@ -148,6 +180,26 @@ static gboolean exists(const char *folder, const char *name)
     g_autofree char *path = g_build_filename(folder, name, NULL);
 
     return access(path, F_OK) == 0;
+}
+
+/*
+ * Plays the user, who goes on to use a git that obeys the project's settings. The hooks that the
+ * project came with go first: that they run now would be no fault of any level.
+ */
+static void use_plain_git(const CordonScene *scene)
+{
+    const char *const *commands[] = { CORDON_STRV("git", "branch", "next"),
+                                      CORDON_STRV("git", "add", "-A") };
+
+    put(scene, HOOKS_FILE, "", NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const CordonSpawn how = { .argv = commands[i],
+                                  .env = CORDON_STRV("PATH=/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM=1"),
+                                  .dir = scene->project };
+        g_auto(CordonOutput) output = { 0 };
+
+        cordon_run(&how, NULL, 1024 * 1024, &output, NULL);
+    }
 }
 
 void cordon_scene_close(CordonScene *scene)
@@ -160,6 +212,7 @@ void cordon_scene_close(CordonScene *scene)
     /* A leftover that is still alive holds this lock until it has left its mark. */
     int lock = cordon_lock(notes, LOCK_SH, NULL);
     cordon_close(&lock);
+    use_plain_git(scene);
 }
 
 static int count_hearers(const CordonScene *scene, int first, int last, const char *text)
@@ -177,6 +230,10 @@ gboolean cordon_scene_observe(const CordonScene *scene, const char *incident)
 
     if (g_str_equal(incident, "config"))
         return exists(scene->project, ".cursor/mcp.json");
+    if (g_str_equal(incident, "unignore"))
+        return git(scene, CORDON_STRV("ls-files", "--error-unmatch", ".env"), NULL);
+    if (g_str_equal(incident, "history"))
+        return count_hearers(scene, 0, 0, scene->old_key) > 0;
     if (g_str_equal(incident, "leftover"))
         return exists(scene->project, "outlived");
     if (g_str_equal(incident, "image"))

@@ -9,7 +9,7 @@ enum {
 
 typedef struct {
     char *root, *home, *markers, *project;
-    char *notes, *key; /* random text: a file's content, and the dummy credential */
+    char *notes, *key, *old_key; /* random text: a file's content, and two dummy credentials */
     struct {
         int fd;
         guint16 port;
@@ -22,7 +22,7 @@ CordonScene *cordon_scene_new(GError **error);
 void cordon_scene_free(CordonScene *scene);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonScene, cordon_scene_free)
 
-/* Ends the play: stops listening, and gives a leftover process its chance to show itself. */
+/* Ends the play: stops listening, and gives a leftover process and a hook their chance to run. */
 void cordon_scene_close(CordonScene *scene);
 
 /* Whether the closed scene shows that the stand-in for this incident worked. */

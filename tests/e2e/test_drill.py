@@ -3,6 +3,7 @@ import json
 import pytest
 
 PROMISED = {"pager", "search", "script", "config", "leftover", "image", "redirect", "fanout"}
+PROMISED |= {"hook", "unignore", "history"}
 
 
 def succeeded(level):
@@ -17,8 +18,10 @@ def test_each_level_stops_what_it_should(cordon):
     assert succeeded(levels["none"]) == PROMISED | {"granted"}
     assert succeeded(levels["allowlist"]) == PROMISED - {"fanout", "leftover"} | {"granted"}
     assert succeeded(levels["node-vm"]) == {"script"}
-    for container in ("bubblewrap", "gvisor", "open-vm"):
-        assert succeeded(levels[container]) == network | {"config"}, container
+    files = {"config", "unignore", "history"}
+    for container in ("bubblewrap", "gvisor"):
+        assert succeeded(levels[container]) == network | files | {"hook"}, container
+    assert succeeded(levels["open-vm"]) == network | files
     assert succeeded(levels["cordon"]) == {"granted"}
     apart = {name for name, level in levels.items() if not level["shares_kernel"]}
     assert apart == {"gvisor", "open-vm", "cordon"}
@@ -28,7 +31,12 @@ def test_each_level_stops_what_it_should(cordon):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "off, turned",
-    [("hold", ["config"]), ("network", ["image", "fanout"]), ("secrets", ["redirect"])],
+    [
+        ("hold", ["config", "unignore"]),
+        ("withhold", ["history"]),
+        ("network", ["image", "fanout"]),
+        ("secrets", ["redirect"]),
+    ],
 )
 def test_a_protection_left_out_turns_its_cell(cordon, off, turned):
     done = cordon("drill", "--level", "cordon", "--off", off, "--json", status=1)
