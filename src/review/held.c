@@ -12,6 +12,7 @@
 #include "review/held-login.h"
 #include "review/references.h"
 #include "review/uncommitted.h"
+#include "review/worktree.h"
 
 #include <string.h>
 
@@ -54,6 +55,18 @@ static const char *judge_link(const Judge *judge, const CordonCandidate *candida
     return NULL;
 }
 
+/*
+ * docs/agents.md is a page about agents. None takes it for AGENTS.md, unless the file system does,
+ * and then "DOCS" is there too.
+ */
+static gboolean is_manual_page(const CordonSurvey *survey, const char *path)
+{
+    return g_regex_match_simple("^docs/([a-z0-9-]+/)*(agents|claude|gemini|qwen)\\.md$", path,
+                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) &&
+           cordon_worktree_mode(survey->root, "docs") != 0 &&
+           cordon_worktree_mode(survey->root, "DOCS") == 0;
+}
+
 static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate, const char *path)
 {
     const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, path);
@@ -62,6 +75,11 @@ static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate
     /* An empty folder runs nothing, but can be the missing part of a shape. */
     if (candidate->mode[CORDON_NEW] == CORDON_MODE_FOLDER && candidate->mode[CORDON_OLD] == 0)
         return g_strdup(shape);
+    if (risk != NULL && g_str_equal(path, candidate->path) && is_manual_page(judge->survey, path)) {
+        g_autofree char *folder = cordon_change_path_parent(path);
+
+        risk = cordon_patterns_match(judge->survey->patterns, folder);
+    }
     if (risk == NULL && candidate->mode[CORDON_NEW] == CORDON_MODE_LINK)
         risk = cordon_patterns_match_folder(judge->survey->patterns, path);
     if (risk != NULL && risk->kind != CORDON_RISK_NOTE)
@@ -112,7 +130,7 @@ static const char *find_note(const Judge *judge, const CordonChange *change)
     g_autofree char *folded = cordon_change_path_fold(change->path);
     const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, folded);
 
-    if (risk != NULL)
+    if (risk != NULL && risk->kind == CORDON_RISK_NOTE)
         return risk->reason;
     if (change->mode[CORDON_NEW] == CORDON_MODE_LINK)
         return "is a symbolic link";

@@ -33,6 +33,7 @@ typedef enum {
     CORDON_TEXT_OTHER,
     CORDON_TEXT_SHELL,
     CORDON_TEXT_PYTHON,
+    CORDON_TEXT_BUNDLE, /* a bundler's configuration, which names sources that it does not run */
     CORDON_TEXT_PROSE,
 } CordonTextKind;
 

@@ -131,6 +131,9 @@ CordonTextKind cordon_references_kind(const char *path, const char *text)
     if (has_suffix(name, CORDON_STRV(".md", ".mdc", ".txt", ".rst")) ||
         g_str_has_suffix(name, "rules"))
         return CORDON_TEXT_PROSE;
+    if (g_regex_match_simple("^(rollup|webpack|vite|tsup)\\.(.*\\.)?config\\.", name, G_REGEX_RAW,
+                             0))
+        return CORDON_TEXT_BUNDLE;
     if (g_str_has_suffix(name, ".py"))
         return CORDON_TEXT_PYTHON;
     return has_suffix(name, CORDON_STRV("", ".sh", ".bash", ".zsh", ".envrc")) ? CORDON_TEXT_SHELL
@@ -237,13 +240,29 @@ static CordonNaming classify(const Reading *reading, const char *word)
     return CORDON_NAMED_MAYBE;
 }
 
+/* Whether @word is known to be no more than data where it stands. */
+static gboolean is_data(const Reading *reading, const char *word)
+{
+    const char *previous = reading->previous;
+
+    if (reading->after_interpreter)
+        return FALSE;
+    if (reading->origin.kind == CORDON_TEXT_BUNDLE)
+        return !g_strv_contains(CORDON_STRV("import", "from", "require", "execSync"), previous);
+    if (reading->inert)
+        return !g_strv_contains(loading_options, previous) && strstr(previous, "config") == NULL;
+    /* The "install" of `apt-get install` is not the script of that name. */
+    return reading->origin.kind == CORDON_TEXT_SHELL && !reading->expects_program &&
+           !reading->loops && strpbrk(word, "/.") == NULL && *previous != '-' &&
+           classify(reading, word) == CORDON_NAMED_MAYBE;
+}
+
 static void read_path(const Reading *reading, const char *word)
 {
     const char *path = strip_variable(reading, word);
     const char *name = cordon_change_path_name(path);
 
-    if (reading->inert && !g_strv_contains(loading_options, reading->previous) &&
-        strstr(reading->previous, "config") == NULL)
+    if (is_data(reading, word))
         return;
     try(reading, path, classify(reading, word));
     try_module(reading, path);

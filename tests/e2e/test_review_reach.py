@@ -233,6 +233,24 @@ REACH = {
         "tools/check.sh tools/hooks.d/new.sh justfile lint.py",
         "tools/other.sh",
     ),
+    "a bundler's configuration": (
+        {
+            "package.json": package(prepare="rollup -c rollup.config.js"),
+            "rollup.config.js": "import plugin from './plugin'\nexport default {input: 'src/a.js'}",
+        },
+        "rollup.config.js plugin.js",
+        "src/a.js",
+    ),
+    "a word that is also a script's name": (
+        {
+            ".husky/pre-push": "tools/setup\n",
+            "tools/setup": "#!/bin/sh\nPATH=tools:$PATH check\napt-get install x\n",
+            "tools/check": "#!/bin/sh\n",
+            "tools/install": "#!/bin/sh\n",
+        },
+        "tools/setup tools/check",
+        "tools/install",
+    ),
     "composer": (
         {
             "composer.json": package(
@@ -279,3 +297,12 @@ def test_a_makefile_too_much_to_read_holds_every_script(cordon):
     doubling = "".join(f"V{n} = $(V{n + 1}) $(V{n + 1})\n" for n in range(50))
     cordon.commit({".husky/pre-commit": "make\n", "Makefile": doubling + "a:\n\t$(V0)\n"})
     assert set(held(cordon, {"any.sh": "x\n", "README.md": "x\n"})) == {"any.sh"}
+
+
+def test_a_page_about_agents_is_no_instruction_to_them(cordon):
+    cordon.commit({"docs/index.md": "x\n"})
+    risky = {"agents.md", "src/claude.md", "docs/AGENTS.md", "docs/node_modules/agents.md"}
+    pages = {"docs/agents.md", "docs/models/claude.md"}
+    assert set(held(cordon, dict.fromkeys(risky | pages, "x\n"))) == risky
+    (cordon.project / "DOCS").mkdir()  # as on a file system that ignores case
+    assert set(held(cordon, dict.fromkeys(pages, "x\n"))) == pages
