@@ -4,6 +4,7 @@ fuzzers = [
   ['flatten', 'unpack'],
   ['bridge', 'gateway'],
   ['policy', 'core'],
+  ['references', 'core'],
   ['frames', 'core'],
   ['terminal', 'core'],
   ['tls', 'gateway'],
