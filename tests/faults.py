@@ -59,11 +59,11 @@ class Faults:
             assert any(cause in done.stderr for cause in CAUSES[fault])
         return done
 
-    def sweep(self, attempt, faults=FAULTS, in_full=IN_FULL, start=1, stride=1):
+    def sweep(self, attempt, in_full=IN_FULL, start=1, stride=1):
         """Calls attempt(step, fault) until that returns None. Returns the number of faults."""
         count = 0
         for turn, step in enumerate(itertools.count(start, stride)):
-            for fault in faults if in_full else [faults[turn % len(faults)]]:
+            for fault in FAULTS if in_full else [FAULTS[turn % len(FAULTS)]]:
                 if attempt(step, fault) is None:
                     return count
                 count += 1

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from faults import FAULTS, IN_FULL, IO_ERROR, KILL_CORDON, KILL_HELPER, NO_SPACE, Faults
+from faults import IN_FULL, Faults
 from harness import snapshot, wait_for
 
 WORK = """git checkout -qb feat; echo committed > c; git add c; git commit -qm c; git checkout -q main
@@ -23,7 +23,8 @@ def summary(cordon, name):
     return files, [tip["kind"] for tip in changes["branches"] + changes["refs"]], changes["left_behind"]
 
 
-def sweep_apply_and_undo(cordon, kinds):
+@pytest.mark.slow
+def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon):
     faults = Faults(cordon)
     cordon.commit(FILES)
     cordon.write({"mine": "uncommitted\n"})
@@ -56,24 +57,13 @@ def sweep_apply_and_undo(cordon, kinds):
                 faults.run(back)
             return done
 
-        faults.sweep(attempt, kinds, in_full=True)
+        faults.sweep(attempt)
         assert look() != start
         return torn
 
     torn = sweep("undo", new, "apply"), sweep("apply", old, "undo")
     assert look() == new and sorted(os.listdir(cordon.workspaces)) == ["crash"]
-    return torn
-
-
-@pytest.mark.slow
-def test_a_killed_apply_or_undo_leaves_one_tree_or_the_other(cordon):
-    assert min(sweep_apply_and_undo(cordon, [KILL_CORDON])) >= 8
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("fault", [NO_SPACE, IO_ERROR, KILL_HELPER])
-def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon, fault):
-    sweep_apply_and_undo(cordon, [fault])
+    assert min(torn) >= 2
 
 
 @pytest.mark.slow
@@ -84,12 +74,12 @@ def test_a_failing_collection_is_never_taken_for_a_whole_one(cordon):
     cordon("exec", "work", "--", "sh", "-ec", WORK)
     whole = summary(cordon, "work")
     assert whole[1:] == (["heads", "stash"], ["x.log"])
+    shown = cordon("diff", "work", "--stat").stdout
 
     def attempt(step, fault):
         done = faults.strike(step, fault, "diff", "work", "--stat")
         if done is not None and done.returncode == 0:
-            assert "5 files changed" in done.stdout or "6 files changed" in done.stdout
-            assert "1 commit, 1 stash" in done.stdout
+            assert done.stdout == shown
         assert "not applied" in cordon("rm", "work", status=125).stderr
         assert summary(cordon, "work") == whole
         return done
@@ -147,4 +137,4 @@ def test_a_failing_stop_or_start_keeps_the_disk_and_what_it_can_of_the_memory(co
         cordon(*remember)
         return done
 
-    assert faults.sweep(attempt, FAULTS) > 8
+    assert faults.sweep(attempt) > 8

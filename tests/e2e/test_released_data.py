@@ -24,7 +24,7 @@ def test_what_a_release_stored_opens_whole(cordon, release):
     script = "echo 2 > pending; echo x > .envrc; echo x > a.log; git add pending; git commit -qm two"
     cordon.sh(f"{script}; git branch side; curl -s refused.test || :", "--name", "pending")
     patch, commits = (cordon("diff", "pending", *flags).stdout for flags in ([], ["--commits"]))
-    record = cordon.json("log", "pending")
+    record = cordon("log", "pending", "--json").stdout
     cordon("create", "kept")
     cordon("exec", "kept", "--", "sh", "-c", f"echo first > file; {COUNTER}")
     cordon("snapshot", "kept", "ready")
@@ -35,7 +35,7 @@ def test_what_a_release_stored_opens_whole(cordon, release):
     assert cordon.sh("echo $MOOD").stdout == "calm\n"
     assert "example.test" in str(plan) and "example.test" in str(cordon.json("plan"))
     assert "trust" not in cordon("plan").stderr
-    assert cordon.json("log", "pending") == record and "refused.test" in str(record)
+    assert cordon("log", "pending", "--json").stdout == record and "refused.test" in str(record)
     assert "refused.test" in cordon("report", "pending").stdout
 
     assert cordon("diff", "pending").stdout == patch
