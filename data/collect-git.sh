@@ -22,17 +22,34 @@ export GIT_AUTHOR_NAME=cordon GIT_AUTHOR_EMAIL=cordon@localhost GIT_AUTHOR_DATE=
 export GIT_COMMITTER_NAME=cordon GIT_COMMITTER_EMAIL=cordon@localhost
 export GIT_COMMITTER_DATE="$GIT_AUTHOR_DATE"
 
+# `git submodule deinit` and `git rm` move a submodule's repository into the one above it.
+find_absorbed() {
+    above=$folder
+    while [ "$above" != . ]; do
+        case $above in */*) above=${above%/*} ;; *) above=. ;; esac
+        GIT_DIR=$PWD/$above/.git/modules/${folder#"$above"/}
+        [ ! -d "$GIT_DIR" ] || return 0
+    done
+    exit 0
+}
+
 enter() {
-    [ -e "./$folder/.git" ] || exit 0
-    cd "./$folder"
-    GIT_DIR=$PWD/.git
-    if [ ! -d .git ]; then
-        command -v git >/dev/null || git
-        GIT_DIR=$(git rev-parse --resolve-git-dir .git 2>/dev/null) || exit 0
-        case $GIT_DIR in /*) ;; *) GIT_DIR=$PWD/$GIT_DIR ;; esac
+    if [ ! -e "./$folder/.git" ]; then
+        [ -n "$folder" ] || exit 0
+        find_absorbed
+        cd /run
+    else
+        cd "./$folder"
+        GIT_DIR=$PWD/.git
+        if [ ! -d .git ]; then
+            command -v git >/dev/null || git
+            GIT_DIR=$(git rev-parse --resolve-git-dir .git 2>/dev/null) || exit 0
+            case $GIT_DIR in /*) ;; *) GIT_DIR=$PWD/$GIT_DIR ;; esac
+        fi
     fi
     # A linked worktree is seen to by the repository that it belongs to.
     [ -d "$GIT_DIR/objects" ] || exit 0
+    [ "${1-}" != new ] || { [ -s "$GIT_DIR/HEAD" ] && [ -d "$GIT_DIR/refs" ]; } || exit 0
     if [ "$verb" = list ] || [ "$verb" = unignored ]; then
         [ ! -e "$scratch" ] || rm -rf "$scratch"
         mkdir -p "$scratch/objects/info"
@@ -44,7 +61,9 @@ enter() {
 
 # Called as a condition, where set -e is off.
 unreached() {
-    found=$(git rev-list -1 "$1" --not "$2") || exit
+    tip=$1
+    shift
+    found=$(git rev-list -1 "$tip" --not "$@") || exit
     [ -n "$found" ]
 }
 
@@ -72,20 +91,43 @@ list_staged() {
     commit_index staged "Staged, and then changed or deleted in the work tree"
 }
 
-# Commits made on a detached HEAD that a checkout then left. What an amend, a reset or a rebase
-# replaced is not left by a checkout.
+# Commits made on a detached HEAD that it then left for somewhere else. An amend or a reset replaces
+# a commit and does not leave it; so does a rebase, if the commit was ever on a branch.
 list_detached() {
-    [ -n "$head" ] || return 0
-    git log -g --format='%H %gs' HEAD -- >"$scratch/log"
+    if [ -n "$head" ]; then
+        git log -g --format='%H %gs' HEAD -- >"$scratch/log"
+    else
+        echo '- commit (initial):' >"$scratch/log"
+        [ ! -s "$GIT_DIR/logs/HEAD" ] || sed -n '$s/^[^ ]* \([^ ]*\) [^	]*	/\1 /p' "$GIT_DIR/logs/HEAD" >>"$scratch/log"
+    fi
     left=
-    # Newest first, so the line after a checkout says how HEAD had come to where it was.
-    while read -r id action _ _ from _; do
-        if [ "$left" = "$id" ] && [ "$action" != checkout: ] && unreached "$id" --all; then
+    # Newest first, so the line after a move says how HEAD had come to where it was.
+    while read -r id action detail _ from _; do
+        if [ "$action" != checkout: ] && was_left "$id" && unreached "$id" --all; then
             echo "detached $id"
         fi
-        left=
-        [ "$action" != checkout: ] || [ "$from" = "$id" ] || left=$from
+        case "$action $detail" in
+        "checkout: moving") left=${from#"$id"} ;;
+        "rebase (start):" | "commit (initial):") left=unnamed ;;
+        *) left= ;;
+        esac
     done <"$scratch/log"
+}
+
+was_left() {
+    [ "$left" = "$1" ] || { [ "$left" = unnamed ] && ! grep -rqs "$1" "$common/logs/refs/heads"; }
+}
+
+# A part that fails must not keep the rest from being listed.
+attempt() {
+    set +e
+    (
+        set -e
+        "$@"
+    )
+    # shellcheck disable=SC2181 # in a condition, set -e would be off
+    [ $? = 0 ] || echo failed
+    set -e
 }
 
 # What one work tree's own part of the repository holds.
@@ -117,7 +159,8 @@ list_worktree() {
     rm -f "$scratch/index"
     [ ! -e "$GIT_DIR/index" ] || cp -p "$GIT_DIR/index" "$scratch/index"
     write_caches
-    GIT_INDEX_FILE=$scratch/index git -c core.excludesFile="$scratch/caches" add -A
+    GIT_INDEX_FILE=$scratch/index git -c core.excludesFile="$scratch/caches" add -A --ignore-errors ||
+        echo failed
     commit_index worktree "Uncommitted edits in the worktree $PWD"
     case $PWD in *'
 '*) ;; *) echo "folder $PWD" ;; esac
@@ -125,18 +168,30 @@ list_worktree() {
 
 list_refs() {
     # Of a repository that was cloned, only what its remotes lack is work.
+    cloned=
     if [ "$1" = new ]; then
-        # shellcheck disable=SC2046 # ids, a word each
-        set -- $(git for-each-ref --format='--no-merged=%(objectname)' refs/remotes)
-    else
-        set --
+        cloned=$(git for-each-ref --format='%(objectname)' refs/remotes)
+        if grep -qs '	clone: ' "$GIT_DIR/logs/HEAD"; then
+            cloned="$cloned $(sed -n '1s/^[^ ]* \([^ ]*\) .*/\1/p' "$GIT_DIR/logs/HEAD")"
+        fi
     fi
-    git for-each-ref "$@" --format='ref %(objectname) %(refname)'
-    if [ -n "$head" ] && { [ $# = 0 ] || unreached "$head" --remotes; }; then
+    set --
+    for id in $cloned; do set -- "$@" "--no-merged=$id"; done
+    git for-each-ref "$@" --format='ref %(objectname) %(refname)' >"$scratch/refs"
+    # A clone's tags come packed, and some are on no branch.
+    while read -r word id name; do
+        case ${cloned:+cloned}$name in
+        clonedrefs/tags/*) [ -e "$GIT_DIR/$name" ] || [ -d "$GIT_DIR/reftable" ] || continue ;;
+        esac
+        echo "$word $id $name"
+    done <"$scratch/refs"
+    # shellcheck disable=SC2086 # ids, a word each
+    if [ -n "$head" ] && { [ -z "$cloned" ] || unreached "$head" $cloned; }; then
         echo "head $head $(git symbolic-ref -q HEAD || :)"
     fi
-    [ ! -s "$GIT_DIR/logs/refs/stash" ] && [ ! -d "$GIT_DIR/reftable" ] ||
+    if [ -s "$GIT_DIR/logs/refs/stash" ] || [ -d "$GIT_DIR/reftable" ]; then
         git log -g --ignore-missing --format='stash %H' refs/stash --
+    fi
 }
 
 # The commits that new commits point submodules at; and those of such ids that are in this one.
@@ -155,18 +210,21 @@ list() {
     shift 2
     cat >"$scratch/given"
     if [ "$kind" = unshared ]; then
-        start=$(git rev-list -1 --all --max-parents=0 --author='<cordon@localhost>')
+        start=$(git rev-list -1 --all --reflog --max-parents=0 --committer='<cordon@localhost>' \
+            --grep='^The project, without its history$')
         [ -z "$start" ] || echo "start $start"
     fi
     list_checkout
     list_refs "$kind"
-    list_staged
+    [ "$PWD" = /run ] || attempt list_staged
     list_links "$@"
     for other in "$common"/worktrees/*/gitdir; do
-        if [ -e "$other" ]; then (list_worktree "${other%/gitdir}"); fi
+        if [ -e "$other" ]; then attempt list_worktree "${other%/gitdir}"; fi
     done
     echo tracked
-    if [ -n "$start" ] && git cat-file -e "$start" 2>/dev/null; then
+    if [ "$kind" = new ] || [ "$PWD" = /run ]; then
+        return
+    elif [ -n "$start" ] && git cat-file -e "$start" 2>/dev/null; then
         git diff-index --cached --name-only -z --no-renames --diff-filter=A "$start" --
     else
         git ls-files -z
@@ -194,7 +252,7 @@ unignored() {
     git ls-files -z --others --exclude-standard --exclude-from="$scratch/caches"
 }
 
-enter
+enter "$@"
 case $verb in
 list) list "$@" ;;
 pack) pack ;;

@@ -52,6 +52,8 @@ static gboolean show_series(CordonScreen *screen, const char *name, GError **err
     else if (series != NULL)
         g_string_append_len(screen->text, g_bytes_get_data(series, NULL),
                             (gssize)g_bytes_get_size(series));
+    if (series != NULL && g_bytes_get_size(series) > 0)
+        cordon_say("nothing in these patches has been checked or held: read them before `git am`");
     return series != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "review/kept.h"
 #include "workspace/lasting.h"
 #include "workspace/session.h"
 #include "workspace/standby.h"
@@ -40,12 +41,15 @@ static CordonVerdict decide(CordonWorkspace *workspace, GError **error)
     gboolean known = is_known(workspace);
     const char *has = known ? "has" : "may have";
 
-    if (known && !cordon_workspace_has_changes(workspace))
+    gboolean only_patches = known && !cordon_workspace_has_changes(workspace);
+    const char *what = only_patches ? "commits, kept as patches," : "changes";
+
+    if (only_patches && !cordon_kept_has_series(workspace->name))
         return CORDON_VERDICT_COMPLETE;
-    if (cordon_confirm("%s %s changes that were not applied. Remove it?", workspace->name, has))
+    if (cordon_confirm("%s %s %s that were not applied. Remove it?", workspace->name, has, what))
         return CORDON_VERDICT_DROPPED;
-    cordon_fail(error, "%s %s changes that were not applied; see `cordon diff %s`, or pass --yes",
-                workspace->name, has, workspace->name);
+    cordon_fail(error, "%s %s %s that were not applied; see `cordon diff %s%s`, or pass --yes",
+                workspace->name, has, what, workspace->name, only_patches ? " --commits" : "");
     return CORDON_VERDICT_INCOMPLETE;
 }
 

@@ -6,6 +6,7 @@
  */
 #include "project/base.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 
@@ -90,17 +91,21 @@ gboolean cordon_base_update_boundary(const char *workspace, const CordonInventor
 static json_t *describe_repository(const CordonHistory *history)
 {
     g_auto(GStrv) staged = g_strsplit(history->staged->str, "\n", -1);
-    json_t *refs = json_array();
+    json_t *refs = json_array(), *withheld = json_array();
     GHashTableIter iter;
     char *name, *id;
+
+    g_hash_table_iter_init(&iter, history->withheld);
+    while (g_hash_table_iter_next(&iter, (gpointer *)&id, NULL))
+        json_array_append_new(withheld, json_string(id));
 
     g_hash_table_iter_init(&iter, history->refs);
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         json_array_append_new(
             refs, json_pack("{s:o,s:s}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{s:o,s:s?,s:o,s:o}", "path", cordon_json_from_bytes(history->checkout->path),
-                     "head", history->head, "refs", refs, "staged",
-                     cordon_json_from_strv((const char *const *)staged));
+    return json_pack("{s:o,s:o,s:s?,s:o,s:o}", "withheld", withheld, "path",
+                     cordon_json_from_bytes(history->checkout->path), "head", history->head, "refs",
+                     refs, "staged", cordon_json_from_strv((const char *const *)staged));
 }
 
 static json_t *describe_history(const CordonContents *contents)
@@ -179,6 +184,7 @@ static void given_free(gpointer data)
     g_free(given->head);
     g_hash_table_unref(given->refs);
     g_strfreev(given->staged);
+    g_strfreev(given->withheld);
     g_free(given);
 }
 
@@ -191,7 +197,9 @@ static void add_given(CordonBase *base, const json_t *json)
     *given = (CordonGiven){ path != NULL ? path : g_strdup(""),
                             g_strdup(cordon_json_string(json, "head")),
                             g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free),
-                            cordon_json_to_strv(json_object_get(json, "staged")) };
+                            cordon_json_to_strv(json_object_get(json, "staged")),
+                            cordon_json_to_strv(json_object_get(json, "withheld")) };
+    qsort(given->withheld, g_strv_length(given->withheld), sizeof(char *), cordon_path_compare);
     for (gsize i = 0; i < json_array_size(refs); i++) {
         const json_t *ref = json_array_get(refs, i);
         char *name = cordon_json_to_bytes(json_object_get(ref, "name"));
@@ -437,7 +445,15 @@ const CordonGiven *cordon_base_repository(const CordonBase *base, const char *pa
     return g_hash_table_lookup(base->given, path);
 }
 
-gboolean cordon_base_has_nested(const CordonBase *base)
+GPtrArray *cordon_base_list_repositories(const CordonBase *base)
 {
-    return g_hash_table_size(base->given) > (cordon_base_has_history(base) ? 1 : 0);
+    GPtrArray *paths = g_ptr_array_new();
+    GHashTableIter iter;
+    gpointer path;
+
+    g_hash_table_iter_init(&iter, base->given);
+    while (g_hash_table_iter_next(&iter, &path, NULL))
+        g_ptr_array_add(paths, path);
+    g_ptr_array_sort(paths, cordon_path_compare);
+    return paths;
 }

@@ -63,10 +63,11 @@ typedef struct {
     char *head;       /* (nullable) */
     GHashTable *refs; /* full name -> object id */
     GStrv staged;     /* the ids of blobs that only its index had */
+    GStrv withheld;   /* the sorted ids of those that it got a stand-in for */
 } CordonGiven;
 
 /* Returns: (nullable): the repository at @path, if the guest shares its history. */
 const CordonGiven *cordon_base_repository(const CordonBase *base, const char *path);
 
-/* Whether the guest was given any repository besides the project's own. */
-gboolean cordon_base_has_nested(const CordonBase *base);
+/* Returns: the sorted paths (views) of those repositories. */
+GPtrArray *cordon_base_list_repositories(const CordonBase *base);

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "review/worktree.h"
 #include "store/workspace.h"
 
@@ -126,9 +127,10 @@ void cordon_changes_fall_short(CordonChanges *changes, const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    if (changes->incomplete == NULL)
-        changes->incomplete = g_strdup_vprintf(format, args);
+    g_autofree char *reason = g_strdup_vprintf(format, args);
     va_end(args);
+    if (changes->incomplete == NULL)
+        changes->incomplete = cordon_text_escape(reason);
 }
 
 static char *workspace_entry(const char *name, const char *entry)

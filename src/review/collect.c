@@ -18,6 +18,7 @@
 #include "review/patterns.h"
 #include "review/receive.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define REPOSITORIES_MAX 200
@@ -94,9 +95,11 @@ static gboolean list_repository(Collecting *work, const char *path, GPtrArray *l
     g_ptr_array_add(work->repositories, repository);
     g_ptr_array_extend(links, repository->links, NULL, NULL);
     add_all(work->evidence.worktrees, repository->worktrees);
-    /* Whole clones come and go in build folders, and the host's rules decide about those. */
-    if (repository->given != NULL || *path == '\0')
-        add_all(work->evidence.claimed, repository->tracked);
+    add_all(work->evidence.claimed, repository->tracked);
+    if (repository->failed)
+        cordon_changes_fall_short(work->changes,
+                                  "the guest's git cannot read an index or a worktree%s%s",
+                                  *path != '\0' ? " of " : "", path);
     return TRUE;
 }
 
@@ -133,9 +136,8 @@ static void list_repositories(Collecting *work)
 }
 
 /* What has come back once must not drop out of the set when --continue makes a new guest. */
-static void claim_earlier(Collecting *work)
+static void claim_earlier(Collecting *work, const CordonChanges *earlier)
 {
-    g_autoptr(CordonChanges) earlier = cordon_changes_load(work->changes->name, NULL);
 
     for (guint i = 0; earlier != NULL && i < earlier->files->len; i++) {
         const CordonChange *change = earlier->files->pdata[i];
@@ -187,6 +189,17 @@ static gboolean open_claimed_caches(Collecting *work, GError **error)
     return TRUE;
 }
 
+/* The guest knows such a blob's id, and the host's repository would supply its content. */
+static gboolean names_withheld_blob(const CordonCandidate *candidate, const CordonBase *base)
+{
+    const CordonGiven *given =
+        cordon_base_repository(base, cordon_commits_home(candidate->commits));
+
+    return given != NULL && candidate->blob[CORDON_NEW] != NULL &&
+           bsearch(&candidate->blob[CORDON_NEW], given->withheld, g_strv_length(given->withheld),
+                   sizeof(char *), cordon_path_compare) != NULL;
+}
+
 /* Checking such a commit out would overwrite the host's file: git does not spare ignored ones. */
 static gboolean hold_withheld_in_commits(CordonChanges *changes, const CordonBase *base,
                                          GError **error)
@@ -202,18 +215,45 @@ static gboolean hold_withheld_in_commits(CordonChanges *changes, const CordonBas
         if (cordon_base_boundary(base, candidate->path) == CORDON_BOUNDARY_WITHHELD)
             g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
                                 g_strdup("would replace a file that was withheld from the guest"));
+        else if (names_withheld_blob(candidate, base))
+            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
+                                g_strdup("would get the content of a secret in your history"));
     }
     return TRUE;
+}
+
+/* An incomplete set must not take the place of commits that had come out safely. */
+static gboolean has_less(const CordonChanges *changes, const CordonChanges *earlier)
+{
+    g_autoptr(GHashTable) now = cordon_change_path_table(NULL);
+    gboolean lacks = FALSE;
+
+    for (int pass = 0; earlier != NULL && pass <= 1; pass++) {
+        const GPtrArray *repositories = (pass == 0 ? changes : earlier)->repositories;
+
+        for (guint i = 0; i < repositories->len; i++) {
+            const CordonCommits *commits = repositories->pdata[i];
+
+            for (guint n = 0; n < commits->tips->len; n++) {
+                const CordonTip *tip = commits->tips->pdata[n];
+                char *key = g_strconcat(tip->ref, " ", cordon_commits_home(commits), NULL);
+
+                lacks |= g_hash_table_add(now, key) && pass == 1 && !tip->applied;
+            }
+        }
+    }
+    return lacks;
 }
 
 static gboolean fill(Collecting *work, GError **error)
 {
     const CordonCollection *collection = work->evidence.collection;
     CordonChanges *changes = work->changes;
+    g_autoptr(CordonChanges) earlier = cordon_changes_load(changes->name, NULL);
 
     changes->has_history = cordon_base_has_history(collection->base);
     changes->start_commit = g_strdup(cordon_base_head(collection->base));
-    claim_earlier(work);
+    claim_earlier(work, earlier);
     if (!ask_for_listing(work, collection->out, error))
         return FALSE;
     list_repositories(work);
@@ -226,9 +266,11 @@ static gboolean fill(Collecting *work, GError **error)
     if (wanted == NULL ||
         !cordon_receive_files(&work->evidence, work->stream, wanted, changes, work->spares, error))
         return FALSE;
+
+    CordonFetchRoom room = { CORDON_PACKS_SIZE_MAX, CORDON_TIPS_MAX };
     for (guint i = 0; i < work->repositories->len; i++)
-        cordon_fetch(changes, work->repositories->pdata[i], work->series);
-    if (changes->incomplete != NULL && collection->whole_only)
+        cordon_fetch(changes, work->repositories->pdata[i], work->series, &room);
+    if (changes->incomplete != NULL && (collection->whole_only || has_less(changes, earlier)))
         return cordon_fail(error, "%s", changes->incomplete);
     return hold_withheld_in_commits(changes, collection->base, error) &&
            cordon_kept_count_series(changes, collection->machine, work->series, error);

@@ -17,7 +17,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define BYTES_MAX (G_GUINT64_CONSTANT(4) << 30) /* for one repository, in all its tries */
 #define TRIES_MAX 40
 
 typedef struct {
@@ -27,7 +26,7 @@ typedef struct {
     CordonRepository *repository;
     const GPtrArray *shared; /* what the host has of what the guest was given */
     guint tries;
-    guint64 room;
+    CordonFetchRoom *room;
 } Fetch;
 
 static gboolean refuse(GError **error)
@@ -134,6 +133,11 @@ static gboolean check_paths(const Fetch *fetch, GPtrArray *tips, GError **error)
     return tips->len == 0 || cordon_commits_gather(fetch->changes, &these, candidates, error);
 }
 
+static void spend(CordonFetchRoom *room, off_t bytes)
+{
+    room->bytes -= MIN((guint64)MAX(bytes, 0), room->bytes);
+}
+
 static gboolean receive(Fetch *fetch, const char *file, const GPtrArray *tips, GError **error)
 {
     cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -142,8 +146,8 @@ static gboolean receive(Fetch *fetch, const char *file, const GPtrArray *tips, G
         return cordon_worktree_fail(error, "create", file);
 
     gboolean ok = cordon_guest_git_export(fetch->from, "pack", (CordonTip *const *)tips->pdata,
-                                          tips->len, fetch->shared, fd, fetch->room, error);
-    fetch->room -= MIN((guint64)MAX(lseek(fd, 0, SEEK_CUR), 0), fetch->room);
+                                          tips->len, fetch->shared, fd, fetch->room->bytes, error);
+    spend(fetch->room, lseek(fd, 0, SEEK_CUR));
     return ok;
 }
 
@@ -198,7 +202,7 @@ static gboolean fetch_tips(Fetch *fetch, CordonTip *const *tips, guint count, GE
     if (try_pack(fetch, tips, count, &failure))
         return TRUE;
     if (count > 1 && failure->code == CORDON_ERROR_REFUSED && fetch->tries < TRIES_MAX &&
-        fetch->room > 0 && !fetch->commits->is_new) {
+        fetch->room->bytes > 0 && !fetch->commits->is_new) {
         gboolean first = fetch_tips(fetch, tips, count / 2, error);
 
         return fetch_tips(fetch, tips + count / 2, count - count / 2, first ? error : NULL) &&
@@ -271,7 +275,8 @@ static GPtrArray *find_shared(Fetch *fetch, GPtrArray *tips, GError **error)
     return shared;
 }
 
-static gboolean fetch_packs(CordonChanges *changes, CordonGuestRepository *from, GError **error)
+static gboolean fetch_packs(CordonChanges *changes, CordonGuestRepository *from,
+                            CordonFetchRoom *room, GError **error)
 {
     CordonCommits *commits = *from->path == '\0'
                                  ? cordon_changes_own_commits(changes)
@@ -283,7 +288,7 @@ static gboolean fetch_packs(CordonChanges *changes, CordonGuestRepository *from,
             ? cordon_refs_open_repository(changes->project, cordon_commits_home(commits), folder,
                                           error)
             : NULL;
-    Fetch fetch = { changes, commits, from, repository, .room = BYTES_MAX };
+    Fetch fetch = { changes, commits, from, repository, .room = room };
 
     if (repository == NULL || !take_earlier(&fetch, from->tips, error))
         return FALSE;
@@ -298,7 +303,8 @@ static gboolean fetch_packs(CordonChanges *changes, CordonGuestRepository *from,
     return (commits->tips->len == 0 || finish(&fetch, ok ? error : NULL)) && ok;
 }
 
-static gboolean fetch_series(const CordonGuestRepository *from, const char *series, GError **error)
+static gboolean fetch_series(const CordonGuestRepository *from, const char *series,
+                             CordonFetchRoom *room, GError **error)
 {
     g_autoptr(GPtrArray) known = cordon_guest_git_known(from);
     cordon_autofd int fd = open(series, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -306,9 +312,11 @@ static gboolean fetch_series(const CordonGuestRepository *from, const char *seri
 
     if (size < 0)
         return cordon_worktree_fail(error, "create", series);
-    return cordon_guest_git_export(from, "series", (CordonTip *const *)from->tips->pdata,
-                                   from->tips->len, known, fd,
-                                   BYTES_MAX - MIN((guint64)size, BYTES_MAX), error);
+
+    gboolean ok = cordon_guest_git_export(from, "series", (CordonTip *const *)from->tips->pdata,
+                                          from->tips->len, known, fd, room->bytes, error);
+    spend(room, lseek(fd, 0, SEEK_END) - size);
+    return ok;
 }
 
 /* A branch at a commit that the guest was given is no work, and needs no pack to tell. */
@@ -335,32 +343,32 @@ static gboolean has_home(const CordonChanges *changes, const CordonGuestReposito
 }
 
 static gboolean fetch_all(CordonChanges *changes, CordonGuestRepository *from, const char *series,
-                          GError **error)
+                          CordonFetchRoom *room, GError **error)
 {
-    drop_given(from);
-    if (from->tips->len == 0)
-        return TRUE;
     if (!has_home(changes, from))
-        return fetch_series(from, series, error);
-    if (fetch_packs(changes, from, error))
+        return fetch_series(from, series, room, error);
+    if (fetch_packs(changes, from, room, error))
         return TRUE;
 
     /* A new repository may be shallow, or have another kind of id than the project's. */
     if (from->given != NULL || (*error)->code != CORDON_ERROR_REFUSED)
         return FALSE;
     g_clear_error(error);
-    return fetch_series(from, series, error);
+    return fetch_series(from, series, room, error);
 }
 
-void cordon_fetch(CordonChanges *changes, CordonGuestRepository *from, const char *series)
+void cordon_fetch(CordonChanges *changes, CordonGuestRepository *from, const char *series,
+                  CordonFetchRoom *room)
 {
-    const char *in = *from->path != '\0' ? " in " : "";
     g_autoptr(GError) error = NULL;
 
-    if (!fetch_all(changes, from, series, &error))
-        cordon_changes_fall_short(changes, "cannot fetch the guest's commits%s%s: %s", in,
-                                  from->path, error->message);
-    if (from->overflowed)
-        cordon_changes_fall_short(changes, "the guest has more than %d new refs%s%s",
-                                  CORDON_TIPS_MAX, in, from->path);
+    drop_given(from);
+    if (from->overflowed || from->tips->len > room->tips) {
+        cordon_changes_fall_short(changes, "the guest has more than %d new refs", CORDON_TIPS_MAX);
+        g_ptr_array_set_size(from->tips, (gint)MIN(from->tips->len, room->tips));
+    }
+    room->tips -= from->tips->len;
+    if (from->tips->len > 0 && !fetch_all(changes, from, series, room, &error))
+        cordon_changes_fall_short(changes, "cannot fetch the guest's commits%s%.200s: %s",
+                                  *from->path != '\0' ? " in " : "", from->path, error->message);
 }

@@ -6,6 +6,7 @@
  *   start ID          the one commit that a guest without history was given
  *   link ID           a new commit points a submodule at this
  *   folder PATH       a worktree whose edits are all in a tip
+ *   failed            a part of the listing is missing
  */
 #include "review/guest-git.h"
 
@@ -22,6 +23,7 @@
 #define ANSWER_MAX (128 << 20)
 #define NAME_LENGTH_MAX 150
 #define LINKS_MAX 1000
+#define WORKTREES_MAX 100
 /* In the guest's memory, so that a full disk does not stand in the way. */
 #define SCRATCH "/run/cordon/collect/"
 
@@ -167,7 +169,8 @@ static void add_worktree(CordonGuestRepository *repository, const char *folder)
 {
     const char *project = repository->collection->project;
 
-    if (cordon_path_is_within(folder, project) && folder[strlen(project)] == '/' &&
+    if (repository->worktrees->len < WORKTREES_MAX && strlen(folder) < PATH_MAX &&
+        cordon_path_is_within(folder, project) && folder[strlen(project)] == '/' &&
         cordon_change_path_is_plain(folder + strlen(project) + 1))
         g_ptr_array_add(repository->worktrees, g_strdup(folder + strlen(project) + 1));
 }
@@ -180,6 +183,8 @@ static gboolean take_line(CordonGuestRepository *repository, const char *line, g
         add_worktree(repository, line + strlen("folder "));
         return TRUE;
     }
+    if (g_str_equal(line, "failed"))
+        return repository->failed = TRUE;
     if (g_strv_length(fields) < 2 || !cordon_is_object_id(fields[1]))
         return FALSE;
 
@@ -230,7 +235,10 @@ static gboolean take_answer(CordonGuestRepository *repository, GBytes *answer, G
             return cordon_fail(error, "the guest's list of refs is malformed");
         text += length + 1;
         if (g_str_equal(line, "tracked")) {
-            take_paths(repository->tracked, repository->path, text, end);
+            /* Whole clones come and go in build folders, and the host's rules decide about those.
+             */
+            if (repository->given != NULL || *repository->path == '\0')
+                take_paths(repository->tracked, repository->path, text, end);
             break;
         }
     }

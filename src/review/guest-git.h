@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *worktrees;     /* char *: those of its worktrees that lie in the project */
     GPtrArray *tracked;       /* char *: the paths that its index has gained, from the project */
     gboolean overflowed;      /* it has more tips than are listed */
+    gboolean failed;          /* its git could not look at an index or a worktree */
     char *scratch;
 } CordonGuestRepository;
 

@@ -9,6 +9,7 @@
 #include "store/workspace.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 /* All that was left behind. The manifest beside it lists what was too large to keep whole. */
 #define NAMES_FILE "names.json"
@@ -94,7 +95,8 @@ gboolean cordon_kept_count_series(CordonChanges *changes, gint64 machine, const 
     g_autoptr(GBytes) earlier = cordon_content_map(file, NULL);
     if (series == NULL)
         return FALSE;
-    changes->n_patches = count_patches(series);
+    /* A tag with no commit is still something to be told of. */
+    changes->n_patches = MAX(count_patches(series), g_bytes_get_size(series) > 0);
     changes->patches_applied =
         earlier != NULL && g_bytes_equal(earlier, series) && !is_pending(changes->name);
     return TRUE;
@@ -104,9 +106,15 @@ gboolean cordon_kept_store_series(const CordonChanges *changes, gint64 machine, 
                                   GError **error)
 {
     g_autofree char *file = entry_path(changes->name, CORDON_SERIES_PREFIX, machine, ".patch");
-    g_autoptr(GBytes) series = cordon_content_map(draft, NULL);
+    struct stat earlier = { 0 }, now = { 0 };
 
-    if (cordon_is_missing(draft) || (series != NULL && g_bytes_get_size(series) == 0))
+    if (cordon_is_missing(draft))
+        return TRUE;
+    if (stat(draft, &now) != 0)
+        return cordon_worktree_fail(error, "read", draft);
+    /* One that was cut short must not replace a whole one. */
+    if (now.st_size == 0 ||
+        (changes->incomplete != NULL && stat(file, &earlier) == 0 && earlier.st_size > now.st_size))
         return TRUE;
     return cordon_sync_tree(draft, error) && cordon_move(draft, file, error);
 }
@@ -124,6 +132,13 @@ GBytes *cordon_kept_read_series(const char *name, GError **error)
         g_string_append_len(all, g_bytes_get_data(series, NULL), (gssize)g_bytes_get_size(series));
     }
     return files != NULL ? g_string_free_to_bytes(g_steal_pointer(&all)) : NULL;
+}
+
+gboolean cordon_kept_has_series(const char *name)
+{
+    g_autoptr(GPtrArray) files = list_entries(name, CORDON_SERIES_PREFIX, NULL);
+
+    return files == NULL || files->len > 0;
 }
 
 gboolean cordon_kept_discard(const char *name, gint64 machine, GError **error)

@@ -25,6 +25,8 @@ gboolean cordon_kept_store_series(const CordonChanges *changes, gint64 machine, 
 /* Returns: every series of workspace @name, oldest first, as the guest wrote them. */
 GBytes *cordon_kept_read_series(const char *name, GError **error);
 
+gboolean cordon_kept_has_series(const char *name);
+
 gboolean cordon_kept_discard(const char *name, gint64 machine, GError **error);
 
 /*

@@ -6,6 +6,8 @@
 
 /* With more than this many gone, nobody was touching them up. */
 #define COMPARED_MAX 64
+/* Anyone's code has "});" and "else:". */
+#define TELLING_LENGTH 8
 
 static const char *skip_return(const char *at, const char *end)
 {
@@ -37,8 +39,6 @@ static GHashTable *split(GBytes *bytes)
     gsize size;
     const char *text = g_bytes_get_data(bytes, &size);
 
-    if (size == 0 || memchr(text, '\0', size) != NULL)
-        return lines;
     for (gsize i = 0; i <= size; i++) {
         if (i < size && !g_ascii_isspace(text[i])) {
             g_string_append_c(line, text[i]);
@@ -86,16 +86,25 @@ gboolean cordon_lines_all_lost(GBytes *committed, GBytes *own, GBytes *given, GB
     g_autoptr(GHashTable) in_committed = split(committed), in_own = split(own);
     g_autoptr(GHashTable) in_given = split(given), in_now = split(now);
     g_autoptr(GPtrArray) lost = g_ptr_array_new();
+    gboolean any_telling = FALSE, short_one_stays = FALSE;
     GHashTableIter iter;
     gpointer line;
 
     g_hash_table_iter_init(&iter, in_own);
     while (g_hash_table_iter_next(&iter, &line, NULL)) {
+        gboolean telling = strlen(line) >= TELLING_LENGTH,
+                 stays = g_hash_table_contains(in_now, line);
+
         if (g_hash_table_contains(in_committed, line) || !g_hash_table_contains(in_given, line))
             continue;
-        if (g_hash_table_contains(in_now, line))
+        if (stays && telling)
             return FALSE;
-        g_ptr_array_add(lost, line);
+        any_telling |= telling;
+        short_one_stays |= stays;
+        if (!stays)
+            g_ptr_array_add(lost, line);
     }
+    if (short_one_stays && !any_telling)
+        return FALSE;
     return lost->len > 0 && !has_likeness(lost, in_now, in_given, in_committed);
 }

@@ -8,6 +8,6 @@ gboolean cordon_lines_equal(GBytes *a, GBytes *b);
 
 /*
  * Whether @own has lines that @committed lacks and that were in @given, and @now has none of them,
- * nor a close likeness of one. White space does not count. Binary files have no lines.
+ * nor a close likeness of one. White space does not count, nor do short lines beside longer ones.
  */
 gboolean cordon_lines_all_lost(GBytes *committed, GBytes *own, GBytes *given, GBytes *now);

@@ -123,6 +123,22 @@ static gboolean check_is_tree(const CordonListing *listing, const CordonBase *ba
     return TRUE;
 }
 
+/* When git removes a submodule's folder, it keeps the repository elsewhere. */
+static void add_removed_repositories(CordonListing *listing, const CordonBase *base,
+                                     GHashTable *removed)
+{
+    g_autoptr(GPtrArray) given = cordon_base_list_repositories(base);
+
+    for (guint i = 0; i < given->len; i++) {
+        g_autofree char *above = g_strdup(given->pdata[i]);
+
+        while (*above != '\0' && !g_hash_table_contains(removed, above))
+            cordon_change_path_ascend(above);
+        if (*above != '\0')
+            g_hash_table_add(listing->repositories, g_strdup(given->pdata[i]));
+    }
+}
+
 CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError **error)
 {
     g_autoptr(CordonListing) listing = g_new0(CordonListing, 1);
@@ -139,8 +155,10 @@ CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError
          count++) {
         if (!cordon_listing_next(stream, &storage, &record, error))
             return NULL;
-        if (record.kind == CORDON_RECORD_END)
+        if (record.kind == CORDON_RECORD_END) {
+            add_removed_repositories(listing, base, removed);
             return check_is_tree(listing, base, error) ? g_steal_pointer(&listing) : NULL;
+        }
 
         bytes += strlen(record.path) + strlen(record.target);
         if (!add_record(listing, base, removed, &record, error))

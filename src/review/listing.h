@@ -18,7 +18,7 @@ typedef struct {
     GHashTable *paths;   /* path -> CordonListed, wherever the guest may differ from the original */
     GHashTable *skipped; /* dependency folders, special files, and the .git of new repositories */
     GHashTable *opened;  /* dependency folders that an earlier listing skipped, and this one has */
-    GHashTable *repositories; /* the folders in whose .git something was written */
+    GHashTable *repositories; /* the folders whose .git was written to, or removed */
 } CordonListing;
 
 CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError **error);

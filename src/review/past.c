@@ -56,7 +56,9 @@ void cordon_past_free(CordonPast *past)
     g_free(past);
 }
 
-CordonContent cordon_past_unwind(const CordonPast *past, const char *path, const CordonContent *now)
+CordonContent cordon_past_unwind(const CordonPast *past, const char *path, const CordonContent *now,
+                                 gboolean (*stop)(const CordonContent *content, gpointer data),
+                                 gpointer data)
 {
     CordonContent content = { now->mode, now->bytes != NULL ? g_bytes_ref(now->bytes) : NULL };
 
@@ -72,6 +74,8 @@ CordonContent cordon_past_unwind(const CordonPast *past, const char *path, const
             continue;
         cordon_content_clear(&content);
         content = (CordonContent){ before.mode, g_steal_pointer(&before.bytes) };
+        if (stop(&content, data))
+            break;
     }
     return content;
 }

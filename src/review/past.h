@@ -9,6 +9,8 @@ typedef struct CordonPast CordonPast;
 CordonPast *cordon_past_load(const char *project);
 void cordon_past_free(CordonPast *past);
 
-/* Returns: what was at @path before those applies made it @now; @now itself if none did. */
-CordonContent cordon_past_unwind(const CordonPast *past, const char *path,
-                                 const CordonContent *now);
+/* Returns: what was at @path before those applies made it @now, going no further back than @stop.
+ */
+CordonContent cordon_past_unwind(const CordonPast *past, const char *path, const CordonContent *now,
+                                 gboolean (*stop)(const CordonContent *content, gpointer data),
+                                 gpointer data);

@@ -13,6 +13,7 @@ struct CordonRefs {
     GHashTable *folders;     /* every name that has refs beneath it */
     GHashTable *checked_out; /* refs */
     GHashTable *placed;      /* refs that this apply has given out */
+    GHashTable *tried;       /* a stem -> the last number given out with it */
 };
 
 CordonRepository *cordon_refs_open_repository(const char *project, const char *home,
@@ -52,7 +53,8 @@ CordonRefs *cordon_refs_read(const CordonRepository *repository, GError **error)
     g_auto(GStrv) lines = g_strsplit(list, "\n", -1);
     CordonRefs *refs = g_new(CordonRefs, 1);
     *refs = (CordonRefs){ cordon_change_path_table(g_free), cordon_change_path_table(NULL),
-                          cordon_change_path_table(NULL), cordon_change_path_table(NULL) };
+                          cordon_change_path_table(NULL), cordon_change_path_table(NULL),
+                          cordon_change_path_table(NULL) };
     for (guint i = 0; lines[i] != NULL; i++) {
         g_auto(GStrv) fields = g_strsplit(lines[i], " ", 3);
 
@@ -71,6 +73,7 @@ void cordon_refs_free(CordonRefs *refs)
     g_hash_table_unref(refs->folders);
     g_hash_table_unref(refs->checked_out);
     g_hash_table_unref(refs->placed);
+    g_hash_table_unref(refs->tried);
     g_free(refs);
 }
 
@@ -138,11 +141,12 @@ char *cordon_refs_place(CordonRefs *refs, const CordonRepository *repository, co
 {
     g_autofree char *stem = find_stem(refs, ref);
 
-    for (guint n = 1;; n++) {
+    for (guint n = MAX(GPOINTER_TO_UINT(g_hash_table_lookup(refs->tried, stem)), 1);; n++) {
         g_autofree char *name = numbered(stem, n);
 
         if (!can_take(refs, repository, name, object))
             continue;
+        g_hash_table_insert(refs->tried, g_steal_pointer(&stem), GUINT_TO_POINTER(n));
         *before = g_strdup(cordon_refs_lookup(refs, name));
         add(refs, name, object);
         g_hash_table_add(refs->placed, g_strdup(name));

@@ -44,6 +44,7 @@ typedef struct {
     GHashTable *checkouts; /* folder -> Checkout, or NULL where there is no repository */
     CordonPast *past;
     GHashTable *arriving; /* the hashes of what the set writes unasked */
+    GError *failure;
 } Inspection;
 
 /* One file as it is on the host, and as git has it. */
@@ -52,6 +53,7 @@ typedef struct {
     const CordonChange *change;
     Version versions[VERSIONS];
     CordonContent host, own, new; /* `own` is the host's before any apply */
+    GError **failure;             /* the first, of git */
 } File;
 
 static void checkout_free(gpointer data)
@@ -99,21 +101,31 @@ static gboolean open_checkout(Inspection *inspection, const char *folder, GError
 {
     g_autofree char *dot_git = cordon_change_path_join(folder, ".git");
     g_autofree char *root = g_build_filename(inspection->changes->project, folder, NULL);
-    CordonRepository *repository = cordon_worktree_mode(inspection->root, dot_git) != 0
-                                       ? cordon_repository_open(root, NULL, NULL)
-                                       : NULL;
-    Checkout *checkout = repository != NULL ? g_new0(Checkout, 1) : NULL;
+    gboolean is_plain = cordon_worktree_mode(inspection->root, dot_git) == 0;
+    g_autoptr(CordonProject) project = is_plain ? NULL : cordon_project_open(root, error);
 
+    if (!is_plain && project == NULL)
+        return FALSE;
+    if (is_plain || project->git_dir == NULL)
+        return g_hash_table_insert(inspection->checkouts, g_strdup(folder), NULL);
+
+    CordonRepository *repository = cordon_repository_open(root, NULL, error);
+    if (repository == NULL)
+        return FALSE;
+
+    Checkout *checkout = g_new0(Checkout, 1);
     g_hash_table_insert(inspection->checkouts, g_strdup(folder), checkout);
-    if (checkout == NULL)
-        return TRUE;
     checkout->repository = repository;
     repository->git.work_tree = repository->project->root;
 
-    g_autofree char *head =
-        cordon_repository_ask(repository, CORDON_STRV("rev-parse", "-q", "--verify", "HEAD"), NULL);
-    return read_list(checkout, IN_HEAD,
-                     head != NULL ? CORDON_STRV("ls-tree", "-r", "-z", "--full-tree", head) : NULL,
+    g_autoptr(GString) question = g_string_new("HEAD\n");
+    g_autoptr(GBytes) head = cordon_repository_run(
+        repository, CORDON_STRV("cat-file", "--batch-check=found"), question, error);
+    return head != NULL &&
+           read_list(checkout, IN_HEAD,
+                     g_str_has_prefix(g_bytes_get_data(head, NULL), "found")
+                         ? CORDON_STRV("ls-tree", "-r", "-z", "--full-tree", "HEAD")
+                         : NULL,
                      error) &&
            read_list(checkout, IN_INDEX, CORDON_STRV("ls-files", "-s", "-z"), error);
 }
@@ -164,18 +176,26 @@ static gboolean has_id(GBytes *bytes, const Version *version)
     return g_str_equal(g_checksum_get_string(sum), id);
 }
 
-/* A blob that cannot be read counts as empty, which errs towards holding. */
+/* A blob that is too large, or missing from a partial clone, counts as empty. */
 static GBytes *read_version(const File *file, const Version *version)
 {
+    const CordonRepository *repository = file->checkout->repository;
     g_autofree char *id = version->mode != 0 ? id_of(version) : NULL;
-    g_auto(CordonOutput) output = { 0 };
+    g_autoptr(GString) question = g_string_new(id);
+    g_autoptr(GBytes) size =
+        id != NULL && *file->failure == NULL
+            ? cordon_repository_run(repository,
+                                    CORDON_STRV("cat-file", "--batch-check=size %(objectsize)"),
+                                    question, file->failure)
+            : NULL;
+    const char *answer = size != NULL ? g_bytes_get_data(size, NULL) : "";
+    GBytes *blob = NULL;
 
-    if (id != NULL &&
-        cordon_git_run(&file->checkout->repository->git, CORDON_STRV("cat-file", "blob", id), NULL,
-                       TEXT_MAX, &output, NULL) &&
-        output.status == 0)
-        return g_steal_pointer(&output.out);
-    return g_bytes_new_static("", 0);
+    if (g_str_has_prefix(answer, "size ") &&
+        g_ascii_strtoull(answer + strlen("size "), NULL, 10) <= TEXT_MAX)
+        blob = cordon_repository_run(repository, CORDON_STRV("cat-file", "blob", id), NULL,
+                                     file->failure);
+    return blob != NULL ? blob : g_bytes_new_static("", 0);
 }
 
 static gboolean is_lfs_pointer_to(GBytes *pointer, GBytes *bytes)
@@ -201,16 +221,38 @@ static gboolean is_version(const File *file, const CordonContent *content, const
     return cordon_lines_equal(blob, content->bytes) || is_lfs_pointer_to(blob, content->bytes);
 }
 
+static gboolean is_committed(const CordonContent *content, gpointer file)
+{
+    return is_version(file, content, &((const File *)file)->versions[IN_HEAD]);
+}
+
+static gboolean has_lines(GBytes *bytes)
+{
+    gsize size;
+    const void *data = g_bytes_get_data(bytes, &size);
+
+    return size == 0 || (size <= TEXT_MAX && memchr(data, '\0', size) == NULL);
+}
+
+static gboolean starts_with(GBytes *bytes, GBytes *start)
+{
+    gsize size = g_bytes_get_size(start);
+
+    return size == 0 ||
+           (size <= g_bytes_get_size(bytes) &&
+            memcmp(g_bytes_get_data(bytes, NULL), g_bytes_get_data(start, NULL), size) == 0);
+}
+
 static gboolean reverts(const File *file, const Version *version, GBytes *given)
 {
     if (is_version(file, &file->own, version))
         return FALSE;
     if (version->mode != 0 && is_version(file, &file->new, version))
         return TRUE;
-    if (file->own.bytes == NULL || g_bytes_get_size(given) > TEXT_MAX ||
-        g_bytes_get_size(file->new.bytes) > TEXT_MAX ||
-        g_bytes_get_size(file->own.bytes) > TEXT_MAX)
+    if (file->own.bytes == NULL)
         return FALSE;
+    if (!has_lines(given) || !has_lines(file->own.bytes) || !has_lines(file->new.bytes))
+        return g_bytes_equal(file->own.bytes, given) && !starts_with(file->new.bytes, given);
 
     g_autoptr(GBytes) committed = read_version(file, version);
     return cordon_lines_all_lost(committed, file->own.bytes, given, file->new.bytes);
@@ -286,7 +328,7 @@ static gboolean judge(Inspection *inspection, const File *file, const char **ver
 
 static gboolean inspect(Inspection *inspection, CordonChange *change, GError **error)
 {
-    g_auto(File) file = { .change = change };
+    g_auto(File) file = { .change = change, .failure = &inspection->failure };
     const char *verdict = NULL;
 
     if (!find_versions(inspection, &file, error))
@@ -312,7 +354,7 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
         return TRUE;
     if (inspection->past == NULL)
         inspection->past = cordon_past_load(inspection->changes->project);
-    file.own = cordon_past_unwind(inspection->past, change->path, &file.host);
+    file.own = cordon_past_unwind(inspection->past, change->path, &file.host, is_committed, &file);
     if (reverts_mode(&file))
         verdict = REVERTS;
     else if (!judge(inspection, &file, &verdict, error))
@@ -336,8 +378,12 @@ gboolean cordon_uncommitted_hold(CordonChanges *changes, GError **error)
 
             if (change->held == NULL && !change->applied && !change->is_output &&
                 (mode == 0 || S_ISDIR(mode)) == deletions)
-                ok = inspect(&inspection, change, error);
+                ok = inspect(&inspection, change, error) && inspection.failure == NULL;
         }
+    }
+    if (inspection.failure != NULL) {
+        g_clear_error(error);
+        g_propagate_error(error, inspection.failure);
     }
     g_clear_pointer(&inspection.past, cordon_past_free);
     g_clear_pointer(&inspection.arriving, g_hash_table_unref);

@@ -140,13 +140,13 @@ gboolean cordon_guest_script_run(const CordonGuestScript *script, const char *co
     if (source < 0)
         return cordon_fail_errno(error, "cannot run git in the guest");
 
+    g_autoptr(GPtrArray) given = cordon_base_list_repositories(script->base);
+
     /* As root, since the guest may have given its files away. */
-    const CordonExec exec = {
-        .argv = (const char *const *)argv,
-        .env = CORDON_STRV(caches, cordon_base_has_nested(script->base) ? "CORDON_NESTED=1" : NULL),
-        .root = TRUE,
-        .timeout_ms = CLAMP(left_ms, 1, patience_ms),
-        .cancel_fd = script->cancel_fd
-    };
+    const CordonExec exec = { .argv = (const char *const *)argv,
+                              .env = CORDON_STRV(caches, given->len > 1 ? "CORDON_NESTED=1" : NULL),
+                              .root = TRUE,
+                              .timeout_ms = CLAMP(left_ms, 1, patience_ms),
+                              .cancel_fd = script->cancel_fd };
     return run(script->session, &exec, source, &(Copy){ .to = output, .limit = limit }, error);
 }

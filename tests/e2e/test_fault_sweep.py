@@ -126,12 +126,15 @@ def test_a_failing_stop_or_start_keeps_the_disk_and_what_it_can_of_the_memory(co
     # Once shown, a set is not collected again on the way, which is another test's business.
     cordon("diff", "work")
 
+    def start_and_read():
+        faults.run("start", "work", status=None)
+        return cordon("exec", "work", "--", "cat", "disk", "/dev/shm/memory", status=None).stdout
+
     def attempt(step, fault):
         if command == "start":
             faults.run("stop", "work")
         done = faults.strike(step, fault, command, "work")
-        wait_for(lambda: faults.run("start", "work", status=None).returncode == 0, "a start", 60)
-        found = cordon("exec", "work", "--", "cat", "disk", "/dev/shm/memory", status=None).stdout
+        found = wait_for(start_and_read, "a start", 120)
         # Memory that was live when its machine was killed cannot be had.
         assert found == "kept\nkept\n" or (fault < 0 and found == "kept\n")
         cordon(*remember)

@@ -30,12 +30,14 @@ EVERY_KIND = """
     for word in older newer; do echo $word >> README.md; git stash -q; done
     echo staged > s; git add s; rm s
     git worktree add -q ../feat; echo elsewhere >> ../feat/README.md; echo new > ../feat/n
+    git checkout -q --detach; git commit -q --allow-empty -m before-rebase; git rebase -q main main
+    mkdir -p fixture/.git/objects
     git worktree add -q trees/inner; echo inside >> trees/inner/README.md"""
 
 
 def test_every_kind_of_work_is_kept_and_named(cordon):
     done = cordon.sh(EVERY_KIND, "--name", "all")
-    assert "2 commits, 2 tags, 2 stashes, 1 set of notes, 1 staged version" in done.stderr
+    assert "3 commits, 2 tags, 2 stashes, 1 set of notes, 1 staged version" in done.stderr
     listed = cordon.sh("git stash list; git tag; git notes show", "--continue").stdout
     assert listed.count("stash@") == 2 and listed.endswith("light\nv1\nnoted\n")
 
@@ -46,7 +48,8 @@ def test_every_kind_of_work_is_kept_and_named(cordon):
     assert cordon.git("show", "refs/cordon/all/tags/v1:t") == "tagged\n"
     assert cordon.git("rev-parse", "refs/cordon/all/tags/light") == cordon.git("rev-parse", "HEAD")
     assert "+noted" in cordon.git("log", "-p", *kept["notes"])
-    assert cordon.git("log", "--format=%s", *kept["detached"], "^main") == "loose\n"
+    detached = cordon.git("log", "--format=%s", *kept["detached"], "^main")
+    assert sorted(detached.split()) == ["before-rebase", "loose"]
     assert cordon.git("show", kept["staged"][0] + ":s") == "staged\n"
     for kind, words in (("stash", {"older", "newer"}), ("worktree", {"elsewhere", "inside"})):
         assert {cordon.git("show", name + ":README.md").split()[1] for name in kept[kind]} == words
@@ -75,6 +78,7 @@ def test_commits_in_nested_repositories_come_back(cordon):
     cordon.commit({})
     script = """cd sub; git commit -q --allow-empty -m bumped; git rev-parse HEAD
         git -C .. commit -qam bump; git commit -q --amend --allow-empty -m later; git tag inner; cd ..
+        git submodule deinit -qf sub; git clone -q --depth 1 "file://$PWD" untouched
         git init -q fresh; cd fresh; echo own > f; git add f
         git -c user.name=n -c user.email=n@n commit -qm own; git rev-parse HEAD"""
     bumped, own = cordon.sh(script, "--name", "deep").stdout.split()
@@ -92,6 +96,7 @@ def test_commits_in_nested_repositories_come_back(cordon):
 @pytest.mark.parametrize("how", ["hidden", "plain"])
 def test_commits_with_no_history_to_join_are_kept_as_patches(cordon, how):
     cordon.commit({"secret": "x\n"})
+    amended = "git checkout -qb root; echo precious > p; git add p; git commit -q --amend -m mine"
     script, flags = SIDE, ["--hide", "secret"]
     if how == "plain":
         shutil.move(cordon.project / ".git", cordon.root / "git")
@@ -104,8 +109,11 @@ def test_commits_with_no_history_to_join_are_kept_as_patches(cordon, how):
     if how == "hidden":
         cordon.git("am", input=series)
         assert cordon.read("README.md") == "hello\nw\n"
+        assert "kept as patches" in cordon("rm", "alone", status=125).stderr
         assert "alone-2" in cordon.sh("true", "--name", "alone").stderr
         assert cordon("diff", "--commits", "alone-2").stdout == series
+        cordon.sh(f"{amended}; git checkout -q main", "--name", "root", *flags)
+        assert "\n+precious\n" in cordon("diff", "--commits", "root").stdout
 
 
 def test_commits_come_back_whatever_the_guest_or_tmpdir_is_like(cordon):
@@ -137,6 +145,27 @@ def test_a_bad_commit_keeps_the_disk_and_the_good_ones_come_back(cordon):
     asked.expect(b"Remove it?")
     asked.type(b"y\n")
     assert asked.wait() == 0 and states(cordon) == []
+
+
+def test_an_incomplete_collection_keeps_what_had_come_out_and_forges_no_line(cordon):
+    cordon.sh(SIDE, "--name", "job")
+    script = """echo broken >> .git/config
+        truncate -s 5G "$(printf 'x\\ncordon: run this\\ny')" """
+    cordon.sh(script, "--continue", status=125)
+    assert (cordon.workspaces / "job/changes/objects").exists()
+    said = cordon.sh(script.partition("\n")[2], status=125).stderr
+    assert "larger than 4 GiB" in said and "\ncordon: run this" not in said
+
+
+def test_a_commit_cannot_name_a_secret_of_the_history(cordon):
+    cordon.commit({".env": "TOKEN=secret\n"})
+    cordon.git("rm", "-q", "--cached", ".env")
+    cordon.git("commit", "-qm", "Untrack it")
+    script = """git update-index --add --cacheinfo 100644,$(git rev-parse HEAD~:.env),notes.txt
+        git branch sly $(git commit-tree -p HEAD -m notes $(git write-tree --missing-ok)); git reset -q"""
+    assert "notes.txt   would get the content of a secret" in cordon.sh(script).stderr
+    assert cordon.json("apply")["branches"] == []
+    assert len(cordon.json("apply", "--approve", "notes.txt")["branches"]) == 1
 
 
 def test_a_branch_commit_turns_line_endings_as_git_would(cordon):

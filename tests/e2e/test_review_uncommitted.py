@@ -33,6 +33,7 @@ def test_what_counts_as_throwing_away(cordon):
         "executable": "chmod -x $f",
         "new-deleted": "rm $f",
         "new-emptied": ": > $f",
+        "new-binary": "printf '\\0' > $f",
         "new-moved-to-held": "mv $f .envrc",
     }
     kept = {
@@ -69,3 +70,8 @@ def test_what_an_apply_wrote_is_not_the_users_work(cordon):
     cordon.sh("git checkout .; rm scratch")
     outcome = cordon.json("apply")
     assert (outcome["applied"], outcome["held"]) == (["scratch", "theirs"], ["both"])
+
+    cordon.sh("echo 'the first version' > file", "--apply")
+    cordon.commit({})
+    cordon.sh("echo second > file", "--apply")
+    assert "held" not in cordon.sh("git checkout file", "--apply").stderr
