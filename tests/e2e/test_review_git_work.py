@@ -28,9 +28,9 @@ EVERY_KIND = """
     git commit -q --amend -m loose; git checkout -q main
     echo dropped >> README.md; git stash -q; git stash drop -q
     for word in older newer; do echo $word >> README.md; git stash -q; done
+    git checkout -q --detach; git commit -q --allow-empty -m before-rebase; git rebase -q main main
     echo staged > s; git add s; rm s
     git worktree add -q ../feat; echo elsewhere >> ../feat/README.md; echo new > ../feat/n
-    git checkout -q --detach; git commit -q --allow-empty -m before-rebase; git rebase -q main main
     mkdir -p fixture/.git/objects
     git worktree add -q trees/inner; echo inside >> trees/inner/README.md"""
 
@@ -78,7 +78,7 @@ def test_commits_in_nested_repositories_come_back(cordon):
     cordon.commit({})
     script = """cd sub; git commit -q --allow-empty -m bumped; git rev-parse HEAD
         git -C .. commit -qam bump; git commit -q --amend --allow-empty -m later; git tag inner; cd ..
-        git submodule deinit -qf sub; git clone -q --depth 1 "file://$PWD" untouched
+        git submodule -q deinit -f sub; git clone -q --depth 1 "file://$PWD" untouched
         git init -q fresh; cd fresh; echo own > f; git add f
         git -c user.name=n -c user.email=n@n commit -qm own; git rev-parse HEAD"""
     bumped, own = cordon.sh(script, "--name", "deep").stdout.split()
