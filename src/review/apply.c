@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "review/branch.h"
+#include "review/checkout.h"
 #include "review/held.h"
 #include "review/journal.h"
 #include "review/merge.h"
@@ -21,6 +22,7 @@ typedef struct {
     mode_t umask;
     GPtrArray *files;      /* the CordonChange to be applied */
     GHashTable *vanishing; /* the paths of those that are deletions */
+    GHashTable *filtered;  /* with branch_only: the paths that only the user's git can commit */
 } Plan;
 
 static void placed_free(gpointer data)
@@ -82,7 +84,8 @@ static gboolean can_be_committed(const Plan *plan, const CordonChange *change)
         if (cordon_worktree_mode(plan->root, dot_git) != 0)
             return FALSE;
     }
-    return !change->is_output && !S_ISDIR(change->mode[CORDON_NEW]);
+    return !change->is_output && !S_ISDIR(change->mode[CORDON_NEW]) &&
+           !g_hash_table_contains(plan->filtered, change->path);
 }
 
 /* Returns: the list that @change belongs on if it is to stay pending, else NULL. */
@@ -371,10 +374,14 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     if (root < 0 || !cordon_held_judge(changes, error))
         return NULL;
 
+    g_autoptr(GHashTable) filtered = NULL;
+    if (options->branch_only && (filtered = cordon_checkout_find_filtered(changes, error)) == NULL)
+        return NULL;
+
     g_autoptr(CordonApplied) result = applied_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
-    Plan plan = { changes, options, result, journal, root, umask(077), files, vanishing };
+    Plan plan = { changes, options, result, journal, root, umask(077), files, vanishing, filtered };
 
     umask(plan.umask);
     return carry_out(&plan, error) ? g_steal_pointer(&result) : NULL;

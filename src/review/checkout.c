@@ -49,6 +49,43 @@ static void judge_overwriting(const CordonIgnored *ignored, CordonCandidate *can
     cordon_candidate_hold(candidate, "a merge or checkout would overwrite your ignored %s", names);
 }
 
+/* Returns: path -> filter, for those of @paths that have one other than LFS. */
+static GHashTable *find_filters(const CordonProject *project, const GPtrArray *paths,
+                                GError **error)
+{
+    const CordonGit git = { .git_dir = project->git_dir,
+                            .work_tree = project->root,
+                            .user_config = TRUE,
+                            .ours = project->ours,
+                            .env = CORDON_STRV("GIT_FLUSH=0") };
+    GString *question = g_string_new(NULL);
+
+    for (guint i = 0; i < paths->len; i++)
+        g_string_append_printf(question, "%s%c", (char *)paths->pdata[i], '\0');
+
+    g_autoptr(GBytes) input = g_string_free_to_bytes(question);
+    g_autoptr(GBytes) output =
+        cordon_git(&git, CORDON_STRV("check-attr", "--stdin", "-z", "filter"), input, error);
+    if (output == NULL)
+        return NULL;
+
+    /* PATH, "filter" and VALUE, for each. */
+    g_autoptr(GPtrArray) fields = cordon_repository_split(output);
+    if (fields->len != 3 * paths->len) {
+        cordon_fail(error, "git check-attr printed something unexpected");
+        return NULL;
+    }
+
+    GHashTable *filters = cordon_change_path_table(g_free);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *filter = fields->pdata[3 * i + 2];
+
+        if (!g_strv_contains(CORDON_STRV("unspecified", "unset", "set", "", "lfs"), filter))
+            g_hash_table_insert(filters, g_strdup(paths->pdata[i]), g_strdup(filter));
+    }
+    return filters;
+}
+
 /*
  * The guest has none of the user's filters. What it commits is stored as it is, be that the
  * plaintext of an encrypted file, and is the input of the user's program at the next checkout.
@@ -56,38 +93,39 @@ static void judge_overwriting(const CordonIgnored *ignored, CordonCandidate *can
 static gboolean judge_filters(const CordonProject *project, const GPtrArray *candidates,
                               GError **error)
 {
-    const CordonGit git = { .git_dir = project->git_dir,
-                            .work_tree = project->root,
-                            .user_config = TRUE,
-                            .ours = project->ours,
-                            .env = CORDON_STRV("GIT_FLUSH=0") };
-    GString *paths = g_string_new(NULL);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
     for (guint i = 0; i < candidates->len; i++)
-        g_string_append_printf(paths, "%s%c", inner_path(candidates->pdata[i]), '\0');
+        g_ptr_array_add(paths, (char *)inner_path(candidates->pdata[i]));
 
-    g_autoptr(GBytes) input = g_string_free_to_bytes(paths);
-    g_autoptr(GBytes) output =
-        cordon_git(&git, CORDON_STRV("check-attr", "--stdin", "-z", "filter"), input, error);
-    if (output == NULL)
-        return FALSE;
-
-    /* PATH, "filter" and VALUE, for each. */
-    g_autoptr(GPtrArray) fields = cordon_repository_split(output);
-    if (fields->len != 3 * candidates->len)
-        return cordon_fail(error, "git check-attr printed something unexpected");
-    for (guint i = 0; i < candidates->len; i++) {
+    g_autoptr(GHashTable) filters = find_filters(project, paths, error);
+    for (guint i = 0; filters != NULL && i < candidates->len; i++) {
         CordonCandidate *candidate = candidates->pdata[i];
-        const char *filter = fields->pdata[3 * i + 2];
+        const char *filter = g_hash_table_lookup(filters, paths->pdata[i]);
 
-        if (S_ISREG(candidate->mode[CORDON_NEW]) &&
-            !g_strv_contains(CORDON_STRV("unspecified", "unset", "set", "", "lfs"), filter))
+        if (filter != NULL && S_ISREG(candidate->mode[CORDON_NEW]))
             cordon_candidate_hold(candidate,
                                   "was committed without the filter \"%.80s\", which a checkout "
                                   "would run on it",
                                   filter);
     }
-    return TRUE;
+    return filters != NULL;
+}
+
+GHashTable *cordon_checkout_find_filtered(const CordonChanges *changes, GError **error)
+{
+    g_autoptr(CordonProject) project = cordon_project_open(changes->project, error);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+
+    for (guint i = 0; i < changes->files->len; i++) {
+        const CordonChange *change = changes->files->pdata[i];
+
+        if (S_ISREG(change->mode[CORDON_NEW]))
+            g_ptr_array_add(paths, change->path);
+    }
+    if (project != NULL && project->git_dir == NULL)
+        return cordon_change_path_table(NULL);
+    return project != NULL ? find_filters(project, paths, error) : NULL;
 }
 
 static gboolean judge_work_tree(const char *project, const char *folder,

@@ -6,3 +6,6 @@
 /* Holds those of @candidates that git would write over an ignored file, or through a filter. */
 gboolean cordon_checkout_judge(const CordonSurvey *survey, const GPtrArray *candidates,
                                GError **error);
+
+/* Returns: the set of the files in @changes that `git add` would put through a filter but LFS. */
+GHashTable *cordon_checkout_find_filtered(const CordonChanges *changes, GError **error);

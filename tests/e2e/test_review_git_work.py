@@ -168,8 +168,10 @@ def test_a_commit_cannot_name_a_secret_of_the_history(cordon):
     assert len(cordon.json("apply", "--approve", "notes.txt")["branches"]) == 1
 
 
-def test_a_branch_commit_turns_line_endings_as_git_would(cordon):
-    cordon.commit({".gitattributes": "*.bat text eol=crlf\n", "x.bat": "a\r\nb\r\nc\r\n"})
-    cordon.sh(r"printf 'd\r\n' >> x.bat", "--name", "crlf")
-    assert "Warning" not in cordon("apply", "--branch").stderr
+def test_a_branch_commit_has_gits_line_endings_and_no_file_that_needs_a_filter(cordon):
+    rules = "*.bat text eol=crlf\n*.enc filter=mine\n"
+    cordon.commit({".gitattributes": rules, "x.bat": "a\r\nb\r\nc\r\n"})
+    cordon.sh(r"printf 'd\r\n' >> x.bat; echo plain > new.enc", "--name", "crlf")
+    said = cordon("apply", "--branch").stderr
+    assert "Warning" not in said and "Still pending: new.enc" in said
     assert cordon.git("diff", "--numstat", "main", "cordon/crlf") == "1\t0\tx.bat\n"
