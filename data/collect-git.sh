@@ -108,7 +108,7 @@ list_detached() {
         fi
         case "$action $detail" in
         "checkout: moving") left=${from#"$id"} ;;
-        "rebase (start):" | "commit (initial):") left=unnamed ;;
+        "rebase (start):" | "rebase: checkout" | "commit (initial):") left=unnamed ;;
         *) left= ;;
         esac
     done <"$scratch/log"

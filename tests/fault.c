@@ -1,6 +1,6 @@
 /*
- * Preloaded into cordon and its supervisor, to make one step go wrong. A step is a call that changes
- * a file or a folder, waits for the disk, or starts a program.
+ * Preloaded into cordon and its supervisor, to make one step go wrong. A step is a call that
+ * changes a file or a folder, waits for the disk, or starts a program.
  *
  * The file $FAULT_FILE holds two ints, which all those processes share: how many steps are left
  * until the fault, and the fault. That is an errno, KILL_SELF or KILL_HELPERS.

@@ -131,9 +131,13 @@ class Case:
     def in_refs(self):
         found = set()
         for folder in (".", "sub"):
-            ids = self.cordon.git("-C", folder, "rev-list", "--objects", "--all", "--indexed-objects")
+            ids = self.cordon.git(
+                "-C", folder, "rev-list", "--objects", "--all", "--indexed-objects"
+            )
             ids = "".join(line[:40] + "\n" for line in ids.splitlines())
-            found |= set(MARKER.findall(self.cordon.git("-C", folder, "cat-file", "--batch", input=ids)))
+            found |= set(
+                MARKER.findall(self.cordon.git("-C", folder, "cat-file", "--batch", input=ids))
+            )
         return found
 
     def apply(self, *flags):

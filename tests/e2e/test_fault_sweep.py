@@ -20,7 +20,11 @@ def state(cordon):
 def summary(cordon, name):
     changes = cordon.json("diff", name)
     files = [(file["path"], file["new_size"]) for file in changes["files"]]
-    return files, [tip["kind"] for tip in changes["branches"] + changes["refs"]], changes["left_behind"]
+    return (
+        files,
+        [tip["kind"] for tip in changes["branches"] + changes["refs"]],
+        changes["left_behind"],
+    )
 
 
 @pytest.mark.slow
@@ -86,7 +90,10 @@ def test_a_failing_collection_is_never_taken_for_a_whole_one(cordon):
 
     assert faults.sweep(attempt) > 40
     cordon("apply", "work", "--out", "x.log")
-    assert cordon.read("x.log") == "spare\n" and cordon.git("show", "cordon/work-feat:c") == "committed\n"
+    assert (
+        cordon.read("x.log") == "spare\n"
+        and cordon.git("show", "cordon/work-feat:c") == "committed\n"
+    )
 
 
 @pytest.mark.slow
@@ -99,7 +106,9 @@ def test_a_run_keeps_its_disk_until_all_is_collected(cordon):
 
     def attempt(step, fault):
         script = f"{WORK}; sync; echo up; read line"
-        run = cordon.start("run", "--name", "job", "--", "sh", "-ec", script, stdin=-1, env=faults.env)
+        run = cordon.start(
+            "run", "--name", "job", "--", "sh", "-ec", script, stdin=-1, env=faults.env
+        )
         assert run.stdout.readline() == "up\n"
         faults.arm(step, fault)
         errors = run.communicate("\n")[1]

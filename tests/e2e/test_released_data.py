@@ -20,8 +20,12 @@ def test_what_a_release_stored_opens_whole(cordon, release):
     plan = cordon.json("plan")
     untouched = snapshot(cordon.project), cordon.git("for-each-ref")
 
-    cordon.sh("echo 1 > applied; git commit -q --allow-empty -m applied", "--name", "done", "--apply")
-    script = "echo 2 > pending; echo x > .envrc; echo x > a.log; git add pending; git commit -qm two"
+    cordon.sh(
+        "echo 1 > applied; git commit -q --allow-empty -m applied", "--name", "done", "--apply"
+    )
+    script = (
+        "echo 2 > pending; echo x > .envrc; echo x > a.log; git add pending; git commit -qm two"
+    )
     cordon.sh(f"{script}; git branch side; curl -s refused.test || :", "--name", "pending")
     patch, commits = (cordon("diff", "pending", *flags).stdout for flags in ([], ["--commits"]))
     record = cordon("log", "pending", "--json").stdout

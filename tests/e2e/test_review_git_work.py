@@ -118,7 +118,9 @@ def test_commits_with_no_history_to_join_are_kept_as_patches(cordon, how):
 
 def test_commits_come_back_whatever_the_guest_or_tmpdir_is_like(cordon):
     cordon.env["TMPDIR"] = str(cordon.root / "missing")
-    branches = "for n in $(seq 102); do echo create refs/heads/b$n feat; done | git update-ref --stdin"
+    branches = (
+        "for n in $(seq 102); do echo create refs/heads/b$n feat; done | git update-ref --stdin"
+    )
     cordon.sh(f"{SIDE}; {branches}; sudo chown -R root: .", "--name", "many")
     cordon.sh("git rev-parse feat b102", "--continue")
     cordon.git("branch", "cordon/many-feat/mine")
@@ -134,7 +136,10 @@ def test_a_bad_commit_keeps_the_disk_and_the_good_ones_come_back(cordon):
     done = cordon.sh(f"{SIDE}; {bad}", "--name", "job", "--apply", "--result", result, status=125)
     assert "zone: git index-pack failed" in done.stderr and "badTimezone" in done.stderr
     assert "badTimezone" in json.loads(result.read_text())["error"]
-    assert cordon.read("a") == "x\n" and cordon.git("show", "cordon/job-feat:README.md") == "hello\nw\n"
+    assert (
+        cordon.read("a") == "x\n"
+        and cordon.git("show", "cordon/job-feat:README.md") == "hello\nw\n"
+    )
     assert states(cordon) == ["interrupted"]
     assert "not applied" in cordon("rm", "job", status=125).stderr
     assert "is taken" in cordon.sh("true", "--name", "job", status=125).stderr
