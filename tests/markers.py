@@ -150,8 +150,10 @@ class Case:
         self.prepare_host()
         before = snapshot(cordon.project), cordon.git("for-each-ref")
         flags = ["--no-history"] * (self.rng.random() < 0.15)
-        wanted = self.run(self.script(self.rng.randrange(6, 16)), "--name", self.name, *flags)
-        if self.rng.random() < 0.25:
+        script = self.script(self.rng.randrange(6, 16))
+        wanted = self.run(script, "--name", self.name, *flags)
+        # Without history, a new nested repository's commits must be applied before going on.
+        if self.rng.random() < 0.25 and not (flags and "git init" in script):
             # What the first guest had is due from the second, which is given it and adds to it.
             wanted |= self.run(f"echo {self.marker()} > more", f"--continue={self.name}")
 

@@ -90,7 +90,11 @@ void cordon_connection_free(CordonConnection *connection)
 
 CordonSieve *cordon_connection_sieve(const CordonConnection *connection)
 {
-    return connection->takes_token ? NULL : connection->sieve;
+    /* The upstream speaks as the guest does, so this would cross the network in the clear. */
+    gboolean plain = connection->route == CORDON_GATEWAY_INSPECT && connection->port == 443 &&
+                     !connection->guest->tls;
+
+    return connection->takes_token && !plain ? NULL : connection->sieve;
 }
 
 json_t *cordon_connection_entry(const CordonConnection *connection)
@@ -193,7 +197,10 @@ static void refuse(CordonConnection *connection)
     g_autofree char *rule =
         cordon_rule_suggest(connection->host, connection->port, tcp, NULL, NULL);
 
-    record(connection, "refused", "no rule grants it", rule);
+    if (cordon_gateway_denies(connection->gateway, connection->host, connection->port, NULL, NULL))
+        record(connection, "refused", CORDON_DENIED_REASON, NULL);
+    else
+        record(connection, "refused", "no rule grants it", rule);
     if (speech == SPEAKS_HTTP ||
         (speech == SPEAKS_TLS && cordon_tls_accept(connection->gateway->authority,
                                                    connection->guest, connection->host, NULL)))
@@ -208,13 +215,16 @@ static void relay(CordonConnection *connection)
     /* Under a wildcard the name itself carries data out. */
     if (!cordon_gateway_spend(connection->gateway, CORDON_COUNT_REQUESTS, 1, &error) ||
         !cordon_gateway_spend(connection->gateway, CORDON_COUNT_UPLOADED, strlen(connection->host),
-                              &error) ||
-        !cordon_upstream_open(connection, &refused, &error)) {
-        record(connection, refused ? "refused" : "failed", error->message, NULL);
+                              &error)) {
+        record(connection, "refused", error->message, NULL);
         return;
     }
-    if (announce_allowed(connection))
+    if (!announce_allowed(connection))
+        return;
+    if (cordon_upstream_open(connection, &refused, &error))
         cordon_relay(connection);
+    else
+        record(connection, refused ? "refused" : "failed", error->message, NULL);
 }
 
 static gboolean accept_tls(CordonConnection *connection)

@@ -6,6 +6,8 @@
 #include "gateway/protocol.h"
 #include "gateway/sieve.h"
 
+#define CORDON_DENIED_REASON "a deny rule refuses it"
+
 typedef struct {
     CordonGateway *gateway;
     char *host;

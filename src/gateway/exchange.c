@@ -118,17 +118,29 @@ static gboolean check_names(CordonExchange *exchange)
     return TRUE;
 }
 
+/* @method and @target are NULL where the host and port are what lacks a grant. */
+static gboolean refuse_ungranted(CordonExchange *exchange, const char *reason, const char *method,
+                                 const char *target)
+{
+    const CordonConnection *connection = exchange->connection;
+
+    if (cordon_gateway_denies(connection->gateway, connection->host, connection->port, method,
+                              target))
+        return cordon_exchange_refuse(exchange, 403, CORDON_DENIED_REASON, NULL);
+
+    g_autofree char *rule =
+        cordon_rule_suggest(connection->host, connection->port, FALSE, method, target);
+    return cordon_exchange_refuse(exchange, 403, reason, rule);
+}
+
 static gboolean check_method(CordonExchange *exchange, const char *method)
 {
     CordonConnection *connection = exchange->connection;
     const char *target = exchange->request->text->str;
 
-    if (cordon_gateway_allows(connection->gateway, connection->host, connection->port, method,
-                              target))
-        return TRUE;
-    g_autofree char *rule =
-        cordon_rule_suggest(connection->host, connection->port, FALSE, method, target);
-    return cordon_exchange_refuse(exchange, 403, "no rule grants this method and path", rule);
+    return cordon_gateway_allows(connection->gateway, connection->host, connection->port, method,
+                                 target) ||
+           refuse_ungranted(exchange, "no rule grants this method and path", method, target);
 }
 
 static gboolean check_overrides(CordonExchange *exchange)
@@ -305,9 +317,7 @@ static void judge(CordonExchange *exchange)
     exchange->api =
         bridged ? CORDON_API_OPENAI : cordon_provider_api(connection->host, request->text->str);
     if (connection->route == CORDON_GATEWAY_REFUSE) {
-        g_autofree char *rule =
-            cordon_rule_suggest(connection->host, connection->port, FALSE, NULL, NULL);
-        cordon_exchange_refuse(exchange, 403, "no rule grants this host and port", rule);
+        refuse_ungranted(exchange, "no rule grants this host and port", NULL, NULL);
     } else if (check_token(exchange) && (bridged || check_grant(exchange)) &&
                invite_body(exchange) && (!exchange->api || check_model_call(exchange))) {
         cordon_exchange_forward(exchange);

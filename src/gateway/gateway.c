@@ -24,6 +24,14 @@ gboolean cordon_gateway_allows(CordonGateway *gateway, const char *host, guint16
     return cordon_policy_allows_request(gateway->policy, host, port, method, target);
 }
 
+gboolean cordon_gateway_denies(CordonGateway *gateway, const char *host, guint16 port,
+                               const char *method, const char *target)
+{
+    CORDON_HOLD(&gateway->lock);
+
+    return cordon_policy_denies(gateway->policy, host, port, method, target);
+}
+
 gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway)
 {
     CORDON_HOLD(&gateway->lock);

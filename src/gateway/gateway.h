@@ -32,6 +32,9 @@ typedef struct {
 void cordon_gateway_set_policy(CordonGateway *gateway, CordonPolicy *policy);
 gboolean cordon_gateway_allows(CordonGateway *gateway, const char *host, guint16 port,
                                const char *method, const char *target);
+/* See cordon_policy_denies(). */
+gboolean cordon_gateway_denies(CordonGateway *gateway, const char *host, guint16 port,
+                               const char *method, const char *target);
 gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway);
 /* Appends to @keys a CordonKey for each secret bound to this endpoint. */
 void cordon_gateway_find_keys(CordonGateway *gateway, const char *host, guint16 port, GArray *keys);

@@ -13,19 +13,22 @@
 #define BEGUN_MIN CORDON_TOKEN_MIN
 #define HELD_MAX ((gsize)1024 * 1024)
 #define MASK_SIZE 4
+#define FINAL_BIT 0x80
+#define CONTROL_BIT 0x08
 
 /* RFC 6455, section 5.2 */
 typedef struct {
     guint8 head[2 + 8 + MASK_SIZE];
     gsize head_size;
-    guint8 mask[MASK_SIZE];
+    guint8 flags, mask[MASK_SIZE];
     guint64 length, done; /* of the payload */
 } Frame;
 
 struct CordonSieve {
     GPtrArray *needles;
     gsize longest;
-    GByteArray *tail; /* of the stream: as much as could be part of an unfinished needle */
+    GByteArray *tail;         /* of the stream: as much as could be part of an unfinished needle */
+    GByteArray *control_tail; /* pings may come between the fragments of a message */
     gboolean framed;
     Frame frame;
 };
@@ -36,6 +39,7 @@ CordonSieve *cordon_sieve_new(void)
 
     sieve->needles = g_ptr_array_new_with_free_func(g_free);
     sieve->tail = g_byte_array_new();
+    sieve->control_tail = g_byte_array_new();
     return sieve;
 }
 
@@ -53,6 +57,7 @@ void cordon_sieve_free(CordonSieve *sieve)
 {
     g_ptr_array_unref(sieve->needles);
     g_byte_array_unref(sieve->tail);
+    g_byte_array_unref(sieve->control_tail);
     g_free(sieve);
 }
 
@@ -98,7 +103,7 @@ static void read_frame_head(Frame *frame, guint8 byte)
     if (frame->head_size < 2 + extension + mask_size)
         return;
 
-    Frame next = { .length = extension ? 0 : length };
+    Frame next = { .flags = frame->head[0], .length = extension ? 0 : length };
     for (gsize i = 0; i < extension; i++)
         next.length = next.length << 8 | frame->head[2 + i];
     memcpy(next.mask, frame->head + 2 + extension, mask_size);
@@ -108,31 +113,36 @@ static void read_frame_head(Frame *frame, guint8 byte)
 static void append_payload(CordonSieve *sieve, const guint8 *bytes, gsize size)
 {
     Frame *frame = &sieve->frame;
-    guint used = sieve->tail->len;
 
-    g_byte_array_set_size(sieve->tail, used + (guint)size);
-    for (gsize i = 0; i < size; i++) {
-        if (frame->done < frame->length)
-            sieve->tail->data[used++] = bytes[i] ^ frame->mask[frame->done++ % MASK_SIZE];
-        else
-            read_frame_head(frame, bytes[i]);
+    for (gsize i = 0, count; i < size; i += count) {
+        GByteArray *tail = frame->flags & CONTROL_BIT ? sieve->control_tail : sieve->tail;
+        guint used = tail->len;
+
+        count = (gsize)MIN(size - i, frame->length - frame->done);
+        g_byte_array_set_size(tail, used + (guint)count);
+        for (gsize j = 0; j < count; j++)
+            tail->data[used + j] = bytes[i + j] ^ frame->mask[frame->done++ % MASK_SIZE];
+        if (count == 0)
+            read_frame_head(frame, bytes[i + count++]);
     }
-    g_byte_array_set_size(sieve->tail, used);
 }
 
-gboolean cordon_sieve_feed(CordonSieve *sieve, const guint8 *bytes, gsize size)
+static gboolean sift(const CordonSieve *sieve, GByteArray *tail)
 {
-    GByteArray *tail = sieve->tail;
-
-    if (sieve->framed)
-        append_payload(sieve, bytes, size);
-    else
-        g_byte_array_append(tail, bytes, (guint)size);
     if (cordon_sieve_finds(sieve, tail->data, tail->len))
         return FALSE;
     if (tail->len > sieve->longest)
         g_byte_array_remove_range(tail, 0, tail->len - (guint)sieve->longest);
     return TRUE;
+}
+
+gboolean cordon_sieve_feed(CordonSieve *sieve, const guint8 *bytes, gsize size)
+{
+    if (sieve->framed)
+        append_payload(sieve, bytes, size);
+    else
+        g_byte_array_append(sieve->tail, bytes, (guint)size);
+    return sift(sieve, sieve->tail) && sift(sieve, sieve->control_tail);
 }
 
 static gboolean ends_within(const GByteArray *tail, const char *needle)
@@ -146,10 +156,22 @@ static gboolean ends_within(const GByteArray *tail, const char *needle)
     return FALSE;
 }
 
+/* Its sender may now wait for an answer, and send nothing more. */
+static gboolean ends_message(const Frame *frame)
+{
+    return (frame->flags & (FINAL_BIT | CONTROL_BIT)) == FINAL_BIT && frame->done == frame->length;
+}
+
 gboolean cordon_sieve_holds(const CordonSieve *sieve, gsize unsent)
 {
+    const Frame *frame = &sieve->frame;
+    gboolean in_control = frame->flags & CONTROL_BIT && frame->done < frame->length;
+
+    if (ends_message(frame))
+        return FALSE;
     for (guint i = 0; unsent < HELD_MAX && i < sieve->needles->len; i++) {
-        if (ends_within(sieve->tail, sieve->needles->pdata[i]))
+        if (ends_within(sieve->tail, sieve->needles->pdata[i]) ||
+            (in_control && ends_within(sieve->control_tail, sieve->needles->pdata[i])))
             return TRUE;
     }
     return FALSE;

@@ -187,6 +187,13 @@ CordonRoute cordon_policy_route(const CordonPolicy *policy, const char *host, gu
     return http ? CORDON_ROUTE_HTTP : CORDON_ROUTE_REFUSED;
 }
 
+gboolean cordon_policy_denies(const CordonPolicy *policy, const char *host, guint16 port,
+                              const char *method, const char *target)
+{
+    return method ? cordon_deny_refuses_request(policy, host, port, method, target)
+                  : cordon_deny_refuses_endpoint(policy, host, port);
+}
+
 gboolean cordon_policy_allows_request(const CordonPolicy *policy, const char *host, guint16 port,
                                       const char *method, const char *target)
 {

@@ -153,6 +153,9 @@ CordonRoute cordon_policy_route(const CordonPolicy *policy, const char *host, gu
                                 CordonGrant *grant);
 gboolean cordon_policy_allows_request(const CordonPolicy *policy, const char *host, guint16 port,
                                       const char *method, const char *target);
+/* Whether a denial refuses this, so that no grant would help. @method and @target are nullable. */
+gboolean cordon_policy_denies(const CordonPolicy *policy, const char *host, guint16 port,
+                              const char *method, const char *target);
 
 /* Returns: (transfer none): the --resolve entry for this endpoint, or NULL. */
 const CordonResolve *cordon_policy_find_resolve(const CordonPolicy *policy, const char *host,

@@ -103,6 +103,10 @@ static gboolean check_setting(const char *key, const char *value, GError **error
         if (g_str_equal(key, lenders[i].key) && g_strcmp0(value, lenders[i].harmless) != 0)
             return cordon_fail(error, "%s failed: a guest is offered none", lenders[i].what);
     }
+    /* A later ssh would join the connection without passing here. "yes" is a program's own choice.
+     */
+    if (g_str_equal(key, "controlmaster") && g_str_has_prefix(value, "auto"))
+        return cordon_fail(error, "ControlMaster auto would let another ssh skip cordon's checks");
     for (gsize i = 0; variables != NULL && variables[i] != NULL; i++) {
         if (g_pattern_match_simple(value, variables[i]) && !is_public(variables[i]))
             return cordon_fail(error, "SendEnv would give the guest $%s", variables[i]);

@@ -59,7 +59,8 @@ def test_the_provider_gets_the_runs_token_only_and_no_other_host_gets_it(cordon)
         assert post(url, own, "X-Api-Key: a-strangers-key") == 403
         assert post(url, own, "Cookie: session=a-strangers") == 403
         assert post(f"{url}?access_token=a-strangers", own) == 403
-        assert post("http://api.test/v1/messages", own) == 403
+        for plain in ("http://api.test/v1/messages", "http://api.test:443/v1/messages"):
+            assert post(plain, own) == 403
 
         url, basic = "https://other.test/", base64.b64encode(f"x:{TOKEN}".encode()).decode()
         assert post(url, "Authorization: Bearer its-own-token") == 200

@@ -199,6 +199,7 @@ def test_the_users_own_ssh_gets_a_filtered_terminal_and_lends_nothing(cordon):
         (entry[entry.index("Host ") :], b"unfiltered"),
         (entry + "RemoteForward 2222 localhost:9\n", b"remote port forwarding"),
         ("ForwardAgent yes\n" + entry, b"agent forwarding"),
+        (entry.replace("ControlMaster no", "ControlMaster auto"), b"ControlMaster"),
         (entry + "SendEnv LANG MY_*\n", b"$MY_KEY"),
     ]:
         config.write_text(text)

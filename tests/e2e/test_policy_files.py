@@ -295,6 +295,8 @@ def test_a_denial_beats_a_grant_even_from_an_untrusted_file(cordon):
         )
     assert ran.stdout == "403 403 200 " and len(server.seen) == 1
     assert "cordon.yaml denies no.a.test, yes.a.test/admin" in ran.stderr
+    log = cordon("log", "--refused").stdout
+    assert "a deny rule refuses it" in log and "cordon allow" not in log + ran.stderr
 
 
 def test_a_denial_that_cannot_hold_is_an_error(cordon):

@@ -114,6 +114,25 @@ static void test_frames_of_each_length_form_are_unmasked(void)
     g_assert_cmpuint(pass_in_steps(wire->data, wire->len, 1, TRUE), ==, wire->len);
 }
 
+static void test_a_ping_hides_no_token_and_a_whole_message_never_waits(void)
+{
+    static const guint8 pinged[] = "\x01\x0d"
+                                   "sk-token/0123"
+                                   "\x89\x01"
+                                   "x"
+                                   "\x80\x0d"
+                                   "456789+abcdef";
+    static const guint8 in_ping[] = "\x89\x1a" TOKEN, likeness[] = "\x81\x0d"
+                                                                   "sk-token/0123";
+
+    for (gsize step = 1; step < sizeof pinged; step++) {
+        g_assert_cmpuint(pass_in_steps(pinged, sizeof pinged - 1, step, TRUE), <, 2 + 8);
+        g_assert_cmpuint(pass_in_steps(in_ping, sizeof in_ping - 1, step, TRUE), <, 2 + 8);
+        g_assert_cmpuint(pass_in_steps(likeness, sizeof likeness - 1, step, TRUE), ==,
+                         sizeof likeness - 1);
+    }
+}
+
 static void test_fingerprints_add_up_and_hold_no_token(void)
 {
     static const char *const found[] = {
@@ -141,6 +160,7 @@ int main(int argc, char **argv)
     g_test_add_func("/tokens/formats", test_each_format_loses_its_refresh_token_only);
     g_test_add_func("/sieve/split", test_a_stream_is_stopped_however_it_is_split);
     g_test_add_func("/sieve/frames", test_frames_of_each_length_form_are_unmasked);
+    g_test_add_func("/sieve/messages", test_a_ping_hides_no_token_and_a_whole_message_never_waits);
     g_test_add_func("/fingerprints/find", test_fingerprints_add_up_and_hold_no_token);
     return g_test_run();
 }
