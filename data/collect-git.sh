@@ -163,7 +163,11 @@ list_worktree() {
         echo failed
     commit_index worktree "Uncommitted edits in the worktree $PWD"
     case $PWD in *'
-'*) ;; *) echo "folder $PWD" ;; esac
+'*) return ;; esac
+    printf 'folder %s\n' "$PWD"
+    GIT_INDEX_FILE=$scratch/index git -c core.quotePath=false ls-files --others --directory \
+        --no-empty-directory >"$scratch/strays"
+    while IFS= read -r path; do printf 'stray %s/%s\n' "$PWD" "${path%/}"; done <"$scratch/strays"
 }
 
 list_refs() {

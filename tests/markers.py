@@ -44,8 +44,7 @@ OPERATIONS = [
     "git clean -fd",
     "git tag -a {n} -m {m}",
     "git notes add -f -m {m}",
-    "git checkout --detach && git commit --allow-empty -m {m} && echo {m} >> /tmp/detached"
-    " && git checkout -",
+    "git checkout --detach && git commit --allow-empty -m {m} && git checkout - && echo {m} >> /tmp/detached",
     "git worktree add ../{n} && echo {m} >> ../{n}/a",
     "git worktree add --detach ../{n} && git -C ../{n} commit --allow-empty -m {m}",
     "echo {m} >> sub/s",

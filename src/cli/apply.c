@@ -19,22 +19,21 @@ static const CordonOption options[] = {
 };
 
 /* Naming a file is approval enough. In a folder, the guest chose the names. */
-static gboolean bring_back(const CordonWorkspace *workspace, const char *out, GHashTable *named,
-                           GError **error)
+static gboolean bring_back(const CordonWorkspace *workspace, const char *out,
+                           const CordonApplyOptions *chosen, GError **error)
 {
     g_autofree char *full = g_canonicalize_filename(out, workspace->project);
     gsize top = strlen(workspace->project);
-    gboolean whole, plain;
 
     if (!cordon_path_is_within(full, workspace->project))
         return cordon_fail(error, "--out %s is outside the project", out);
 
-    const char *path = full + top + (full[top] == '/');
-    if (!cordon_kept_bring_back(workspace->name, workspace->project, path, &whole, &plain, error))
+    CordonSparesWanted wanted = { full + top + (full[top] == '/'), chosen->approve, chosen->skip };
+    if (!cordon_kept_bring_back(workspace->name, workspace->project, &wanted, error))
         return FALSE;
-    if (plain)
-        g_hash_table_add(named, g_strdup(path));
-    if (!whole)
+    if (wanted.plain)
+        g_hash_table_add(chosen->named, g_strdup(wanted.path));
+    if (!wanted.whole)
         cordon_say("only part of %s was kept, as it was large; `cordon run --out` brings it all",
                    out);
     return TRUE;
@@ -56,7 +55,7 @@ static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, 
     };
 
     for (char **path = out; workspace->project != NULL && *path != NULL; path++) {
-        if (!bring_back(workspace, *path, named, error))
+        if (!bring_back(workspace, *path, &chosen, error))
             return FALSE;
     }
     if (!cordon_workspace_has_changes(workspace)) {

@@ -59,6 +59,23 @@ static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *
     return credentials != NULL;
 }
 
+/* Returns: how many files are missing that a copy should have had. */
+static guint say_left_behind(const GPtrArray *paths)
+{
+    guint in_git = 0;
+
+    for (guint i = 0; i < paths->len; i++)
+        in_git += cordon_change_path_enters_git(paths->pdata[i]) ? 1 : 0;
+
+    guint deep = paths->len - in_git;
+    if (in_git > 0)
+        cordon_say("left behind %u file%s in .git", in_git, cordon_text_plural(in_git));
+    if (deep > 0)
+        cordon_say("left behind %u file%s nested too deeply; copy from a folder further down", deep,
+                   cordon_text_plural(deep));
+    return deep;
+}
+
 static int write_out(const CordonPolicy *policy, CordonChanges *changes, const CordonArgs *args,
                      GError **error)
 {
@@ -82,10 +99,7 @@ static int write_out(const CordonPolicy *policy, CordonChanges *changes, const C
 
         cordon_say("held  %s  %s; name it with --approve to copy it", shown, why);
     }
-    if (changes->left_behind->len > 0)
-        cordon_say("left behind %u file%s in .git, or too deep", changes->left_behind->len,
-                   cordon_text_plural(changes->left_behind->len));
-    return applied->conflicts->len + applied->held->len > 0;
+    return say_left_behind(changes->left_behind) + applied->conflicts->len + applied->held->len > 0;
 }
 
 static int copy_out(const CordonSession *session, const char *source, const CordonArgs *args,

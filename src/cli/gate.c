@@ -67,7 +67,7 @@ json_t *cordon_gate_names(const GPtrArray *names)
     return names != NULL ? names_to_json(names, G_MAXUINT) : json_array();
 }
 
-static char *join(const GPtrArray *names)
+char *cordon_gate_join(const GPtrArray *names)
 {
     GString *text = g_string_new(NULL);
 
@@ -82,7 +82,7 @@ static char *join(const GPtrArray *names)
 
 static void say_list(const char *heading, const GPtrArray *names)
 {
-    g_autofree char *text = join(names);
+    g_autofree char *text = cordon_gate_join(names);
 
     if (names->len > 0)
         cordon_say("%s: %s", heading, text);
@@ -90,7 +90,7 @@ static void say_list(const char *heading, const GPtrArray *names)
 
 void cordon_gate_warn(const CordonChanges *changes)
 {
-    g_autofree char *names = join(changes->left_behind);
+    g_autofree char *names = cordon_gate_join(changes->left_behind);
 
     if (changes->left_behind->len > 0)
         cordon_say(
@@ -153,6 +153,9 @@ static void say_applied(const CordonChanges *changes, const CordonApplied *appli
     say_list("Merged with your edits", applied->merged);
     say_list("Resolve the conflict markers in", applied->marked);
     say_list("Commits are on", applied->branches);
+    if (applied->follows_head && !branch_only)
+        cordon_say("To put them on your own branch, with your files as they are: git reset %s",
+                   (char *)applied->branches->pdata[0]);
     say_refs(changes, applied);
     say_list("Warning: the branch includes edits that you had not committed, in",
              applied->user_edits);
@@ -160,6 +163,7 @@ static void say_applied(const CordonChanges *changes, const CordonApplied *appli
         cordon_say("To open a pull request: git push -u origin %s",
                    (char *)applied->branches->pdata[0]);
     say_list("Still pending", applied->skipped);
+    say_list("Commits wait for approval of", applied->awaited);
     if (applied->held->len == 0)
         return;
 
@@ -199,7 +203,7 @@ gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *opt
         return FALSE;
     describe(applied, outcome);
     if (applied->conflicts->len > 0) {
-        g_autofree char *names = join(applied->conflicts);
+        g_autofree char *names = cordon_gate_join(applied->conflicts);
 
         g_set_error(
             error, CORDON_ERROR, CORDON_ERROR_CONFLICT,

@@ -27,3 +27,6 @@ void cordon_gate_record(const char *name, const char *event, json_t *fields);
  * for an empty line; 0 at the end of input.
  */
 char cordon_gate_ask(const char *question, const char *const *answers);
+
+/* Returns: the first few of @names, escaped, for a message. */
+char *cordon_gate_join(const GPtrArray *names);

@@ -9,6 +9,9 @@
 #include "workspace/session.h"
 #include "workspace/standby.h"
 
+#include "cli/gate.h"
+#include <unistd.h>
+
 static const CordonOption options[] = {
     { "yes", 'y', NULL, "Do not ask about unapplied work" },
     { NULL },
@@ -36,6 +39,26 @@ static gboolean is_known(CordonWorkspace *workspace)
     return error == NULL;
 }
 
+/* Ignored files are mostly build output, so they stop no script: only a person is asked. */
+static CordonVerdict decide_on_spares(const CordonWorkspace *workspace, GError **error)
+{
+    g_autoptr(GPtrArray) paths =
+        cordon_kept_list_unfetched(workspace->name, workspace->project, error);
+
+    if (paths == NULL)
+        return CORDON_VERDICT_INCOMPLETE;
+    if (paths->len == 0)
+        return CORDON_VERDICT_COMPLETE;
+
+    g_autofree char *names = cordon_gate_join(paths);
+    cordon_say("Left behind in %s, and removed with it: %s", workspace->name, names);
+    if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO) || cordon_confirm("Remove it?"))
+        return CORDON_VERDICT_COMPLETE;
+    cordon_fail(error, "%s is still there; `cordon apply %s --out PATH` writes such a file",
+                workspace->name, workspace->name);
+    return CORDON_VERDICT_INCOMPLETE;
+}
+
 static CordonVerdict decide(CordonWorkspace *workspace, GError **error)
 {
     gboolean known = is_known(workspace);
@@ -45,7 +68,7 @@ static CordonVerdict decide(CordonWorkspace *workspace, GError **error)
     const char *what = only_patches ? "commits, kept as patches," : "changes";
 
     if (only_patches && !cordon_kept_has_series(workspace->name))
-        return CORDON_VERDICT_COMPLETE;
+        return decide_on_spares(workspace, error);
     if (cordon_confirm("%s %s %s that were not applied. Remove it?", workspace->name, has, what))
         return CORDON_VERDICT_DROPPED;
     cordon_fail(error, "%s %s %s that were not applied; see `cordon diff %s%s`, or pass --yes",

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "review/approval.h"
 #include "review/branch.h"
 #include "review/checkout.h"
 #include "review/held.h"
@@ -23,6 +24,7 @@ typedef struct {
     GPtrArray *files;      /* the CordonChange to be applied */
     GHashTable *vanishing; /* the paths of those that are deletions */
     GHashTable *filtered;  /* with branch_only: the paths that only the user's git can commit */
+    GHashTable *waiting;   /* the CordonTip that stay pending */
 } Plan;
 
 static void placed_free(gpointer data)
@@ -37,9 +39,9 @@ static void placed_free(gpointer data)
 static CordonApplied *applied_new(void)
 {
     CordonApplied *applied = g_new0(CordonApplied, 1);
-    GPtrArray **lists[] = { &applied->applied,  &applied->merged,    &applied->marked,
-                            &applied->held,     &applied->skipped,   &applied->conflicts,
-                            &applied->branches, &applied->user_edits };
+    GPtrArray **lists[] = { &applied->applied,  &applied->merged,     &applied->marked,
+                            &applied->held,     &applied->skipped,    &applied->conflicts,
+                            &applied->branches, &applied->user_edits, &applied->awaited };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
@@ -49,9 +51,9 @@ static CordonApplied *applied_new(void)
 
 void cordon_applied_free(CordonApplied *applied)
 {
-    GPtrArray *lists[] = { applied->applied,  applied->merged,    applied->marked,
-                           applied->held,     applied->skipped,   applied->conflicts,
-                           applied->branches, applied->user_edits };
+    GPtrArray *lists[] = { applied->applied,  applied->merged,     applied->marked,
+                           applied->held,     applied->skipped,    applied->conflicts,
+                           applied->branches, applied->user_edits, applied->awaited };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
@@ -62,15 +64,6 @@ void cordon_applied_free(CordonApplied *applied)
 static void list(GPtrArray *paths, const char *path)
 {
     g_ptr_array_add(paths, g_strdup(path));
-}
-
-static gboolean is_approved(const CordonApplyOptions *options, const char *path)
-{
-    if (options->chosen != NULL)
-        return g_hash_table_contains(options->chosen, path);
-    return (cordon_change_path_matches(path, options->approve) ||
-            (options->named != NULL && g_hash_table_contains(options->named, path))) &&
-           !cordon_change_path_matches(path, options->skip);
 }
 
 /* In the project's own repository, a file of a submodule would take that submodule's place. */
@@ -96,7 +89,7 @@ static GPtrArray *why_not(const Plan *plan, const CordonChange *change)
     if (cordon_change_path_matches(change->path, options->skip) ||
         (options->branch_only && !can_be_committed(plan, change)))
         return plan->result->skipped;
-    if (is_approved(options, change->path))
+    if (cordon_approval_covers(options, change->path))
         return NULL;
     if (change->held != NULL)
         return plan->result->held;
@@ -225,23 +218,35 @@ static gboolean plan_file(Plan *plan, const CordonChange *change, GError **error
            cordon_journal_add_file(plan->journal, change, &host, &after, error);
 }
 
-/* Lists the held files in the commits that still lack approval. Returns: whether there are none. */
-static gboolean commits_approved(Plan *plan)
+/* Lists the held files that only the commits have. Returns: whether any pending tip may go. */
+static gboolean choose_tips(const Plan *plan)
 {
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(plan->changes->held_in_commits);
-    gboolean approved = TRUE;
+    const GPtrArray *awaited = plan->result->awaited;
+    gboolean any = FALSE;
 
-    for (guint i = 0; i < paths->len; i++) {
-        const CordonChange *change = cordon_changes_find(plan->changes, paths->pdata[i]);
-        gboolean held_as_file = change != NULL && change->held != NULL;
+    for (guint i = 0; i < awaited->len; i++) {
+        const CordonChange *change = cordon_changes_find(plan->changes, awaited->pdata[i]);
 
-        if (is_approved(plan->options, paths->pdata[i]) || (held_as_file && change->applied))
-            continue;
-        approved = FALSE;
-        if (!held_as_file)
-            list(plan->result->held, paths->pdata[i]);
+        if (change == NULL || change->held == NULL)
+            list(plan->result->held, awaited->pdata[i]);
     }
-    return approved;
+    for (guint i = 0; i < plan->changes->repositories->len; i++) {
+        const GPtrArray *tips = ((CordonCommits *)plan->changes->repositories->pdata[i])->tips;
+
+        for (guint n = 0; n < tips->len; n++)
+            any |= !((CordonTip *)tips->pdata[n])->applied &&
+                   !g_hash_table_contains(plan->waiting, tips->pdata[n]);
+    }
+    return any;
+}
+
+static gboolean has_ready_tip(const Plan *plan, const CordonCommits *commits)
+{
+    for (guint i = 0; i < commits->tips->len; i++) {
+        if (!g_hash_table_contains(plan->waiting, commits->tips->pdata[i]))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static void place(Plan *plan, const CordonRepository *repository, CordonRefs *refs,
@@ -254,6 +259,8 @@ static void place(Plan *plan, const CordonRepository *repository, CordonRefs *re
     if (g_strcmp0(before, tip->object) != 0)
         cordon_journal_add_ref(plan->journal, home, ref, before, tip->object);
     if (*home == '\0' && cordon_ref_is_branch(ref)) {
+        plan->result->follows_head |=
+            tip->is_head && cordon_repository_is_ancestor(repository, "HEAD", tip->object);
         g_ptr_array_insert(plan->result->branches, tip->is_head ? 0 : -1, g_strdup(placed.name));
         return;
     }
@@ -291,13 +298,15 @@ static gboolean plan_repository(Plan *plan, const char *home, gboolean with_comm
     for (guint i = 0; refs != NULL && with_commits && i < changes->repositories->len; i++) {
         const CordonCommits *commits = changes->repositories->pdata[i];
 
-        if (commits->tips->len == 0 || strcmp(cordon_commits_home(commits), home) != 0)
+        if (!has_ready_tip(plan, commits) || strcmp(cordon_commits_home(commits), home) != 0)
             continue;
         if (!cordon_branch_import(repository, changes, commits, error))
             return FALSE;
         for (guint n = 0; n < commits->tips->len; n++) {
             CordonTip *tip = commits->tips->pdata[n];
 
+            if (g_hash_table_contains(plan->waiting, tip))
+                continue;
             if (i > 0 || !tip->is_head || !with_leftovers)
                 place(plan, repository, refs, home, tip);
             tip->applied = TRUE;
@@ -314,7 +323,7 @@ static gboolean plan_refs(Plan *plan, gboolean with_commits, GError **error)
     if (plan->options->branch_only)
         g_hash_table_add(homes, g_strdup(""));
     for (guint i = 0; with_commits && i < repositories->len; i++) {
-        if (((CordonCommits *)repositories->pdata[i])->tips->len > 0)
+        if (has_ready_tip(plan, repositories->pdata[i]))
             g_hash_table_add(homes, g_strdup(cordon_commits_home(repositories->pdata[i])));
     }
 
@@ -334,7 +343,15 @@ static gboolean carry_out(Plan *plan, GError **error)
     choose_files(plan);
     CordonTotals totals = cordon_changes_totals(changes, TRUE);
     gboolean has_commits = totals.tips > 0;
-    gboolean with_commits = has_commits && commits_approved(plan) && !plan->options->no_commits;
+    g_autoptr(GHashTable) waiting =
+        has_commits
+            ? cordon_approval_find_waiting(changes, plan->options, plan->result->awaited, error)
+            : g_hash_table_new(NULL, NULL);
+    if (waiting == NULL)
+        return FALSE;
+    plan->waiting = waiting;
+
+    gboolean with_commits = choose_tips(plan) && !plan->options->no_commits;
 
     /* Leftovers go on top of the commits, so they wait for them. */
     if ((plan->files->len == 0 && !with_commits && totals.patches == 0) ||

@@ -22,15 +22,18 @@ typedef struct {
 /* The arrays hold paths, or branch names, as char *. */
 typedef struct {
     GPtrArray *applied;
-    GPtrArray *merged; /* those of `applied` that were merged with the user's edits */
-    GPtrArray *marked; /* those of `applied` that now hold conflict markers */
-    GPtrArray *held;   /* left pending for want of approval */
+    GPtrArray *merged;  /* those of `applied` that were merged with the user's edits */
+    GPtrArray *marked;  /* those of `applied` that now hold conflict markers */
+    GPtrArray *held;    /* left pending for want of approval */
+    GPtrArray *awaited; /* the held paths that tips were left pending for */
     GPtrArray *skipped;
     GPtrArray *conflicts;  /* if there are any, nothing was changed */
     GPtrArray *branches;   /* in the project's own repository */
     GPtrArray *refs;       /* CordonPlaced: every other tip */
     guint patches;         /* commits that are kept as a series */
     GPtrArray *user_edits; /* with branch_only: committed, and holding the user's own edits too */
+    gboolean
+        follows_head; /* the first of `branches` is the guest's HEAD, and builds on the user's */
 } CordonApplied;
 
 void cordon_applied_free(CordonApplied *applied);

@@ -40,6 +40,7 @@ static void collecting_clear(Collecting *work)
     g_clear_pointer(&work->spares, cordon_changes_free);
     g_hash_table_unref(work->evidence.claimed);
     g_hash_table_unref(work->evidence.worktrees);
+    g_hash_table_unref(work->evidence.strays);
     g_ptr_array_unref(work->repositories);
     g_free(work->series);
 }
@@ -95,6 +96,7 @@ static gboolean list_repository(Collecting *work, const char *path, GPtrArray *l
     g_ptr_array_add(work->repositories, repository);
     g_ptr_array_extend(links, repository->links, NULL, NULL);
     add_all(work->evidence.worktrees, repository->worktrees);
+    add_all(work->evidence.strays, repository->strays);
     add_all(work->evidence.claimed, repository->tracked);
     if (repository->failed)
         cordon_changes_fall_short(work->changes,
@@ -315,7 +317,7 @@ CordonChanges *cordon_collect(const CordonCollection *collection, GError **error
     cordon_autofd int lock = cordon_changes_lock(collection->name, error);
     g_auto(Collecting) work = {
         .evidence = { collection, NULL, cordon_change_path_table(NULL),
-                      cordon_change_path_table(NULL) },
+                      cordon_change_path_table(NULL), cordon_change_path_table(NULL) },
         .stream = -1,
         .repositories =
             g_ptr_array_new_with_free_func((GDestroyNotify)cordon_guest_repository_free),

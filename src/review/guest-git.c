@@ -6,6 +6,7 @@
  *   start ID          the one commit that a guest without history was given
  *   link ID           a new commit points a submodule at this
  *   folder PATH       a worktree whose edits are all in a tip
+ *   stray PATH        a file or folder that such a worktree ignores, and so is in no tip
  *   failed            a part of the listing is missing
  */
 #include "review/guest-git.h"
@@ -24,6 +25,7 @@
 #define NAME_LENGTH_MAX 150
 #define LINKS_MAX 1000
 #define WORKTREES_MAX 100
+#define STRAYS_MAX 1000
 /* In the guest's memory, so that a full disk does not stand in the way. */
 #define SCRATCH "/run/cordon/collect/"
 
@@ -40,6 +42,7 @@ void cordon_guest_repository_free(CordonGuestRepository *repository)
     g_ptr_array_unref(repository->tips);
     g_ptr_array_unref(repository->links);
     g_ptr_array_unref(repository->worktrees);
+    g_ptr_array_unref(repository->strays);
     g_ptr_array_unref(repository->tracked);
     g_free(repository);
 }
@@ -175,12 +178,25 @@ static void add_worktree(CordonGuestRepository *repository, const char *folder)
         g_ptr_array_add(repository->worktrees, g_strdup(folder + strlen(project) + 1));
 }
 
+static void add_stray(CordonGuestRepository *repository, const char *path)
+{
+    const char *project = repository->collection->project;
+    gboolean inside = cordon_path_is_within(path, project) && path[strlen(project)] == '/';
+
+    if (repository->strays->len < STRAYS_MAX && strlen(path) < PATH_MAX && *path == '/')
+        g_ptr_array_add(repository->strays, g_strdup(inside ? path + strlen(project) + 1 : path));
+}
+
 static gboolean take_line(CordonGuestRepository *repository, const char *line, gboolean *has_head)
 {
     g_auto(GStrv) fields = g_strsplit(line, " ", 3);
 
     if (g_str_has_prefix(line, "folder ")) {
         add_worktree(repository, line + strlen("folder "));
+        return TRUE;
+    }
+    if (g_str_has_prefix(line, "stray ")) {
+        add_stray(repository, line + strlen("stray "));
         return TRUE;
     }
     if (g_str_equal(line, "failed"))
@@ -303,6 +319,7 @@ CordonGuestRepository *cordon_guest_git_list(const CordonCollection *collection,
         .tips = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_tip_free),
         .links = g_ptr_array_new_with_free_func(g_free),
         .worktrees = g_ptr_array_new_with_free_func(g_free),
+        .strays = g_ptr_array_new_with_free_func(g_free),
         .tracked = g_ptr_array_new_with_free_func(g_free),
         .scratch = g_strdup_printf(SCRATCH "%u", number),
     };

@@ -60,6 +60,11 @@ gboolean cordon_held_for_login(const CordonChange *change)
     return change != NULL && g_strcmp0(change->held, REASON) == 0;
 }
 
+gboolean cordon_held_reason_is_login(const char *reason)
+{
+    return g_str_has_suffix(reason, "the token of your login");
+}
+
 static gboolean judge_file(const CordonFingerprints *prints, const CordonChanges *changes,
                            CordonChange *change, GError **error)
 {

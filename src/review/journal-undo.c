@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "project/pack.h"
 #include "review/apply.h"
+#include "review/kept.h"
 #include "review/writes.h"
 #include "store/workspace.h"
 
@@ -115,7 +116,9 @@ static gboolean rehouse_set(const Origin *origin, char **pending_in, GError **er
     g_autoptr(CordonWorkspace) home = cordon_workspace_create_beside(origin->facts, &lock, error);
     g_autofree char *pending = home != NULL ? cordon_changes_folder(home->name) : NULL;
     g_autofree char *shown = g_build_filename(set, "shown", NULL);
-    if (home == NULL || !cordon_remove_tree(shown, error) || !cordon_move(set, pending, error))
+    if (home == NULL ||
+        (origin->same_machine && !cordon_kept_share_spares(origin->name, home->name, error)) ||
+        !cordon_remove_tree(shown, error) || !cordon_move(set, pending, error))
         return FALSE;
     *pending_in = g_strdup(home->name);
     return TRUE;

@@ -149,8 +149,55 @@ gboolean cordon_kept_discard(const char *name, gint64 machine, GError **error)
     return cordon_remove_tree(spares, error) && cordon_remove_tree(series, error);
 }
 
+static gboolean is_fetched(const CordonChanges *spares, const CordonChange *spare, int root)
+{
+    g_autoptr(GBytes) bytes = cordon_changes_read(spares, spare, CORDON_NEW, NULL);
+    g_auto(CordonContent) host = { 0 };
+
+    return root >= 0 && bytes != NULL && cordon_worktree_read(root, spare->path, &host, NULL) &&
+           host.bytes != NULL && g_bytes_equal(bytes, host.bytes);
+}
+
+GPtrArray *cordon_kept_list_unfetched(const char *name, const char *project, GError **error)
+{
+    g_autoptr(GPtrArray) folders = list_entries(name, CORDON_SPARES_PREFIX, error);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
+    cordon_autofd int root = project != NULL ? cordon_worktree_open(project, NULL) : -1;
+
+    for (guint i = folders != NULL ? folders->len : 0; i-- > 0;) {
+        g_autoptr(CordonChanges) spares = cordon_changes_load_folder(folders->pdata[i], error);
+
+        if (spares == NULL)
+            return NULL;
+        for (guint n = 0; n < spares->files->len; n++) {
+            const CordonChange *spare = spares->files->pdata[n];
+
+            if (g_hash_table_add(seen, g_strdup(spare->path)) && !is_fetched(spares, spare, root))
+                g_ptr_array_add(paths, g_strdup(spare->path));
+        }
+    }
+    return folders != NULL ? g_steal_pointer(&paths) : NULL;
+}
+
+gboolean cordon_kept_share_spares(const char *name, const char *heir, GError **error)
+{
+    g_autoptr(GPtrArray) folders = list_entries(name, CORDON_SPARES_PREFIX, error);
+    g_autofree char *home = cordon_workspace_folder(heir);
+
+    for (guint i = 0; folders != NULL && i < folders->len; i++) {
+        g_autofree char *copy =
+            g_build_filename(home, cordon_change_path_name(folders->pdata[i]), NULL);
+
+        if (!cordon_copy_tree(folders->pdata[i], copy, TRUE, error))
+            return FALSE;
+    }
+    return folders != NULL;
+}
+
 typedef struct {
     CordonChanges *changes;
+    const CordonSparesWanted *wanted;
     const char *path;
     int root;
     GHashTable *found;
@@ -166,6 +213,16 @@ static gboolean add_spare(Return *work, const CordonChanges *spares, const Cordo
 
     if (bytes == NULL || !cordon_worktree_read(work->root, spare->path, &old, error))
         return FALSE;
+
+    /* Left pending, it could be neither applied nor continued without that approval. */
+    if (old.mode != 0 && spare->held != NULL) {
+        if (cordon_change_path_matches(spare->path, work->wanted->skip))
+            return TRUE;
+        if (!cordon_change_path_matches(spare->path, work->wanted->approve))
+            return cordon_fail(error,
+                               "nothing was applied: %s %s; name it with --approve or --skip",
+                               spare->path, spare->held);
+    }
 
     CordonChange *change = cordon_changes_add(work->changes, spare->path);
     change->is_output = TRUE;
@@ -241,16 +298,17 @@ static CordonChanges *draft_set(const char *name, const char *project, const cha
     return changes;
 }
 
-gboolean cordon_kept_bring_back(const char *name, const char *project, const char *path,
-                                gboolean *whole, gboolean *plain, GError **error)
+gboolean cordon_kept_bring_back(const char *name, const char *project, CordonSparesWanted *wanted,
+                                GError **error)
 {
+    const char *path = wanted->path;
     g_autofree char *pending = cordon_changes_folder(name);
     g_autofree char *draft = g_strconcat(pending, ".draft", NULL);
     cordon_autofd int lock = cordon_changes_lock(name, error);
     g_autoptr(CordonChanges) changes = lock >= 0 ? draft_set(name, project, draft, error) : NULL;
     cordon_autofd int root = changes != NULL ? cordon_worktree_open(project, error) : -1;
     g_autoptr(GHashTable) found = cordon_change_path_table(NULL);
-    Return work = { changes, path, root, found, .whole = TRUE };
+    Return work = { changes, wanted, path, root, found, .whole = TRUE };
     gboolean ok = root >= 0 && take_all(&work, error) && cordon_held_judge_logins(changes, error);
 
     if (ok && g_hash_table_size(found) == 0)
@@ -261,7 +319,7 @@ gboolean cordon_kept_bring_back(const char *name, const char *project, const cha
          cordon_changes_replace(name, draft, error);
     if (lock >= 0)
         cordon_remove_tree(draft, NULL);
-    *whole = work.whole;
-    *plain = ok && work.plain && !cordon_held_for_login(cordon_changes_find(changes, path));
+    wanted->whole = work.whole;
+    wanted->plain = ok && work.plain && !cordon_held_for_login(cordon_changes_find(changes, path));
     return ok;
 }

@@ -29,10 +29,22 @@ gboolean cordon_kept_has_series(const char *name);
 
 gboolean cordon_kept_discard(const char *name, gint64 machine, GError **error);
 
+/* Returns: the paths of the spares of @name that @project does not have as they are. */
+GPtrArray *cordon_kept_list_unfetched(const char *name, const char *project, GError **error);
+
+/* Gives workspace @heir the spares of @name too. */
+gboolean cordon_kept_share_spares(const char *name, const char *heir, GError **error);
+
+typedef struct {
+    const char *path;
+    const char *const *approve, *const *skip; /* globs */
+    gboolean whole;                           /* out: all that was left there had been kept */
+    gboolean plain; /* out: @path is a file that needs no approval beyond being named */
+} CordonSparesWanted;
+
 /*
- * Makes the spares at or beneath @path pending changes of workspace @name. Sets @whole to whether
- * all that was left there had been kept. Returns: whether @path is a file that needs no approval
- * beyond being named, in @plain.
+ * Makes the spares at or beneath a path pending changes of workspace @name. Fails, and changes
+ * nothing, if one would replace a withheld file and is neither approved nor skipped.
  */
-gboolean cordon_kept_bring_back(const char *name, const char *project, const char *path,
-                                gboolean *whole, gboolean *plain, GError **error);
+gboolean cordon_kept_bring_back(const char *name, const char *project, CordonSparesWanted *wanted,
+                                GError **error);

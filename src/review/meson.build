@@ -1,5 +1,6 @@
 core_sources += files(
   'apply.c',
+  'approval.c',
   'branch.c',
   'candidate.c',
   'changes.c',

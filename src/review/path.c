@@ -31,6 +31,19 @@ static gboolean is_git_name(const char *folded)
            (length == 5 && strncmp(folded, "git~1", length) == 0);
 }
 
+gboolean cordon_change_path_enters_git(const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+
+    for (guint i = 0; names[i] != NULL; i++) {
+        g_autofree char *folded = cordon_change_path_fold(names[i]);
+
+        if (is_git_name(folded))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static const char *find_fault(const char *path)
 {
     if (!cordon_change_path_is_plain(path))

@@ -9,6 +9,8 @@
 gboolean cordon_change_path_is_plain(const char *path);
 /* Refuses what may not be written beneath a project: also ".git" in any spelling, and excess. */
 gboolean cordon_change_path_check(const char *path, GError **error);
+/* Whether some name in @path is ".git", in any spelling. */
+gboolean cordon_change_path_enters_git(const char *path);
 
 /* The spelling shared by all that some file system or tool takes for the same path. */
 char *cordon_change_path_fold(const char *path);

@@ -111,6 +111,11 @@ static gboolean is_worktree(const Sorter *sorter, const char *path)
     return g_hash_table_contains(sorter->evidence->worktrees, path);
 }
 
+static gboolean is_stray(const Sorter *sorter, const char *path)
+{
+    return g_hash_table_contains(sorter->evidence->strays, path);
+}
+
 static gboolean is_left_whole(const Sorter *sorter, const char *path)
 {
     return is_ignored(sorter, path, TRUE) || is_worktree(sorter, path) ||
@@ -202,7 +207,9 @@ static void sort_path(Sorter *sorter, const char *path)
                             .is_forced = !output && (ignored || cache != NULL) };
 
     if (worktree != NULL && !claimed) {
-        leave_behind(sorter, worktree, FALSE, NULL);
+        g_autofree char *stray = cache == NULL ? find_top(sorter, path, is_stray) : NULL;
+
+        leave_behind(sorter, stray != NULL ? path : worktree, stray != NULL, NULL);
     } else if (cache != NULL && !claimed) {
         leave_behind(sorter, cache, FALSE, NULL);
     } else if (boundary == CORDON_BOUNDARY_WITHHELD) {
@@ -269,6 +276,17 @@ static GPtrArray *list_suspects(const CordonEvidence *evidence)
     return paths;
 }
 
+/* No listing reaches them, so they can only be named. */
+static void name_strays_outside(Sorter *sorter)
+{
+    g_autoptr(GPtrArray) paths = cordon_change_path_keys(sorter->evidence->strays);
+
+    for (guint i = 0; i < paths->len; i++) {
+        if (*(char *)paths->pdata[i] == '/')
+            g_hash_table_insert(sorter->tops, g_strdup(paths->pdata[i]), g_new0(guint64, 1));
+    }
+}
+
 static int compare_wanted(gconstpointer a, gconstpointer b)
 {
     return strcmp(((const CordonWanted *)a)->path, ((const CordonWanted *)b)->path);
@@ -292,6 +310,7 @@ GArray *cordon_sort_listing(const CordonEvidence *evidence, CordonChanges *chang
         sort_path(&sorter, suspects->pdata[i]);
     for (guint i = 0; i < skipped->len; i++)
         leave_behind(&sorter, skipped->pdata[i], FALSE, NULL);
+    name_strays_outside(&sorter);
     choose_spares(&sorter, spares);
     g_array_sort(wanted, compare_wanted);
 

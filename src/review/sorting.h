@@ -9,6 +9,7 @@ typedef struct {
     const CordonListing *listing;
     GHashTable *claimed;   /* paths that the guest's git counts as the project's */
     GHashTable *worktrees; /* folders whose work comes back as commits */
+    GHashTable *strays;    /* what those, and the worktrees outside the project, ignore */
 } CordonEvidence;
 
 typedef struct {

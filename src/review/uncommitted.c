@@ -359,7 +359,12 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
         verdict = REVERTS;
     else if (!judge(inspection, &file, &verdict, error))
         return FALSE;
-    change->held = g_strdup(verdict);
+    /* Whoever approves it for another reason must learn of this one too. */
+    if (verdict != NULL) {
+        g_autofree char *other = change->held;
+
+        change->held = other != NULL ? g_strconcat(other, "; ", verdict, NULL) : g_strdup(verdict);
+    }
     return TRUE;
 }
 
@@ -376,8 +381,7 @@ gboolean cordon_uncommitted_hold(CordonChanges *changes, GError **error)
             CordonChange *change = changes->files->pdata[i];
             guint32 mode = change->mode[CORDON_NEW];
 
-            if (change->held == NULL && !change->applied && !change->is_output &&
-                (mode == 0 || S_ISDIR(mode)) == deletions)
+            if (!change->applied && !change->is_output && (mode == 0 || S_ISDIR(mode)) == deletions)
                 ok = inspect(&inspection, change, error) && inspection.failure == NULL;
         }
     }
@@ -390,13 +394,24 @@ gboolean cordon_uncommitted_hold(CordonChanges *changes, GError **error)
     return ok;
 }
 
+static void drop_reason(CordonChange *change, const char *reason)
+{
+    g_autofree char *added = g_strconcat("; ", reason, NULL);
+
+    if (g_strcmp0(change->held, reason) == 0)
+        g_clear_pointer(&change->held, g_free);
+    else if (change->held != NULL && g_str_has_suffix(change->held, added))
+        change->held[strlen(change->held) - strlen(added)] = '\0';
+}
+
 void cordon_uncommitted_release(CordonChanges *changes)
 {
     for (guint i = 0; i < changes->files->len; i++) {
         CordonChange *change = changes->files->pdata[i];
 
-        if (!change->applied &&
-            (g_strcmp0(change->held, DELETES) == 0 || g_strcmp0(change->held, REVERTS) == 0))
-            g_clear_pointer(&change->held, g_free);
+        if (!change->applied) {
+            drop_reason(change, DELETES);
+            drop_reason(change, REVERTS);
+        }
     }
 }

@@ -145,8 +145,8 @@ void cordon_workspace_explain_incomplete(const char *name, GError **error)
 
     if (cause != NULL)
         g_set_error(error, CORDON_ERROR, CORDON_ERROR_INCOMPLETE,
-                    "%s. The disk of %s is kept: `cordon diff %s` tries again, and `cordon cp` "
-                    "fetches from it",
+                    "%s. The disk of %s is kept: `cordon diff %s` tries again, `cordon cp` "
+                    "fetches from it, and `cordon rm` drops it",
                     cause->message, name, name);
 }
 

@@ -80,6 +80,9 @@ def test_cp_both_ways(cordon):
     cordon("cp", "work:/tmp/out/.vscode", "out/", "--approve", "out/.vscode")
     assert cordon.read("out/.vscode/tasks.json") == "{}\n"
 
+    inside(cordon, f"mkdir -p /tmp/{'d/' * 135} && touch /tmp/{'d/' * 135}file")
+    assert "nested too deeply" in cordon("cp", "work:/tmp/d", ".", status=1).stderr
+
     cordon("cp", "work:README.md", cordon.home / "copy")
     assert (cordon.home / "copy").read_text() == "hello\n"
     for refused in (".env", ".git/config", "kit/private"):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 from harness import snapshot
+from terminal import Terminal
 
 POEM = "".join(f"line {n}\n" for n in range(20))
 
@@ -129,10 +130,17 @@ def test_what_is_left_behind_is_named_and_can_be_had(cordon):
     assert (cordon.read(".env.local"), cordon.read("dist/a/small")) == ("local\n", "small\n")
     assert "too large" in cordon("apply", "--out", "dist/big", status=125).stderr
     assert "cache folders" in cordon("apply", "--out", "node_modules", status=125).stderr
-    assert cordon.json("apply", "--out", ".env")["held"] == [".env"]
-    assert cordon.read(".env") == "mine\n"
-    cordon("apply", "--approve", ".env")
+    assert "--approve" in cordon("apply", "--out", ".env", status=125).stderr
+    assert cordon.read(".env") == "mine\n" and not (cordon.workspaces / "left/changes").exists()
+
+    asked = Terminal(cordon, "rm", "left")
+    asked.expect(b"removed with it: .env\r")
+    asked.expect(b"[y/N]")
+    asked.type(b"n\r")
+    assert asked.wait() == 125
+    cordon("apply", "--out", ".env", "--approve", ".env")
     assert cordon.read(".env") == "theirs\n"
+    assert cordon("rm", "left").stderr == ""
 
 
 def test_files_that_the_guests_git_counts_come_back(cordon):

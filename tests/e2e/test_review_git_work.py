@@ -71,6 +71,34 @@ def test_a_held_file_in_a_stash_keeps_it_back(cordon):
     assert cordon.json("apply", "--approve", ".envrc")["refs"][0]["kind"] == "stash"
 
 
+def test_a_clean_branch_does_not_wait_for_a_held_stash(cordon):
+    cordon.write({"AGENTS.md": "mine\n"})
+    script = "git stash -uq; echo w >> README.md; git commit -qam work; git tag v1"
+    done = cordon.sh(script, "--name", "w")
+    assert "would delete work that you have not committed" in done.stderr
+
+    said = cordon("apply").stderr
+    assert "wait for approval of: AGENTS.md" in said and "git reset cordon/w" in said
+    assert set(refs(cordon)) == {"tags"}
+    cordon.git("reset", "cordon/w")
+    assert cordon.git("status", "--porcelain") == "?? AGENTS.md\n"
+
+    cordon("apply", "--approve", "*", "--skip", "AGENTS.md")
+    assert set(refs(cordon)) == {"tags"}
+    cordon("apply", "--approve", "AGENTS.md", "--skip", "AGENTS.md")
+    assert set(refs(cordon)) == {"tags", "stash"} and cordon.read("AGENTS.md") == "mine\n"
+
+
+def test_what_a_worktree_ignores_is_named_and_kept(cordon):
+    cordon.commit({".gitignore": "*.log\n"})
+    script = """git worktree add -q ../out; echo far > ../out/far.log
+        git worktree add -q trees/in; echo near > trees/in/near.log"""
+    cordon.sh(script, "--name", "w")
+    assert cordon.json("diff", "w")["left_behind"] == [f"{cordon.root}/out/far.log", "trees/in"]
+    assert cordon.json("apply", "--out", "trees/in")["applied"] == ["trees/in/near.log"]
+    assert cordon.read("trees/in/near.log") == "near\n"
+
+
 def test_commits_in_nested_repositories_come_back(cordon):
     origin = cordon.root / "origin"
     cordon.git("clone", "-q", ".", origin)
