@@ -33,6 +33,7 @@ typedef struct {
     GPtrArray *settings;
     guint includes;
     gsize size;
+    gboolean in_doubt; /* with no git_dir to judge by, whether a condition counts as met */
 } Loading;
 
 static void free_setting(gpointer data)
@@ -348,7 +349,8 @@ static gboolean expand(Loading *loading, const GPtrArray *settings, guint depth,
 
     for (guint i = 0; i < settings->len; i++) {
         const CordonGitSetting *setting = settings->pdata[i];
-        gboolean includes = g_str_equal(setting->key, "include.path");
+        gboolean includes = g_str_equal(setting->key, "include.path") ||
+ (loading->in_doubt && is_conditional(setting->key));
 
         add_setting(loading->settings, setting->key, setting->value, setting->file, setting->own);
         loading->size += strlen(setting->key) + strlen(setting->value) + strlen(setting->file);
@@ -401,7 +403,7 @@ GPtrArray *cordon_git_config_load_own(const char *git_dir, GError **error)
     return g_steal_pointer(&settings);
 }
 
-GPtrArray *cordon_git_config_load(const char *git_dir, gboolean user_config, GError **error)
+static GPtrArray *load(Loading loading, const char *git_dir, gboolean user_config, GError **error)
 {
     g_autoptr(GPtrArray) top = g_ptr_array_new_with_free_func(free_setting);
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(free_setting);
@@ -415,7 +417,17 @@ GPtrArray *cordon_git_config_load(const char *git_dir, gboolean user_config, GEr
             return NULL;
         g_ptr_array_extend_and_steal(top, own);
     }
-    if (!expand(&(Loading){ .git_dir = git_dir, .top = top, .settings = settings }, top, 0, error))
-        return NULL;
-    return g_steal_pointer(&settings);
+    loading.top = top;
+    loading.settings = settings;
+    return expand(&loading, top, 0, error) ? g_steal_pointer(&settings) : NULL;
+}
+
+GPtrArray *cordon_git_config_load(const char *git_dir, gboolean user_config, GError **error)
+{
+    return load((Loading){ .git_dir = git_dir }, git_dir, user_config, error);
+}
+
+GPtrArray *cordon_git_config_load_unfollowed(const char *git_dir, gboolean in_doubt, GError **error)
+{
+    return load((Loading){ .in_doubt = in_doubt }, git_dir, TRUE, error);
 }

@@ -17,6 +17,10 @@ typedef struct {
 GPtrArray *cordon_git_config_load(const char *git_dir, gboolean user_config, GError **error);
 /* The same for the repository's own two files alone. No git looks at the repository. */
 GPtrArray *cordon_git_config_load_own(const char *git_dir, GError **error);
+/* All settings, where no git may look. A conditional include is taken if @in_doubt. */
+GPtrArray *cordon_git_config_load_unfollowed(const char *git_dir, gboolean in_doubt, GError **error);
+/* Returns: the folder that has the config, hooks and objects of @git_dir. */
+char *cordon_git_common_dir(const char *git_dir);
 
 /* Returns: (transfer none) (nullable): the last value of @key. */
 const char *cordon_git_config_get(const GPtrArray *settings, const char *key);

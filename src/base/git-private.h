@@ -9,8 +9,6 @@ gboolean cordon_git_exec(const CordonGit *git, const char *view, const char *con
                          const char *const *args, GBytes *input, gsize limit, CordonOutput *output,
                          GError **error);
 
-/* Returns: the folder with the objects, refs and config of @git_dir. */
-char *cordon_git_common_dir(const char *git_dir);
 /* Returns: the folder that stands in for that one, made if need be. */
 char *cordon_git_view(const char *git_dir, GError **error);
 /* Returns: a config file's text, with those of @settings that git may have. */

@@ -1,9 +1,15 @@
 #include "base/git-private.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+
+/* A slow disk or a busy machine makes git wait much longer than it works. */
+#define WAIT_PER_SECOND 10
 
 /*
  * Defaults that would start something, and a second line of defence should git enter a submodule
@@ -54,6 +60,30 @@ static char **make_env(const CordonGit *git, const char *view, guint config_fd)
     return g_strv_builder_end(env);
 }
 
+/* A short pattern can keep git matching for hours, and a named pipe waiting for ever. */
+static void limit_time(void *data)
+{
+    guint seconds = GPOINTER_TO_UINT(data);
+
+    setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+    alarm(seconds * WAIT_PER_SECOND);
+}
+
+static gboolean check_in_time(const CordonGit *git, int status, GError **error)
+{
+    if (git->seconds > 0 && status == 128 + SIGPROF)
+        return cordon_fail(error,
+                           "git takes too long, over %u seconds; look for a pattern with many "
+                           "\"*\" in a .gitignore or .gitattributes",
+                           git->seconds);
+    if (git->seconds > 0 && status == 128 + SIGALRM)
+        return cordon_fail(error,
+                           "git did not answer in %u seconds; look for a named pipe in place of "
+                           "one of its files",
+                           git->seconds * WAIT_PER_SECOND);
+    return TRUE;
+}
+
 gboolean cordon_git_exec(const CordonGit *git, const char *view, const char *config,
                          const char *const *args, GBytes *input, gsize limit, CordonOutput *output,
                          GError **error)
@@ -83,10 +113,10 @@ gboolean cordon_git_exec(const CordonGit *git, const char *view, const char *con
         .fds = fds,
         .n_fds = last + 1,
         .new_session = TRUE, /* a closed terminal must not cut collection short */
-        .setup = git->setup,
-        .data = git->data,
+        .setup = git->seconds > 0 ? limit_time : git->setup,
+        .data = git->seconds > 0 ? GUINT_TO_POINTER(git->seconds) : git->data,
     };
-    return cordon_run(&how, input, limit, output, error);
+    return cordon_run(&how, input, limit, output, error) && check_in_time(git, output->status, error);
 }
 
 gboolean cordon_git_run(const CordonGit *git, const char *const *args, GBytes *input, gsize limit,

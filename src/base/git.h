@@ -23,7 +23,11 @@ typedef struct {
     guint n_fds;
     void (*setup)(void *data);
     void *data;
+    guint seconds; /* of work, for a command that matches patterns; 0: no limit. Replaces setup */
 } CordonGit;
+
+/* Enough to match a project's rules against @n_paths paths. */
+#define CORDON_GIT_SECONDS(n_paths) (20 + (n_paths) / 5000)
 
 /* As cordon_run(), with args being what follows "git". */
 gboolean cordon_git_run(const CordonGit *git, const char *const *args, GBytes *input, gsize limit,

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/git-config.h"
 #include "base/git.h"
 #include "base/hash.h"
 #include "base/paths.h"
@@ -26,7 +28,7 @@ static const char *const environment[] = {
 };
 
 static gboolean run(const CordonProject *project, const char *const *args, const GString *input,
-                    const int fds[2], int worst_status, CordonOutput *output, GError **error)
+                    const int fds[2], int worst_status, guint seconds, CordonOutput *output, GError **error)
 {
     g_autoptr(GBytes) bytes = input ? g_bytes_new_static(input->str, input->len) : NULL;
     CordonGit git = { .git_dir = project->git_dir,
@@ -35,7 +37,7 @@ static gboolean run(const CordonProject *project, const char *const *args, const
                       .ours = project->ours,
                       .env = environment,
                       .fds = fds,
-                      .n_fds = 2 };
+                      .n_fds = 2, .seconds = seconds };
 
     if (!cordon_git_run(&git, args, bytes, MAX_OUTPUT, output, error))
         return FALSE;
@@ -46,15 +48,20 @@ static gboolean run(const CordonProject *project, const char *const *args, const
     return cordon_fail(error, "git %s failed in %s: %s", args[0], shown, output->err);
 }
 
-GString *cordon_host_git_ask(const CordonProject *project, const char *const *args,
-                             const GString *input, GError **error)
+static GString *ask(const CordonProject *project, const char *const *args, const GString *input, guint seconds, GError **error)
 {
     g_auto(CordonOutput) output = { 0 };
 
-    if (!run(project, args, input, (const int[]){ -1, -1 }, 1, &output, error))
+    if (!run(project, args, input, (const int[]){ -1, -1 }, 1, seconds, &output, error))
         return NULL;
     return g_string_new_len(g_bytes_get_data(output.out, NULL),
                             (gssize)g_bytes_get_size(output.out));
+}
+
+GString *cordon_host_git_ask(const CordonProject *project, const char *const *args,
+                             const GString *input, GError **error)
+{
+    return ask(project, args, input, 0, error);
 }
 
 gboolean cordon_host_git_run(const CordonProject *project, const char *const *args,
@@ -62,7 +69,7 @@ gboolean cordon_host_git_run(const CordonProject *project, const char *const *ar
 {
     g_auto(CordonOutput) result = { 0 };
 
-    return run(project, args, input, (const int[]){ -1, output }, 0, &result, error);
+    return run(project, args, input, (const int[]){ -1, output }, 0, 0, &result, error);
 }
 
 gboolean cordon_host_git_filter(const CordonProject *project, const char *const *args, int input,
@@ -70,7 +77,7 @@ gboolean cordon_host_git_filter(const CordonProject *project, const char *const 
 {
     g_auto(CordonOutput) result = { 0 };
 
-    return run(project, args, NULL, (const int[]){ input, output }, 0, &result, error);
+    return run(project, args, NULL, (const int[]){ input, output }, 0, 0, &result, error);
 }
 
 char *cordon_host_git_field(GString *text, gsize *offset, char end)
@@ -117,14 +124,13 @@ static char *quote_objects(const CordonProject *source)
     return g_strdup_printf("\"%s/objects\"\n", escaped);
 }
 
-CordonProject *cordon_host_git_shadow(const char *git_dir, const char *root,
-                                      const CordonProject *source, gboolean sha256, GError **error)
+static CordonProject *make_shadow(const char *git_dir, const char *root, const CordonProject *source, gboolean sha256, const char *more_config, GError **error)
 {
     g_autofree char *config = g_strconcat(
         "[core]\nrepositoryformatversion = 1\nsplitIndex = false\nuntrackedCache = false\n"
         "sparseCheckout = false\nignoreStat = false\nsafecrlf = false\nfsync = none\n"
         "[extensions]\nobjectformat = ",
-        sha256 ? "sha256\n" : "sha1\n", NULL);
+        sha256 ? "sha256\n" : "sha1\n", more_config, NULL);
     g_autofree char *alternates = source ? quote_objects(source) : g_strdup("");
     g_autofree char *shallow = source ? cordon_host_git_read(source->common_dir, "shallow") : NULL;
     g_autofree char *shallow_lines = shallow && *shallow ? g_strconcat(shallow, "\n", NULL) : NULL;
@@ -139,8 +145,38 @@ CordonProject *cordon_host_git_shadow(const char *git_dir, const char *root,
         return NULL;
     CordonProject *shadow = g_new0(CordonProject, 1);
 
-    *shadow = (CordonProject){ g_strdup(root), g_strdup(git_dir), g_strdup(git_dir), NULL, TRUE };
+    *shadow = (CordonProject){ .root = g_strdup(root), .git_dir = g_strdup(git_dir), .common_dir = g_strdup(git_dir), .ours = TRUE };
     return shadow;
+}
+
+CordonProject *cordon_host_git_shadow(const char *git_dir, const char *root,
+                                      const CordonProject *source, gboolean sha256, GError **error)
+{
+    return make_shadow(git_dir, root, source, sha256, "", error);
+}
+
+/* A .git that is not followed still says what is ignored, so the lent one gets a copy of that. */
+static CordonProject *lend_with_rules(const CordonProject *project, GError **error)
+{
+    g_autoptr(GPtrArray) settings = cordon_project_settings(project, FALSE, error);
+
+    if (settings == NULL)
+        return NULL;
+    g_autofree char *common = cordon_git_common_dir(project->unfollowed_dir);
+    g_autofree char *rules = cordon_host_git_read(common, "info/exclude");
+    g_autofree char *excludes = cordon_git_config_excludes(settings, project->root);
+    g_autoptr(GString) config = g_string_new(NULL);
+
+    if (g_file_test(excludes, G_FILE_TEST_IS_REGULAR))
+        cordon_git_config_append(config, "core.excludesfile", excludes);
+    /* Named for all that is in it, so that several processes can make it at once. */
+    g_autofree char *facts = g_strconcat(config->str, "\n", rules, NULL);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
+    g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "git", name, NULL);
+
+    if (!write_into(git_dir, "info/exclude", rules != NULL ? rules : "", error))
+        return NULL;
+    return make_shadow(git_dir, project->root, NULL, FALSE, config->str, error);
 }
 
 /* Git reads ignore rules only from within a repository, so a plain folder is lent an empty one. */
@@ -148,6 +184,8 @@ static CordonProject *lend_repository(const CordonProject *project, GError **err
 {
     g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "packs", "empty.git", NULL);
 
+    if (project->unfollowed_dir != NULL)
+        return lend_with_rules(project, error);
     return cordon_host_git_shadow(git_dir, project->root, NULL, FALSE, error);
 }
 
@@ -160,38 +198,105 @@ CordonProject *cordon_project_open_or_lend(const char *root, GError **error)
     return lend_repository(project, error);
 }
 
-GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArray *paths,
-                                    GError **error)
+/* Adds to @ignored those of @paths that are, given that the project starts @skip bytes in. */
+static gboolean add_ignored(const CordonProject *project, const GPtrArray *paths, gsize skip,
+                            GHashTable *ignored, GError **error)
 {
     g_autoptr(CordonProject) lent = NULL;
     g_autoptr(GString) question = g_string_new(NULL);
 
-    if (paths->len == 0)
-        return g_hash_table_new(cordon_hash_string, g_str_equal);
     if (project->git_dir == NULL && (project = lent = lend_repository(project, error)) == NULL)
-        return NULL;
+        return FALSE;
     /* "./" keeps a leading colon from being read as pathspec magic. */
-    for (guint i = 0; i < paths->len; i++) {
-        g_string_append(question, "./");
-        g_string_append_len(question, paths->pdata[i], (gssize)strlen(paths->pdata[i]) + 1);
-    }
-    g_autoptr(GString) answer = cordon_host_git_ask(
-        project, CORDON_STRV("check-ignore", "--no-index", "--stdin", "-z"), question, error);
+    for (guint i = 0; i < paths->len; i++)
+        g_string_append_printf(question, "./%s%c", (char *)paths->pdata[i] + skip, '\0');
+    g_autoptr(GString) answer =
+        ask(project, CORDON_STRV("check-ignore", "--no-index", "--stdin", "-z"), question,
+            CORDON_GIT_SECONDS(paths->len), error);
 
     if (answer == NULL)
-        return NULL;
-    GHashTable *ignored = g_hash_table_new(cordon_hash_string, g_str_equal);
+        return FALSE;
     gsize offset = 0;
     const char *next = cordon_host_git_field(answer, &offset, '\0');
 
     /* The answer is the question without the paths that are not ignored. */
     for (guint i = 0; i < paths->len && next != NULL; i++) {
-        if (g_str_has_prefix(next, "./") && g_str_equal(next + 2, paths->pdata[i])) {
+        if (g_str_has_prefix(next, "./") && g_str_equal(next + 2, (char *)paths->pdata[i] + skip)) {
             g_hash_table_add(ignored, paths->pdata[i]);
             next = cordon_host_git_field(answer, &offset, '\0');
         }
     }
-    return ignored;
+    return TRUE;
+}
+
+/* Returns: the set of folders above @paths, each with a "/" at its end but for the top, "". */
+static GHashTable *list_folders_above(const GPtrArray *paths)
+{
+    GHashTable *folders = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
+
+    g_hash_table_add(folders, g_strdup(""));
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+
+        for (gsize end = strlen(path); end > 0; end--) {
+            if (path[end - 1] == '/' && !g_hash_table_add(folders, g_strndup(path, end)))
+                break;
+        }
+    }
+    return folders;
+}
+
+static gboolean refuse_pipe(const char *root, const char *folder, GError **error)
+{
+    g_autofree char *file = g_strconcat(root, "/", folder, ".gitignore", NULL);
+    struct stat status;
+
+    if (lstat(file, &status) < 0 || !S_ISFIFO(status.st_mode))
+        return TRUE;
+    g_autofree char *shown = cordon_text_escape(file);
+
+    return cordon_fail(error, "%s is a named pipe, on which git would wait for ever; remove it", shown);
+}
+
+/* A nested repository that is not followed is walked as a folder, but has rules of its own. */
+static gboolean add_ignored_in_nested(const char *root, const char *folder, const GPtrArray *paths,
+                                      GHashTable *ignored, GError **error)
+{
+    g_autofree char *top = g_strconcat(root, "/", folder, NULL);
+    g_autofree char *dot_git = g_strconcat(top, ".git", NULL);
+
+    if (*folder == '\0' || cordon_is_missing(dot_git))
+        return TRUE;
+    g_autoptr(CordonProject) nested = cordon_project_open(top, NULL);
+    g_autoptr(GPtrArray) inner = g_ptr_array_new();
+
+    if (nested == NULL || nested->unfollowed_dir == NULL)
+        return TRUE;
+    for (guint i = 0; i < paths->len; i++) {
+        if (g_str_has_prefix(paths->pdata[i], folder))
+            g_ptr_array_add(inner, paths->pdata[i]);
+    }
+    return add_ignored(nested, inner, strlen(folder), ignored, error);
+}
+
+GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArray *paths,
+                                    GError **error)
+{
+    g_autoptr(GHashTable) ignored = g_hash_table_new(cordon_hash_string, g_str_equal);
+    g_autoptr(GHashTable) set = list_folders_above(paths);
+    g_autofree const char **folders = (const char **)g_hash_table_get_keys_as_array(set, NULL);
+
+    if (paths->len == 0)
+        return g_steal_pointer(&ignored);
+    for (guint i = 0; folders[i] != NULL; i++) {
+        if (!refuse_pipe(project->root, folders[i], error))
+            return NULL;
+    }
+    for (guint i = 0; folders[i] != NULL; i++) {
+        if (!add_ignored_in_nested(project->root, folders[i], paths, ignored, error))
+            return NULL;
+    }
+    return add_ignored(project, paths, 0, ignored, error) ? g_steal_pointer(&ignored) : NULL;
 }
 
 /* Git refuses to answer for a path beyond a link, so the link answers for it. */

@@ -109,12 +109,15 @@ static gboolean links_back(const CordonProject *project)
     return g_strcmp0(target, project->root) == 0;
 }
 
-/* Git reads nothing from these, when they lie directly in its folder. ".#" is Emacs's lock. */
+/*
+ * cordon's git neither reads nor writes these, when they lie directly in its folder. All that
+ * git-view.c links must be checked: git writes a reflog through any link. ".#" is Emacs's lock.
+ */
 static gboolean is_unread(const char *name)
 {
     return g_str_has_prefix(name, ".#") ||
            g_strv_contains(
-               CORDON_STRV("hooks", "logs", "modules", "worktrees", "lfs", "annex", "rr-cache"),
+               CORDON_STRV("hooks", "modules", "worktrees", "lfs", "annex", "rr-cache"),
                name);
 }
 
@@ -157,6 +160,20 @@ static void find_links(const char *folder, guint depth, GPtrArray *outside)
     closedir(dir);
 }
 
+/* Git reads the HEAD of every worktree, and each has a folder laid out like .git itself. */
+static void find_links_in_worktrees(const CordonProject *project, GPtrArray *outside)
+{
+    g_autofree char *folder = g_build_filename(project->common_dir, "worktrees", NULL);
+    g_auto(GStrv) names = cordon_list_folder(folder, NULL);
+
+    for (guint i = 0; names != NULL && names[i] != NULL; i++) {
+        g_autofree char *other = g_build_filename(folder, names[i], NULL);
+
+        if (!g_str_equal(other, project->git_dir))
+            find_links(other, 0, outside);
+    }
+}
+
 /* Git reads "commondir" for itself, so only a spelling that means the same to it will do. */
 static gboolean is_plain_worktree(const CordonProject *project, const char *common)
 {
@@ -191,6 +208,7 @@ static char *find_outside(const CordonProject *project, const char *common)
     if (common != NULL)
         find_links(project->git_dir, 0, outside);
     find_links(project->common_dir, 0, outside);
+    find_links_in_worktrees(project, outside);
     find_alternates(project->common_dir, outside);
     g_ptr_array_sort(outside, cordon_path_compare);
     return outside->len > 0 ? g_strjoinv(", ", (GStrv)outside->pdata) : NULL;
@@ -255,10 +273,39 @@ CordonProject *cordon_project_open(const char *root, GError **error)
     }
     project->git_dir = locate_git_dir(project->root);
     if (!is_followed(project)) {
-        g_clear_pointer(&project->git_dir, g_free);
+        project->unfollowed_dir = g_steal_pointer(&project->git_dir);
         g_clear_pointer(&project->common_dir, g_free);
     }
     return g_steal_pointer(&project);
+}
+
+/* Without them, ignored files would go in and what hooks run would not be held. */
+static gboolean check_rules_are_plain(const CordonProject *project, GError **error)
+{
+    static const char *const names[] = { "config", "config.worktree", "info", "info/exclude" };
+    g_autofree char *common = cordon_git_common_dir(project->unfollowed_dir);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *folder = strchr(names[i], '.') != NULL ? project->unfollowed_dir : common;
+        g_autofree char *file = g_build_filename(folder, names[i], NULL);
+        g_autofree char *shown = cordon_text_escape(file);
+
+        if (g_file_test(file, G_FILE_TEST_IS_SYMLINK))
+            return cordon_fail(error,
+                               "%s is a link, so git's ignore rules and hooks are not known; run "
+                               "`cordon trust` in that work tree to follow it",
+                               shown);
+    }
+    return TRUE;
+}
+
+GPtrArray *cordon_project_settings(const CordonProject *project, gboolean in_doubt, GError **error)
+{
+    if (project->unfollowed_dir == NULL)
+        return cordon_git_config_load(project->git_dir, TRUE, error);
+    if (!check_rules_are_plain(project, error))
+        return NULL;
+    return cordon_git_config_load_unfollowed(project->unfollowed_dir, in_doubt, error);
 }
 
 void cordon_project_free(CordonProject *project)
@@ -267,5 +314,6 @@ void cordon_project_free(CordonProject *project)
     g_free(project->git_dir);
     g_free(project->common_dir);
     g_free(project->unfollowed);
+    g_free(project->unfollowed_dir);
     g_free(project);
 }

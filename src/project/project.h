@@ -9,6 +9,8 @@ typedef struct {
     char *common_dir; /* objects, refs and config: @git_dir, except in a linked worktree */
     char *unfollowed; /* where .git leads, when that is not followed; escape it to print */
     gboolean ours;    /* a repository that cordon made, not the user's */
+    /* What @git_dir would be. The user's git obeys its rules and hooks; never give it to ours. */
+    char *unfollowed_dir;
 } CordonProject;
 
 /*
@@ -23,6 +25,12 @@ CordonProject *cordon_project_open(const char *root, GError **error);
 CordonProject *cordon_project_open_or_lend(const char *root, GError **error);
 void cordon_project_free(CordonProject *project);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonProject, cordon_project_free)
+
+/*
+ * Returns: the settings (base/git-config.h) that the user's git obeys there, followed or not. If
+ * not, no condition can be judged, and a conditional include is taken if @in_doubt.
+ */
+GPtrArray *cordon_project_settings(const CordonProject *project, gboolean in_doubt, GError **error);
 
 /* Records that the user agrees to follow .git to @project->unfollowed. */
 gboolean cordon_project_follow(const CordonProject *project, GError **error);

@@ -57,7 +57,7 @@ static GHashTable *find_filters(const CordonProject *project, const GPtrArray *p
                             .work_tree = project->root,
                             .user_config = TRUE,
                             .ours = project->ours,
-                            .env = CORDON_STRV("GIT_FLUSH=0") };
+                            .env = CORDON_STRV("GIT_FLUSH=0"), .seconds = CORDON_GIT_SECONDS(paths->len) };
     GString *question = g_string_new(NULL);
 
     for (guint i = 0; i < paths->len; i++)
@@ -128,10 +128,10 @@ GHashTable *cordon_checkout_find_filtered(const CordonChanges *changes, GError *
     return project != NULL ? find_filters(project, paths, error) : NULL;
 }
 
-static gboolean judge_work_tree(const char *project, const char *folder,
+static gboolean judge_work_tree(const CordonSurvey *survey, const char *folder,
                                 const GPtrArray *candidates, GError **error)
 {
-    g_autoptr(CordonIgnored) ignored = cordon_ignored_find(project, folder, error);
+    g_autoptr(CordonIgnored) ignored = cordon_ignored_find(survey, folder, error);
 
     for (guint i = 0; ignored != NULL && i < candidates->len; i++)
         judge_overwriting(ignored, candidates->pdata[i]);
@@ -157,7 +157,7 @@ gboolean cordon_checkout_judge(const CordonSurvey *survey, const GPtrArray *cand
 
     g_autoptr(GPtrArray) folders = cordon_change_path_keys(groups);
     for (guint i = 0; i < folders->len; i++) {
-        if (!judge_work_tree(survey->changes->project, folders->pdata[i],
+        if (!judge_work_tree(survey, folders->pdata[i],
                              g_hash_table_lookup(groups, folders->pdata[i]), error))
             return FALSE;
     }

@@ -18,12 +18,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define MIXES_MAX 1024
 #define NAMES_MAX 200000
-#define SECONDS_MAX 20
 #define OUTPUT_MAX ((gsize)256 << 20)
 
 /* A file of rules that the set changes. */
@@ -175,12 +173,6 @@ static gboolean lay_rules(Trial *trial, const Rules *rules, guint version, GErro
            cordon_content_store(file, rules->texts->pdata[version], error);
 }
 
-/* A short pattern can keep git matching for hours. */
-static void limit_time(void *data G_GNUC_UNUSED)
-{
-    setrlimit(RLIMIT_CPU, &(struct rlimit){ SECONDS_MAX, SECONDS_MAX });
-}
-
 static GBytes *ask_git(const Trial *trial, const GString *question, GError **error)
 {
     const CordonProject *project = trial->ignored->project;
@@ -194,7 +186,7 @@ static GBytes *ask_git(const Trial *trial, const GString *question, GError **err
                             .user_config = TRUE,
                             .ours = project->ours,
                             .env = CORDON_STRV("GIT_FLUSH=0"),
-                            .setup = limit_time };
+                            .seconds = CORDON_GIT_SECONDS(0) };
 
     if (!cordon_git_run(&git,
                         CORDON_STRV("-c", excludes, "check-ignore", "--no-index", "--stdin", "-z"),
@@ -202,7 +194,7 @@ static GBytes *ask_git(const Trial *trial, const GString *question, GError **err
         return NULL;
     if (output.status == 0 || output.status == 1)
         return g_steal_pointer(&output.out);
-    cordon_fail(error, "%s", *output.err != '\0' ? output.err : "git takes too long over them");
+    cordon_fail(error, "%s", output.err);
     return NULL;
 }
 
@@ -388,18 +380,22 @@ static char *find_excludes(const char *root, GError **error)
 {
     g_autoptr(CordonProject) project = cordon_project_open(root, error);
     g_autoptr(GPtrArray) settings =
-        project != NULL ? cordon_git_config_load(project->git_dir, TRUE, error) : NULL;
+        project != NULL ? cordon_project_settings(project, FALSE, error) : NULL;
     g_autofree char *file = settings != NULL ? cordon_git_config_excludes(settings, root) : NULL;
 
     return file != NULL ? g_canonicalize_filename(file, "/") : NULL;
 }
 
+/*
+ * Every work tree around @path counts. Git looks past a .git that is no repository, and into any
+ * folder where it tracks a file. Where it does not look, it has no ignored files to uncover.
+ */
 static gboolean is_gitignore(const Trial *trial, const char *path)
 {
     g_autofree char *name = cordon_change_path_fold(cordon_change_path_name(path));
 
     return g_str_equal(name, ".gitignore") &&
-           g_str_equal(cordon_survey_repository(trial->survey, path), trial->top);
+           cordon_path_is_within(path, trial->top);
 }
 
 /* Git does follow links to core.excludesFile, so a change to one on the way changes the rules. */
@@ -451,7 +447,7 @@ static gboolean judge_work_tree(const CordonSurvey *survey, const char *top,
         return FALSE;
     if (trial.rules->len == 0)
         return TRUE;
-    trial.ignored = cordon_ignored_find(survey->changes->project, top, error);
+    trial.ignored = cordon_ignored_find(survey, top, error);
     if (trial.ignored == NULL || !make_scratch(&trial, error))
         return FALSE;
     for (guint i = 0; i < trial.rules->len; i++)

@@ -1,6 +1,8 @@
 #include "review/ignored.h"
 
+#include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "review/repository.h"
 #include "review/worktree.h"
 
@@ -8,6 +10,7 @@
 #include <sys/stat.h>
 
 #define NAMED_MAX 5
+#define LISTING_SECONDS 60 /* git walks the whole work tree */
 
 static gboolean list_tops(CordonIgnored *ignored, GError **error)
 {
@@ -15,7 +18,7 @@ static gboolean list_tops(CordonIgnored *ignored, GError **error)
     const CordonGit git = { .git_dir = project->git_dir,
                             .work_tree = project->root,
                             .user_config = TRUE,
-                            .ours = project->ours };
+                            .ours = project->ours, .seconds = LISTING_SECONDS };
     g_autoptr(GBytes) output = cordon_git(
         &git,
         CORDON_STRV("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
@@ -33,15 +36,26 @@ static gboolean list_tops(CordonIgnored *ignored, GError **error)
     return TRUE;
 }
 
-CordonIgnored *cordon_ignored_find(const char *project, const char *folder, GError **error)
+static gboolean refuse_pipes(const CordonSurvey *survey, const char *folder, GError **error)
 {
-    g_autofree char *root = g_build_filename(project, folder, NULL);
+    for (guint i = 0; i < survey->pipes->len; i++) {
+        g_autofree char *shown = cordon_text_escape(survey->pipes->pdata[i]);
+
+        if (cordon_path_is_within(survey->pipes->pdata[i], folder))
+            return cordon_fail(error, "%s is a named pipe, on which git would wait for ever; remove it", shown);
+    }
+    return TRUE;
+}
+
+CordonIgnored *cordon_ignored_find(const CordonSurvey *survey, const char *folder, GError **error)
+{
+    g_autofree char *root = g_build_filename(survey->changes->project, folder, NULL);
     g_autoptr(CordonIgnored) ignored = g_new(CordonIgnored, 1);
 
     *ignored = (CordonIgnored){ cordon_project_open_or_lend(root, error), -1,
                                 g_ptr_array_new_with_free_func(g_free) };
     if (ignored->project == NULL || (ignored->root = cordon_worktree_open(root, error)) < 0 ||
-        !list_tops(ignored, error))
+        !refuse_pipes(survey, folder, error) || !list_tops(ignored, error))
         return NULL;
     return g_steal_pointer(&ignored);
 }

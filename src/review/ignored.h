@@ -3,6 +3,7 @@
 
 #include "base/git.h"
 #include "project/project.h"
+#include "review/survey.h"
 
 typedef struct {
     CordonProject *project; /* always with a git_dir: a plain folder is lent one */
@@ -10,8 +11,8 @@ typedef struct {
     GPtrArray *tops; /* sorted: each such file, or a folder that has no other kind in it */
 } CordonIgnored;
 
-/* Looks at the work tree @folder of @project. All paths below are relative to that folder. */
-CordonIgnored *cordon_ignored_find(const char *project, const char *folder, GError **error);
+/* Looks at the work tree @folder of the project. All paths below are relative to that folder. */
+CordonIgnored *cordon_ignored_find(const CordonSurvey *survey, const char *folder, GError **error);
 void cordon_ignored_free(CordonIgnored *ignored);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonIgnored, cordon_ignored_free)
 

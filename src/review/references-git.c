@@ -91,11 +91,12 @@ gboolean cordon_references_read_git(CordonReferences *references, const char *fo
     g_autofree char *root = g_build_filename(references->survey->changes->project, folder, NULL);
     g_autoptr(CordonProject) project = cordon_project_open(root, error);
 
-    if (project == NULL || project->git_dir == NULL)
+    if (project == NULL || (project->git_dir == NULL && project->unfollowed_dir == NULL))
         return project != NULL;
 
-    g_autoptr(GPtrArray) settings = cordon_git_config_load(project->git_dir, TRUE, error);
-    g_autofree char *hooks = g_build_filename(project->common_dir, "hooks", NULL);
+    g_autoptr(GPtrArray) settings = cordon_project_settings(project, TRUE, error);
+    g_autofree char *common = cordon_git_common_dir(project->git_dir != NULL ? project->git_dir : project->unfollowed_dir);
+    g_autofree char *hooks = g_build_filename(common, "hooks", NULL);
     const char *last = "";
 
     if (settings == NULL)

@@ -42,6 +42,7 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
         .sources = cordon_change_path_table(NULL),
         .packages = cordon_change_path_table(NULL),
         .repositories = cordon_change_path_table(NULL),
+        .pipes = g_ptr_array_new_with_free_func(g_free),
     };
     g_hash_table_add(survey->repositories, g_strdup(""));
     return survey;
@@ -57,6 +58,7 @@ void cordon_survey_free(CordonSurvey *survey)
     g_hash_table_unref(survey->sources);
     g_hash_table_unref(survey->packages);
     g_hash_table_unref(survey->repositories);
+    g_ptr_array_unref(survey->pipes);
     g_free(survey->spent);
     g_free(survey);
 }
@@ -154,6 +156,20 @@ static gboolean worth_entering(const CordonSurvey *survey, const char *folded, g
            !g_strv_contains(cordon_patterns_left_behind(survey->patterns), name);
 }
 
+/* Git opens these to learn whether a folder that it comes upon is a repository. */
+static void find_pipes(CordonSurvey *survey, const char *dot_git)
+{
+    static const char *const names[] = { "HEAD", "commondir" };
+    struct stat status;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = cordon_change_path_join(dot_git, names[i]);
+
+        if (fstatat(survey->root, path, &status, 0) == 0 && S_ISFIFO(status.st_mode))
+            g_ptr_array_add(survey->pipes, g_steal_pointer(&path));
+    }
+}
+
 static void add_repository(CordonSurvey *survey, const char *dot_git)
 {
     g_autofree char *folder = cordon_change_path_parent(dot_git);
@@ -169,6 +185,10 @@ static void visit(CordonSurvey *survey, const char *path, guint32 type, GQueue *
     g_auto(CordonContent) link = { 0 };
 
     add_shape(survey, folded, 0);
+    if (g_str_has_suffix(path, "/.git"))
+        find_pipes(survey, path);
+    if (S_ISFIFO(type) && strcmp(cordon_change_path_name(path), ".gitignore") == 0)
+        g_ptr_array_add(survey->pipes, g_strdup(path));
     if (strcmp(cordon_change_path_name(path), ".git") == 0)
         add_repository(survey, path);
     if (S_ISDIR(type) && worth_entering(survey, folded, seen))
@@ -314,14 +334,4 @@ gboolean cordon_survey_has_folder(const CordonSurvey *survey, const char *path)
 
     return *path == '\0' || S_ISDIR(mode) || S_ISLNK(mode) ||
            (shape_of(survey, folded) & SHAPE_CHANGED) != 0;
-}
-
-const char *cordon_survey_repository(const CordonSurvey *survey, const char *path)
-{
-    g_autofree char *folder = g_strdup(path);
-    const char *found = NULL;
-
-    while (found == NULL && cordon_change_path_ascend(folder))
-        found = g_hash_table_lookup(survey->repositories, folder);
-    return found != NULL ? found : "";
 }

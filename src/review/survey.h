@@ -27,6 +27,7 @@ typedef struct {
     GHashTable *sources;      /* the set of files that may name others */
     GHashTable *packages;     /* the set of package manifests */
     GHashTable *repositories; /* the set of work trees with changes: "", and folders with a .git */
+    GPtrArray *pipes; /* the named pipes that git would open in walking the project */
 } CordonSurvey;
 
 CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatterns *patterns,
@@ -53,5 +54,3 @@ GPtrArray *cordon_survey_spellings(const CordonSurvey *survey, const char *path)
 const char *cordon_survey_shape(const CordonSurvey *survey, const char *path);
 /* Whether there is a folder at @path, or will be. */
 gboolean cordon_survey_has_folder(const CordonSurvey *survey, const char *path);
-/* Returns: (transfer none): the innermost of the work trees that holds @path. */
-const char *cordon_survey_repository(const CordonSurvey *survey, const char *path);

@@ -201,3 +201,57 @@ def test_an_unknown_format_is_refused_and_a_damaged_view_is_mended(cordon):
     for line in ("future = 1", f"refStorage = files://{cordon.home}"):
         config.write_text(f"[core]\nrepositoryFormatVersion = 1\n[extensions]\n{line}\n")
         assert "a format that cordon does not know" in cordon("plan", status=125).stderr
+
+
+@pytest.mark.parametrize("link", ["logs", "logs/refs/heads/cordon", "worktrees/other/HEAD"])
+def test_a_link_where_git_writes_or_reads_is_not_followed(cordon, link):
+    assert "plain folder" not in plan_text(cordon)
+    path = cordon.project / ".git" / link
+    shutil.rmtree(path, ignore_errors=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(cordon.home)
+    assert "plain folder" in plan_text(cordon)
+    cordon("trust", "--yes")
+    assert "plain folder" not in plan_text(cordon)
+
+
+def plan_text(cordon):
+    result = cordon("plan", "--all", status=None)
+    return result.stdout + result.stderr
+
+
+def left_out(cordon):
+    return {entry["path"] for entry in cordon.json("plan")["left_out"]}
+
+
+@pytest.mark.parametrize("top", ["", "inner/"])
+def test_a_git_folder_that_is_not_followed_still_ignores(cordon, top):
+    cordon.git("init", "-q", top or ".")
+    cordon.git("-C", top, "config", "core.excludesFile", ".git/more")
+    files = {".git/info/exclude": "a.csv\n", ".git/more": "b.csv\n"}
+    files |= {".git/objects/info/alternates": f"{cordon.root}/other\n"}
+    files |= dict.fromkeys(["a.csv", "sub/b.csv", "c.csv"], "x\n")
+    cordon.write({top + path: text for path, text in files.items()})
+    assert "plain folder" in plan_text(cordon)
+    assert left_out(cordon) == {top + "a.csv", top + "sub/b.csv"}
+
+
+def test_ignore_rules_behind_a_link_wait_for_trust(cordon):
+    cordon.write({"a.csv": "x\n", ".git/info/exclude": ""})
+    (cordon.home / "rules").write_text("a.csv\n")
+    (cordon.project / ".git/info/exclude").unlink()
+    (cordon.project / ".git/info/exclude").symlink_to(cordon.home / "rules")
+    result = cordon("plan", status=None)
+    assert result.returncode != 0 and "info/exclude is a link" in result.stderr
+    cordon("trust", "--yes")
+    assert left_out(cordon) == {"a.csv"}
+
+
+def test_ignore_rules_that_would_stall_git_are_an_error(cordon):
+    cordon.write({"a/" * 25 + "f": "x\n"})
+    os.mkfifo(cordon.project / "a/.gitignore")
+    assert "a/.gitignore is a named pipe" in plan_text(cordon)
+    (cordon.project / "a/.gitignore").unlink()
+    assert not left_out(cordon)
+    cordon.write({".gitignore": "**/" * 25 + "b/c\n"})
+    assert "git takes too long" in plan_text(cordon)

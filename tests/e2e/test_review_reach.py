@@ -5,6 +5,7 @@ at once, which needs no machine.
 """
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -306,3 +307,40 @@ def test_a_page_about_agents_is_no_instruction_to_them(cordon):
     assert set(held(cordon, dict.fromkeys(risky | pages, "x\n"))) == risky
     (cordon.project / "DOCS").mkdir()  # as on a file system that ignores case
     assert set(held(cordon, dict.fromkeys(pages, "x\n"))) == pages
+
+
+def borrow_objects(cordon, folder="."):
+    """Leaves the repository as `git clone --shared` would, so that it is not followed."""
+    cordon.git("init", "-q", "--bare", str(cordon.root / "other.git"))
+    cordon.write({f"{folder}/.git/objects/info/alternates": f"{cordon.root}/other.git/objects\n"})
+
+
+def test_a_git_folder_that_is_not_followed_still_has_hooks(cordon):
+    cordon.write({".git/hooks/pre-commit": "#!/bin/sh\nsh a.sh\n", "mine/pre-push": "sh b.sh\n"})
+    cordon.git("config", "core.hooksPath", "mine")
+    cordon.git("config", "includeIf.onbranch:*.path", "more")
+    cordon.write({".git/more": '[hook "x"]\ncommand = sh c.sh\n'})
+    borrow_objects(cordon)
+    reasons = judge(cordon, dict.fromkeys(["a.sh", "b.sh", "c.sh", "other.sh"], "x\n"))[0]
+    assert set(reasons) == {"a.sh", "b.sh", "c.sh"}
+
+
+@pytest.mark.parametrize("outer_tracks_it", [False, True])
+def test_a_git_folder_does_not_hide_ignore_rules_from_the_work_tree_around(cordon, outer_tracks_it):
+    cordon.commit({".gitignore": ".env\n", "api/a": "a\n"})
+    cordon.write({"api/.env": "secret\n"})
+    (cordon.project / "api/.git").mkdir()
+    if outer_tracks_it:
+        cordon.git("init", "-q", "api")
+    assert "expose api/.env" in held(cordon, {"api/.gitignore": "!.env\n"})["api/.gitignore"]
+    assert not held(cordon, {"api/.gitignore": "*.log\n"})
+
+
+def test_a_pipe_as_a_nested_head_is_refused(cordon, capfd):
+    cordon.write({"d/.git/objects/x": "", "d/.git/refs/x": ""})
+    os.mkfifo(cordon.project / "d/.git/HEAD")
+    with pytest.raises(subprocess.CalledProcessError):
+        judge(cordon, {"a": "a\n"})
+    assert "d/.git/HEAD is a named pipe" in capfd.readouterr().err
+    (cordon.project / "d/.git/HEAD").unlink()
+    assert not held(cordon, {"a": "a\n"})
