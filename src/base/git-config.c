@@ -350,7 +350,7 @@ static gboolean expand(Loading *loading, const GPtrArray *settings, guint depth,
     for (guint i = 0; i < settings->len; i++) {
         const CordonGitSetting *setting = settings->pdata[i];
         gboolean includes = g_str_equal(setting->key, "include.path") ||
- (loading->in_doubt && is_conditional(setting->key));
+                            (loading->in_doubt && is_conditional(setting->key));
 
         add_setting(loading->settings, setting->key, setting->value, setting->file, setting->own);
         loading->size += strlen(setting->key) + strlen(setting->value) + strlen(setting->file);

@@ -18,7 +18,8 @@ GPtrArray *cordon_git_config_load(const char *git_dir, gboolean user_config, GEr
 /* The same for the repository's own two files alone. No git looks at the repository. */
 GPtrArray *cordon_git_config_load_own(const char *git_dir, GError **error);
 /* All settings, where no git may look. A conditional include is taken if @in_doubt. */
-GPtrArray *cordon_git_config_load_unfollowed(const char *git_dir, gboolean in_doubt, GError **error);
+GPtrArray *cordon_git_config_load_unfollowed(const char *git_dir, gboolean in_doubt,
+                                             GError **error);
 /* Returns: the folder that has the config, hooks and objects of @git_dir. */
 char *cordon_git_common_dir(const char *git_dir);
 

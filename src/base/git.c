@@ -116,7 +116,8 @@ gboolean cordon_git_exec(const CordonGit *git, const char *view, const char *con
         .setup = git->seconds > 0 ? limit_time : git->setup,
         .data = git->seconds > 0 ? GUINT_TO_POINTER(git->seconds) : git->data,
     };
-    return cordon_run(&how, input, limit, output, error) && check_in_time(git, output->status, error);
+    return cordon_run(&how, input, limit, output, error) &&
+           check_in_time(git, output->status, error);
 }
 
 gboolean cordon_git_run(const CordonGit *git, const char *const *args, GBytes *input, gsize limit,

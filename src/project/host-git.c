@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -28,7 +27,8 @@ static const char *const environment[] = {
 };
 
 static gboolean run(const CordonProject *project, const char *const *args, const GString *input,
-                    const int fds[2], int worst_status, guint seconds, CordonOutput *output, GError **error)
+                    const int fds[2], int worst_status, guint seconds, CordonOutput *output,
+                    GError **error)
 {
     g_autoptr(GBytes) bytes = input ? g_bytes_new_static(input->str, input->len) : NULL;
     CordonGit git = { .git_dir = project->git_dir,
@@ -37,7 +37,8 @@ static gboolean run(const CordonProject *project, const char *const *args, const
                       .ours = project->ours,
                       .env = environment,
                       .fds = fds,
-                      .n_fds = 2, .seconds = seconds };
+                      .n_fds = 2,
+                      .seconds = seconds };
 
     if (!cordon_git_run(&git, args, bytes, MAX_OUTPUT, output, error))
         return FALSE;
@@ -48,7 +49,8 @@ static gboolean run(const CordonProject *project, const char *const *args, const
     return cordon_fail(error, "git %s failed in %s: %s", args[0], shown, output->err);
 }
 
-static GString *ask(const CordonProject *project, const char *const *args, const GString *input, guint seconds, GError **error)
+static GString *ask(const CordonProject *project, const char *const *args, const GString *input,
+                    guint seconds, GError **error)
 {
     g_auto(CordonOutput) output = { 0 };
 
@@ -124,7 +126,9 @@ static char *quote_objects(const CordonProject *source)
     return g_strdup_printf("\"%s/objects\"\n", escaped);
 }
 
-static CordonProject *make_shadow(const char *git_dir, const char *root, const CordonProject *source, gboolean sha256, const char *more_config, GError **error)
+static CordonProject *make_shadow(const char *git_dir, const char *root,
+                                  const CordonProject *source, gboolean sha256,
+                                  const char *more_config, GError **error)
 {
     g_autofree char *config = g_strconcat(
         "[core]\nrepositoryformatversion = 1\nsplitIndex = false\nuntrackedCache = false\n"
@@ -145,7 +149,10 @@ static CordonProject *make_shadow(const char *git_dir, const char *root, const C
         return NULL;
     CordonProject *shadow = g_new0(CordonProject, 1);
 
-    *shadow = (CordonProject){ .root = g_strdup(root), .git_dir = g_strdup(git_dir), .common_dir = g_strdup(git_dir), .ours = TRUE };
+    *shadow = (CordonProject){ .root = g_strdup(root),
+                               .git_dir = g_strdup(git_dir),
+                               .common_dir = g_strdup(git_dir),
+                               .ours = TRUE };
     return shadow;
 }
 
@@ -229,12 +236,11 @@ static gboolean add_ignored(const CordonProject *project, const GPtrArray *paths
     return TRUE;
 }
 
-/* Returns: the set of folders above @paths, each with a "/" at its end but for the top, "". */
+/* Returns: the set of folders above @paths, each with a "/" at its end. */
 static GHashTable *list_folders_above(const GPtrArray *paths)
 {
     GHashTable *folders = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
 
-    g_hash_table_add(folders, g_strdup(""));
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
 
@@ -246,18 +252,6 @@ static GHashTable *list_folders_above(const GPtrArray *paths)
     return folders;
 }
 
-static gboolean refuse_pipe(const char *root, const char *folder, GError **error)
-{
-    g_autofree char *file = g_strconcat(root, "/", folder, ".gitignore", NULL);
-    struct stat status;
-
-    if (lstat(file, &status) < 0 || !S_ISFIFO(status.st_mode))
-        return TRUE;
-    g_autofree char *shown = cordon_text_escape(file);
-
-    return cordon_fail(error, "%s is a named pipe, on which git would wait for ever; remove it", shown);
-}
-
 /* A nested repository that is not followed is walked as a folder, but has rules of its own. */
 static gboolean add_ignored_in_nested(const char *root, const char *folder, const GPtrArray *paths,
                                       GHashTable *ignored, GError **error)
@@ -265,7 +259,7 @@ static gboolean add_ignored_in_nested(const char *root, const char *folder, cons
     g_autofree char *top = g_strconcat(root, "/", folder, NULL);
     g_autofree char *dot_git = g_strconcat(top, ".git", NULL);
 
-    if (*folder == '\0' || cordon_is_missing(dot_git))
+    if (cordon_is_missing(dot_git))
         return TRUE;
     g_autoptr(CordonProject) nested = cordon_project_open(top, NULL);
     g_autoptr(GPtrArray) inner = g_ptr_array_new();
@@ -288,10 +282,6 @@ GHashTable *cordon_host_git_ignored(const CordonProject *project, const GPtrArra
 
     if (paths->len == 0)
         return g_steal_pointer(&ignored);
-    for (guint i = 0; folders[i] != NULL; i++) {
-        if (!refuse_pipe(project->root, folders[i], error))
-            return NULL;
-    }
     for (guint i = 0; folders[i] != NULL; i++) {
         if (!add_ignored_in_nested(project->root, folders[i], paths, ignored, error))
             return NULL;

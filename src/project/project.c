@@ -116,9 +116,8 @@ static gboolean links_back(const CordonProject *project)
 static gboolean is_unread(const char *name)
 {
     return g_str_has_prefix(name, ".#") ||
-           g_strv_contains(
-               CORDON_STRV("hooks", "modules", "worktrees", "lfs", "annex", "rr-cache"),
-               name);
+           g_strv_contains(CORDON_STRV("hooks", "modules", "worktrees", "lfs", "annex", "rr-cache"),
+                           name);
 }
 
 /*

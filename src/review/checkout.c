@@ -57,7 +57,8 @@ static GHashTable *find_filters(const CordonProject *project, const GPtrArray *p
                             .work_tree = project->root,
                             .user_config = TRUE,
                             .ours = project->ours,
-                            .env = CORDON_STRV("GIT_FLUSH=0"), .seconds = CORDON_GIT_SECONDS(paths->len) };
+                            .env = CORDON_STRV("GIT_FLUSH=0"),
+                            .seconds = CORDON_GIT_SECONDS(paths->len) };
     GString *question = g_string_new(NULL);
 
     for (guint i = 0; i < paths->len; i++)

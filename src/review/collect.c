@@ -286,7 +286,8 @@ static gboolean store(Collecting *work, GError **error)
     if (!cordon_changes_pending(changes)) {
         if (!cordon_changes_discard(changes->name, error))
             return FALSE;
-    } else if (!cordon_patch_count_lines(changes, error) || !cordon_held_judge(changes, error) ||
+    } else if (!cordon_patch_count_lines(changes, error) ||
+               !cordon_held_judge_given(changes, work->evidence.collection->base, error) ||
                !cordon_changes_save(changes, error) ||
                !cordon_changes_replace(changes->name, changes->folder, error)) {
         return FALSE;

@@ -394,8 +394,7 @@ static gboolean is_gitignore(const Trial *trial, const char *path)
 {
     g_autofree char *name = cordon_change_path_fold(cordon_change_path_name(path));
 
-    return g_str_equal(name, ".gitignore") &&
-           cordon_path_is_within(path, trial->top);
+    return g_str_equal(name, ".gitignore") && cordon_path_is_within(path, trial->top);
 }
 
 /* Git does follow links to core.excludesFile, so a change to one on the way changes the rules. */

@@ -9,6 +9,7 @@
 
 #include "review/checkout.h"
 #include "review/exposure.h"
+#include "review/held-links.h"
 #include "review/held-login.h"
 #include "review/references.h"
 #include "review/uncommitted.h"
@@ -67,6 +68,18 @@ static gboolean is_manual_page(const CordonSurvey *survey, const char *path)
            cordon_worktree_mode(survey->root, "DOCS") == 0;
 }
 
+/* Some files run merely by being there, and are everyday work once they are. */
+static char *judge_new(const Judge *judge, const char *path, guint32 mode)
+{
+    const char *by = cordon_references_lookup_new(judge->references, path, mode);
+
+    if (by != NULL)
+        return g_strdup_printf("can take the place of a Python module that %s loads", by);
+    if (g_str_equal(cordon_change_path_name(path), "binding.gyp"))
+        return g_strdup("makes npm run a build when you install");
+    return NULL;
+}
+
 static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate, const char *path)
 {
     const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, path);
@@ -95,6 +108,8 @@ static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate
             cordon_references_unsure(judge->references, path, candidate->mode[side]))
             return g_strdup("may be run by a hook, of which there was too much to read");
     }
+    if (candidate->mode[CORDON_OLD] == 0 || candidate->mode[CORDON_OLD] == CORDON_MODE_FOLDER)
+        return judge_new(judge, path, candidate->mode[CORDON_NEW]);
     return NULL;
 }
 
@@ -187,6 +202,11 @@ static void pass_verdicts(const Judge *judge, CordonChanges *changes, const GPtr
 
 gboolean cordon_held_judge(CordonChanges *changes, GError **error)
 {
+    return cordon_held_judge_given(changes, NULL, error);
+}
+
+gboolean cordon_held_judge_given(CordonChanges *changes, const CordonBase *base, GError **error)
+{
     g_autoptr(CordonPatterns) patterns = cordon_patterns_load(error);
     g_autoptr(CordonSurvey) survey = patterns ? cordon_survey_new(changes, patterns, error) : NULL;
     g_autoptr(GPtrArray) candidates = survey ? cordon_candidates_list(changes, error) : NULL;
@@ -199,7 +219,8 @@ gboolean cordon_held_judge(CordonChanges *changes, GError **error)
 
     g_autoptr(CordonReferences) references = cordon_references_find(survey, error);
     if (references == NULL || !cordon_exposure_judge(survey, candidates, error) ||
-        !cordon_checkout_judge(survey, candidates, error))
+        !cordon_checkout_judge(survey, candidates, error) ||
+        !cordon_held_judge_links(survey, base, candidates, error))
         return FALSE;
     cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);

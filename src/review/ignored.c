@@ -18,7 +18,8 @@ static gboolean list_tops(CordonIgnored *ignored, GError **error)
     const CordonGit git = { .git_dir = project->git_dir,
                             .work_tree = project->root,
                             .user_config = TRUE,
-                            .ours = project->ours, .seconds = LISTING_SECONDS };
+                            .ours = project->ours,
+                            .seconds = LISTING_SECONDS };
     g_autoptr(GBytes) output = cordon_git(
         &git,
         CORDON_STRV("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
@@ -42,7 +43,8 @@ static gboolean refuse_pipes(const CordonSurvey *survey, const char *folder, GEr
         g_autofree char *shown = cordon_text_escape(survey->pipes->pdata[i]);
 
         if (cordon_path_is_within(survey->pipes->pdata[i], folder))
-            return cordon_fail(error, "%s is a named pipe, on which git would wait for ever; remove it", shown);
+            return cordon_fail(
+                error, "%s is a named pipe, on which git would wait for ever; remove it", shown);
     }
     return TRUE;
 }

@@ -95,7 +95,8 @@ gboolean cordon_references_read_git(CordonReferences *references, const char *fo
         return project != NULL;
 
     g_autoptr(GPtrArray) settings = cordon_project_settings(project, TRUE, error);
-    g_autofree char *common = cordon_git_common_dir(project->git_dir != NULL ? project->git_dir : project->unfollowed_dir);
+    g_autofree char *common = cordon_git_common_dir(
+        project->git_dir != NULL ? project->git_dir : project->unfollowed_dir);
     g_autofree char *hooks = g_build_filename(common, "hooks", NULL);
     const char *last = "";
 

@@ -6,21 +6,23 @@
 typedef enum {
     CORDON_NAMED_MAYBE, /* counts only if it is executable */
     CORDON_NAMED_LEAF,  /* counts, and whoever named it reads it */
+    CORDON_NAMED_PROSE, /* is read as instructions for an agent, whatever its name */
     CORDON_NAMED_SCRIPT,
     CORDON_NAMED_FOLDER, /* everything beneath it counts */
 } CordonNaming;
 
 struct CordonReferences {
     const CordonSurvey *survey;
-    GStringChunk *strings; /* what the tables borrow */
-    GHashTable *named;     /* folded path -> how, and by what */
-    GHashTable *folders;   /* folded folder on the way to a script -> the file that names it */
-    GHashTable *scripts;   /* "NAME\nPACKAGE" of package scripts that run; "" is any package */
-    GPtrArray *wildcards;  /* those of them with a "*" in the name */
-    GHashTable *tried;     /* "naming folder word": words repeat, and so do folders */
+    GStringChunk *strings;    /* what the tables borrow */
+    GHashTable *named;        /* folded path -> how, and by what */
+    GHashTable *folders;      /* folded folder on the way to a script -> the file that names it */
+    GHashTable *scripts;      /* "NAME\nPACKAGE" of package scripts that run; "" is any package */
+    GPtrArray *wildcards;     /* those of them with a "*" in the name */
+    GHashTable *search_paths; /* folded folder that Python searches first -> who starts it */
+    GHashTable *tried;        /* "naming folder word": words repeat, and so do folders */
 
     GHashTable *done; /* files, scripts and targets that this pass has taken up */
-    GQueue unread;
+    GQueue unread, unread_prose;
     gboolean guests_too; /* this pass reads the guest's versions as well as the host's */
     gboolean skipped;    /* it came upon one and did not */
     gboolean gave_up;
@@ -33,7 +35,8 @@ typedef enum {
     CORDON_TEXT_OTHER,
     CORDON_TEXT_SHELL,
     CORDON_TEXT_PYTHON,
-    CORDON_TEXT_BUNDLE, /* a bundler's configuration, which names sources that it does not run */
+    CORDON_TEXT_BUNDLE, /* a tool's configuration, which names sources that it does not run */
+    CORDON_TEXT_LINTER, /* the same, but it also loads plugins that it names as "./PATH" */
     CORDON_TEXT_PROSE,
 } CordonTextKind;
 
@@ -72,6 +75,19 @@ gboolean cordon_references_read_git(CordonReferences *references, const char *fo
 /* references-make.c: follows `make ARGS`. */
 void cordon_references_read_make(CordonReferences *references, const CordonOrigin *origin,
                                  const char *const *args);
+
+/* references-python.c */
+void cordon_references_read_imports(CordonReferences *references, const CordonOrigin *origin,
+                                    const char *text);
+/* Adds the files that importing @module, such as "a.b", runs. */
+void cordon_references_try_python(CordonReferences *references, const CordonOrigin *origin,
+                                  const char *module);
+/* Notes that Python starts with the origin's folder, or one above, first on its search path. */
+void cordon_references_add_search_path(CordonReferences *references, const CordonOrigin *origin);
+
+/* references-tools.c: adds the configuration that @program finds by itself and runs. */
+void cordon_references_read_tool(CordonReferences *references, const CordonOrigin *origin,
+                                 const char *program);
 
 /* references-packages.c */
 /* Notes that the script @name runs, in the manifest @package or, for NULL, in any. */

@@ -104,6 +104,7 @@ typedef struct {
     char *cwd; /* where the last `cd` led */
     gboolean expects_program, inert, loops, after_interpreter;
     gboolean after_runner, after_batch_runner, other_package;
+    gboolean after_python, expects_module;
 } Reading;
 
 static gboolean has_suffix(const char *path, const char *const *suffixes)
@@ -131,6 +132,8 @@ CordonTextKind cordon_references_kind(const char *path, const char *text)
     if (has_suffix(name, CORDON_STRV(".md", ".mdc", ".txt", ".rst")) ||
         g_str_has_suffix(name, "rules"))
         return CORDON_TEXT_PROSE;
+    if (cordon_references_is_nested_config(name))
+        return CORDON_TEXT_LINTER;
     if (g_regex_match_simple("^(rollup|webpack|vite|tsup)\\.(.*\\.)?config\\.", name, G_REGEX_RAW,
                              0))
         return CORDON_TEXT_BUNDLE;
@@ -202,26 +205,19 @@ static void try(const Reading *reading, const char *word, CordonNaming naming)
     cordon_references_try(reading->references, &moved, word, naming);
 }
 
-/* What `import a.b`, `python -m a.b`, `node a` and `require("./a")` leave unsaid. */
+static gboolean is_relative(const char *word)
+{
+    return g_str_has_prefix(word, "./") || g_str_has_prefix(word, "../");
+}
+
+/* What `node a` and `require("./a")` leave unsaid. */
 static void try_module(const Reading *reading, const char *word)
 {
-    static const char *const python[] = { ".py", "/__init__.py", "/__main__.py", NULL };
-    static const char *const node[] = { ".js", ".ts", ".cjs", "/index.js", "/index.ts", NULL };
-    const char *const *suffixes = NULL;
-    g_autofree char *stem = g_strdup(word);
+    static const char *const suffixes[] = { ".js", ".ts", ".cjs", "/index.js", "/index.ts", NULL };
+    gboolean is_import = reading->origin.kind != CORDON_TEXT_SHELL && is_relative(word);
 
-    if (g_str_equal(reading->previous, "-m") ||
-        (reading->origin.kind == CORDON_TEXT_PYTHON &&
-         g_strv_contains(CORDON_STRV("import", "from"), reading->previous))) {
-        g_strdelimit(stem, ".", '/');
-        suffixes = python;
-    } else if (reading->after_interpreter ||
-               (reading->origin.kind != CORDON_TEXT_SHELL &&
-                (g_str_has_prefix(word, "./") || g_str_has_prefix(word, "../")))) {
-        suffixes = node;
-    }
-    for (guint i = 0; suffixes != NULL && suffixes[i] != NULL; i++) {
-        g_autofree char *file = g_strconcat(stem + strspn(stem, "/"), suffixes[i], NULL);
+    for (guint i = 0; (reading->after_interpreter || is_import) && suffixes[i] != NULL; i++) {
+        g_autofree char *file = g_strconcat(word + strspn(word, "/"), suffixes[i], NULL);
 
         try(reading, file, CORDON_NAMED_SCRIPT);
     }
@@ -247,7 +243,9 @@ static gboolean is_data(const Reading *reading, const char *word)
 
     if (reading->after_interpreter)
         return FALSE;
-    if (reading->origin.kind == CORDON_TEXT_BUNDLE)
+    if (reading->origin.kind == CORDON_TEXT_LINTER && is_relative(word))
+        return FALSE;
+    if (reading->origin.kind == CORDON_TEXT_BUNDLE || reading->origin.kind == CORDON_TEXT_LINTER)
         return !g_strv_contains(CORDON_STRV("import", "from", "require", "execSync"), previous);
     if (reading->inert)
         return !g_strv_contains(loading_options, previous) && strstr(previous, "config") == NULL;
@@ -346,7 +344,10 @@ static void change_folder(Reading *reading, const char *word)
 static void read_program(Reading *reading, const Word *words, guint count)
 {
     const char *program = cordon_change_path_name(words[0].text);
+    const CordonOrigin moved = after_cd(reading);
 
+    cordon_references_read_tool(reading->references, &reading->origin, program);
+    cordon_references_read_tool(reading->references, &moved, program);
     if (g_str_equal(program, "make") || g_str_equal(program, "gmake"))
         read_make(reading, words, count);
     for (gsize i = 0; i < G_N_ELEMENTS(task_files); i++) {
@@ -369,6 +370,44 @@ static void follow_command(Reading *reading, const Word *word, gboolean is_value
     reading->loops = g_str_equal(word->text, "for");
 }
 
+/* Hooks often keep their Python in a variable, and `uv run` and `coverage run` stand for one. */
+static gboolean may_be_python(const Reading *reading, const char *word)
+{
+    g_autofree char *name = g_ascii_strdown(cordon_change_path_name(word), -1);
+
+    return (*name == '$' && reading->expects_program) || strstr(name, "python") != NULL ||
+           g_str_has_prefix(name, "pypy") ||
+           g_strv_contains(CORDON_STRV("py", "$py", "run", "sys.executable"), name);
+}
+
+static void read_module(const Reading *reading, const char *module)
+{
+    const CordonOrigin moved = after_cd(reading);
+    g_autofree char *main = g_strconcat(module, ".__main__", NULL);
+
+    cordon_references_try_python(reading->references, &reading->origin, main);
+    cordon_references_try_python(reading->references, &moved, main);
+}
+
+/* Follows "-m NAME", "-mNAME" and "-um NAME". With those and "-c", imports try "." first. */
+static void read_python_option(Reading *reading, const char *word)
+{
+    const char *option = *word == '-' ? word + 1 + strspn(word + 1, "bBdEiIOPqRsSuv") : "";
+    const CordonOrigin moved = after_cd(reading);
+
+    if (reading->expects_module)
+        read_module(reading, word);
+    reading->expects_module = g_str_equal(word, "-m");
+    reading->after_python |= !reading->inert && may_be_python(reading, word);
+    if (!reading->after_python || (*option != 'm' && !g_str_equal(option, "c")))
+        return;
+    cordon_references_add_search_path(reading->references, &reading->origin);
+    cordon_references_add_search_path(reading->references, &moved);
+    reading->expects_module = g_str_equal(option, "m");
+    if (*option == 'm' && option[1] != '\0')
+        read_module(reading, option + 1);
+}
+
 static void read_word(Reading *reading, const Word *words, guint count, gboolean is_value)
 {
     gboolean shell = reading->origin.kind == CORDON_TEXT_SHELL;
@@ -378,7 +417,9 @@ static void read_word(Reading *reading, const Word *words, guint count, gboolean
         reading->expects_program = TRUE;
         reading->inert = reading->after_batch_runner = FALSE;
         reading->after_runner &= !shell;
+        reading->after_python &= !shell;
     }
+    read_python_option(reading, text);
     read_paths(reading, text);
     if (!reading->inert) {
         read_script_name(reading, text);
@@ -415,6 +456,8 @@ void cordon_references_read(CordonReferences *references, const CordonOrigin *or
 
     if (origin->kind != CORDON_TEXT_PROSE)
         read_spaced_names(&reading, start);
+    if (origin->kind == CORDON_TEXT_PYTHON)
+        cordon_references_read_imports(references, origin, start);
 
     g_autoptr(GArray) list = split(start, origin->kind == CORDON_TEXT_SHELL);
     const Word *words = (const Word *)list->data;
@@ -424,8 +467,8 @@ void cordon_references_read(CordonReferences *references, const CordonOrigin *or
         } else if (*words[i].text == '@') {
             g_autofree char *path = g_strdup(words[i].text + 1);
 
-            try(&reading, path, CORDON_NAMED_SCRIPT);
-            try(&reading, g_strchomp(g_strdelimit(path, ":", ' ')), CORDON_NAMED_SCRIPT);
+            try(&reading, path, CORDON_NAMED_PROSE);
+            try(&reading, g_strchomp(g_strdelimit(path, ":", ' ')), CORDON_NAMED_PROSE);
         }
     }
     g_free(reading.cwd);

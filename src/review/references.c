@@ -8,6 +8,7 @@
  */
 #include "review/references-private.h"
 
+#include "base/json.h"
 #include "review/path.h"
 #include "review/worktree.h"
 
@@ -31,9 +32,11 @@ void cordon_references_free(CordonReferences *references)
     g_hash_table_unref(references->folders);
     g_hash_table_unref(references->scripts);
     g_ptr_array_unref(references->wildcards);
+    g_hash_table_unref(references->search_paths);
     g_hash_table_unref(references->tried);
     g_hash_table_unref(references->done);
     g_queue_clear(&references->unread);
+    g_queue_clear(&references->unread_prose);
     g_string_chunk_free(references->strings);
     g_clear_error(&references->error);
     g_free(references);
@@ -62,14 +65,23 @@ static void queue(CordonReferences *references, const char *path)
         g_queue_push_tail(&references->unread, (char *)cordon_references_keep(references, path));
 }
 
+static void queue_as(CordonReferences *references, const char *path, gboolean prose)
+{
+    if (!prose)
+        queue(references, path);
+    else if (cordon_references_claim(references, path, "prose"))
+        g_queue_push_tail(&references->unread_prose,
+                          (char *)cordon_references_keep(references, path));
+}
+
 void cordon_references_add(CordonReferences *references, const char *path, CordonNaming naming,
                            const char *by)
 {
     g_autofree char *folded = cordon_change_path_fold(path);
     const Reference *known = g_hash_table_lookup(references->named, folded);
 
-    if (*path != '\0' && naming >= CORDON_NAMED_SCRIPT)
-        queue(references, path);
+    if (*path != '\0' && naming >= CORDON_NAMED_PROSE)
+        queue_as(references, path, naming == CORDON_NAMED_PROSE);
     if (*path == '\0' || (known != NULL && known->naming >= naming))
         return;
     g_hash_table_insert(references->named, g_strdup(folded),
@@ -175,7 +187,7 @@ static void queue_beneath(CordonReferences *references, const char *folder)
 }
 
 /* The survey prefers the guest's link at @path, but the host's may be the one that stays. */
-static void follow_host_link(CordonReferences *references, const char *path)
+static void follow_host_link(CordonReferences *references, const char *path, gboolean prose)
 {
     g_auto(CordonContent) link = { 0 };
 
@@ -189,26 +201,48 @@ static void follow_host_link(CordonReferences *references, const char *path)
 
     if (end == NULL || *end == '\0')
         return;
-    queue(references, end);
+    queue_as(references, end, prose);
     /* A whole folder of hooks may be a link. */
     if (g_hash_table_contains(references->survey->sources, path))
         queue_beneath(references, end);
 }
 
-static void read_file(CordonReferences *references, const char *path)
+static gboolean is_claude_settings(const char *path)
+{
+    return g_regex_match_simple("(^|/)\\.claude/settings(\\.local)?\\.json$", path,
+                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/* A permission names a command but starts none. Text that does not parse is read whole. */
+static void drop_permissions(char **text)
+{
+    g_autoptr(json_t) settings = json_loads(*text, JSON_REJECT_DUPLICATES, NULL);
+    char *rest =
+        json_object_del(settings, "permissions") == 0 ? json_dumps(settings, JSON_INDENT(1)) : NULL;
+
+    if (rest == NULL)
+        return;
+    g_free(*text);
+    *text = rest;
+}
+
+static void read_file(CordonReferences *references, const char *path, gboolean prose)
 {
     g_autofree char *real = cordon_survey_resolve(references->survey, "", path, TRUE);
     g_autofree char *folder = cordon_change_path_parent(path);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 
     if (real != NULL && strcmp(real, path) != 0)
-        queue(references, real);
-    follow_host_link(references, path);
+        queue_as(references, real, prose);
+    follow_host_link(references, path, prose);
     add_versions(references, texts, path);
     for (guint i = 0; i < texts->len; i++) {
         const CordonOrigin origin = { path, folder, NULL,
-                                      cordon_references_kind(path, texts->pdata[i]) };
+                                      prose ? CORDON_TEXT_PROSE
+                                            : cordon_references_kind(path, texts->pdata[i]) };
 
+        if (!prose && is_claude_settings(path))
+            drop_permissions((char **)&texts->pdata[i]);
         cordon_references_read(references, &origin, texts->pdata[i]);
     }
 }
@@ -229,7 +263,9 @@ static gboolean read_all(CordonReferences *references, GError **error)
         queue(references, sources->pdata[i]);
     do {
         while (!g_queue_is_empty(&references->unread))
-            read_file(references, g_queue_pop_head(&references->unread));
+            read_file(references, g_queue_pop_head(&references->unread), FALSE);
+        while (!g_queue_is_empty(&references->unread_prose))
+            read_file(references, g_queue_pop_head(&references->unread_prose), TRUE);
         known = g_hash_table_size(references->done);
         cordon_references_read_packages(references);
         references->gave_up |= ++rounds > ROUNDS_MAX;
@@ -252,6 +288,7 @@ CordonReferences *cordon_references_find(const CordonSurvey *survey, GError **er
         .folders = cordon_change_path_table(NULL),
         .scripts = cordon_change_path_table(NULL),
         .wildcards = g_ptr_array_new(),
+        .search_paths = cordon_change_path_table(NULL),
         .tried = cordon_change_path_table(NULL),
         .done = cordon_change_path_table(NULL),
     };

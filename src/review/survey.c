@@ -1,6 +1,7 @@
 #include "review/survey.h"
 
 #include "review/path.h"
+#include "review/references.h"
 #include "review/worktree.h"
 
 #include <string.h>
@@ -41,6 +42,7 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
         .versions = cordon_change_path_table((GDestroyNotify)g_ptr_array_unref),
         .sources = cordon_change_path_table(NULL),
         .packages = cordon_change_path_table(NULL),
+        .configs = cordon_change_path_table(NULL),
         .repositories = cordon_change_path_table(NULL),
         .pipes = g_ptr_array_new_with_free_func(g_free),
     };
@@ -57,6 +59,7 @@ void cordon_survey_free(CordonSurvey *survey)
     g_hash_table_unref(survey->versions);
     g_hash_table_unref(survey->sources);
     g_hash_table_unref(survey->packages);
+    g_hash_table_unref(survey->configs);
     g_hash_table_unref(survey->repositories);
     g_ptr_array_unref(survey->pipes);
     g_free(survey->spent);
@@ -119,10 +122,22 @@ static void add_link(CordonSurvey *survey, const char *folded, GBytes *bytes)
         g_hash_table_insert(survey->links, g_strdup(folded), g_steal_pointer(&target));
 }
 
+/* Claude Code keeps whole checkouts there. They are held with the rest of .claude, but start
+ * nothing. */
+static gboolean is_in_agent_worktrees(const char *folded)
+{
+    return g_str_has_prefix(folded, ".claude/worktrees/") ||
+           strstr(folded, "/.claude/worktrees/") != NULL;
+}
+
 static void add_source(CordonSurvey *survey, const char *path, const char *folded)
 {
     const CordonRisk *risk = cordon_patterns_match(survey->patterns, folded);
 
+    if (is_in_agent_worktrees(folded))
+        return;
+    if (cordon_references_is_nested_config(folded))
+        g_hash_table_add(survey->configs, g_strdup(path));
     if (risk != NULL && risk->kind == CORDON_RISK_RUN)
         g_hash_table_add(survey->sources, g_strdup(path));
     else if (g_str_has_suffix(folded, ".json") && cordon_candidate_is_package(path) &&
@@ -152,7 +167,7 @@ static gboolean worth_entering(const CordonSurvey *survey, const char *folded, g
 
     if (shape_of(survey, folded) & SHAPE_CHANGED)
         return TRUE;
-    return seen < WALK_BUDGET && strcmp(name, ".git") != 0 &&
+    return seen < WALK_BUDGET && strcmp(name, ".git") != 0 && !is_in_agent_worktrees(folded) &&
            !g_strv_contains(cordon_patterns_left_behind(survey->patterns), name);
 }
 

@@ -26,8 +26,9 @@ typedef struct {
     GHashTable *versions;     /* path -> GPtrArray of the candidates for it */
     GHashTable *sources;      /* the set of files that may name others */
     GHashTable *packages;     /* the set of package manifests */
+    GHashTable *configs;      /* the set of files that a linter would find and run */
     GHashTable *repositories; /* the set of work trees with changes: "", and folders with a .git */
-    GPtrArray *pipes; /* the named pipes that git would open in walking the project */
+    GPtrArray *pipes;         /* the named pipes that git would open in walking the project */
 } CordonSurvey;
 
 CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatterns *patterns,

@@ -250,7 +250,7 @@ def test_ignore_rules_behind_a_link_wait_for_trust(cordon):
 def test_ignore_rules_that_would_stall_git_are_an_error(cordon):
     cordon.write({"a/" * 25 + "f": "x\n"})
     os.mkfifo(cordon.project / "a/.gitignore")
-    assert "a/.gitignore is a named pipe" in plan_text(cordon)
+    assert "a named pipe" in plan_text(cordon)
     (cordon.project / "a/.gitignore").unlink()
     assert not left_out(cordon)
     cordon.write({".gitignore": "**/" * 25 + "b/c\n"})

@@ -14,13 +14,15 @@ from harness import BUILD, PATIENCE
 
 
 def commit_aside(cordon, files):
-    """Returns a child of HEAD with these files, None for a deletion. The work tree stays as is."""
+    """Returns a child of HEAD with these files: None deletes, "-> X" links. No file is touched."""
     env = {"GIT_INDEX_FILE": str(cordon.root / "index")}
     cordon.git("read-tree", "HEAD", env=env)
     entries = ""
     for path, text in files.items():
-        blob = cordon.git("hash-object", "-w", "--stdin", input=text or "").strip()
+        content = (text or "").removeprefix("-> ")
+        blob = cordon.git("hash-object", "-w", "--stdin", input=content).strip()
         mode = "0" if text is None else "100755" if text.startswith("#!") else "100644"
+        mode = "120000" if text and content != text else mode
         entries += f"{mode} {blob}\t{path}\0"
     cordon.git("update-index", "--replace", "-z", "--index-info", input=entries, env=env)
     tree = cordon.git("write-tree", env=env).strip()
@@ -252,6 +254,76 @@ REACH = {
         "tools/setup tools/check",
         "tools/install",
     ),
+    "pre-commit's own hook": (
+        {
+            ".git/hooks/pre-commit": '#!/bin/bash\nexec "$INSTALL_PYTHON" -mpre_commit "$@"\n',
+            "app.py": "",
+            "app/__init__.py": "",
+        },
+        "pre_commit.py pre_commit/__main__.py yaml.py cfgv/__init__.py",
+        "app.py app/__init__.py app/new.py app/sub/__init__.py",
+    ),
+    "a module after other options": (
+        {".husky/pre-commit": "cd api && python3 -um tools.lint\n", "api/tools/lint.py": ""},
+        "api/tools/lint.py api/json.py",
+        "api/tools/other.py",
+    ),
+    "an -m that is not Python's": (
+        {".husky/pre-commit": 'git -C "$top" commit -m done; grep -m1 python x\n'},
+        "",
+        "new.py new/__init__.py",
+    ),
+    "Python's imports": (
+        {
+            ".husky/pre-commit": "python3 s/l.py\n",
+            "s/l.py": "import os, helper as h, a.b\n# import old\n"
+            "from lib import (\n  util,  # (first)\n  more,\n)\n",
+            "s/lib/util.py": "from . import near\nfrom ..far import x\n",
+        },
+        """s/helper.py s/a/__init__.py s/a/b.py s/lib/__init__.py s/lib/util.py s/lib/more.py
+        s/lib/near.py s/far.py""",
+        "s/h.py s/old.py s/lib/first.py s/lib/other.py",
+    ),
+    "configuration that is code": (
+        {
+            ".husky/pre-commit": "npx eslint@9 .\nnpx prettier --check .\nnpx jest\n",
+            "eslint.config.js": "import r from './rules.js'\nx = {ignores: ['src/a.js']}",
+            ".prettierrc.cjs": "module.exports = {plugins: ['./p.js']}",
+        },
+        "eslint.config.js rules.js .prettierrc.cjs p.js web/prettier.config.mjs jest.config.ts",
+        "src/a.js .prettierrc.json stylelint.config.js web/jest.config.js",
+    ),
+    "installing and pushing": (
+        {"old/binding.gyp": "{}"},
+        "binding.gyp .gitlab/ci/a.yml",
+        "old/binding.gyp eslint.config.js .gitlab/issue_templates/bug.md",
+    ),
+    "Claude Code's permissions": (
+        {
+            ".claude/settings.local.json": json.dumps(
+                {
+                    "permissions": {"allow": ["Bash(node src/index.js)", "Bash(make test)"]},
+                    "hooks": {"Stop": [{"hooks": [{"command": 'sh "$DIR"/stop.sh'}]}]},
+                }
+            )
+        },
+        "stop.sh",
+        "src/index.js Makefile",
+    ),
+    "an import in instructions": (
+        {
+            "CLAUDE.md": "See @package.json and @notes\n",
+            "package.json": '{"main": "src/index.js"}',
+            "notes": "run src/a.js, and see @more.md\n",
+        },
+        "package.json notes more.md",
+        "src/index.js src/a.js",
+    ),
+    "Claude Code's worktrees": (
+        {".claude/worktrees/x/package.json": '{"main": "src/index.js"}'},
+        ".claude/worktrees/x/package.json",
+        "src/index.js",
+    ),
     "composer": (
         {
             "composer.json": package(
@@ -309,10 +381,10 @@ def test_a_page_about_agents_is_no_instruction_to_them(cordon):
     assert set(held(cordon, dict.fromkeys(pages, "x\n"))) == pages
 
 
-def borrow_objects(cordon, folder="."):
+def borrow_objects(cordon):
     """Leaves the repository as `git clone --shared` would, so that it is not followed."""
     cordon.git("init", "-q", "--bare", str(cordon.root / "other.git"))
-    cordon.write({f"{folder}/.git/objects/info/alternates": f"{cordon.root}/other.git/objects\n"})
+    cordon.write({".git/objects/info/alternates": f"{cordon.root}/other.git/objects\n"})
 
 
 def test_a_git_folder_that_is_not_followed_still_has_hooks(cordon):
@@ -321,8 +393,9 @@ def test_a_git_folder_that_is_not_followed_still_has_hooks(cordon):
     cordon.git("config", "includeIf.onbranch:*.path", "more")
     cordon.write({".git/more": '[hook "x"]\ncommand = sh c.sh\n'})
     borrow_objects(cordon)
-    reasons = judge(cordon, dict.fromkeys(["a.sh", "b.sh", "c.sh", "other.sh"], "x\n"))[0]
-    assert set(reasons) == {"a.sh", "b.sh", "c.sh"}
+    cordon.sh("echo x | tee a.sh b.sh c.sh other.sh")
+    assert cordon.json("apply")["applied"] == ["other.sh"]
+    assert cordon.json("apply", "--approve", "a.sh")["applied"] == ["a.sh"]
 
 
 @pytest.mark.parametrize("outer_tracks_it", [False, True])
@@ -344,3 +417,20 @@ def test_a_pipe_as_a_nested_head_is_refused(cordon, capfd):
     assert "d/.git/HEAD is a named pipe" in capfd.readouterr().err
     (cordon.project / "d/.git/HEAD").unlink()
     assert not held(cordon, {"a": "a\n"})
+
+
+def test_a_link_to_an_ignored_file_is_held(cordon):
+    cordon.commit({".gitignore": "local\n", "conf/a": "a\n", "docs/a": "a\n"})
+    cordon.write({"conf/local": "mine\n"})
+    risky = {"public/a": "-> ../conf/local", "public/b": "-> a", "public/c": "-> ../conf"}
+    harmless = {"public/d": "-> ../conf/a", "public/e": "-> ../docs", "public/f": "-> ../local"}
+    reasons = held(cordon, risky | harmless)
+    assert set(reasons) == set(risky)
+    assert all(why.endswith("withheld conf/local") for why in reasons.values())
+
+
+def test_a_link_to_a_withheld_file_waits_for_approval(cordon):
+    cordon.write({"id_rsa": "mine\n", "hidden.csv": "also mine\n"})
+    cordon.sh("ln -s id_rsa a; ln -s hidden.csv b; ln -s README.md c", "--hide", "hidden.csv")
+    assert cordon.json("apply")["applied"] == ["c"]
+    assert cordon.json("apply", "--approve", "a")["applied"] == ["a"]
