@@ -1,6 +1,7 @@
 /* Merges an agent's profile, the user's settings, the project's file and the flags. */
 #include "policy/deny.h"
 #include "policy/locate.h"
+#include "policy/nearby.h"
 #include "policy/projects.h"
 #include "policy/settings.h"
 #include "policy/trust.h"
@@ -105,7 +106,7 @@ gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *v
     return apply_flag(policy, setting, value, error) && cordon_policy_settle(policy, error);
 }
 
-static gboolean load_user_file(CordonYaml **config, GError **error)
+gboolean cordon_settings_load_user(CordonYaml **config, GError **error)
 {
     g_autofree char *path = NULL;
 
@@ -160,7 +161,7 @@ static gboolean apply_project_file(CordonPolicy *policy, GError **error)
 {
     g_autoptr(CordonProjectFile) file = cordon_project_file_read(policy->project, error);
 
-    if (!file)
+    if (!file || !cordon_policy_apply_outer_files(policy, error))
         return FALSE;
     return !file->settings ||
            cordon_policy_apply_file(policy, file->settings,
@@ -176,7 +177,7 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
     gboolean untrusted = FALSE;
 
     policy->project = g_strdup(project);
-    if (!load_user_file(&config, error))
+    if (!cordon_settings_load_user(&config, error))
         return NULL;
 
     g_autoptr(GArray) entries = cordon_project_entries(config, project, error);

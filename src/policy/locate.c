@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static gboolean is_named(const char *name, const char *stem, const char *const *endings)
@@ -142,4 +143,29 @@ gboolean cordon_settings_locate_project(const char *project, char **path, GError
            check_absent(in_dot_folder, project, "cordon", error) &&
            cordon_settings_locate(project, "cordon", CORDON_STRV(".cordonignore", ".cordonrc"),
                                   path, error);
+}
+
+/* Another user's file in a shared folder such as /tmp has no say. */
+static gboolean has_a_say(const char *path, const char *folder)
+{
+    struct stat file, place;
+
+    return lstat(path, &file) == 0 &&
+           (file.st_uid == geteuid() || (stat(folder, &place) == 0 && file.st_uid == place.st_uid));
+}
+
+gboolean cordon_settings_locate_outer(const char *top, const char *folder, char **path,
+                                      GError **error)
+{
+    g_autofree char *found = NULL;
+
+    *path = NULL;
+    /* In a home folder, or someone else's, a near name is not a project's file. */
+    if (g_str_equal(top, g_get_home_dir()) || !has_a_say(top, folder) || access(top, R_OK) != 0)
+        found = g_build_filename(top, "cordon.yaml", NULL);
+    else if (!cordon_settings_locate(top, "cordon", NULL, &found, error))
+        return FALSE;
+    if (found && has_a_say(found, folder))
+        *path = g_steal_pointer(&found);
+    return TRUE;
 }

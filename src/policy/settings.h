@@ -63,6 +63,9 @@ void cordon_secret_source_set(CordonSecretSource *source, const CordonSecretSour
 void cordon_secret_source_clear(CordonSecretSource *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonSecretSource, cordon_secret_source_clear)
 
+/* Sets @config to the user's config.yaml, if there is one. */
+gboolean cordon_settings_load_user(CordonYaml **config, GError **error);
+
 /* Whose word a settings file is. */
 typedef enum {
     CORDON_ORIGIN_USER,

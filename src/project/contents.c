@@ -290,8 +290,9 @@ static void check_included(CordonContents *contents)
 }
 
 static gboolean add_read_only(CordonContents *contents, const char *root, const char *folder,
-                              const GPtrArray *include, GError **error)
+                              const CordonPolicy *policy, GError **error)
 {
+    const GPtrArray *include = policy->include;
     g_autofree char *prefix = g_strdup_printf("ro/%u", contents->read_only->len);
     g_autofree char *allowed = cordon_project_find_root(folder, error);
     g_autoptr(CordonProject) project = allowed ? cordon_project_open(folder, error) : NULL;
@@ -312,10 +313,10 @@ static gboolean add_read_only(CordonContents *contents, const char *root, const 
         if (path != NULL)
             g_ptr_array_add(within, path);
     }
-    CordonInventory *inventory = project
-                                     ? cordon_inventory_new(g_steal_pointer(&project), prefix,
-                                                            contents->project->hide, within, error)
-                                     : NULL;
+    g_autoptr(CordonGlobs) hide =
+        project ? cordon_hide_for_folder(project->root, root, policy, error) : NULL;
+    CordonInventory *inventory =
+        hide ? cordon_inventory_new(g_steal_pointer(&project), prefix, hide, within, error) : NULL;
 
     if (inventory == NULL) {
         g_prefix_error(error, "--ro: ");
@@ -342,7 +343,7 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
         return NULL;
     check_included(contents);
     for (guint i = 0; i < policy->ro->len; i++) {
-        if (!add_read_only(contents, root, policy->ro->pdata[i], policy->include, error))
+        if (!add_read_only(contents, root, policy->ro->pdata[i], policy, error))
             return NULL;
     }
     return g_steal_pointer(&contents);

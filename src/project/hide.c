@@ -176,6 +176,12 @@ static gboolean all_are_paths(const Check *check, char **entries)
     return TRUE;
 }
 
+/* Such a piece of "*:Zone.Identifier" would match any file, and so says nothing. */
+static gboolean is_only_wildcards(const char *piece)
+{
+    return piece[strspn(piece, "*?./")] == '\0';
+}
+
 static void read_as_list(Check *check, const CordonHideSource *source)
 {
     g_auto(GStrv) entries = cordon_slip_split(source->pattern, LIST_SEPARATORS);
@@ -183,14 +189,16 @@ static void read_as_list(Check *check, const CordonHideSource *source)
     gboolean spaced = !g_strv_equal((const char *const *)words, (const char *const *)entries);
 
     for (gsize i = 0; entries[i] != NULL; i++) {
-        if (!g_str_equal(entries[i], source->pattern))
+        if (!g_str_equal(entries[i], source->pattern) && !is_only_wildcards(entries[i]))
             add(check, source, entries[i],
                 entries[1] ? LIST_ADVICE : "a stray sign or space is part of it; remove that");
     }
-    if (!spaced || (source->scope == CORDON_HIDE_STANDING && !all_are_paths(check, words)))
+    if (!spaced || !all_are_paths(check, words))
         return;
-    for (gsize i = 0; words[i] != NULL; i++)
-        add(check, source, words[i], LIST_ADVICE ", or write \"\\ \" for a space in a name");
+    for (gsize i = 0; words[i] != NULL; i++) {
+        if (!is_only_wildcards(words[i]))
+            add(check, source, words[i], LIST_ADVICE ", or write \"\\ \" for a space in a name");
+    }
 }
 
 static void read_typos(Check *check, const CordonHideSource *source)

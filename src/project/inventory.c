@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/paths.h"
+#include "policy/nearby.h"
 
 #define MAX_MARKS 3
 
@@ -149,6 +150,21 @@ CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolic
 
     cordon_globs_add_all(hide, policy->hide, root);
     return project ? cordon_inventory_new(project, "project", hide, include, error) : NULL;
+}
+
+CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root, const CordonPolicy *policy,
+                                    GError **error)
+{
+    g_autofree char *around = cordon_project_find_root(folder, error);
+    g_autoptr(GPtrArray) own = around ? cordon_policy_hide_of_folder(folder, around, error) : NULL;
+
+    if (own == NULL)
+        return NULL;
+    CordonGlobs *hide = cordon_globs_new();
+
+    cordon_globs_add_all(hide, policy->hide, root);
+    cordon_globs_add_all(hide, own, folder);
+    return hide;
 }
 
 void cordon_inventory_free(CordonInventory *inventory)

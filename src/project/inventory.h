@@ -66,6 +66,9 @@ CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolic
 /* Returns: (nullable): where in the --ro @folder lies what --include names from @root, if it does.
  */
 char *cordon_read_only_path(const char *folder, const char *root, const char *included);
+/* Returns: what stays out of another @folder: what @policy hides, and what its own settings do. */
+CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root, const CordonPolicy *policy,
+                                    GError **error);
 /* Takes @project, and shares @hide. @include (nullable) holds paths as the user wrote them. */
 CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
                                       const GPtrArray *include, GError **error);

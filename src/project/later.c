@@ -1,7 +1,11 @@
 #include "project/later.h"
 
+#include <string.h>
+
 #include "base/text.h"
+#include "policy/nearby.h"
 #include "project/copies.h"
+#include "project/hide.h"
 
 #define NAMES_MAX 5
 
@@ -26,14 +30,40 @@ void cordon_later_announce(const CordonInventory *inventory, const CordonBase *b
         cordon_say("left out %s (`cordon plan` says why; `cordon cp` puts one in)", shown);
 }
 
-CordonInventory *cordon_later_list(CordonProject *folder, CordonGlobs *hide, const char *root,
-                                   const CordonPolicy *policy, GError **error)
+CordonPolicy *cordon_later_policy(const CordonPolicy *policy, GError **error)
 {
-    g_autoptr(CordonInventory) inventory = cordon_inventory_new(folder, "copy", hide, NULL, error);
+    g_autoptr(CordonPolicy) today = cordon_policy_refresh_hide(policy, error);
 
-    if (inventory == NULL || root == NULL || policy->hide->len == 0)
+    if (today == NULL || (today->project != NULL && !cordon_hide_check(today, error)))
+        return NULL;
+    return g_steal_pointer(&today);
+}
+
+/* The workspace's patterns are written from the project's root, which may lie above @folder. */
+static CordonGlobs *hide_in(const char *folder, const char *root, const CordonPolicy *policy,
+                            GError **error)
+{
+    if (root == NULL || !cordon_path_is_within(folder, root))
+        return cordon_hide_for_folder(folder, root, policy, error);
+    CordonGlobs *hide = cordon_globs_new();
+
+    cordon_globs_add_all(hide, policy->hide, root);
+    cordon_globs_descend(hide, folder + strlen(root));
+    return hide;
+}
+
+CordonInventory *cordon_later_list(const char *folder, const char *root, const CordonPolicy *policy,
+                                   GError **error)
+{
+    g_autoptr(CordonPolicy) today = cordon_later_policy(policy, error);
+    g_autoptr(CordonGlobs) hide = today ? hide_in(folder, root, today, error) : NULL;
+    CordonProject *opened = hide ? cordon_project_open(folder, error) : NULL;
+    g_autoptr(CordonInventory) inventory =
+        opened ? cordon_inventory_new(opened, "copy", hide, NULL, error) : NULL;
+
+    if (inventory == NULL || root == NULL || !g_file_test(root, G_FILE_TEST_IS_DIR))
         return g_steal_pointer(&inventory);
-    g_autoptr(CordonInventory) project = cordon_inventory_of_project(root, policy, error);
+    g_autoptr(CordonInventory) project = cordon_inventory_of_project(root, today, error);
 
     if (project == NULL)
         return NULL;

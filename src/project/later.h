@@ -7,9 +7,9 @@
 /* Names each secret or hidden path of @inventory that @base does not yet know as withheld. */
 void cordon_later_announce(const CordonInventory *inventory, const CordonBase *base);
 
-/*
- * Lists @folder (taken) under @hide, without copies of what @policy hides in the project at @root
- * (nullable).
- */
-CordonInventory *cordon_later_list(CordonProject *folder, CordonGlobs *hide, const char *root,
-                                   const CordonPolicy *policy, GError **error);
+/* Returns: a workspace's @policy with today's `hide` added, and checked as a new run would. */
+CordonPolicy *cordon_later_policy(const CordonPolicy *policy, GError **error);
+
+/* Lists @folder for a workspace that was made under @policy from the project at @root (nullable). */
+CordonInventory *cordon_later_list(const char *folder, const char *root, const CordonPolicy *policy,
+                                   GError **error);

@@ -111,21 +111,11 @@ static gboolean put_folder(int stream, const CordonInventory *inventory, const c
     return TRUE;
 }
 
-/* The workspace's patterns are written from the project's root, which may lie above @folder. */
 static CordonInventory *list_folder(const CordonSession *session, const char *folder,
                                     GError **error)
 {
-    const GPtrArray *patterns = cordon_session_policy(session)->hide;
-    const char *project = cordon_session_workspace(session)->project;
-    g_autoptr(CordonGlobs) hide = cordon_globs_new();
-    g_autofree char *allowed = cordon_project_find_root(folder, error);
-    CordonProject *opened = allowed ? cordon_project_open(folder, error) : NULL;
-
-    cordon_globs_add_all(hide, patterns, project);
-    if (project != NULL && cordon_path_is_within(folder, project))
-        cordon_globs_descend(hide, folder + strlen(project));
-    return opened ? cordon_later_list(opened, hide, project, cordon_session_policy(session), error)
-                  : NULL;
+    return cordon_later_list(folder, cordon_session_workspace(session)->project,
+                             cordon_session_policy(session), error);
 }
 
 static gboolean put_source(const CordonSession *session, const char *source, const char *target,

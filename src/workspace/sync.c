@@ -1,6 +1,6 @@
 /*
- * The project is listed under the rules it first went in by, and compared with the workspace's
- * base. Each edit is merged with the guest's version and written through the guest's mount. Only
+ * The project is listed under the rules it first went in by and today's `hide`, and compared with
+ * the workspace's base. Each edit is merged with the guest's version and written through the guest's mount. Only
  * then does the base advance, so an edit never comes back as a change of the guest's, and a sync
  * that is cut short can simply be run again. A conflict changes neither the guest nor the base.
  */
@@ -278,7 +278,8 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(sync->session);
     g_autofree char *lock_file = cordon_workspace_path(workspace, "collect.lock");
-    cordon_autofd int lock = cordon_lock(lock_file, LOCK_EX, error);
+    g_autoptr(CordonPolicy) policy = cordon_later_policy(cordon_session_policy(sync->session), error);
+    cordon_autofd int lock = policy ? cordon_lock(lock_file, LOCK_EX, error) : -1;
     cordon_autofd int caches = lock >= 0 ? cordon_caches_lock(LOCK_SH, error) : -1;
     g_autoptr(CordonBase) base = caches >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
     g_autoptr(CordonSynced) synced = g_new(CordonSynced, 1);
@@ -289,8 +290,7 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
                               g_ptr_array_new_with_free_func(g_free) };
     g_clear_pointer(&sync->inventory, cordon_inventory_free);
     if (base != NULL)
-        sync->inventory = cordon_inventory_of_project(workspace->project,
-                                                      cordon_session_policy(sync->session), error);
+        sync->inventory = cordon_inventory_of_project(workspace->project, policy, error);
     gboolean ok = sync->inventory != NULL &&
                   cordon_base_update_boundary(workspace->dir, sync->inventory, error) &&
                   send_edits(&pass, error);

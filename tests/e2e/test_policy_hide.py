@@ -149,3 +149,60 @@ def test_no_guest_starts(cordon):
         ran = cordon(*words, status=125, env={"ANTHROPIC_API_KEY": "dummy"})
         assert 'hide "Notes.txt" misses notes.txt' in ran.stderr and ran.stdout == ""
     assert not list(cordon.workspaces.glob("*"))
+
+
+def test_a_name_with_a_colon_or_a_space_is_one_pattern(cordon):
+    cordon.write({"manual.pdf": "public"})
+    cordon.configure("hide: ['*:Zone.Identifier']")
+    cordon.write({"cordon.yaml": "hide: ['Invoice *.pdf']"})
+    assert "manual.pdf" in cordon.json("plan", "--hide", "Scan *")["files"]
+    cordon.write({"Invoice 1.pdf": "1", "a:Zone.Identifier": "2"})
+    assert len(cordon.json("plan")["left_out"]) == 2
+
+
+def test_a_file_above_the_project_hides_in_it_and_grants_nothing(cordon):
+    inner = cordon.project / "app"
+    cordon.git("init", "-q", inner)
+    cordon.write({"app/notes.txt": "1", "app/open": "2"})
+    for value, files in {
+        "[notes.txt, app/data/]": ["open"],
+        "[/notes.txt, 'a*/**/*.db']": ["notes.txt", "open"],
+        f"['**/app/open', {inner}/notes.txt]": ["data/dump.db"],
+    }.items():
+        cordon.write({"cordon.yaml": f"hide: {value}\nallow: granted.test\ndeny: denied.test"})
+        assert cordon.json("plan", cwd=inner)["files"] == files
+    text = cordon("plan", cwd=inner).stdout
+    assert "denied.test" in text and "granted.test" not in text
+    cordon.write({"cordon.yaml": "hide: app/"})
+    assert "hides all of" in refusal(cordon, cwd=inner)
+
+
+def test_a_read_only_folder_keeps_its_own_hide(cordon):
+    other = cordon.root / "other"
+    cordon.git("init", "-q", other)
+    (other / "part").mkdir()
+    for name in ("notes.txt", "invoices", "open"):
+        (other / "part" / name).write_text(name)
+    (other / "cordon.yaml").write_text("hide: notes.txt")
+    cordon.configure(f"projects:\n  {other}:\n    hide: part/invoices")
+    for folder, files in {other: ["cordon.yaml", "part/open"], other / "part": ["open"]}.items():
+        plan = cordon.json("plan", "--ro", folder)
+        assert plan["read_only"][0]["files"] == files and "notes.txt" in plan["files"]
+
+
+def test_sync_and_cp_obey_a_hide_that_was_added_since(cordon):
+    cordon("create", "w")
+    cordon.write({"new/exports/x.csv": "1", "new/mine": "2", "new/open": "3"})
+    cordon.write({"cordon.yaml": "hide: Exports/"})
+    assert "letter case" in cordon("sync", "w", status=125).stderr
+    cordon.write({"cordon.yaml": "hide: exports/"})
+    cordon.configure("hide: mine")
+    assert cordon.json("sync", "w")["updated"] == ["cordon.yaml", "new/open"]
+    cordon("cp", "new", "w:/tmp/")
+    assert cordon("exec", "w", "--", "ls", "/tmp/new").stdout == "open\n"
+
+
+def test_continue_obeys_a_hide_that_was_added_since(cordon):
+    cordon.sh("echo kept > own", "--name", "w")
+    cordon.write({"cordon.yaml": "hide: app/", "app/new": "new"})
+    assert cordon.sh("cat own app/new", "--continue=w", status=1).stdout == "kept\n"
