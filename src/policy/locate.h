@@ -15,7 +15,8 @@ gboolean cordon_settings_locate(const char *folder, const char *stem, const char
 gboolean cordon_settings_locate_user(char **path, GError **error);
 gboolean cordon_settings_locate_project(const char *project, char **path, GError **error);
 /* The same for a cordon.yaml in @top that concerns @folder, which is @top or lies beneath. */
-gboolean cordon_settings_locate_outer(const char *top, const char *folder, char **path, GError **error);
+gboolean cordon_settings_locate_outer(const char *top, const char *folder, char **path,
+                                      GError **error);
 
 /* Returns: (nullable): the current folder's path from @project, if it lies beneath. */
 char *cordon_settings_subfolder(const char *project);

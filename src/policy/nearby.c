@@ -130,8 +130,10 @@ static gboolean apply_file_in(CordonPolicy *policy, const char *top, const char 
                                       : NULL;
     g_autoptr(CordonPolicy) limits = cordon_policy_new();
 
-    cordon_policy_notice(policy, "%s is above this project, so only its hide, deny and no-history "
-                                 "apply", path);
+    cordon_policy_notice(policy,
+                         "%s is above this project, so only its hide, deny and no-history "
+                         "apply",
+                         path);
     return map != NULL && read_limits(limits, map, FALSE, error) &&
            take_limits(policy, limits, top, folder, error);
 }

@@ -15,6 +15,7 @@ CordonCheckout *cordon_checkout_new(const char *path, CordonProject *project)
     checkout->tracked = g_hash_table_new(cordon_hash_string, g_str_equal);
     checkout->unwatched = g_hash_table_new(cordon_hash_string, g_str_equal);
     checkout->staged = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
+    checkout->blobs = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
     checkout->unmerged = g_string_new(NULL);
     checkout->folders = g_string_chunk_new(4096);
     return checkout;
@@ -25,6 +26,7 @@ void cordon_checkout_free(CordonCheckout *checkout)
     g_hash_table_unref(checkout->tracked);
     g_hash_table_unref(checkout->unwatched);
     g_hash_table_unref(checkout->staged);
+    g_hash_table_unref(checkout->blobs);
     if (checkout->index != NULL)
         g_string_free(checkout->index, TRUE);
     if (checkout->differences != NULL)
@@ -105,7 +107,7 @@ static void add_staged(CordonCheckout *checkout, char *record, char *path)
             return;
     }
     CordonStaged staged = { g_str_equal(fields[0], ":000000") ? NULL : fields[2],
-                            g_str_equal(fields[1], "000000") ? NULL : fields[3] };
+                            g_str_equal(fields[1], "000000") ? NULL : fields[3], fields[0] + 1 };
 
     g_hash_table_insert(checkout->staged, path, g_memdup2(&staged, sizeof staged));
 }
@@ -148,9 +150,8 @@ gboolean cordon_checkout_is_committed(const CordonCheckout *checkout, const char
                   : GPOINTER_TO_INT(g_hash_table_lookup(checkout->tracked, path)) == S_IFREG;
 }
 
-GHashTable *cordon_checkout_blobs(const CordonCheckout *checkout)
+static void list_blobs(const CordonCheckout *checkout, GHashTable *blobs)
 {
-    GHashTable *blobs = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
     gsize offset = 0;
     IndexLine line;
     char *text;
@@ -160,7 +161,25 @@ GHashTable *cordon_checkout_blobs(const CordonCheckout *checkout)
         if (parse_line(text, &line) && !line.unmerged)
             g_hash_table_insert(blobs, line.path, g_strndup(line.id, (gsize)line.id_length));
     }
+}
+
+GHashTable *cordon_checkout_blobs(const CordonCheckout *checkout)
+{
+    GHashTable *blobs = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
+
+    list_blobs(checkout, blobs);
     return blobs;
+}
+
+const char *cordon_checkout_committed_blob(const CordonCheckout *checkout, const char *path)
+{
+    const CordonStaged *staged = g_hash_table_lookup(checkout->staged, path);
+
+    if (staged != NULL)
+        return staged->committed;
+    if (g_hash_table_size(checkout->blobs) == 0)
+        list_blobs(checkout, checkout->blobs);
+    return g_hash_table_lookup(checkout->blobs, path);
 }
 
 const char *cordon_checkout_path(const CordonCheckout *checkout, const char *path)

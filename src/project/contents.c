@@ -105,7 +105,7 @@ static void withhold_as_host(CordonContents *contents)
 
     for (guint i = 0; i < host->left_out->len; i++) {
         out = host->left_out->pdata[i];
-        if (cordon_left_out_is_secret(out))
+        if (cordon_left_out_is_secret(out) && !out->edit_only)
             g_hash_table_insert(secrets, (char *)out->path, (gpointer)out);
     }
     for (guint i = 0; i < contents->project->entries->len; i++) {
@@ -204,32 +204,57 @@ static CordonInventory *own_tree(const CordonContents *contents)
     return contents->host ? contents->host : contents->project;
 }
 
-static gboolean open_ledgers(CordonContents *contents, GError **error)
+static void drop_history(CordonContents *contents, const char *cause)
 {
-    for (guint i = 0; i < contents->histories->len; i++) {
-        CordonHistory *history = contents->histories->pdata[i];
+    g_autofree char *line = g_strconcat(
+        cause, ", so the history stays out, and new commits come back as patches", NULL);
 
-        if ((history->ledger = cordon_ledger_open(history, contents->folder, error)) == NULL)
-            return FALSE;
+    contents->why_no_history = cordon_text_escape(line);
+}
+
+static void drop_for_hidden(CordonContents *contents, const CordonPolicy *policy, const char *path)
+{
+    const char *root = cordon_inventory_checkout(own_tree(contents), 0)->project->root;
+    const char *pattern = path;
+
+    for (guint i = policy->hide->len; i-- > 0;) {
+        g_autoptr(CordonGlobs) one = cordon_globs_new();
+
+        cordon_globs_add_typed(one, policy->hide->pdata[i], root);
+        if (cordon_globs_cover(one, path, TRUE))
+            pattern = policy->hide->pdata[i];
     }
+    g_autofree char *cause =
+        g_strdup_printf("hide \"%s\" covers %s, which is in git", pattern, path);
+
+    drop_history(contents, cause);
+}
+
+static gboolean examine_history(CordonContents *contents, const CordonPolicy *policy,
+                                CordonHistory *history, GError **error)
+{
+    g_autofree char *hidden = NULL;
+
+    if ((history->ledger = cordon_ledger_open(history, contents->folder, error)) == NULL)
+        return FALSE;
+    if (history->ledger->too_large)
+        drop_history(contents, "a branch or tag has too many paths to check for secrets");
+    else if (policy->hide->len > 0 &&
+             !cordon_history_find_hidden(history, own_tree(contents), &hidden, error))
+        return FALSE;
+    if (hidden != NULL)
+        drop_for_hidden(contents, policy, hidden);
     return TRUE;
 }
 
-static gboolean find_hidden_history(CordonContents *contents, GError **error)
+static gboolean examine_histories(CordonContents *contents, const CordonPolicy *policy,
+                                  GError **error)
 {
-    char *notice = NULL;
-
-    for (guint i = 0; i < contents->histories->len && !contents->hides_history; i++) {
-        const CordonHistory *history = contents->histories->pdata[i];
-
-        if (cordon_history_mentions(history, contents->project->hide))
-            contents->hides_history = TRUE;
-        else if (!cordon_history_find_copy(history, own_tree(contents), &notice, error))
+    if (contents->project->hidden_tracked != NULL)
+        drop_for_hidden(contents, policy, contents->project->hidden_tracked);
+    for (guint i = 0; contents->why_no_history == NULL && i < contents->histories->len; i++) {
+        if (!examine_history(contents, policy, contents->histories->pdata[i], error))
             return FALSE;
-        if (notice != NULL) {
-            contents->hides_history = TRUE;
-            g_ptr_array_add(own_tree(contents)->notices, notice);
-        }
     }
     return TRUE;
 }
@@ -238,12 +263,9 @@ static gboolean settle_history(CordonContents *contents, const CordonPolicy *pol
 {
     gboolean own = cordon_inventory_checkout(contents->project, 0)->project->git_dir != NULL;
 
-    contents->hides_history = !policy->no_history && contents->project->hides_tracked;
-    if (!policy->no_history && !contents->hides_history &&
-        (!open_ledgers(contents, error) ||
-         (policy->hide->len > 0 && !find_hidden_history(contents, error))))
+    if (!policy->no_history && !examine_histories(contents, policy, error))
         return FALSE;
-    if (policy->no_history || contents->hides_history) {
+    if (policy->no_history || contents->why_no_history != NULL) {
         g_ptr_array_set_size(contents->histories, own ? 1 : 0);
         return !own ||
                cordon_history_forget(contents->histories->pdata[0], contents->project, error);
@@ -362,6 +384,7 @@ void cordon_contents_free(CordonContents *contents)
     g_clear_pointer(&contents->project, cordon_inventory_free);
     g_clear_pointer(&contents->host, cordon_inventory_free);
     g_clear_pointer(&contents->cached, cordon_catalog_free);
+    g_free(contents->why_no_history);
     g_free(contents->folder);
     g_free(contents->pack);
     g_free(contents);
@@ -381,9 +404,8 @@ GPtrArray *cordon_contents_notices(const CordonContents *contents)
     GPtrArray *notices = g_ptr_array_new();
 
     g_ptr_array_extend(notices, own_tree(contents)->notices, NULL, NULL);
-    if (contents->hides_history)
-        g_ptr_array_add(notices, "a hidden path is in git, so the history stays out too and no "
-                                 "commits can come back");
+    if (contents->why_no_history != NULL)
+        g_ptr_array_add(notices, contents->why_no_history);
     return notices;
 }
 

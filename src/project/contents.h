@@ -9,7 +9,7 @@ typedef struct {
     GPtrArray *read_only; /* CordonInventory, as in policy->ro */
     GPtrArray *histories; /* CordonHistory, the project's own first if it has one */
     gboolean shares_history;
-    gboolean hides_history; /* there is none because a hidden path is in it */
+    char *why_no_history; /* nullable: an escaped line, if it stays out unasked */
 
     char *folder;          /* the project's place in the cache, locked while this exists */
     char *pack;            /* the cached pack for this policy, in @folder */

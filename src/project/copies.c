@@ -10,9 +10,9 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "project/edits.h"
 #include "project/memo.h"
 
-#define MIN_SIZE 8 /* less, such as "{}\n" or "1.0.0\n", is the same by chance */
 #define CHUNK (128 * 1024)
 
 typedef struct {
@@ -32,7 +32,7 @@ static void add_original(CordonCopies *copies, const char *path, const struct st
 {
     gint64 size = status->st_size;
 
-    if (!S_ISREG(status->st_mode) || size < MIN_SIZE)
+    if (!S_ISREG(status->st_mode) || size < CORDON_COPY_MIN)
         return;
     GPtrArray *peers = g_hash_table_lookup(copies->by_size, &size);
     Original *original = g_malloc(sizeof *original + strlen(path) + 1);
@@ -76,30 +76,53 @@ static void visit(CordonCopies *copies, const char *path, GPtrArray *queue)
     closedir(dir);
 }
 
-CordonCopies *cordon_copies_new(const CordonInventory *inventory, gboolean sha256)
+/* Empties @queue, which holds the paths of the originals. */
+static CordonCopies *copies_new(const CordonInventory *inventory, GPtrArray *queue, gboolean sha256,
+                                const char *memo)
 {
-    g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
     CordonCopies *copies = g_new0(CordonCopies, 1);
 
     copies->root = inventory->root;
     copies->type = sha256 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1;
-    copies->memo = cordon_memo_open(cordon_inventory_checkout(inventory, 0)->project->root,
-                                    sha256 ? "sha256 blob" : "sha1 blob");
+    copies->memo = cordon_memo_open(cordon_inventory_checkout(inventory, 0)->project->root, memo);
     copies->by_size = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
                                             (GDestroyNotify)g_ptr_array_unref);
     copies->by_id = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
-    for (guint i = 0; i < inventory->left_out->len; i++) {
-        const CordonLeftOut *out = inventory->left_out->pdata[i];
-
-        if (out->reason == CORDON_OUT_HIDDEN && out->detail == NULL)
-            g_ptr_array_add(queue, g_strdup(out->path));
-    }
     while (queue->len > 0) {
         g_autofree char *path = g_ptr_array_steal_index(queue, queue->len - 1);
 
         visit(copies, path, queue);
     }
     return copies;
+}
+
+CordonCopies *cordon_copies_of_hidden(const CordonInventory *inventory, gboolean sha256)
+{
+    g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < inventory->buried->len; i++)
+        g_ptr_array_add(queue, g_strdup(inventory->buried->pdata[i]));
+    for (guint i = 0; i < inventory->left_out->len; i++) {
+        const CordonLeftOut *out = inventory->left_out->pdata[i];
+
+        if (out->reason == CORDON_OUT_HIDDEN && out->detail == NULL)
+            g_ptr_array_add(queue, g_strdup(out->path));
+    }
+    return copies_new(inventory, queue, sha256, sha256 ? "sha256 blob" : "sha1 blob");
+}
+
+/* Not of folders, which hold public keys and settings beside their secrets. */
+static CordonCopies *copies_of_secrets(const CordonInventory *inventory)
+{
+    g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < inventory->left_out->len; i++) {
+        const CordonLeftOut *out = inventory->left_out->pdata[i];
+
+        if (cordon_left_out_is_secret(out) && !out->folder)
+            g_ptr_array_add(queue, g_strdup(out->path));
+    }
+    return copies_new(inventory, queue, FALSE, "sha1 blob of a secret");
 }
 
 void cordon_copies_free(CordonCopies *copies)
@@ -152,31 +175,66 @@ const char *cordon_copies_find(CordonCopies *copies, guint64 size, const char *i
     return g_hash_table_lookup(copies->by_id, id);
 }
 
+gboolean cordon_copies_are_expected(const char *path)
+{
+    static GRegex *names;
+    const char *slash = strrchr(path, '/');
+
+    if (g_once_init_enter(&names))
+        g_once_init_leave(
+            &names, g_regex_new("^((un)?licen[cs]e|copying|notice)(-[\\w.]+|\\.(md|txt|rst))?$|"
+                                "(^|[._-])(example|template)(\\.\\w+)?$|"
+                                "[._-](sample|dist)$|(^|\\.)sample\\.env$",
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL));
+    return g_regex_match(names, slash ? slash + 1 : path, 0, NULL);
+}
+
+/* Returns: (nullable): the file that @entry has the bytes of. */
+static const char *find_original(CordonCopies *copies, const CordonEntry *entry)
+{
+    if (!S_ISREG(entry->stamp.mode) || !g_hash_table_contains(copies->by_size, &entry->stamp.size))
+        return NULL;
+    g_autofree char *id = identify(copies, entry->root, entry->path, &entry->stamp);
+
+    return id ? cordon_copies_find(copies, entry->stamp.size, id) : NULL;
+}
+
 static void hide_if_copy(CordonCopies *copies, CordonInventory *inventory, CordonEntry *entry)
 {
-    g_autofree char *id = identify(copies, entry->root, entry->path, &entry->stamp);
-    const char *original = id ? cordon_copies_find(copies, entry->stamp.size, id) : NULL;
+    const char *original = find_original(copies, entry);
 
-    if (original == NULL)
+    if (original == NULL ||
+        (cordon_copies_are_expected(entry->path) && cordon_entry_is_as_committed(entry)))
         return;
     g_autofree char *detail = g_strdup_printf("a copy of %s, which is hidden", original);
 
-    inventory->hides_tracked |= entry->tracked;
+    if (entry->tracked && inventory->hidden_tracked == NULL)
+        inventory->hidden_tracked = g_strdup(original);
     cordon_inventory_withhold(inventory, entry, CORDON_OUT_HIDDEN, detail);
+}
+
+/* A committed file is the project's, even if a secret began as a copy of it. */
+static void withhold_if_copy(CordonCopies *copies, CordonInventory *inventory, CordonEntry *entry)
+{
+    const char *original = entry->one_way ? NULL : find_original(copies, entry);
+
+    if (original == NULL ||
+        cordon_checkout_is_committed(entry->checkout,
+                                     cordon_checkout_path(entry->checkout, entry->path)))
+        return;
+    g_autofree char *detail = g_strdup_printf("a copy of %s, which is withheld", original);
+
+    cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL, detail);
 }
 
 void cordon_copies_hide(const CordonInventory *source, CordonInventory *inventory)
 {
-    if (cordon_globs_empty(source->hide))
-        return;
-    g_autoptr(CordonCopies) copies = cordon_copies_new(source, FALSE);
+    g_autoptr(CordonCopies) hidden = cordon_copies_of_hidden(source, FALSE);
+    g_autoptr(CordonCopies) secrets = copies_of_secrets(source);
 
     for (guint i = 0; i < inventory->entries->len; i++) {
-        CordonEntry *entry = inventory->entries->pdata[i];
-
-        if (S_ISREG(entry->stamp.mode) &&
-            g_hash_table_contains(copies->by_size, &entry->stamp.size))
-            hide_if_copy(copies, inventory, entry);
+        hide_if_copy(hidden, inventory, inventory->entries->pdata[i]);
+        withhold_if_copy(secrets, inventory, inventory->entries->pdata[i]);
     }
     cordon_inventory_sweep(inventory);
 }

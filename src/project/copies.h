@@ -1,17 +1,22 @@
-/* Recognising the bytes of a hidden file under another name. */
+/* Recognising the bytes of a hidden or withheld file under another name. */
 #pragma once
 
 #include "project/inventory.h"
 
+#define CORDON_COPY_MIN 8 /* less, such as "{}\n" or "1.0.0\n", is the same by chance */
+
 typedef struct CordonCopies CordonCopies;
 
 /* Lists the files that @inventory hides, those in hidden folders too. Reads none yet. */
-CordonCopies *cordon_copies_new(const CordonInventory *inventory, gboolean sha256);
+CordonCopies *cordon_copies_of_hidden(const CordonInventory *inventory, gboolean sha256);
 void cordon_copies_free(CordonCopies *copies);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonCopies, cordon_copies_free)
 
 /* Returns: (nullable): the hidden file whose bytes are the git blob @id, of @size bytes. */
 const char *cordon_copies_find(CordonCopies *copies, guint64 size, const char *id);
 
-/* Hides each file of @inventory that has the bytes of one that @source hides. */
+/* Whether @path names a template or a licence, of which private files start as copies. */
+gboolean cordon_copies_are_expected(const char *path);
+
+/* Leaves out of @inventory the copies of what @source hides, and new copies of its secrets. */
 void cordon_copies_hide(const CordonInventory *source, CordonInventory *inventory);

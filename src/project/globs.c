@@ -213,6 +213,19 @@ gboolean cordon_globs_cover(const CordonGlobs *globs, const char *path, gboolean
     return TRUE;
 }
 
+gboolean cordon_globs_lead_into(const CordonGlobs *globs, const char *path)
+{
+    g_autofree char *full = g_strconcat(globs->folder, path, NULL);
+
+    for (guint i = 0; i < globs->list->len; i++) {
+        const Pattern *pattern = &g_array_index(globs->list, Pattern, i);
+
+        if (pattern->anchored && cordon_path_is_within(pattern->text, full))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean cordon_path_is_within(const char *path, const char *folder)
 {
     gsize length = strlen(folder);

@@ -31,6 +31,8 @@ gboolean cordon_globs_empty(const CordonGlobs *globs);
 gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean folder);
 /* Whether @path matches, or any folder above it. */
 gboolean cordon_globs_cover(const CordonGlobs *globs, const char *path, gboolean folder);
+/* Whether a pattern spells out the way to something beneath the folder @path. */
+gboolean cordon_globs_lead_into(const CordonGlobs *globs, const char *path);
 
 /* Whether @path is @folder or lies beneath it. Everything lies beneath "". */
 gboolean cordon_path_is_within(const char *path, const char *folder);

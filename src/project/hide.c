@@ -323,7 +323,7 @@ static gboolean is_in_history(const Check *check, const CordonGlobs *globs)
     const CordonContents *contents = check->contents;
 
     for (guint i = 0; contents->shares_history && i < contents->histories->len; i++) {
-        if (cordon_history_mentions(contents->histories->pdata[i], globs))
+        if (cordon_history_mentions(contents->histories->pdata[i], globs, contents->project->hide))
             return TRUE;
     }
     return FALSE;

@@ -146,28 +146,56 @@ static void make_sparse(CordonHistory *history, GHashTable *absent)
     cordon_git_config_append(history->config, "sparse.expectfilesoutsideofpatterns", "true");
 }
 
+/* Appends the line for --index-info that gives @path what HEAD has there, if HEAD has it. */
+static gboolean append_reset(GString *lines, const CordonCheckout *checkout, const char *path)
+{
+    const CordonStaged *staged = g_hash_table_lookup(checkout->staged, path);
+
+    if (staged == NULL || staged->committed == NULL)
+        return FALSE;
+    g_string_append_printf(lines, "%s %s\t%s%c", staged->mode, staged->committed, path, '\0');
+    return TRUE;
+}
+
+static gboolean unstage(CordonHistory *history, GHashTable *paths, GError **error)
+{
+    g_autoptr(GString) removed = g_string_new(NULL), reset = g_string_new(NULL);
+    GHashTableIter iter;
+    char *path;
+
+    g_hash_table_iter_init(&iter, paths);
+    while (g_hash_table_iter_next(&iter, (gpointer *)&path, NULL)) {
+        if (!append_reset(reset, history->checkout, path))
+            g_string_append_len(removed, path, (gssize)strlen(path) + 1);
+    }
+    list_staged(history, paths);
+    return update_index(history, "--force-remove", removed, error) &&
+           (reset->len == 0 ||
+            (move_index_to_shadow(history, error) &&
+             cordon_host_git_run(history->shadow, CORDON_STRV("update-index", "-z", "--index-info"),
+                                 reset, -1, error)));
+}
+
 gboolean cordon_history_narrow(CordonHistory *history, GHashTable *absent, GHashTable *unstaged,
                                GError **error)
 {
-    g_autoptr(GString) removed = g_string_new(NULL), skipped = g_string_new(NULL);
+    g_autoptr(GString) skipped = g_string_new(NULL);
     g_autoptr(GHashTable) blobs = NULL;
     GHashTableIter iter;
     char *path;
 
-    g_hash_table_iter_init(&iter, unstaged);
-    while (g_hash_table_iter_next(&iter, (gpointer *)&path, NULL))
-        g_string_append_len(removed, path, (gssize)strlen(path) + 1);
-    list_staged(history, unstaged);
     if (g_hash_table_size(absent) > 0) {
         make_sparse(history, absent);
         blobs = cordon_checkout_blobs(history->checkout);
     }
     g_hash_table_iter_init(&iter, absent);
     while (g_hash_table_iter_next(&iter, (gpointer *)&path, NULL)) {
-        if (g_hash_table_contains(blobs, path) && !g_hash_table_contains(unstaged, path))
+        if (g_hash_table_contains(blobs, path) &&
+            (!g_hash_table_contains(unstaged, path) ||
+             cordon_checkout_is_committed(history->checkout, path)))
             g_string_append_len(skipped, path, (gssize)strlen(path) + 1);
     }
-    return update_index(history, "--force-remove", removed, error) &&
+    return unstage(history, unstaged, error) &&
            update_index(history, "--skip-worktree", skipped, error);
 }
 

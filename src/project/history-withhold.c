@@ -8,10 +8,13 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "project/copies.h"
+#include "project/edits.h"
 #include "project/host-git.h"
 #include "project/ledger.h"
 
 #define NOT_AT_HEAD "looks like a credential, and is not in the current commit"
+#define MAX_SETTINGS 65536
 
 typedef struct {
     CordonHistory *history;
@@ -20,7 +23,8 @@ typedef struct {
     GPtrArray *found;     /* CordonLeftOut: paths that only git has */
     GHashTable *index;    /* path -> blob id; see index_of() */
     GHashTable *absent;   /* paths that the guest's git must never check out */
-    GHashTable *unstaged; /* paths to take out of the index */
+    GHashTable *unstaged; /* paths at which to undo what is staged */
+    GHashTable *shared;   /* paths that report_shared() has named */
 } Sifting;
 
 static char *full_path(const Sifting *sifting, const char *path)
@@ -37,9 +41,9 @@ static GHashTable *index_of(Sifting *sifting)
 }
 
 static const CordonLeftOut *discover(Sifting *sifting, const char *full, gboolean folder,
-                                     const char *detail)
+                                     CordonOutReason reason, const char *detail)
 {
-    CordonLeftOut *out = cordon_left_out_new(full, folder, CORDON_OUT_CREDENTIAL, detail);
+    CordonLeftOut *out = cordon_left_out_new(full, folder, reason, detail);
 
     g_ptr_array_add(sifting->found, out);
     g_hash_table_insert(sifting->known, out->path, out);
@@ -73,10 +77,10 @@ static const CordonLeftOut *discover_credential(Sifting *sifting, const char *fu
         *slash = '\0';
         if (!g_hash_table_contains(checkout->tracked, own) &&
             cordon_credentials_match(sifting->inventory->credentials, top, TRUE))
-            return discover(sifting, top, TRUE, NOT_AT_HEAD);
+            return discover(sifting, top, TRUE, CORDON_OUT_CREDENTIAL, NOT_AT_HEAD);
         *slash = '/';
     }
-    return discover(sifting, full, FALSE, NOT_AT_HEAD);
+    return discover(sifting, full, FALSE, CORDON_OUT_CREDENTIAL, NOT_AT_HEAD);
 }
 
 /* Returns: (nullable): why the bytes that git has for @path stay out. */
@@ -86,7 +90,12 @@ static const CordonLeftOut *judge(Sifting *sifting, const char *path)
     gboolean committed = cordon_checkout_is_committed(sifting->history->checkout, path);
     const CordonLeftOut *out = find_known(sifting, full);
 
-    if (cordon_inventory_includes(sifting->inventory, full))
+    /* history-hidden.c has found that this is enough. Hiding beats --include. */
+    if (cordon_globs_cover(sifting->inventory->hide, full, TRUE) && !committed)
+        return out != NULL && out->reason == CORDON_OUT_HIDDEN
+                   ? out
+                   : discover(sifting, full, FALSE, CORDON_OUT_HIDDEN, NULL);
+    if (cordon_inventory_includes(sifting->inventory, full) || (out != NULL && out->edit_only))
         return NULL;
     if (out != NULL && cordon_left_out_is_secret(out))
         return out;
@@ -122,6 +131,28 @@ static gboolean scan_next_blob(const Sifting *sifting, FILE *blobs, const char *
            fseeko(blobs, (off_t)size + 1, SEEK_CUR) == 0;
 }
 
+static void withhold_staged(Sifting *sifting, const char *full, const char *found)
+{
+    const CordonHistory *history = sifting->history;
+    const char *path = cordon_checkout_path(history->checkout, full);
+    const CordonStaged *staged = g_hash_table_lookup(history->checkout->staged, path);
+
+    if (staged->committed != NULL)
+        found = cordon_edits_find_in_staged(sifting->inventory->scanner, history->shadow, staged,
+                                            found);
+    if (found == NULL)
+        return;
+    g_autofree char *detail = g_strdup_printf("was staged with %s in it", found);
+
+    if (staged->committed == NULL) {
+        discover(sifting, full, FALSE, CORDON_OUT_CREDENTIAL, detail);
+        return;
+    }
+    g_hash_table_add(sifting->unstaged, g_strdup(path));
+    g_ptr_array_add(history->left_out,
+                    cordon_left_out_new(full, FALSE, CORDON_OUT_CREDENTIAL, detail));
+}
+
 /* What was staged may hold a secret that the file has since lost. */
 static gboolean scan_staged(Sifting *sifting, GError **error)
 {
@@ -136,7 +167,7 @@ static gboolean scan_staged(Sifting *sifting, GError **error)
     while (g_hash_table_iter_next(&iter, (gpointer *)&path, (gpointer *)&staged)) {
         g_autofree char *full = full_path(sifting, path);
 
-        if (staged->committed != NULL || staged->staged == NULL || judge(sifting, path) != NULL ||
+        if (staged->staged == NULL || judge(sifting, path) != NULL ||
             cordon_inventory_includes(sifting->inventory, full))
             continue;
         g_string_append_printf(ids, "%s\n", staged->staged);
@@ -154,10 +185,8 @@ static gboolean scan_staged(Sifting *sifting, GError **error)
     for (guint i = 0; i < paths->len; i++) {
         if (!scan_next_blob(sifting, blobs, &found))
             return cordon_fail(error, "cannot read the staged files; see what `git fsck` says");
-        g_autofree char *detail = found ? g_strdup_printf("was staged with %s in it", found) : NULL;
-
-        if (detail != NULL)
-            discover(sifting, paths->pdata[i], FALSE, detail);
+        if (found != NULL)
+            withhold_staged(sifting, paths->pdata[i], found);
     }
     return TRUE;
 }
@@ -188,19 +217,80 @@ static GHashTable *find_kept(Sifting *sifting)
     return kept;
 }
 
-/* A build's output is often a copy of its input, so being ignored does not outweigh that. */
-static void spare_shared(Sifting *sifting, const CordonLedgerRow *row, GHashTable *condemned)
+/*
+ * A build's output is often a copy of its input, so being ignored does not outweigh a path that
+ * goes in. Nor does a blob so small that the two share it by chance.
+ */
+static void spare_shared(const Sifting *sifting, const CordonLedgerRow *row, GHashTable *condemned)
 {
+    g_autofree char *full = full_path(sifting, row->path);
     CordonBlob blob;
 
     for (const char *next = row->blobs; cordon_ledger_next(&next, &blob);) {
         const CordonLeftOut *out = g_hash_table_lookup(condemned, blob.id);
 
-        if (out != NULL && out->reason == CORDON_OUT_IGNORED)
+        if (out != NULL && (out->reason == CORDON_OUT_IGNORED || blob.size < CORDON_COPY_MIN ||
+                            cordon_inventory_includes(sifting->inventory, full)))
             g_hash_table_remove(condemned, blob.id);
-        else if (out != NULL && !g_hash_table_contains(index_of(sifting), row->path))
-            g_hash_table_add(sifting->absent, g_strdup(row->path));
     }
+}
+
+/* Names a path that is no secret itself, but loses a version along with one. */
+static void report_shared(Sifting *sifting, const CordonLedgerRow *row, GHashTable *condemned)
+{
+    const CordonLeftOut *out = NULL;
+    CordonBlob blob;
+
+    for (const char *next = row->blobs; out == NULL && cordon_ledger_next(&next, &blob);)
+        out = g_hash_table_lookup(condemned, blob.id);
+    if (out == NULL || !g_hash_table_add(sifting->shared, (char *)row->path))
+        return;
+    g_autofree char *full = full_path(sifting, row->path);
+    g_autofree char *detail = g_strdup_printf("a version has the same bytes as %s", out->path);
+
+    g_ptr_array_add(sifting->history->left_out,
+                    cordon_left_out_new(full, FALSE, CORDON_OUT_CREDENTIAL, detail));
+    if (!g_hash_table_contains(index_of(sifting), row->path))
+        g_hash_table_add(sifting->absent, g_strdup(row->path));
+}
+
+/* Projects commit these for their ordinary settings, and a login in one has a plain form. */
+static gboolean is_tool_settings(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+
+    return g_strv_contains(CORDON_STRV(".npmrc", ".yarnrc.yml", "gradle.properties", "pip.conf"),
+                           name);
+}
+
+/* A value that names a variable, or is a switch, is none. */
+static gboolean has_login(const Sifting *sifting, const GString *text)
+{
+    return strlen(text->str) != text->len ||
+           cordon_scanner_find(sifting->inventory->scanner, text->str, text->len) != NULL ||
+           g_regex_match_simple("(auth|token|pass|pwd|secret|key|credential)[\\w.-]{0,40}[\"']?"
+                                "(\\s*[:=]\\s*|[ \\t]+)[\"']?(?!\\$|true\\b|false\\b)[^\\s\"':=]|"
+                                "://[^/\\s@$]+@",
+                                text->str, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static gboolean is_plain_settings(const Sifting *sifting, const CordonLedgerRow *row,
+                                  const CordonLeftOut *out)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+    CordonBlob blob;
+
+    if (out->reason != CORDON_OUT_CREDENTIAL || !is_tool_settings(row->path))
+        return FALSE;
+    for (const char *next = row->blobs; cordon_ledger_next(&next, &blob);) {
+        if (blob.size > MAX_SETTINGS)
+            return FALSE;
+        g_string_append_printf(ids, "%s\n", blob.id);
+    }
+    g_autoptr(GString) versions = cordon_host_git_ask(
+        sifting->history->shadow, CORDON_STRV("cat-file", "--batch"), ids, NULL);
+
+    return versions != NULL && !has_login(sifting, versions);
 }
 
 static void condemn(const CordonLedgerRow *row, const CordonLeftOut *out, GHashTable *kept,
@@ -238,8 +328,11 @@ static void sift_blobs(Sifting *sifting)
     const CordonLedgerRow *row = (const void *)rows->data;
 
     for (guint i = 0; i < rows->len; i++) {
-        if ((verdicts[i] = judge(sifting, row[i].path)) == NULL)
+        const CordonLeftOut *out = judge(sifting, row[i].path);
+
+        if (out == NULL || is_plain_settings(sifting, &row[i], out))
             continue;
+        verdicts[i] = out;
         if (kept == NULL)
             kept = find_kept(sifting);
         condemn(&row[i], verdicts[i], kept, condemned);
@@ -251,6 +344,8 @@ static void sift_blobs(Sifting *sifting)
     for (guint i = 0; i < rows->len; i++) {
         if (verdicts[i] != NULL)
             withhold_row(sifting, &row[i], verdicts[i], condemned);
+        else if (g_hash_table_size(condemned) > 0)
+            report_shared(sifting, &row[i], condemned);
     }
 }
 
@@ -321,7 +416,8 @@ gboolean cordon_history_withhold(CordonHistory *history, const CordonInventory *
         g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) unstaged =
         g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
-    Sifting sifting = { history, inventory, known, found, NULL, absent, unstaged };
+    g_autoptr(GHashTable) shared = g_hash_table_new(cordon_hash_string, g_str_equal);
+    Sifting sifting = { history, inventory, known, found, NULL, absent, unstaged, shared };
 
     for (guint i = 0; i < inventory->left_out->len; i++) {
         CordonLeftOut *out = inventory->left_out->pdata[i];

@@ -54,15 +54,16 @@ gboolean cordon_history_take_index(CordonHistory *history, const CordonInventory
 /* Makes the index hold just the tracked files of @inventory, as they are now. */
 gboolean cordon_history_restage(CordonHistory *history, const CordonInventory *inventory,
                                 GError **error);
-/* Takes the @unstaged paths out of the index, and keeps the @absent ones from being checked out. */
+/* Undoes what is staged at the @unstaged paths, and keeps the @absent ones from a checkout. */
 gboolean cordon_history_narrow(CordonHistory *history, GHashTable *absent, GHashTable *unstaged,
                                GError **error);
 
-/* history-hidden.c: whether there ever was a path that @hide matches. */
-gboolean cordon_history_mentions(const CordonHistory *history, const CordonGlobs *hide);
-/* Sets @notice to an escaped line if git has the bytes of a file that @source hides, else NULL. */
-gboolean cordon_history_find_copy(const CordonHistory *history, const CordonInventory *source,
-                                  char **notice, GError **error);
+/* history-hidden.c: whether there ever was a path that @globs match and @except do not. */
+gboolean cordon_history_mentions(const CordonHistory *history, const CordonGlobs *globs,
+                                 const CordonGlobs *except);
+/* Sets @hidden to a path that @source hides and that rules out the history, or to NULL. */
+gboolean cordon_history_find_hidden(const CordonHistory *history, CordonInventory *source,
+                                    char **hidden, GError **error);
 
 /* Returns: rev-list's input for what @wanted reach and @known do not; empty if clearly nothing. */
 GString *cordon_history_beyond(const GPtrArray *wanted, const GPtrArray *known, const char *more);

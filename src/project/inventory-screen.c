@@ -1,11 +1,14 @@
 /*
  * The walk judges untracked entries by name. What HEAD does not have is also judged here by its
- * bytes, and so are the names of files that are staged but were never committed.
+ * bytes, and so are the names of files that are staged but were never committed. A file that
+ * HEAD has is judged by what was added to it.
  */
 #include <errno.h>
 
 #include "base/file.h"
+#include "project/buried.h"
 #include "project/copies.h"
+#include "project/edits.h"
 #include "project/filters.h"
 #include "project/memo.h"
 
@@ -49,7 +52,26 @@ static void screen_bytes(CordonInventory *inventory, CordonMemo *memo, CordonEnt
     }
 }
 
-static void screen_uncommitted(CordonInventory *inventory)
+/* Every committed file is read, as git can be told to overlook an edit. */
+static void screen_edit(CordonInventory *inventory, CordonMemo *memo, CordonEntry *entry)
+{
+    if (!S_ISREG(entry->stamp.mode) || cordon_inventory_includes(inventory, entry->path))
+        return;
+    const char *found = look_inside(inventory, memo, entry);
+
+    if (found == NULL) {
+        cordon_inventory_withhold(inventory, entry, CORDON_OUT_UNREADABLE, NULL);
+    } else if (found[0] == '\0') {
+        entry->scanner = inventory->scanner;
+    } else if ((found = cordon_edits_find_in_file(inventory->scanner, entry, found)) != NULL) {
+        g_autofree char *detail = g_strdup_printf("holds %s that is not committed", found);
+
+        cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL, detail)->edit_only =
+            TRUE;
+    }
+}
+
+static void screen_files(CordonInventory *inventory)
 {
     g_autoptr(CordonMemo) memo =
         cordon_memo_open(cordon_inventory_checkout(inventory, 0)->project->root,
@@ -58,10 +80,12 @@ static void screen_uncommitted(CordonInventory *inventory)
     for (guint i = 0; i < inventory->entries->len; i++) {
         CordonEntry *entry = inventory->entries->pdata[i];
 
-        if (S_ISDIR(entry->stamp.mode) || entry->one_way || entry->withheld ||
-            !is_uncommitted(entry))
+        if (S_ISDIR(entry->stamp.mode) || entry->one_way || entry->withheld)
             continue;
-        if (entry->tracked && cordon_credentials_match(inventory->credentials, entry->path, FALSE))
+        if (!is_uncommitted(entry))
+            screen_edit(inventory, memo, entry);
+        else if (entry->tracked &&
+                 cordon_credentials_match(inventory->credentials, entry->path, FALSE))
             cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL,
                                       "looks like a credential, and is staged but not committed");
         else if (S_ISREG(entry->stamp.mode))
@@ -73,8 +97,9 @@ gboolean cordon_inventory_screen(CordonInventory *inventory, GError **error)
 {
     if (!cordon_filters_withhold(inventory, error))
         return FALSE;
-    screen_uncommitted(inventory);
+    screen_files(inventory);
     cordon_inventory_sweep(inventory);
+    cordon_buried_find(inventory);
     cordon_copies_hide(inventory, inventory);
     return TRUE;
 }

@@ -273,7 +273,7 @@ static gboolean judge_untracked(Walk *walk, GError **error)
 }
 
 /* The history holds a tracked file whether or not the work tree does. */
-static gboolean hides_tracked(const CordonInventory *inventory, const CordonCheckout *checkout)
+static char *find_hidden_tracked(const CordonInventory *inventory, const CordonCheckout *checkout)
 {
     GHashTableIter iter;
     gpointer path, type;
@@ -283,9 +283,9 @@ static gboolean hides_tracked(const CordonInventory *inventory, const CordonChec
         g_autofree char *full = g_build_filename(checkout->path, path, NULL);
 
         if (cordon_globs_match(inventory->hide, full, GPOINTER_TO_INT(type) == S_IFDIR))
-            return TRUE;
+            return g_steal_pointer(&full);
     }
-    return FALSE;
+    return NULL;
 }
 
 static gboolean walk_checkout(Walk *walk, CordonCheckout *checkout, GError **error)
@@ -412,6 +412,7 @@ CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix
     inventory->checkouts = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_checkout_free);
     inventory->notices = g_ptr_array_new_with_free_func(g_free);
     inventory->rule_files = g_ptr_array_new_with_free_func(g_free);
+    inventory->buried = g_ptr_array_new_with_free_func(g_free);
     inventory->hide = cordon_globs_ref(hide);
     g_ptr_array_add(inventory->checkouts, cordon_checkout_new("", project));
     note_unfollowed(inventory, project);
@@ -425,7 +426,10 @@ CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix
     g_ptr_array_add(inventory->entries, entry_new(inventory, prefix, "", &status));
     if (!walk_all(inventory, include, error) || !cordon_inventory_screen(inventory, error))
         return NULL;
-    for (guint i = 0; !cordon_globs_empty(hide) && i < inventory->checkouts->len; i++)
-        inventory->hides_tracked |= hides_tracked(inventory, inventory->checkouts->pdata[i]);
+    for (guint i = 0; !cordon_globs_empty(hide) && i < inventory->checkouts->len; i++) {
+        if (inventory->hidden_tracked == NULL)
+            inventory->hidden_tracked =
+                find_hidden_tracked(inventory, inventory->checkouts->pdata[i]);
+    }
     return g_steal_pointer(&inventory);
 }

@@ -152,8 +152,8 @@ CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolic
     return project ? cordon_inventory_new(project, "project", hide, include, error) : NULL;
 }
 
-CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root, const CordonPolicy *policy,
-                                    GError **error)
+CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root,
+                                    const CordonPolicy *policy, GError **error)
 {
     g_autofree char *around = cordon_project_find_root(folder, error);
     g_autoptr(GPtrArray) own = around ? cordon_policy_hide_of_folder(folder, around, error) : NULL;
@@ -176,6 +176,8 @@ void cordon_inventory_free(CordonInventory *inventory)
     g_ptr_array_unref(inventory->checkouts);
     g_ptr_array_unref(inventory->notices);
     g_ptr_array_unref(inventory->rule_files);
+    g_ptr_array_unref(inventory->buried);
+    g_free(inventory->hidden_tracked);
     g_clear_pointer(&inventory->include, g_ptr_array_unref);
     g_clear_pointer(&inventory->around, cordon_project_free);
     g_clear_pointer(&inventory->credentials, cordon_globs_unref);
@@ -194,18 +196,21 @@ gboolean cordon_inventory_includes(const CordonInventory *inventory, const char 
     return FALSE;
 }
 
-void cordon_inventory_withhold(CordonInventory *inventory, CordonEntry *entry,
-                               CordonOutReason reason, const char *detail)
+CordonLeftOut *cordon_inventory_withhold(CordonInventory *inventory, CordonEntry *entry,
+                                         CordonOutReason reason, const char *detail)
 {
     if (entry->withheld)
-        return;
+        return NULL;
     if (reason != CORDON_OUT_HIDDEN && cordon_inventory_includes(inventory, entry->path)) {
         entry->one_way = TRUE;
         entry->tracked = FALSE;
-        return;
+        return NULL;
     }
+    CordonLeftOut *out = cordon_left_out_new(entry->path, FALSE, reason, detail);
+
     entry->withheld = TRUE;
-    g_ptr_array_add(inventory->left_out, cordon_left_out_new(entry->path, FALSE, reason, detail));
+    g_ptr_array_add(inventory->left_out, out);
+    return out;
 }
 
 void cordon_inventory_sweep(CordonInventory *inventory)

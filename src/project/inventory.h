@@ -41,6 +41,7 @@ typedef enum {
 typedef struct {
     CordonOutReason reason;
     gboolean folder;
+    gboolean edit_only; /* what HEAD has at the path is no secret */
     const char *detail; /* nullable: says more than the reason does; not escaped */
     char path[];
 } CordonLeftOut;
@@ -54,10 +55,11 @@ typedef struct {
     GPtrArray *notices;    /* escaped lines for the user */
     GPtrArray *include;    /* relative paths */
     GPtrArray *rule_files; /* the path of each .gitattributes, even one that stays out */
+    GPtrArray *buried;     /* hidden paths inside folders that stay out for another reason */
     CordonProject *around; /* nullable: the repository of which the folder is only a part */
     CordonGlobs *hide, *credentials;
     CordonScanner *scanner;
-    gboolean hides_tracked;
+    char *hidden_tracked; /* nullable: a hidden path that git tracks, or tracks a copy of */
 } CordonInventory;
 
 /* Lists the project's work tree under the policy's --hide and --include. */
@@ -67,8 +69,8 @@ CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolic
  */
 char *cordon_read_only_path(const char *folder, const char *root, const char *included);
 /* Returns: what stays out of another @folder: what @policy hides, and what its own settings do. */
-CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root, const CordonPolicy *policy,
-                                    GError **error);
+CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root,
+                                    const CordonPolicy *policy, GError **error);
 /* Takes @project, and shares @hide. @include (nullable) holds paths as the user wrote them. */
 CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
                                       const GPtrArray *include, GError **error);
@@ -79,10 +81,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonInventory, cordon_inventory_free)
 gboolean cordon_inventory_includes(const CordonInventory *inventory, const char *path);
 /*
  * Leaves out a file that the walk took, or makes it one-way if --include may and does grant it.
- * It stays among the entries until cordon_inventory_sweep().
+ * It stays among the entries until cordon_inventory_sweep(). Returns: (nullable): its new record.
  */
-void cordon_inventory_withhold(CordonInventory *inventory, CordonEntry *entry,
-                               CordonOutReason reason, const char *detail);
+CordonLeftOut *cordon_inventory_withhold(CordonInventory *inventory, CordonEntry *entry,
+                                         CordonOutReason reason, const char *detail);
 void cordon_inventory_sweep(CordonInventory *inventory);
 /* inventory-screen.c: withholds what only a look at the whole list or inside a file reveals. */
 gboolean cordon_inventory_screen(CordonInventory *inventory, GError **error);

@@ -10,6 +10,7 @@ void cordon_later_announce(const CordonInventory *inventory, const CordonBase *b
 /* Returns: a workspace's @policy with today's `hide` added, and checked as a new run would. */
 CordonPolicy *cordon_later_policy(const CordonPolicy *policy, GError **error);
 
-/* Lists @folder for a workspace that was made under @policy from the project at @root (nullable). */
+/* Lists @folder for a workspace that was made under @policy from the project at @root (nullable).
+ */
 CordonInventory *cordon_later_list(const char *folder, const char *root, const CordonPolicy *policy,
                                    GError **error);

@@ -6,9 +6,11 @@
 #include "project/ledger.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/git.h"
 #include "base/hash.h"
 #include "project/host-git.h"
 
@@ -21,6 +23,11 @@ typedef struct {
     GString *ids;     /* a line each */
     GPtrArray *lines; /* for each, the GString of its path in ledger->fresh */
 } Sightings;
+
+/* The most that git may use to compare commits. */
+typedef struct {
+    guint64 output, memory, seconds;
+} Bounds;
 
 static void string_free(gpointer string)
 {
@@ -53,19 +60,70 @@ static void sight_record(CordonLedger *ledger, Sightings *seen, const char *reco
         sight(ledger, seen, path, fields[2 * parents + 1]);
 }
 
+/*
+ * A few trees that list each other many times spell out more paths than any disk holds. These
+ * bounds grow with the work tree and the commits, as the list of an ordinary history does.
+ */
+static Bounds bounds_for(const CordonHistory *history, gsize commits)
+{
+    const GString *index = history->checkout->index;
+    guint64 output = (32 << 20) + 4 * (guint64)(index ? index->len : 0) + 8192 * (guint64)commits;
+
+    output = MIN(output, 1 << 30);
+    return (Bounds){ output, (256 << 20) + 4 * output, 20 + commits / 50 };
+}
+
+static void impose(void *data)
+{
+    const Bounds *bounds = data;
+
+    /* A call fails only where the limit in force is lower already. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bounds->output, bounds->output });
+    setrlimit(RLIMIT_DATA, &(struct rlimit){ bounds->memory, bounds->memory });
+    setrlimit(RLIMIT_CPU, &(struct rlimit){ bounds->seconds, bounds->seconds });
+}
+
+/* Writes to the file @list. Sets @exceeded if @bounds are why it failed. */
+static gboolean run_comparison(const CordonProject *shadow, const GString *commits, int list,
+                               Bounds *bounds, gboolean *exceeded, GError **error)
+{
+    g_autoptr(GBytes) input = g_bytes_new_static(commits->str, commits->len);
+    g_auto(CordonOutput) result = { 0 };
+    CordonGit git = { .git_dir = shadow->git_dir,
+                      .work_tree = shadow->root,
+                      .ours = TRUE,
+                      .env = CORDON_STRV(
+                          "GIT_FLUSH=0", "GIT_CONFIG_COUNT=2",
+                          "GIT_CONFIG_KEY_0=core.packedGitLimit", "GIT_CONFIG_VALUE_0=32m",
+                          "GIT_CONFIG_KEY_1=core.packedGitWindowSize", "GIT_CONFIG_VALUE_1=4m"),
+                      .fds = (const int[]){ -1, list },
+                      .n_fds = 2,
+                      .setup = impose,
+                      .data = bounds };
+
+    /* -c lists what a merge has that no parent has: the rest is found in the parents. */
+    if (!cordon_git_run(&git,
+                        CORDON_STRV("diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-c",
+                                    "--raw", "-z", "--no-renames", "--no-abbrev"),
+                        input, 0, &result, error))
+        return FALSE;
+    /* A signal ends it for time and output; git itself gives up for want of memory. */
+    *exceeded = result.status > 128 || (result.status != 0 && strstr(result.err, "memory") != NULL);
+    return result.status == 0 || cordon_fail(error, "git diff-tree failed: %s", result.err);
+}
+
 static gboolean compare_commits(CordonLedger *ledger, const CordonHistory *history,
-                                const GString *commits, Sightings *seen, GError **error)
+                                const GString *commits, gsize count, Sightings *seen,
+                                GError **error)
 {
     g_autoptr(FILE) list = cordon_history_scratch_file(history, "compared", error);
     g_autofree char *record = NULL, *path = NULL;
     gsize record_room = 0, path_room = 0;
+    Bounds bounds = bounds_for(history, count);
 
-    /* -c lists what a merge has that no parent has: the rest is found in the parents. */
     if (list == NULL ||
-        !cordon_host_git_run(history->shadow,
-                             CORDON_STRV("diff-tree", "--stdin", "--no-commit-id", "--root", "-r",
-                                         "-c", "--raw", "-z", "--no-renames", "--no-abbrev"),
-                             commits, fileno(list), error))
+        !run_comparison(history->shadow, commits, fileno(list), &bounds, &ledger->too_large, error))
         return FALSE;
     rewind(list);
     while (getdelim(&record, &record_room, '\0', list) > 0 &&
@@ -133,12 +191,17 @@ static gboolean catch_up(CordonLedger *ledger, const CordonHistory *history, con
     if (commits == NULL)
         return FALSE;
     *count = commits->len / (strcspn(commits->str, "\n") + 1);
-    gboolean compared =
-        compare_commits(ledger, history, commits, &seen, history->partial ? NULL : error);
+    g_autoptr(GError) failure = NULL;
+    gboolean compared = compare_commits(ledger, history, commits, *count, &seen, &failure);
 
+    if (ledger->too_large)
+        return TRUE;
+    if (!compared && !history->partial) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
     /* First names must do where a partial clone lacks trees, and for a tree that a tag names. */
-    return (compared || history->partial) &&
-           list_by_first_name(ledger, history, range, compared ? "--max-count=0" : "--max-count=-1",
+    return list_by_first_name(ledger, history, range, compared ? "--max-count=0" : "--max-count=-1",
                               &seen, error) &&
            measure(history, &seen, error);
 }
@@ -218,7 +281,7 @@ CordonLedger *cordon_ledger_open(const CordonHistory *history, const char *folde
     ledger->fresh = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, string_free);
     if (!catch_up(ledger, history, known, &count, error))
         return NULL;
-    gboolean saving = ledger->stored == NULL || count > FRESH_COMMITS;
+    gboolean saving = !ledger->too_large && (ledger->stored == NULL || count > FRESH_COMMITS);
 
     make_rows(ledger, saving);
     return !saving || save(ledger, history, file, error) ? g_steal_pointer(&ledger) : NULL;

@@ -9,7 +9,8 @@ typedef struct {
 } CordonLedgerRow;
 
 typedef struct CordonLedger {
-    GArray *rows; /* CordonLedgerRow; a path may have two */
+    GArray *rows;       /* CordonLedgerRow; a path may have two */
+    gboolean too_large; /* git could not list them within bounds, so @rows are not all */
 
     GVariant *stored; /* these two own the strings */
     GHashTable *fresh;

@@ -1,11 +1,13 @@
 core_sources += files(
   'base.c',
+  'buried.c',
   'cache.c',
   'catalog.c',
   'checkout.c',
   'contents.c',
   'copies.c',
   'disk.c',
+  'edits.c',
   'filters.c',
   'globs.c',
   'hide-slips.c',

@@ -101,7 +101,18 @@ static gboolean is_placeholder(const char *token)
     return strstr(lower, "example") != NULL || strstr(lower, "xxxxxxxx") != NULL;
 }
 
-static gboolean matches(Rule *rule, const char *text, gsize size)
+/* All keys of one kind may begin alike, so more than the match is compared: up to the key's end. */
+static gsize secret_length(const char *text, gsize size, gsize matched)
+{
+    gboolean armoured = text[0] == '-', encoded = memcmp(text, "LS0t", MIN(size, 4)) == 0;
+    const char *ending = armoured ? "END " : "\n";
+    const char *end = memmem(text + matched, size - matched, ending, strlen(ending));
+
+    return !armoured && !encoded ? matched : end ? (gsize)(end - text) : size;
+}
+
+/* @known (nullable) is a text whose secrets do not count. */
+static gboolean matches(Rule *rule, const char *text, gsize size, const GString *known)
 {
     g_autoptr(GMatchInfo) match = NULL;
 
@@ -116,7 +127,9 @@ static gboolean matches(Rule *rule, const char *text, gsize size)
         return FALSE;
     g_autofree char *token = g_match_info_fetch(match, 0);
 
-    return !is_placeholder(token);
+    return !is_placeholder(token) &&
+           (known == NULL || memmem(known->str, known->len, text,
+                                    secret_length(text, MIN(size, WINDOW), strlen(token))) == NULL);
 }
 
 /* The "n" of a quoted "\n" is not part of the next word. */
@@ -128,7 +141,7 @@ static gboolean is_within_word(const char *text, gsize at)
 
 /* Tries each position but the first @before and the last @after, which are only context. */
 static const char *search(CordonScanner *scanner, const char *text, gsize size, gsize before,
-                          gsize after)
+                          gsize after, const GString *known)
 {
     for (gsize at = before; at + MAX(after, 1) < size; at++) {
         if (!scanner->starts[(guint8)text[at]][(guint8)text[at + 1]] || is_within_word(text, at))
@@ -136,7 +149,7 @@ static const char *search(CordonScanner *scanner, const char *text, gsize size, 
         for (guint i = 0; i < scanner->rules->len; i++) {
             Rule *rule = &g_array_index(scanner->rules, Rule, i);
 
-            if (rule->pattern[0] == text[at] && matches(rule, text + at, size - at))
+            if (rule->pattern[0] == text[at] && matches(rule, text + at, size - at, known))
                 return rule->what;
         }
     }
@@ -156,7 +169,7 @@ static const char *search_as(CordonScanner *scanner, Encoding encoding, const ch
                              gsize size, gsize before, gsize after)
 {
     if (encoding != WIDE)
-        return encoding == NARROW ? search(scanner, bytes, size, before, after) : NULL;
+        return encoding == NARROW ? search(scanner, bytes, size, before, after, NULL) : NULL;
     g_autofree char *narrow = g_malloc(size);
     gsize length = 0;
 
@@ -164,12 +177,33 @@ static const char *search_as(CordonScanner *scanner, Encoding encoding, const ch
         if (bytes[i] != '\0')
             narrow[length++] = bytes[i];
     }
-    return search(scanner, narrow, length, before, after);
+    return search(scanner, narrow, length, before, after, NULL);
 }
 
 const char *cordon_scanner_find(CordonScanner *scanner, const char *bytes, gsize size)
 {
     return search_as(scanner, sniff(bytes, size), bytes, size, 0, 0);
+}
+
+/* Git may convert line endings and UTF-16 between a blob and its file. */
+static GString *plain_text(GBytes *bytes)
+{
+    gsize size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    GString *text = g_string_sized_new(size);
+
+    for (gsize i = 0; i < size; i++) {
+        if (data[i] != '\0' && data[i] != '\r')
+            g_string_append_c(text, data[i]);
+    }
+    return text;
+}
+
+const char *cordon_scanner_find_new(CordonScanner *scanner, GBytes *now, GBytes *old)
+{
+    g_autoptr(GString) text = plain_text(now), known = plain_text(old);
+
+    return search(scanner, text->str, text->len, 0, 0, known);
 }
 
 static gssize read_at(int fd, char *buffer, gsize size, guint64 offset)

@@ -1,8 +1,9 @@
 /*
  * The project is listed under the rules it first went in by and today's `hide`, and compared with
- * the workspace's base. Each edit is merged with the guest's version and written through the guest's mount. Only
- * then does the base advance, so an edit never comes back as a change of the guest's, and a sync
- * that is cut short can simply be run again. A conflict changes neither the guest nor the base.
+ * the workspace's base. Each edit is merged with the guest's version and written through the
+ * guest's mount. Only then does the base advance, so an edit never comes back as a change of the
+ * guest's, and a sync that is cut short can simply be run again. A conflict changes neither the
+ * guest nor the base.
  */
 #include "workspace/sync.h"
 
@@ -278,7 +279,8 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(sync->session);
     g_autofree char *lock_file = cordon_workspace_path(workspace, "collect.lock");
-    g_autoptr(CordonPolicy) policy = cordon_later_policy(cordon_session_policy(sync->session), error);
+    g_autoptr(CordonPolicy) policy =
+        cordon_later_policy(cordon_session_policy(sync->session), error);
     cordon_autofd int lock = policy ? cordon_lock(lock_file, LOCK_EX, error) : -1;
     cordon_autofd int caches = lock >= 0 ? cordon_caches_lock(LOCK_SH, error) : -1;
     g_autoptr(CordonBase) base = caches >= 0 ? cordon_base_load(workspace->dir, error) : NULL;

@@ -144,7 +144,7 @@ def test_an_encrypting_filter_is_known_by_name_command_or_output(cordon):
 
 def test_the_history_loses_what_stays_out(cordon):
     cordon.commit({"src/logo": "same", "dist/logo": "same", "local.cfg": "old", "notes": "old 2"})
-    cordon.commit({"a.txt": "renamed", "kept.pem": "fixture", "gone.txt": "ordinary"})
+    cordon.commit({"a.txt": "then renamed", "kept.pem": "fixture", "gone.txt": "ordinary"})
     cordon.git("mv", "a.txt", "z.key")
     cordon.git("rm", "-q", "gone.txt")
     cordon.commit({"src/logo": "newer", ".ssh/a": "1", ".ssh/b": "2", "empty.key": ""})
@@ -152,7 +152,8 @@ def test_the_history_loses_what_stays_out(cordon):
     cordon.commit({".gitignore": "dist/\nlocal.cfg\n"})
     untrack(cordon, "dist", "local.cfg", "notes")
     cordon.write({"notes": TOKEN})
-    expected = dict.fromkeys([".ssh", "notes", "z.key"], "credential") | {"local.cfg": "ignored"}
+    expected = dict.fromkeys([".ssh", "notes", "a.txt", "z.key"], "credential")
+    expected["local.cfg"] = "ignored"
     assert of_git(cordon.json("plan")) == expected
 
     # These are newer than what the first plan stored. Only the merge itself has merged.env.
@@ -287,3 +288,120 @@ def test_sync_and_cp_withhold_as_a_start_does(cordon):
 
     seen = cordon("exec", "w", "--", "sh", "-c", "cat draft granted; ls a; ls /tmp/a").stdout
     assert seen == f"clean\n{KEY}plain\nplain\n"
+
+
+def test_a_shared_blob_is_spared_if_tiny_and_else_named(cordon):
+    cordon.commit({"secrets.json": "{}\n", "a.key": "long enough\n"})
+    cordon.git("rm", "-q", "secrets.json", "a.key")
+    cordon.commit({})
+    cordon.git("checkout", "-qb", "side")
+    cordon.commit({"tsconfig.json": "{}\n", "twin": "long enough\n"})
+    cordon.git("checkout", "-q", "main")
+    assert of_git(cordon.json("plan")) == {"a.key": "credential", "twin": "credential"}
+    assert "the same bytes as a.key; --include twin" in cordon("plan").stdout
+    assert of_git(cordon.json("plan", "--include", "twin")) == {}
+
+
+def test_old_tool_settings_are_withheld_only_with_a_login(cordon):
+    secret = {
+        "a/.npmrc": "//registry.test/:_authToken=0a1b2c\n",
+        "a/.yarnrc.yml": 'npmAuthIdent: "ann:pw"\n',
+        "a/gradle.properties": "signingPassword=pw\n",
+        "a/pip.conf": "index-url = https://ann:pw@registry.test\n",
+    }
+    plain = {
+        ".npmrc": "save-exact=true\nalways-auth=true\n//registry.test/:_authToken=${NPM_TOKEN}\n",
+        "gradle.properties": "org.gradle.jvmargs=-Xmx2g\n",
+    }
+    cordon.git("checkout", "-qb", "side")
+    cordon.commit(secret | plain)
+    cordon.git("checkout", "-q", "main")
+    assert of_git(cordon.json("plan")) == dict.fromkeys(secret, "credential")
+
+
+def test_a_secret_that_is_pasted_into_a_committed_file(cordon):
+    fixture = KEY.replace("\n-----END", "\nold\n-----END")
+    cordon.commit({"config.py": "K = ''\n", ".env": "K=\n", "fixture": KEY, "swapped": fixture})
+    cordon.commit({"staged.py": "K = None\n", "cleaned.py": "K = 0\n"})
+    cordon.git("update-index", "--skip-worktree", ".env")
+    secret = dict.fromkeys(["config.py", ".env", "staged.py"], f"K = '{TOKEN}'\n")
+    secret["swapped"] = fixture.replace("old", "new")
+    cordon.write(secret | {"fixture": f"edited\n{KEY}".replace("\n", "\r\n"), "cleaned.py": TOKEN})
+    cordon.git("add", "staged.py", "cleaned.py")
+    cordon.write({"cleaned.py": "K = 1\n"})
+
+    plan = cordon.json("plan")
+    assert reasons(plan) == dict.fromkeys(secret, "credential")
+    assert of_git(plan) == dict.fromkeys(["staged.py", "cleaned.py"], "credential")
+    assert "a GitHub token that is not committed; --include config.py" in cordon("plan").stdout
+    for flags in (includes(secret), ["--from", "HEAD"]):
+        assert reasons(cordon.json("plan", *flags)) == {}
+
+    script = f"""git status --porcelain; git show HEAD:config.py :staged.py; echo x >> README.md
+        git commit -qm Mine README.md; git cat-file --batch-all-objects --batch; {EVERYTHING}"""
+    seen = cordon.sh(script, "--name", "w").stdout
+    assert seen.startswith(" M cleaned.py\n M fixture\nK = ''\nK = None\n") and TOKEN not in seen
+    cordon("apply", "w")
+    assert cordon.read("config.py") == secret["config.py"]
+
+
+def test_a_new_copy_of_a_secret_is_withheld(cordon):
+    cordon.commit({"defaults": "MODE=development\n"})
+    cordon.write({"dev.env": "MODE=development\n", ".env": "A=1234567", "backup.txt": "A=1234567"})
+    plan = cordon.json("plan")
+    assert plan["files"] == ["README.md", "defaults"]
+    assert plan["left_out"][1]["why"] == "a copy of .env, which is withheld"
+    assert "backup.txt" in cordon.json("plan", "--include", "backup.txt")["files"]
+
+
+def test_a_copy_of_a_hidden_file_in_an_ignored_folder(cordon):
+    cordon.write({".gitignore": "data/\nbuild/\n", "data/a/list.csv": "customers"})
+    cordon.write({"build/list.csv": "customers", "data/other": "suppliers"})
+    cordon.write({"copy": "customers", "open": "suppliers"})
+    for pattern in ("data/a/list.csv", "list.csv", "data/a/", "build/*.csv"):
+        assert cordon.json("plan", "--hide", pattern)["files"] == [
+            ".gitignore",
+            "README.md",
+            "open",
+        ]
+
+
+def test_hiding_what_the_history_loses_anyway_keeps_it(cordon):
+    cordon.commit({".env": "OLD-SECRET\n", "local.cfg": "CFG-SECRET\n", "old.txt": "text"})
+    cordon.git("rm", "-q", "old.txt")
+    cordon.commit({".gitignore": "local.cfg\n"})
+    untrack(cordon, ".env", "local.cfg")
+    flags = ["--hide", ".env", "--hide", "local.cfg", "--include", ".env"]
+    assert of_git(cordon.json("plan", *flags)) == {".env": "hidden", "local.cfg": "hidden"}
+    (cordon.project / ".env").unlink()
+    seen = cordon.sh(f"git log -p; git cat-file --batch-all-objects --batch; {EVERYTHING}", *flags)
+    assert "Untrack" in seen.stdout and "-SECRET" not in seen.stdout
+
+    said = cordon("plan", *flags, "--hide", "old.*").stderr
+    assert 'hide "old.*" covers old.txt' in said and "come back as patches" in said
+    cordon.commit({"renamed": "OLD-SECRET\n"})
+    assert not cordon.json("plan", *flags)["history"]
+
+
+def test_a_template_or_licence_is_no_copy_of_a_hidden_file(cordon):
+    cordon.commit({".env.example": "KEY=fill-in\n", "LICENSE": "Permission is granted\n"})
+    cordon.write({".env": "KEY=fill-in\n", "private/LICENSE": "Permission is granted\n"})
+    flags = ["--hide", ".env", "--hide", "private/"]
+    plan = cordon.json("plan", *flags)
+    assert (plan["files"], plan["history"]) == ([".env.example", "LICENSE", "README.md"], True)
+    cordon.write(dict.fromkeys([".env", ".env.example"], "KEY=the-real-one\n"))
+    assert ".env.example" not in cordon.json("plan", *flags)["files"]
+
+
+@pytest.mark.parametrize(("depth", "history"), [(3, True), (6, False), (12, False)])
+def test_a_history_of_countless_paths_stays_out(cordon, depth, history):
+    on_host(
+        cordon,
+        f"""item="100644 blob $(git rev-parse HEAD:README.md)"
+        for level in $(seq {depth}); do
+            tree=$(for i in $(seq 10); do printf '%s\\tn%s\\n' "$item" $i; done | git mktree)
+            item="040000 tree $tree"
+        done; git tag old $(git commit-tree -m Many $tree)""",
+    )
+    assert cordon.json("plan")["history"] == history
+    assert history or "too many paths" in cordon("plan").stderr
