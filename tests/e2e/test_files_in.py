@@ -107,21 +107,21 @@ def test_history_that_was_rewritten_leaves_the_pack(cordon):
 
 def test_hide_read_only_and_include(cordon):
     cordon.commit({".gitignore": "deps/\n", "data/x": "HIDDEN-TEXT", "file": "OLD-TEXT"})
-    cordon.write({"file": "edited", "deps/lib": "included\n"})
+    cordon.write({"file": "edited\n", "deps/lib": "included\n"})
     other = cordon.root / "other"
     other.mkdir()
     for name, text in {"doc": "shared\n", ".env": "OTHER-TEXT"}.items():
         (other / name).write_text(text)
     done = cordon.sh(
         f"git status --porcelain; git rev-list --count HEAD; cat deps/lib {other}/doc\n"
-        f"touch {other}/new || echo refused; echo x > deps/lib; echo y > file; {EVERYTHING}",
+        f"touch {other}/new || echo refused; echo x > deps/lib; echo y >> file; {EVERYTHING}",
         *("--hide", "data/", "--include", "deps", "--ro", other, "--apply"),
     )
     assert done.stdout.startswith("1\nincluded\nshared\nrefused\n")
     assert "-TEXT" not in done.stdout
     assert [cordon.read(name) for name in ("deps/lib", "file", "data/x")] == [
         "included\n",
-        "y\n",
+        "edited\ny\n",
         "HIDDEN-TEXT",
     ]
 
