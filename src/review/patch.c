@@ -203,8 +203,9 @@ gboolean cordon_patch_append(const CordonPatch *patch, const CordonChange *chang
 {
     guint32 old = change->mode[CORDON_OLD], new = change->mode[CORDON_NEW];
 
+    /* A patch cannot make an empty folder, but can delete the file that was in its place. */
     if (new == CORDON_MODE_FOLDER)
-        return TRUE; /* a patch cannot say that */
+        return old == 0 || append_one_side(patch, change, CORDON_OLD, out, error);
 
     /* Git spells a file that became a link, or the reverse, as a deletion and an addition. */
     if (old != 0 && new != 0 && S_ISLNK(old) != S_ISLNK(new))
