@@ -145,16 +145,25 @@ static gboolean remove_empty_folders(int root, const char *path)
     return remove_path(root, path, AT_REMOVEDIR) == 0;
 }
 
-static void prune_above(const CordonWrites *steps, int root, const char *path, CordonSide toward)
+/* A folder may stay because it is in use, a mount point or not ours, but not because a disk failed.
+ */
+static gboolean may_stay(const char *path, GError **error)
+{
+    return (errno != EIO && errno != ENOSPC) || cordon_worktree_fail(error, "remove", path);
+}
+
+static gboolean prune_above(const CordonWrites *steps, int root, const char *path,
+                            CordonSide toward, GError **error)
 {
     g_autofree char *above = g_strdup(path);
 
     while (cordon_change_path_ascend(above) && *above != '\0') {
         if (toward == CORDON_OLD && g_hash_table_contains(steps->parents, above))
-            return;
+            break;
         if (remove_path(root, above, AT_REMOVEDIR) != 0 && errno != ENOENT)
-            return;
+            return may_stay(above, error);
     }
+    return TRUE;
 }
 
 /* What root writes in a user's project should be that user's. */
@@ -245,12 +254,13 @@ static gboolean play_step(const CordonWrites *steps, guint i, int root, CordonSi
     if (step->mode[toward] != 0)
         return position == AT_TARGET || write_step(steps, i, root, toward, error);
     /* A folder that has been put to use since is left, and prune_above() stops at it. */
-    if (S_ISDIR(step->mode[!toward]))
-        remove_path(root, step->path, AT_REMOVEDIR);
-    else if (position == AT_SOURCE && remove_path(root, step->path, 0) != 0)
+    if (S_ISDIR(step->mode[!toward])) {
+        if (remove_path(root, step->path, AT_REMOVEDIR) != 0 && !may_stay(step->path, error))
+            return FALSE;
+    } else if (position == AT_SOURCE && remove_path(root, step->path, 0) != 0) {
         return cordon_worktree_fail(error, "remove", step->path);
-    prune_above(steps, root, step->path, toward);
-    return TRUE;
+    }
+    return prune_above(steps, root, step->path, toward, error);
 }
 
 gboolean cordon_writes_play(const CordonWrites *steps, int root, CordonSide toward, GError **error)
