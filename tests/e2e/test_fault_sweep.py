@@ -52,6 +52,8 @@ def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon):
             # Clearing away what the last fault left would count as steps, and shift the rest.
             for draft in cordon.cordon_home.glob("state/undo/*.draft"):
                 shutil.rmtree(draft)
+            for draft in cordon.workspaces.glob("crash/changes/manifest.json.*"):
+                draft.unlink()
             done = faults.strike(step, fault, command)
             torn += look() not in (old, new)
             faults.run("ls")
