@@ -29,6 +29,9 @@
 /* Mostly reserved and never touched: 1 GiB of code cache, and stacks for up to some 200 threads. */
 #define OWN_ADDRESS_SPACE (G_GUINT64_CONSTANT(4) << 30)
 
+#define SETTLE_TRIES 2000
+#define SETTLE_PAUSE_US 5000
+
 struct CordonVm {
     char *folder;
     CordonPrisoner process;
@@ -221,6 +224,19 @@ static gboolean explain_migration(CordonVm *vm, const char *verb, GError **error
     return add_complaint(vm, error);
 }
 
+/* QEMU reports the end of a save a moment before it is willing to run the guest again. */
+static gboolean await_settling(CordonVm *vm, GError **error)
+{
+    for (int i = 0; i < SETTLE_TRIES; i++) {
+        if (!cordon_qmp_send(&vm->qmp, "query-status", NULL, -1, error) || !finish(vm, NULL, error))
+            return FALSE;
+        if (!vm->qmp.settling)
+            break;
+        g_usleep(SETTLE_PAUSE_US);
+    }
+    return TRUE;
+}
+
 static gboolean await_migration(CordonVm *vm, gboolean saving, int socket, GError **error)
 {
     json_t *capabilities =
@@ -232,7 +248,7 @@ static gboolean await_migration(CordonVm *vm, gboolean saving, int socket, GErro
         !cordon_qmp_send(&vm->qmp, "getfd", json_pack("{ss}", "fdname", "s"), socket, error) ||
         !cordon_qmp_send(&vm->qmp, saving ? "migrate" : "migrate-incoming",
                          json_pack("{ss}", "uri", "fd:s"), -1, error) ||
-        !finish(vm, &vm->qmp.migrated, error))
+        !finish(vm, &vm->qmp.migrated, error) || (saving && !await_settling(vm, error)))
         return FALSE;
     return !vm->qmp.migration_failed || explain_migration(vm, saving ? "save" : "load", error);
 }
@@ -282,10 +298,18 @@ CordonVm *cordon_qemu_start(const CordonMachine *machine, const char *folder, co
 static gboolean forget_state(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "state", NULL);
+    g_autofree char *spent = g_build_filename(folder, "state.new", NULL);
 
-    /* A state that came back after a power cut would not match the memory. */
-    return (unlink(path) == 0 ? cordon_sync_path(folder) : errno == ENOENT) ||
-           cordon_fail_errno(error, "cannot remove %s", path);
+    if (rename(path, spent) < 0)
+        return errno == ENOENT || cordon_fail_errno(error, "cannot remove %s", path);
+    /* A state that came back after a power cut would not match the memory. Until then it does. */
+    if (!cordon_sync_path(folder)) {
+        cordon_fail_errno(error, "cannot remove %s", path);
+        (void)rename(spent, path);
+        return FALSE;
+    }
+    unlink(spent);
+    return TRUE;
 }
 
 CordonVm *cordon_qemu_boot(const CordonMachine *machine, const char *folder, gboolean lasting,

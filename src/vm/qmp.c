@@ -88,6 +88,8 @@ static void follow_migration(CordonQmp *qmp, const json_t *message)
 
     if (words != NULL && qmp->migration_error == NULL)
         qmp->migration_error = cordon_text_escape(words);
+    if (json_object_get(message, "return") != NULL)
+        qmp->settling = has_text(json_object_get(message, "return"), "status", "finish-migrate");
     if (has_text(message, "event", "MIGRATION")) {
         qmp->migration_failed = has_text(data, "status", "failed");
         qmp->migrated = qmp->migration_failed || has_text(data, "status", "completed");

@@ -13,6 +13,7 @@ typedef struct {
     gboolean closed;   /* QEMU has closed its end */
     gboolean migrated; /* a save or load has ended; the caller resets this */
     gboolean migration_failed;
+    gboolean settling;     /* the last query-status found a save not quite over */
     char *migration_error; /* QEMU's words for that, once asked for with query-migrate */
     const char *ending;    /* why the machine is of no more use, once an event has said so */
 } CordonQmp;

@@ -87,8 +87,11 @@ static gboolean hibernate(CordonSupervisor *supervisor)
     if (cordon_vm_save(supervisor->vm, &error) || supervisor->waiting == NULL ||
         supervisor->halt != NULL)
         return TRUE;
-    if (!cordon_vm_continue(supervisor->vm, NULL)) {
-        cordon_supervisor_fail(supervisor, error->message);
+
+    g_autoptr(GError) stuck = NULL;
+    if (!cordon_vm_continue(supervisor->vm, &stuck)) {
+        g_prefix_error(&stuck, "%s; then ", error->message);
+        cordon_supervisor_fail(supervisor, stuck->message);
         return FALSE;
     }
 

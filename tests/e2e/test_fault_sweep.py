@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from faults import IN_FULL, Faults
+from faults import IN_FULL, IO_ERROR, Faults
 from harness import snapshot, wait_for
 
 WORK = """git checkout -qb feat; echo committed > c; git add c; git commit -qm c; git checkout -q main
@@ -152,3 +152,25 @@ def test_a_failing_stop_or_start_keeps_the_disk_and_what_it_can_of_the_memory(co
         return done
 
     assert faults.sweep(attempt) > 8
+
+
+@pytest.mark.slow
+def test_a_machine_runs_on_however_soon_its_save_fails(cordon):
+    """QEMU refuses to go on for a moment after a save has ended, so this is tried many times."""
+    faults = Faults(cordon)
+    faults.run("create", "work")
+    cordon("exec", "work", "--", "sh", "-c", "echo kept > /dev/shm/memory")
+
+    def fails_to_save(step):
+        said = faults.strike(step, IO_ERROR, "stop", "work").stderr
+        return "the machine's state" in said and "still running" in said
+
+    def is_the_write(step):
+        faults.run("start", "work", status=None)
+        cordon("exec", "work", "--", "touch", "new")
+        cordon("diff", "work")
+        return fails_to_save(step)
+
+    step = next(filter(is_the_write, range(1, 10)))
+    assert all(fails_to_save(step) for _ in range(100))
+    assert cordon("exec", "work", "--", "cat", "/dev/shm/memory").stdout == "kept\n"
