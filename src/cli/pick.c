@@ -60,7 +60,7 @@ static gboolean offer(Picker *picker, const char *path, const char *progress, GE
 static GPtrArray *list_paths(const Picker *picker)
 {
     g_autoptr(GPtrArray) order = cordon_show_order(picker->changes);
-    g_autoptr(GPtrArray) in_commits = cordon_change_path_keys(picker->changes->held_in_commits);
+    g_autoptr(GPtrArray) in_commits = cordon_path_keys(picker->changes->held_in_commits);
     GPtrArray *paths = g_ptr_array_new();
     guint next = 0;
 

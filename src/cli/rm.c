@@ -4,12 +4,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/gate.h"
 #include "review/kept.h"
 #include "workspace/lasting.h"
 #include "workspace/session.h"
 #include "workspace/standby.h"
 
-#include "cli/gate.h"
 #include <unistd.h>
 
 static const CordonOption options[] = {

@@ -223,7 +223,7 @@ gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *
             g_hash_table_add(set, g_strdup(path));
     }
 
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(set);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(set);
     if (paths->len > 0)
         put(screen, BOLD, "changed only in the commits:");
     for (guint i = 0; i < paths->len; i++)
@@ -235,7 +235,7 @@ gboolean cordon_show_all(CordonScreen *screen, const CordonChanges *changes, GEr
 {
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, FALSE, error);
     g_autoptr(GPtrArray) order = cordon_show_order(changes);
-    g_autoptr(GPtrArray) held = cordon_change_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) held = cordon_path_keys(changes->held_in_commits);
     gboolean ok = patch != NULL;
 
     for (guint i = 0; ok && i < order->len; i++)
@@ -278,7 +278,7 @@ void cordon_show_stat(CordonScreen *screen, const CordonChanges *changes)
 
 void cordon_show_held(CordonScreen *screen, const CordonChanges *changes, guint limit)
 {
-    g_autoptr(GPtrArray) in_commits = cordon_change_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) in_commits = cordon_path_keys(changes->held_in_commits);
     CordonTotals totals = cordon_changes_totals(changes, TRUE);
     guint shown = 0;
 

@@ -359,15 +359,7 @@ GPtrArray *cordon_base_list(const CordonBase *base, CordonBaseView view, const c
 
 GPtrArray *cordon_base_list_advanced(const CordonBase *base)
 {
-    GPtrArray *paths = g_ptr_array_new();
-    GHashTableIter iter;
-    gpointer path;
-
-    g_hash_table_iter_init(&iter, base->advanced);
-    while (g_hash_table_iter_next(&iter, &path, NULL))
-        g_ptr_array_add(paths, path);
-    g_ptr_array_sort(paths, cordon_path_compare);
-    return paths;
+    return cordon_path_keys(base->advanced);
 }
 
 gboolean cordon_base_set(CordonBase *base, const char *path, guint32 mode, GBytes *bytes,
@@ -447,13 +439,5 @@ const CordonGiven *cordon_base_repository(const CordonBase *base, const char *pa
 
 GPtrArray *cordon_base_list_repositories(const CordonBase *base)
 {
-    GPtrArray *paths = g_ptr_array_new();
-    GHashTableIter iter;
-    gpointer path;
-
-    g_hash_table_iter_init(&iter, base->given);
-    while (g_hash_table_iter_next(&iter, &path, NULL))
-        g_ptr_array_add(paths, path);
-    g_ptr_array_sort(paths, cordon_path_compare);
-    return paths;
+    return cordon_path_keys(base->given);
 }

@@ -38,3 +38,5 @@ gboolean cordon_globs_lead_into(const CordonGlobs *globs, const char *path);
 gboolean cordon_path_is_within(const char *path, const char *folder);
 /* Compares two elements of an array of strings, for sorting. */
 int cordon_path_compare(gconstpointer a, gconstpointer b);
+/* Returns: (transfer container): the string keys of @table, in that order. */
+GPtrArray *cordon_path_keys(GHashTable *table);

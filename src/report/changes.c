@@ -16,7 +16,7 @@
 
 void cordon_page_held(GString *page, const CordonChanges *changes)
 {
-    g_autoptr(GPtrArray) in_commits = cordon_change_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) in_commits = cordon_path_keys(changes->held_in_commits);
     guint total = cordon_changes_totals(changes, FALSE).held, shown = 0;
     gboolean commits_pending = cordon_changes_totals(changes, TRUE).tips > 0;
 

@@ -177,7 +177,7 @@ void cordon_page_tokens(GString *page, json_t *record)
         usage->output += cordon_json_int(entry, "output_tokens");
     }
 
-    g_autoptr(GPtrArray) names = cordon_change_path_keys(models);
+    g_autoptr(GPtrArray) names = cordon_path_keys(models);
     cordon_html(page, "<h2 id=tokens>Tokens</h2>\n");
     if (names->len == 0) {
         cordon_html(page, "<p class=soft>No model was used.</p>\n");

@@ -327,7 +327,7 @@ static gboolean plan_refs(Plan *plan, gboolean with_commits, GError **error)
             g_hash_table_add(homes, g_strdup(cordon_commits_home(repositories->pdata[i])));
     }
 
-    g_autoptr(GPtrArray) sorted = cordon_change_path_keys(homes);
+    g_autoptr(GPtrArray) sorted = cordon_path_keys(homes);
     for (guint i = 0; i < sorted->len; i++) {
         if (!plan_repository(plan, sorted->pdata[i], with_commits, error))
             return FALSE;

@@ -30,7 +30,7 @@ static gboolean is_for_commits_only(const CordonApplyOptions *options, const cha
 static GHashTable *find_lacking(const CordonChanges *changes, const CordonApplyOptions *options,
                                 GPtrArray *lacking)
 {
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(changes->held_in_commits);
     GHashTable *set = cordon_change_path_table(NULL);
 
     for (guint i = 0; i < paths->len; i++) {

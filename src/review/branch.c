@@ -164,7 +164,7 @@ static gboolean find_user_edits(CordonRepository *repository, const CordonChange
                                                "--no-renames", start_tree, tree),
                                    error)
                        : NULL;
-    g_autoptr(GPtrArray) paths = differing != NULL ? cordon_change_path_keys(differing) : NULL;
+    g_autoptr(GPtrArray) paths = differing != NULL ? cordon_path_keys(differing) : NULL;
 
     for (guint i = 0; paths != NULL && i < paths->len; i++) {
         if (cordon_changes_find(changes, paths->pdata[i]) == NULL ||

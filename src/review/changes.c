@@ -247,7 +247,7 @@ CordonTotals cordon_changes_totals(const CordonChanges *changes, gboolean pendin
 
 GPtrArray *cordon_changes_held_paths(const CordonChanges *changes)
 {
-    g_autoptr(GPtrArray) in_commits = cordon_change_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) in_commits = cordon_path_keys(changes->held_in_commits);
     gboolean with_commits = cordon_changes_totals(changes, TRUE).tips > 0;
     GPtrArray *paths = g_ptr_array_new();
 

@@ -156,7 +156,7 @@ gboolean cordon_checkout_judge(const CordonSurvey *survey, const GPtrArray *cand
         g_ptr_array_add(g_hash_table_lookup(groups, home), candidate);
     }
 
-    g_autoptr(GPtrArray) folders = cordon_change_path_keys(groups);
+    g_autoptr(GPtrArray) folders = cordon_path_keys(groups);
     for (guint i = 0; i < folders->len; i++) {
         if (!judge_work_tree(survey, folders->pdata[i],
                              g_hash_table_lookup(groups, folders->pdata[i]), error))

@@ -120,7 +120,7 @@ static void claim_unignored(Collecting *work)
 /* In path order, so that a repository comes before its submodules. */
 static void list_repositories(Collecting *work)
 {
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(work->listing->repositories);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(work->listing->repositories);
     g_autoptr(GPtrArray) links = g_ptr_array_new();
 
     if (paths->len > REPOSITORIES_MAX)
@@ -173,7 +173,7 @@ static gboolean open_claimed_caches(Collecting *work, GError **error)
 {
     const char *const *out = work->evidence.collection->out;
     g_autoptr(GHashTable) caches = find_claimed_caches(work);
-    g_autoptr(GPtrArray) folders = cordon_change_path_keys(caches);
+    g_autoptr(GPtrArray) folders = cordon_path_keys(caches);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
     if (folders->len == 0)

@@ -278,7 +278,7 @@ static void hold_version(const Rules *rules, guint version, const char *reason)
 /* @outcomes holds what each mix up to @mix uncovers. */
 static void blame(const Trial *trial, const GPtrArray *chain, const GPtrArray *outcomes, guint mix)
 {
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(outcomes->pdata[mix]);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(outcomes->pdata[mix]);
     guint members = 0, smaller;
 
     for (guint i = 0; i < chain->len; i++) {
@@ -457,7 +457,7 @@ static gboolean judge_work_tree(const CordonSurvey *survey, const char *top,
 gboolean cordon_exposure_judge(const CordonSurvey *survey, const GPtrArray *candidates,
                                GError **error)
 {
-    g_autoptr(GPtrArray) tops = cordon_change_path_keys(survey->repositories);
+    g_autoptr(GPtrArray) tops = cordon_path_keys(survey->repositories);
 
     for (guint i = 0; i < tops->len; i++) {
         if (!judge_work_tree(survey, tops->pdata[i], candidates, error))

@@ -270,11 +270,11 @@ GPtrArray *cordon_guest_git_known(const CordonGuestRepository *repository)
     if (repository->start != NULL)
         g_hash_table_add(known, repository->start);
     if (repository->given == NULL)
-        return cordon_change_path_keys(known);
+        return cordon_path_keys(known);
     g_hash_table_iter_init(&iter, repository->given->refs);
     while (g_hash_table_iter_next(&iter, NULL, &id))
         g_hash_table_add(known, id);
-    return cordon_change_path_keys(known);
+    return cordon_path_keys(known);
 }
 
 static void append_excluded(GString *input, char *const *ids, guint count)

@@ -118,7 +118,7 @@ gboolean cordon_ignored_list(const CordonIgnored *ignored, const char *path, gui
         g_ptr_array_add(S_ISDIR(mode) ? folders : files, g_strdup(path));
     for (guint next = 0; next < folders->len; next++) {
         g_autoptr(GHashTable) names = cordon_worktree_list(ignored->root, folders->pdata[next]);
-        g_autoptr(GPtrArray) sorted = names != NULL ? cordon_change_path_keys(names) : NULL;
+        g_autoptr(GPtrArray) sorted = names != NULL ? cordon_path_keys(names) : NULL;
 
         for (guint i = 0; sorted != NULL && i < sorted->len; i++) {
             guint type = GPOINTER_TO_UINT(g_hash_table_lookup(names, sorted->pdata[i]));

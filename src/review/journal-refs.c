@@ -49,7 +49,7 @@ static gboolean in_each_repository(const json_t *facts, Action act, GError **err
 {
     g_autofree char *project = cordon_journal_project(facts);
     g_autoptr(GHashTable) homes = group_moves(facts);
-    g_autoptr(GPtrArray) folders = cordon_change_path_keys(homes);
+    g_autoptr(GPtrArray) folders = cordon_path_keys(homes);
 
     for (guint i = 0; i < folders->len; i++) {
         g_autoptr(CordonRepository) repository =

@@ -176,7 +176,7 @@ static gboolean add_nested(CordonChanges *changes, const json_t *json, GError **
 static json_t *to_json(const CordonChanges *changes)
 {
     json_t *files = json_array(), *held = json_array();
-    g_autoptr(GPtrArray) held_paths = cordon_change_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) held_paths = cordon_path_keys(changes->held_in_commits);
 
     for (guint i = 0; i < changes->files->len; i++)
         json_array_append_new(files, change_to_json(changes->files->pdata[i]));

@@ -164,16 +164,3 @@ GHashTable *cordon_change_path_table(GDestroyNotify free_value)
 {
     return g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, free_value);
 }
-
-GPtrArray *cordon_change_path_keys(GHashTable *table)
-{
-    GPtrArray *keys = g_ptr_array_sized_new(g_hash_table_size(table));
-    GHashTableIter iter;
-    gpointer key;
-
-    g_hash_table_iter_init(&iter, table);
-    while (g_hash_table_iter_next(&iter, &key, NULL))
-        g_ptr_array_add(keys, key);
-    g_ptr_array_sort(keys, cordon_path_compare);
-    return keys;
-}

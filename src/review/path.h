@@ -28,5 +28,3 @@ gboolean cordon_change_path_matches(const char *path, const char *const *globs);
 
 /* A set, or a map, that owns its string keys. */
 GHashTable *cordon_change_path_table(GDestroyNotify free_value);
-/* Returns: (transfer container): the keys of such a table, sorted. */
-GPtrArray *cordon_change_path_keys(GHashTable *table);

@@ -54,7 +54,7 @@ static void load_folder(Loading *loading, const char *pattern, const char *by, g
     const CordonSurvey *survey = loading->references->survey;
     g_autofree char *parent = cordon_change_path_parent(pattern);
     g_autofree char *folder = cordon_survey_resolve(survey, loading->folder, parent, FALSE);
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(survey->versions);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(survey->versions);
     g_autoptr(GHashTable) names = folder ? cordon_worktree_list(survey->root, folder) : NULL;
 
     if (folder == NULL || !cordon_references_spend(loading->references, paths->len))
@@ -68,7 +68,7 @@ static void load_folder(Loading *loading, const char *pattern, const char *by, g
             g_hash_table_add(names, g_strdup(cordon_change_path_name(paths->pdata[i])));
     }
 
-    g_autoptr(GPtrArray) sorted = cordon_change_path_keys(names);
+    g_autoptr(GPtrArray) sorted = cordon_path_keys(names);
     for (guint i = 0; i < sorted->len; i++) {
         g_autofree char *name = cordon_change_path_join(parent, sorted->pdata[i]);
 

@@ -141,7 +141,7 @@ static void read_package(CordonReferences *references, const char *package)
 
 void cordon_references_read_packages(CordonReferences *references)
 {
-    g_autoptr(GPtrArray) packages = cordon_change_path_keys(references->survey->packages);
+    g_autoptr(GPtrArray) packages = cordon_path_keys(references->survey->packages);
 
     for (guint i = 0; i < packages->len && !references->gave_up; i++)
         read_package(references, packages->pdata[i]);

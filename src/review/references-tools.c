@@ -64,7 +64,7 @@ static void add_nested(CordonReferences *references, const char *stem, const cha
     if (!cordon_references_claim(references, stem, "config"))
         return;
 
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(references->survey->configs);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(references->survey->configs);
     for (guint i = 0; i < paths->len; i++) {
         g_autofree char *folded = cordon_change_path_fold(paths->pdata[i]);
 

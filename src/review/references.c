@@ -176,7 +176,7 @@ GPtrArray *cordon_references_versions(CordonReferences *references, const char *
 static void queue_beneath(CordonReferences *references, const char *folder)
 {
     g_autoptr(GHashTable) names = cordon_worktree_list(references->survey->root, folder);
-    g_autoptr(GPtrArray) sorted = names != NULL ? cordon_change_path_keys(names) : NULL;
+    g_autoptr(GPtrArray) sorted = names != NULL ? cordon_path_keys(names) : NULL;
 
     for (guint i = 0; sorted != NULL && i < sorted->len; i++) {
         g_autofree char *path = cordon_change_path_join(folder, sorted->pdata[i]);
@@ -249,8 +249,8 @@ static void read_file(CordonReferences *references, const char *path, gboolean p
 
 static gboolean read_all(CordonReferences *references, GError **error)
 {
-    g_autoptr(GPtrArray) repositories = cordon_change_path_keys(references->survey->repositories);
-    g_autoptr(GPtrArray) sources = cordon_change_path_keys(references->survey->sources);
+    g_autoptr(GPtrArray) repositories = cordon_path_keys(references->survey->repositories);
+    g_autoptr(GPtrArray) sources = cordon_path_keys(references->survey->sources);
     guint known, rounds = 0;
 
     g_hash_table_remove_all(references->done);

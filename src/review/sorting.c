@@ -71,7 +71,7 @@ static gboolean find_ignored(Sorter *sorter, const GPtrArray *paths, const GPtrA
     if (g_hash_table_size(questions) == 0)
         return TRUE;
 
-    g_autoptr(GPtrArray) asked = cordon_change_path_keys(questions);
+    g_autoptr(GPtrArray) asked = cordon_path_keys(questions);
     g_autoptr(CordonProject) project =
         cordon_project_open(sorter->evidence->collection->project, error);
     g_autoptr(GHashTable) ignored =
@@ -266,7 +266,7 @@ static void choose_spares(Sorter *sorter, CordonChanges *spares)
 static GPtrArray *list_suspects(const CordonEvidence *evidence)
 {
     g_autoptr(GPtrArray) advanced = cordon_base_list_advanced(evidence->collection->base);
-    GPtrArray *paths = cordon_change_path_keys(evidence->listing->paths);
+    GPtrArray *paths = cordon_path_keys(evidence->listing->paths);
 
     for (guint i = 0; i < advanced->len; i++) {
         if (!g_hash_table_contains(evidence->listing->paths, advanced->pdata[i]))
@@ -279,7 +279,7 @@ static GPtrArray *list_suspects(const CordonEvidence *evidence)
 /* No listing reaches them, so they can only be named. */
 static void name_strays_outside(Sorter *sorter)
 {
-    g_autoptr(GPtrArray) paths = cordon_change_path_keys(sorter->evidence->strays);
+    g_autoptr(GPtrArray) paths = cordon_path_keys(sorter->evidence->strays);
 
     for (guint i = 0; i < paths->len; i++) {
         if (*(char *)paths->pdata[i] == '/')
@@ -296,7 +296,7 @@ GArray *cordon_sort_listing(const CordonEvidence *evidence, CordonChanges *chang
                             CordonChanges *spares, GError **error)
 {
     g_autoptr(GPtrArray) suspects = list_suspects(evidence);
-    g_autoptr(GPtrArray) skipped = cordon_change_path_keys(evidence->listing->skipped);
+    g_autoptr(GPtrArray) skipped = cordon_path_keys(evidence->listing->skipped);
     g_autoptr(GHashTable) ignored = cordon_change_path_table(NULL);
     g_autoptr(GHashTable) tops = cordon_change_path_table(g_free);
     g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(CordonWanted));
@@ -314,7 +314,7 @@ GArray *cordon_sort_listing(const CordonEvidence *evidence, CordonChanges *chang
     choose_spares(&sorter, spares);
     g_array_sort(wanted, compare_wanted);
 
-    g_autoptr(GPtrArray) names = cordon_change_path_keys(tops);
+    g_autoptr(GPtrArray) names = cordon_path_keys(tops);
     for (guint i = 0; i < names->len; i++)
         g_ptr_array_add(changes->left_behind, g_strdup(names->pdata[i]));
     return g_steal_pointer(&wanted);

@@ -225,7 +225,7 @@ static void walk(CordonSurvey *survey, const char *top)
     while (!g_queue_is_empty(&folders)) {
         g_autofree char *folder = g_queue_pop_head(&folders);
         g_autoptr(GHashTable) names = cordon_worktree_list(survey->root, folder);
-        g_autoptr(GPtrArray) sorted = names != NULL ? cordon_change_path_keys(names) : NULL;
+        g_autoptr(GPtrArray) sorted = names != NULL ? cordon_path_keys(names) : NULL;
 
         for (guint i = 0; sorted != NULL && i < sorted->len; i++) {
             g_autofree char *path = cordon_change_path_join(folder, sorted->pdata[i]);
@@ -240,7 +240,7 @@ void cordon_survey_finish(CordonSurvey *survey)
 {
     walk(survey, "");
 
-    g_autoptr(GPtrArray) links = cordon_change_path_keys(survey->links);
+    g_autoptr(GPtrArray) links = cordon_path_keys(survey->links);
     for (guint i = 0; i < links->len; i++)
         add_alias(survey, links->pdata[i], g_hash_table_lookup(survey->links, links->pdata[i]),
                   TRUE);

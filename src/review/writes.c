@@ -135,7 +135,7 @@ static int remove_path(int root, const char *path, int flags)
 static gboolean remove_empty_folders(int root, const char *path)
 {
     g_autoptr(GHashTable) names = cordon_worktree_list(root, path);
-    g_autoptr(GPtrArray) keys = names != NULL ? cordon_change_path_keys(names) : NULL;
+    g_autoptr(GPtrArray) keys = names != NULL ? cordon_path_keys(names) : NULL;
 
     for (guint i = 0; keys != NULL && i < keys->len; i++) {
         g_autofree char *child = cordon_change_path_join(path, keys->pdata[i]);
