@@ -16,7 +16,8 @@ add_project_arguments(
   '-DCORDON_VERSION="@0@"'.format(meson.project_version()),
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
-  '-Wformat-security', '-Wvla', '-Wno-missing-field-initializers',
+  '-Werror=implicit-function-declaration', '-Wformat-security', '-Wvla',
+  '-Wno-missing-field-initializers',
   '-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
   language: 'c',
 )
@@ -25,12 +26,9 @@ if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
 
-includes = include_directories('src')
 libexec = get_option('libexecdir') / 'cordon'
 core_deps = [dependency('glib-2.0', version: '>= 2.74'), dependency('jansson'),
-             dependency('threads'), dependency('yaml-0.1'), dependency('libseccomp')]
-openssl_dep = dependency('openssl', version: '>= 3.0')
-archive_dep = dependency('libarchive')
+             dependency('threads')]
 
 # Debian 12 has llhttp only as C sources, which are lax unless built in strict mode.
 llhttp_dep = dependency('libllhttp', required: false)
@@ -45,62 +43,26 @@ if not llhttp_dep.found()
   )
 endif
 
-# Each folder adds its files to these lists. A program takes from an archive only what it calls.
-core_sources = []     # libcore: everything that needs no more than core_deps
-gateway_sources = []  # libgateway: what needs OpenSSL or llhttp
-unpack_sources = []   # libunpack: what needs libarchive
-cli_sources = []
-helpers = []          # { 'name', 'sources', 'deps' ('core', 'gateway' or 'unpack') }
-bare_helpers = []     # the same for libc alone, never sanitized: 'kind' is 'static' or 'preload'
+# For what runs in a guest or inside QEMU: libc alone, and never sanitized.
+bare = {
+  'override_options': ['b_sanitize=none'], 'c_args': ['-fno-sanitize=all'],
+  'install': true, 'install_dir': libexec,
+}
 
-subdir('src/base')
-subdir('src/wire')
-subdir('src/store')
-subdir('src/policy')
-subdir('src/gateway')
-subdir('src/gateway/bridge')
-subdir('src/vm')
-subdir('src/image')
-subdir('src/project')
-subdir('src/review')
-subdir('src/workspace')
-subdir('src/agent')
-subdir('src/report')
-subdir('src/mcp')
-subdir('src/drill')
-subdir('src/cli')
+subdir('src')
 subdir('guest')
 
-libs = {}
-foreach name, part : {
-  'core': [core_sources, core_deps],
-  'gateway': [gateway_sources, [openssl_dep, llhttp_dep, dependency('zlib')]],
-  'unpack': [unpack_sources, [archive_dep]],
-}
-  needs = part[1] + (name == 'core' ? [] : [libs['core']])
-  archive = []
-  if part[0].length() > 0
-    archive = static_library(name, part[0], include_directories: includes, dependencies: needs)
-  endif
-  libs += { name: declare_dependency(link_with: archive, include_directories: includes,
-                                     dependencies: needs) }
+# Declared here so that they lie side by side in the build folder, where cordon looks for them.
+foreach program : programs
+  executable(program['name'], program['main'], link_with: program['link_with'],
+             dependencies: program['dependencies'], implicit_include_directories: false,
+             install: true,
+             install_dir: program['name'] == 'cordon' ? get_option('bindir') : libexec)
 endforeach
-
-cordon = executable('cordon', cli_sources, dependencies: libs['core'], install: true)
-foreach helper : helpers
-  executable(helper['name'], helper['sources'], dependencies: libs[helper['deps']],
-             install: true, install_dir: libexec)
-endforeach
-foreach helper : bare_helpers
-  common = { 'sources': helper['sources'], 'include_directories': includes,
-             'override_options': ['b_sanitize=none'], 'c_args': ['-fno-sanitize=all'],
-             'install': true, 'install_dir': libexec }
-  if helper['kind'] == 'static'
-    executable(helper['name'], link_args: ['-static-pie', '-fno-sanitize=all'], kwargs: common)
-  else
-    shared_module(helper['name'], name_prefix: '', link_args: ['-fno-sanitize=all'], kwargs: common)
-  endif
-endforeach
+executable('cordon-init', guest_sources, include_directories: 'src/common',
+           link_args: ['-static-pie', '-fno-sanitize=all'], kwargs: bare)
+shared_module('cordon-preload', 'src/confined/jail/preload.c', name_prefix: '',
+              include_directories: 'src/common', link_args: ['-fno-sanitize=all'], kwargs: bare)
 
 run_command('ln', '-sfn', meson.project_source_root() / 'data',
             meson.project_build_root() / 'data', check: true)

@@ -8,7 +8,7 @@
 #
 # Standard input has what the guest was given, as "^ID" lines, and for pack and series the wanted
 # ids. The repository is only read: new objects go to SCRATCH. The host believes none of this; see
-# src/review/guest-git.c for what list prints.
+# src/confined/intake/guest-git.c for what list prints.
 set -eu
 verb=$1 scratch=$2 folder=$3
 shift 3

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/paths.h"
+#include "intake/collect.h"
 #include "project/pack.h"
-#include "review/collect.h"
 
 #include <glib/gstdio.h>
 #include <sys/socket.h>

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/git.h"
-#include "project/project.h"
+#include "git/git.h"
+#include "git/project.h"
 
 static int run(char **argv, GError **error)
 {

@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "review/candidate.h"
-#include "review/held.h"
-#include "review/worktree.h"
+#include "changes/worktree.h"
+#include "intake/candidate.h"
+#include "intake/held.h"
 
 static gboolean add_file(CordonChanges *changes, int root, const CordonCandidate *candidate,
                          GError **error)

@@ -4,9 +4,9 @@
  */
 #include "../fake-guest.h"
 
-#include "review/apply.h"
-#include "review/listing.h"
-#include "review/patch.h"
+#include "apply/apply.h"
+#include "intake/listing.h"
+#include "intake/patch.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "image/unpack/unpack.h"
+#include "unpack/unpack.h"
 
 /* Small, so that a sparse entry or a compression bomb ends in a write error, not a long wait. */
 enum {

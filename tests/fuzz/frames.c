@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "wire/host.h"
+#include "channel/frames.h"
 #include "wire/service.h"
 
 #define INPUT_MAX 100000 /* fits in a socket's buffer */

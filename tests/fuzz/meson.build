@@ -1,17 +1,17 @@
-# NAME.c with seeds in corpus/NAME, and the library it needs
+# NAME.c with seeds in corpus/NAME
 fuzzers = [
-  ['change-records', 'core'],
-  ['flatten', 'unpack'],
-  ['bridge', 'gateway'],
-  ['policy', 'core'],
-  ['references', 'core'],
-  ['frames', 'core'],
-  ['terminal', 'core'],
-  ['tls', 'gateway'],
-  ['http', 'gateway'],
+  'change-records',
+  'flatten',
+  'bridge',
+  'policy',
+  'references',
+  'frames',
+  'terminal',
+  'tls',
+  'http',
 ]
 foreach fuzzer : fuzzers
-  executable('fuzz-' + fuzzer[0], fuzzer[0] + '.c', get_option('libfuzzer') ? [] : 'replay.c',
+  executable('fuzz-' + fuzzer, fuzzer + '.c', get_option('libfuzzer') ? [] : 'replay.c',
              link_args: get_option('libfuzzer') ? ['-fsanitize=fuzzer'] : [],
-             dependencies: libs[fuzzer[1]])
+             dependencies: everything)
 endforeach

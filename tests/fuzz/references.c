@@ -1,5 +1,5 @@
 /* The readers of hooks, Makefiles and package scripts: any text ends, within their budgets. */
-#include "review/references.h"
+#include "intake/references.h"
 #include "base/file.h"
 
 #include <stdint.h>

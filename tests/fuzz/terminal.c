@@ -1,5 +1,5 @@
 /* The terminal filter: its output holds nothing dangerous, however the input is split. */
-#include "workspace/terminal-filter.h"
+#include "channel/terminal-filter.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,26 +1,26 @@
-# test-NAME.c, and the library it needs
+# test-NAME.c
 units = [
-  ['changes', 'core'],
-  ['erofs', 'core'],
-  ['glob', 'core'],
-  ['project', 'core'],
-  ['scanner', 'core'],
-  ['meter', 'core'],
-  ['policy', 'core'],
-  ['mux', 'core'],
-  ['gateway', 'gateway'],
-  ['login', 'gateway'],
-  ['confine', 'core'],
-  ['cutoff', 'core'],
-  ['terminal', 'core'],
-  ['text', 'core'],
+  'changes',
+  'erofs',
+  'glob',
+  'project',
+  'scanner',
+  'meter',
+  'policy',
+  'mux',
+  'gateway',
+  'login',
+  'confine',
+  'cutoff',
+  'terminal',
+  'text',
 ]
 foreach unit : units
-  executable('test-' + unit[0], 'test-@0@.c'.format(unit[0]), dependencies: libs[unit[1]])
+  executable('test-' + unit, 'test-@0@.c'.format(unit), dependencies: everything)
 endforeach
 
 foreach tool : ['host-git', 'judge-commit']
-  executable(tool, '../@0@.c'.format(tool), dependencies: libs['core'])
+  executable(tool, '../@0@.c'.format(tool), dependencies: everything)
 endforeach
 
 # Test programs are not in the build's top folder, so they look for data/ as an installed one would.

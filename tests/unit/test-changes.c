@@ -1,11 +1,11 @@
 /* What a lying guest can and cannot do with the records it sends. */
 #include "../fake-guest.h"
 
-#include "base/git.h"
-#include "review/apply.h"
-#include "review/held.h"
-#include "review/repository.h"
-#include "review/worktree.h"
+#include "apply/apply.h"
+#include "changes/worktree.h"
+#include "git/git.h"
+#include "git/repository.h"
+#include "intake/held.h"
 #include "wire/service.h"
 
 #include <sys/stat.h>

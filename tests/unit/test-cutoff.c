@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "workspace/cutoff.h"
+#include "client/cutoff.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

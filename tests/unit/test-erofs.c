@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/erofs.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/process.h"
+#include "erofs/erofs.h"
 
 typedef struct {
     char *folder, *disk, *tree;

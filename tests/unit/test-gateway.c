@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "gateway/credentials.h"
-#include "workspace/dial.h"
-#include "workspace/record.h"
+#include "store/record.h"
+#include "supervisor/dial.h"
 
 #include <unistd.h>
 

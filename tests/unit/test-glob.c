@@ -1,8 +1,8 @@
 #include "base/file.h"
-#include "base/git.h"
 #include "base/glob.h"
-#include "review/path.h"
-#include "review/patterns.h"
+#include "changes/path.h"
+#include "changes/patterns.h"
+#include "git/git.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "wire/host.h"
+#include "channel/frames.h"
 #include "wire/mux.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "project/globs.h"
+#include "base/globs.h"
 #include "project/history.h"
 
 static void test_patterns(void)

@@ -1,4 +1,4 @@
-#include "workspace/terminal-filter.h"
+#include "channel/terminal-filter.h"
 
 #include <string.h>
 

@@ -1,1 +1,0 @@
-core_sources += files('agent.c', 'comfort.c', 'login.c', 'profile.c', 'tokens.c')

@@ -1,0 +1,20 @@
+/*
+ * The wildcards of gitignore, for every path pattern. Here a pattern starts where the path does;
+ * base/globs.h adds lists, exceptions and patterns that match at any depth.
+ */
+#pragma once
+
+#include <glib.h>
+
+#define CORDON_GLOB_SPECIALS "*?[\\"
+
+gboolean cordon_glob_match(const char *pattern, const char *path);
+/* Whether @path matches, or any folder above it. A final slash asks for such a folder. */
+gboolean cordon_glob_cover(const char *pattern, const char *path);
+
+/* A cheap first test: a path cannot match unless it has every bit that the pattern needs. */
+guint64 cordon_glob_needs(const char *pattern);
+guint64 cordon_glob_has(const char *path);
+
+/* Returns: the pattern that matches just @path. */
+char *cordon_glob_quote(const char *path);

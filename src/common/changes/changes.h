@@ -1,0 +1,136 @@
+/* A change set: what a guest would like to change in a project, stored on the host. */
+#pragma once
+
+#include "changes/path.h"
+#include "changes/tip.h"
+
+#include <jansson.h>
+
+#define CORDON_MANIFEST "manifest.json"
+
+/* Git's modes are all that survives of a guest's; 0 means that the path does not exist. */
+enum {
+    CORDON_MODE_FILE = 0100644,
+    CORDON_MODE_PROGRAM = 0100755,
+    CORDON_MODE_LINK = 0120000,
+    CORDON_MODE_FOLDER = 0040000 /* a new, empty one; its side has no bytes */
+};
+
+typedef enum {
+    CORDON_OLD,
+    CORDON_NEW
+} CordonSide;
+
+typedef struct {
+    char *path;      /* checked by cordon_change_path_check(); any bytes, so escape it to print */
+    guint number;    /* names the files that hold the two sides */
+    guint32 mode[2]; /* by CordonSide */
+    guint64 size[2];
+    guint added, removed; /* lines */
+    gboolean binary;
+    char *held; /* why it needs approval, or NULL; may quote a path, so escape it to print */
+    char *note; /* why it deserves a closer look, or NULL */
+    gboolean is_output; /* asked for by --out or cp: it replaces what the host has */
+    gboolean
+        is_forced; /* would have stayed behind, but the guest's git counts it as the project's */
+    gboolean applied;
+} CordonChange;
+
+typedef struct {
+    char *id;      /* tells it from a later set of the same workspace */
+    char *name;    /* of the workspace */
+    char *folder;  /* where it is stored */
+    char *project; /* the folder it applies to */
+
+    GPtrArray *files;        /* CordonChange, sorted by path */
+    GPtrArray *repositories; /* CordonCommits; the first is the project's own, even with no tips */
+    guint n_commits;
+    guint n_patches; /* commits that no repository here can take, kept as a series instead */
+    gboolean patches_applied;    /* which only means that the user has been told where they are */
+    GHashTable *held_in_commits; /* path -> reason */
+    char *start_commit;          /* HEAD as the guest received it, or NULL */
+    gboolean has_history;        /* the guest's repository shared the host's history */
+
+    char *leftovers; /* (nullable) the last commit that `apply --branch` made */
+
+    GPtrArray *left_behind; /* char *: the top paths of all in the project that is not in the set */
+    GPtrArray *warnings;    /* char *: why, where that may surprise */
+    char *incomplete; /* (nullable) why more work than that is still only on the guest's disk */
+} CordonChanges;
+
+typedef struct {
+    guint files, held, commits, patches;
+    guint tips, tips_by_kind[CORDON_TIP_KINDS];
+    guint64 added, removed;
+} CordonTotals;
+
+/* An empty set, to be stored in @folder, which is created. */
+CordonChanges *cordon_changes_new(const char *name, const char *folder, const char *project,
+                                  GError **error);
+/* The same, touching no file. */
+CordonChanges *cordon_changes_alloc(const char *name, const char *folder, const char *project);
+void cordon_changes_free(CordonChanges *changes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonChanges, cordon_changes_free)
+
+/* Returns: (transfer none): a new entry, whose sides are yet to be written. Add in path order... */
+CordonChange *cordon_changes_add(CordonChanges *changes, const char *path);
+
+/* ...or sort afterwards. */
+void cordon_changes_sort(CordonChanges *changes);
+
+/* Returns: (transfer none): a new repository with no tips. */
+CordonCommits *cordon_changes_add_repository(CordonChanges *changes, const char *path,
+                                             gboolean is_new);
+
+/* The project's own. */
+CordonCommits *cordon_changes_own_commits(const CordonChanges *changes);
+
+/* Whether any repository has a tip, applied or not. */
+gboolean cordon_changes_has_tips(const CordonChanges *changes);
+
+/* Notes the first reason why the set lacks some of the guest's work. */
+void cordon_changes_fall_short(CordonChanges *changes, const char *format, ...) G_GNUC_PRINTF(2, 3);
+gboolean cordon_changes_save(CordonChanges *changes, GError **error);
+
+/* A workspace keeps its set in the folder "changes", renamed to "applied" once all of it is. */
+char *cordon_changes_folder(const char *name);
+char *cordon_changes_applied_folder(const char *name);
+/* Loads the pending set of workspace @name. */
+CordonChanges *cordon_changes_load(const char *name, GError **error);
+CordonChanges *cordon_changes_load_folder(const char *folder, GError **error);
+/* Returns: a descriptor that keeps other processes from replacing or applying the set, or -1. */
+int cordon_changes_lock(const char *name, GError **error);
+gboolean cordon_changes_discard(const char *name, GError **error);
+
+/* Makes the finished set in @draft the pending one of workspace @name, in one durable step. */
+gboolean cordon_changes_replace(const char *name, const char *draft, GError **error);
+
+/* What --json prints. */
+json_t *cordon_changes_to_json(const CordonChanges *changes);
+
+/* Returns: the sorted paths that await approval, in files or in commits. */
+GPtrArray *cordon_changes_held_paths(const CordonChanges *changes);
+
+/* "added", "deleted" or "modified" */
+const char *cordon_change_status(const CordonChange *change);
+gboolean cordon_changes_pending(const CordonChanges *changes);
+CordonTotals cordon_changes_totals(const CordonChanges *changes, gboolean pending_only);
+/* "4 files changed (+61 -12), 2 commits, 1 held" or "No changes", with no full stop. */
+char *cordon_changes_describe(const CordonChanges *changes, gboolean pending_only);
+
+/* Returns: (transfer none) (nullable). */
+CordonChange *cordon_changes_find(const CordonChanges *changes, const char *path);
+/* The file holding one side's bytes (a link's target). It exists if that side's mode is not 0. */
+char *cordon_changes_side_file(const CordonChanges *changes, const CordonChange *change,
+                               CordonSide side);
+GBytes *cordon_changes_read(const CordonChanges *changes, const CordonChange *change,
+                            CordonSide side, GError **error);
+/* Stores one side and sets its mode and size. A @mode of 0 stores nothing. */
+gboolean cordon_changes_write(const CordonChanges *changes, CordonChange *change, CordonSide side,
+                              guint32 mode, GBytes *bytes, GError **error);
+/* The folder whose objects/pack holds the checked packs of @commits. */
+char *cordon_changes_quarantine(const CordonChanges *changes, const CordonCommits *commits);
+
+/* Returns: the paths of those packs. */
+GStrv cordon_changes_packs(const CordonChanges *changes, const CordonCommits *commits,
+                           GError **error);

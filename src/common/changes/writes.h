@@ -1,0 +1,35 @@
+/* A list of writes to a project that can be played in either direction, any number of times. */
+#pragma once
+
+#include "changes/changes.h"
+#include "changes/worktree.h"
+
+typedef struct {
+    char *path;
+    guint32 mode[2]; /* before and after, as in CordonContent */
+} CordonWrite;
+
+typedef struct {
+    char *folder;        /* holds old/N and new/N, the contents of step N */
+    char *temporary;     /* the name under which a file is written before it is renamed */
+    GArray *steps;       /* CordonWrite */
+    GHashTable *parents; /* the folders above them that existed before -> mode */
+} CordonWrites;
+
+CordonWrites *cordon_writes_new(const char *folder);
+void cordon_writes_free(CordonWrites *steps);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonWrites, cordon_writes_free)
+
+gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
+                           const CordonContent *before, const CordonContent *after, GError **error);
+
+gboolean cordon_writes_read(const CordonWrites *steps, guint i, CordonSide side,
+                            CordonContent *content, GError **error);
+
+/* Going forward, a path that someone else has changed is an error; going back, it is left alone. */
+gboolean cordon_writes_play(const CordonWrites *steps, int root, CordonSide toward, GError **error);
+/* Returns: the paths (views) where going back would have to destroy a later edit. */
+GPtrArray *cordon_writes_find_edited(const CordonWrites *steps, int root, GError **error);
+
+json_t *cordon_writes_to_json(const CordonWrites *steps);
+CordonWrites *cordon_writes_from_json(const json_t *json, const char *folder, GError **error);

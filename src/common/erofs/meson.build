@@ -1,0 +1,4 @@
+sources = files(
+  'erofs.c',
+  'tables.c',
+)

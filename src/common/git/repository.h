@@ -1,0 +1,34 @@
+/* The project's repository on the host, as the review gate uses it. */
+#pragma once
+
+#include "changes/changes.h"
+#include "git/git.h"
+#include "git/project.h"
+
+typedef struct {
+    CordonProject *project;
+    GStrv env;
+    CordonGit git;
+} CordonRepository;
+
+/*
+ * With @quarantine, the folder of a change set, git also sees that set's objects and writes any
+ * new ones there. A project that is no repository is an error.
+ */
+CordonRepository *cordon_repository_open(const char *root, const char *quarantine, GError **error);
+void cordon_repository_free(CordonRepository *repository);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonRepository, cordon_repository_free)
+void cordon_repository_setenv(CordonRepository *repository, const char *name, const char *value);
+
+/* Runs git with @input (nullable). Output is bounded, since a small pack can hold a vast tree. */
+GBytes *cordon_repository_run(const CordonRepository *repository, const char *const *args,
+                              const GString *input, GError **error);
+/* The same for one line of output, returned without its newline. */
+char *cordon_repository_ask(const CordonRepository *repository, const char *const *args,
+                            GError **error);
+
+gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const char *ancestor,
+                                       const char *commit);
+
+/* Returns: the strings of output that git wrote under -z. They are views into @output. */
+GPtrArray *cordon_repository_split(GBytes *output);

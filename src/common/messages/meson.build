@@ -1,0 +1,4 @@
+sources = files(
+  'gateway.c',
+  'intake.c',
+)

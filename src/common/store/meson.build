@@ -1,0 +1,5 @@
+sources = files(
+  'record-text.c',
+  'record.c',
+  'workspace.c',
+)

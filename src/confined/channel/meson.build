@@ -1,0 +1,5 @@
+sources = files(
+  'frames.c',
+  'qmp.c',
+  'terminal-filter.c',
+)

@@ -1,0 +1,60 @@
+/* One connection of the guest's, served on a thread of its own. */
+#pragma once
+
+#include "gateway/credentials.h"
+#include "gateway/gateway.h"
+#include "gateway/sieve.h"
+#include "messages/gateway.h"
+
+#define CORDON_DENIED_REASON "a deny rule refuses it"
+
+typedef struct {
+    CordonGateway *gateway;
+    char *host;
+    guint16 port;
+    CordonGatewayRoute route;
+    int line; /* to the supervisor */
+    CordonLink *guest;
+    CordonLink *upstream;      /* NULL until it is needed, and after the server closes */
+    gboolean proxied;          /* @upstream is a proxy that takes plain HTTP requests */
+    char *proxy_authorization; /* or NULL */
+    GArray *keys;              /* CordonKey: the secrets bound to this endpoint */
+    CordonBlanker *blanker;    /* of those and the proxy's login; NULL if there are none */
+    GArray *accepted;          /* CordonKey: the only credentials it may get; NULL: any */
+    CordonSieve *sieve;        /* of the login's tokens; NULL if there is no login */
+    gboolean takes_token;      /* this is the login's provider, and not its port for plain HTTP */
+    gboolean misnamed;         /* the TLS handshake did not name @host */
+} CordonConnection;
+
+/* Takes @stream and @line. */
+CordonConnection *cordon_connection_new(CordonGateway *gateway, const char *host, guint16 port,
+                                        CordonGatewayRoute route, int stream, int line);
+void cordon_connection_serve(CordonConnection *connection);
+void cordon_connection_free(CordonConnection *connection);
+
+/* Returns: (transfer none): the sieve that all that the guest sends must pass, or NULL. */
+CordonSieve *cordon_connection_sieve(const CordonConnection *connection);
+
+/* Returns: the start of a record entry about this connection. */
+json_t *cordon_connection_entry(const CordonConnection *connection);
+/* Marks @entry as "refused" or "failed". @rule, which may be NULL, is what would grant it. */
+void cordon_entry_deny(json_t *entry, const char *verdict, const char *reason, const char *rule);
+/* Sets a text that the guest or a server had a hand in, cut to a length. NULL sets nothing. */
+void cordon_entry_set_text(json_t *entry, const char *key, const char *text);
+
+/* Waits until @entry is in the record, and gives it the "id" that it got there, if any. */
+gboolean cordon_connection_announce(const CordonConnection *connection, const char *event,
+                                    json_t *entry);
+
+/* Returns: the upstream's host, and its port unless that goes without saying. */
+char *cordon_upstream_authority(const CordonConnection *connection);
+/* Sets @connection->upstream. @refused tells a decision of the supervisor's from a failure. */
+gboolean cordon_upstream_open(CordonConnection *connection, gboolean *refused, GError **error);
+
+/* Waits for a whole head. FALSE with no error: the peer left without saying anything. */
+gboolean cordon_read_head(CordonLink *link, CordonHttp *http, int timeout_ms, GError **error);
+/* Parses what @link has unread, up to the next change of stage. */
+gboolean cordon_parse_unread(CordonLink *link, CordonHttp *http, GError **error);
+
+/* Copies bytes both ways until both sides are done, and records how many. */
+void cordon_relay(CordonConnection *connection);

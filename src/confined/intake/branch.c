@@ -1,0 +1,247 @@
+#include "intake/branch.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "changes/worktree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static gboolean import_pack(const CordonRepository *repository, const char *pack, GError **error)
+{
+    cordon_autofd int fd = open(pack, O_RDONLY | O_CLOEXEC);
+    CordonGit git = repository->git;
+
+    if (fd < 0)
+        return cordon_worktree_fail(error, "read", pack);
+    git.fds = &fd;
+    git.n_fds = 1;
+
+    g_autoptr(GBytes) output =
+        cordon_git(&git, CORDON_STRV("index-pack", "--strict", "--stdin"), NULL, error);
+    return output != NULL;
+}
+
+gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
+                              const CordonCommits *commits, GError **error)
+{
+    g_auto(GStrv) packs = cordon_changes_packs(changes, commits, error);
+
+    for (char **pack = packs; pack != NULL && *pack != NULL; pack++) {
+        if (!import_pack(repository, *pack, error))
+            return FALSE;
+    }
+    return packs != NULL;
+}
+
+/* Returns: the folder @path beneath @tree, made with its parents through no link; or -1. */
+static int make_folders(int tree, const char *path)
+{
+    int folder = cordon_worktree_folder(tree, path);
+
+    if (folder >= 0 || errno != ENOENT)
+        return folder;
+
+    g_autofree char *parent = cordon_change_path_parent(path);
+    cordon_autofd int above = make_folders(tree, parent);
+    return above >= 0 && mkdirat(above, cordon_change_path_name(path), 0700) == 0
+               ? cordon_worktree_folder(tree, path)
+               : -1;
+}
+
+static gboolean lay_out(int tree, const char *path, guint32 mode, GBytes *bytes)
+{
+    g_autofree char *parent = cordon_change_path_parent(path);
+    cordon_autofd int folder = make_folders(tree, parent);
+
+    if (folder < 0)
+        return FALSE;
+    if (S_ISLNK(mode)) {
+        g_autofree char *target = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+
+        return symlinkat(target, folder, cordon_change_path_name(path)) == 0;
+    }
+
+    cordon_autofd int fd =
+        cordon_open_beneath(tree, path, O_WRONLY | O_CREAT | O_EXCL, mode & 0700);
+    return fd >= 0 && cordon_write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+/* Returns: the paths, having put one side of each in @folder. */
+static GString *lay_out_all(const CordonChanges *changes, const GPtrArray *files, CordonSide side,
+                            const char *folder, GError **error)
+{
+    cordon_autofd int tree = cordon_remove_tree(folder, error) && cordon_make_dir(folder, error)
+                                 ? cordon_worktree_open(folder, error)
+                                 : -1;
+    g_autoptr(GString) paths = g_string_new(NULL);
+
+    for (guint i = 0; tree >= 0 && i < files->len; i++) {
+        const CordonChange *change = files->pdata[i];
+        guint32 mode = change->mode[side];
+        g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, error);
+
+        if (bytes == NULL ||
+            (mode != 0 && !S_ISDIR(mode) && !lay_out(tree, change->path, mode, bytes) &&
+             !cordon_worktree_fail(error, "write a copy of", change->path)))
+            return NULL;
+        if (!S_ISDIR(mode))
+            g_string_append_len(paths, change->path, (gssize)strlen(change->path) + 1);
+    }
+    return tree >= 0 ? g_steal_pointer(&paths) : NULL;
+}
+
+/*
+ * Makes the index @tree with one side of @files. They are added from a work tree of their own, so
+ * that git turns their line endings as it would in the user's.
+ */
+static gboolean fill_index(CordonRepository *repository, const CordonChanges *changes,
+                           const char *tree, const GPtrArray *files, CordonSide side,
+                           GError **error)
+{
+    g_autofree char *folder = g_build_filename(changes->folder, "tree", NULL);
+    g_autoptr(GString) paths = lay_out_all(changes, files, side, folder, error);
+    g_autofree char *read =
+        paths != NULL
+            ? cordon_repository_ask(repository,
+                                    CORDON_STRV("read-tree", "--no-sparse-checkout", tree), error)
+            : NULL;
+    g_autoptr(GBytes) updated = NULL;
+
+    repository->git.work_tree = folder;
+    if (read != NULL)
+        updated = cordon_repository_run(
+            repository,
+            CORDON_STRV("-c", "core.filemode=true", "-c", "core.symlinks=true", "-c",
+                        "core.sparsecheckout=false", "update-index", "--add", "--remove",
+                        "--replace", side == CORDON_OLD ? "--info-only" : "--add", "-z", "--stdin"),
+            paths, error);
+    repository->git.work_tree = NULL;
+    return cordon_remove_tree(folder, updated != NULL ? error : NULL) && updated != NULL;
+}
+
+static char *write_tree(CordonRepository *repository, const CordonChanges *changes,
+                        const GPtrArray *files, const char *parent_tree, GError **error)
+{
+    return fill_index(repository, changes, parent_tree, files, CORDON_NEW, error)
+               ? cordon_repository_ask(repository, CORDON_STRV("write-tree", "--missing-ok"), error)
+               : NULL;
+}
+
+static GHashTable *ask_paths(const CordonRepository *repository, const char *const *args,
+                             GError **error)
+{
+    g_autoptr(GBytes) output = cordon_repository_run(repository, args, NULL, error);
+    g_autoptr(GPtrArray) paths = output != NULL ? cordon_repository_split(output) : NULL;
+    GHashTable *set = paths != NULL ? cordon_change_path_table(NULL) : NULL;
+
+    for (guint i = 0; paths != NULL && i < paths->len; i++)
+        g_hash_table_add(set, g_strdup(paths->pdata[i]));
+    return set;
+}
+
+/*
+ * The guest started from the work tree, not from @start_tree. So wherever the new tree differs
+ * from that, and the guest did not begin with the committed version, the user's edits are in it.
+ */
+static gboolean find_user_edits(CordonRepository *repository, const CordonChanges *changes,
+                                const char *start_tree, const char *tree, GPtrArray *user_edits,
+                                GError **error)
+{
+    g_autoptr(GHashTable) edited =
+        fill_index(repository, changes, start_tree, changes->files, CORDON_OLD, error)
+            ? ask_paths(repository,
+                        CORDON_STRV("diff-index", "--cached", "--name-only", "-z", "--no-renames",
+                                    start_tree),
+                        error)
+            : NULL;
+    g_autoptr(GHashTable) differing =
+        edited != NULL ? ask_paths(repository,
+                                   CORDON_STRV("diff-tree", "-r", "--name-only", "-z",
+                                               "--no-renames", start_tree, tree),
+                                   error)
+                       : NULL;
+    g_autoptr(GPtrArray) paths = differing != NULL ? cordon_path_keys(differing) : NULL;
+
+    for (guint i = 0; paths != NULL && i < paths->len; i++) {
+        if (cordon_changes_find(changes, paths->pdata[i]) == NULL ||
+            g_hash_table_contains(edited, paths->pdata[i]))
+            g_ptr_array_add(user_edits, g_strdup(paths->pdata[i]));
+    }
+    return paths != NULL;
+}
+
+/* Returns: the tree of @commit, or the empty tree for NULL. */
+static char *tree_of(const CordonRepository *repository, const char *commit, GError **error)
+{
+    g_autofree char *name = g_strconcat(commit != NULL ? commit : "", "^{tree}", NULL);
+
+    return cordon_repository_ask(
+        repository,
+        commit != NULL ? CORDON_STRV("rev-parse", "--verify", name) : CORDON_STRV("mktree"), error);
+}
+
+static char *commit_tree(CordonRepository *repository, const char *name, const char *tree,
+                         const char *parent, GError **error)
+{
+    g_autofree char *message = g_strdup_printf("Changes from %s", name);
+    g_autofree char *identity =
+        cordon_repository_ask(repository, CORDON_STRV("var", "GIT_COMMITTER_IDENT"), NULL);
+
+    if (identity == NULL) {
+        cordon_repository_setenv(repository, "GIT_AUTHOR_NAME", "cordon");
+        cordon_repository_setenv(repository, "GIT_COMMITTER_NAME", "cordon");
+        cordon_repository_setenv(repository, "EMAIL", "cordon@localhost");
+    }
+    return cordon_repository_ask(repository,
+                                 CORDON_STRV("commit-tree", "--no-gpg-sign", "-m", message, tree,
+                                             parent != NULL ? "-p" : NULL, parent),
+                                 error);
+}
+
+static const char *choose_parent(const CordonChanges *changes, const char *start)
+{
+    const GPtrArray *tips = cordon_changes_own_commits(changes)->tips;
+    const CordonTip *first = tips->len > 0 ? tips->pdata[0] : NULL;
+
+    if (changes->leftovers != NULL)
+        return changes->leftovers;
+    return first != NULL && first->is_head ? first->commit : start;
+}
+
+char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArray *files,
+                                     GPtrArray *user_edits, GError **error)
+{
+    g_autoptr(CordonRepository) repository = cordon_repository_open(changes->project, NULL, error);
+    g_autofree char *index = g_build_filename(changes->folder, "index", NULL);
+    g_autofree char *index_lock = g_strconcat(index, ".lock", NULL);
+
+    if (repository == NULL)
+        return NULL;
+    unlink(index_lock); /* left by a crash; the set itself is locked */
+    cordon_repository_setenv(repository, "GIT_INDEX_FILE", index);
+
+    g_autofree char *start =
+        changes->has_history
+            ? g_strdup(changes->start_commit)
+            : cordon_repository_ask(repository, CORDON_STRV("rev-parse", "--verify", "-q", "HEAD"),
+                                    NULL);
+    const char *parent = choose_parent(changes, start);
+    g_autofree char *start_tree = tree_of(repository, start, error);
+    g_autofree char *parent_tree = start_tree != NULL ? tree_of(repository, parent, error) : NULL;
+    g_autofree char *tree =
+        parent_tree != NULL ? write_tree(repository, changes, files, parent_tree, error) : NULL;
+
+    gboolean ok =
+        tree != NULL && find_user_edits(repository, changes, start_tree, tree, user_edits, error);
+
+    unlink(index);
+    if (!ok)
+        return NULL;
+    if (parent != NULL && strcmp(tree, parent_tree) == 0)
+        return g_strdup(parent);
+    return commit_tree(repository, changes->name, tree, parent, error);
+}

@@ -1,0 +1,15 @@
+/* Putting a change set's objects into the host's repositories. No ref leads to them yet. */
+#pragma once
+
+#include "git/repository.h"
+
+gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
+                              const CordonCommits *commits, GError **error);
+
+/*
+ * Commits @files (CordonChange) on top of the guest's HEAD, without touching the work tree or the
+ * index. Adds to @user_edits the paths where that history holds uncommitted work of the user's.
+ * Returns: the commit, which is the parent itself if there was nothing left to add.
+ */
+char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArray *files,
+                                     GPtrArray *user_edits, GError **error);

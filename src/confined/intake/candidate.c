@@ -1,0 +1,101 @@
+#include "intake/candidate.h"
+
+#include "intake/commits.h"
+
+#include <sys/stat.h>
+
+void cordon_candidate_free(CordonCandidate *candidate)
+{
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        g_free(candidate->blob[side]);
+        g_clear_pointer(&candidate->bytes[side], g_bytes_unref);
+    }
+    g_free(candidate->path);
+    g_free(candidate->held);
+    g_free(candidate);
+}
+
+gboolean cordon_candidate_is_package(const char *path)
+{
+    g_autofree char *name = cordon_change_path_fold(cordon_change_path_name(path));
+
+    return g_str_equal(name, "package.json") || g_str_equal(name, "composer.json");
+}
+
+gboolean cordon_candidate_needs_bytes(const CordonCandidate *candidate, CordonSide side)
+{
+    guint32 mode = candidate->mode[side];
+
+    return !candidate->read && (S_ISREG(mode) || S_ISLNK(mode)) &&
+           (side == CORDON_NEW || cordon_candidate_is_package(candidate->path));
+}
+
+gboolean cordon_candidate_is_cut(const CordonCandidate *candidate, CordonSide side)
+{
+    GBytes *bytes = candidate->bytes[side];
+
+    return (S_ISREG(candidate->mode[side]) || S_ISLNK(candidate->mode[side])) &&
+           (bytes == NULL || g_bytes_get_size(bytes) > CORDON_CANDIDATE_SIZE_MAX);
+}
+
+void cordon_candidate_hold(CordonCandidate *candidate, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    if (candidate->held == NULL)
+        candidate->held = g_strdup_vprintf(format, args);
+    va_end(args);
+}
+
+GPtrArray *cordon_candidates_list(const CordonChanges *changes, GError **error)
+{
+    g_autoptr(GPtrArray) candidates =
+        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
+
+    for (guint i = 0; i < changes->files->len; i++) {
+        const CordonChange *change = changes->files->pdata[i];
+        CordonCandidate *candidate = g_new(CordonCandidate, 1);
+
+        *candidate = (CordonCandidate){ g_strdup(change->path),
+                                        { change->mode[CORDON_OLD], change->mode[CORDON_NEW] },
+                                        change };
+        g_ptr_array_add(candidates, candidate);
+    }
+    if (!cordon_commits_add_candidates(changes, candidates, error))
+        return NULL;
+    return g_steal_pointer(&candidates);
+}
+
+static gboolean read_file(const CordonChanges *changes, CordonCandidate *candidate, GError **error)
+{
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        if (!cordon_candidate_needs_bytes(candidate, side))
+            continue;
+
+        /* Copied, because a process may hold only so many mappings. */
+        g_autoptr(GBytes) bytes = cordon_changes_read(changes, candidate->change, side, error);
+        if (bytes == NULL)
+            return FALSE;
+
+        gsize size = MIN(g_bytes_get_size(bytes), CORDON_CANDIDATE_SIZE_MAX + 1);
+        candidate->bytes[side] =
+            size > 0 ? g_bytes_new(g_bytes_get_data(bytes, NULL), size) : g_bytes_new_static("", 0);
+    }
+    return TRUE;
+}
+
+gboolean cordon_candidates_read(const CordonChanges *changes, const GPtrArray *candidates,
+                                GError **error)
+{
+    if (!cordon_commits_read_candidates(changes, candidates, error))
+        return FALSE;
+    for (guint i = 0; i < candidates->len; i++) {
+        CordonCandidate *candidate = candidates->pdata[i];
+
+        if (candidate->change != NULL && !read_file(changes, candidate, error))
+            return FALSE;
+        candidate->read = TRUE;
+    }
+    return TRUE;
+}

@@ -1,0 +1,237 @@
+/*
+ * A held file that one commit adds and the next removes is still there for whoever checks out the
+ * first, so every new commit is looked at. A merge counts for what it has from none of its parents.
+ * That leaves a tip that is built on an old commit, or a merge that quietly prefers one: comparing
+ * each tip with the commit the guest started from catches both.
+ */
+#include "intake/commits.h"
+
+#include "base/error.h"
+#include "changes/refs.h"
+#include "intake/candidate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const CordonCommits *commits;
+    GPtrArray *candidates;
+    GHashTable *seen;
+} Gathering;
+
+CordonRepository *cordon_commits_open(const CordonChanges *changes, const CordonCommits *commits,
+                                      GError **error)
+{
+    g_autofree char *quarantine = cordon_changes_quarantine(changes, commits);
+
+    return cordon_refs_open_repository(changes->project, cordon_commits_home(commits), quarantine,
+                                       error);
+}
+
+static GBytes *list_new(const CordonRepository *repository, const CordonCommits *commits,
+                        const char *format, GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+
+    for (guint i = 0; i < commits->tips->len; i++)
+        g_string_append_printf(input, "%s\n", ((CordonTip *)commits->tips->pdata[i])->object);
+    for (guint i = 0; i < commits->known->len; i++)
+        g_string_append_printf(input, "^%s\n", (char *)commits->known->pdata[i]);
+    return cordon_repository_run(repository,
+                                 CORDON_STRV("rev-list", "--topo-order", "--reverse",
+                                             "--no-commit-header", format, "--ignore-missing",
+                                             "--stdin"),
+                                 input, error);
+}
+
+/* Returns: input for `diff-tree --stdin` that names every new commit. */
+static GString *each_commit(const CordonRepository *repository, const CordonCommits *commits,
+                            GError **error)
+{
+    g_autoptr(GBytes) ids = list_new(repository, commits, "--format=%H", error);
+
+    return ids != NULL ? g_string_new(g_bytes_get_data(ids, NULL)) : NULL;
+}
+
+/* "COMMIT PARENT" has diff-tree compare the two, whatever the real parents are. */
+static void append_tip(GString *input, const CordonTip *tip)
+{
+    if (tip->since != NULL)
+        g_string_append_printf(input, "%s %s\n", tip->commit, tip->since);
+}
+
+/* @header is ":MODE MODE ID ID STATUS"; each further parent adds a colon, a mode and an id. */
+static gboolean add_candidate(Gathering *gathering, const char *header, const char *path)
+{
+    gsize parents = strspn(header, ":");
+    g_auto(GStrv) fields = g_strsplit(header + parents, " ", -1);
+
+    if (parents == 0 || g_strv_length(fields) != 2 * parents + 3)
+        return FALSE;
+    if (!g_hash_table_add(gathering->seen, g_strconcat(header, "\t", path, NULL)))
+        return TRUE;
+
+    CordonCandidate *candidate = g_new0(CordonCandidate, 1);
+    candidate->path = cordon_change_path_join(gathering->commits->path, path);
+    candidate->commits = gathering->commits;
+    g_ptr_array_add(gathering->candidates, candidate);
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        gsize column = side == CORDON_OLD ? 0 : parents;
+
+        candidate->mode[side] = (guint32)strtoul(fields[column], NULL, 8);
+        candidate->blob[side] = g_strdup(fields[parents + 1 + column]);
+    }
+    return TRUE;
+}
+
+static gboolean gather(const CordonRepository *repository, Gathering *gathering,
+                       const GString *input, GError **error)
+{
+    g_autoptr(GBytes) raw = cordon_repository_run(
+        repository,
+        CORDON_STRV("diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "-z", "--no-abbrev",
+                    "--no-renames", "--no-commit-id", "--ignore-submodules=none"),
+        input, error);
+    if (raw == NULL)
+        return FALSE;
+
+    g_autoptr(GPtrArray) strings = cordon_repository_split(raw);
+    for (guint i = 0; i < strings->len; i += 2) {
+        if (i + 1 == strings->len ||
+            !add_candidate(gathering, strings->pdata[i], strings->pdata[i + 1]))
+            return cordon_fail(error, "git diff-tree printed something unexpected");
+        if (!cordon_change_path_check(strings->pdata[i + 1], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits *commits,
+                               GPtrArray *candidates, GError **error)
+{
+    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+    g_autoptr(GString) each = repository != NULL ? each_commit(repository, commits, error) : NULL;
+    g_autoptr(GString) tips = g_string_new(NULL);
+    g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
+    Gathering gathering = { commits, candidates, seen };
+
+    for (guint i = 0; i < commits->tips->len; i++)
+        append_tip(tips, commits->tips->pdata[i]);
+    return each != NULL && gather(repository, &gathering, each, error) &&
+           gather(repository, &gathering, tips, error);
+}
+
+gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *candidates,
+                                       GError **error)
+{
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        if (commits->tips->len > 0 && !cordon_commits_gather(changes, commits, candidates, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void append_bytes(GString *text, GBytes *bytes)
+{
+    g_string_append_len(text, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+}
+
+GBytes *cordon_commits_list(const CordonChanges *changes, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        if (commits->tips->len == 0)
+            continue;
+
+        g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+        g_autoptr(GBytes) list =
+            repository != NULL ? list_new(repository, commits, "--format=%h %s", error) : NULL;
+        if (list == NULL)
+            return NULL;
+        append_bytes(text, list);
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&text));
+}
+
+static GBytes *show(const CordonRepository *repository, const GString *input, const char *format,
+                    const char *path, GError **error)
+{
+    /* A path that is held is shown as text even if an attribute calls it binary. */
+    return cordon_repository_run(repository,
+                                 CORDON_STRV("--literal-pathspecs", "diff-tree", "--stdin", "-r",
+                                             "--cc", "--root", "--patch", "--no-ext-diff",
+                                             "--no-textconv", "--ignore-submodules=none", format,
+                                             path != NULL ? "--text" : "--always", "--", path),
+                                 input, error);
+}
+
+/* Whether the patch of one file, @part, occurs in @text. Its headers name both versions. */
+static gboolean is_shown(const GString *text, GBytes *part)
+{
+    gsize size;
+    const char *data = g_bytes_get_data(part, &size);
+    const char *start =
+        size > 0 ? memmem(data, size, "\ndiff --git ", strlen("\ndiff --git ")) : NULL;
+
+    return start == NULL ||
+           memmem(text->str, text->len, start, size - (gsize)(start - data)) != NULL;
+}
+
+/* A harmless edit on top of an old commit also takes back all that the file has gained since. */
+static gboolean add_tips(const CordonRepository *repository, const CordonCommits *commits,
+                         const char *path, GString *text, GError **error)
+{
+    for (guint i = 0; i < commits->tips->len; i++) {
+        g_autoptr(GString) input = g_string_new(NULL);
+
+        append_tip(input, commits->tips->pdata[i]);
+
+        g_autoptr(GBytes) part = show(
+            repository, input, "--format=commit %H, against where the guest started", path, error);
+        if (part == NULL)
+            return FALSE;
+        if (!is_shown(text, part))
+            append_bytes(text, part);
+    }
+    return TRUE;
+}
+
+/* @path starts at the repository. */
+static gboolean show_commits(const CordonChanges *changes, const CordonCommits *commits,
+                             const char *path, GString *text, GError **error)
+{
+    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+    g_autoptr(GString) input = repository != NULL ? each_commit(repository, commits, error) : NULL;
+    g_autoptr(GBytes) patches =
+        input != NULL ? show(repository, input, "--format=medium", path, error) : NULL;
+
+    if (patches == NULL)
+        return FALSE;
+    if (*commits->path != '\0' && g_bytes_get_size(patches) > 0)
+        g_string_append_printf(text, "In the repository %s:\n", commits->path);
+    append_bytes(text, patches);
+    return path == NULL || add_tips(repository, commits, path, text, error);
+}
+
+GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+        gsize top = strlen(commits->path);
+
+        if (commits->tips->len == 0 ||
+            (path != NULL && (!cordon_path_is_within(path, commits->path) || path[top] == '\0')))
+            continue;
+        if (!show_commits(changes, commits, path != NULL ? path + top + (top > 0) : NULL, text,
+                          error))
+            return NULL;
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&text));
+}

@@ -1,0 +1,228 @@
+/*
+ * A change is held if its path matches a pattern, lies in a folder of a telling shape, or is named
+ * by a file that runs; and that goes for every other path that reaches it through a link. So is one
+ * that uncovers an ignored file (exposure.c). The guest's commits are judged in the same way as its
+ * files, since checking them out has the same effect, and then some (checkout.c). A verdict is
+ * never withdrawn: judging again, just before an apply, can only add holds.
+ */
+#include "intake/held.h"
+
+#include "changes/worktree.h"
+#include "intake/checkout.h"
+#include "intake/exposure.h"
+#include "intake/held-links.h"
+#include "intake/held-login.h"
+#include "intake/references.h"
+#include "intake/uncommitted.h"
+
+#include <string.h>
+
+typedef struct {
+    const CordonSurvey *survey;
+    const CordonReferences *references;
+} Judge;
+
+#define UNCHECKED "cannot be checked for scripts that run by themselves"
+
+static char *judge_package(const Judge *judge, const CordonCandidate *candidate)
+{
+    if (cordon_candidate_is_cut(candidate, CORDON_NEW) ||
+        cordon_candidate_is_cut(candidate, CORDON_OLD) ||
+        candidate->mode[CORDON_NEW] == CORDON_MODE_LINK)
+        return g_strdup(UNCHECKED);
+    return cordon_references_judge_package(judge->references, candidate->path,
+                                           candidate->bytes[CORDON_OLD],
+                                           candidate->bytes[CORDON_NEW]);
+}
+
+static const char *judge_link(const Judge *judge, const CordonCandidate *candidate)
+{
+    if (cordon_candidate_is_cut(candidate, CORDON_NEW))
+        return "is a link that is too long to check";
+
+    GBytes *bytes = candidate->bytes[CORDON_NEW];
+    g_autofree char *target = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    g_autofree char *parent = cordon_change_path_parent(candidate->path);
+
+    /* Both ways, since the other links it passes through may or may not be applied. */
+    for (int through_links = 0; through_links <= 1; through_links++) {
+        g_autofree char *end = cordon_survey_resolve(judge->survey, parent, target, through_links);
+
+        if (end == NULL)
+            return "is a link that leaves the project";
+        if (*end != '\0' && !cordon_change_path_check(end, NULL))
+            return "is a link into git's own files";
+    }
+    return NULL;
+}
+
+/*
+ * docs/agents.md is a page about agents. None takes it for AGENTS.md, unless the file system does,
+ * and then "DOCS" is there too.
+ */
+static gboolean is_manual_page(const CordonSurvey *survey, const char *path)
+{
+    return g_regex_match_simple("^docs/([a-z0-9-]+/)*(agents|claude|gemini|qwen)\\.md$", path,
+                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) &&
+           cordon_worktree_mode(survey->root, "docs") != 0 &&
+           cordon_worktree_mode(survey->root, "DOCS") == 0;
+}
+
+/* Some files run merely by being there, and are everyday work once they are. */
+static char *judge_new(const Judge *judge, const char *path, guint32 mode)
+{
+    const char *by = cordon_references_lookup_new(judge->references, path, mode);
+
+    if (by != NULL)
+        return g_strdup_printf("can take the place of a Python module that %s loads", by);
+    if (g_str_equal(cordon_change_path_name(path), "binding.gyp"))
+        return g_strdup("makes npm run a build when you install");
+    return NULL;
+}
+
+static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate, const char *path)
+{
+    const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, path);
+    const char *shape = cordon_survey_shape(judge->survey, path);
+
+    /* An empty folder runs nothing, but can be the missing part of a shape. */
+    if (candidate->mode[CORDON_NEW] == CORDON_MODE_FOLDER && candidate->mode[CORDON_OLD] == 0)
+        return g_strdup(shape);
+    if (risk != NULL && g_str_equal(path, candidate->path) && is_manual_page(judge->survey, path)) {
+        g_autofree char *folder = cordon_change_path_parent(path);
+
+        risk = cordon_patterns_match(judge->survey->patterns, folder);
+    }
+    if (risk == NULL && candidate->mode[CORDON_NEW] == CORDON_MODE_LINK)
+        risk = cordon_patterns_match_folder(judge->survey->patterns, path);
+    if (risk != NULL && risk->kind != CORDON_RISK_NOTE)
+        return g_strdup(risk->reason);
+    if (shape != NULL)
+        return g_strdup(shape);
+
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        const char *by = cordon_references_lookup(judge->references, path, candidate->mode[side]);
+        if (by != NULL)
+            return g_strdup_printf("is run or loaded by %s", by);
+        if (candidate->mode[side] != 0 &&
+            cordon_references_unsure(judge->references, path, candidate->mode[side]))
+            return g_strdup("may be run by a hook, of which there was too much to read");
+    }
+    if (candidate->mode[CORDON_OLD] == 0 || candidate->mode[CORDON_OLD] == CORDON_MODE_FOLDER)
+        return judge_new(judge, path, candidate->mode[CORDON_NEW]);
+    return NULL;
+}
+
+static char *find_hold(const Judge *judge, const CordonCandidate *candidate)
+{
+    if (cordon_survey_gave_up(judge->survey))
+        return g_strdup("is in a tree whose links are too tangled to check");
+
+    g_autoptr(GPtrArray) spellings = cordon_survey_spellings(judge->survey, candidate->path);
+    for (guint i = 0; i < spellings->len; i++) {
+        g_autofree char *reason = judge_spelling(judge, candidate, spellings->pdata[i]);
+
+        if (reason == NULL && i > 0 && cordon_candidate_is_package(spellings->pdata[i]) &&
+            !cordon_candidate_is_package(candidate->path))
+            reason = g_strdup(UNCHECKED);
+        if (reason != NULL && i > 0)
+            return g_strdup_printf("%s (as %s)", reason, (char *)spellings->pdata[i]);
+        if (reason != NULL)
+            return g_steal_pointer(&reason);
+    }
+    if (spellings->len >= CORDON_SPELLINGS_MAX)
+        return g_strdup("is reached through too many links to check");
+    if (candidate->mode[CORDON_NEW] == CORDON_MODE_SUBMODULE)
+        return g_strdup("points a submodule at code that is not shown here");
+    if (cordon_candidate_is_package(candidate->path))
+        return judge_package(judge, candidate);
+    return candidate->mode[CORDON_NEW] == CORDON_MODE_LINK ? g_strdup(judge_link(judge, candidate))
+                                                           : NULL;
+}
+
+static const char *find_note(const Judge *judge, const CordonChange *change)
+{
+    g_autofree char *folded = cordon_change_path_fold(change->path);
+    const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, folded);
+
+    if (risk != NULL && risk->kind == CORDON_RISK_NOTE)
+        return risk->reason;
+    if (change->mode[CORDON_NEW] == CORDON_MODE_LINK)
+        return "is a symbolic link";
+    if (change->mode[CORDON_NEW] == CORDON_MODE_PROGRAM &&
+        change->mode[CORDON_OLD] != CORDON_MODE_PROGRAM)
+        return "becomes executable";
+    return NULL;
+}
+
+/* Links and manifests are judged by their content. The rest is read only if something names it. */
+static gboolean read_telling(const CordonChanges *changes, const GPtrArray *candidates,
+                             GError **error)
+{
+    g_autoptr(GPtrArray) telling = g_ptr_array_new();
+
+    for (guint i = 0; i < candidates->len; i++) {
+        CordonCandidate *candidate = candidates->pdata[i];
+
+        if (candidate->mode[CORDON_NEW] == CORDON_MODE_LINK ||
+            cordon_candidate_is_package(candidate->path))
+            g_ptr_array_add(telling, candidate);
+    }
+    return cordon_candidates_read(changes, telling, error);
+}
+
+/* The user who approves a path should know of each kind of harm. */
+static char *find_reasons(const Judge *judge, const CordonCandidate *candidate)
+{
+    g_autofree char *reason = find_hold(judge, candidate);
+
+    if (reason != NULL && candidate->held != NULL)
+        return g_strconcat(reason, "; ", candidate->held, NULL);
+    return reason != NULL ? g_steal_pointer(&reason) : g_strdup(candidate->held);
+}
+
+static void pass_verdicts(const Judge *judge, CordonChanges *changes, const GPtrArray *candidates)
+{
+    for (guint i = 0; i < changes->files->len; i++) {
+        CordonChange *change = changes->files->pdata[i];
+
+        if (change->held == NULL && !change->applied)
+            change->held = find_reasons(judge, candidates->pdata[i]);
+        g_free(change->note);
+        change->note = change->held == NULL ? g_strdup(find_note(judge, change)) : NULL;
+    }
+    for (guint i = changes->files->len; i < candidates->len; i++) {
+        const CordonCandidate *candidate = candidates->pdata[i];
+        char *reason = find_reasons(judge, candidate);
+
+        if (reason != NULL)
+            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path), reason);
+    }
+}
+
+gboolean cordon_held_judge(CordonChanges *changes, GError **error)
+{
+    return cordon_held_judge_given(changes, NULL, error);
+}
+
+gboolean cordon_held_judge_given(CordonChanges *changes, const CordonBase *base, GError **error)
+{
+    g_autoptr(CordonPatterns) patterns = cordon_patterns_load(error);
+    g_autoptr(CordonSurvey) survey = patterns ? cordon_survey_new(changes, patterns, error) : NULL;
+    g_autoptr(GPtrArray) candidates = survey ? cordon_candidates_list(changes, error) : NULL;
+    if (candidates == NULL || !read_telling(changes, candidates, error))
+        return FALSE;
+
+    for (guint i = 0; i < candidates->len; i++)
+        cordon_survey_expect(survey, candidates->pdata[i]);
+    cordon_survey_finish(survey);
+
+    g_autoptr(CordonReferences) references = cordon_references_find(survey, error);
+    if (references == NULL || !cordon_exposure_judge(survey, candidates, error) ||
+        !cordon_checkout_judge(survey, candidates, error) ||
+        !cordon_held_judge_links(survey, base, candidates, error))
+        return FALSE;
+    cordon_uncommitted_release(changes);
+    pass_verdicts(&(Judge){ survey, references }, changes, candidates);
+    return cordon_uncommitted_hold(changes, error) && cordon_held_judge_logins(changes, error);
+}

@@ -1,0 +1,78 @@
+/*
+ * cordon-intake: parses what a guest sent, so that no process with the user's rights has to. It
+ * reads its order from cordon, confines itself to the rights stated there, and does that one job.
+ */
+#include "intake/merge.h"
+#include "intake/task.h"
+
+#include "base/confine.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    gboolean (*run)(CordonTask *task, GError **error);
+} jobs[] = {
+    /* A change set */
+    { "merge", cordon_task_merge },
+
+    /* Other streams of the guest's */
+};
+
+static gboolean confine(const json_t *order, const char *folder, GError **error)
+{
+    g_auto(GStrv) readable = cordon_json_to_strv(json_object_get(order, "read"));
+    gboolean git = cordon_json_bool(order, "git");
+    const CordonConfinement confinement = {
+        .role = git || folder != NULL ? CORDON_CONFINE_FILES : CORDON_CONFINE_WORKER,
+        .read = *readable != NULL ? (const char *const *)readable : NULL,
+        .devices = git ? CORDON_STRV("/dev/null") : NULL,
+        .write = folder,
+        .private_mounts = cordon_json_bool(order, "private_mounts"),
+    };
+
+    /* A core file would put the guest's bytes, or a login, on the disk. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    return cordon_confine(&confinement, error);
+}
+
+static gboolean work(const json_t *order, json_t *result, GError **error)
+{
+    g_autofree char *folder = cordon_json_to_bytes(json_object_get(order, "write"));
+    CordonTask task = { json_object_get(order, "arguments"), folder, result };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(jobs); i++) {
+        if (g_strcmp0(cordon_json_string(order, "job"), jobs[i].name) == 0)
+            return confine(order, folder, error) && jobs[i].run(&task, error);
+    }
+    return cordon_fail(error, "cordon-intake does not know that job; reinstall cordon");
+}
+
+int main(void)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (fcntl(CORDON_INTAKE_LINE_FD, F_GETFD) < 0) {
+        g_printerr("cordon-intake is started by cordon\n");
+        return CORDON_EXIT_FAILURE;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    g_autoptr(GBytes) text = cordon_read_all(STDIN_FILENO, G_MAXINT);
+    g_autoptr(json_t) order =
+        text != NULL ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
+    json_t *result = json_object();
+
+    work(order, result, &error);
+    return cordon_message_send(CORDON_INTAKE_LINE_FD, cordon_intake_outcome_new(result, error),
+                               NULL, 0, NULL)
+               ? 0
+               : CORDON_EXIT_FAILURE;
+}

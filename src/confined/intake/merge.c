@@ -1,0 +1,75 @@
+#include "intake/merge.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "git/git.h"
+
+#include <string.h>
+
+static gboolean is_text(GBytes *bytes)
+{
+    gsize size;
+    const void *data = g_bytes_get_data(bytes, &size);
+
+    return size == 0 || memchr(data, '\0', size) == NULL;
+}
+
+static int hold(GBytes *bytes)
+{
+    return cordon_memory_file(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+/* The versions are in memory, so a merge needs no temporary folder and no room on a disk. */
+static gboolean run_merge(GBytes *base, GBytes *host, GBytes *guest, CordonOutput *output,
+                          GError **error)
+{
+    cordon_autofd int yours = hold(host), common = hold(base), theirs = hold(guest);
+    const CordonGit git = { .fds = (int[]){ -1, -1, -1, yours, common, theirs }, .n_fds = 6 };
+
+    if (yours < 0 || common < 0 || theirs < 0)
+        return cordon_fail_errno(error, "cannot hold the versions to merge");
+    if (!cordon_git_run(&git,
+                        CORDON_STRV("merge-file", "--stdout", "-L", "yours", "-L", "base", "-L",
+                                    "guest", "/dev/fd/3", "/dev/fd/4", "/dev/fd/5"),
+                        NULL, CORDON_MERGED_SIZE_MAX, output, error))
+        return FALSE;
+
+    /* The status is the number of conflicts, up to 127. */
+    return (output->status >= 0 && output->status <= 127) ||
+           cordon_fail(error, "git merge-file failed: %s", output->err);
+}
+
+gboolean cordon_merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
+                            GBytes **result, GError **error)
+{
+    g_auto(CordonOutput) output = { 0 };
+
+    *outcome = CORDON_MERGE_IMPOSSIBLE;
+    if (!is_text(base) || !is_text(host) || !is_text(guest))
+        return TRUE;
+
+    if (!run_merge(base, host, guest, &output, error))
+        return FALSE;
+    *outcome = output.status == 0 ? CORDON_MERGE_CLEAN : CORDON_MERGE_MARKED;
+    *result = g_steal_pointer(&output.out);
+    return TRUE;
+}
+
+gboolean cordon_task_merge(CordonTask *task, GError **error)
+{
+    g_autoptr(GBytes) base = cordon_read_all(cordon_task_fd(0), CORDON_MERGE_SIZE_MAX);
+    g_autoptr(GBytes) host = cordon_read_all(cordon_task_fd(1), CORDON_MERGE_SIZE_MAX);
+    g_autoptr(GBytes) guest = cordon_read_all(cordon_task_fd(2), CORDON_MERGE_SIZE_MAX);
+    g_autoptr(GBytes) merged = NULL;
+    CordonMerge outcome;
+
+    if (base == NULL || host == NULL || guest == NULL)
+        return cordon_fail_errno(error, "cannot read the versions to merge");
+    if (!cordon_merge_lines(base, host, guest, &outcome, &merged, error))
+        return FALSE;
+    json_object_set_new(task->result, "outcome", json_integer(outcome));
+    return merged == NULL ||
+           cordon_write_all(cordon_task_fd(3), g_bytes_get_data(merged, NULL),
+                            g_bytes_get_size(merged)) ||
+           cordon_fail_errno(error, "cannot write the merged text");
+}

@@ -1,0 +1,193 @@
+#include "intake/receive.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "changes/worktree.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define TOTAL_SIZE_MAX (G_GUINT64_CONSTANT(32) << 30)
+
+typedef struct {
+    const CordonBase *base;
+    const CordonListing *listing;
+    int stream, root;
+    guint64 room; /* bytes that may still be stored */
+} Collector;
+
+static gboolean needs_bytes(const Collector *collector, const char *path)
+{
+    const CordonListed *listed = g_hash_table_lookup(collector->listing->paths, path);
+
+    return listed != NULL && S_ISREG(listed->mode);
+}
+
+static gboolean fail_too_large(GError **error, guint64 room)
+{
+    g_autofree char *size = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
+
+    return cordon_fail(
+        error, "the guest's changes need more than the %s there is room for; %s", size,
+        room == TOTAL_SIZE_MAX ? "have git ignore the large files" : "free some disk space");
+}
+
+static gboolean ask_for_bytes(const Collector *collector, const GArray *wanted, GError **error)
+{
+    cordon_autobuffer CordonBuffer wants = { 0 };
+    guint64 total = 0;
+
+    for (guint i = 0; i < wanted->len; i++) {
+        const char *path = g_array_index(wanted, CordonWanted, i).path;
+        const CordonListed *listed = g_hash_table_lookup(collector->listing->paths, path);
+
+        if (!needs_bytes(collector, path))
+            continue;
+        total += listed->size;
+        cordon_wire_record_encode(&wants,
+                                  &(CordonWireRecord){ .kind = CORDON_RECORD_WANT, .path = path });
+    }
+    if (total > collector->room)
+        return fail_too_large(error, collector->room);
+    cordon_wire_record_encode(&wants, &(CordonWireRecord){ .kind = CORDON_RECORD_END });
+    return cordon_wire_write(collector->stream, wants.data, wants.length) ||
+           cordon_fail_errno(error, "cannot ask the guest for its changes");
+}
+
+static gboolean receive_file(Collector *collector, const CordonChanges *changes,
+                             CordonChange *change, GError **error)
+{
+    cordon_autobuffer CordonBuffer storage = { 0 };
+    CordonWireRecord record;
+
+    if (!cordon_listing_next(collector->stream, &storage, &record, error))
+        return FALSE;
+    if (strcmp(record.path, change->path) != 0 ||
+        (record.kind != CORDON_RECORD_FILE && record.kind != CORDON_RECORD_REMOVE))
+        return cordon_fail(error, "the guest sent something other than the file it was asked for");
+    if (record.kind == CORDON_RECORD_REMOVE)
+        return TRUE;
+    if (record.size > MIN(collector->room, CORDON_FILE_SIZE_MAX))
+        return cordon_fail(error, "the guest sent far more than it had listed");
+    collector->room -= record.size;
+    change->mode[CORDON_NEW] = cordon_mode_simplify(S_IFREG | record.mode);
+    change->size[CORDON_NEW] = record.size;
+
+    g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
+    cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return cordon_worktree_fail(error, "create", file);
+    for (guint64 left = record.size; left > 0;) {
+        char block[65536];
+        gsize count = MIN(left, sizeof block);
+
+        if (!cordon_wire_read(collector->stream, block, count))
+            return cordon_fail_errno(error, "cannot read the guest's changes");
+        if (!cordon_write_all(fd, block, count))
+            return cordon_worktree_fail(error, "write", file);
+        left -= count;
+    }
+    return TRUE;
+}
+
+static gboolean read_base(const CordonBase *base, CordonBaseView view, const char *path,
+                          CordonContent *content, GError **error)
+{
+    CordonBaseFile file;
+
+    if (!cordon_base_lookup(base, view, path, &file))
+        return TRUE;
+    *content = (CordonContent){ file.mode, cordon_base_read(base, view, path, error) };
+    return content->bytes != NULL;
+}
+
+static gboolean store_new_side(Collector *collector, const CordonChanges *changes,
+                               CordonChange *change, GError **error)
+{
+    const CordonListed *listed = g_hash_table_lookup(collector->listing->paths, change->path);
+    g_auto(CordonContent) new = { 0 };
+
+    if (needs_bytes(collector, change->path))
+        return receive_file(collector, changes, change, error);
+    if (listed != NULL)
+        new = (CordonContent){ listed->mode, g_bytes_new(listed->target, listed->size) };
+    else if (!read_base(collector->base, CORDON_BASE_ORIGINAL, change->path, &new, error))
+        return FALSE;
+
+    /* The base knows no folders, so one that an apply has made is known by being there. */
+    if (S_ISDIR(new.mode) && S_ISDIR(cordon_worktree_mode(collector->root, change->path)))
+        new.mode = 0;
+    return cordon_changes_write(changes, change, CORDON_NEW, new.mode, new.bytes, error);
+}
+
+/* An ignored --out file never went in, so it replaces whatever an earlier build left. */
+static gboolean read_old_side(const Collector *collector, const CordonWanted *wanted,
+                              const CordonChange *change, CordonContent *old, GError **error)
+{
+    if (!change->is_output || wanted->is_spare || change->mode[CORDON_NEW] == 0)
+        return read_base(collector->base, CORDON_BASE_CURRENT, change->path, old, error);
+    if (!cordon_worktree_read(collector->root, change->path, old, error))
+        return FALSE;
+    old->mode = old->bytes != NULL ? cordon_mode_simplify(old->mode) : 0;
+    return TRUE;
+}
+
+static gboolean add_change(Collector *collector, CordonChanges *changes, const CordonWanted *wanted,
+                           GError **error)
+{
+    CordonChange *change = cordon_changes_add(changes, wanted->path);
+    g_auto(CordonContent) old = { 0 };
+    g_auto(CordonContent) new = { 0 };
+
+    change->is_output = wanted->is_output;
+    change->is_forced = wanted->is_forced;
+    change->held = g_strdup(wanted->held);
+    if (!store_new_side(collector, changes, change, error) ||
+        !read_old_side(collector, wanted, change, &old, error))
+        return FALSE;
+    if (old.mode == change->mode[CORDON_NEW]) {
+        new = (CordonContent){ old.mode, cordon_changes_read(changes, change, CORDON_NEW, error) };
+        if (new.bytes == NULL)
+            return FALSE;
+        if (cordon_content_equal(&old, &new)) {
+            g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
+
+            g_ptr_array_remove_index(changes->files, change->number);
+            return new.mode == 0 || unlink(file) == 0 ||
+                   cordon_worktree_fail(error, "remove", file);
+        }
+    }
+    return wanted->is_spare ||
+           cordon_changes_write(changes, change, CORDON_OLD, old.mode, old.bytes, error);
+}
+
+gboolean cordon_receive_files(const CordonEvidence *evidence, int stream, const GArray *wanted,
+                              CordonChanges *changes, CordonChanges *spares, GError **error)
+{
+    cordon_autofd int root = cordon_worktree_open(changes->project, error);
+    Collector collector = { evidence->collection->base, evidence->listing, stream, root,
+                            TOTAL_SIZE_MAX };
+    cordon_autobuffer CordonBuffer storage = { 0 };
+    CordonWireRecord end;
+    struct statvfs disk;
+
+    if (statvfs(changes->folder, &disk) == 0)
+        collector.room = MIN(TOTAL_SIZE_MAX, (guint64)disk.f_bavail * disk.f_frsize);
+    if (root < 0 || !ask_for_bytes(&collector, wanted, error))
+        return FALSE;
+    for (guint i = 0; i < wanted->len; i++) {
+        const CordonWanted *one = &g_array_index(wanted, CordonWanted, i);
+
+        if (!add_change(&collector, one->is_spare ? spares : changes, one, error))
+            return FALSE;
+    }
+    if (!cordon_listing_next(stream, &storage, &end, error))
+        return FALSE;
+    return end.kind == CORDON_RECORD_END ||
+           cordon_fail(error, "the guest sent more files than it was asked for");
+}

@@ -1,0 +1,4 @@
+sources = files(
+  'client.c',
+  'survey.c',
+)

@@ -1,0 +1,8 @@
+sources = files(
+  'bundle.c',
+  'export.c',
+  'flatten.c',
+  'oci.c',
+  'slice.c',
+  'split.c',
+)

@@ -1,1 +1,0 @@
-core_sources += files('drill.c', 'levels.c', 'scene.c')

@@ -1,0 +1,295 @@
+#include "agent/agent.h"
+
+#include "agent/login.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "client/layer.h"
+#include "client/model-server.h"
+#include "wire/boot.h"
+
+#include <string.h>
+
+/* A prefix of its own, so that layers built without the agent can be stacked above it. */
+#define PREFIX "/opt/cordon-"
+
+#define NEED_NPM \
+    "command -v npm >/dev/null || { command -v apt-get >/dev/null && apt-get -qq update &&" \
+    " apt-get -qq install --no-install-recommends nodejs npm && apt-get clean; } ||" \
+    " { echo 'this image has no npm; install Node in it with setup:' >&2; exit 1; }"
+#define NPM_INSTALL \
+    "npm install --global --prefix \"$PREFIX\" --cache /tmp/npm --no-fund --no-update-notifier" \
+    " \"$PACKAGE@$RELEASE\""
+/* Older npm would download the program for every C library and processor; %s names just one. */
+#define NPM_INSTALL_NATIVE \
+    "getconf GNU_LIBC_VERSION >/dev/null 2>&1 || MUSL=-musl\n" \
+    "grep -qw avx2 /proc/cpuinfo || BASELINE=-baseline\n" \
+    "export npm_config_cache=/tmp/npm npm_config_update_notifier=false\n" \
+    "case $RELEASE in [0-9]*) ;; *) RELEASE=$(npm view \"$PACKAGE@$RELEASE\" version) ;; esac\n" \
+    "npm install --prefix \"$PREFIX\" --omit=optional --no-fund \"$PACKAGE@$RELEASE\"" \
+    " \"%s@$RELEASE\"\n" \
+    "ln -s node_modules/.bin \"$PREFIX/bin\""
+
+static void add_flag(GArray *flags, const char *name, const char *value)
+{
+    CordonFlag flag = { name, value };
+
+    g_array_append_val(flags, flag);
+}
+
+static CordonPolicy *load_policy(const CordonProfile *profile, const CordonAccess *access,
+                                 const CordonFlag *flags, const char *project, GError **error)
+{
+    g_autoptr(GArray) own = g_array_sized_new(TRUE, TRUE, sizeof(CordonFlag), 1);
+    g_autofree char *secret = NULL;
+
+    for (guint i = 0; i < profile->settings->len; i += 2)
+        add_flag(own, profile->settings->pdata[i], profile->settings->pdata[i + 1]);
+    for (gsize i = 0; access != NULL && access->allow[i] != NULL; i++)
+        add_flag(own, "allow", access->allow[i]);
+    if (access != NULL && access->variable != NULL) {
+        secret = g_strconcat(access->variable, "@", access->host, NULL);
+        add_flag(own, "secret", secret);
+    }
+    return cordon_policy_load(flags, project, &g_array_index(own, CordonFlag, 0), error);
+}
+
+/* In the environment, or given a source in the user's settings. */
+static gboolean is_at_hand(const CordonAccess *key, const CordonPolicy *policy)
+{
+    const char *value = g_getenv(key->variable);
+
+    for (guint i = 0; i < policy->secrets->len; i++) {
+        const CordonSecret *secret = policy->secrets->pdata[i];
+
+        if (g_str_equal(secret->name, key->variable) && g_str_equal(secret->host, key->host))
+            return TRUE;
+    }
+    return value != NULL && value[0] != '\0';
+}
+
+static const CordonAccess *choose(const CordonProfile *profile, const CordonPolicy *policy)
+{
+    if (policy->local_models->len > 0)
+        return profile->local;
+    for (guint i = 0; i < profile->keys->len; i++) {
+        if (is_at_hand(profile->keys->pdata[i], policy))
+            return profile->keys->pdata[i];
+    }
+    return !policy->untrusted && cordon_login_exists(profile) ? profile->login : NULL;
+}
+
+/* --untrusted reads a secret from the user's settings only where the profile binds the same one. */
+static const CordonAccess *find_kept_key(const CordonProfile *profile, const CordonFlag *flags,
+                                         const char *project)
+{
+    for (guint i = 0; i < profile->keys->len; i++) {
+        const CordonAccess *key = profile->keys->pdata[i];
+        g_autoptr(CordonPolicy) policy = load_policy(profile, key, flags, project, NULL);
+
+        for (guint j = 0; policy != NULL && j < policy->secrets->len; j++) {
+            const CordonSecret *secret = policy->secrets->pdata[j];
+
+            if (g_str_equal(secret->name, key->variable) &&
+                g_strcmp0(secret->source.variable, key->variable) != 0)
+                return key;
+        }
+    }
+    return NULL;
+}
+
+CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag *flags,
+                                  const char *project, const CordonAccess **access, GError **error)
+{
+    g_autoptr(CordonPolicy) bare = load_policy(profile, NULL, flags, project, error);
+
+    if (bare == NULL)
+        return NULL;
+    *access = choose(profile, bare);
+    if (*access == NULL && bare->local_models->len > 0) {
+        cordon_fail(error, "%s cannot speak to a local model server; try codex or opencode",
+                    profile->title);
+        return NULL;
+    }
+    if (*access == NULL && bare->untrusted)
+        *access = find_kept_key(profile, flags, project);
+
+    /* Loaded afresh, because a secret that no rule names yet is granted its whole host. */
+    gboolean assume_key = *access == NULL && profile->keys->len > 0;
+    return load_policy(profile, assume_key ? profile->keys->pdata[0] : *access, flags, project,
+                       error);
+}
+
+gboolean cordon_agent_check_access(const CordonProfile *profile, const CordonAccess *access,
+                                   GError **error)
+{
+    g_autoptr(GString) ways = g_string_new(NULL);
+
+    if (access != NULL)
+        return TRUE;
+    for (guint i = 0; i < profile->keys->len; i++) {
+        const CordonAccess *key = profile->keys->pdata[i];
+
+        g_string_append_printf(ways, " or %s%s", i == 0 ? "set " : "", key->variable);
+    }
+    if (profile->login != NULL)
+        g_string_append_printf(ways, ", or sign in with `cordon login %s`", profile->name);
+    if (profile->local != NULL)
+        g_string_append(ways, ", or name a model on this machine with --local-model");
+    /* A profile that lists no way to a model needs none. */
+    return ways->len == 0 || cordon_fail(error, "%s needs a model: %s", profile->title,
+                                         strstr(ways->str, "or ") + strlen("or "));
+}
+
+char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access,
+                             const CordonPolicy *policy)
+{
+    GString *text = g_string_new(NULL);
+    g_autoptr(GError) missing = NULL;
+
+    g_string_append_printf(text, "Agent: %s\n", profile->title);
+    if (!cordon_agent_check_access(profile, access, &missing))
+        g_string_append_printf(text, "  %s\n", missing->message);
+    if (access != NULL && access == profile->login)
+        g_string_append(text, "  It uses your stored login. Unlike a key, its access token is "
+                              "within the agent's reach; the gateway keeps it to the provider.\n");
+    for (gsize i = 0; !policy->untrusted && profile->comfort[i] != NULL; i++) {
+        g_autofree char *path = g_build_filename(g_get_home_dir(), profile->comfort[i], NULL);
+
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            g_string_append_printf(text, "  copied in: ~/%s\n", profile->comfort[i]);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void add_taken(GStrvBuilder *builder, char *string)
+{
+    g_strv_builder_add(builder, string);
+    g_free(string);
+}
+
+static char *npm_step(const CordonProfile *profile)
+{
+    g_autofree char *install = profile->native != NULL
+                                   ? g_strdup_printf(NPM_INSTALL_NATIVE, profile->native)
+                                   : g_strdup(NPM_INSTALL);
+
+    /* A step's first line is what the user sees as progress. */
+    return g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n%s", profile->npm, profile->release,
+                           install);
+}
+
+static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *policy, gboolean afresh,
+                          GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    if (profile->npm != NULL)
+        add_taken(builder, npm_step(profile));
+    g_strv_builder_addv(builder, (const char **)profile->install);
+    g_auto(GStrv) steps = g_strv_builder_end(builder);
+
+    g_autoptr(GStrvBuilder) grants = g_strv_builder_new();
+    if (profile->npm != NULL)
+        g_strv_builder_add_many(grants, "@npm", "@apt", NULL);
+    g_strv_builder_addv(grants, (const char **)profile->install_allow);
+    g_auto(GStrv) allow = g_strv_builder_end(grants);
+
+    g_autofree char *prefix = g_strconcat("PREFIX=" PREFIX, profile->name, NULL);
+    g_autofree char *release = g_strconcat("RELEASE=", profile->release, NULL);
+    g_autofree char *package = g_strconcat("PACKAGE=", profile->npm, NULL);
+    CordonLayerRecipe recipe = { .title = profile->name,
+                                 .steps = (const char *const *)steps,
+                                 .allow = (const char *const *)allow,
+                                 .env = (const char *const[]){ prefix, release, package, NULL },
+                                 .afresh = afresh };
+
+    return cordon_layer_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
+}
+
+CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
+                                GError **error)
+{
+    return stack(profile, policy, FALSE, error);
+}
+
+gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,
+                            GError **error)
+{
+    g_autoptr(CordonProfile) profile = cordon_profile_load(name, error);
+    g_autoptr(CordonImage) image = profile != NULL ? stack(profile, policy, afresh, error) : NULL;
+
+    return image != NULL;
+}
+
+GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *access,
+                           const char *script, const char *const *args)
+{
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+
+    g_strv_builder_add_many(argv, "sh", "-ec", NULL);
+    add_taken(argv, g_strdup_printf("PATH=" PREFIX "%s/bin:$PATH\n%s\n%s", profile->name,
+                                    access != NULL ? access->setup : "", script));
+    g_strv_builder_add(argv, profile->name);
+    if (args != NULL)
+        g_strv_builder_addv(argv, (const char **)args);
+    return g_strv_builder_end(argv);
+}
+
+static void add_defaults(GStrvBuilder *env, char **assignments, const CordonPolicy *policy)
+{
+    for (; *assignments != NULL; assignments++) {
+        g_autofree char *name = g_strndup(*assignments, strcspn(*assignments, "="));
+
+        if (g_environ_getenv((char **)policy->env->pdata, name) == NULL)
+            g_strv_builder_add(env, *assignments);
+    }
+}
+
+/* As a JSON string, which TOML reads too, so that a profile can write it into a settings file. */
+static void add_quoted(GStrvBuilder *env, const char *name, const char *value)
+{
+    g_autofree char *valid = g_utf8_make_valid(value, -1);
+    g_autoptr(json_t) string = json_string(valid);
+    g_autofree char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+
+    add_taken(env, g_strconcat(name, "=", quoted, NULL));
+}
+
+static gboolean add_model(GStrvBuilder *env, const CordonPolicy *policy, GError **error)
+{
+    const CordonSecretSource *source = &policy->model_key;
+    gboolean needs_key =
+        source->variable != NULL || source->file != NULL || source->command != NULL;
+    g_autofree char *key = needs_key ? cordon_secret_source_read(source, error) : NULL;
+    g_autoptr(json_t) server =
+        !needs_key || key != NULL ? cordon_model_server_find(policy, key, error) : NULL;
+
+    if (key != NULL)
+        explicit_bzero(key, strlen(key));
+    if (server == NULL)
+        return FALSE;
+
+    json_t *model = json_array_get(json_object_get(server, "models"), 0);
+    gint64 context = cordon_json_int(model, "context");
+
+    add_taken(env, g_strconcat("CORDON_MODEL=", policy->local_models->pdata[0], NULL));
+    add_quoted(env, "CORDON_MODEL_JSON", policy->local_models->pdata[0]);
+    if (context > 0)
+        add_taken(env, g_strdup_printf("CORDON_CONTEXT=%" G_GINT64_FORMAT, context));
+    return TRUE;
+}
+
+GStrv cordon_agent_environment(const CordonProfile *profile, const CordonAccess *access,
+                               const CordonPolicy *policy, GError **error)
+{
+    g_autoptr(GStrvBuilder) env = g_strv_builder_new();
+
+    add_defaults(env, profile->env, policy);
+    if (access != NULL)
+        add_defaults(env, access->env, policy);
+    add_quoted(env, "CORDON_PROJECT_JSON",
+               policy->project != NULL ? policy->project : CORDON_GUEST_HOME);
+    if (access != NULL && access == profile->local && !add_model(env, policy, error))
+        return NULL;
+    return g_strv_builder_end(env);
+}

@@ -1,0 +1,7 @@
+sources = files(
+  'agent.c',
+  'comfort.c',
+  'login.c',
+  'profile.c',
+  'tokens.c',
+)

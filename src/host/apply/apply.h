@@ -1,0 +1,58 @@
+/* Writing a change set to its project, and taking that back. */
+#pragma once
+
+#include "changes/changes.h"
+
+typedef struct {
+    const char *const *approve; /* (nullable) globs: held paths that may be written */
+    const char *const *skip;    /* (nullable) globs: paths to leave pending */
+    GHashTable *chosen;         /* (nullable) in place of both: exactly these paths, approved */
+    GHashTable *named;          /* (nullable) paths that are approved as well */
+    gboolean markers;           /* write conflict markers rather than refuse */
+    gboolean no_commits;        /* leave the commits pending */
+    gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
+} CordonApplyOptions;
+
+typedef struct {
+    CordonTipKind kind;
+    char *home; /* the repository's folder in the project */
+    char *name; /* as cordon_ref_shorten() has it */
+} CordonPlaced;
+
+/* The arrays hold paths, or branch names, as char *. */
+typedef struct {
+    GPtrArray *applied;
+    GPtrArray *merged;  /* those of `applied` that were merged with the user's edits */
+    GPtrArray *marked;  /* those of `applied` that now hold conflict markers */
+    GPtrArray *held;    /* left pending for want of approval */
+    GPtrArray *awaited; /* the held paths that tips were left pending for */
+    GPtrArray *skipped;
+    GPtrArray *conflicts;  /* if there are any, nothing was changed */
+    GPtrArray *branches;   /* in the project's own repository */
+    GPtrArray *refs;       /* CordonPlaced: every other tip */
+    guint patches;         /* commits that are kept as a series */
+    GPtrArray *user_edits; /* with branch_only: committed, and holding the user's own edits too */
+    gboolean
+        follows_head; /* the first of `branches` is the guest's HEAD, and builds on the user's */
+} CordonApplied;
+
+void cordon_applied_free(CordonApplied *applied);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonApplied, cordon_applied_free)
+
+/* All or nothing, even across a crash. A conflict is a result, not an error. */
+CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *options,
+                            GError **error);
+
+#define CORDON_UNDO_DEPTH 20
+
+/*
+ * Takes back the last apply to @project that is not taken back yet. Returns: the workspace that it
+ * was from. Sets @pending_in (nullable) to the one whose pending changes it is again, or to NULL.
+ */
+char *cordon_undo(const char *project, char **pending_in, GError **error);
+
+/* Deletes what undo would need, where the workspace itself is gone. */
+void cordon_undo_prune(void);
+
+/* Rolls back whatever a crash left half applied. Cheap: every command starts with it. */
+gboolean cordon_apply_recover(GError **error);

@@ -1,0 +1,108 @@
+/*
+ * A branch with nothing held in it need not wait for a stash that has. Its pack also brings the
+ * objects of the tips that do wait, but no ref leads to those.
+ */
+#include "apply/approval.h"
+
+#include "intake/candidate.h"
+#include "intake/commits.h"
+#include "intake/held-login.h"
+
+/* Each costs a few runs of git. */
+#define TIPS_APART_MAX 50
+
+gboolean cordon_approval_covers(const CordonApplyOptions *options, const char *path)
+{
+    if (options->chosen != NULL)
+        return g_hash_table_contains(options->chosen, path);
+    return (cordon_change_path_matches(path, options->approve) ||
+            (options->named != NULL && g_hash_table_contains(options->named, path))) &&
+           !cordon_change_path_matches(path, options->skip);
+}
+
+/* A pattern that skips what a wider one approves is an exception, and approves nothing. */
+static gboolean is_for_commits_only(const CordonApplyOptions *options, const char *path)
+{
+    return options->approve != NULL && options->skip != NULL &&
+           g_strv_contains(options->approve, path) && g_strv_contains(options->skip, path);
+}
+
+static GHashTable *find_lacking(const CordonChanges *changes, const CordonApplyOptions *options,
+                                GPtrArray *lacking)
+{
+    g_autoptr(GPtrArray) paths = cordon_path_keys(changes->held_in_commits);
+    GHashTable *set = cordon_change_path_table(NULL);
+
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        const CordonChange *change = cordon_changes_find(changes, path);
+
+        if (cordon_approval_covers(options, path) || is_for_commits_only(options, path) ||
+            (change != NULL && change->held != NULL && change->applied))
+            continue;
+        g_hash_table_add(set, g_strdup(path));
+        g_ptr_array_add(lacking, g_strdup(path));
+    }
+    return set;
+}
+
+/* A token is found by object and not by path, and must not enter the repository even unreached. */
+static gboolean may_part(const CordonChanges *changes, const CordonApplyOptions *options,
+                         const GPtrArray *lacking)
+{
+    for (guint i = 0; i < lacking->len; i++) {
+        if (cordon_held_reason_is_login(
+                g_hash_table_lookup(changes->held_in_commits, lacking->pdata[i])))
+            return FALSE;
+    }
+    return options->chosen == NULL && !options->branch_only &&
+           cordon_changes_totals(changes, FALSE).tips <= TIPS_APART_MAX;
+}
+
+/* One that moves a submodule waits with that submodule's commits. */
+static gboolean judge_tip(const CordonChanges *changes, const CordonCommits *commits,
+                          CordonTip *tip, GHashTable *lacking, gboolean *waits, GError **error)
+{
+    g_autoptr(GPtrArray) candidates =
+        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
+    g_autoptr(GPtrArray) tips = g_ptr_array_new();
+    CordonCommits alone = *commits;
+
+    g_ptr_array_add(tips, tip);
+    alone.tips = tips;
+    if (!cordon_commits_gather(changes, &alone, candidates, error))
+        return FALSE;
+    *waits = FALSE;
+    for (guint i = 0; i < candidates->len; i++) {
+        const CordonCandidate *candidate = candidates->pdata[i];
+
+        *waits |= g_hash_table_contains(lacking, candidate->path) ||
+                  candidate->mode[CORDON_NEW] == CORDON_MODE_SUBMODULE;
+    }
+    return TRUE;
+}
+
+GHashTable *cordon_approval_find_waiting(const CordonChanges *changes,
+                                         const CordonApplyOptions *options, GPtrArray *lacking,
+                                         GError **error)
+{
+    g_autoptr(GHashTable) paths = find_lacking(changes, options, lacking);
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+    gboolean apart = may_part(changes, options, lacking);
+
+    for (guint i = 0; lacking->len > 0 && i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        for (guint n = 0; n < commits->tips->len; n++) {
+            CordonTip *tip = commits->tips->pdata[n];
+            gboolean waits = TRUE;
+
+            if (apart && *cordon_commits_home(commits) == '\0' &&
+                !judge_tip(changes, commits, tip, paths, &waits, error))
+                return NULL;
+            if (waits)
+                g_hash_table_add(waiting, tip);
+        }
+    }
+    return g_steal_pointer(&waiting);
+}

@@ -1,0 +1,146 @@
+/* Where a project's journals lie. */
+#include "apply/journal-private.h"
+
+#include "apply/apply.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "store/workspace.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+char *cordon_journal_key(const char *project)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
+}
+
+gboolean cordon_journal_lock(Place *place, const char *key, GError **error)
+{
+    g_autofree char *journals = cordon_path(CORDON_DIR_STATE, "journal", NULL);
+    g_autofree char *undos = cordon_path(CORDON_DIR_STATE, "undo", NULL);
+    g_autofree char *lock = g_strconcat(undos, "/", key, ".lock", NULL);
+
+    place->key = g_strdup(key);
+    place->active = g_build_filename(journals, key, NULL);
+    place->done = g_build_filename(undos, key, NULL);
+    place->draft = g_strconcat(place->done, ".draft", NULL);
+    place->lock = cordon_make_dir(journals, error) && cordon_make_dir(undos, error)
+                      ? cordon_lock(lock, LOCK_EX, error)
+                      : -1;
+    return place->lock >= 0 && cordon_remove_tree(place->draft, error);
+}
+
+void cordon_journal_leave(Place *place)
+{
+    if (place->draft == NULL)
+        return;
+    if (place->lock >= 0)
+        cordon_remove_tree(place->draft, NULL);
+    cordon_close(&place->lock);
+    g_free(place->key);
+    g_free(place->draft);
+    g_free(place->active);
+    g_free(place->done);
+}
+
+GPtrArray *cordon_journal_list(const char *key, GError **error)
+{
+    g_autofree char *last = cordon_path(CORDON_DIR_STATE, "undo", key, NULL);
+    g_autofree char *earlier = g_strconcat(last, ".earlier", NULL);
+    g_auto(GStrv) names = cordon_list_folder(earlier, error);
+
+    if (names == NULL)
+        return NULL;
+
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    for (char **name = names; *name != NULL; name++)
+        g_ptr_array_add(folders, g_build_filename(earlier, *name, NULL));
+    if (!cordon_is_missing(last))
+        g_ptr_array_add(folders, g_steal_pointer(&last));
+    return folders;
+}
+
+/* Renamed first, so that half a journal is never taken for one. */
+gboolean cordon_journal_delete(const Place *place, const char *folder, GError **error)
+{
+    return cordon_remove_tree(place->draft, error) && cordon_move(folder, place->draft, error) &&
+           cordon_remove_tree(place->draft, error);
+}
+
+static gboolean make_room(const Place *place, const GPtrArray *folders, GError **error)
+{
+    g_autofree char *earlier = g_strconcat(place->done, ".earlier", NULL);
+
+    if (cordon_is_missing(place->done))
+        return TRUE;
+
+    const char *newest =
+        folders->len > 1 ? strrchr(folders->pdata[folders->len - 2], '/') + 1 : "0";
+    g_autofree char *next = g_strdup_printf("%s/%012" G_GUINT64_FORMAT, earlier,
+                                            g_ascii_strtoull(newest, NULL, 10) + 1);
+    return cordon_make_dir(earlier, error) && cordon_move(place->done, next, error);
+}
+
+gboolean cordon_journal_file_away(const Place *place, GError **error)
+{
+    g_autoptr(GPtrArray) folders = cordon_journal_list(place->key, error);
+
+    if (folders == NULL || !make_room(place, folders, error) ||
+        !cordon_move(place->active, place->done, error))
+        return FALSE;
+    /* The apply is complete, and the next one will try again. */
+    for (guint i = 0; i + CORDON_UNDO_DEPTH <= folders->len; i++)
+        cordon_journal_delete(place, folders->pdata[i], NULL);
+    return TRUE;
+}
+
+json_t *cordon_journal_load(const char *folder, GError **error)
+{
+    g_autofree char *file = g_build_filename(folder, "journal.json", NULL);
+    g_autoptr(json_t) facts = cordon_json_load(file, JOURNAL_VERSION, error);
+
+    if (facts != NULL && (cordon_json_string(facts, "project") == NULL ||
+                          cordon_json_string(facts, "name") == NULL)) {
+        cordon_fail(error, "the journal in %s is damaged", folder);
+        return NULL;
+    }
+    return g_steal_pointer(&facts);
+}
+
+char *cordon_journal_project(const json_t *facts)
+{
+    return cordon_json_to_bytes(json_object_get(facts, "project"));
+}
+
+static void prune_project(const char *key)
+{
+    g_auto(Place) place = { 0 };
+    g_autoptr(GPtrArray) folders =
+        cordon_journal_lock(&place, key, NULL) ? cordon_journal_list(key, NULL) : NULL;
+
+    /* Only from the oldest on: undo cannot go past a gap. */
+    for (guint i = 0; folders != NULL && i < folders->len; i++) {
+        g_autoptr(json_t) facts = cordon_journal_load(folders->pdata[i], NULL);
+        g_autofree char *workspace =
+            facts != NULL ? cordon_workspace_folder(cordon_json_string(facts, "name")) : NULL;
+
+        if (workspace == NULL || !cordon_is_missing(workspace) ||
+            !cordon_journal_delete(&place, folders->pdata[i], NULL))
+            return;
+    }
+}
+
+void cordon_undo_prune(void)
+{
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "undo", NULL);
+    g_auto(GStrv) names = cordon_list_folder(folder, NULL);
+
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_autofree char *key = g_strndup(*name, strcspn(*name, "."));
+
+        if (g_str_has_suffix(*name, ".lock"))
+            prune_project(key);
+    }
+}

@@ -1,0 +1,270 @@
+/* Going back: after a crash, a failed apply, or `cordon undo`. */
+#include "apply/journal-private.h"
+
+#include "apply/apply.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "changes/writes.h"
+#include "project/pack.h"
+#include "review/kept.h"
+#include "store/workspace.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+
+gboolean cordon_journal_open_base(const char *name, CordonBase **base, GError **error)
+{
+    g_autofree char *workspace = cordon_workspace_folder(name);
+    g_autofree char *pack = g_build_filename(workspace, CORDON_PACK_RUN, NULL);
+
+    return cordon_is_missing(pack) || (*base = cordon_base_load(workspace, error)) != NULL;
+}
+
+static gboolean restore_base(const char *folder, const json_t *facts, GError **error)
+{
+    const json_t *entries = json_object_get(facts, "base");
+    g_autoptr(CordonBase) base = NULL;
+
+    if (json_array_size(entries) > 0 &&
+        !cordon_journal_open_base(cordon_json_string(facts, "name"), &base, error))
+        return FALSE;
+    for (gsize i = 0; base != NULL && i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        g_autofree char *path = cordon_json_to_bytes(json_object_get(entry, "path"));
+        g_autofree char *file = g_strdup_printf("%s/base/%zu", folder, i);
+        guint32 mode = (guint32)cordon_json_int(entry, "mode");
+        g_autoptr(GBytes) bytes = mode != 0 ? cordon_content_map(file, error) : NULL;
+
+        if ((mode != 0 && bytes == NULL) || !cordon_base_set(base, path, mode, bytes, error))
+            return FALSE;
+    }
+    return base == NULL || cordon_base_save(base, error);
+}
+
+gboolean cordon_journal_holds_set(const char *folder, const char *id)
+{
+    g_autoptr(CordonChanges) changes = cordon_changes_load_folder(folder, NULL);
+
+    return changes != NULL && g_strcmp0(changes->id, id) == 0;
+}
+
+/* What a journal says of the workspace that it was applied from, and what has become of that. */
+typedef struct {
+    const char *folder, *name, *id;
+    json_t *facts;              /* (nullable) workspace.json as it was */
+    CordonWorkspace *workspace; /* (nullable) what has that name now */
+    gboolean same_machine;
+} Origin;
+
+static void origin_clear(Origin *origin)
+{
+    json_decref(origin->facts);
+    g_clear_pointer(&origin->workspace, cordon_workspace_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)
+
+static gboolean unless_missing(GError *failure, GError **error)
+{
+    if (failure == NULL || failure->code == CORDON_ERROR_NOT_FOUND) {
+        g_clear_error(&failure);
+        return TRUE;
+    }
+    g_propagate_error(error, failure);
+    return FALSE;
+}
+
+static gboolean find_origin(Origin *origin, const char *folder, const json_t *facts, GError **error)
+{
+    g_autofree char *file = g_build_filename(folder, CORDON_WORKSPACE_FACTS, NULL);
+    GError *failure = NULL;
+
+    *origin =
+        (Origin){ folder, cordon_json_string(facts, "name"), cordon_json_string(facts, "id") };
+    origin->facts = cordon_workspace_read_facts(file, &failure);
+    if (!unless_missing(g_steal_pointer(&failure), error))
+        return FALSE;
+    origin->workspace = cordon_workspace_load(origin->name, &failure);
+    origin->same_machine = origin->facts == NULL || (origin->workspace != NULL &&
+                                                     origin->workspace->created ==
+                                                         cordon_json_int(origin->facts, "created"));
+    return unless_missing(failure, error);
+}
+
+static gboolean restore_manifest(const Origin *origin, const char *set, GError **error)
+{
+    g_autofree char *saved = g_build_filename(origin->folder, CORDON_MANIFEST, NULL);
+    g_autofree char *manifest = g_build_filename(set, CORDON_MANIFEST, NULL);
+    g_autoptr(GBytes) bytes = cordon_content_map(saved, error);
+
+    return bytes != NULL && cordon_write_file(manifest, g_bytes_get_data(bytes, NULL),
+                                              g_bytes_get_size(bytes), error);
+}
+
+/* Its workspace has other work now, or is gone, so the journal's copy gets one of its own. */
+static gboolean rehouse_set(const Origin *origin, char **pending_in, GError **error)
+{
+    g_autofree char *set = g_build_filename(origin->folder, JOURNAL_SET, NULL);
+
+    if (origin->facts == NULL || cordon_is_missing(set))
+        return TRUE;
+
+    cordon_autofd int lock = -1;
+    g_autoptr(CordonWorkspace) home = cordon_workspace_create_beside(origin->facts, &lock, error);
+    g_autofree char *pending = home != NULL ? cordon_changes_folder(home->name) : NULL;
+    g_autofree char *shown = g_build_filename(set, "shown", NULL);
+    if (home == NULL ||
+        (origin->same_machine && !cordon_kept_share_spares(origin->name, home->name, error)) ||
+        !cordon_remove_tree(shown, error) || !cordon_move(set, pending, error))
+        return FALSE;
+    *pending_in = g_strdup(home->name);
+    return TRUE;
+}
+
+/* Makes the changes pending again. */
+static gboolean restore_set(const Origin *origin, char **pending_in, GError **error)
+{
+    g_autofree char *pending = cordon_changes_folder(origin->name);
+    g_autofree char *applied = cordon_changes_applied_folder(origin->name);
+    const CordonWorkspace *workspace = origin->workspace;
+    gboolean has_disk = workspace != NULL && !cordon_workspace_lacks(workspace, CORDON_MARK_USED);
+    /* A later machine's collection would replace the set with one that knows nothing of it. */
+    gboolean may_return =
+        origin->same_machine || (workspace != NULL && !has_disk &&
+                                 cordon_workspace_state(workspace) == CORDON_WORKSPACE_CLOSED);
+
+    if (may_return && cordon_is_missing(pending) && cordon_journal_holds_set(applied, origin->id) &&
+        !cordon_move(applied, pending, error))
+        return FALSE;
+    if (may_return && cordon_journal_holds_set(pending, origin->id)) {
+        *pending_in = g_strdup(origin->name);
+        return restore_manifest(origin, pending, error);
+    }
+    if (!origin->same_machine || !has_disk || !workspace->lasting)
+        return rehouse_set(origin, pending_in, error);
+
+    /* The guest has them still, and with its base put back the next collection finds them. */
+    *pending_in = g_strdup(origin->name);
+    return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, FALSE, error) &&
+           cordon_workspace_mark(workspace, CORDON_MARK_SHOWN, FALSE, error);
+}
+
+static gboolean restore_project(const char *folder, const json_t *facts, GError **error)
+{
+    g_autofree char *project = cordon_journal_project(facts);
+
+    g_autoptr(CordonWrites) steps =
+        cordon_writes_from_json(json_object_get(facts, "steps"), folder, error);
+    cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
+    return root >= 0 && cordon_writes_play(steps, root, CORDON_OLD, error) &&
+           cordon_journal_move_refs(facts, FALSE, error) && cordon_sync_file_system(project, error);
+}
+
+gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError **error)
+{
+    g_autoptr(json_t) facts = cordon_journal_load(place->active, error);
+    g_auto(Origin) origin = { 0 };
+    g_autofree char *name = NULL;
+
+    if (facts == NULL || !find_origin(&origin, place->active, facts, error) ||
+        !restore_project(place->active, facts, error) ||
+        (origin.same_machine && !restore_base(place->active, facts, error)))
+        return FALSE;
+
+    /* A copy that `cp` made was never pending. */
+    g_autofree char *manifest = g_build_filename(place->active, CORDON_MANIFEST, NULL);
+    if ((!cordon_is_missing(manifest) && !restore_set(&origin, &name, error)) ||
+        !cordon_journal_delete(place, place->active, error))
+        return FALSE;
+    if (pending_in != NULL)
+        *pending_in = g_steal_pointer(&name);
+    return TRUE;
+}
+
+/* The project's disk may only be unmounted, and half changed when it comes back. */
+static gboolean is_out_of_reach(const char *folder)
+{
+    g_autoptr(json_t) facts = cordon_journal_load(folder, NULL);
+    g_autofree char *project = cordon_journal_project(facts);
+
+    return project != NULL && cordon_is_missing(project);
+}
+
+static gboolean recover(const Place *place, GError **error)
+{
+    if (cordon_is_missing(place->active) || is_out_of_reach(place->active))
+        return TRUE;
+    if (!cordon_journal_roll_back(place, NULL, error)) {
+        g_prefix_error(error, "cannot roll back the interrupted apply in %s: ", place->active);
+        return FALSE;
+    }
+    cordon_say("An apply or undo was interrupted; the project is as it was before that apply.");
+    return TRUE;
+}
+
+gboolean cordon_journal_enter(Place *place, const char *project, GError **error)
+{
+    g_autofree char *key = cordon_journal_key(project);
+
+    return cordon_journal_lock(place, key, error) && recover(place, error);
+}
+
+gboolean cordon_apply_recover(GError **error)
+{
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "journal", NULL);
+    g_auto(GStrv) keys = cordon_list_folder(folder, error);
+    gboolean ok = keys != NULL;
+
+    /* An apply that is still at work holds the lock, and leaves nothing to recover. */
+    for (char **key = keys; key != NULL && *key != NULL; key++) {
+        g_auto(Place) place = { 0 };
+
+        ok &= cordon_journal_lock(&place, *key, ok ? error : NULL) &&
+              recover(&place, ok ? error : NULL);
+    }
+    return ok;
+}
+
+static gboolean check_unedited(const json_t *facts, const char *folder, const char *project,
+                               GError **error)
+{
+    g_autoptr(CordonWrites) steps =
+        cordon_writes_from_json(json_object_get(facts, "steps"), folder, error);
+    cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
+    g_autoptr(GPtrArray) edited = root >= 0 ? cordon_writes_find_edited(steps, root, error) : NULL;
+
+    if (edited == NULL || edited->len == 0)
+        return edited != NULL;
+
+    g_autofree char *shown = cordon_text_escape(edited->pdata[0]);
+    g_autofree char *more = g_strdup_printf(" and %u more", edited->len - 1);
+    g_set_error(error, CORDON_ERROR, CORDON_ERROR_CONFLICT,
+                "nothing was undone: %s%s changed after the apply; take those edits back first",
+                shown, edited->len > 1 ? more : "");
+    return FALSE;
+}
+
+char *cordon_undo(const char *project, char **pending_in, GError **error)
+{
+    g_auto(Place) place = { 0 };
+    g_autoptr(GPtrArray) folders =
+        cordon_journal_enter(&place, project, error) ? cordon_journal_list(place.key, error) : NULL;
+
+    if (folders == NULL)
+        return NULL;
+    if (folders->len == 0) {
+        cordon_fail(error, "there is no apply to undo in %s", project);
+        return NULL;
+    }
+
+    const char *last = folders->pdata[folders->len - 1];
+    g_autoptr(json_t) facts = cordon_journal_load(last, error);
+    if (facts == NULL || !check_unedited(facts, last, project, error) ||
+        !cordon_journal_check_refs(facts, error) || !cordon_move(last, place.active, error) ||
+        !cordon_journal_roll_back(&place, pending_in, error))
+        return NULL;
+    return g_strdup(cordon_json_string(facts, "name"));
+}

@@ -1,0 +1,8 @@
+sources = files(
+  'apply.c',
+  'approval.c',
+  'journal-place.c',
+  'journal-refs.c',
+  'journal-undo.c',
+  'journal.c',
+)

@@ -1,0 +1,98 @@
+/* cordon claude, codex and the rest: `run` with a profile. */
+#include "agent/agent.h"
+
+#include "agent/comfort.h"
+#include "agent/login.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/run.h"
+#include "client/continue.h"
+#include "git/project.h"
+#include "project/hide.h"
+
+typedef struct {
+    const CordonProfile *profile;
+    const CordonLogin *login; /* or NULL */
+} Agent;
+
+static gboolean furnish_home(CordonSession *session, gpointer data, GError **error)
+{
+    const Agent *agent = data;
+    const CordonPolicy *policy = cordon_session_policy(session);
+
+    if (!policy->untrusted &&
+        !cordon_comfort_copy(session, (const char *const *)agent->profile->comfort, error))
+        return FALSE;
+
+    return agent->login == NULL || cordon_login_copy_in(agent->login, session, error);
+}
+
+static int run_profile(const CordonArgs *args, const CordonProfile *profile,
+                       const CordonAccess *access, const CordonPolicy *policy, GError **error)
+{
+    gboolean uses_login = access != NULL && access == profile->login;
+    g_auto(GStrv) argv = cordon_agent_command(profile, access, profile->start, args->rest);
+    g_auto(GStrv) env = cordon_agent_environment(profile, access, policy, error);
+    g_autoptr(CordonImage) image = env != NULL ? cordon_agent_image(profile, policy, error) : NULL;
+    g_autoptr(CordonLogin) login =
+        image != NULL && uses_login ? cordon_login_open(profile, args->flags, error) : NULL;
+
+    if (image == NULL || (uses_login && login == NULL))
+        return CORDON_EXIT_FAILURE;
+    return cordon_run_workspace(&(CordonRun){
+        .session = { .policy = policy,
+                     .project = policy->project,
+                     .image = image,
+                     .login = login != NULL ? cordon_login_for_gateway(login) : NULL,
+                     .agent = profile->name,
+                     .conversation = (const char *const *)profile->history },
+        .argv = (const char *const *)argv,
+        .env = (const char *const *)env,
+        .before = furnish_home,
+        .data = &(Agent){ profile, login },
+    });
+}
+
+static int run(const CordonArgs *args, GError **error)
+{
+    g_autoptr(CordonProfile) profile = cordon_profile_load(args->name, error);
+    g_autofree char *project = profile != NULL ? cordon_project_find_root(NULL, error) : NULL;
+    const CordonAccess *access = NULL;
+    g_autoptr(CordonPolicy) policy =
+        project != NULL ? cordon_agent_policy(profile, args->flags, project, &access, error) : NULL;
+
+    if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
+        !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
+        return CORDON_EXIT_FAILURE;
+    for (guint i = 0; i < policy->notices->len; i++)
+        cordon_say("%s", (const char *)policy->notices->pdata[i]);
+    return run_profile(args, profile, access, policy, error);
+}
+
+#define AGENT_COMMAND(id, title, needs, task) \
+    const CordonCommand cordon_command_##id = { \
+        .name = #id, \
+        .usage = "[OPTIONS] [-- ARGS...]", \
+        .summary = "Run " title " in a disposable VM", \
+        .description = \
+            "Like `cordon run`, with the agent installed, its approvals off and only its\n" \
+            "model within reach. ARGS go to the agent. A key stays on the host. Your own\n" \
+            "instructions and skills are copied in, and --continue brings back the\n" \
+            "conversation.\n\nIt needs " needs ".", \
+        .examples = "cordon " #id "\ncordon " #id " --allow @npm -- " task " 'fix the tests'", \
+        .settings = cordon_policy_options, \
+        .takes_rest = TRUE, \
+        .run = run, \
+    }
+
+AGENT_COMMAND(claude, "Claude Code", "ANTHROPIC_API_KEY, --local-model or `cordon login claude`",
+              "-p");
+AGENT_COMMAND(codex, "Codex", "OPENAI_API_KEY, --local-model or `cordon login codex`", "exec");
+AGENT_COMMAND(gemini, "Gemini CLI", "GEMINI_API_KEY or `cordon login gemini`", "-p");
+AGENT_COMMAND(cline, "Cline", "ANTHROPIC_API_KEY, --local-model or `cordon login cline`", "--yolo");
+AGENT_COMMAND(opencode, "OpenCode", "a provider's key, --local-model or `cordon login opencode`",
+              "run");
+AGENT_COMMAND(aider, "Aider", "ANTHROPIC_API_KEY, OPENAI_API_KEY or --local-model", "--message");
+/* Stands for every profile of the user's own. */
+AGENT_COMMAND(AGENT, "your own agent", "whatever its profile names", "ARGS");

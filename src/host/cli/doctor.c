@@ -1,0 +1,210 @@
+/* cordon doctor: what this host offers, and the fix for what it lacks. */
+#include "base/confine.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "client/session.h"
+#include "image/image.h"
+#include "vm/jail.h"
+#include "vm/machine.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define GOOD "ok"
+#define POOR "warn"
+#define BAD "FAIL"
+
+#define ROOMY_BYTES (3ULL << 30)
+#define TIGHT_BYTES (200ULL << 20)
+
+static void note(json_t *checks, const char *name, const char *status, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+static void note(json_t *checks, const char *name, const char *status, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    g_autofree char *detail = g_strdup_vprintf(format, values);
+    va_end(values);
+
+    g_autofree char *shown = cordon_text_escape(detail);
+    json_array_append_new(checks,
+                          json_pack("{ss ss ss}", "name", name, "status", status, "detail", shown));
+}
+
+static void check_accelerator(json_t *checks)
+{
+    g_autofree char *problem = cordon_accel_kvm_problem();
+
+    if (problem == NULL)
+        note(checks, "accelerator", GOOD, "kvm");
+    else
+        note(checks, "accelerator", POOR, "emulation, about 20 times slower: %s", problem);
+}
+
+static void check_jail(json_t *checks)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean namespaces = cordon_jail_probe_bubblewrap(&error);
+    int abi = cordon_confine_landlock_abi();
+    const char *lack = namespaces || abi > 0 ? POOR : BAD;
+
+    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) >= 0)
+        note(checks, "seccomp", GOOD, "available");
+    else
+        note(checks, "seccomp", BAD, "missing; use a kernel with CONFIG_SECCOMP_FILTER");
+    if (abi > 0)
+        note(checks, "landlock", GOOD, "ABI %d", abi);
+    else
+        note(checks, "landlock", lack, "missing; add landlock to lsm= on the kernel command line");
+    if (namespaces)
+        note(checks, "bubblewrap", GOOD, "namespaces work");
+    else if (error->code == CORDON_ERROR_NOT_FOUND)
+        note(checks, "bubblewrap", lack, "%s", error->message);
+    else
+        note(checks, "bubblewrap", lack,
+             "%s; allow it user namespaces (on Ubuntu 24.04, load the bwrap-userns-restrict "
+             "profile of the apparmor-profiles package)",
+             error->message);
+}
+
+static void check_program(json_t *checks, const char *name, const char *program,
+                          const char *package)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = cordon_find_program(program, package, &error);
+
+    note(checks, name, path != NULL ? GOOD : BAD, "%s", path != NULL ? path : error->message);
+}
+
+static void check_helpers(json_t *checks)
+{
+    static const char *const names[] = { "cordon-init",       "cordon-jail",    "cordon-preload.so",
+                                         "cordon-supervisor", "cordon-gateway", "cordon-unpack" };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = cordon_helper_path(names[i]);
+
+        if (access(path, R_OK) < 0) {
+            note(checks, "cordon", BAD, "%s is missing; install cordon again", path);
+            return;
+        }
+    }
+    note(checks, "cordon", GOOD, CORDON_VERSION);
+}
+
+static void check_image(json_t *checks)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (cordon_image_exists(CORDON_IMAGE_DEFAULT))
+        note(checks, "image", GOOD, "built");
+    else if (cordon_image_can_bootstrap(&error))
+        note(checks, "image", GOOD, "will be built on first use");
+    else
+        note(checks, "image", BAD, "%s", error->message);
+}
+
+static void check_space(json_t *checks, const char *name, CordonDir dir)
+{
+    g_autofree char *path = cordon_path(dir, NULL);
+    g_autofree char *existing = g_strdup(path);
+    struct statvfs disk = { 0 };
+
+    /* The folder may not have been made yet. */
+    while (statvfs(existing, &disk) < 0 && errno == ENOENT && strlen(existing) > 1) {
+        g_autofree char *child = existing;
+
+        existing = g_path_get_dirname(child);
+    }
+
+    guint64 bytes = (guint64)disk.f_bavail * disk.f_frsize;
+    g_autofree char *size = cordon_text_size(bytes);
+
+    if (access(existing, W_OK) < 0)
+        note(checks, name, BAD, "cannot write to %s; set CORDON_HOME to another folder", existing);
+    else if (bytes >= ROOMY_BYTES)
+        note(checks, name, GOOD, "%s free for %s", size, path);
+    else
+        note(checks, name, bytes < TIGHT_BYTES ? BAD : POOR,
+             "only %s free for %s; run 'cordon prune', or set CORDON_HOME", size, path);
+}
+
+static gboolean try_guest(GError **error)
+{
+    g_autoptr(CordonPolicy) policy = cordon_policy_new();
+    g_autoptr(CordonSession) session =
+        cordon_session_start(&(CordonSessionSpec){ .policy = policy, .internal = TRUE }, error);
+    CordonExit exit;
+
+    return session != NULL &&
+           cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("true") },
+                               (int[]){ -1, -1, -1 }, &exit, error) &&
+           (exit.status == 0 || cordon_fail(error, "`true` ended with status %d", exit.status));
+}
+
+/* Every part can be there and still not work with the others. */
+static void check_guest(json_t *checks)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!cordon_image_exists(CORDON_IMAGE_DEFAULT))
+        note(checks, "guest", POOR, "not tried, for want of an image; run 'cordon image fetch'");
+    else if (try_guest(&error))
+        note(checks, "guest", GOOD, "started, and ran a command");
+    else
+        note(checks, "guest", BAD, "%s", error->message);
+}
+
+static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(json_t) checks = json_array();
+    gboolean as_json = cordon_args_has(args, "json");
+    gboolean failed = FALSE;
+    json_t *check;
+    size_t i;
+
+    check_helpers(checks);
+    check_accelerator(checks);
+    check_jail(checks);
+    check_program(checks, "qemu", "qemu-system-x86_64", "qemu-system-x86");
+    check_program(checks, "mke2fs", "mke2fs", "e2fsprogs");
+    check_program(checks, "git", "git", "git");
+    check_image(checks);
+    check_space(checks, "data", CORDON_DIR_DATA);
+    check_space(checks, "cache", CORDON_DIR_CACHE);
+    check_space(checks, "state", CORDON_DIR_STATE);
+    check_guest(checks);
+
+    json_array_foreach (checks, i, check) {
+        const char *status = cordon_json_string(check, "status");
+
+        failed |= g_str_equal(status, BAD);
+        if (!as_json)
+            printf("%-4s  %-11s  %s\n", status, cordon_json_string(check, "name"),
+                   cordon_json_string(check, "detail"));
+    }
+    if (as_json)
+        cordon_json_print(checks);
+    return failed ? 1 : 0;
+}
+
+const CordonCommand cordon_command_doctor = {
+    .name = "doctor",
+    .usage = "[--json]",
+    .summary = "Check this host, and say how to fix what it lacks",
+    .description = "Checks the accelerator, the layers of the jail around QEMU, the programs that\n"
+                   "cordon needs, the default image and free disk space. Then starts a guest,\n"
+                   "with no project and no network. Exits with 1 if cordon cannot work here.",
+    .examples = "cordon doctor\ncordon doctor --json",
+    .options = (const CordonOption[]){ { "json", 0, NULL, "Print the checks as JSON" }, { NULL } },
+    .run = run,
+};

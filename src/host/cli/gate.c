@@ -1,0 +1,236 @@
+#include "cli/gate.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "cli/show.h"
+#include "review/kept.h"
+#include "store/record.h"
+
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define NAMES_SHOWN 8
+#define REFS_SHOWN 20
+#define NAMES_RECORDED 1000
+
+char cordon_gate_ask(const char *question, const char *const *answers)
+{
+    for (;;) {
+        char line[128];
+
+        /* Whatever was typed ahead, or sent by the terminal on a guest's request, is no answer. */
+        tcflush(STDIN_FILENO, TCIFLUSH);
+        cordon_write_all(STDERR_FILENO, question, strlen(question));
+
+        gssize length = read(STDIN_FILENO, line, sizeof line - 1);
+        if (length <= 0) {
+            cordon_write_all(STDERR_FILENO, "\n", 1);
+            return 0;
+        }
+        line[length] = '\0';
+        g_strstrip(line);
+        if (*line == '\0')
+            return '\n';
+        for (guint i = 0; answers[i] != NULL; i++) {
+            if (g_ascii_strcasecmp(line, answers[i]) == 0 ||
+                (line[1] == '\0' && g_ascii_tolower(*line) == *answers[i]))
+                return *answers[i];
+        }
+    }
+}
+
+void cordon_gate_record(const char *name, const char *event, json_t *fields)
+{
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
+    g_autoptr(GError) error = NULL;
+
+    if (!cordon_record_add(folder, event, fields, &error) &&
+        g_file_test(folder, G_FILE_TEST_IS_DIR))
+        cordon_say("%s", error->message);
+}
+
+static json_t *names_to_json(const GPtrArray *names, guint limit)
+{
+    json_t *array = json_array();
+
+    for (guint i = 0; i < MIN(names->len, limit); i++)
+        json_array_append_new(array, cordon_json_from_bytes(names->pdata[i]));
+    return array;
+}
+
+json_t *cordon_gate_names(const GPtrArray *names)
+{
+    return names != NULL ? names_to_json(names, G_MAXUINT) : json_array();
+}
+
+char *cordon_gate_join(const GPtrArray *names)
+{
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < MIN(names->len, NAMES_SHOWN); i++) {
+        g_string_append(text, i > 0 ? ", " : "");
+        cordon_text_append_escaped(text, names->pdata[i], strlen(names->pdata[i]), NULL);
+    }
+    if (names->len > NAMES_SHOWN)
+        g_string_append_printf(text, " and %u more", names->len - NAMES_SHOWN);
+    return g_string_free(text, FALSE);
+}
+
+static void say_list(const char *heading, const GPtrArray *names)
+{
+    g_autofree char *text = cordon_gate_join(names);
+
+    if (names->len > 0)
+        cordon_say("%s: %s", heading, text);
+}
+
+void cordon_gate_warn(const CordonChanges *changes)
+{
+    g_autofree char *names = cordon_gate_join(changes->left_behind);
+
+    if (changes->left_behind->len > 0)
+        cordon_say(
+            "Left behind: %s. `cordon apply %s --out PATH` writes one that is small and no cache.",
+            names, changes->name);
+    for (guint i = 0; i < changes->warnings->len; i++) {
+        g_autofree char *shown = cordon_text_escape(changes->warnings->pdata[i]);
+
+        cordon_say("%s", shown);
+    }
+}
+
+static void say_refs(const CordonChanges *changes, const CordonApplied *applied)
+{
+    for (guint i = 0; i < MIN(applied->refs->len, REFS_SHOWN); i++) {
+        const CordonPlaced *placed = applied->refs->pdata[i];
+        g_autofree char *folder = cordon_text_escape(placed->home);
+        g_autofree char *quoted = g_shell_quote(folder);
+        g_autofree char *in = *folder != '\0' ? g_strconcat(" -C ", quoted, NULL) : g_strdup("");
+
+        cordon_say("Kept: git%s %s %s", in, cordon_tip_kinds[placed->kind].use, placed->name);
+    }
+    if (applied->refs->len > REFS_SHOWN)
+        cordon_say("and %u more: git for-each-ref refs/cordon", applied->refs->len - REFS_SHOWN);
+    if (applied->patches > 0)
+        cordon_say("Kept as patches: cordon diff --commits %s", changes->name);
+}
+
+static json_t *refs_to_json(const CordonApplied *applied)
+{
+    json_t *array = json_array();
+
+    for (guint i = 0; i < applied->refs->len; i++) {
+        const CordonPlaced *placed = applied->refs->pdata[i];
+
+        json_array_append_new(array, json_pack("{s:s, s:s, s:o}", "name", placed->name, "kind",
+                                               cordon_tip_kinds[placed->kind].name, "repository",
+                                               cordon_json_from_bytes(placed->home)));
+    }
+    return array;
+}
+
+static gboolean did_something(const CordonApplied *applied)
+{
+    return applied->applied->len + applied->branches->len + applied->refs->len + applied->patches >
+           0;
+}
+
+static void say_applied(const CordonChanges *changes, const CordonApplied *applied,
+                        gboolean branch_only)
+{
+    guint count = applied->applied->len;
+
+    if (count > 0)
+        cordon_say("%s %u file%s from %s. `cordon undo` takes this back.",
+                   branch_only ? "Committed" : "Applied", count, cordon_text_plural(count),
+                   changes->name);
+    else if (!did_something(applied))
+        cordon_say("Nothing was applied.");
+    say_list("Merged with your edits", applied->merged);
+    say_list("Resolve the conflict markers in", applied->marked);
+    say_list("Commits are on", applied->branches);
+    if (applied->follows_head && !branch_only)
+        cordon_say("To put them on your own branch, with your files as they are: git reset %s",
+                   (char *)applied->branches->pdata[0]);
+    say_refs(changes, applied);
+    say_list("Warning: the branch includes edits that you had not committed, in",
+             applied->user_edits);
+    if (branch_only && applied->branches->len > 0)
+        cordon_say("To open a pull request: git push -u origin %s",
+                   (char *)applied->branches->pdata[0]);
+    say_list("Still pending", applied->skipped);
+    say_list("Commits wait for approval of", applied->awaited);
+    if (applied->held->len == 0)
+        return;
+
+    g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);
+    cordon_show_held(&screen, changes, NAMES_SHOWN);
+    cordon_screen_flush(&screen);
+    cordon_say(
+        "Held files%s stay pending: `cordon review %s`, or `cordon apply %s%s --approve PATH`.",
+        cordon_changes_totals(changes, TRUE).tips > 0 ? ", and the commits that have them," : "",
+        changes->name, changes->name, branch_only ? " --branch" : "");
+}
+
+static void describe(const CordonApplied *applied, json_t *outcome)
+{
+    const struct {
+        const char *key;
+        const GPtrArray *names;
+    } lists[] = {
+        { "applied", applied->applied },   { "merged", applied->merged },
+        { "marked", applied->marked },     { "held", applied->held },
+        { "skipped", applied->skipped },   { "conflicts", applied->conflicts },
+        { "branches", applied->branches },
+    };
+
+    for (guint i = 0; outcome != NULL && i < G_N_ELEMENTS(lists); i++)
+        json_object_set_new(outcome, lists[i].key, cordon_gate_names(lists[i].names));
+    if (outcome != NULL)
+        json_object_set_new(outcome, "refs", refs_to_json(applied));
+}
+
+gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
+                           json_t *outcome, GError **error)
+{
+    g_autoptr(CordonApplied) applied = cordon_apply(changes, options, error);
+
+    if (applied == NULL)
+        return FALSE;
+    describe(applied, outcome);
+    if (applied->conflicts->len > 0) {
+        g_autofree char *names = cordon_gate_join(applied->conflicts);
+
+        g_set_error(
+            error, CORDON_ERROR, CORDON_ERROR_CONFLICT,
+            "nothing was applied: your own changes conflict in %s. Go on with `cordon apply %s` "
+            "and %s--skip PATH or --branch",
+            names, changes->name, options->markers ? "" : "--markers, ");
+        return FALSE;
+    }
+    if (did_something(applied))
+        cordon_gate_record(changes->name, "apply",
+                           json_pack("{s:o, s:i, s:o}", "files",
+                                     names_to_json(applied->applied, NAMES_RECORDED), "count",
+                                     applied->applied->len, "branches",
+                                     names_to_json(applied->branches, NAMES_RECORDED)));
+    say_applied(changes, applied, options->branch_only);
+    return TRUE;
+}
+
+gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error)
+{
+    const char *name = workspace->name;
+    cordon_autofd int lock = cordon_changes_lock(name, error);
+
+    if (lock < 0 || !cordon_changes_discard(name, error) ||
+        !cordon_kept_discard(name, workspace->created, error))
+        return FALSE;
+    cordon_gate_record(name, "discard", NULL);
+    cordon_say("Discarded the changes of %s.", name);
+    return TRUE;
+}

@@ -1,0 +1,32 @@
+/* What the closing question and the commands apply, review and discard do once they have a set. */
+#pragma once
+
+#include "apply/apply.h"
+#include "store/workspace.h"
+
+/*
+ * Applies, records it and says what happened. Adds "applied", "held", "branches" and so on to
+ * @outcome (nullable). A conflict is an error with the code CORDON_ERROR_CONFLICT.
+ */
+gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
+                           json_t *outcome, GError **error);
+gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error);
+/* Goes through the set file by file on the terminal @fd, then applies what was chosen. */
+gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error);
+
+/* Says what was left behind. */
+void cordon_gate_warn(const CordonChanges *changes);
+
+/* Returns: @names (nullable) as an array. */
+json_t *cordon_gate_names(const GPtrArray *names);
+/* Adds an entry to the record of workspace @name. Takes @fields, which may be NULL. */
+void cordon_gate_record(const char *name, const char *event, json_t *fields);
+
+/*
+ * Asks for one of @answers, each given as a word or its first letter. Returns: that letter; '\n'
+ * for an empty line; 0 at the end of input.
+ */
+char cordon_gate_ask(const char *question, const char *const *answers);
+
+/* Returns: the first few of @names, escaped, for a message. */
+char *cordon_gate_join(const GPtrArray *names);

@@ -1,0 +1,34 @@
+/* The life of a disposable workspace, shared by `cordon run` and the agent commands. */
+#pragma once
+
+#include "client/session.h"
+
+typedef struct {
+    CordonSessionSpec session;
+    const char *const *argv; /* NULL or empty for a shell */
+    const char *const *env;  /* NAME=VALUE for the command alone; not stored */
+    /* Optional. Runs once the guest is up; failing ends the run with 125. */
+    gboolean (*before)(CordonSession *session, gpointer data, GError **error);
+
+    /* Optional. Takes the place of the command; @argv then only names it in the record. */
+    gboolean (*instead)(const CordonSession *session, CordonExit *exit, GError **error);
+    gpointer data;
+} CordonRun;
+
+/*
+ * Starts the workspace, runs the command, collects, closes, asks the closing
+ * question and writes --result. Returns: cordon's exit status.
+ */
+int cordon_run_workspace(const CordonRun *run);
+
+/* The policy for the project around the current folder. Prints its notices. @profile may be NULL.
+ */
+CordonPolicy *cordon_run_load_policy(const CordonFlag *flags, const CordonFlag *profile,
+                                     GError **error);
+
+/* Returns: the current folder if it lies beneath @project, where a command should start; else NULL.
+ */
+char *cordon_run_folder(const char *project);
+
+/* Adds the "start" entry to a new workspace's record. */
+void cordon_run_record_start(const CordonSession *session, const char *const *argv);

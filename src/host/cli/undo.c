@@ -1,0 +1,34 @@
+#include "base/text.h"
+#include "cli/gate.h"
+#include "cli/pending.h"
+#include "git/project.h"
+
+static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
+{
+    g_autofree char *project = cordon_project_find_root(NULL, error);
+    g_autofree char *pending_in = NULL;
+    g_autofree char *name = project != NULL ? cordon_undo(project, &pending_in, error) : NULL;
+
+    if (name == NULL)
+        return cordon_pending_status(error);
+    cordon_gate_record(name, "undo", NULL);
+    if (pending_in == NULL || g_str_equal(pending_in, name))
+        cordon_say("Took back the last apply from %s.%s", name,
+                   pending_in != NULL ? " Its changes are pending again." : "");
+    else
+        cordon_say("Took back the last apply from %s. Its changes are pending again, as %s.", name,
+                   pending_in);
+    return 0;
+}
+
+const CordonCommand cordon_command_undo = {
+    .name = "undo",
+    .usage = "",
+    .summary = "Take the last apply back",
+    .description =
+        "Restores the files and branches that the last apply to this project changed, and\n"
+        "makes those changes pending again. If you have edited one of them since, nothing\n"
+        "changes and the exit status is 1. Repeat it to go back through the last 20.",
+    .examples = "cordon undo",
+    .run = run,
+};

@@ -1,0 +1,301 @@
+#include "client/copy.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "client/transfer.h"
+#include "project/later.h"
+#include "wire/boot.h"
+
+static char *guest_path(const CordonSession *session, const char *path)
+{
+    const char *project = cordon_session_workspace(session)->project;
+
+    return g_canonicalize_filename(path, project ? project : CORDON_GUEST_HOME);
+}
+
+static gboolean fail_for(GError **error, const char *path, const char *why)
+{
+    g_autofree char *shown = cordon_text_escape(path);
+
+    return cordon_fail(error, "%s %s", shown, why);
+}
+
+static gboolean put_path(int stream, int root, const char *path, const char *name, GError **error)
+{
+    g_auto(CordonContent) content = { 0 };
+
+    if (!cordon_worktree_read(root, path, &content, error))
+        return FALSE;
+    if (content.bytes == NULL && !S_ISDIR(content.mode))
+        return fail_for(error, path, "is not a file, link or folder");
+    return cordon_put(stream, name, &content, error);
+}
+
+/* The user chose the name, but the project chose where a link within it leads. */
+static gboolean check_links(const CordonSession *session, const char *path, GError **error)
+{
+    const char *project = cordon_session_workspace(session)->project;
+
+    for (const char *end = path; project != NULL && *end != '\0';) {
+        end = strchrnul(end + 1, '/');
+        g_autofree char *part = g_strndup(path, (gsize)(end - path));
+        g_autofree char *parent = g_path_get_dirname(part), *real = realpath(parent, NULL);
+
+        if (real != NULL && cordon_path_is_within(real, project) &&
+            g_file_test(part, G_FILE_TEST_IS_SYMLINK))
+            return fail_for(error, part, "is a link; name what it leads to");
+    }
+    return TRUE;
+}
+
+/*
+ * Returns: the paths of @inventory that the repository around it ignores. If that ignores the
+ * folder itself, which the user named, there are none.
+ */
+static GHashTable *ignored_from_above(const CordonInventory *inventory, GError **error)
+{
+    const char *folder = cordon_inventory_checkout(inventory, 0)->project->root;
+    g_autofree char *root = cordon_project_find_root(folder, error);
+    g_autoptr(CordonProject) around = root ? cordon_project_open(root, error) : NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+
+    if (around == NULL)
+        return NULL;
+    for (guint i = 0; !g_str_equal(root, folder) && i < inventory->entries->len; i++)
+        g_ptr_array_add(paths, g_build_filename(folder + strlen(root) + 1,
+                                                ((CordonEntry *)inventory->entries->pdata[i])->path,
+                                                NULL));
+    g_autoptr(GHashTable) matched = cordon_project_ignored(around, paths, error);
+
+    if (matched == NULL)
+        return NULL;
+    GHashTable *ignored = g_hash_table_new(cordon_hash_string, g_str_equal);
+
+    for (guint i = 1; i < paths->len && !g_hash_table_contains(matched, paths->pdata[0]); i++) {
+        if (g_hash_table_contains(matched, paths->pdata[i]))
+            g_hash_table_add(ignored, (char *)((CordonEntry *)inventory->entries->pdata[i])->path);
+    }
+    return ignored;
+}
+
+static gboolean put_folder(int stream, const CordonInventory *inventory, const char *name,
+                           GError **error)
+{
+    g_autoptr(GHashTable) ignored = ignored_from_above(inventory, error);
+
+    if (ignored == NULL)
+        return FALSE;
+    guint left_out = inventory->left_out->len + g_hash_table_size(ignored);
+
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        const CordonEntry *entry = inventory->entries->pdata[i];
+        g_autofree char *inside = g_build_filename(name, entry->path, NULL);
+
+        if (g_hash_table_contains(ignored, entry->path))
+            continue;
+        if (i == 0 ? !cordon_put(stream, name, &(CordonContent){ S_IFDIR }, error)
+                   : !put_path(stream, inventory->root, entry->path, inside, error))
+            return FALSE;
+    }
+    if (left_out > 0)
+        cordon_say("left out %u ignored, hidden or credential path%s; name one to copy it",
+                   left_out, cordon_text_plural(left_out));
+    return TRUE;
+}
+
+static CordonInventory *list_folder(const CordonSession *session, const char *folder,
+                                    GError **error)
+{
+    return cordon_later_list(folder, cordon_session_workspace(session)->project,
+                             cordon_session_policy(session), error);
+}
+
+static gboolean put_source(const CordonSession *session, const char *source, const char *target,
+                           GError **error)
+{
+    g_autofree char *base = g_path_get_dirname(target), *name = g_path_get_basename(target);
+    g_autofree char *folder = g_path_get_dirname(source), *file = g_path_get_basename(source);
+    g_autoptr(CordonInventory) inventory = NULL;
+    cordon_autofd int root = cordon_worktree_open(folder, error);
+
+    if (root < 0 || (g_file_test(source, G_FILE_TEST_IS_DIR) &&
+                     (inventory = list_folder(session, source, error)) == NULL))
+        return FALSE;
+    cordon_autofd int stream = cordon_put_begin(session, base, error);
+
+    return stream >= 0 &&
+           (inventory ? put_folder(stream, inventory, name, error)
+                      : put_path(stream, root, file, name, error)) &&
+           cordon_put_end(stream, error);
+}
+
+gboolean cordon_copy_in(const CordonSession *session, const char *source, const char *destination,
+                        GError **error)
+{
+    g_autofree char *real = realpath(source, NULL);
+    g_autofree char *named = g_canonicalize_filename(source, NULL),
+                    *name = g_path_get_basename(named);
+    g_autofree char *target = guest_path(session, destination);
+    g_autofree char *inside = g_build_filename(target, name, NULL);
+    CordonExit exit;
+
+    if (real == NULL)
+        return cordon_worktree_fail(error, "find", source);
+    if (!check_links(session, source, error))
+        return FALSE;
+    if (g_file_test(named, G_FILE_TEST_IS_SYMLINK))
+        return fail_for(error, source, "is a link; name what it leads to");
+    if (!cordon_session_exec(
+            session, &(CordonExec){ .argv = CORDON_STRV("test", "-d", target), .root = TRUE },
+            (int[]){ -1, -1, -1 }, &exit, error))
+        return FALSE;
+    return put_source(session, real,
+                      exit.status == 0 || g_str_has_suffix(destination, "/") ? inside : target,
+                      error);
+}
+
+typedef struct {
+    CordonChanges *changes;
+    const char *name;   /* of the source, which every record's path starts with */
+    const char *target; /* what that becomes, relative to changes->project */
+    int root;
+    guint64 room;
+    gboolean found;
+    GHashTable *seen;
+} Outward;
+
+static gboolean store_new(Outward *outward, CordonChange *change, const CordonWireRecord *record,
+                          int stream, GError **error)
+{
+    if (record->kind == CORDON_RECORD_LINK) {
+        g_autoptr(GBytes) target = g_bytes_new(record->target, strlen(record->target));
+
+        return cordon_changes_write(outward->changes, change, CORDON_NEW, CORDON_MODE_LINK, target,
+                                    error);
+    }
+    g_autofree char *file = cordon_changes_side_file(outward->changes, change, CORDON_NEW);
+    cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return cordon_worktree_fail(error, "create", file);
+    change->mode[CORDON_NEW] = cordon_mode_simplify(S_IFREG | record->mode);
+    change->size[CORDON_NEW] = record->size;
+    return cordon_get_bytes(stream, record->size, fd, error);
+}
+
+static gboolean take_record(const CordonWireRecord *record, int stream, gpointer data,
+                            GError **error)
+{
+    Outward *outward = data;
+    g_autofree char *path =
+        g_strconcat(outward->target, record->path + strlen(outward->name), NULL);
+    guint64 size = record->kind == CORDON_RECORD_FILE ? record->size : 0;
+    g_auto(CordonContent) old = { 0 };
+
+    outward->found = TRUE;
+    if (size > outward->room)
+        return cordon_fail(error, "there is not enough free disk space for that copy");
+    outward->room -= size;
+    if (record->kind == CORDON_RECORD_FOLDER)
+        return TRUE;
+    if (!cordon_change_path_check(path, NULL)) {
+        g_ptr_array_add(outward->changes->left_behind, g_strdup(path));
+        return cordon_get_bytes(stream, size, -1, error);
+    }
+    if (!g_hash_table_add(outward->seen, g_strdup(path)))
+        return cordon_fail(error, "the guest sent one path twice");
+    CordonChange *change = cordon_changes_add(outward->changes, path);
+    change->is_output = TRUE;
+
+    /* With what is there now as the old side, it is replaced rather than merged with. */
+    return store_new(outward, change, record, stream, error) &&
+           cordon_worktree_read(outward->root, path, &old, error) &&
+           cordon_changes_write(outward->changes, change, CORDON_OLD,
+                                old.bytes ? cordon_mode_simplify(old.mode) : 0, old.bytes, error);
+}
+
+static gboolean check_shape(const Outward *outward, GError **error)
+{
+    const GPtrArray *files = outward->changes->files;
+
+    for (guint i = 0; i < files->len; i++) {
+        g_autofree char *above = g_strdup(((CordonChange *)files->pdata[i])->path);
+
+        while (cordon_change_path_ascend(above)) {
+            if (g_hash_table_contains(outward->seen, above))
+                return cordon_fail(error,
+                                   "the guest sent a path that leads through a file or link");
+        }
+    }
+    return TRUE;
+}
+
+/* Held files are known by their place in a project, so the copy is judged from that root. */
+static char *find_root(const CordonSession *session, const char *target, GError **error)
+{
+    const char *project = cordon_session_workspace(session)->project;
+    g_autofree char *parent = g_path_get_dirname(target);
+    char *root;
+
+    if (!g_file_test(parent, G_FILE_TEST_IS_DIR)) {
+        fail_for(error, parent, "is not a folder");
+        return NULL;
+    }
+    if (project != NULL && cordon_path_is_within(target, project))
+        return g_strdup(project);
+    root = cordon_project_find_root(parent, NULL);
+    return root ? root : g_steal_pointer(&parent);
+}
+
+/* Returns: where the copy goes, with no link in the folders above it. */
+static char *host_target(const char *destination, const char *name)
+{
+    gboolean into =
+        g_file_test(destination, G_FILE_TEST_IS_DIR) || g_str_has_suffix(destination, "/");
+    g_autofree char *folder = into ? g_strdup(destination) : g_path_get_dirname(destination);
+    g_autofree char *last = into ? g_strdup(name) : g_path_get_basename(destination);
+    g_autofree char *real = realpath(folder, NULL);
+
+    return g_build_filename(real ? real : folder, last, NULL);
+}
+
+CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
+                               const char *destination, const char *folder, GError **error)
+{
+    if (!check_links(session, destination, error))
+        return NULL;
+    g_autofree char *path = guest_path(session, source);
+    g_autofree char *base = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *target = host_target(destination, name),
+                    *top = find_root(session, target, error);
+    cordon_autofd int root = top ? cordon_worktree_open(top, error) : -1;
+    g_autoptr(CordonChanges) changes =
+        root >= 0 ? cordon_changes_new(cordon_session_workspace(session)->name, folder, top, error)
+                  : NULL;
+    g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
+    struct statvfs disk;
+
+    if (changes == NULL)
+        return NULL;
+    const char *relative = target + strlen(top);
+    Outward outward = { changes, name, relative + (relative[0] == '/'), root, 0, FALSE, seen };
+
+    /* The set, the journal and the destination each hold a copy. */
+    if (statvfs(folder, &disk) == 0)
+        outward.room = (guint64)disk.f_bavail * disk.f_frsize / 3;
+    if (!cordon_change_path_check(outward.target, error) ||
+        !cordon_get(session, base, CORDON_STRV(name), take_record, &outward, error) ||
+        (!outward.found && !fail_for(error, path, "does not exist in the guest")) ||
+        !check_shape(&outward, error))
+        return NULL;
+    cordon_changes_sort(changes);
+    return g_steal_pointer(&changes);
+}

@@ -1,0 +1,16 @@
+/* Running data/collect-git.sh in a guest, which can replace every program that it uses. */
+#pragma once
+
+#include "changes/base.h"
+#include "client/session.h"
+
+typedef struct {
+    const CordonSession *session;
+    const CordonBase *base;
+    gint64 deadline; /* monotonic */
+    int cancel_fd;
+} CordonGuestScript;
+
+/* As CordonGuestGit. */
+gboolean cordon_guest_script_run(const CordonGuestScript *script, const char *const *args,
+                                 GBytes *input, int output, guint64 limit, GError **error);

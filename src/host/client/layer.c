@@ -1,0 +1,241 @@
+/*
+ * Building a layer: boot what lies beneath it, run the steps, and keep what they wrote.
+ *
+ * The cache key covers the disks beneath, which never change, and the recipe. Grants are not in
+ * it: they decide whether steps succeed, not what they are meant to leave.
+ */
+#include "client/layer-private.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "image/catalog.h"
+
+/* Raise it when layers made before a change to cordon would no longer be right. */
+enum {
+    LAYER_VERSION = 1
+};
+
+enum {
+    LINE_MAX_SHOWN = 1024,
+    STEP_MAX_SHOWN = 100
+};
+
+static char *key_of(const CordonImage *base, const CordonLayerRecipe *recipe)
+{
+    g_autoptr(json_t) image = cordon_image_to_json(base);
+    g_autoptr(json_t) facts =
+        json_pack("[i O O o o o o]", LAYER_VERSION, json_object_get(image, "disks"),
+                  json_object_get(image, "env"), cordon_json_from_strv(recipe->steps),
+                  cordon_json_from_strv(recipe->env), cordon_json_from_bytes(recipe->project),
+                  cordon_json_from_bytes(recipe->inputs));
+    g_autofree char *text = json_dumps(facts, JSON_COMPACT);
+
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+static void show_line(GString *line)
+{
+    g_autoptr(GString) shown = g_string_new("  | ");
+
+    cordon_text_append_escaped(shown, line->str, line->len, "\t");
+    if (line->len > 0)
+        fprintf(stderr, "%s\n", shown->str);
+    g_string_truncate(line, 0);
+}
+
+/* The steps' output appears among cordon's own, so it is marked and may not drive the terminal. */
+static gpointer show_output(gpointer data)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    char chunk[4096], previous = '\n';
+
+    for (gssize count; (count = read(*(int *)data, chunk, sizeof chunk)) > 0;) {
+        for (gssize i = 0; i < count; previous = chunk[i++]) {
+            /* Of a line that a progress meter redraws, only the last state is shown. */
+            if (previous == '\r' && chunk[i] != '\r' && chunk[i] != '\n')
+                g_string_truncate(line, 0);
+            if (chunk[i] != '\r' && chunk[i] != '\n')
+                g_string_append_c(line, chunk[i]);
+            if (chunk[i] == '\n' || line->len >= LINE_MAX_SHOWN)
+                show_line(line);
+        }
+    }
+    show_line(line);
+    return NULL;
+}
+
+static gboolean fail_step(const CordonSession *session, const char *step, const CordonExit *exit,
+                          GError **error)
+{
+    g_autoptr(json_t) state = cordon_session_status(session, NULL);
+    const json_t *refusals = json_object_get(json_object_get(state, "network"), "refusals");
+    const char *refused = cordon_json_string(json_array_get(refusals, 0), "target");
+    g_autofree char *shown = g_strndup(step, MIN(strcspn(step, "\n"), STEP_MAX_SHOWN));
+
+    if (exit->end == CORDON_END_TIMEOUT)
+        return cordon_fail(error, "`%s` did not finish in time; raise --timeout", shown);
+    if (refused == NULL)
+        return cordon_fail(error, "`%s` failed with status %d", shown, exit->status);
+    return cordon_fail(
+        error,
+        "`%s` failed with status %d, and was refused %.200s; list all that the steps "
+        "need in their own `allow:`, as in {run: npm ci, allow: [\"@npm\", HOST]}",
+        shown, exit->status, refused);
+}
+
+static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *recipe,
+                         const char *step, GError **error)
+{
+    const CordonExec exec = {
+        .argv = CORDON_STRV("sh", "-ec", step),
+        .env = recipe->env,
+        .cwd = recipe->project != NULL ? NULL : "/",
+        .root = recipe->project == NULL,
+    };
+    CordonExit exit;
+    int output[2];
+
+    if (pipe2(output, O_CLOEXEC) < 0)
+        return cordon_fail_errno(error, "cannot make a pipe");
+
+    GThread *thread = g_thread_new("steps", show_output, &output[0]);
+    gboolean ran =
+        cordon_session_exec(session, &exec, (int[]){ -1, output[1], output[1] }, &exit, error);
+
+    close(output[1]);
+    g_thread_join(thread);
+    close(output[0]);
+    return ran && (exit.status == 0 || fail_step(session, step, &exit, error));
+}
+
+static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
+                            const CordonLayerRecipe *recipe, GError **error)
+{
+    g_autoptr(GPtrArray) allow = g_ptr_array_new();
+
+    for (const char *const *rule = recipe->allow; rule != NULL && *rule != NULL; rule++)
+        g_ptr_array_add(allow, (gpointer)*rule);
+
+    g_autoptr(CordonPolicy) own =
+        cordon_policy_for_steps(policy, &(CordonSteps){ .allow = allow }, error);
+    const CordonSessionSpec spec = {
+        .policy = own,
+        .project = recipe->project,
+        .internal = TRUE,
+        .image = base,
+        .env = CORDON_STRV("NO_COLOR=1", "DEBIAN_FRONTEND=noninteractive"),
+    };
+
+    for (guint i = 0; own != NULL && i < own->notices->len; i++)
+        cordon_say("%s", (char *)own->notices->pdata[i]);
+    return own != NULL ? cordon_session_start(&spec, error) : NULL;
+}
+
+static gboolean build(const CordonImage *base, const CordonPolicy *policy,
+                      const CordonLayerRecipe *recipe, int fd, GError **error)
+{
+    g_autoptr(CordonSession) session = start(base, policy, recipe, error);
+    gboolean ok = session != NULL;
+
+    for (const char *const *step = recipe->steps; ok && *step != NULL; step++) {
+        cordon_say("%s: %.*s", recipe->title, (int)strcspn(*step, "\n"), *step);
+        ok = run_step(session, recipe, *step, error);
+    }
+    ok = ok && cordon_layer_receive(session, fd, error);
+    return session != NULL && cordon_session_close(session, ok ? error : NULL) && ok;
+}
+
+static char *build_and_keep(const CordonImage *base, const CordonPolicy *policy,
+                            const CordonLayerRecipe *recipe, const char *key, GError **error)
+{
+    g_autoptr(CordonStage) stage = cordon_stage_new(error);
+    cordon_autofd int fd = stage != NULL ? cordon_stage_create(stage, "layer", error) : -1;
+
+    cordon_say("building the layer \"%s\" in a VM; later runs will reuse it", recipe->title);
+    if (fd < 0 || !build(base, policy, recipe, fd, error))
+        return NULL;
+
+    g_autofree char *disk = cordon_stage_keep_disk(stage, "layer", error);
+    if (disk == NULL || !cordon_catalog_save_layer(key, recipe->title, base, disk, error))
+        return NULL;
+    if (recipe->afresh)
+        cordon_catalog_remove_layers(recipe->title, key);
+    return g_steal_pointer(&disk);
+}
+
+/* Stacks on @image the layer that @recipe gives when run on @base. */
+static gboolean add_built_on(CordonImage *image, const CordonImage *base,
+                             const CordonPolicy *policy, const CordonLayerRecipe *recipe,
+                             GError **error)
+{
+    g_autofree char *key = key_of(base, recipe);
+    char *disk = recipe->afresh ? NULL : cordon_catalog_find_layer(key);
+
+    if (disk == NULL) {
+        cordon_autofd int claim = cordon_catalog_claim(key, recipe->title, error);
+
+        if (claim >= 0 && (recipe->afresh || (disk = cordon_catalog_find_layer(key)) == NULL))
+            disk = build_and_keep(base, policy, recipe, key, error);
+    }
+    if (disk == NULL) {
+        g_prefix_error(error, "%s: ", recipe->title);
+        return FALSE;
+    }
+    g_ptr_array_add(image->disks, disk);
+    return TRUE;
+}
+
+gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
+                          const CordonLayerRecipe *recipe, GError **error)
+{
+    return add_built_on(image, image, policy, recipe, error);
+}
+
+static CordonLayerRecipe recipe_for(const char *title, const CordonSteps *steps)
+{
+    return (CordonLayerRecipe){
+        .title = title,
+        .steps = (const char *const *)steps->run->pdata,
+        .allow = (const char *const *)steps->allow->pdata,
+    };
+}
+
+static gboolean add_prepared(CordonImage *image, const CordonImage *base,
+                             const CordonPolicy *policy, const char *project, GError **error)
+{
+    if (policy->prepare.run->len == 0) {
+        cordon_prepare_suggest(policy, project);
+        return TRUE;
+    }
+
+    CordonLayerRecipe recipe = recipe_for("prepare", &policy->prepare);
+    g_autofree char *inputs = cordon_prepare_digest(policy, project, error);
+
+    recipe.project = project;
+    recipe.inputs = inputs;
+    return inputs != NULL && add_built_on(image, base, policy, &recipe, error);
+}
+
+CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
+                                const char *project, GError **error)
+{
+    g_autoptr(CordonImage) base = cordon_image_open(policy->image, error);
+    const CordonLayerRecipe setup = recipe_for("setup", &policy->setup);
+
+    if (base == NULL ||
+        (policy->setup.run->len > 0 && !cordon_layer_add(base, policy, &setup, error)))
+        return NULL;
+
+    g_autoptr(CordonImage) image = cordon_image_copy(base);
+    if ((agent != NULL && !add_built_on(image, base, policy, agent, error)) ||
+        (project != NULL && !add_prepared(image, base, policy, project, error)))
+        return NULL;
+    return g_steal_pointer(&image);
+}

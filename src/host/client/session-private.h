@@ -1,0 +1,34 @@
+/* Shared by the session*.c files. */
+#pragma once
+
+#include "base/message.h"
+#include "client/session.h"
+
+struct CordonSession {
+    CordonWorkspace *workspace;
+    CordonPolicy *policy;
+    int line;        /* to the supervisor, for as long as the session lasts */
+    GPid supervisor; /* if this process started it and must wait for it; else 0 */
+    gboolean internal, sealed;
+    int lock;     /* the workspace's, for a visit; else -1 */
+    int patience; /* seconds for which a service may be silent */
+};
+
+/*
+ * Starts the machine in @folder, from its memory or else its disk, with no network. It ends with
+ * the session, and a @temporary folder is deleted then. @lock is the workspace's.
+ */
+CordonSession *cordon_session_start_sealed(const char *name, int lock, const char *folder,
+                                           gboolean temporary, gboolean boot, GError **error);
+/* Starts a lasting workspace whose lock the caller holds. With @boot, any memory is lost. */
+CordonSession *cordon_session_start_again(const char *name, int lock, gboolean boot,
+                                          GError **error);
+
+/* Returns: the --out paths, relative to @project. */
+GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error);
+
+/* Fills @reply with the service's streams. Returns: a line on which news of the workspace comes. */
+int cordon_session_request(const CordonSession *session, guint service, CordonMessage *reply,
+                           GError **error);
+/* Makes reads and writes on @stream fail with EAGAIN after that long without progress. */
+void cordon_stream_set_patience(int stream, int seconds);

@@ -1,0 +1,365 @@
+/* Starting, joining and leaving a workspace. */
+#include "client/session-private.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "client/lasting.h"
+#include "client/layer.h"
+#include "client/secrets.h"
+#include "client/standby.h"
+#include "control/control.h"
+#include "project/pack.h"
+#include "store/record.h"
+#include "vm/vm.h"
+#include "wire/protocol.h"
+
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    SERVICE_PATIENCE_S = 180
+};
+
+/* Takes @workspace, which may be NULL after a failure. */
+static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
+{
+    if (workspace == NULL)
+        return NULL;
+    g_autoptr(CordonSession) session = g_new(CordonSession, 1);
+
+    signal(SIGPIPE, SIG_IGN);
+    *session = (CordonSession){
+        .workspace = workspace, .line = -1, .lock = -1, .patience = SERVICE_PATIENCE_S
+    };
+    session->policy = cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
+    return session->policy != NULL ? g_steal_pointer(&session) : NULL;
+}
+
+static void let_go(CordonSession *session)
+{
+    cordon_close(&session->line);
+    if (session->supervisor > 0)
+        cordon_wait(session->supervisor);
+    session->supervisor = 0;
+}
+
+void cordon_session_free(CordonSession *session)
+{
+    let_go(session);
+    cordon_close(&session->lock);
+    g_clear_pointer(&session->policy, cordon_policy_free);
+    cordon_workspace_free(session->workspace);
+    g_free(session);
+}
+
+CordonWorkspace *cordon_session_workspace(const CordonSession *session)
+{
+    return session->workspace;
+}
+
+const CordonPolicy *cordon_session_policy(const CordonSession *session)
+{
+    return session->policy;
+}
+
+typedef struct {
+    const char *folder;   /* NULL for machine/ */
+    const char *unwanted; /* to delete, unless the machine gets used */
+    gboolean fresh, sealed;
+    gboolean boot; /* from the disk, whether or not there is saved memory */
+} Boot;
+
+/* Returns at once: the machine starts while the caller packs. */
+static gboolean boot(CordonSession *session, int lock, const Boot *how, GError **error)
+{
+    const CordonWorkspace *workspace = session->workspace;
+    g_autofree char *usual = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
+    const char *folder = how->folder != NULL ? how->folder : usual;
+    gboolean lasting = workspace->lasting && !how->sealed;
+
+    session->sealed = how->sealed;
+    if (!cordon_make_dir(folder, error))
+        return FALSE;
+    session->line =
+        cordon_control_spawn(workspace, lasting ? -1 : STDERR_FILENO, &session->supervisor, error);
+    if (session->line < 0)
+        return FALSE;
+    json_t *request = json_pack("{ss sO* so so sb sb sb sb}", "op", "boot", "machine",
+                                json_object_get(workspace->facts, "machine"), "folder",
+                                cordon_json_from_bytes(folder), "unwanted",
+                                cordon_json_from_bytes(how->unwanted), "fresh", how->fresh,
+                                "lasting", lasting, "sealed", how->sealed, "boot", how->boot);
+    return cordon_control_send(session->line, request, &lock, 1, error);
+}
+
+static gboolean uses_standby(const CordonSession *session)
+{
+    return session->policy->standby && !session->workspace->lasting && !session->internal &&
+           !session->sealed;
+}
+
+static gboolean boot_fresh(CordonSession *session, int lock, const char *unwanted, GError **error)
+{
+    if (uses_standby(session))
+        session->line = cordon_standby_adopt(session->workspace, lock, unwanted);
+    return session->line >= 0 ||
+           boot(session, lock, &(Boot){ .fresh = TRUE, .unwanted = unwanted }, error);
+}
+
+static gboolean set_up(CordonSession *session, json_t *secrets, gboolean *booted, GError **error)
+{
+    g_auto(CordonMessage) reply = { 0 };
+    json_t *request = json_pack("{ss ss sO* sb}", "op", "setup", "name", session->workspace->name,
+                                "secrets", secrets, "internal", session->internal);
+
+    if (!cordon_control_send(session->line, request, NULL, 0, error) ||
+        !cordon_control_reply(session->line, &reply, error))
+        return FALSE;
+    if (booted != NULL)
+        *booted = cordon_json_bool(reply.body, "booted");
+    return TRUE;
+}
+
+/* Returns: the machine's exact shape, which is also what pins its disks. */
+static json_t *prepare_machine(const CordonPolicy *policy, const CordonImage *image, GError **error)
+{
+    const char *const *images = (const char *const *)image->disks->pdata;
+    CordonMachine machine = { .cpus = (guint)MIN(policy->cpus, G_MAXUINT),
+                              .memory = policy->memory,
+                              .disk = policy->disk,
+                              .kernel = image->kernel,
+                              .images = images };
+
+    if ((policy->accel != NULL && !cordon_accel_parse(policy->accel, &machine.accel, error)) ||
+        !cordon_machine_prepare(&machine, error))
+        return NULL;
+    return json_pack("{ss sI sI sI so so}", "accelerator", cordon_accel_name(machine.accel), "cpus",
+                     (json_int_t)machine.cpus, "memory", (json_int_t)machine.memory, "disk",
+                     (json_int_t)machine.disk, "kernel", cordon_json_from_bytes(machine.kernel),
+                     "images", cordon_json_from_strv(images));
+}
+
+static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
+{
+    g_autoptr(CordonImage) named =
+        spec->image == NULL ? cordon_layer_stack(spec->policy, NULL, spec->project, error) : NULL;
+    const CordonImage *image = spec->image != NULL ? spec->image : named;
+    json_t *machine = image != NULL ? prepare_machine(spec->policy, image, error) : NULL;
+
+    if (machine == NULL)
+        return NULL;
+    return json_pack("{ss? so so so so so}", "agent", spec->agent, "conversation",
+                     cordon_json_from_strv(spec->conversation), "machine", machine, "policy",
+                     cordon_policy_to_json(spec->policy), "image_env",
+                     cordon_json_from_strv((const char *const *)image->env), "env",
+                     cordon_json_from_strv(spec->env));
+}
+
+static gboolean is_continued(const CordonSessionSpec *spec)
+{
+    return spec->policy->continue_run && !spec->internal && !spec->lasting;
+}
+
+static CordonWorkspace *reclaim(const char *name, int *lock, GError **error)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
+
+    if (workspace == NULL || (*lock = cordon_workspace_lock(workspace, error)) < 0)
+        return NULL;
+    g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
+    workspace->created = g_get_real_time();
+
+    /* The mark comes before the guest, which until it is restored would be collected as empty. */
+    return cordon_workspace_drop_machine(workspace, CORDON_VERDICT_INCOMPLETE, error) &&
+                   cordon_make_dir(machine, error) &&
+                   cordon_workspace_mark(workspace, CORDON_MARK_RESTORING, TRUE, error)
+               ? g_steal_pointer(&workspace)
+               : NULL;
+}
+
+static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError **error)
+{
+    const char *name = spec->name != NULL || spec->internal ? spec->name : spec->policy->name;
+    g_auto(GStrv) out = cordon_session_out_paths(spec->policy, spec->project, error);
+
+    if (out == NULL || !cordon_standby_check_name(name, error) ||
+        (name != NULL && !cordon_workspace_check_name("name", name, error)))
+        return NULL;
+    g_autoptr(json_t) facts = gather_facts(spec, error);
+    if (facts == NULL)
+        return NULL;
+    CordonWorkspace *workspace =
+        is_continued(spec)
+            ? reclaim(name, lock, error)
+            : cordon_workspace_create(name, spec->project, spec->lasting, lock, error);
+    if (workspace != NULL)
+        json_object_update(workspace->facts, facts);
+    return workspace;
+}
+
+/* A lasting workspace is kept only once its guest has shown that it works. */
+static gboolean confirm(CordonSession *session, GError **error)
+{
+    CordonExit exit;
+
+    if (!cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("true") },
+                             (int[]){ -1, -1, -1 }, &exit, error) ||
+        !cordon_sync_tree(session->workspace->dir, error)) {
+        /* By now its supervisor would outlast the session, which waits for it. */
+        json_decref(cordon_session_end(session, NULL, CORDON_VERDICT_DROPPED, NULL));
+        return FALSE;
+    }
+    session->supervisor = 0;
+    return TRUE;
+}
+
+CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **error)
+{
+    cordon_autofd int lock = -1;
+    cordon_autofd int caches = cordon_caches_lock(LOCK_SH, error);
+    g_autoptr(json_t) secrets = caches >= 0 ? cordon_secrets_read(spec->policy, error) : NULL;
+    g_autoptr(CordonSession) session =
+        secrets != NULL ? session_new(claim(spec, &lock, error), error) : NULL;
+
+    if (session == NULL)
+        return NULL;
+    const CordonWorkspace *workspace = session->workspace;
+    gboolean has_past = is_continued(spec) || cordon_workspace_has_keepsakes(workspace);
+    g_autofree char *unwanted =
+        cordon_workspace_path(workspace, has_past ? CORDON_MACHINE_DIR : NULL);
+
+    session->internal = spec->internal;
+    if (spec->login != NULL)
+        json_object_set(secrets, "login", spec->login);
+    if (cordon_workspace_save(workspace, error) && boot_fresh(session, lock, unwanted, error) &&
+        (spec->project == NULL ||
+         cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&
+        set_up(session, secrets, NULL, error) && (!spec->lasting || confirm(session, error)))
+        return g_steal_pointer(&session);
+
+    let_go(session);
+    cordon_remove_tree(unwanted, NULL);
+    return NULL;
+}
+
+CordonSession *cordon_session_open(const char *name, GError **error)
+{
+    g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
+    g_auto(CordonMessage) reply = { 0 };
+
+    if (session == NULL ||
+        (session->line = cordon_control_connect(session->workspace, error)) < 0 ||
+        !cordon_control_send(session->line, json_pack("{ss}", "op", "join"), NULL, 0, error) ||
+        !cordon_control_reply(session->line, &reply, error))
+        return NULL;
+    return g_steal_pointer(&session);
+}
+
+CordonSession *cordon_session_start_again(const char *name, int lock, gboolean from_disk,
+                                          GError **error)
+{
+    g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
+    g_autoptr(json_t) secrets =
+        session != NULL ? cordon_secrets_read(session->policy, error) : NULL;
+    gboolean booted = FALSE;
+
+    if (secrets == NULL ||
+        !cordon_workspace_mark(session->workspace, CORDON_MARK_COLLECTED, FALSE, error) ||
+        !boot(session, lock, &(Boot){ .boot = from_disk }, error) ||
+        !set_up(session, secrets, &booted, error))
+        return NULL;
+    session->supervisor = 0;
+    if (booted)
+        cordon_say("%s had no memory that could be resumed, so it booted from its disk: files are "
+                   "intact, processes are gone",
+                   name);
+    cordon_record_add(session->workspace->dir, "resume", json_pack("{sb}", "booted", booted), NULL);
+    return g_steal_pointer(&session);
+}
+
+CordonSession *cordon_session_start_sealed(const char *name, int lock, const char *folder,
+                                           gboolean temporary, gboolean from_disk, GError **error)
+{
+    g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
+    Boot how = {
+        .folder = folder, .unwanted = temporary ? folder : NULL, .sealed = TRUE, .boot = from_disk
+    };
+
+    if (session == NULL || !boot(session, lock, &how, error) || !set_up(session, NULL, NULL, error))
+        return NULL;
+    return g_steal_pointer(&session);
+}
+
+json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, CordonVerdict verdict,
+                           GError **error)
+{
+    g_auto(CordonMessage) reply = { 0 };
+    json_t *request = json_pack("{ss si}", "op", "close", "verdict", verdict);
+
+    if (exit != NULL)
+        json_object_update_new(request, json_pack("{ss si}", "reason", cordon_end_name(exit->end),
+                                                  "status", exit->status));
+    if (!cordon_control_send(session->line, request, NULL, 0, error) ||
+        !cordon_control_reply(session->line, &reply, error))
+        return NULL;
+    let_go(session);
+    if (uses_standby(session))
+        cordon_standby_offer(session->workspace);
+    return json_incref(reply.body);
+}
+
+gboolean cordon_session_close(CordonSession *session, GError **error)
+{
+    g_autoptr(json_t) status = cordon_session_end(session, NULL, CORDON_VERDICT_INCOMPLETE, error);
+
+    return status != NULL;
+}
+
+json_t *cordon_session_status(const CordonSession *session, GError **error)
+{
+    return cordon_control_call(session->workspace, json_pack("{ss}", "op", "status"), error);
+}
+
+int cordon_session_request(const CordonSession *session, guint service, CordonMessage *reply,
+                           GError **error)
+{
+    cordon_autofd int line = cordon_control_connect(session->workspace, error);
+
+    if (line < 0 ||
+        !cordon_control_send(line, json_pack("{ss si}", "op", "service", "service", service), NULL,
+                             0, error) ||
+        !cordon_control_reply(line, reply, error)) {
+        cordon_control_explain(session->line, error);
+        return -1;
+    }
+    if (reply->n_fds != cordon_service_streams(service)) {
+        cordon_fail(error, "cannot receive a stream: too many open files");
+        return -1;
+    }
+    return g_steal_fd(&line);
+}
+
+void cordon_stream_set_patience(int stream, int seconds)
+{
+    struct timeval limit = { .tv_sec = seconds };
+
+    setsockopt(stream, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(stream, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
+int cordon_session_service(const CordonSession *session, guint service, GError **error)
+{
+    g_auto(CordonMessage) reply = { 0 };
+    cordon_autofd int line = cordon_session_request(session, service, &reply, error);
+
+    if (line < 0)
+        return -1;
+    if (service != CORDON_SERVICE_DIAL)
+        cordon_stream_set_patience(reply.fds[0], session->patience);
+    return g_steal_fd(&reply.fds[0]);
+}

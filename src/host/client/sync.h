@@ -1,0 +1,25 @@
+/* Bringing the host's edits into a running workspace. */
+#pragma once
+
+#include "changes/worktree.h"
+#include "client/session.h"
+
+typedef struct CordonSync CordonSync;
+
+/* The arrays hold sorted paths. */
+typedef struct {
+    GPtrArray *updated;
+    GPtrArray *merged;    /* with the guest's own edits */
+    GPtrArray *conflicts; /* left as the guest has them */
+} CordonSynced;
+
+void cordon_synced_free(CordonSynced *synced);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSynced, cordon_synced_free)
+
+CordonSync *cordon_sync_new(const CordonSession *session, GError **error);
+void cordon_sync_free(CordonSync *sync);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSync, cordon_sync_free)
+
+CordonSynced *cordon_sync_run(CordonSync *sync, GError **error);
+/* Returns once the project may have changed since the last run. FALSE if the workspace ends. */
+gboolean cordon_sync_wait(CordonSync *sync);

@@ -1,0 +1,5 @@
+sources = files(
+  'drill.c',
+  'levels.c',
+  'scene.c',
+)

@@ -1,0 +1,4 @@
+sources = files(
+  'server.c',
+  'tools.c',
+)

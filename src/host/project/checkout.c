@@ -1,0 +1,193 @@
+#include "project/checkout.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "git/host-git.h"
+
+CordonCheckout *cordon_checkout_new(const char *path, CordonProject *project)
+{
+    CordonCheckout *checkout = g_new0(CordonCheckout, 1);
+
+    checkout->path = g_strdup(path);
+    checkout->project = project;
+    checkout->tracked = g_hash_table_new(cordon_hash_string, g_str_equal);
+    checkout->unwatched = g_hash_table_new(cordon_hash_string, g_str_equal);
+    checkout->staged = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
+    checkout->blobs = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
+    checkout->unmerged = g_string_new(NULL);
+    checkout->folders = g_string_chunk_new(4096);
+    return checkout;
+}
+
+void cordon_checkout_free(CordonCheckout *checkout)
+{
+    g_hash_table_unref(checkout->tracked);
+    g_hash_table_unref(checkout->unwatched);
+    g_hash_table_unref(checkout->staged);
+    g_hash_table_unref(checkout->blobs);
+    if (checkout->index != NULL)
+        g_string_free(checkout->index, TRUE);
+    if (checkout->differences != NULL)
+        g_string_free(checkout->differences, TRUE);
+    g_string_free(checkout->unmerged, TRUE);
+    g_string_chunk_free(checkout->folders);
+    cordon_project_free(checkout->project);
+    g_free(checkout->path);
+    g_free(checkout);
+}
+
+typedef struct {
+    char *path;
+    const char *id;
+    int id_length;
+    gboolean unmerged;
+} IndexLine;
+
+/* Lines are "TAG MODE ID STAGE\tPATH". */
+static gboolean parse_line(char *text, IndexLine *line)
+{
+    char *id = strchr(text + strnlen(text, 2), ' '), *tab = strchr(text, '\t');
+
+    if (id == NULL || tab == NULL || tab - id < 3)
+        return FALSE;
+    *line = (IndexLine){ tab + 1, id + 1, (int)(tab - id - 3), tab[-1] != '0' };
+    return TRUE;
+}
+
+static void add_tracked(CordonCheckout *checkout, char *path)
+{
+    g_autofree char *parent = g_strdup(path);
+    char *slash;
+
+    g_hash_table_insert(checkout->tracked, path, GINT_TO_POINTER(S_IFREG));
+    while ((slash = strrchr(parent, '/')) != NULL) {
+        *slash = '\0';
+        if (g_hash_table_contains(checkout->tracked, parent))
+            break;
+        g_hash_table_insert(checkout->tracked, g_string_chunk_insert(checkout->folders, parent),
+                            GINT_TO_POINTER(S_IFDIR));
+    }
+}
+
+static GString *compare_index(const CordonProject *project, const char *tree, GError **error)
+{
+    return cordon_host_git_ask(project,
+                               CORDON_STRV("diff-index", "--cached", "--raw", "-z", "--no-renames",
+                                           "--no-abbrev", "--ignore-submodules", tree, "--"),
+                               NULL, error);
+}
+
+/* A branch with no commits is compared with the empty tree. */
+static GString *compare_with_head(const CordonProject *project, GError **error)
+{
+    GString *differences = compare_index(project, "HEAD", NULL);
+
+    if (differences != NULL)
+        return differences;
+    g_autoptr(GString) tree = cordon_host_git_ask(
+        project, CORDON_STRV("rev-parse", "-q", "--verify", "HEAD"), NULL, error);
+
+    if (tree != NULL && tree->len == 0) {
+        g_string_free(tree, TRUE);
+        tree = cordon_host_git_ask(project, CORDON_STRV("hash-object", "-t", "tree", "--stdin"),
+                                   NULL, error);
+    }
+    return tree ? compare_index(project, g_strchomp(tree->str), error) : NULL;
+}
+
+/* Records are ":MODE MODE ID ID STATUS", then the path. */
+static void add_staged(CordonCheckout *checkout, char *record, char *path)
+{
+    const char *fields[5];
+
+    for (gsize i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if ((fields[i] = strsep(&record, " ")) == NULL)
+            return;
+    }
+    CordonStaged staged = { g_str_equal(fields[0], ":000000") ? NULL : fields[2],
+                            g_str_equal(fields[1], "000000") ? NULL : fields[3], fields[0] + 1 };
+
+    g_hash_table_insert(checkout->staged, path, g_memdup2(&staged, sizeof staged));
+}
+
+gboolean cordon_checkout_read(CordonCheckout *checkout, GError **error)
+{
+    IndexLine line;
+    gsize offset = 0;
+    char *text, *path;
+
+    if (checkout->project->git_dir == NULL)
+        return TRUE;
+    checkout->index = cordon_host_git_ask(checkout->project,
+                                          CORDON_STRV("ls-files", "-s", "-v", "-z"), NULL, error);
+    if (checkout->index == NULL)
+        return FALSE;
+    while ((text = cordon_host_git_field(checkout->index, &offset, '\0')) != NULL) {
+        if (!parse_line(text, &line))
+            continue;
+        if (line.unmerged)
+            g_string_append_printf(checkout->unmerged, "%.*s\n", line.id_length, line.id);
+        if (text[0] != 'H')
+            g_hash_table_add(checkout->unwatched, line.path);
+        add_tracked(checkout, line.path);
+    }
+    checkout->differences = compare_with_head(checkout->project, error);
+    offset = 0;
+    while (checkout->differences != NULL &&
+           (text = cordon_host_git_field(checkout->differences, &offset, '\0')) != NULL &&
+           (path = cordon_host_git_field(checkout->differences, &offset, '\0')) != NULL)
+        add_staged(checkout, text, path);
+    return checkout->differences != NULL;
+}
+
+gboolean cordon_checkout_is_committed(const CordonCheckout *checkout, const char *path)
+{
+    const CordonStaged *staged = g_hash_table_lookup(checkout->staged, path);
+
+    return staged ? staged->committed != NULL
+                  : GPOINTER_TO_INT(g_hash_table_lookup(checkout->tracked, path)) == S_IFREG;
+}
+
+static void list_blobs(const CordonCheckout *checkout, GHashTable *blobs)
+{
+    gsize offset = 0;
+    IndexLine line;
+    char *text;
+
+    while (checkout->index != NULL &&
+           (text = cordon_host_git_field(checkout->index, &offset, '\0')) != NULL) {
+        if (parse_line(text, &line) && !line.unmerged)
+            g_hash_table_insert(blobs, line.path, g_strndup(line.id, (gsize)line.id_length));
+    }
+}
+
+GHashTable *cordon_checkout_blobs(const CordonCheckout *checkout)
+{
+    GHashTable *blobs = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
+
+    list_blobs(checkout, blobs);
+    return blobs;
+}
+
+const char *cordon_checkout_committed_blob(const CordonCheckout *checkout, const char *path)
+{
+    const CordonStaged *staged = g_hash_table_lookup(checkout->staged, path);
+
+    if (staged != NULL)
+        return staged->committed;
+    if (g_hash_table_size(checkout->blobs) == 0)
+        list_blobs(checkout, checkout->blobs);
+    return g_hash_table_lookup(checkout->blobs, path);
+}
+
+const char *cordon_checkout_path(const CordonCheckout *checkout, const char *path)
+{
+    gsize length = strlen(checkout->path);
+
+    if (length == 0)
+        return path;
+    return strncmp(path, checkout->path, length) == 0 && path[length] == '/' ? path + length + 1
+                                                                             : NULL;
+}

@@ -1,0 +1,6 @@
+sources = files(
+  'changes.c',
+  'page.c',
+  'report.c',
+  'traffic.c',
+)

@@ -1,0 +1,222 @@
+#include "review/job.h"
+
+#include "base/confine.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/process.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+
+struct CordonJob {
+    json_t *order;
+    int fds[CORDON_INTAKE_FIRST_FD + CORDON_INTAKE_MAX_FDS];
+    guint n_fds;
+    char *search_path; /* as a variable, where git is */
+    CordonJobFunc answer;
+    gpointer data;
+};
+
+CordonJob *cordon_job_new(const char *name, json_t *arguments)
+{
+    CordonJob *job = g_new(CordonJob, 1);
+
+    *job = (CordonJob){
+        .order = json_pack("{ss so s[]}", "job", name, "arguments",
+                           arguments != NULL ? arguments : json_object(), "read"),
+        .fds = { -1, -1, -1, -1 },
+        .n_fds = CORDON_INTAKE_FIRST_FD,
+    };
+    return job;
+}
+
+void cordon_job_free(CordonJob *job)
+{
+    json_decref(job->order);
+    g_free(job->search_path);
+    g_free(job);
+}
+
+json_t *cordon_job_arguments(CordonJob *job)
+{
+    return json_object_get(job->order, "arguments");
+}
+
+void cordon_job_pass(CordonJob *job, int fd)
+{
+    g_assert(job->n_fds < G_N_ELEMENTS(job->fds));
+    job->fds[job->n_fds++] = fd;
+}
+
+void cordon_job_may_read(CordonJob *job, const char *path)
+{
+    json_array_append_new(json_object_get(job->order, "read"), cordon_json_from_bytes(path));
+}
+
+void cordon_job_may_write(CordonJob *job, const char *folder)
+{
+    json_object_set_new(job->order, "write", cordon_json_from_bytes(folder));
+}
+
+/* Not all of /usr, or of git's own prefix: either can hold a home folder. */
+static void may_read_programs(CordonJob *job, const char *prefix)
+{
+    for (const char *const *part = CORDON_STRV("lib", "lib64", "libexec/git-core"); *part; part++) {
+        g_autofree char *path = g_build_filename(prefix, *part, NULL);
+
+        cordon_job_may_read(job, path);
+    }
+}
+
+static void may_read_system(CordonJob *job)
+{
+    may_read_programs(job, "/");
+    may_read_programs(job, "/usr");
+    may_read_programs(job, "/usr/local");
+    for (const char *const *path =
+             CORDON_STRV("/bin", "/usr/bin", "/nix/store", "/etc/ld.so.cache", "/dev/urandom");
+         *path != NULL; path++)
+        cordon_job_may_read(job, *path);
+}
+
+gboolean cordon_job_may_run_git(CordonJob *job, GError **error)
+{
+    g_autofree char *found = cordon_find_program("git", "git", error);
+    g_autofree char *git = found != NULL ? realpath(found, NULL) : NULL;
+
+    if (git == NULL)
+        return found != NULL && cordon_fail_errno(error, "cannot find %s", found);
+
+    g_autofree char *folder = g_path_get_dirname(found);
+    g_autofree char *prefix = g_canonicalize_filename("../..", git);
+
+    may_read_system(job);
+    may_read_programs(job, prefix);
+    cordon_job_may_read(job, found);
+    g_free(job->search_path);
+    job->search_path = g_strconcat("PATH=", folder, NULL);
+    json_object_set_new(job->order, "git", json_true());
+    return TRUE;
+}
+
+void cordon_job_may_ask(CordonJob *job, CordonJobFunc func, gpointer data)
+{
+    job->answer = func;
+    job->data = data;
+}
+
+static gboolean has_paths(const CordonJob *job)
+{
+    return json_array_size(json_object_get(job->order, "read")) > 0 ||
+           json_object_get(job->order, "write") != NULL;
+}
+
+/* Where the kernel has no Landlock, a mount namespace shows the job its paths and no others. */
+static void add_bubblewrap(CordonJob *job, const char *program, GStrvBuilder *argv)
+{
+    g_autofree char *folder = cordon_json_to_bytes(json_object_get(job->order, "write"));
+    g_autofree char *beside = cordon_helper_path("meson-private");
+
+    may_read_system(job);
+    cordon_job_may_read(job, program);
+    cordon_job_may_read(job, beside);
+    json_object_set_new(job->order, "private_mounts", json_true());
+
+    g_auto(GStrv) readable = cordon_json_to_strv(json_object_get(job->order, "read"));
+    g_strv_builder_add_many(argv, "bwrap", "--unshare-all", "--cap-drop", "ALL", "--as-pid-1",
+                            "--die-with-parent", "--proc", "/proc", "--dev", "/dev", NULL);
+    for (char **path = readable; *path != NULL; path++) {
+        if (!g_str_has_prefix(*path, "/dev/urandom"))
+            g_strv_builder_add_many(argv, "--ro-bind-try", *path, *path, NULL);
+    }
+    if (folder != NULL)
+        g_strv_builder_add_many(argv, "--bind", folder, folder, NULL);
+    g_strv_builder_add_many(argv, "--remount-ro", "/", "--remount-ro", "/dev", NULL);
+}
+
+static GPid start(CordonJob *job, int line, GError **error)
+{
+    g_autofree char *program = cordon_helper_path("cordon-intake");
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    if (has_paths(job) && cordon_confine_landlock_abi() == 0)
+        add_bubblewrap(job, program, words);
+    g_strv_builder_add(words, program);
+
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+    g_autofree char *text = json_dumps(job->order, JSON_COMPACT);
+    cordon_autofd int order = cordon_memory_file(text, strlen(text));
+
+    if (order < 0) {
+        cordon_fail_errno(error, "cannot start cordon-intake");
+        return -1;
+    }
+    job->fds[0] = order;
+    job->fds[CORDON_INTAKE_LINE_FD] = line;
+    /* A session of its own: a closed terminal must not cut collection short. */
+    return cordon_spawn(&(CordonSpawn){ .argv = (const char *const *)argv,
+                                        .env = CORDON_STRV(job->search_path),
+                                        .dir = "/",
+                                        .fds = job->fds,
+                                        .n_fds = job->n_fds,
+                                        .new_session = TRUE },
+                        error);
+}
+
+static gboolean answer(const CordonJob *job, int line, CordonMessage *question, GError **error)
+{
+    g_auto(CordonMessage) reply = { .body = json_object() };
+
+    if (job->answer == NULL)
+        return cordon_intake_misbehaved(error);
+    return job->answer(question, &reply, job->data, error) &&
+           cordon_message_send(line, json_incref(reply.body), reply.fds, reply.n_fds, error);
+}
+
+/* Returns: NULL with no error if the line closed first. */
+static json_t *converse(const CordonJob *job, int line, GError **error)
+{
+    for (;;) {
+        g_auto(CordonMessage) message = { 0 };
+
+        if (!cordon_message_receive(line, &message, NULL))
+            return NULL;
+        if (cordon_json_string(message.body, "ask") == NULL)
+            return cordon_intake_outcome_read(message.body, error);
+        if (!answer(job, line, &message, error))
+            return NULL;
+    }
+}
+
+json_t *cordon_job_run(CordonJob *job, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+        cordon_fail_errno(error, "cannot start cordon-intake");
+        return NULL;
+    }
+    cordon_autofd int line = pair[0];
+    GPid pid = start(job, pair[1], error);
+
+    cordon_close(&pair[1]);
+    if (pid < 0)
+        return NULL;
+
+    g_autoptr(json_t) result = converse(job, line, &failure);
+    /* What it wrote is checked next, and must not change after that. */
+    int status = cordon_end_group(pid);
+
+    if (failure != NULL)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    else if (status < 0)
+        cordon_fail(error, "cordon-intake left a process behind that would not end");
+    else if (result == NULL)
+        cordon_fail(error, "cordon-intake ended early, with status %d; try `cordon doctor`",
+                    status);
+    else
+        return g_steal_pointer(&result);
+    return NULL;
+}

@@ -1,0 +1,5 @@
+sources = files(
+  'job.c',
+  'kept.c',
+  'merge.c',
+)

@@ -1,0 +1,40 @@
+/* Shared by network.c, which keeps the gateway, and network-guest.c, which serves the guest. */
+#pragma once
+
+#include "store/record.h"
+#include "supervisor/network.h"
+
+#include <pthread.h>
+
+/* An atomic GRcBox: a thread that is waiting for a name server may outlive its owner. */
+struct CordonNetwork {
+    /* Fixed once configured. */
+    int control; /* to the gateway */
+    int end_fd;
+    char *name, *folder;
+    json_t *secrets, *identity;
+
+    /* The owner's alone. */
+    GPid gateway; /* 0 once it has been reaped */
+    pthread_t reader;
+    gboolean reading;
+
+    GMutex lock; /* over the rest */
+    GCond changed;
+    CordonPolicy *policy;
+    CordonRecord *record; /* NULL once stopped */
+    json_t *summary;
+    guint64 connections; /* open now */
+    guint64 totals_seen;
+    char *end_reason;
+    gboolean over_budget, stopping, gateway_gone;
+};
+
+void cordon_network_unref(CordonNetwork *network);
+
+/* Starts a thread that takes no signal. */
+gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), void *data);
+
+/* These need the lock held. The first returns whether the entry was written. */
+gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *fields);
+void cordon_network_end(CordonNetwork *network, gboolean budget, const char *reason);

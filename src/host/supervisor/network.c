@@ -1,0 +1,337 @@
+/* Starting, configuring and stopping the gateway, and taking in what it reports. */
+#include "base/error.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/mutex.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "client/secrets.h"
+#include "messages/gateway.h"
+#include "supervisor/network-identity.h"
+#include "supervisor/network-private.h"
+#include "supervisor/network-summary.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#define ANSWER_WAIT (10 * G_TIME_SPAN_SECOND)
+#define SEND_WAIT_SECONDS 60
+#define DESCRIPTORS_WANTED 65536
+
+/* Each connection takes several descriptors here and in the gateway, which inherits the limit. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
+        limit.rlim_cur = MIN(limit.rlim_max, DESCRIPTORS_WANTED);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+CordonNetwork *cordon_network_start(GError **error)
+{
+    g_autofree char *program = cordon_helper_path("cordon-gateway");
+    cordon_autofd int end_fd = eventfd(0, EFD_CLOEXEC);
+    int pair[2];
+
+    if (end_fd < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+        cordon_fail_errno(error, "cannot make a socket for the gateway");
+        return NULL;
+    }
+    cordon_autofd int ours = pair[0];
+    cordon_autofd int theirs = pair[1];
+    const int fds[] = { -1, -1, -1, [CORDON_GATEWAY_CONTROL_FD] = theirs };
+    const CordonSpawn how = {
+        .argv = CORDON_STRV(program),
+        .env = (const char *const[]){ NULL },
+        .dir = "/",
+        .fds = fds,
+        .n_fds = G_N_ELEMENTS(fds),
+        .new_session = TRUE,
+    };
+    /* A gateway that stops reading must not keep the supervisor from ending the run. */
+    setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ SEND_WAIT_SECONDS, 0 },
+               sizeof(struct timeval));
+    raise_descriptor_limit();
+    GPid gateway = cordon_spawn(&how, error);
+    if (gateway < 0)
+        return NULL;
+
+    CordonNetwork *network = g_atomic_rc_box_new0(CordonNetwork);
+    network->control = g_steal_fd(&ours);
+    network->end_fd = g_steal_fd(&end_fd);
+    network->gateway = gateway;
+    network->summary = cordon_summary_new();
+    g_mutex_init(&network->lock);
+    g_cond_init(&network->changed);
+    return network;
+}
+
+gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), void *data)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    gboolean started = pthread_create(thread, NULL, run, data) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *fields)
+{
+    const char *rule = cordon_json_string(fields, "rule");
+    g_autofree char *fix = rule ? cordon_gateway_fix(network->name, rule) : NULL;
+
+    json_object_del(fields, "fix");
+    if (fix)
+        json_object_set_new(fields, "fix", json_string(fix));
+    if (!g_str_equal(event, "lookup"))
+        cordon_summary_add_entry(network->summary, fields);
+    return network->record &&
+           cordon_record_add_rationed(network->record, event, json_incref(fields));
+}
+
+void cordon_network_end(CordonNetwork *network, gboolean budget, const char *reason)
+{
+    if (network->end_reason)
+        return;
+    network->end_reason = g_strdup(reason);
+    network->over_budget = budget;
+    if (budget)
+        json_object_set_new(network->summary, "spent", json_string(reason));
+    cordon_record_add(network->folder, budget ? "budget" : "failure",
+                      json_pack("{ss}", "reason", reason), NULL);
+    eventfd_write(network->end_fd, 1);
+}
+
+static void take_message(CordonNetwork *network, const json_t *message)
+{
+    CORDON_HOLD(&network->lock);
+    const char *op = cordon_json_string(message, "op");
+    const char *event = cordon_json_string(message, "event");
+    const char *reason = cordon_json_string(message, "reason");
+
+    /* The gateway may have fallen to the guest, so it cannot write entries of other kinds. */
+    if (event && g_strv_contains(CORDON_STRV("connection", "request", "relay"), event)) {
+        cordon_network_note(network, event, json_object_get(message, "fields"));
+    } else if (g_strcmp0(op, "totals") == 0) {
+        cordon_summary_set_totals(network->summary, message);
+        network->totals_seen++;
+        g_cond_broadcast(&network->changed);
+    } else if (reason) {
+        cordon_network_end(network, g_strcmp0(op, "spent") == 0, reason);
+    }
+}
+
+static void *read_messages(void *data)
+{
+    CordonNetwork *network = data;
+
+    for (;;) {
+        g_auto(CordonMessage) message = { 0 };
+
+        if (!cordon_message_receive(network->control, &message, NULL))
+            break;
+        take_message(network, message.body);
+    }
+
+    CORDON_HOLD(&network->lock);
+    if (!network->stopping)
+        cordon_network_end(network, FALSE, "the gateway ended unexpectedly");
+    network->gateway_gone = TRUE;
+    g_cond_broadcast(&network->changed);
+    return NULL;
+}
+
+static json_t *gateway_settings(const CordonNetwork *network, const json_t *authority)
+{
+    const json_t *placeholders = json_object_get(network->identity, "placeholders");
+    json_t *certificate = json_object_get(network->identity, "certificate");
+    json_t *keys = json_object(), *value;
+    const char *name;
+
+    json_object_foreach (json_object_get(network->secrets, "values"), name, value)
+        json_object_set_new(keys, name,
+                            json_pack("{ss sO sO}", "name", name, "placeholder",
+                                      json_object_get(placeholders, name), "value", value));
+    gboolean saved = !json_equal(certificate, json_object_get(authority, "certificate"));
+    return json_pack("{ss ss so so sb sO* sO* sO* sO* sO*}", "op", "configure", "name",
+                     network->name, "policy", cordon_policy_to_json(network->policy), "keys", keys,
+                     "private", cordon_secrets_are_private(network->secrets), "login",
+                     json_object_get(network->secrets, "login"), "model_server",
+                     json_object_get(network->secrets, "model_server"), "model_key",
+                     json_object_get(network->secrets, "model_key"), "certificate",
+                     saved ? certificate : NULL, "key",
+                     saved ? json_object_get(network->identity, "key") : NULL);
+}
+
+static gboolean configure_gateway(CordonNetwork *network, GError **error)
+{
+    g_auto(CordonMessage) offer = { 0 };
+    cordon_autofd int cas = cordon_trusted_cas_open(json_object_get(network->secrets, "ca"),
+                                                    network->policy->upstream_cas, error);
+
+    if (cas < 0)
+        return FALSE;
+    if (!cordon_message_receive(network->control, &offer, NULL))
+        return cordon_fail(error, "the gateway did not start; `cordon doctor` may say why");
+    if (!cordon_json_string(offer.body, "certificate"))
+        return cordon_fail(error, "the gateway did not start: %s",
+                           cordon_json_string(offer.body, "reason"));
+    network->identity = cordon_identity_load(network->folder, offer.body,
+                                             json_object_get(network->secrets, "values"), error);
+    return network->identity &&
+           cordon_message_send(network->control, gateway_settings(network, offer.body), &cas, 1,
+                               error);
+}
+
+static CordonPolicy *copy_policy(const CordonPolicy *policy, GError **error)
+{
+    g_autoptr(json_t) json = cordon_policy_to_json(policy);
+
+    return cordon_policy_from_json(json, error);
+}
+
+gboolean cordon_network_configure(CordonNetwork *network, const char *name, const char *folder,
+                                  const CordonPolicy *policy, json_t *secrets, GError **error)
+{
+    if (cordon_secrets_are_private(secrets))
+        cordon_secrets_protect_process();
+    network->name = g_strdup(name);
+    network->folder = g_strdup(folder);
+    network->secrets = json_incref(secrets);
+    network->policy = copy_policy(policy, error);
+    network->record = network->policy ? cordon_record_open(folder, error) : NULL;
+    if (!network->record || !configure_gateway(network, error))
+        return FALSE;
+    network->reading = cordon_network_start_thread(&network->reader, read_messages, network);
+    return network->reading || cordon_fail(error, "cannot start a thread for the gateway");
+}
+
+const char *cordon_network_certificate(CordonNetwork *network)
+{
+    return cordon_json_string(network->identity, "certificate");
+}
+
+GStrv cordon_network_environment(CordonNetwork *network)
+{
+    const json_t *placeholders = json_object_get(network->identity, "placeholders");
+    GStrv environment = g_new0(char *, 1);
+    const char *name;
+    json_t *value;
+
+    json_object_foreach (json_object_get(network->secrets, "values"), name, value)
+        environment =
+            g_environ_setenv(environment, name, cordon_json_string(placeholders, name), TRUE);
+    return environment;
+}
+
+gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError **error)
+{
+    g_autoptr(CordonPolicy) policy = copy_policy(network->policy, error);
+
+    /* The gateway hears first, so that it never judges a newly granted connection by old rules. */
+    if (!policy || !cordon_policy_set(policy, "allow", rule, error) ||
+        !cordon_record_add(network->folder, "allow", json_pack("{ss}", "rule", rule), error) ||
+        !cordon_message_send(
+            network->control,
+            json_pack("{ss so}", "op", "policy", "policy", cordon_policy_to_json(policy)), NULL, 0,
+            error))
+        return FALSE;
+
+    CORDON_HOLD(&network->lock);
+    cordon_policy_free(network->policy);
+    network->policy = g_steal_pointer(&policy);
+    return TRUE;
+}
+
+int cordon_network_end_fd(CordonNetwork *network)
+{
+    return network->end_fd;
+}
+
+const char *cordon_network_end_reason(CordonNetwork *network, gboolean *budget)
+{
+    CORDON_HOLD(&network->lock);
+
+    *budget = network->over_budget;
+    return network->end_reason;
+}
+
+json_t *cordon_network_summary(CordonNetwork *network)
+{
+    gint64 deadline = g_get_monotonic_time() + ANSWER_WAIT;
+
+    g_mutex_lock(&network->lock);
+    guint64 seen = network->totals_seen;
+    g_mutex_unlock(&network->lock);
+    gboolean asked =
+        network->reading &&
+        cordon_message_send(network->control, json_pack("{ss}", "op", "totals"), NULL, 0, NULL);
+
+    CORDON_HOLD(&network->lock);
+    while (asked && network->totals_seen == seen && !network->gateway_gone &&
+           g_cond_wait_until(&network->changed, &network->lock, deadline))
+        continue;
+    return json_deep_copy(network->summary);
+}
+
+static void await_last_events(CordonNetwork *network)
+{
+    CORDON_HOLD(&network->lock);
+    gint64 deadline = g_get_monotonic_time() + ANSWER_WAIT;
+
+    network->stopping = TRUE;
+    shutdown(network->control, SHUT_WR);
+    while (network->reading && !network->gateway_gone &&
+           g_cond_wait_until(&network->changed, &network->lock, deadline))
+        continue;
+}
+
+void cordon_network_stop(CordonNetwork *network)
+{
+    if (network->gateway == 0)
+        return;
+    await_last_events(network);
+    kill(network->gateway, SIGKILL);
+    cordon_wait(network->gateway);
+    network->gateway = 0;
+    if (network->reading)
+        pthread_join(network->reader, NULL);
+    network->reading = FALSE;
+
+    CORDON_HOLD(&network->lock);
+    g_clear_pointer(&network->record, cordon_record_close);
+}
+
+static void clear_network(gpointer data)
+{
+    CordonNetwork *network = data;
+
+    cordon_close(&network->control);
+    cordon_close(&network->end_fd);
+    g_free(network->name);
+    g_free(network->folder);
+    json_decref(network->secrets);
+    json_decref(network->identity);
+    g_clear_pointer(&network->policy, cordon_policy_free);
+    json_decref(network->summary);
+    g_free(network->end_reason);
+    g_mutex_clear(&network->lock);
+    g_cond_clear(&network->changed);
+}
+
+void cordon_network_unref(CordonNetwork *network)
+{
+    g_atomic_rc_box_release_full(network, clear_network);
+}
+
+void cordon_network_free(CordonNetwork *network)
+{
+    cordon_network_stop(network);
+    cordon_network_unref(network);
+}

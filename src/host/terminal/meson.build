@@ -1,0 +1,7 @@
+sources = files(
+  'pump.c',
+  'signals.c',
+  'ssh-client-linux.c',
+  'ssh-master-linux.c',
+  'terminal.c',
+)

@@ -1,0 +1,213 @@
+#include "terminal/pump.h"
+
+#include "terminal/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    CHUNK = 64 * 1024,
+    STOP_WAIT_MS = 500,
+    CTRL_P = 0x10,
+    CTRL_Q = 0x11
+};
+
+/* Shared with its thread, which may be stuck in a write long after the caller has moved on. */
+struct CordonPump {
+    int stream, user;
+    int done[2];
+    gboolean inward, detachable, filtered;
+    gint detached, write_error;
+    CordonFilter filter;
+    GString *kept;
+    gsize limit;
+    gboolean truncated;
+};
+
+static void clear(gpointer data)
+{
+    CordonPump *pump = data;
+
+    close(pump->stream);
+    close(pump->done[0]);
+    if (pump->user >= 0)
+        close(pump->user);
+    if (pump->kept != NULL)
+        g_string_free(pump->kept, TRUE);
+}
+
+/* Another program may have made the user's descriptor non-blocking. */
+static gboolean write_fully(int fd, const void *bytes, gsize size)
+{
+    for (gsize done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)bytes + done, size - done);
+        if (written >= 0)
+            done += (gsize)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+        else if (errno != EINTR)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Returns how many of @bytes come before the detach keys. Ctrl-P is never held back. */
+static gsize find_detach(CordonPump *pump, const guint8 *bytes, gsize size, guint8 *previous)
+{
+    for (gsize i = 0; i < size; *previous = bytes[i++]) {
+        if (*previous == CTRL_P && bytes[i] == CTRL_Q) {
+            g_atomic_int_set(&pump->detached, TRUE);
+            return i > 0 ? i - 1 : 0;
+        }
+    }
+    return size;
+}
+
+static void copy_in(CordonPump *pump, guint8 *buffer)
+{
+    guint8 previous = 0;
+
+    while (pump->user >= 0) {
+        struct pollfd ready[] = { { .fd = pump->user, .events = POLLIN }, { .fd = pump->stream } };
+        if (poll(ready, 2, -1) < 0 || ready[1].revents != 0)
+            return;
+        ssize_t got = read(pump->user, buffer, CHUNK);
+        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+            continue;
+        if (got <= 0)
+            break;
+        gsize size =
+            pump->detachable ? find_detach(pump, buffer, (gsize)got, &previous) : (gsize)got;
+        if (!write_fully(pump->stream, buffer, size) || cordon_pump_detached(pump))
+            return;
+    }
+    /* A terminal that went away must not look like Ctrl-D to a session that outlives it. */
+    if (!pump->detachable)
+        shutdown(pump->stream, SHUT_WR);
+}
+
+static gboolean deliver(CordonPump *pump, const guint8 *bytes, gsize size)
+{
+    if (pump->kept != NULL) {
+        gsize room = pump->limit - pump->kept->len;
+        g_string_append_len(pump->kept, (const char *)bytes, (gssize)MIN(size, room));
+        pump->truncated |= size > room;
+        return TRUE;
+    }
+    if (pump->filtered) {
+        g_autoptr(GString) safe = g_string_sized_new(size);
+        cordon_filter_feed(&pump->filter, bytes, size, safe);
+        return write_fully(pump->user, safe->str, safe->len);
+    }
+    return pump->user < 0 || write_fully(pump->user, bytes, size);
+}
+
+static void copy_out(CordonPump *pump, guint8 *buffer)
+{
+    ssize_t got;
+
+    while ((got = read(pump->stream, buffer, CHUNK)) > 0) {
+        if (!deliver(pump, buffer, (gsize)got)) {
+            g_atomic_int_set(&pump->write_error, errno);
+            shutdown(pump->stream, SHUT_RD);
+            return;
+        }
+    }
+}
+
+static gpointer run(gpointer data)
+{
+    CordonPump *pump = data;
+    g_autofree guint8 *buffer = g_malloc(CHUNK);
+
+    if (pump->inward)
+        copy_in(pump, buffer);
+    else
+        copy_out(pump, buffer);
+    close(pump->done[1]);
+    g_atomic_rc_box_release_full(pump, clear);
+    return NULL;
+}
+
+static CordonPump *start(CordonPump *settings)
+{
+    CordonPump *pump = g_atomic_rc_box_dup(sizeof *pump, settings);
+    sigset_t all, before;
+
+    pump->stream = fcntl(settings->stream, F_DUPFD_CLOEXEC, 3);
+    if (settings->user >= 0)
+        pump->user = fcntl(settings->user, F_DUPFD_CLOEXEC, 3);
+    if (pump->stream < 0 || pipe2(pump->done, O_CLOEXEC) < 0)
+        g_error("cannot make a pipe: %s", g_strerror(errno));
+
+    /* Signals are for the caller's thread, and SIGPIPE becomes a failed write. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    g_thread_unref(g_thread_new("pump", run, g_atomic_rc_box_acquire(pump)));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pump;
+}
+
+CordonPump *cordon_pump_in(int from, int stream, gboolean detachable)
+{
+    return start(
+        &(CordonPump){ .stream = stream, .user = from, .inward = TRUE, .detachable = detachable });
+}
+
+CordonPump *cordon_pump_out(int stream, int to)
+{
+    return start(&(CordonPump){ .stream = stream, .user = to, .filtered = to >= 0 && isatty(to) });
+}
+
+CordonPump *cordon_pump_keep(int stream, gsize limit)
+{
+    return start(
+        &(CordonPump){ .stream = stream, .user = -1, .kept = g_string_new(NULL), .limit = limit });
+}
+
+int cordon_pump_done_fd(const CordonPump *pump)
+{
+    return pump->done[0];
+}
+
+gboolean cordon_pump_detached(const CordonPump *pump)
+{
+    return g_atomic_int_get(&pump->detached);
+}
+
+int cordon_pump_write_error(const CordonPump *pump)
+{
+    return g_atomic_int_get(&pump->write_error);
+}
+
+void cordon_pump_stop(CordonPump *pump)
+{
+    struct pollfd done = { .fd = pump->done[0], .events = POLLIN };
+    int ready;
+
+    shutdown(pump->stream, SHUT_RDWR);
+    do
+        ready = poll(&done, 1, pump->kept != NULL ? -1 : STOP_WAIT_MS);
+    while (ready < 0 && errno == EINTR);
+    if (ready > 0 && pump->filtered)
+        cordon_terminal_reset(pump->user, &pump->filter);
+}
+
+GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated)
+{
+    gsize size = pump->kept->len;
+
+    *truncated |= pump->truncated;
+    return g_bytes_new_take(g_string_free(g_steal_pointer(&pump->kept), FALSE), size);
+}
+
+void cordon_pump_free(CordonPump *pump)
+{
+    shutdown(pump->stream, SHUT_RDWR);
+    g_atomic_rc_box_release_full(pump, clear);
+}

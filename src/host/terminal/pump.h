@@ -1,0 +1,33 @@
+/*
+ * A thread that copies between one of the guest's streams and a descriptor of
+ * the user's. The user's descriptors are shared with other programs and must
+ * stay blocking, which is why this is a thread and not a poll loop.
+ */
+#pragma once
+
+#include "channel/terminal-filter.h"
+
+typedef struct CordonPump CordonPump;
+
+/* The descriptors are duplicated. */
+
+/* Copies @from to @stream, then half-closes it. With @detachable, Ctrl-P Ctrl-Q ends the copying.
+ */
+CordonPump *cordon_pump_in(int from, int stream, gboolean detachable);
+/* Copies @stream to @to, through the terminal filter if that is a terminal. -1 discards. */
+CordonPump *cordon_pump_out(int stream, int to);
+/* Keeps the first @limit bytes of @stream, and drops the rest. */
+CordonPump *cordon_pump_keep(int stream, gsize limit);
+
+/* Becomes readable when the pump has finished. */
+int cordon_pump_done_fd(const CordonPump *pump);
+gboolean cordon_pump_detached(const CordonPump *pump);
+/* The errno of a failed write to the user's descriptor, or 0. */
+int cordon_pump_write_error(const CordonPump *pump);
+
+/* Shuts the stream, so that the pump ends as soon as it can, and resets a terminal it wrote to. */
+void cordon_pump_stop(CordonPump *pump);
+/* Returns: what a stopped pump has kept, with a NUL after it. */
+GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated);
+void cordon_pump_free(CordonPump *pump);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPump, cordon_pump_free)

@@ -1,1 +1,0 @@
-core_sources += files('server.c', 'tools.c')

@@ -1,0 +1,102 @@
+# The rooms, lowest first. Each is a library that is compiled with only its own folder and those
+# of the rooms that it uses in sight, and a program is linked from its room and those alone. So
+# nothing in host/ can reach a parser in confined/, nor the reverse. See docs/architecture.md.
+rooms = {
+  'common/base': {'needs': [dependency('libseccomp')]},
+  'common/wire': {},
+  'common/erofs': {'uses': ['base']},
+  'common/git': {'uses': ['base'], 'owed': true},
+  'common/policy': {'uses': ['base'], 'needs': [dependency('yaml-0.1')]},
+  'common/changes': {'uses': ['git', 'erofs'], 'owed': true},
+  'common/store': {'uses': ['base']},
+  'common/messages': {'uses': ['policy', 'wire']},
+
+  'confined/jail': {'uses': ['messages'], 'program': true},
+  'confined/channel': {'uses': ['messages']},
+  'confined/gateway': {
+    'uses': ['messages'], 'program': true,
+    'needs': [dependency('openssl', version: '>= 3.0'), llhttp_dep, dependency('zlib')],
+  },
+  'confined/probe': {'uses': ['gateway'], 'program': true},
+  'confined/unpack': {'uses': ['erofs'], 'program': true, 'needs': [dependency('libarchive')]},
+  'confined/intake': {'uses': ['changes', 'messages'], 'program': true, 'owed': true},
+
+  'host/terminal': {'uses': ['messages'], 'owed': true},
+  'host/vm': {'uses': ['messages'], 'owed': true},
+  'host/image': {'uses': ['base']},
+  'host/project': {'uses': ['changes', 'policy']},
+  'host/control': {'uses': ['store']},
+  'host/supervisor': {'uses': ['control', 'vm'], 'program': true, 'owed': true},
+  'host/review': {'uses': ['changes', 'store', 'messages'], 'owed': true},
+  'host/apply': {'uses': ['review'], 'owed': true},
+  'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm'], 'owed': true},
+  'host/agent': {'uses': ['client'], 'owed': true},
+  'host/mcp': {'uses': ['client'], 'owed': true},
+  'host/report': {'uses': ['review'], 'owed': true},
+  'host/drill': {'uses': ['git']},
+  'host/cli': {
+    'uses': ['agent', 'mcp', 'report', 'drill', 'apply', 'terminal'], 'program': true,
+    'owed': true,
+  },
+}
+
+paths = {}
+foreach path, room : rooms
+  paths += {path.split('/')[1]: path}
+endforeach
+
+reach = {}      # a room's name -> it, and all that it uses, directly or not
+sight = {}      # -> an include folder with a link to each of those
+libraries = {}
+foreach path, room : rooms
+  name = path.split('/')[1]
+  reached = [name]
+  foreach used : room.get('uses', [])
+    assert(used in reach, f'@path@ may not use @used@, which is not below it')
+    assert(paths[used].split('/')[0] in ['common', path.split('/')[0]],
+           f'@path@ may not use @used@, which has other rights')
+    foreach other : reach[used]
+      reached += other in reached ? [] : [other]
+    endforeach
+  endforeach
+  reach += {name: reached}
+
+  folder = meson.current_build_dir() / 'sight' / name
+  targets = []
+  needs = core_deps
+  foreach other : room.get('owed', false) ? paths.keys() : reached
+    targets += meson.current_source_dir() / paths[other]
+    needs += rooms[paths[other]].get('needs', [])
+  endforeach
+  run_command('sh', '-c', 'rm -rf "$0" && mkdir -p "$0" && ln -sr "$@" "$0"', folder, targets,
+              check: true)
+  sight += {name: declare_dependency(compile_args: '-Isrc/sight' / name, dependencies: needs)}
+
+  subdir(path)
+  libraries += {name: sources.length() == 0 ? [] : static_library(
+    name, sources, dependencies: sight[name], implicit_include_directories: false)}
+endforeach
+
+# For tests, which may look anywhere.
+everything = []
+foreach path, room : rooms
+  everything += declare_dependency(
+    link_with: libraries[path.split('/')[1]], dependencies: core_deps + room.get('needs', []),
+    include_directories: include_directories(path.split('/')[0]),
+  )
+endforeach
+
+programs = []
+foreach path, room : rooms
+  name = path.split('/')[1]
+  if 'program' in room
+    linked = []
+    foreach other : room.get('owed', false) ? paths.keys() : reach[name]
+      linked += libraries[other]
+    endforeach
+    programs += {
+      'name': name == 'cli' ? 'cordon' : 'cordon-' + name, 'main': files(path / 'main.c'),
+      'link_with': linked, 'dependencies': sight[name],
+    }
+  endif
+endforeach

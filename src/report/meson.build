@@ -1,1 +1,0 @@
-core_sources += files('changes.c', 'page.c', 'report.c', 'traffic.c')

@@ -1,9 +1,0 @@
-/* Links to files that the guest was not given. Whatever serves or packs a link reads its target. */
-#pragma once
-
-#include "project/base.h"
-#include "review/survey.h"
-
-/* Holds such links among @candidates. Only @base (nullable) knows what was withheld. */
-gboolean cordon_held_judge_links(const CordonSurvey *survey, const CordonBase *base,
-                                 const GPtrArray *candidates, GError **error);
