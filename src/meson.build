@@ -21,12 +21,13 @@ rooms = {
   'confined/unpack': {'uses': ['erofs'], 'program': true, 'needs': [dependency('libarchive')]},
   'confined/intake': {'uses': ['changes', 'messages'], 'program': true, 'owed': true},
 
+  'host/print': {'uses': ['base']},
   'host/terminal': {'uses': ['messages'], 'owed': true},
   'host/vm': {'uses': ['messages'], 'owed': true},
   'host/image': {'uses': ['base']},
   'host/project': {'uses': ['changes', 'policy']},
   'host/control': {'uses': ['store']},
-  'host/supervisor': {'uses': ['control', 'vm'], 'program': true, 'owed': true},
+  'host/supervisor': {'uses': ['control', 'vm', 'print'], 'program': true, 'owed': true},
   'host/review': {'uses': ['changes', 'store', 'messages'], 'owed': true},
   'host/apply': {'uses': ['review'], 'owed': true},
   'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm'], 'owed': true},
@@ -35,7 +36,7 @@ rooms = {
   'host/report': {'uses': ['review'], 'owed': true},
   'host/drill': {'uses': ['git']},
   'host/cli': {
-    'uses': ['agent', 'mcp', 'report', 'drill', 'apply', 'terminal'], 'program': true,
+    'uses': ['agent', 'mcp', 'report', 'drill', 'apply', 'terminal', 'print'], 'program': true,
     'owed': true,
   },
 }

@@ -10,6 +10,7 @@
 #include "changes/worktree.h"
 #include "intake/candidate.h"
 #include "intake/held.h"
+#include "print/print.h"
 
 static gboolean add_file(CordonChanges *changes, int root, const CordonCandidate *candidate,
                          GError **error)

@@ -36,12 +36,6 @@ gboolean cordon_json_save(const char *path, json_t *object, int version, GError 
     return cordon_write_file(path, text, strlen(text), error);
 }
 
-void cordon_json_print(const json_t *value)
-{
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    putchar('\n');
-}
-
 const char *cordon_json_string(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

@@ -8,6 +8,7 @@ sources = files(
   'hash.c',
   'json.c',
   'message.c',
+  'notice.c',
   'paths.c',
   'process.c',
   'text.c',

@@ -1,11 +1,5 @@
 #include "base/text.h"
 
-#include <stdio.h>
-#include <termios.h>
-#include <unistd.h>
-
-#include "base/file.h"
-
 /* Characters that render as nothing although Unicode classes them as letters or marks. */
 static const struct {
     gunichar first, last;
@@ -52,50 +46,6 @@ char *cordon_text_escape(const char *bytes)
 
     cordon_text_append_escaped(text, bytes, strlen(bytes), NULL);
     return g_string_free(text, FALSE);
-}
-
-static void G_GNUC_PRINTF(2, 0) speak(const char *ending, const char *format, va_list args)
-{
-    g_autofree char *message = g_strdup_vprintf(format, args);
-    g_autoptr(GString) line = g_string_new("cordon: ");
-
-    cordon_text_append_escaped(line, message, strlen(message), "\n");
-    g_string_append(line, ending);
-    cordon_write_all(STDERR_FILENO, line->str, line->len);
-}
-
-void cordon_say(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    speak("\n", format, args);
-    va_end(args);
-}
-
-gboolean cordon_text_use_color(int fd)
-{
-    const char *off = g_getenv("NO_COLOR");
-
-    return isatty(fd) && !(off && *off) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-}
-
-gboolean cordon_confirm(const char *format, ...)
-{
-    char answer[64] = "";
-    va_list args;
-
-    if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
-        return FALSE;
-    /* Whatever was typed before the question does not answer it. */
-    tcflush(STDIN_FILENO, TCIFLUSH);
-    va_start(args, format);
-    speak(" [y/N] ", format, args);
-    va_end(args);
-    if (read(STDIN_FILENO, answer, sizeof answer - 1) <= 0)
-        return FALSE;
-    g_strstrip(answer);
-    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
 }
 
 char *cordon_text_size(guint64 bytes)

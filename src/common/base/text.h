@@ -12,15 +12,6 @@ void cordon_text_append_escaped(GString *to, const char *bytes, gsize size, cons
 /* One safe line. Escaping twice changes nothing. */
 char *cordon_text_escape(const char *bytes);
 
-/* Prints "cordon: ..." and a newline on standard error. Escapes all but newlines. */
-void cordon_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-/* Whether to colour output on fd: it is a terminal, and NO_COLOR and TERM allow it. */
-gboolean cordon_text_use_color(int fd);
-
-/* Asks on the terminal. The answer is no without one. */
-gboolean cordon_confirm(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
 /* "1.5 MiB" */
 char *cordon_text_size(guint64 bytes);
 

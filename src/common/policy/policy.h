@@ -100,7 +100,7 @@ typedef struct {
 
     CordonSteps setup, prepare;
 
-    GPtrArray *notices; /* escaped lines that the command must cordon_say(); not in the JSON */
+    GPtrArray *notices; /* escaped lines that the command must pass on; not in the JSON */
 } CordonPolicy;
 
 /* Ends with a NULL name. `-p` is "publish", `-e` is "env"; "continue" has an optional value. */

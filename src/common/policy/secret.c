@@ -2,6 +2,7 @@
 #include "policy/policy.h"
 
 #include "base/error.h"
+#include "base/notice.h"
 #include "base/process.h"
 
 #include <string.h>
@@ -21,7 +22,7 @@ static char *run_command(const char *command, GError **error)
 
     CordonSpawn how = { .argv = (const char *const *)argv,
                         .dir = "/",
-                        .fds = (const int[]){ -1, -1, STDERR_FILENO },
+                        .fds = (const int[]){ -1, -1, cordon_listener_output() },
                         .n_fds = 3 };
     g_auto(CordonOutput) output = { 0 };
     if (!cordon_run(&how, NULL, SECRET_MAX, &output, error))

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/paths.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -280,8 +280,8 @@ gboolean cordon_workspace_set_aside(const CordonWorkspace *workspace, const json
             return FALSE;
     }
     if (other != NULL)
-        cordon_say("%s had %s from an earlier run, which %s has now", workspace->name,
-                   is_conversation(entries[0]) ? "a conversation" : "commits", other->name);
+        cordon_tell("%s had %s from an earlier run, which %s has now", workspace->name,
+                    is_conversation(entries[0]) ? "a conversation" : "commits", other->name);
     return other != NULL;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/text.h"
 #include "client/parcel.h"
 #include "project/inventory.h"
@@ -43,7 +44,7 @@ static gboolean copy_file(Copy *copy, const char *source, const char *path, mode
     const char *secret =
         cordon_scanner_find(copy->scanner, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     if (secret != NULL) {
-        cordon_say("left out ~/%s: it holds %s; pass that with --secret instead", path, secret);
+        cordon_tell("left out ~/%s: it holds %s; pass that with --secret instead", path, secret);
         return TRUE;
     }
 
@@ -115,11 +116,11 @@ gboolean cordon_comfort_copy(const CordonSession *session, const char *const *pa
             return cordon_fail_errno(error, "cannot copy ~/%s into the guest", *paths);
     }
     if (copy.withheld > 0)
-        cordon_say("left out of your instructions and skills: %u credential%s or link%s",
-                   copy.withheld, cordon_text_plural(copy.withheld),
-                   cordon_text_plural(copy.withheld));
+        cordon_tell("left out of your instructions and skills: %u credential%s or link%s",
+                    copy.withheld, cordon_text_plural(copy.withheld),
+                    cordon_text_plural(copy.withheld));
     if (copy.too_large > 0)
-        cordon_say("left out of your instructions and skills: %u file%s unreadable or past 64 MiB",
-                   copy.too_large, cordon_text_plural(copy.too_large));
+        cordon_tell("left out of your instructions and skills: %u file%s unreadable or past 64 MiB",
+                    copy.too_large, cordon_text_plural(copy.too_large));
     return cordon_home_finish(stream, error);
 }

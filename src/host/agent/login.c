@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/paths.h"
-#include "base/text.h"
 #include "changes/fingerprints.h"
 #include "client/parcel.h"
 #include "client/secrets.h"
@@ -167,7 +167,7 @@ static gboolean run_renewal(const CordonProfile *profile, const CordonSession *s
 
 static gboolean renew(const CordonProfile *profile, const CordonFlag *flags, GError **error)
 {
-    cordon_say("renewing your %s login", profile->title);
+    cordon_tell("renewing your %s login", profile->title);
     g_autoptr(CordonPolicy) policy = load_policy(profile, flags, FALSE, error);
     g_autoptr(CordonSession) session = policy != NULL ? start(profile, policy, error) : NULL;
     if (session == NULL)
@@ -251,11 +251,11 @@ CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *f
     if (is_due(profile, expiry) && renew(profile, flags, &stale))
         return load(profile, error);
     if (stale != NULL)
-        cordon_say("the login was not renewed (%s); if it has expired, run `cordon login %s`",
-                   stale->message, profile->name);
+        cordon_tell("the login was not renewed (%s); if it has expired, run `cordon login %s`",
+                    stale->message, profile->name);
     else if (expiry > 0 && expiry < time(NULL))
-        cordon_say("the login has expired and its profile has no renew:; run `cordon login %s`",
-                   profile->name);
+        cordon_tell("the login has expired and its profile has no renew:; run `cordon login %s`",
+                    profile->name);
     return g_steal_pointer(&login);
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "changes/writes.h"
@@ -201,7 +202,7 @@ static gboolean recover(const Place *place, GError **error)
         g_prefix_error(error, "cannot roll back the interrupted apply in %s: ", place->active);
         return FALSE;
     }
-    cordon_say("An apply or undo was interrupted; the project is as it was before that apply.");
+    cordon_tell("An apply or undo was interrupted; the project is as it was before that apply.");
     return TRUE;
 }
 

@@ -4,11 +4,11 @@
 #include "agent/comfort.h"
 #include "agent/login.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/run.h"
 #include "client/continue.h"
 #include "git/project.h"
+#include "print/print.h"
 #include "project/hide.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "control/control.h"
 #include "policy/policy.h"
+#include "print/print.h"
 
 /* Presets are expanded here, where the user's own mirror settings are in view. */
 static gboolean grant(const CordonWorkspace *workspace, const char *text, GError **error)

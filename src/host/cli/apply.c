@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "client/session.h"
+#include "print/print.h"
 #include "review/kept.h"
 #include <string.h>
 

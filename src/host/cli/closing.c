@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/gate.h"
 #include "cli/show.h"
+#include "print/print.h"
 #include "review/kept.h"
 
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* cordon create */
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "print/print.h"
 
 static int create(const CordonArgs *args, GError **error)
 {

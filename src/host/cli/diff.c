@@ -1,11 +1,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "cli/show.h"
 #include "client/session.h"
+#include "print/print.h"
 #include "review/kept.h"
 
 #include <errno.h>

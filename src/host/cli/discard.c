@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "print/print.h"
 
 #include <unistd.h>
 

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "client/session.h"
 #include "image/image.h"
+#include "print/print.h"
 #include "vm/jail.h"
 #include "vm/machine.h"
 

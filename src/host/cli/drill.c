@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
+#include "print/print.h"
 
 static gboolean parse_off(const CordonArgs *args, CordonDrillOff *off, GError **error)
 {

@@ -1,9 +1,9 @@
 /* cordon exec and cordon attach */
 #include "base/error.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "print/print.h"
 #include "store/record.h"
 
 static const CordonOption exec_options[] = {

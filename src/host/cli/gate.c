@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "cli/show.h"
+#include "print/print.h"
 #include "review/kept.h"
 #include "store/record.h"
 

@@ -15,6 +15,7 @@
 #include "git/project.h"
 #include "image/source.h"
 #include "policy/settings.h"
+#include "print/print.h"
 #include "store/workspace.h"
 
 static const CordonOption options[] = {

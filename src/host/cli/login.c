@@ -2,8 +2,8 @@
 #include "agent/login.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
+#include "print/print.h"
 
 static const CordonOption options[] = {
     { "forget", 0, NULL, "Delete the stored login" },

@@ -6,6 +6,7 @@
 #include "client/session.h"
 #include "client/standby.h"
 #include "control/control.h"
+#include "print/print.h"
 
 #include <stdio.h>
 #include <string.h>

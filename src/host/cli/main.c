@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "print/print.h"
 
 /* With one of these closed, the next file opened would take its place and be printed to. */
 static void open_standard_fds(void)
@@ -41,6 +42,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     open_standard_fds();
+    cordon_print_notices();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);

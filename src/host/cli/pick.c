@@ -5,6 +5,7 @@
 #include "cli/gate.h"
 #include "cli/show.h"
 #include "intake/held.h"
+#include "print/print.h"
 
 typedef struct {
     const CordonChanges *changes;

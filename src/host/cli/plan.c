@@ -2,8 +2,8 @@
 
 #include "agent/agent.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/command.h"
+#include "print/print.h"
 #include "project/hide.h"
 #include "project/plan.h"
 

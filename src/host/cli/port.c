@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "control/control.h"
 #include "policy/policy.h"
+#include "print/print.h"
 #include "store/record.h"
 
 static const CordonOption options[] = {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "client/standby.h"
 #include "image/image.h"
+#include "print/print.h"
 #include "store/workspace.h"
 #include "vm/template.h"
 

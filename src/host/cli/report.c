@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/pending.h"
 #include "client/session.h"
+#include "print/print.h"
 
 #include <fcntl.h>
 #include <unistd.h>

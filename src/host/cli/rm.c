@@ -2,12 +2,12 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/gate.h"
 #include "client/lasting.h"
 #include "client/session.h"
 #include "client/standby.h"
+#include "print/print.h"
 #include "review/kept.h"
 
 #include <unistd.h>

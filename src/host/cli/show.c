@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "intake/commits.h"
 #include "intake/held.h"
+#include "print/print.h"
 
 #include <signal.h>
 #include <string.h>
@@ -20,7 +21,7 @@
 
 CordonScreen cordon_screen_new(int fd)
 {
-    return (CordonScreen){ fd, cordon_text_use_color(fd), g_string_new(NULL) };
+    return (CordonScreen){ fd, cordon_print_in_color(fd), g_string_new(NULL) };
 }
 
 void cordon_screen_clear(CordonScreen *screen)

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "client/lasting.h"
+#include "print/print.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,10 @@
 /* cordon stop and cordon start */
 #include "base/error.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "client/lasting.h"
 #include "client/session.h"
 #include "policy/units.h"
+#include "print/print.h"
 
 static const CordonOption stop_options[] = {
     { "wait", 0, "T", "How long the guest has to get ready (default 20s)" },

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "print/print.h"
 
 static const CordonOption options[] = {
     { "watch", 0, NULL, "Keep going, until interrupted or the workspace stops" },

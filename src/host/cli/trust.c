@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "git/project.h"
 #include "policy/trust.h"
+#include "print/print.h"
 
 #include <stdio.h>
 #include <unistd.h>

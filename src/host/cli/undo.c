@@ -1,7 +1,7 @@
-#include "base/text.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "git/project.h"
+#include "print/print.h"
 
 static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
 {

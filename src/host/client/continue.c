@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "changes/base.h"
@@ -158,7 +159,8 @@ static gboolean restore_file(const CordonChanges *changes, const CordonChange *c
                cordon_put(stream, change->path, &result, error);
 
     /* With the old base restored, apply finds the same conflict and offers the ways on. */
-    cordon_say("your edit of %s conflicts with the pending one; the guest has only its own", shown);
+    cordon_tell("your edit of %s conflicts with the pending one; the guest has only its own",
+                shown);
     return cordon_base_set(base, change->path, old.mode, old.bytes, error) &&
            ((new.mode == 0 && host.mode == 0) || cordon_put(stream, change->path, &new, error));
 }
@@ -190,10 +192,10 @@ static gboolean restore_set(const CordonSession *session, GError **error)
 
     g_autofree char *what = cordon_changes_describe(changes, TRUE);
     if (pending)
-        cordon_say("continuing %s: %s", workspace->name, what);
+        cordon_tell("continuing %s: %s", workspace->name, what);
     if (pending && changes->n_patches > 0)
-        cordon_say("the patches do not go in; `cordon diff --commits %s` still shows them",
-                   workspace->name);
+        cordon_tell("the patches do not go in; `cordon diff --commits %s` still shows them",
+                    workspace->name);
 
     g_autoptr(CordonBase) base = cordon_base_load(workspace->dir, error);
     return base != NULL && restore_files(session, changes, base, error) &&

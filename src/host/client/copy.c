@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/notice.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "client/transfer.h"
@@ -106,8 +107,8 @@ static gboolean put_folder(int stream, const CordonInventory *inventory, const c
             return FALSE;
     }
     if (left_out > 0)
-        cordon_say("left out %u ignored, hidden or credential path%s; name one to copy it",
-                   left_out, cordon_text_plural(left_out));
+        cordon_tell("left out %u ignored, hidden or credential path%s; name one to copy it",
+                    left_out, cordon_text_plural(left_out));
     return TRUE;
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/notice.h"
 #include "client/session-private.h"
 #include "client/standby.h"
 #include "control/control.h"
@@ -197,7 +197,7 @@ static gboolean keep_memory(const CordonWorkspace *workspace, GError **error)
         !copy_saved(workspace->dir, turn.draft, error) ||
         !cordon_swap_in(turn.draft, turn.snapshot, error))
         return FALSE;
-    cordon_say("the memory of %s is kept as the snapshot %s", workspace->name, tag);
+    cordon_tell("the memory of %s is kept as the snapshot %s", workspace->name, tag);
     return TRUE;
 }
 
@@ -216,7 +216,7 @@ static CordonSession *start_again(const CordonWorkspace *workspace, int lock, gb
         return NULL;
     }
     if (failure != NULL)
-        cordon_say("%s", failure->message);
+        cordon_tell("%s", failure->message);
     return is_copy || keep_memory(workspace, error)
                ? cordon_session_start_again(workspace->name, lock, TRUE, error)
                : NULL;

@@ -7,12 +7,12 @@
 #include "client/layer-private.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "image/catalog.h"
@@ -40,23 +40,29 @@ static char *key_of(const CordonImage *base, const CordonLayerRecipe *recipe)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
-static void show_line(GString *line)
+typedef struct {
+    int from, to;
+} Relay;
+
+static void show_line(GString *line, int to)
 {
     g_autoptr(GString) shown = g_string_new("  | ");
 
     cordon_text_append_escaped(shown, line->str, line->len, "\t");
-    if (line->len > 0)
-        fprintf(stderr, "%s\n", shown->str);
+    g_string_append_c(shown, '\n');
+    if (line->len > 0 && to >= 0)
+        cordon_write_all(to, shown->str, shown->len);
     g_string_truncate(line, 0);
 }
 
 /* The steps' output appears among cordon's own, so it is marked and may not drive the terminal. */
 static gpointer show_output(gpointer data)
 {
+    const Relay *relay = data;
     g_autoptr(GString) line = g_string_new(NULL);
     char chunk[4096], previous = '\n';
 
-    for (gssize count; (count = read(*(int *)data, chunk, sizeof chunk)) > 0;) {
+    for (gssize count; (count = read(relay->from, chunk, sizeof chunk)) > 0;) {
         for (gssize i = 0; i < count; previous = chunk[i++]) {
             /* Of a line that a progress meter redraws, only the last state is shown. */
             if (previous == '\r' && chunk[i] != '\r' && chunk[i] != '\n')
@@ -64,10 +70,10 @@ static gpointer show_output(gpointer data)
             if (chunk[i] != '\r' && chunk[i] != '\n')
                 g_string_append_c(line, chunk[i]);
             if (chunk[i] == '\n' || line->len >= LINE_MAX_SHOWN)
-                show_line(line);
+                show_line(line, relay->to);
         }
     }
-    show_line(line);
+    show_line(line, relay->to);
     return NULL;
 }
 
@@ -105,7 +111,8 @@ static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *
     if (pipe2(output, O_CLOEXEC) < 0)
         return cordon_fail_errno(error, "cannot make a pipe");
 
-    GThread *thread = g_thread_new("steps", show_output, &output[0]);
+    Relay relay = { output[0], cordon_listener_output() };
+    GThread *thread = g_thread_new("steps", show_output, &relay);
     gboolean ran =
         cordon_session_exec(session, &exec, (int[]){ -1, output[1], output[1] }, &exit, error);
 
@@ -134,7 +141,7 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
     };
 
     for (guint i = 0; own != NULL && i < own->notices->len; i++)
-        cordon_say("%s", (char *)own->notices->pdata[i]);
+        cordon_tell("%s", (char *)own->notices->pdata[i]);
     return own != NULL ? cordon_session_start(&spec, error) : NULL;
 }
 
@@ -145,7 +152,7 @@ static gboolean build(const CordonImage *base, const CordonPolicy *policy,
     gboolean ok = session != NULL;
 
     for (const char *const *step = recipe->steps; ok && *step != NULL; step++) {
-        cordon_say("%s: %.*s", recipe->title, (int)strcspn(*step, "\n"), *step);
+        cordon_tell("%s: %.*s", recipe->title, (int)strcspn(*step, "\n"), *step);
         ok = run_step(session, recipe, *step, error);
     }
     ok = ok && cordon_layer_receive(session, fd, error);
@@ -158,7 +165,7 @@ static char *build_and_keep(const CordonImage *base, const CordonPolicy *policy,
     g_autoptr(CordonStage) stage = cordon_stage_new(error);
     cordon_autofd int fd = stage != NULL ? cordon_stage_create(stage, "layer", error) : -1;
 
-    cordon_say("building the layer \"%s\" in a VM; later runs will reuse it", recipe->title);
+    cordon_tell("building the layer \"%s\" in a VM; later runs will reuse it", recipe->title);
     if (fd < 0 || !build(base, policy, recipe, fd, error))
         return NULL;
 

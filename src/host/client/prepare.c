@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "git/git.h"
 #include "git/project.h"
 
@@ -240,7 +240,7 @@ void cordon_prepare_suggest(const CordonPolicy *policy, const char *project)
         g_string_append_printf(steps, "%s\"%s\"", comma, suggestions[i].step);
     }
     if (steps->len > 0)
-        cordon_say("to have %s inside, add this to cordon.yaml and run `cordon trust`:\n"
-                   "  prepare: [%s]",
-                   folders->str, steps->str);
+        cordon_tell("to have %s inside, add this to cordon.yaml and run `cordon trust`:\n"
+                    "  prepare: [%s]",
+                    folders->str, steps->str);
 }

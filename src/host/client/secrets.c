@@ -1,8 +1,8 @@
 #include "client/secrets.h"
 
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "client/model-server.h"
 
 #include <sys/prctl.h>
@@ -50,7 +50,7 @@ static gboolean read_model_server(json_t *secrets, const CordonPolicy *policy, G
         cordon_model_server_find(policy, cordon_json_string(secrets, "model_key"), error);
     g_autofree char *warning = cordon_model_server_context_warning(server);
     if (warning)
-        cordon_say("%s", warning);
+        cordon_tell("%s", warning);
     return server && json_object_set_new(secrets, "model_server", server) == 0;
 }
 

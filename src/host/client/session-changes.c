@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/paths.h"
-#include "base/text.h"
 #include "client/conversation.h"
 #include "client/cutoff.h"
 #include "client/guest-script.h"
@@ -177,7 +177,7 @@ static CordonSession *wake(const CordonWorkspace *workspace, int lock, GError **
     CordonSession *session = NULL;
 
     if (!cordon_vm_is_saved(machine)) {
-        cordon_say("recovering the changes of %s from its disk", workspace->name);
+        cordon_tell("recovering the changes of %s from its disk", workspace->name);
         return cordon_session_start_sealed(workspace->name, lock, machine, FALSE, TRUE, error);
     }
     for (int boot = FALSE; session == NULL && boot <= TRUE; boot++) {
@@ -212,8 +212,9 @@ static gboolean refresh_running(const CordonWorkspace *workspace, GError **error
     if (!cordon_workspace_lacks(workspace, CORDON_MARK_RESTORING))
         return TRUE;
     if (!can_lock_changes(workspace, LOCK_EX) && can_lock_changes(workspace, LOCK_SH)) {
-        cordon_say("the changes of %s are open in another command, so newer ones are not collected",
-                   workspace->name);
+        cordon_tell(
+            "the changes of %s are open in another command, so newer ones are not collected",
+            workspace->name);
         return TRUE;
     }
     return collect_and_leave(cordon_session_open(workspace->name, error), error);
@@ -287,7 +288,7 @@ gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **
 {
     if (!cordon_workspace_shown_is_stale(workspace))
         return refresh_and_hold(workspace, error);
-    cordon_say(
+    cordon_tell(
         "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
         workspace->name);
     return hold_changes(workspace, error);

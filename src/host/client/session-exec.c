@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/notice.h"
 #include "control/control.h"
 #include "terminal/pump.h"
 #include "terminal/signals.h"
@@ -360,7 +360,7 @@ gboolean cordon_session_interact(const CordonSession *session, const CordonExec 
     cordon_terminal_restore();
     cordon_signals_release();
     if (command.why != NULL)
-        cordon_say("%s", command.why);
+        cordon_tell("%s", command.why);
     return ok;
 }
 

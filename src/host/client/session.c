@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "client/lasting.h"
 #include "client/layer.h"
 #include "client/secrets.h"
@@ -16,7 +16,6 @@
 #include "vm/vm.h"
 #include "wire/protocol.h"
 
-#include <signal.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -32,7 +31,6 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
         return NULL;
     g_autoptr(CordonSession) session = g_new(CordonSession, 1);
 
-    signal(SIGPIPE, SIG_IGN);
     *session = (CordonSession){
         .workspace = workspace, .line = -1, .lock = -1, .patience = SERVICE_PATIENCE_S
     };
@@ -85,8 +83,8 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
     session->sealed = how->sealed;
     if (!cordon_make_dir(folder, error))
         return FALSE;
-    session->line =
-        cordon_control_spawn(workspace, lasting ? -1 : STDERR_FILENO, &session->supervisor, error);
+    session->line = cordon_control_spawn(workspace, lasting ? -1 : cordon_listener_output(),
+                                         &session->supervisor, error);
     if (session->line < 0)
         return FALSE;
     json_t *request = json_pack("{ss sO* so so sb sb sb sb}", "op", "boot", "machine",
@@ -275,9 +273,9 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
         return NULL;
     session->supervisor = 0;
     if (booted)
-        cordon_say("%s had no memory that could be resumed, so it booted from its disk: files are "
-                   "intact, processes are gone",
-                   name);
+        cordon_tell("%s had no memory that could be resumed, so it booted from its disk: files are "
+                    "intact, processes are gone",
+                    name);
     cordon_record_add(session->workspace->dir, "resume", json_pack("{sb}", "booted", booted), NULL);
     return g_steal_pointer(&session);
 }

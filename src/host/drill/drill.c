@@ -3,8 +3,8 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "base/notice.h"
 #include "base/paths.h"
-#include "base/text.h"
 #include "drill/levels.h"
 
 /* The ids are the functions of data/drill/stand-ins.sh. */
@@ -134,7 +134,7 @@ json_t *cordon_drill_run(const char *const *only, CordonDrillOff off, GError **e
     for (const CordonLevel *level = cordon_levels; level->id; level++) {
         if (*only && !g_strv_contains(only, level->id))
             continue;
-        cordon_say("drilling: %s", level->title);
+        cordon_tell("drilling: %s", level->title);
         json_t *result = run_level(level, off);
         if (g_str_equal(level->id, "cordon"))
             find_broken(result, broken);

@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/process.h"
-#include "base/text.h"
 
 #define SUITE "trixie"
 #define KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -171,7 +171,7 @@ static GPid start_mmdebstrap(int output, GError **error)
 
     g_auto(GStrv) argv = build_argv();
     g_auto(GStrv) env = build_env(hook);
-    const int fds[] = { -1, output, STDERR_FILENO };
+    const int fds[] = { -1, output, cordon_listener_output() };
     const CordonSpawn how = {
         .argv = (const char *const *)argv,
         .env = (const char *const *)env,
@@ -222,7 +222,7 @@ gboolean cordon_image_bootstrap(gboolean again, GError **error)
         cordon_image_can_bootstrap(error) ? cordon_stage_new(error) : NULL;
     if (stage == NULL)
         return FALSE;
-    cordon_say(
+    cordon_tell(
         "building the default image, Debian 13 and its kernel; this takes a few minutes, once");
 
     g_autoptr(json_t) report = run_mmdebstrap(stage, error);

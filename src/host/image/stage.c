@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/paths.h"
-#include "base/text.h"
 
 static int take_lock(const char *name, int operation, GError **error)
 {
@@ -28,7 +28,7 @@ int cordon_catalog_claim(const char *key, const char *title, GError **error)
     if (lock >= 0)
         return lock;
     if (busy->code == CORDON_ERROR_BUSY)
-        cordon_say("waiting for another cordon that is building %s", title);
+        cordon_tell("waiting for another cordon that is building %s", title);
     return take_lock(key, LOCK_EX, error);
 }
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/process.h"
 
@@ -89,7 +90,7 @@ static gboolean run_skopeo(const char *reference, const char *folder, GError **e
     g_strv_builder_add_many(builder, from, "oci:layout:pulled", NULL);
 
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    const int fds[] = { -1, STDERR_FILENO };
+    const int fds[] = { -1, cordon_listener_output() };
     const CordonSpawn how = {
         .argv = (const char *const *)argv,
         .dir = folder,

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/mutex.h"
+#include "base/notice.h"
 #include "mcp/tools.h"
 
 enum {
@@ -30,6 +31,7 @@ typedef struct {
     json_t *request;
     const CordonTool *tool;
     CordonToolCall call;
+    const CordonListener *listener;
     GThread *thread;
     gint cancelled, done;
 } Job;
@@ -61,6 +63,8 @@ static void refuse(const json_t *request, int code, const char *message)
 static gpointer work(gpointer data)
 {
     Job *job = data;
+
+    cordon_listen(job->listener);
     g_autoptr(json_t) result = cordon_tool_call(job->tool, &job->call);
 
     if (!g_atomic_int_get(&job->cancelled))
@@ -108,7 +112,9 @@ static void start_call(Server *server, json_t *request, const json_t *params)
         return;
     }
     Job *job = g_new(Job, 1);
-    *job = (Job){ .request = json_incref(request), .tool = tool, .call = call };
+    *job = (Job){
+        .request = json_incref(request), .tool = tool, .call = call, .listener = cordon_listener()
+    };
     job->thread = g_thread_new("call", work, job);
     g_ptr_array_add(server->jobs, job);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/notice.h"
 #include "base/text.h"
 #include "policy/nearby.h"
 #include "project/copies.h"
@@ -27,7 +28,7 @@ void cordon_later_announce(const CordonInventory *inventory, const CordonBase *b
     g_autofree char *shown = cordon_text_escape(line->str);
 
     if (count > 0)
-        cordon_say("left out %s (`cordon plan` says why; `cordon cp` puts one in)", shown);
+        cordon_tell("left out %s (`cordon plan` says why; `cordon cp` puts one in)", shown);
 }
 
 CordonPolicy *cordon_later_policy(const CordonPolicy *policy, GError **error)

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "base/text.h"
+#include "base/notice.h"
 #include "changes/base-store.h"
 #include "project/cache.h"
 #include "project/history.h"
@@ -92,9 +92,9 @@ static void announce(const CordonContents *contents)
     g_autofree char *left_out = cordon_contents_describe_left_out(contents);
 
     for (guint i = 0; i < notices->len; i++)
-        cordon_say("%s", (const char *)notices->pdata[i]);
+        cordon_tell("%s", (const char *)notices->pdata[i]);
     if (left_out != NULL)
-        cordon_say("%s", left_out);
+        cordon_tell("%s", left_out);
 }
 
 gboolean cordon_project_pack(const char *root, const CordonPolicy *policy, const char *workspace,

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "control/control.h"
+#include "print/print.h"
 #include "store/record.h"
 #include "terminal/signals.h"
 
@@ -326,6 +327,7 @@ int main(void)
 {
     static CordonSupervisor supervisor = { .listener = -1, .lock = -1 };
 
+    cordon_print_notices();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     raise_descriptor_limit();

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "vm/host.h"
@@ -157,8 +158,8 @@ static gboolean prepare_with_best(CordonMachine *machine, GError **error)
     /* One command may start several machines, to build layers. */
     static gboolean said;
     if (!said)
-        cordon_say("no usable KVM, so this runs under emulation, about 20 times slower; "
-                   "see 'cordon doctor'");
+        cordon_tell("no usable KVM, so this runs under emulation, about 20 times slower; "
+                    "see 'cordon doctor'");
     said = TRUE;
     return TRUE;
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "channel/frames.h"
@@ -181,9 +182,7 @@ static gboolean build(const CordonMachine *machine, const char *folder, GError *
     if (is_intact(folder))
         return TRUE;
     cordon_template_prune(KEEP_UNUSED_SECONDS);
-    /* Only a person needs to be told about a wait of a few seconds. */
-    if (isatty(STDERR_FILENO))
-        cordon_say("booting this machine once, so that later runs start at once");
+    cordon_tell_wait("booting this machine once, so that later runs start at once");
     built = cordon_remove_tree(unfinished, error) && cordon_make_dir(unfinished, error) &&
             boot_and_save(machine, unfinished, error) && seal_and_move(unfinished, folder, error);
     cordon_remove_tree(unfinished, NULL);
