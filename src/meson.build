@@ -13,11 +13,13 @@ rooms = {
 
   'confined/jail': {'uses': ['messages'], 'program': true},
   'confined/channel': {'uses': ['messages']},
-  'confined/gateway': {
-    'uses': ['messages'], 'program': true,
-    'needs': [dependency('openssl', version: '>= 3.0'), llhttp_dep, dependency('zlib')],
+  'confined/http': {
+    'uses': ['base'], 'needs': [dependency('openssl', version: '>= 3.0'), llhttp_dep],
   },
-  'confined/probe': {'uses': ['gateway'], 'program': true},
+  'confined/gateway': {
+    'uses': ['messages', 'http'], 'program': true, 'needs': [dependency('zlib')],
+  },
+  'confined/probe': {'uses': ['messages', 'http'], 'program': true},
   'confined/unpack': {'uses': ['erofs'], 'program': true, 'needs': [dependency('libarchive')]},
   'confined/intake': {'uses': ['changes', 'messages'], 'program': true, 'owed': true},
 

@@ -3,6 +3,7 @@
  * "host/path" a provider's rules, and anything else the meter.
  */
 #include "gateway/bridge/bridge.h"
+#include "gateway/bridge/provider.h"
 
 #include "base/json.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/message.h"
-#include "gateway/connection.h"
+#include "gateway/serve.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -82,7 +82,7 @@ static void serve(const char *host, CordonGatewayRoute route, int stream, json_t
         cordon_connection_new(gateway_get(), host, 443, route, stream, line);
     GThread *thread = g_thread_new("supervisor", supervise, &supervisor);
 
-    cordon_connection_serve(connection);
+    cordon_serve_connection(connection);
     cordon_connection_free(connection);
     g_thread_join(thread);
     close(supervisor.line);

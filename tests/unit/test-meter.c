@@ -1,4 +1,4 @@
-#include "gateway/bridge/bridge.h"
+#include "gateway/bridge/meter.h"
 
 #include <string.h>
 

@@ -29,7 +29,6 @@ typedef struct {
 /* Takes @stream and @line. */
 CordonConnection *cordon_connection_new(CordonGateway *gateway, const char *host, guint16 port,
                                         CordonGatewayRoute route, int stream, int line);
-void cordon_connection_serve(CordonConnection *connection);
 void cordon_connection_free(CordonConnection *connection);
 
 /* Returns: (transfer none): the sieve that all that the guest sends must pass, or NULL. */
@@ -46,15 +45,7 @@ void cordon_entry_set_text(json_t *entry, const char *key, const char *text);
 gboolean cordon_connection_announce(const CordonConnection *connection, const char *event,
                                     json_t *entry);
 
-/* Returns: the upstream's host, and its port unless that goes without saying. */
-char *cordon_upstream_authority(const CordonConnection *connection);
-/* Sets @connection->upstream. @refused tells a decision of the supervisor's from a failure. */
-gboolean cordon_upstream_open(CordonConnection *connection, gboolean *refused, GError **error);
-
 /* Waits for a whole head. FALSE with no error: the peer left without saying anything. */
 gboolean cordon_read_head(CordonLink *link, CordonHttp *http, int timeout_ms, GError **error);
 /* Parses what @link has unread, up to the next change of stage. */
 gboolean cordon_parse_unread(CordonLink *link, CordonHttp *http, GError **error);
-
-/* Copies bytes both ways until both sides are done, and records how many. */
-void cordon_relay(CordonConnection *connection);

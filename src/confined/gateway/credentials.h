@@ -1,7 +1,7 @@
 /* What happens to a request bound for a host that has secrets, and to its reply. No I/O. */
 #pragma once
 
-#include "gateway/http.h"
+#include "http/http.h"
 
 /* A login's token has no name, and is its own placeholder. */
 typedef struct {

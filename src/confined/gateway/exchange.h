@@ -16,11 +16,9 @@ typedef struct {
     gboolean reusable; /* the guest may send another request */
 } CordonExchange;
 
-/* Serves the guest's next request. Returns: whether another may follow. */
-gboolean cordon_exchange_serve(CordonConnection *connection);
-
-/* Sends the request, which has been granted, and relays the response (forward.c). */
-void cordon_exchange_forward(CordonExchange *exchange);
+/* Queues a whole response of the gateway's own. A NULL @type is JSON. */
+void cordon_exchange_answer(CordonExchange *exchange, guint status, const char *phrase,
+                            const char *type, GBytes *body);
 
 /* These note the reason and, unless a response has begun, answer with it. They return FALSE. */
 gboolean cordon_exchange_refuse(CordonExchange *exchange, guint status, const char *reason,

@@ -5,8 +5,10 @@
  * on, each event of a stream goes out as it arrives, and a client that hangs up on a silent server
  * is noticed at once.
  */
+#include "gateway/forward.h"
+
 #include "base/json.h"
-#include "gateway/exchange.h"
+#include "gateway/upstream.h"
 
 typedef enum {
     STALLED,
@@ -388,7 +390,7 @@ static gboolean can_repeat(const CordonExchange *exchange)
             (g_str_equal(request->method, "GET") || g_str_equal(request->method, "HEAD")));
 }
 
-void cordon_exchange_forward(CordonExchange *exchange)
+void cordon_forward(CordonExchange *exchange)
 {
     const CordonHttp *request = exchange->request;
     g_autofree char *authority = cordon_upstream_authority(exchange->connection);

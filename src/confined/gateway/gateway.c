@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/mutex.h"
 #include "base/text.h"
+#include "gateway/bridge/body.h"
 #include "gateway/credentials.h"
 
 #define BUFFERED_MAX ((gsize)4 * CORDON_MODEL_BODY_MAX)

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/message.h"
 #include "base/mutex.h"
-#include "gateway/connection.h"
+#include "gateway/serve.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -29,7 +29,7 @@ static struct {
 
 static void *serve(void *data)
 {
-    cordon_connection_serve(data);
+    cordon_serve_connection(data);
     g_mutex_lock(&live.lock);
     g_hash_table_remove(live.set, data);
     g_cond_signal(&live.shrunk);

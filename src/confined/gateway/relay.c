@@ -1,5 +1,4 @@
-/* Uninspected traffic: tcp: rules, host ports, and a WebSocket once the server has agreed to it. */
-#include "gateway/connection.h"
+#include "gateway/relay.h"
 
 /* A message may end in a word that could start a secret. That cannot be held back for ever. */
 #define HOLD_MS 200

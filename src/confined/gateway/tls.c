@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/mutex.h"
+#include "http/roots.h"
 #include "policy/rule.h"
 
 #include <openssl/err.h>
@@ -283,24 +284,6 @@ CordonRoots *cordon_roots_new(int fd)
     return roots;
 }
 
-static void load_roots(X509_STORE *store, int fd)
-{
-    g_autoptr(BIO) text = BIO_push(BIO_new(BIO_f_buffer()), BIO_new_fd(fd, BIO_CLOSE));
-
-    /* A damaged certificate is passed over, so that it does not take the rest with it. */
-    for (;;) {
-        g_autoptr(X509) root = PEM_read_bio_X509_AUX(text, NULL, NULL, NULL);
-        gulong problem = ERR_peek_last_error();
-
-        ERR_clear_error();
-        if (root)
-            X509_STORE_add_cert(store, root);
-        else if (!problem || ERR_GET_REASON(problem) == PEM_R_NO_START_LINE)
-            break;
-    }
-    BIO_free(BIO_pop(text));
-}
-
 static SSL_CTX *client_context(CordonRoots *roots)
 {
     CORDON_HOLD(&roots->lock);
@@ -309,7 +292,7 @@ static SSL_CTX *client_context(CordonRoots *roots)
         roots->context = context_new(TLS_client_method());
         SSL_CTX_set_verify(roots->context, SSL_VERIFY_PEER, NULL);
         SSL_CTX_set_alpn_protos(roots->context, protocols, sizeof protocols - 1);
-        load_roots(SSL_CTX_get_cert_store(roots->context), roots->fd);
+        cordon_roots_load(SSL_CTX_get_cert_store(roots->context), roots->fd);
     }
     return roots->context;
 }

@@ -1,7 +1,7 @@
-/* Getting a connection to the server: from the supervisor, through a proxy if need be, with TLS. */
+#include "gateway/upstream.h"
+
 #include "base/error.h"
 #include "base/message.h"
-#include "gateway/connection.h"
 
 #define PROXY_WAIT_MS 60000
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "gateway/http.h"
+#include "http/http.h"
 
 #include <netdb.h>
 #include <openssl/ssl.h>

@@ -4,6 +4,7 @@
 #include "base/notice.h"
 #include "base/process.h"
 #include "client/model-server.h"
+#include "control/trusted-cas.h"
 
 #include <sys/prctl.h>
 
@@ -73,29 +74,11 @@ static json_t *read_proxy(void)
                      "none", first_set(CORDON_STRV("no_proxy", "NO_PROXY")));
 }
 
-static json_t *read_ca_settings(void)
-{
-    static const char *const extras[] = { "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-                                          "NODE_EXTRA_CA_CERTS" };
-    json_t *extra = json_array();
-
-    for (gsize i = 0; i < G_N_ELEMENTS(extras); i++) {
-        const char *path = first_set(CORDON_STRV(extras[i]));
-        g_autofree char *absolute = path ? g_canonicalize_filename(path, NULL) : NULL;
-        if (absolute)
-            json_array_append_new(extra, json_string(absolute));
-    }
-    const char *file = first_set(CORDON_STRV("SSL_CERT_FILE"));
-    g_autofree char *absolute = file ? g_canonicalize_filename(file, NULL) : NULL;
-    return json_pack("{ss* ss* so}", "file", absolute, "folders",
-                     first_set(CORDON_STRV("SSL_CERT_DIR")), "extra", extra);
-}
-
 json_t *cordon_secrets_read(const CordonPolicy *policy, GError **error)
 {
     json_t *values = json_object();
     g_autoptr(json_t) secrets = json_pack("{so so* so*}", "values", values, "proxy", read_proxy(),
-                                          "ca", read_ca_settings());
+                                          "ca", cordon_trusted_cas_settings());
 
     for (guint i = 0; i < policy->secrets->len; i++) {
         const CordonSecret *secret = policy->secrets->pdata[i];

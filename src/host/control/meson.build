@@ -1,3 +1,4 @@
 sources = files(
   'control.c',
+  'trusted-cas.c',
 )

@@ -9,6 +9,3 @@
  * Each name in @values gets a placeholder. Returns: {"certificate", "key", "placeholders"}.
  */
 json_t *cordon_identity_load(const char *folder, json_t *authority, json_t *values, GError **error);
-
-/* Returns: a file of the host's CAs and those of @paths, in PEM; or -1. @settings is "ca". */
-int cordon_trusted_cas_open(const json_t *settings, const GPtrArray *paths, GError **error);

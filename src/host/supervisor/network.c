@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "client/secrets.h"
+#include "control/trusted-cas.h"
 #include "messages/gateway.h"
 #include "supervisor/network-identity.h"
 #include "supervisor/network-private.h"

@@ -1,7 +1,10 @@
-/* Inside the bridge: reading a request's body, and making verdicts. */
+/* Inside the bridge: reading and writing a request's body. */
 #pragma once
 
-#include "gateway/bridge/bridge.h"
+#include <glib.h>
+#include <jansson.h>
+
+#define CORDON_MODEL_BODY_MAX (32u << 20)
 
 /* How deep any walk over a body goes before it refuses. */
 #define CORDON_BODY_DEPTH 96
@@ -18,8 +21,3 @@ const char *cordon_body_text(const json_t *value);
 
 /* Whether @value is a data: URL, which makes nobody fetch anything. */
 gboolean cordon_body_is_inline(const json_t *value);
-
-/* Takes @body. */
-CordonModelVerdict *cordon_verdict_new(CordonApi api, guint status, GBytes *body);
-CordonModelVerdict *cordon_verdict_refuse(CordonApi api, guint status, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);

@@ -4,11 +4,12 @@
  * are exact pairs of method and path, and only inference goes upstream. Listings are answered
  * here, from what was learnt before the guest started.
  */
-#include "gateway/bridge/body.h"
-#include "gateway/bridge/schema.h"
+#include "gateway/bridge/bridge.h"
 
 #include "base/error.h"
 #include "base/json.h"
+#include "gateway/bridge/body.h"
+#include "gateway/bridge/copy.h"
 
 #include <string.h>
 

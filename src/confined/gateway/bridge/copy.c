@@ -3,11 +3,11 @@
  * keys, another takes the last of two. So the guest's text is never forwarded; the server gets a
  * new object, in which each key is one of ours, spelt our way.
  */
-#include "gateway/bridge/body.h"
-#include "gateway/bridge/schema.h"
+#include "gateway/bridge/copy.h"
 
 #include "base/error.h"
 #include "base/json.h"
+#include "gateway/bridge/body.h"
 
 #include <string.h>
 

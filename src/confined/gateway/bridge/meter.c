@@ -5,7 +5,7 @@
  *
  * The last value of each count wins: servers repeat and correct them as a stream goes on.
  */
-#include "gateway/bridge/bridge.h"
+#include "gateway/bridge/meter.h"
 
 #include "base/json.h"
 

@@ -6,10 +6,11 @@
  * body and then sends it as it came. Tools pass by a list of those the client runs; everything
  * else is searched for the known ways to name a URL.
  */
-#include "gateway/bridge/body.h"
+#include "gateway/bridge/provider.h"
 
 #include "base/error.h"
 #include "base/json.h"
+#include "gateway/bridge/body.h"
 
 #include <string.h>
 

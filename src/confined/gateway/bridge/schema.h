@@ -1,8 +1,7 @@
-/* The fields that may reach a local model server, as tables, and the copy that follows them. */
+/* The fields that may reach a local model server, as tables. */
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
+#include <stddef.h>
 
 /* Wherever a value may stand, so may null or a list of such values. */
 typedef enum {
@@ -30,12 +29,3 @@ struct CordonField {
 extern const CordonField cordon_schema_chat[], cordon_schema_completions[],
     cordon_schema_embeddings[], cordon_schema_responses[], cordon_schema_messages[],
     cordon_schema_ollama[];
-
-typedef struct {
-    GString *dropped; /* names of unknown fields; bounded */
-    gsize text_size;
-} CordonCopyNotes;
-
-/* Returns: a new object with only what @fields lists, or NULL if @object is to be refused. */
-json_t *cordon_schema_copy(const CordonField *fields, json_t *object, CordonCopyNotes *notes,
-                           GError **error);

@@ -1,4 +1,4 @@
-#include "gateway/http.h"
+#include "http/http.h"
 
 #include "base/error.h"
 
