@@ -3,17 +3,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "os/os.h"
 
 enum {
     CHUNK = 64 * 1024
@@ -74,7 +70,7 @@ GBytes *cordon_read_all(int fd, gsize limit)
     return g_string_free_to_bytes(g_steal_pointer(&all));
 }
 
-/* What openat2() does, a name at a time. */
+/* What cordon_os_open_beneath() does, a name at a time. */
 static int walk_beneath(int dir, const char *path, int flags, mode_t mode)
 {
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
@@ -84,7 +80,7 @@ static int walk_beneath(int dir, const char *path, int flags, mode_t mode)
     if (*path == '\0' || *path == '/' || g_strv_contains((const char *const *)names, ".."))
         return -1;
     for (char **name = names; *name != NULL; name++) {
-        int wanted = name[1] == NULL ? flags : O_PATH | O_DIRECTORY;
+        int wanted = name[1] == NULL ? flags : CORDON_O_PATH | O_DIRECTORY;
         int next = openat(dir, **name != '\0' ? *name : ".", wanted | O_NOFOLLOW | O_CLOEXEC, mode);
 
         if (next < 0)
@@ -97,13 +93,7 @@ static int walk_beneath(int dir, const char *path, int flags, mode_t mode)
 
 int cordon_open_beneath(int dir, const char *path, int flags, mode_t mode)
 {
-    struct open_how how = {
-        .flags = flags | O_CLOEXEC,
-        .mode = flags & O_CREAT ? mode : 0,
-        .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
-    };
-
-    int fd = (int)TEMP_FAILURE_RETRY(syscall(SYS_openat2, dir, path, &how, sizeof how));
+    int fd = cordon_os_open_beneath(dir, path, flags, mode);
 
     /* A confined program may not make that call. */
     return fd < 0 && errno == ENOSYS ? walk_beneath(dir, path, flags, mode) : fd;
@@ -136,11 +126,9 @@ gboolean cordon_copy_range(int from, off_t offset, guint64 size, int to)
     gboolean in_kernel = TRUE;
 
     while (size > 0) {
-        off_t at = offset;
-        ssize_t count = in_kernel ? copy_file_range(from, &at, to, NULL, size, 0) : -1;
+        ssize_t count = in_kernel ? cordon_os_copy_range(from, offset, size, to) : -1;
 
         if (count < 0) {
-            /* The kernel declines pipes, sockets and most pairs of file systems. */
             in_kernel = FALSE;
             count = copy_by_hand(from, offset, size, to);
         }
@@ -158,7 +146,7 @@ gboolean cordon_copy_sparse(int from, int to)
 {
     struct stat info;
 
-    if (ioctl(to, FICLONE, from) == 0)
+    if (cordon_os_clone(from, to) == 0)
         return TRUE;
     if (fstat(from, &info) < 0 || ftruncate(to, info.st_size) < 0)
         return FALSE;
@@ -225,7 +213,7 @@ gboolean cordon_sync_path(const char *path)
     cordon_autofd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     /* EINVAL is from a file system that has nothing to sync. */
-    return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    return fd >= 0 && (cordon_os_sync(fd) == 0 || errno == EINVAL);
 }
 
 static gboolean sync_parent(const char *path)
@@ -241,7 +229,7 @@ static gboolean replace(const char *path, const void *data, gsize size, gboolean
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
     cordon_autofd int fd = mkostemp(draft, O_CLOEXEC);
 
-    if (fd >= 0 && cordon_write_all(fd, data, size) && (!durable || fsync(fd) == 0) &&
+    if (fd >= 0 && cordon_write_all(fd, data, size) && (!durable || cordon_os_sync(fd) == 0) &&
         rename(draft, path) == 0 && (!durable || sync_parent(path)))
         return TRUE;
     cordon_fail_errno(error, "cannot write %s", path);
@@ -284,7 +272,7 @@ gboolean cordon_swap_in(const char *draft, const char *path, GError **error)
 {
     g_autofree char *aside = g_strconcat(draft, ".old", NULL);
 
-    if ((renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_EXCHANGE) < 0 &&
+    if ((cordon_os_exchange(draft, path) < 0 &&
          ((errno != ENOENT && errno != EINVAL) || !swap_in_steps(draft, path, aside))) ||
         !sync_parent(path))
         return cordon_fail_errno(error, "cannot replace %s", path);
@@ -350,7 +338,8 @@ gboolean cordon_sync_file_system(const char *folder, GError **error)
 {
     cordon_autofd int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    return (fd >= 0 && syncfs(fd) == 0) || cordon_fail_errno(error, "cannot sync %s", folder);
+    return (fd >= 0 && cordon_os_sync_file_system(fd) == 0) ||
+           cordon_fail_errno(error, "cannot sync %s", folder);
 }
 
 gboolean cordon_copy_tree(const char *from, const char *to, gboolean share, GError **error)
@@ -388,10 +377,10 @@ int cordon_lock(const char *path, int operation, GError **error)
 
 int cordon_memory_file(const void *data, gsize size)
 {
-    cordon_autofd int fd = memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    cordon_autofd int fd = cordon_os_memory_file();
 
     if (fd < 0 || !cordon_write_all(fd, data, size) || lseek(fd, 0, SEEK_SET) < 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+        cordon_os_seal(fd) < 0)
         return -1;
     return g_steal_fd(&fd);
 }

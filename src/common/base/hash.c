@@ -5,7 +5,7 @@
  */
 #include "base/hash.h"
 
-#include <sys/random.h>
+#include "os/os.h"
 
 #define PRIME_BITS 61
 #define PRIME ((G_GUINT64_CONSTANT(1) << PRIME_BITS) - 1)
@@ -17,7 +17,7 @@ static guint64 random_point(void)
     if (g_once_init_enter(&point)) {
         guint64 bits;
 
-        if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
+        if (cordon_os_random(&bits, sizeof bits) < 0)
             g_error("the kernel gives no random numbers");
         g_once_init_leave(&point, bits % (PRIME - 1) + 1);
     }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/os.h"
 
 typedef union {
     struct cmsghdr header;
@@ -40,7 +41,7 @@ gboolean cordon_message_send(int socket, json_t *body, const int *fds, guint n_f
         packet.msg_controllen = CMSG_SPACE(sizeof(int) * n_fds);
     }
     ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &packet, MSG_NOSIGNAL));
-    explicit_bzero(text, part.iov_len); /* some messages carry keys */
+    cordon_os_wipe(text, part.iov_len); /* some messages carry keys */
     return sent >= 0 || cordon_fail_errno(error, "cannot reach another cordon process");
 }
 
@@ -55,7 +56,7 @@ gboolean cordon_message_receive(int socket, CordonMessage *message, GError **err
         .msg_control = &rights,
         .msg_controllen = sizeof rights,
     };
-    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &packet, MSG_CMSG_CLOEXEC));
+    ssize_t size = cordon_os_receive(socket, &packet);
 
     if (size < 0 && errno != ECONNRESET)
         return cordon_fail_errno(error, "cannot hear from another cordon process");
@@ -67,7 +68,7 @@ gboolean cordon_message_receive(int socket, CordonMessage *message, GError **err
     }
     if (size > 0 && !(packet.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
         message->body = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
-    explicit_bzero(text, MAX(size, 0));
+    cordon_os_wipe(text, MAX(size, 0));
     if (json_is_object(message->body))
         return TRUE;
     cordon_message_clear(message);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/os.h"
 
 static const struct {
     const char *name;
@@ -39,14 +40,12 @@ int cordon_caches_lock(int operation, GError **error)
 
 char *cordon_self_path(void)
 {
-    char *path = g_file_read_link("/proc/self/exe", NULL);
-
-    return path ? path : g_strdup("/proc/self/exe");
+    return cordon_os_self_path();
 }
 
 static char *own_file(const char *built, const char *installed, const char *name)
 {
-    g_autofree char *self = cordon_self_path();
+    g_autofree char *self = cordon_os_self_path();
     g_autofree char *dir = g_path_get_dirname(self);
     g_autofree char *mark = g_build_filename(dir, "meson-private", NULL);
     const char *to_prefix = g_str_has_suffix(dir, "/libexec/cordon") ? "../.." : "..";

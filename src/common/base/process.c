@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +10,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "os/os.h"
 
 #define GROUP_END_SECONDS 20
 
@@ -42,7 +41,7 @@ static gboolean place_fds(const CordonSpawn *how)
     for (int i = 0; i < count; i++)
         if (dup2(moved[i] < 0 ? null : moved[i], i) < 0)
             return FALSE;
-    return close_range(count, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+    return cordon_os_close_on_exec_from(count) == 0;
 }
 
 /* Returns only on failure. */
@@ -50,7 +49,7 @@ static void become(const char *program, const CordonSpawn *how, pid_t parent)
 {
     if (how->new_session && setsid() < 0)
         return;
-    if (!how->outlive && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+    if (!how->outlive && (cordon_os_end_with_parent(SIGKILL) < 0 || getppid() != parent))
         return;
     if (!place_fds(how) || (how->dir && chdir(how->dir) < 0))
         return;
@@ -71,7 +70,7 @@ GPid cordon_spawn(const CordonSpawn *how, GError **error)
     g_assert(how->n_fds <= CORDON_SPAWN_MAX_FDS);
     if (!program)
         return -1;
-    if (pipe2(report, O_CLOEXEC) < 0) {
+    if (cordon_os_pipe(report, 0) < 0) {
         cordon_fail_errno(error, "cannot start %s", name);
         return -1;
     }
@@ -144,12 +143,12 @@ gboolean cordon_run(const CordonSpawn *how, GBytes *input, gsize limit, CordonOu
 {
     cordon_autofd int in =
         input ? cordon_memory_file(g_bytes_get_data(input, NULL), g_bytes_get_size(input)) : -1;
-    cordon_autofd int err = memfd_create("cordon", MFD_CLOEXEC);
+    cordon_autofd int err = cordon_os_memory_file();
     int fds[CORDON_SPAWN_MAX_FDS] = { -1, -1, -1 };
     int out[2];
 
     g_assert(how->n_fds <= CORDON_SPAWN_MAX_FDS);
-    if ((input && in < 0) || err < 0 || pipe2(out, O_CLOEXEC) < 0)
+    if ((input && in < 0) || err < 0 || cordon_os_pipe(out, 0) < 0)
         return cordon_fail_errno(error, "cannot start %s", how->argv[0]);
     for (guint i = 0; i < how->n_fds; i++)
         fds[i] = how->fds[i];

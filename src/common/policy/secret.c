@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/notice.h"
 #include "base/process.h"
+#include "os/os.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -31,7 +32,7 @@ static char *run_command(const char *command, GError **error)
     gsize size;
     char *bytes = (char *)g_bytes_get_data(output.out, &size);
     char *value = output.status == 0 ? g_strndup(bytes, size) : NULL;
-    explicit_bzero(bytes, size);
+    cordon_os_wipe(bytes, size);
     if (!value)
         cordon_fail(error, "the command %s ended with status %d", argv[0], output.status);
     return value;
@@ -77,6 +78,6 @@ char *cordon_secret_source_read(const CordonSecretSource *source, GError **error
         value = g_strdup(line);
     else
         cordon_fail(error, "the value is empty, or is not text that a header can carry");
-    explicit_bzero(all, size);
+    cordon_os_wipe(all, size);
     return value;
 }

@@ -24,5 +24,5 @@ sources = files(
   'pack.c',
   'plan.c',
   'scanner.c',
-  'watch-linux.c',
+  'watch.c',
 )

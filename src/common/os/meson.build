@@ -1,0 +1,5 @@
+sources = files(
+  'file-linux.c',
+  'process-linux.c',
+  'socket-linux.c',
+)

@@ -1,0 +1,73 @@
+#include "os/os.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+int cordon_os_pipe(int ends[2], int flags)
+{
+    return pipe2(ends, O_CLOEXEC | flags);
+}
+
+int cordon_os_stream_socket(int family, int flags)
+{
+    return socket(family, SOCK_STREAM | SOCK_CLOEXEC | (flags & O_NONBLOCK ? SOCK_NONBLOCK : 0), 0);
+}
+
+int cordon_os_stream_pair(int ends[2])
+{
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
+}
+
+int cordon_os_packet_socket(void)
+{
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+}
+
+int cordon_os_packet_pair(int ends[2])
+{
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+}
+
+int cordon_os_accept(int listener)
+{
+    return accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+}
+
+ssize_t cordon_os_receive(int socket, struct msghdr *message)
+{
+    return TEMP_FAILURE_RETRY(recvmsg(socket, message, MSG_CMSG_CLOEXEC));
+}
+
+int cordon_os_peer_user(int socket, uid_t *user)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return -1;
+    *user = peer.uid;
+    return 0;
+}
+
+int cordon_os_socket_address(int folder, const char *name, struct sockaddr_un *address)
+{
+    const int room = sizeof address->sun_path;
+
+    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+    if (snprintf(address->sun_path, room, CORDON_FD_FOLDER "/%d/%s", folder, name) < room)
+        return 0;
+    errno = ENAMETOOLONG;
+    return -1;
+}
+
+int cordon_os_event(void)
+{
+    return eventfd(0, EFD_CLOEXEC);
+}
+
+void cordon_os_event_raise(int event)
+{
+    eventfd_write(event, 1);
+}
