@@ -10,6 +10,8 @@
 #include "changes/fingerprints.h"
 #include "client/parcel.h"
 #include "client/secrets.h"
+#include "client/session-exec.h"
+#include "client/start.h"
 #include "supervisor/network.h"
 #include "wire/service.h"
 

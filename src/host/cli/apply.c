@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 #include "print/print.h"
 #include "review/kept.h"

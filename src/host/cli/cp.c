@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "client/copy.h"
+#include "client/session-changes.h"
 #include "print/print.h"
 #include "project/inventory.h"
 #include "store/record.h"

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "client/start.h"
 #include "print/print.h"
 
 static int create(const CordonArgs *args, GError **error)

@@ -4,6 +4,7 @@
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "cli/show.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 #include "print/print.h"
 #include "review/kept.h"

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "client/session-exec.h"
 #include "print/print.h"
 #include "store/record.h"
 

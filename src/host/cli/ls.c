@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "changes/changes.h"
 #include "cli/command.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 #include "client/standby.h"
 #include "control/control.h"

@@ -2,6 +2,7 @@
 #include "base/process.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "client/session-exec.h"
 #include "mcp/server.h"
 #include "terminal/signals.h"
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/pending.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 #include "print/print.h"
 

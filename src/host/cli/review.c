@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 
 #include <unistd.h>

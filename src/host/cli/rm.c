@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/gate.h"
 #include "client/lasting.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 #include "client/standby.h"
 #include "print/print.h"

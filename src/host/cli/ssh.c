@@ -21,6 +21,7 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "cli/command.h"
+#include "client/session-exec.h"
 #include "client/session.h"
 #include "store/record.h"
 #include "terminal/pump.h"

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "client/lasting.h"
+#include "client/session-changes.h"
 #include "client/session.h"
 #include "policy/units.h"
 #include "print/print.h"

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "client/session-exec.h"
 
 #include <fcntl.h>
 #include <string.h>

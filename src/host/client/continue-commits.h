@@ -2,6 +2,7 @@
 #pragma once
 
 #include "changes/base.h"
+#include "changes/changes.h"
 #include "client/session.h"
 
 gboolean cordon_continue_commits(const CordonSession *session, const CordonChanges *changes,

@@ -18,6 +18,8 @@
 #include "changes/changes.h"
 #include "client/continue-commits.h"
 #include "client/conversation.h"
+#include "client/session-changes.h"
+#include "client/session-exec.h"
 #include "client/transfer.h"
 #include "review/merge.h"
 

@@ -11,6 +11,7 @@
 #include "base/notice.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "client/session-exec.h"
 #include "client/transfer.h"
 #include "project/later.h"
 #include "wire/boot.h"

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "changes/patterns.h"
+#include "client/session-exec.h"
 #include "client/session-private.h"
 
 #include <errno.h>

@@ -1,11 +1,16 @@
 /* What can be done to a workspace as a whole. None of these needs it to be running. */
 #pragma once
 
-#include "store/workspace.h"
+#include "client/session.h"
 
 /* Hibernates it, giving the guest @wait_ms to get ready. @saved says whether memory was kept. */
 gboolean cordon_lasting_stop(const CordonWorkspace *workspace, gint64 wait_ms, gboolean *saved,
                              GError **error);
+/*
+ * Starts a stopped workspace again from its memory. If QEMU will not load that, or with @boot, the
+ * memory is kept as a snapshot and the workspace boots from its disk.
+ */
+CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error);
 /* Ends its machine at once, if it has one running. Returns: its lock, or -1. */
 int cordon_lasting_seize(const CordonWorkspace *workspace, GError **error);
 

@@ -6,7 +6,7 @@
  * steps did to the project's own files is dropped: kept, an old copy would show through once the
  * user deleted the file.
  */
-#include "client/layer-private.h"
+#include "client/layer-receive.h"
 
 #include <sys/stat.h>
 

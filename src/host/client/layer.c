@@ -4,7 +4,7 @@
  * The cache key covers the disks beneath, which never change, and the recipe. Grants are not in
  * it: they decide whether steps succeed, not what they are meant to leave.
  */
-#include "client/layer-private.h"
+#include "client/layer.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,6 +15,11 @@
 #include "base/notice.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "client/layer-receive.h"
+#include "client/prepare.h"
+#include "client/secrets.h"
+#include "client/session-exec.h"
+#include "client/session-private.h"
 #include "image/catalog.h"
 
 /* Raise it when layers made before a change to cordon would no longer be right. */
@@ -142,7 +147,9 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
 
     for (guint i = 0; own != NULL && i < own->notices->len; i++)
         cordon_tell("%s", (char *)own->notices->pdata[i]);
-    return own != NULL ? cordon_session_start(&spec, error) : NULL;
+
+    g_autoptr(json_t) secrets = own != NULL ? cordon_secrets_read(own, error) : NULL;
+    return secrets != NULL ? cordon_session_create(&spec, secrets, error) : NULL;
 }
 
 static gboolean build(const CordonImage *base, const CordonPolicy *policy,

@@ -16,6 +16,7 @@ sources = files(
   'session-exec.c',
   'session.c',
   'standby.c',
+  'start.c',
   'sync.c',
   'transfer.c',
 )

@@ -1,5 +1,5 @@
 /* What `prepare:` knows of projects: which files decide its result, and when it would help. */
-#include "client/layer-private.h"
+#include "client/prepare.h"
 
 #include <dirent.h>
 #include <fcntl.h>

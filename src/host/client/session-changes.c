@@ -1,5 +1,4 @@
-/* Changes out of a guest: running, stopped or dead. */
-#include "client/session-private.h"
+#include "client/session-changes.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -8,6 +7,7 @@
 #include "client/conversation.h"
 #include "client/cutoff.h"
 #include "client/guest-script.h"
+#include "client/session-private.h"
 #include "control/control.h"
 #include "intake/collect.h"
 #include "store/record.h"

@@ -3,11 +3,12 @@
  * its exit, a signal, a time-out, news from the supervisor. Once it has been asked to end, the
  * guest gets a few seconds at each step and no more.
  */
-#include "client/session-private.h"
+#include "client/session-exec.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
+#include "client/session-private.h"
 #include "control/control.h"
 #include "terminal/pump.h"
 #include "terminal/signals.h"
@@ -68,14 +69,6 @@ static void command_clear(Command *command)
     g_free(command->why);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Command, command_clear)
-
-const char *cordon_end_name(CordonEnd end)
-{
-    static const char *const names[] = { "exit",   "signal",    "timeout",
-                                         "budget", "cancelled", "detached" };
-
-    return names[end];
-}
 
 /* Takes @environment and @settings. */
 static char ** override(char **environment, char **settings)

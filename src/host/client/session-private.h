@@ -1,4 +1,4 @@
-/* Shared by the session*.c files. */
+/* What session.c offers to the rest of client/ alone. */
 #pragma once
 
 #include "base/message.h"
@@ -10,9 +10,16 @@ struct CordonSession {
     int line;        /* to the supervisor, for as long as the session lasts */
     GPid supervisor; /* if this process started it and must wait for it; else 0 */
     gboolean internal, sealed;
-    int lock;     /* the workspace's, for a visit; else -1 */
-    int patience; /* seconds for which a service may be silent */
+    int lock;       /* the workspace's, for a visit; else -1 */
+    int patience;   /* seconds for which a service may be silent */
+    char *unwanted; /* of a new workspace: what to delete if it does not start */
 };
+
+/* Makes a workspace and starts it. @spec has its final name and its image. */
+CordonSession *cordon_session_create(const CordonSessionSpec *spec, json_t *secrets,
+                                     GError **error);
+/* Lets go of a session just created, and deletes what it made. */
+void cordon_session_abandon(CordonSession *session);
 
 /*
  * Starts the machine in @folder, from its memory or else its disk, with no network. It ends with
@@ -23,9 +30,6 @@ CordonSession *cordon_session_start_sealed(const char *name, int lock, const cha
 /* Starts a lasting workspace whose lock the caller holds. With @boot, any memory is lost. */
 CordonSession *cordon_session_start_again(const char *name, int lock, gboolean boot,
                                           GError **error);
-
-/* Returns: the --out paths, relative to @project. */
-GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error);
 
 /* Fills @reply with the service's streams. Returns: a line on which news of the workspace comes. */
 int cordon_session_request(const CordonSession *session, guint service, CordonMessage *reply,

@@ -6,8 +6,6 @@
 #include "base/notice.h"
 #include "base/paths.h"
 #include "base/process.h"
-#include "client/lasting.h"
-#include "client/layer.h"
 #include "client/secrets.h"
 #include "client/standby.h"
 #include "control/control.h"
@@ -52,6 +50,7 @@ void cordon_session_free(CordonSession *session)
     cordon_close(&session->lock);
     g_clear_pointer(&session->policy, cordon_policy_free);
     cordon_workspace_free(session->workspace);
+    g_free(session->unwanted);
     g_free(session);
 }
 
@@ -144,17 +143,14 @@ static json_t *prepare_machine(const CordonPolicy *policy, const CordonImage *im
 
 static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
 {
-    g_autoptr(CordonImage) named =
-        spec->image == NULL ? cordon_layer_stack(spec->policy, NULL, spec->project, error) : NULL;
-    const CordonImage *image = spec->image != NULL ? spec->image : named;
-    json_t *machine = image != NULL ? prepare_machine(spec->policy, image, error) : NULL;
+    json_t *machine = prepare_machine(spec->policy, spec->image, error);
 
     if (machine == NULL)
         return NULL;
     return json_pack("{ss? so so so so so}", "agent", spec->agent, "conversation",
                      cordon_json_from_strv(spec->conversation), "machine", machine, "policy",
                      cordon_policy_to_json(spec->policy), "image_env",
-                     cordon_json_from_strv((const char *const *)image->env), "env",
+                     cordon_json_from_strv((const char *const *)spec->image->env), "env",
                      cordon_json_from_strv(spec->env));
 }
 
@@ -182,66 +178,49 @@ static CordonWorkspace *reclaim(const char *name, int *lock, GError **error)
 
 static CordonWorkspace *claim(const CordonSessionSpec *spec, int *lock, GError **error)
 {
-    const char *name = spec->name != NULL || spec->internal ? spec->name : spec->policy->name;
-    g_auto(GStrv) out = cordon_session_out_paths(spec->policy, spec->project, error);
-
-    if (out == NULL || !cordon_standby_check_name(name, error) ||
-        (name != NULL && !cordon_workspace_check_name("name", name, error)))
-        return NULL;
     g_autoptr(json_t) facts = gather_facts(spec, error);
+
     if (facts == NULL)
         return NULL;
     CordonWorkspace *workspace =
         is_continued(spec)
-            ? reclaim(name, lock, error)
-            : cordon_workspace_create(name, spec->project, spec->lasting, lock, error);
+            ? reclaim(spec->name, lock, error)
+            : cordon_workspace_create(spec->name, spec->project, spec->lasting, lock, error);
     if (workspace != NULL)
         json_object_update(workspace->facts, facts);
     return workspace;
 }
 
-/* A lasting workspace is kept only once its guest has shown that it works. */
-static gboolean confirm(CordonSession *session, GError **error)
+void cordon_session_abandon(CordonSession *session)
 {
-    CordonExit exit;
-
-    if (!cordon_session_exec(session, &(CordonExec){ .argv = CORDON_STRV("true") },
-                             (int[]){ -1, -1, -1 }, &exit, error) ||
-        !cordon_sync_tree(session->workspace->dir, error)) {
-        /* By now its supervisor would outlast the session, which waits for it. */
-        json_decref(cordon_session_end(session, NULL, CORDON_VERDICT_DROPPED, NULL));
-        return FALSE;
-    }
-    session->supervisor = 0;
-    return TRUE;
+    let_go(session);
+    cordon_remove_tree(session->unwanted, NULL);
 }
 
-CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **error)
+CordonSession *cordon_session_create(const CordonSessionSpec *spec, json_t *secrets, GError **error)
 {
     cordon_autofd int lock = -1;
     cordon_autofd int caches = cordon_caches_lock(LOCK_SH, error);
-    g_autoptr(json_t) secrets = caches >= 0 ? cordon_secrets_read(spec->policy, error) : NULL;
     g_autoptr(CordonSession) session =
-        secrets != NULL ? session_new(claim(spec, &lock, error), error) : NULL;
+        caches >= 0 ? session_new(claim(spec, &lock, error), error) : NULL;
 
     if (session == NULL)
         return NULL;
     const CordonWorkspace *workspace = session->workspace;
     gboolean has_past = is_continued(spec) || cordon_workspace_has_keepsakes(workspace);
-    g_autofree char *unwanted =
-        cordon_workspace_path(workspace, has_past ? CORDON_MACHINE_DIR : NULL);
 
+    session->unwanted = cordon_workspace_path(workspace, has_past ? CORDON_MACHINE_DIR : NULL);
     session->internal = spec->internal;
     if (spec->login != NULL)
         json_object_set(secrets, "login", spec->login);
-    if (cordon_workspace_save(workspace, error) && boot_fresh(session, lock, unwanted, error) &&
+    if (cordon_workspace_save(workspace, error) &&
+        boot_fresh(session, lock, session->unwanted, error) &&
         (spec->project == NULL ||
          cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&
-        set_up(session, secrets, NULL, error) && (!spec->lasting || confirm(session, error)))
+        set_up(session, secrets, NULL, error))
         return g_steal_pointer(&session);
 
-    let_go(session);
-    cordon_remove_tree(unwanted, NULL);
+    cordon_session_abandon(session);
     return NULL;
 }
 
@@ -291,6 +270,14 @@ CordonSession *cordon_session_start_sealed(const char *name, int lock, const cha
     if (session == NULL || !boot(session, lock, &how, error) || !set_up(session, NULL, NULL, error))
         return NULL;
     return g_steal_pointer(&session);
+}
+
+const char *cordon_end_name(CordonEnd end)
+{
+    static const char *const names[] = { "exit",   "signal",    "timeout",
+                                         "budget", "cancelled", "detached" };
+
+    return names[end];
 }
 
 json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, CordonVerdict verdict,

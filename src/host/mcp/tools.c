@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/mutex.h"
 #include "base/process.h"
+#include "client/session-changes.h"
+#include "client/session-exec.h"
 #include "intake/patch.h"
 #include "store/record.h"
 

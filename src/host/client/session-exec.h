@@ -1,0 +1,40 @@
+/* Commands in a guest. */
+#pragma once
+
+#include "client/session.h"
+
+typedef struct {
+    const char *const *argv; /* NULL or empty for the user's shell */
+    const char *const *env;  /* NAME=VALUE, over the workspace's */
+    const char *cwd;         /* NULL for the project, or the home folder without one */
+    gboolean root;
+    gboolean last;     /* when it exits, kill everything else in the guest */
+    gboolean keep;     /* interact only: the terminal session that survives detaching */
+    gint64 timeout_ms; /* 0 for none */
+    int cancel_fd;     /* if above 0, the command is killed once this is readable */
+} CordonExec;
+
+/*
+ * The exec calls return FALSE only when cordon or the machine failed; how the
+ * command fared is in @exit.
+ */
+
+/* Runs a command on @fds (stdin, stdout, stderr; -1 for none), which stay open. */
+gboolean cordon_session_exec(const CordonSession *session, const CordonExec *exec, const int fds[3],
+                             CordonExit *exit, GError **error);
+/* Runs it on this process's own stdio or terminal, and passes signals on. */
+gboolean cordon_session_interact(const CordonSession *session, const CordonExec *exec,
+                                 CordonExit *exit, GError **error);
+
+typedef struct {
+    CordonExit exit;
+    GBytes *out, *err;  /* followed by a NUL that is not counted */
+    gboolean truncated; /* more than the limit came; the rest was dropped */
+} CordonCapture;
+
+void cordon_capture_clear(CordonCapture *capture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonCapture, cordon_capture_clear)
+
+/* Runs it with @input (may be NULL) and keeps up to @limit bytes of each output. */
+gboolean cordon_session_capture(const CordonSession *session, const CordonExec *exec, GBytes *input,
+                                gsize limit, CordonCapture *capture, GError **error);
