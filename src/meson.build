@@ -10,7 +10,7 @@ rooms = {
   'common/policy': {'uses': ['base'], 'needs': [dependency('yaml-0.1')]},
   'common/changes': {'uses': ['git', 'erofs'], 'owed': true},
   'common/store': {'uses': ['base']},
-  'common/messages': {'uses': ['policy', 'wire']},
+  'common/messages': {'uses': ['policy', 'wire', 'changes']},
 
   'confined/jail': {'uses': ['messages'], 'program': true},
   'confined/channel': {'uses': ['messages']},

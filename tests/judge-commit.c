@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "changes/manifest.h"
 #include "changes/worktree.h"
 #include "intake/candidate.h"
 #include "intake/held.h"

@@ -7,6 +7,7 @@
 #include "apply/apply.h"
 #include "intake/listing.h"
 #include "intake/patch.h"
+#include "review/stored.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -6,6 +6,7 @@
 #include "git/git.h"
 #include "git/repository.h"
 #include "intake/held.h"
+#include "review/stored.h"
 #include "wire/service.h"
 
 #include <sys/stat.h>

@@ -9,15 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/globs.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "changes/base-store.h"
-#include "project/history.h"
-#include "project/pack.h"
+#include "changes/catalog.h"
 
 #define VERSION 1
 #define PREFIX "project/"
@@ -36,14 +36,15 @@ struct CordonBase {
     GHashTable *given;    /* path -> CordonGiven */
 };
 
-static const char *const boundary_names[] = {
+const char *const cordon_boundary_names[CORDON_BOUNDARIES] = {
     [CORDON_BOUNDARY_IGNORED] = "ignored",
     [CORDON_BOUNDARY_WITHHELD] = "withheld",
     [CORDON_BOUNDARY_ONE_WAY] = "one_way",
 };
 
 /* A start does not wait for the disk: base/ is synced with the machine, if that is to stay. */
-static gboolean save(const char *folder, const char *name, json_t *object, GError **error)
+gboolean cordon_base_store_part(const char *folder, const char *name, json_t *object,
+                                GError **error)
 {
     g_autofree char *file = g_build_filename(folder, name, NULL);
 
@@ -60,79 +61,6 @@ static json_t *load(const char *folder, const char *name, GError **error)
     g_autofree char *file = g_build_filename(folder, name, NULL);
 
     return cordon_json_load(file, VERSION, error);
-}
-
-static void add_boundary(json_t *boundary, CordonBoundary kind, const char *path)
-{
-    json_array_append_new(json_object_get(boundary, boundary_names[kind]),
-                          cordon_json_from_bytes(path));
-}
-
-gboolean cordon_base_update_boundary(const char *workspace, const CordonInventory *inventory,
-                                     GError **error)
-{
-    g_autofree char *folder = g_build_filename(workspace, "base", NULL);
-    g_autoptr(GPtrArray) one_way = cordon_inventory_one_way(inventory);
-    g_autoptr(json_t) boundary = json_pack("{s:[],s:[],s:[]}", "ignored", "withheld", "one_way");
-
-    for (guint i = 0; i < inventory->left_out->len; i++) {
-        const CordonLeftOut *out = inventory->left_out->pdata[i];
-
-        add_boundary(boundary,
-                     out->reason == CORDON_OUT_IGNORED ? CORDON_BOUNDARY_IGNORED
-                                                       : CORDON_BOUNDARY_WITHHELD,
-                     out->path);
-    }
-    for (guint i = 0; i < one_way->len; i++)
-        add_boundary(boundary, CORDON_BOUNDARY_ONE_WAY, one_way->pdata[i]);
-    return save(folder, "boundary.json", boundary, error);
-}
-
-static json_t *describe_repository(const CordonHistory *history)
-{
-    g_auto(GStrv) staged = g_strsplit(history->staged->str, "\n", -1);
-    json_t *refs = json_array(), *withheld = json_array();
-    GHashTableIter iter;
-    char *name, *id;
-
-    g_hash_table_iter_init(&iter, history->withheld);
-    while (g_hash_table_iter_next(&iter, (gpointer *)&id, NULL))
-        json_array_append_new(withheld, json_string(id));
-
-    g_hash_table_iter_init(&iter, history->refs);
-    while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
-        json_array_append_new(
-            refs, json_pack("{s:o,s:s}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{s:o,s:o,s:s?,s:o,s:o}", "withheld", withheld, "path",
-                     cordon_json_from_bytes(history->checkout->path), "head", history->head, "refs",
-                     refs, "staged", cordon_json_from_strv((const char *const *)staged));
-}
-
-static json_t *describe_history(const CordonContents *contents)
-{
-    json_t *all = json_pack("{s:b,s:[]}", "shared", contents->shares_history, "nested");
-
-    for (guint i = 0; i < contents->histories->len; i++) {
-        const CordonHistory *history = contents->histories->pdata[i];
-
-        if (*history->checkout->path != '\0')
-            json_array_append_new(json_object_get(all, "nested"), describe_repository(history));
-        else if (contents->shares_history)
-            json_object_update_new(all, describe_repository(history));
-    }
-    return all;
-}
-
-gboolean cordon_base_create(const char *workspace, const CordonContents *contents, GError **error)
-{
-    g_autofree char *folder = g_build_filename(workspace, "base", NULL);
-    g_autoptr(json_t) history = describe_history(contents);
-    g_autoptr(json_t) advanced = json_object();
-
-    return cordon_remove_tree(folder, error) && cordon_make_dir(folder, error) &&
-           save(folder, "history.json", history, error) &&
-           save(folder, "advanced.json", advanced, error) &&
-           cordon_base_update_boundary(workspace, contents->project, error);
 }
 
 /* Takes in what is stored, except where this process has something newer. */
@@ -166,9 +94,9 @@ static gboolean load_boundary(CordonBase *base, GError **error)
 {
     g_autoptr(json_t) stored = load(base->folder, "boundary.json", error);
 
-    for (guint kind = CORDON_BOUNDARY_IGNORED; kind < G_N_ELEMENTS(boundary_names); kind++) {
+    for (guint kind = CORDON_BOUNDARY_IGNORED; kind < G_N_ELEMENTS(cordon_boundary_names); kind++) {
         g_autofree char **paths =
-            cordon_json_to_strv(json_object_get(stored, boundary_names[kind]));
+            cordon_json_to_strv(json_object_get(stored, cordon_boundary_names[kind]));
 
         for (gsize i = 0; paths[i] != NULL; i++)
             g_hash_table_insert(base->boundary, paths[i], GUINT_TO_POINTER(kind));
@@ -311,13 +239,14 @@ GBytes *cordon_base_read(const CordonBase *base, CordonBaseView view, const char
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-gboolean cordon_base_is_unchanged(const CordonBase *base, const CordonEntry *entry)
+gboolean cordon_base_is_unchanged(const CordonBase *base, const char *path,
+                                  const CordonStamp *stamp)
 {
     const CordonCatalog *catalog;
-    const CordonItem *item = find_original(base, entry->path, &catalog);
+    const CordonItem *item = find_original(base, path, &catalog);
 
-    return item != NULL && !g_hash_table_contains(base->advanced, entry->path) &&
-           cordon_stamp_equal(&item->stamp, &entry->stamp);
+    return item != NULL && !g_hash_table_contains(base->advanced, path) &&
+           cordon_stamp_equal(&item->stamp, stamp);
 }
 
 static void list_catalog(const CordonBase *base, CordonBaseView view, const CordonCatalog *catalog,
@@ -405,7 +334,7 @@ gboolean cordon_base_save(CordonBase *base, GError **error)
         advanced->unsaved = FALSE;
     }
     return cordon_sync_file_system(base->folder, error) &&
-           save(base->folder, "advanced.json", stored, error);
+           cordon_base_store_part(base->folder, "advanced.json", stored, error);
 }
 
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path)

@@ -8,7 +8,12 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "base/json.h"
+#include "changes/stamp.h"
+
+/* Beneath a workspace's folder. Both are immutable, so a fork may hard-link them. */
+#define CORDON_PACK_CACHED "machine/cached.pack"
+#define CORDON_PACK_RUN "machine/run.pack"
 
 typedef struct CordonBase CordonBase;
 
@@ -38,6 +43,14 @@ GPtrArray *cordon_base_list(const CordonBase *base, CordonBaseView view, const c
 /* Returns: the sorted paths that were ever set, the only ones where the two views can differ. */
 GPtrArray *cordon_base_list_advanced(const CordonBase *base);
 
+/* Whether @stamp is that of the very file that the current view has at @path. */
+gboolean cordon_base_is_unchanged(const CordonBase *base, const char *path,
+                                  const CordonStamp *stamp);
+
+/* Writes one of the JSON files in the base/ @folder. */
+gboolean cordon_base_store_part(const char *folder, const char *name, json_t *object,
+                                GError **error);
+
 /* Advances the current view, once saved. A @mode of 0 removes the path, and @bytes is unused. */
 gboolean cordon_base_set(CordonBase *base, const char *path, guint32 mode, GBytes *bytes,
                          GError **error);
@@ -48,7 +61,10 @@ typedef enum {
     CORDON_BOUNDARY_IGNORED,  /* on the host, and left out by its ignore rules */
     CORDON_BOUNDARY_WITHHELD, /* a credential on the host, or hidden: must not be overwritten */
     CORDON_BOUNDARY_ONE_WAY,  /* went in through --include only: changes stay behind */
+    CORDON_BOUNDARIES
 } CordonBoundary;
+
+extern const char *const cordon_boundary_names[CORDON_BOUNDARIES];
 
 /* How @path, or the folder that holds it, was treated on the way in. */
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path);

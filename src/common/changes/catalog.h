@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#include "project/inventory.h"
+#include "changes/stamp.h"
 
 typedef struct {
     CordonStamp stamp; /* a mode of 0: the cached pack's entry of this name is gone */

@@ -14,7 +14,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "changes/worktree.h"
-#include "store/workspace.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -27,6 +26,7 @@ static void change_free(gpointer data)
 
     g_free(change->path);
     g_free(change->held);
+    g_free(change->held_anyway);
     g_free(change->note);
     g_free(change);
 }
@@ -42,6 +42,7 @@ CordonChanges *cordon_changes_alloc(const char *name, const char *folder, const 
         .files = g_ptr_array_new_with_free_func(change_free),
         .repositories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_commits_free),
         .held_in_commits = cordon_change_path_table(g_free),
+        .logins_in_commits = cordon_change_path_table(NULL),
         .left_behind = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
@@ -76,6 +77,7 @@ void cordon_changes_free(CordonChanges *changes)
     g_ptr_array_unref(changes->left_behind);
     g_ptr_array_unref(changes->warnings);
     g_hash_table_unref(changes->held_in_commits);
+    g_hash_table_unref(changes->logins_in_commits);
     g_free(changes);
 }
 
@@ -131,67 +133,6 @@ void cordon_changes_fall_short(CordonChanges *changes, const char *format, ...)
     va_end(args);
     if (changes->incomplete == NULL)
         changes->incomplete = cordon_text_escape(reason);
-}
-
-static char *workspace_entry(const char *name, const char *entry)
-{
-    g_autofree char *workspace = cordon_workspace_folder(name);
-
-    return g_build_filename(workspace, entry, NULL);
-}
-
-char *cordon_changes_folder(const char *name)
-{
-    return workspace_entry(name, "changes");
-}
-
-char *cordon_changes_applied_folder(const char *name)
-{
-    return workspace_entry(name, "applied");
-}
-
-CordonChanges *cordon_changes_load(const char *name, GError **error)
-{
-    g_autofree char *folder = cordon_changes_folder(name);
-
-    if (cordon_is_missing(folder)) {
-        cordon_fail(error, "%s has no pending changes", name);
-        return NULL;
-    }
-
-    /* A fork copies the folder, manifest and all. */
-    CordonChanges *changes = cordon_changes_load_folder(folder, error);
-    if (changes != NULL) {
-        g_free(changes->name);
-        changes->name = g_strdup(name);
-    }
-    return changes;
-}
-
-int cordon_changes_lock(const char *name, GError **error)
-{
-    g_autofree char *file = workspace_entry(name, "changes.lock");
-
-    return cordon_lock(file, LOCK_EX, error);
-}
-
-gboolean cordon_changes_discard(const char *name, GError **error)
-{
-    g_autofree char *folder = cordon_changes_folder(name);
-    g_autofree char *doomed = g_strconcat(folder, ".discarded", NULL);
-
-    /* Renamed first, so that a crash cannot leave half a set pending. */
-    if (!cordon_remove_tree(doomed, error))
-        return FALSE;
-    return cordon_is_missing(folder) ||
-           (cordon_move(folder, doomed, error) && cordon_remove_tree(doomed, error));
-}
-
-gboolean cordon_changes_replace(const char *name, const char *draft, GError **error)
-{
-    g_autofree char *folder = cordon_changes_folder(name);
-
-    return cordon_sync_file_system(draft, error) && cordon_swap_in(draft, folder, error);
 }
 
 const char *cordon_change_status(const CordonChange *change)

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#define CORDON_MANIFEST "manifest.json"
+#define CORDON_REPOSITORIES_MAX 200
 
 /* Git's modes are all that survives of a guest's; 0 means that the path does not exist. */
 enum {
@@ -29,8 +29,11 @@ typedef struct {
     guint added, removed; /* lines */
     gboolean binary;
     char *held; /* why it needs approval, or NULL; may quote a path, so escape it to print */
-    char *note; /* why it deserves a closer look, or NULL */
-    gboolean is_output; /* asked for by --out or cp: it replaces what the host has */
+    gboolean has_login;  /* it is held for a login's token in it */
+    gboolean loses_work; /* it is held for what the user has not committed... */
+    char *held_anyway;   /* ...and then this is why else, or NULL */
+    char *note;          /* why it deserves a closer look, or NULL */
+    gboolean is_output;  /* asked for by --out or cp: it replaces what the host has */
     gboolean
         is_forced; /* would have stayed behind, but the guest's git counts it as the project's */
     gboolean applied;
@@ -46,10 +49,11 @@ typedef struct {
     GPtrArray *repositories; /* CordonCommits; the first is the project's own, even with no tips */
     guint n_commits;
     guint n_patches; /* commits that no repository here can take, kept as a series instead */
-    gboolean patches_applied;    /* which only means that the user has been told where they are */
-    GHashTable *held_in_commits; /* path -> reason */
-    char *start_commit;          /* HEAD as the guest received it, or NULL */
-    gboolean has_history;        /* the guest's repository shared the host's history */
+    gboolean patches_applied;      /* which only means that the user has been told where they are */
+    GHashTable *held_in_commits;   /* path -> reason */
+    GHashTable *logins_in_commits; /* those of them that have, or may have, a login's token */
+    char *start_commit;            /* HEAD as the guest received it, or NULL */
+    gboolean has_history;          /* the guest's repository shared the host's history */
 
     char *leftovers; /* (nullable) the last commit that `apply --branch` made */
 
@@ -90,24 +94,6 @@ gboolean cordon_changes_has_tips(const CordonChanges *changes);
 
 /* Notes the first reason why the set lacks some of the guest's work. */
 void cordon_changes_fall_short(CordonChanges *changes, const char *format, ...) G_GNUC_PRINTF(2, 3);
-gboolean cordon_changes_save(CordonChanges *changes, GError **error);
-
-/* A workspace keeps its set in the folder "changes", renamed to "applied" once all of it is. */
-char *cordon_changes_folder(const char *name);
-char *cordon_changes_applied_folder(const char *name);
-/* Loads the pending set of workspace @name. */
-CordonChanges *cordon_changes_load(const char *name, GError **error);
-CordonChanges *cordon_changes_load_folder(const char *folder, GError **error);
-/* Returns: a descriptor that keeps other processes from replacing or applying the set, or -1. */
-int cordon_changes_lock(const char *name, GError **error);
-gboolean cordon_changes_discard(const char *name, GError **error);
-
-/* Makes the finished set in @draft the pending one of workspace @name, in one durable step. */
-gboolean cordon_changes_replace(const char *name, const char *draft, GError **error);
-
-/* What --json prints. */
-json_t *cordon_changes_to_json(const CordonChanges *changes);
-
 /* Returns: the sorted paths that await approval, in files or in commits. */
 GPtrArray *cordon_changes_held_paths(const CordonChanges *changes);
 

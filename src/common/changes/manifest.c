@@ -1,9 +1,8 @@
-/* A change set's manifest.json. */
+#include "changes/manifest.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/json.h"
-#include "changes/changes.h"
 
-#define MANIFEST_VERSION 2
 #define PRINTED_VERSION 1
 
 static void set_text(json_t *object, const char *key, const char *bytes)
@@ -54,6 +53,10 @@ static json_t *change_to_json(const CordonChange *change)
     json_object_set_new(json, "forced", json_boolean(change->is_forced));
     json_object_set_new(json, "held", cordon_json_from_bytes(change->held));
     json_object_set_new(json, "note", cordon_json_from_bytes(change->note));
+    if (change->has_login)
+        json_object_set_new(json, "login", json_true());
+    if (change->loses_work)
+        json_object_set_new(json, "held_anyway", cordon_json_from_bytes(change->held_anyway));
     return json;
 }
 
@@ -81,6 +84,9 @@ static gboolean add_change(CordonChanges *changes, const json_t *json, GError **
     change->applied = cordon_json_bool(json, "applied");
     change->held = get_text(json, "held");
     change->note = get_text(json, "note");
+    change->has_login = cordon_json_bool(json, "login");
+    change->loses_work = json_object_get(json, "held_anyway") != NULL;
+    change->held_anyway = get_text(json, "held_anyway");
     return TRUE;
 }
 
@@ -173,7 +179,7 @@ static gboolean add_nested(CordonChanges *changes, const json_t *json, GError **
                         json, error);
 }
 
-static json_t *to_json(const CordonChanges *changes)
+json_t *cordon_manifest_new(const CordonChanges *changes)
 {
     json_t *files = json_array(), *held = json_array();
     g_autoptr(GPtrArray) held_paths = cordon_path_keys(changes->held_in_commits);
@@ -186,15 +192,18 @@ static json_t *to_json(const CordonChanges *changes)
         set_text(entry, "path", held_paths->pdata[i]);
         set_text(entry, "held",
                  g_hash_table_lookup(changes->held_in_commits, held_paths->pdata[i]));
+        if (g_hash_table_contains(changes->logins_in_commits, held_paths->pdata[i]))
+            json_object_set_new(entry, "login", json_true());
         json_array_append_new(held, entry);
     }
 
-    json_t *json = json_pack(
-        "{s:i, s:s, s:o, s:i, s:o, s:b, s:o, s:o, s:o, s:i, s:b}", "version", PRINTED_VERSION, "id",
-        changes->id, "files", files, "commits", changes->n_commits, "held_in_commits", held,
-        "history", changes->has_history, "left_behind", texts_to_json(changes->left_behind),
-        "warnings", texts_to_json(changes->warnings), "nested", nested_to_json(changes), "patches",
-        changes->n_patches, "patches_applied", changes->patches_applied);
+    json_t *json =
+        json_pack("{s:i, s:s, s:o, s:i, s:o, s:b, s:o, s:o, s:o, s:i, s:b}", "version",
+                  CORDON_MANIFEST_VERSION, "id", changes->id, "files", files, "commits",
+                  changes->n_commits, "held_in_commits", held, "history", changes->has_history,
+                  "left_behind", texts_to_json(changes->left_behind), "warnings",
+                  texts_to_json(changes->warnings), "nested", nested_to_json(changes), "patches",
+                  changes->n_patches, "patches_applied", changes->patches_applied);
     json_object_update_new(json, commits_to_json(cordon_changes_own_commits(changes)));
     set_text(json, "name", changes->name);
     set_text(json, "project", changes->project);
@@ -206,9 +215,16 @@ static json_t *to_json(const CordonChanges *changes)
 
 json_t *cordon_changes_to_json(const CordonChanges *changes)
 {
-    json_t *json = to_json(changes), *entry;
+    json_t *json = cordon_manifest_new(changes), *entry;
     gsize i;
 
+    json_object_set_new(json, "version", json_integer(PRINTED_VERSION));
+    json_array_foreach (json_object_get(json, "files"), i, entry) {
+        json_object_del(entry, "login");
+        json_object_del(entry, "held_anyway");
+    }
+    json_array_foreach (json_object_get(json, "held_in_commits"), i, entry)
+        json_object_del(entry, "login");
     json_object_del(json, "known_commits");
     json_array_foreach (json_object_get(json, "nested"), i, entry)
         json_object_del(entry, "known_commits");
@@ -239,7 +255,7 @@ static void load_left_behind(CordonChanges *changes, const json_t *json)
     texts_from_json(changes->left_behind, json);
 }
 
-static CordonChanges *from_json(const json_t *json, const char *folder, GError **error)
+CordonChanges *cordon_manifest_read(const json_t *json, const char *folder, GError **error)
 {
     g_autofree char *project = get_text(json, "project");
     const char *name = cordon_json_string(json, "name"), *id = cordon_json_string(json, "id");
@@ -276,9 +292,12 @@ static CordonChanges *from_json(const json_t *json, const char *folder, GError *
             return NULL;
     }
     json_array_foreach (json_object_get(json, "held_in_commits"), i, entry) {
-        if (cordon_json_string(entry, "path") != NULL && cordon_json_string(entry, "held") != NULL)
-            g_hash_table_insert(changes->held_in_commits, get_text(entry, "path"),
-                                get_text(entry, "held"));
+        if (cordon_json_string(entry, "path") == NULL || cordon_json_string(entry, "held") == NULL)
+            continue;
+        g_hash_table_insert(changes->held_in_commits, get_text(entry, "path"),
+                            get_text(entry, "held"));
+        if (cordon_json_bool(entry, "login"))
+            g_hash_table_add(changes->logins_in_commits, get_text(entry, "path"));
     }
     return g_steal_pointer(&changes);
 }
@@ -286,12 +305,12 @@ static CordonChanges *from_json(const json_t *json, const char *folder, GError *
 CordonChanges *cordon_changes_load_folder(const char *folder, GError **error)
 {
     g_autofree char *file = g_build_filename(folder, CORDON_MANIFEST, NULL);
-    g_autoptr(json_t) json = cordon_json_load(file, MANIFEST_VERSION, error);
+    g_autoptr(json_t) json = cordon_json_load(file, CORDON_MANIFEST_VERSION, error);
 
     if (json == NULL)
         return NULL;
 
-    CordonChanges *changes = from_json(json, folder, error);
+    CordonChanges *changes = cordon_manifest_read(json, folder, error);
     if (changes == NULL)
         g_prefix_error(error, "%s is damaged: ", file);
     return changes;
@@ -300,7 +319,16 @@ CordonChanges *cordon_changes_load_folder(const char *folder, GError **error)
 gboolean cordon_changes_save(CordonChanges *changes, GError **error)
 {
     g_autofree char *file = g_build_filename(changes->folder, CORDON_MANIFEST, NULL);
-    g_autoptr(json_t) json = to_json(changes);
+    g_autoptr(json_t) json = cordon_manifest_new(changes);
 
-    return cordon_json_save(file, json, MANIFEST_VERSION, error);
+    return cordon_json_save(file, json, CORDON_MANIFEST_VERSION, error);
+}
+
+gboolean cordon_changes_hand_over(const CordonChanges *changes, GError **error)
+{
+    g_autofree char *file = g_build_filename(changes->folder, CORDON_MANIFEST, NULL);
+    g_autoptr(json_t) json = cordon_manifest_new(changes);
+    g_autofree char *text = json_dumps(json, JSON_COMPACT);
+
+    return cordon_write_unsynced(file, text, strlen(text), error);
 }

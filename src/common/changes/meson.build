@@ -8,6 +8,7 @@ sources = files(
   'path.c',
   'patterns.c',
   'refs.c',
+  'stamp.c',
   'tip.c',
   'worktree.c',
   'writes.c',

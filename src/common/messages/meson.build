@@ -1,4 +1,5 @@
 sources = files(
   'gateway.c',
   'intake.c',
+  'set.c',
 )

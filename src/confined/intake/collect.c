@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "changes/manifest.h"
 #include "changes/patterns.h"
 #include "intake/commits.h"
 #include "intake/fetch.h"
@@ -17,11 +18,10 @@
 #include "intake/patch.h"
 #include "intake/receive.h"
 #include "review/kept.h"
+#include "review/stored.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define REPOSITORIES_MAX 200
 
 typedef struct {
     CordonEvidence evidence;
@@ -123,10 +123,10 @@ static void list_repositories(Collecting *work)
     g_autoptr(GPtrArray) paths = cordon_path_keys(work->listing->repositories);
     g_autoptr(GPtrArray) links = g_ptr_array_new();
 
-    if (paths->len > REPOSITORIES_MAX)
+    if (paths->len > CORDON_REPOSITORIES_MAX)
         cordon_changes_fall_short(work->changes, "the guest wrote to more than %d repositories",
-                                  REPOSITORIES_MAX);
-    for (guint i = 0; i < MIN(paths->len, REPOSITORIES_MAX); i++) {
+                                  CORDON_REPOSITORIES_MAX);
+    for (guint i = 0; i < MIN(paths->len, CORDON_REPOSITORIES_MAX); i++) {
         const char *path = paths->pdata[i];
         g_autoptr(GError) error = NULL;
 

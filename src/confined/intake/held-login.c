@@ -40,6 +40,8 @@ static gboolean finds_text(const CordonFingerprints *prints, const char *text)
 static void hold_file(CordonChange *change, const char *reason)
 {
     g_clear_pointer(&change->note, g_free);
+    g_clear_pointer(&change->held_anyway, g_free);
+    change->loses_work = FALSE;
     g_free(change->held);
     change->held = g_strdup(reason);
 }
@@ -50,19 +52,9 @@ static void hold_in_commits(CordonChanges *changes, const char *label, const cha
     CordonChange *change = cordon_changes_find(changes, label);
 
     g_hash_table_insert(changes->held_in_commits, g_strdup(label), g_strdup(reason));
-    if (change != NULL && change->held != NULL && !change->applied &&
-        !cordon_held_for_login(change))
+    g_hash_table_add(changes->logins_in_commits, g_strdup(label));
+    if (change != NULL && change->held != NULL && !change->applied && !change->has_login)
         hold_file(change, REASON " in a commit");
-}
-
-gboolean cordon_held_for_login(const CordonChange *change)
-{
-    return change != NULL && g_strcmp0(change->held, REASON) == 0;
-}
-
-gboolean cordon_held_reason_is_login(const char *reason)
-{
-    return g_str_has_suffix(reason, "the token of your login");
 }
 
 static gboolean judge_file(const CordonFingerprints *prints, const CordonChanges *changes,
@@ -76,8 +68,10 @@ static gboolean judge_file(const CordonFingerprints *prints, const CordonChanges
                                   : cordon_changes_read(changes, change, CORDON_NEW, error);
     if (bytes == NULL)
         return FALSE;
-    if (finds_text(prints, change->path) ||
-        cordon_fingerprints_find(prints, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)))
+    change->has_login =
+        finds_text(prints, change->path) ||
+        cordon_fingerprints_find(prints, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    if (change->has_login)
         hold_file(change, REASON);
     return TRUE;
 }

@@ -361,7 +361,9 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
         return FALSE;
     /* Whoever approves it for another reason must learn of this one too. */
     if (verdict != NULL) {
-        g_autofree char *other = change->held;
+        char *other = change->held_anyway = change->held;
+
+        change->loses_work = TRUE;
 
         change->held = other != NULL ? g_strconcat(other, "; ", verdict, NULL) : g_strdup(verdict);
     }
@@ -394,24 +396,15 @@ gboolean cordon_uncommitted_hold(CordonChanges *changes, GError **error)
     return ok;
 }
 
-static void drop_reason(CordonChange *change, const char *reason)
-{
-    g_autofree char *added = g_strconcat("; ", reason, NULL);
-
-    if (g_strcmp0(change->held, reason) == 0)
-        g_clear_pointer(&change->held, g_free);
-    else if (change->held != NULL && g_str_has_suffix(change->held, added))
-        change->held[strlen(change->held) - strlen(added)] = '\0';
-}
-
 void cordon_uncommitted_release(CordonChanges *changes)
 {
     for (guint i = 0; i < changes->files->len; i++) {
         CordonChange *change = changes->files->pdata[i];
 
-        if (!change->applied) {
-            drop_reason(change, DELETES);
-            drop_reason(change, REVERTS);
+        if (!change->applied && change->loses_work) {
+            g_free(change->held);
+            change->held = g_steal_pointer(&change->held_anyway);
+            change->loses_work = FALSE;
         }
     }
 }

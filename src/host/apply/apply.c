@@ -11,6 +11,7 @@
 #include "intake/checkout.h"
 #include "intake/held.h"
 #include "review/merge.h"
+#include "review/stored.h"
 
 #include <sys/stat.h>
 

@@ -6,7 +6,6 @@
 
 #include "intake/candidate.h"
 #include "intake/commits.h"
-#include "intake/held-login.h"
 
 /* Each costs a few runs of git. */
 #define TIPS_APART_MAX 50
@@ -51,8 +50,7 @@ static gboolean may_part(const CordonChanges *changes, const CordonApplyOptions 
                          const GPtrArray *lacking)
 {
     for (guint i = 0; i < lacking->len; i++) {
-        if (cordon_held_reason_is_login(
-                g_hash_table_lookup(changes->held_in_commits, lacking->pdata[i])))
+        if (g_hash_table_contains(changes->logins_in_commits, lacking->pdata[i]))
             return FALSE;
     }
     return options->chosen == NULL && !options->branch_only &&

@@ -8,9 +8,10 @@
 #include "base/notice.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "changes/manifest.h"
 #include "changes/writes.h"
-#include "project/pack.h"
 #include "review/kept.h"
+#include "review/stored.h"
 #include "store/workspace.h"
 
 #include <stdio.h>

@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/process.h"
+#include "changes/manifest.h"
 #include "changes/writes.h"
+#include "review/stored.h"
 #include "store/workspace.h"
 
 #include <string.h>

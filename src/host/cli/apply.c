@@ -6,6 +6,7 @@
 #include "client/session.h"
 #include "print/print.h"
 #include "review/kept.h"
+#include "review/stored.h"
 #include <string.h>
 
 static const CordonOption options[] = {

@@ -8,6 +8,7 @@
 #include "cli/show.h"
 #include "print/print.h"
 #include "review/kept.h"
+#include "review/stored.h"
 
 #include <unistd.h>
 

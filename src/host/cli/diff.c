@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "changes/manifest.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "cli/show.h"
@@ -8,6 +9,7 @@
 #include "client/session.h"
 #include "print/print.h"
 #include "review/kept.h"
+#include "review/stored.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -8,6 +8,7 @@
 #include "client/standby.h"
 #include "control/control.h"
 #include "print/print.h"
+#include "review/stored.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "cli/pending.h"
 #include "client/session-changes.h"
 #include "client/session.h"
+#include "review/stored.h"
 
 #include <unistd.h>
 

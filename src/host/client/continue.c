@@ -16,12 +16,14 @@
 #include "base/text.h"
 #include "changes/base.h"
 #include "changes/changes.h"
+#include "changes/manifest.h"
 #include "client/continue-commits.h"
 #include "client/conversation.h"
 #include "client/session-changes.h"
 #include "client/session-exec.h"
 #include "client/transfer.h"
 #include "review/merge.h"
+#include "review/stored.h"
 
 static gboolean inherit_list(CordonPolicy *policy, const char *name, const GPtrArray *values,
                              GPtrArray *present, GError **error)

@@ -14,9 +14,9 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/paths.h"
-#include "changes/base-store.h"
 #include "changes/path.h"
 #include "client/transfer.h"
+#include "project/base-store.h"
 #include "project/later.h"
 #include "project/watch.h"
 #include "review/merge.h"
@@ -196,7 +196,8 @@ static void add_touched(const Pass *pass, GPtrArray *paths)
     for (guint i = 0; i < entries->len; i++) {
         const CordonEntry *entry = entries->pdata[i];
 
-        if (!S_ISDIR(entry->stamp.mode) && !cordon_base_is_unchanged(pass->base, entry))
+        if (!S_ISDIR(entry->stamp.mode) &&
+            !cordon_base_is_unchanged(pass->base, entry->path, &entry->stamp))
             g_ptr_array_add(paths, g_strdup(entry->path));
     }
 }

@@ -3,6 +3,7 @@
 
 #include "changes/catalog.h"
 #include "policy/policy.h"
+#include "project/inventory.h"
 
 typedef struct {
     CordonInventory *project;

@@ -3,6 +3,7 @@
 
 #include "changes/catalog.h"
 #include "erofs/erofs.h"
+#include "project/inventory.h"
 
 typedef struct CordonDisk CordonDisk;
 

@@ -4,16 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/globs.h"
+#include "changes/stamp.h"
 #include "policy/policy.h"
 #include "project/checkout.h"
 #include "project/scanner.h"
-
-/* Enough of a file's status to tell that it has not changed. */
-typedef struct {
-    guint64 size, inode;
-    struct timespec mtime, ctime;
-    guint64 mode; /* wide, so that there is no padding to store */
-} CordonStamp;
 
 typedef struct {
     CordonStamp stamp;
@@ -100,10 +94,6 @@ GHashTable *cordon_inventory_by_path(const CordonInventory *inventory);
 CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guint number);
 /* Returns: a descriptor of the file, or of the link itself; or -1 with errno set. */
 int cordon_entry_open(const CordonEntry *entry);
-CordonStamp cordon_stamp_of(const struct stat *status);
-gboolean cordon_stamp_equal(const CordonStamp *a, const CordonStamp *b);
-/* Whether the file could be written after the time @now, in microseconds, and keep its stamp. */
-gboolean cordon_stamp_is_racy(const CordonStamp *stamp, gint64 now);
 /* Returns: one block, for g_free(). */
 CordonLeftOut *cordon_left_out_new(const char *path, gboolean folder, CordonOutReason reason,
                                    const char *detail);

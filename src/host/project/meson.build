@@ -1,4 +1,5 @@
 sources = files(
+  'base-store.c',
   'buried.c',
   'cache.c',
   'checkout.c',

@@ -12,7 +12,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "changes/base-store.h"
+#include "project/base-store.h"
 #include "project/cache.h"
 #include "project/history.h"
 

@@ -1,11 +1,8 @@
 /* Packing a project into the two read-only disks that a guest gets. */
 #pragma once
 
+#include "changes/base.h"
 #include "policy/policy.h"
-
-/* Beneath a workspace's folder. Both are immutable, so a fork may hard-link them. */
-#define CORDON_PACK_CACHED "machine/cached.pack"
-#define CORDON_PACK_RUN "machine/run.pack"
 
 /*
  * Writes both packs and base/ (see base.h) beneath the folder @workspace, replacing any that are

@@ -6,7 +6,9 @@
 
 #include "base/json.h"
 #include "base/paths.h"
+#include "changes/manifest.h"
 #include "report/page.h"
+#include "review/stored.h"
 #include "store/record.h"
 
 static const json_t *find_last(const json_t *record, const char *event)

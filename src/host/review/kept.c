@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "changes/manifest.h"
 #include "changes/worktree.h"
 #include "intake/held-login.h"
 #include "intake/patch.h"
+#include "review/stored.h"
 #include "store/workspace.h"
 
 #include <string.h>
@@ -298,6 +300,11 @@ static CordonChanges *draft_set(const char *name, const char *project, const cha
     return changes;
 }
 
+static gboolean has_login(const CordonChange *change)
+{
+    return change != NULL && change->has_login;
+}
+
 gboolean cordon_kept_bring_back(const char *name, const char *project, CordonSparesWanted *wanted,
                                 GError **error)
 {
@@ -320,6 +327,6 @@ gboolean cordon_kept_bring_back(const char *name, const char *project, CordonSpa
     if (lock >= 0)
         cordon_remove_tree(draft, NULL);
     wanted->whole = work.whole;
-    wanted->plain = ok && work.plain && !cordon_held_for_login(cordon_changes_find(changes, path));
+    wanted->plain = ok && work.plain && !has_login(cordon_changes_find(changes, path));
     return ok;
 }

@@ -1,0 +1,199 @@
+#include "messages/set.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "changes/manifest.h"
+#include "messages/intake.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+/* A reason can quote a few paths. */
+#define TEXT_MAX (16 * PATH_MAX)
+#define REF_MAX 1000
+
+static gboolean is_text(const char *text)
+{
+    return text == NULL || strlen(text) <= TEXT_MAX;
+}
+
+static gboolean all_are(const GPtrArray *texts, gboolean (*is_fit)(const char *text))
+{
+    for (guint i = 0; i < texts->len; i++) {
+        if (!is_fit(texts->pdata[i]))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean is_id_or_none(const char *id)
+{
+    return id == NULL || cordon_is_object_id(id);
+}
+
+static gboolean is_side(guint32 mode, guint64 size)
+{
+    if (mode == 0 || mode == CORDON_MODE_FOLDER)
+        return size == 0;
+    return mode == CORDON_MODE_FILE || mode == CORDON_MODE_PROGRAM ||
+           (mode == CORDON_MODE_LINK && size < PATH_MAX);
+}
+
+/* Or the second would be written through the first, which can be a link. */
+static gboolean lies_beneath_file(const CordonChanges *changes, const CordonChange *change)
+{
+    g_autofree char *above = g_strdup(change->path);
+
+    while (change->mode[CORDON_NEW] != 0 && cordon_change_path_ascend(above)) {
+        const CordonChange *other = cordon_changes_find(changes, above);
+
+        if (other != NULL && other->mode[CORDON_NEW] != 0 && !S_ISDIR(other->mode[CORDON_NEW]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean are_verdicts_fit(const CordonChanges *changes)
+{
+    GHashTableIter iter;
+    gpointer path, reason;
+
+    for (guint i = 0; i < changes->files->len; i++) {
+        const CordonChange *change = changes->files->pdata[i];
+
+        if (!is_text(change->held) || !is_text(change->held_anyway) || !is_text(change->note))
+            return FALSE;
+    }
+    g_hash_table_iter_init(&iter, changes->held_in_commits);
+    while (g_hash_table_iter_next(&iter, &path, &reason)) {
+        if (!is_text(path) || !is_text(reason))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean are_files_fit(const CordonChanges *changes)
+{
+    const GPtrArray *files = changes->files;
+
+    for (guint i = 0; i < files->len; i++) {
+        const CordonChange *change = files->pdata[i];
+
+        if ((i > 0 && strcmp(((CordonChange *)files->pdata[i - 1])->path, change->path) >= 0) ||
+            change->applied || change->mode[CORDON_OLD] == CORDON_MODE_FOLDER ||
+            !is_side(change->mode[CORDON_OLD], change->size[CORDON_OLD]) ||
+            !is_side(change->mode[CORDON_NEW], change->size[CORDON_NEW]) ||
+            lies_beneath_file(changes, change))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* It goes into git's input, and into commands that the user is shown. */
+static gboolean is_own_ref(const char *ref, const char *name)
+{
+    g_autofree char *branch = g_strconcat("refs/heads/cordon/", name, NULL);
+    g_autofree char *branches = g_strconcat(branch, "-", NULL);
+    g_autofree char *others = g_strconcat("refs/cordon/", name, "/", NULL);
+
+    return strlen(ref) <= REF_MAX && cordon_change_path_is_plain(ref) &&
+           ref[strspn(ref, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")] == '\0' &&
+           (g_str_equal(ref, branch) || g_str_has_prefix(ref, branches) ||
+            g_str_has_prefix(ref, others));
+}
+
+static gboolean are_commits_fit(const CordonCommits *commits, const char *name)
+{
+    for (guint i = 0; i < commits->tips->len; i++) {
+        const CordonTip *tip = commits->tips->pdata[i];
+
+        if (tip->applied || !is_own_ref(tip->ref, name) || !cordon_is_object_id(tip->object) ||
+            !cordon_is_object_id(tip->commit) || !is_id_or_none(tip->since) ||
+            !is_text(tip->guest_name))
+            return FALSE;
+    }
+    return all_are(commits->known, cordon_is_object_id);
+}
+
+static gboolean is_fit(const CordonChanges *changes, const char *name)
+{
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        if (!are_commits_fit(changes->repositories->pdata[i], name))
+            return FALSE;
+    }
+    return changes->repositories->len <= CORDON_REPOSITORIES_MAX + 1 && are_files_fit(changes) &&
+           are_verdicts_fit(changes) && all_are(changes->left_behind, is_text) &&
+           all_are(changes->warnings, is_text) && is_text(changes->incomplete) &&
+           is_id_or_none(changes->start_commit) && changes->leftovers == NULL &&
+           !changes->patches_applied;
+}
+
+static void replace(char **text, char *with)
+{
+    g_free(*text);
+    *text = with;
+}
+
+CordonChanges *cordon_set_read(const json_t *manifest, const char *folder, const char *name,
+                               const char *project, GError **error)
+{
+    g_autoptr(CordonChanges) changes = cordon_manifest_read(manifest, folder, NULL);
+
+    if (changes == NULL || !is_fit(changes, name)) {
+        cordon_intake_misbehaved(error);
+        return NULL;
+    }
+    replace(&changes->id, g_uuid_string_random());
+    replace(&changes->name, g_strdup(name));
+    replace(&changes->project, g_strdup(project));
+    if (changes->incomplete != NULL)
+        replace(&changes->incomplete, cordon_text_escape(changes->incomplete));
+    return g_steal_pointer(&changes);
+}
+
+static gboolean has_same_paths(const CordonChanges *a, const CordonChanges *b)
+{
+    for (guint i = 0; a->files->len == b->files->len && i < a->files->len; i++) {
+        if (!g_str_equal(((CordonChange *)a->files->pdata[i])->path,
+                         ((CordonChange *)b->files->pdata[i])->path))
+            return FALSE;
+    }
+    return a->files->len == b->files->len;
+}
+
+static void take_verdict(CordonChange *change, CordonChange *judged)
+{
+    /* Only a hold for uncommitted work can lapse, as the user may have committed since. */
+    if (judged->held != NULL || change->loses_work) {
+        char *lasting = change->loses_work ? g_steal_pointer(&change->held_anyway) : NULL;
+
+        replace(&change->held, judged->held != NULL ? g_strdup(judged->held) : g_strdup(lasting));
+        replace(&change->held_anyway, g_steal_pointer(&judged->held_anyway));
+        change->loses_work = judged->loses_work;
+        g_free(lasting);
+    }
+    replace(&change->note, g_steal_pointer(&judged->note));
+    change->has_login |= judged->has_login;
+    change->added = judged->added;
+    change->removed = judged->removed;
+    change->binary = judged->binary;
+}
+
+gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest, GError **error)
+{
+    g_autoptr(CordonChanges) judged = cordon_manifest_read(manifest, changes->folder, NULL);
+    GHashTableIter iter;
+    gpointer path, reason;
+
+    if (judged == NULL || !has_same_paths(changes, judged) || !are_verdicts_fit(judged))
+        return cordon_intake_misbehaved(error);
+    for (guint i = 0; i < changes->files->len; i++)
+        take_verdict(changes->files->pdata[i], judged->files->pdata[i]);
+    g_hash_table_iter_init(&iter, judged->held_in_commits);
+    while (g_hash_table_iter_next(&iter, &path, &reason)) {
+        g_hash_table_insert(changes->held_in_commits, g_strdup(path), g_strdup(reason));
+        if (g_hash_table_contains(judged->logins_in_commits, path))
+            g_hash_table_add(changes->logins_in_commits, g_strdup(path));
+    }
+    return TRUE;
+}
