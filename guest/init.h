@@ -29,9 +29,15 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* main.c */
+/* The files, lowest first: each calls only those before it. */
+
+/* channel.c */
 extern CordonLoop *loop;
 extern CordonMux *mux;
+/* Makes the loop too. */
+void channel_open(void);
+/* Makes the mux, and tells the host that the guest is ready. */
+void channel_announce(const CordonMuxEvents *events);
 /* Tells the host why the guest cannot go on, with errno's text, and powers off. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -104,13 +110,6 @@ pid_t spawn(const CordonExecRequest *request, const int stdio[3]);
 /* Returns once they are gone. The main thread has to pass a function that reaps them. */
 void kill_everything(void (*reap)(void));
 
-/* exec.c */
-void exec_start(void);
-/* @stream is the first of the three. */
-void exec_open(uint32_t stream);
-/* The streams are gone with the host that had them; the commands run on. */
-void exec_disown_all(void);
-
 /* kept.c: the terminal session that outlives its client */
 /* Its process, or 0. */
 pid_t kept_process(void);
@@ -122,6 +121,13 @@ void kept_attach(uint32_t stream);
 void kept_detach(void);
 void kept_end(void);
 
-/* workers.c */
+/* exec.c */
+void exec_start(void);
+/* @stream is the first of the three. */
+void exec_open(uint32_t stream);
+/* The streams are gone with the host that had them; the commands run on. */
+void exec_disown_all(void);
+
+/* workers.c, which runs the services of tree.h */
 void workers_start(void);
 void workers_open(CordonService service, uint32_t stream);

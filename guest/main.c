@@ -1,5 +1,5 @@
 /*
- * Boot, and the guest's end of the channel.
+ * Boot, and what the host asks for afterwards.
  *
  * Everything that is the same for every workspace happens before READY, where the host saves
  * the template. What follows SETUP is paid for by every run, so it is kept to the least.
@@ -8,59 +8,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/reboot.h>
 #include <unistd.h>
-
-CordonLoop *loop;
-CordonMux *mux;
-
-static int channel = -1;
-
-void die(const char *message, ...)
-{
-    const char *cause = strerror(errno);
-    CordonBuffer body = { 0 }, frame = { 0 };
-    char what[300];
-    va_list arguments;
-
-    va_start(arguments, message);
-    vsnprintf(what, sizeof what, message, arguments);
-    va_end(arguments);
-    fprintf(stderr, "cordon-init: %s: %s\n", what, cause);
-
-    /* Past the mux, which may not exist yet and would not be flushed again. */
-    cordon_put_string(&body, format("%s: %s", what, cause));
-    cordon_put_u32(&frame, (uint32_t)body.length << 8 | CORDON_MSG_FAILURE);
-    cordon_put_u32(&frame, 0);
-    cordon_buffer_append(&frame, body.data, body.length);
-    if (fcntl(channel, F_SETFL, 0) == 0 && cordon_wire_write(channel, frame.data, frame.length))
-        sleep(2);
-    reboot(RB_POWER_OFF);
-    _exit(1);
-}
-
-/* The port appears a moment after its driver, once the host has announced it. */
-static void open_channel(void)
-{
-    for (int tries = 0; channel < 0; tries++) {
-        glob_t ports;
-
-        if (glob("/dev/vport*", 0, NULL, &ports) == 0)
-            channel = open(ports.gl_pathv[0], O_RDWR | O_CLOEXEC);
-        globfree(&ports);
-        if (channel < 0 && tries == 30000)
-            die("cannot open the channel");
-        if (channel < 0)
-            usleep(1000);
-    }
-}
 
 static bool on_setup(CordonReader *body)
 {
@@ -174,11 +127,7 @@ static void boot(void)
     must_mount("sysfs", "/sys", "sysfs", 0, NULL);
     fill_standard_descriptors();
     modules_load_boot();
-    open_channel();
-
-    loop = cordon_loop_new();
-    if (loop == NULL)
-        die("cannot make an event loop");
+    channel_open();
     disks_switch_root();
     system_prepare();
     trust_prepare();
@@ -193,7 +142,6 @@ static void boot(void)
 int main(int argc, char **argv)
 {
     static const CordonMuxEvents events = { on_frame, on_broken };
-    cordon_autobuffer CordonBuffer ready = { 0 };
 
     if (argc > 0 && strcmp(basename(argv[0]), "modprobe") == 0)
         return modprobe_main(argv + 1);
@@ -203,9 +151,7 @@ int main(int argc, char **argv)
     }
 
     boot();
-    mux = cordon_mux_new(loop, channel, CORDON_SIDE_GUEST, &events, NULL);
-    cordon_put_u32(&ready, CORDON_PROTOCOL_VERSION);
-    cordon_mux_send(mux, CORDON_MSG_READY, 0, &ready);
+    channel_announce(&events);
     for (;;)
         cordon_loop_iterate(loop, -1);
 }

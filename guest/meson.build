@@ -1,4 +1,5 @@
 guest_sources = wire_sources + files(
+  'channel.c',
   'collect.c',
   'disks.c',
   'exec.c',

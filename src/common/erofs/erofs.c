@@ -6,7 +6,7 @@
  *
  * The format is described in Linux's Documentation/filesystems/erofs.rst.
  */
-#include "erofs/private.h"
+#include "erofs/erofs-private.h"
 
 #include <errno.h>
 #include <string.h>
@@ -24,6 +24,19 @@
 #define MAX_FOLDERS 500000
 
 static const guint8 zeros[BLOCK];
+
+guint8 cordon_erofs_dirent_type(guint32 mode)
+{
+    static const guint32 types[] = {
+        S_IFREG, S_IFDIR, S_IFCHR, S_IFBLK, S_IFIFO, S_IFSOCK, S_IFLNK
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
+        if ((mode & S_IFMT) == types[i])
+            return (guint8)(i + 1);
+    }
+    return 0;
+}
 
 static void node_free(gpointer data)
 {

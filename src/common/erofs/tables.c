@@ -1,5 +1,5 @@
 /* The end of a disk: its folders and inodes, and then its superblock. */
-#include "erofs/private.h"
+#include "erofs/erofs-private.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -18,19 +18,6 @@ typedef struct {
     const char *name;
     Node *node;
 } Dirent;
-
-guint8 cordon_erofs_dirent_type(guint32 mode)
-{
-    static const guint32 types[] = {
-        S_IFREG, S_IFDIR, S_IFCHR, S_IFBLK, S_IFIFO, S_IFSOCK, S_IFLNK
-    };
-
-    for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
-        if ((mode & S_IFMT) == types[i])
-            return (guint8)(i + 1);
-    }
-    return 0;
-}
 
 static void put(guint8 *field, gsize size, guint64 value)
 {

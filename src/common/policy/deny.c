@@ -3,15 +3,12 @@
  * port it holds on every port, and a path holds for all beneath it, however that is spelled.
  */
 #include "policy/deny.h"
+#include "policy/policy-private.h"
 
 #include "base/error.h"
 
 #include <string.h>
 #include <sys/stat.h>
-
-enum {
-    DENIALS_MAX = 4096
-};
 
 gboolean cordon_deny_add(CordonPolicy *policy, const char *text, GError **error)
 {
@@ -27,8 +24,8 @@ gboolean cordon_deny_add(CordonPolicy *policy, const char *text, GError **error)
                                   "of its own, and percent-encode a character that is meant");
     if (rule->path && strstr(rule->path, "**/"))
         return cordon_fail(error, "a * stays within one segment, and so does **; deny the folder");
-    if (policy->denials->len >= DENIALS_MAX)
-        return cordon_fail(error, "more than %d rules", DENIALS_MAX);
+    if (policy->denials->len >= CORDON_POLICY_LIST_MAX)
+        return cordon_fail(error, "more than %d rules", CORDON_POLICY_LIST_MAX);
     if (!g_ptr_array_find_with_equal_func(policy->deny, rule->text, g_str_equal, NULL)) {
         g_ptr_array_add(policy->deny, g_strdup(rule->text));
         g_ptr_array_add(policy->denials, g_steal_pointer(&rule));
@@ -36,57 +33,14 @@ gboolean cordon_deny_add(CordonPolicy *policy, const char *text, GError **error)
     return TRUE;
 }
 
-static gboolean concerns(const CordonRule *denial, const char *host, guint16 port)
-{
-    return cordon_rule_matches_name(denial, host) && (!denial->port || denial->port == port);
-}
-
-static gboolean is_total(const CordonRule *denial)
-{
-    return !denial->methods && !denial->path;
-}
-
-static const CordonRule *find(const CordonPolicy *policy, const char *host, guint16 port,
-                              gboolean total)
-{
-    for (guint i = 0; i < policy->denials->len; i++) {
-        const CordonRule *denial = policy->denials->pdata[i];
-
-        if (is_total(denial) == total && concerns(denial, host, port))
-            return denial;
-    }
-    return NULL;
-}
-
-gboolean cordon_deny_refuses_endpoint(const CordonPolicy *policy, const char *host, guint16 port)
-{
-    return find(policy, host, port, TRUE) != NULL;
-}
-
-gboolean cordon_deny_inspects(const CordonPolicy *policy, const char *host, guint16 port)
-{
-    return find(policy, host, port, FALSE) != NULL;
-}
-
-gboolean cordon_deny_refuses_request(const CordonPolicy *policy, const char *host, guint16 port,
-                                     const char *method, const char *target)
-{
-    for (guint i = 0; i < policy->denials->len; i++) {
-        const CordonRule *denial = policy->denials->pdata[i];
-
-        if (concerns(denial, host, port) && cordon_rule_may_match_request(denial, method, target))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 static const CordonRule *find_against(const CordonPolicy *policy, const CordonRule *grant)
 {
     /* No name has a star in it, so only a wildcard that is as wide matches this one. */
     g_autofree char *host = g_strconcat(grant->wildcard ? "*." : "", grant->host, NULL);
-    const CordonRule *denial = find(policy, host, grant->port, TRUE);
+    const CordonRule *denial = cordon_policy_find_denial(policy, host, grant->port, TRUE);
 
-    return denial || !grant->tcp ? denial : find(policy, host, grant->port, FALSE);
+    return denial || !grant->tcp ? denial
+                                 : cordon_policy_find_denial(policy, host, grant->port, FALSE);
 }
 
 gboolean cordon_deny_check_grant(const CordonPolicy *policy, const char *text, GError **error)
@@ -120,7 +74,7 @@ gboolean cordon_deny_check(const CordonPolicy *policy, GError **error)
         const CordonRule *grant = policy->rules->pdata[i];
         const CordonRule *denial = grant->tcp ? find_against(policy, grant) : NULL;
 
-        if (denial && !is_total(denial))
+        if (denial && (denial->methods || denial->path))
             return cordon_fail(error,
                                "%s is not inspected, so deny \"%s\" could not hold; drop the "
                                "grant, or deny another port only",

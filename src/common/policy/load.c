@@ -106,14 +106,6 @@ gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *v
     return apply_flag(policy, setting, value, error) && cordon_policy_settle(policy, error);
 }
 
-gboolean cordon_settings_load_user(CordonYaml **config, GError **error)
-{
-    g_autofree char *path = NULL;
-
-    return cordon_settings_locate_user(&path, error) &&
-           (!path || (*config = cordon_yaml_load(path, error)) != NULL);
-}
-
 static gboolean read_untrusted(const CordonYaml *map, gboolean *on, GError **error)
 {
     const CordonYaml *node = cordon_yaml_get(map, "untrusted");

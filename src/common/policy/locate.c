@@ -169,3 +169,11 @@ gboolean cordon_settings_locate_outer(const char *top, const char *folder, char 
         *path = g_steal_pointer(&found);
     return TRUE;
 }
+
+gboolean cordon_settings_load_user(CordonYaml **config, GError **error)
+{
+    g_autofree char *path = NULL;
+
+    return cordon_settings_locate_user(&path, error) &&
+           (!path || (*config = cordon_yaml_load(path, error)) != NULL);
+}

@@ -1,7 +1,7 @@
 /* The policy object, and the decisions made from it. Nothing here does I/O. */
-#include "policy/deny.h"
-#include "policy/settings.h"
+#include "policy/policy-private.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 void cordon_secret_source_set(CordonSecretSource *source, const CordonSecretSource *from)
@@ -52,21 +52,25 @@ static GPtrArray *strings_new(void)
     return g_ptr_array_new_null_terminated(1, g_free, TRUE);
 }
 
-static void steps_clear(CordonSteps *steps)
-{
-    g_ptr_array_unref(steps->run);
-    g_ptr_array_unref(steps->allow);
-    g_ptr_array_unref(steps->inputs);
-}
+/* clang-format off */
+#define AT(field) offsetof(CordonPolicy, field)
+static const gsize strings[] = {
+    AT(project), AT(name), AT(image), AT(accel), AT(from), AT(continue_name), AT(result),
+    AT(model_server),
+};
+static const gsize string_lists[] = {
+    AT(env), AT(include), AT(hide), AT(out), AT(ro), AT(deny), AT(upstream_cas), AT(local_models),
+    AT(setup.run), AT(setup.allow), AT(setup.inputs),
+    AT(prepare.run), AT(prepare.allow), AT(prepare.inputs), AT(notices),
+};
+/* clang-format on */
 
 CordonPolicy *cordon_policy_new(void)
 {
     CordonPolicy *policy = g_new0(CordonPolicy, 1);
 
-    for (const CordonSetting *setting = cordon_settings; setting->name; setting++) {
-        if (setting->kind == CORDON_SETTING_LIST)
-            G_STRUCT_MEMBER(GPtrArray *, policy, setting->offset) = strings_new();
-    }
+    for (gsize i = 0; i < G_N_ELEMENTS(string_lists); i++)
+        G_STRUCT_MEMBER(GPtrArray *, policy, string_lists[i]) = strings_new();
     policy->rules = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_rule_free);
     policy->denials = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_rule_free);
     policy->hide_sources = g_ptr_array_new_with_free_func(hide_source_free);
@@ -74,21 +78,16 @@ CordonPolicy *cordon_policy_new(void)
     policy->resolves = g_ptr_array_new_with_free_func(resolve_free);
     policy->host_ports = g_array_new(FALSE, FALSE, sizeof(guint16));
     policy->publish = g_array_new(FALSE, FALSE, sizeof(CordonPublish));
-    policy->setup = (CordonSteps){ strings_new(), strings_new(), strings_new() };
-    policy->prepare = (CordonSteps){ strings_new(), strings_new(), strings_new() };
-    policy->notices = strings_new();
     return policy;
 }
 
 void cordon_policy_free(CordonPolicy *policy)
 {
     cordon_secret_source_clear(&policy->model_key);
-    for (const CordonSetting *setting = cordon_settings; setting->name; setting++) {
-        if (setting->kind == CORDON_SETTING_LIST)
-            g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, policy, setting->offset));
-        else if (setting->kind == CORDON_SETTING_TEXT)
-            g_free(G_STRUCT_MEMBER(char *, policy, setting->offset));
-    }
+    for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free(G_STRUCT_MEMBER(char *, policy, strings[i]));
+    for (gsize i = 0; i < G_N_ELEMENTS(string_lists); i++)
+        g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, policy, string_lists[i]));
     g_ptr_array_unref(policy->rules);
     g_ptr_array_unref(policy->denials);
     g_ptr_array_unref(policy->hide_sources);
@@ -96,10 +95,6 @@ void cordon_policy_free(CordonPolicy *policy)
     g_ptr_array_unref(policy->resolves);
     g_array_unref(policy->host_ports);
     g_array_unref(policy->publish);
-    steps_clear(&policy->setup);
-    steps_clear(&policy->prepare);
-    g_ptr_array_unref(policy->notices);
-    g_free(policy->project);
     g_free(policy);
 }
 
@@ -111,6 +106,37 @@ void cordon_policy_notice(CordonPolicy *policy, const char *format, ...)
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_ptr_array_add(policy->notices, cordon_text_escape(line));
+}
+
+gboolean cordon_policy_add_rule(CordonPolicy *policy, const char *text, GError **error)
+{
+    g_autoptr(CordonRule) rule = cordon_rule_parse(text, error);
+
+    if (!rule)
+        return FALSE;
+    if (policy->rules->len >= CORDON_POLICY_LIST_MAX)
+        return cordon_fail(error, "more than %d rules", CORDON_POLICY_LIST_MAX);
+    for (guint i = 0; i < policy->rules->len; i++) {
+        if (g_str_equal(((CordonRule *)policy->rules->pdata[i])->text, rule->text))
+            return TRUE;
+    }
+    g_ptr_array_add(policy->rules, g_steal_pointer(&rule));
+    return TRUE;
+}
+
+void cordon_policy_put_env(CordonPolicy *policy, const char *name, const char *value,
+                           gboolean replace)
+{
+    g_autofree char *prefix = g_strconcat(name, "=", NULL);
+
+    for (guint i = 0; i < policy->env->len; i++) {
+        if (!g_str_has_prefix(policy->env->pdata[i], prefix))
+            continue;
+        if (!replace)
+            return;
+        g_ptr_array_remove_index(policy->env, i);
+    }
+    g_ptr_array_add(policy->env, g_strconcat(prefix, value, NULL));
 }
 
 gboolean cordon_secret_is_bound(const CordonSecret *secret, const char *host, guint16 port)
@@ -130,9 +156,44 @@ const CordonResolve *cordon_policy_find_resolve(const CordonPolicy *policy, cons
     return NULL;
 }
 
+/* A denial is read widely: with no port it holds on every port. */
+static gboolean concerns(const CordonRule *denial, const char *host, guint16 port)
+{
+    return cordon_rule_matches_name(denial, host) && (!denial->port || denial->port == port);
+}
+
+static gboolean is_total(const CordonRule *denial)
+{
+    return !denial->methods && !denial->path;
+}
+
+const CordonRule *cordon_policy_find_denial(const CordonPolicy *policy, const char *host,
+                                            guint16 port, gboolean total)
+{
+    for (guint i = 0; i < policy->denials->len; i++) {
+        const CordonRule *denial = policy->denials->pdata[i];
+
+        if (is_total(denial) == total && concerns(denial, host, port))
+            return denial;
+    }
+    return NULL;
+}
+
+static gboolean denies_request(const CordonPolicy *policy, const char *host, guint16 port,
+                               const char *method, const char *target)
+{
+    for (guint i = 0; i < policy->denials->len; i++) {
+        const CordonRule *denial = policy->denials->pdata[i];
+
+        if (concerns(denial, host, port) && cordon_rule_may_match_request(denial, method, target))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean cordon_policy_allows_name(const CordonPolicy *policy, const char *host)
 {
-    if (cordon_deny_refuses_endpoint(policy, host, 0))
+    if (cordon_policy_find_denial(policy, host, 0, TRUE))
         return FALSE;
     for (guint i = 0; i < policy->rules->len; i++) {
         if (cordon_rule_matches_name(policy->rules->pdata[i], host))
@@ -156,8 +217,8 @@ static CordonGrant strongest_grant(const CordonPolicy *policy, const char *host,
     CordonGrant grant = CORDON_GRANT_NONE;
 
     /* Raw bytes could carry a request that is denied. */
-    if (cordon_deny_refuses_endpoint(policy, host, port) ||
-        (tcp && cordon_deny_inspects(policy, host, port)))
+    if (cordon_policy_find_denial(policy, host, port, TRUE) ||
+        (tcp && cordon_policy_find_denial(policy, host, port, FALSE)))
         return grant;
     for (guint i = 0; i < policy->rules->len; i++) {
         const CordonRule *rule = policy->rules->pdata[i];
@@ -190,14 +251,14 @@ CordonRoute cordon_policy_route(const CordonPolicy *policy, const char *host, gu
 gboolean cordon_policy_denies(const CordonPolicy *policy, const char *host, guint16 port,
                               const char *method, const char *target)
 {
-    return method ? cordon_deny_refuses_request(policy, host, port, method, target)
-                  : cordon_deny_refuses_endpoint(policy, host, port);
+    return method ? denies_request(policy, host, port, method, target)
+                  : cordon_policy_find_denial(policy, host, port, TRUE) != NULL;
 }
 
 gboolean cordon_policy_allows_request(const CordonPolicy *policy, const char *host, guint16 port,
                                       const char *method, const char *target)
 {
-    if (cordon_deny_refuses_request(policy, host, port, method, target))
+    if (denies_request(policy, host, port, method, target))
         return FALSE;
     for (guint i = 0; i < policy->rules->len; i++) {
         const CordonRule *rule = policy->rules->pdata[i];

@@ -1,6 +1,6 @@
-/* Presets: the hosts a package tool needs, granted for fetching only. */
+#include "policy/presets.h"
 #include "policy/mirrors.h"
-#include "policy/settings.h"
+#include "policy/policy-private.h"
 
 #include "base/error.h"
 #include "base/text.h"

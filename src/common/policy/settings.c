@@ -1,6 +1,7 @@
 /* From the text of one option to its place in the policy. */
 #include "policy/settings.h"
 #include "policy/deny.h"
+#include "policy/presets.h"
 #include "policy/units.h"
 
 #include "base/error.h"
@@ -8,10 +9,6 @@
 #include <arpa/inet.h>
 #include <limits.h>
 #include <string.h>
-
-enum {
-    LIST_MAX = 4096
-};
 
 static gboolean parse_accel(CordonPolicy *policy, const char *value, GError **error)
 {
@@ -210,8 +207,8 @@ char *cordon_setting_path(const char *path, const char *folder)
 
 static gboolean append(GPtrArray *list, const char *text, GError **error)
 {
-    if (list->len >= LIST_MAX)
-        return cordon_fail(error, "more than %d entries", LIST_MAX);
+    if (list->len >= CORDON_POLICY_LIST_MAX)
+        return cordon_fail(error, "more than %d entries", CORDON_POLICY_LIST_MAX);
     if (!g_ptr_array_find_with_equal_func(list, text, g_str_equal, NULL))
         g_ptr_array_add(list, g_strdup(text));
     return TRUE;
@@ -253,8 +250,8 @@ gboolean cordon_policy_add_hide(CordonPolicy *policy, const char *text, const ch
         return cordon_fail(error, "needs a value");
     if (strlen(text) > PATH_MAX)
         return cordon_fail(error, "longer than %d bytes", PATH_MAX);
-    if (policy->hide_sources->len >= LIST_MAX)
-        return cordon_fail(error, "more than %d entries", LIST_MAX);
+    if (policy->hide_sources->len >= CORDON_POLICY_LIST_MAX)
+        return cordon_fail(error, "more than %d entries", CORDON_POLICY_LIST_MAX);
 
     CordonHideSource *source = g_new(CordonHideSource, 1);
     source->pattern = g_str_has_prefix(text, "~/")
@@ -283,22 +280,6 @@ gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy
 
     guint64 now = G_STRUCT_MEMBER(guint64, policy, setting->offset);
     return !parse_number(setting, value, &wanted, NULL) || now == 0 || (wanted && wanted <= now);
-}
-
-gboolean cordon_policy_add_rule(CordonPolicy *policy, const char *text, GError **error)
-{
-    g_autoptr(CordonRule) rule = cordon_rule_parse(text, error);
-
-    if (!rule)
-        return FALSE;
-    if (policy->rules->len >= LIST_MAX)
-        return cordon_fail(error, "more than %d rules", LIST_MAX);
-    for (guint i = 0; i < policy->rules->len; i++) {
-        if (g_str_equal(((CordonRule *)policy->rules->pdata[i])->text, rule->text))
-            return TRUE;
-    }
-    g_ptr_array_add(policy->rules, g_steal_pointer(&rule));
-    return TRUE;
 }
 
 static gboolean same_source(const CordonSecretSource *a, const CordonSecretSource *b)
@@ -337,19 +318,4 @@ gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const
     cordon_secret_source_set(&secret->source, source);
     g_ptr_array_add(policy->secrets, secret);
     return TRUE;
-}
-
-void cordon_policy_put_env(CordonPolicy *policy, const char *name, const char *value,
-                           gboolean replace)
-{
-    g_autofree char *prefix = g_strconcat(name, "=", NULL);
-
-    for (guint i = 0; i < policy->env->len; i++) {
-        if (!g_str_has_prefix(policy->env->pdata[i], prefix))
-            continue;
-        if (!replace)
-            return;
-        g_ptr_array_remove_index(policy->env, i);
-    }
-    g_ptr_array_add(policy->env, g_strconcat(prefix, value, NULL));
 }

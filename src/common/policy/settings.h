@@ -1,7 +1,7 @@
 /* Inside the policy module: what each option means, and who may set it. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/policy-private.h"
 
 typedef enum {
     CORDON_SETTING_TEXT,
@@ -43,28 +43,16 @@ gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy
 gboolean cordon_setting_parse_switch(const char *text, gboolean *on, GError **error);
 char *cordon_setting_path(const char *path, const char *folder);
 
-gboolean cordon_policy_add_rule(CordonPolicy *policy, const char *text, GError **error);
 gboolean cordon_policy_add_hide(CordonPolicy *policy, const char *text, const char *label,
                                 CordonHideScope scope, GError **error);
-gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error);
 gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const char *endpoint,
                                    const CordonSecretSource *source, GError **error);
-void cordon_policy_put_env(CordonPolicy *policy, const char *name, const char *value,
-                           gboolean replace);
-void cordon_policy_notice(CordonPolicy *policy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Grants the registries whose tools @command names; if none, those of @project (may be NULL). */
 void cordon_steps_imply_grants(CordonSteps *steps, const char *command, const char *project);
 
 /* Adds what follows from the settings taken together, and checks that they agree. */
 gboolean cordon_policy_settle(CordonPolicy *policy, GError **error);
-
-void cordon_secret_source_set(CordonSecretSource *source, const CordonSecretSource *from);
-void cordon_secret_source_clear(CordonSecretSource *source);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonSecretSource, cordon_secret_source_clear)
-
-/* Sets @config to the user's config.yaml, if there is one. */
-gboolean cordon_settings_load_user(CordonYaml **config, GError **error);
 
 /* Whose word a settings file is. */
 typedef enum {

@@ -1,4 +1,4 @@
-/* What erofs.c, which gathers the files, shares with erofs-tables.c. */
+/* What erofs.c, which gathers the files, shares with tables.c. */
 #pragma once
 
 #include "erofs/erofs.h"

@@ -1,0 +1,7 @@
+/* Presets: the hosts a package tool needs, granted for fetching only. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* @name is without its "@". */
+gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error);
