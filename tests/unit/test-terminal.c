@@ -1,4 +1,5 @@
 #include "channel/terminal-filter.h"
+#include "pump/reset.h"
 
 #include <string.h>
 
@@ -82,7 +83,7 @@ static gboolean reset_holds(const char *input, const char *sequence)
     g_autoptr(GString) reset = g_string_new(NULL);
 
     g_free(filtered(&filter, input));
-    cordon_filter_reset(&filter, reset);
+    cordon_reset_append(cordon_filter_marks(&filter), reset);
     return strstr(reset->str, sequence) != NULL;
 }
 

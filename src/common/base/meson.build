@@ -11,5 +11,6 @@ sources = files(
   'notice.c',
   'paths.c',
   'process.c',
+  'signals.c',
   'text.c',
 )

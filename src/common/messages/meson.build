@@ -1,4 +1,5 @@
 sources = files(
+  'filter.c',
   'gateway.c',
   'intake.c',
   'set.c',

@@ -12,6 +12,8 @@
  */
 #include "channel/terminal-filter.h"
 
+#include "messages/filter.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -254,21 +256,9 @@ void cordon_filter_feed(CordonFilter *filter, const guint8 *bytes, gsize size, G
     }
 }
 
-void cordon_filter_reset(const CordonFilter *filter, GString *out)
+guint8 cordon_filter_marks(const CordonFilter *filter)
 {
-    if (!filter->styled)
-        return;
-    /* Leaving a screen that was never entered would move the cursor. */
-    if (filter->alternate)
-        g_string_append(out, "\033[?1049l");
-    if (filter->recoloured)
-        g_string_append(out, "\033]104\a\033]110\a\033]111\a\033]112\a");
-    g_string_append(out, "\033[?2026l"                       /* frozen output */
-                         "\0337\033[?6;69l\033[r\0338"       /* margins */
-                         "\033[4l\033[?5l"                   /* insertion, reverse video */
-                         "\033[?7;25h\033[0 q"               /* wrapping, the cursor */
-                         "\033[?9;1000;1002;1003;1006;1015l" /* the mouse */
-                         "\033[?1004;2004;2031;2048l"        /* focus, paste and other reports */
-                         "\033[?1l\033>\033[>4m\033[<99u"    /* keyboard encodings */
-                         "\033]8;;\033\\\033(B\017\033[0m"); /* link, character set, colours */
+    return (filter->styled ? CORDON_TERMINAL_STYLED : 0) |
+           (filter->recoloured ? CORDON_TERMINAL_RECOLOURED : 0) |
+           (filter->alternate ? CORDON_TERMINAL_ALTERNATE : 0);
 }

@@ -19,5 +19,5 @@ typedef struct {
 /* Appends to @out the part of @bytes that is safe. The input may be split anywhere. */
 void cordon_filter_feed(CordonFilter *filter, const guint8 *bytes, gsize size, GString *out);
 
-/* Appends what takes the terminal back from whatever @filter has passed. */
-void cordon_filter_reset(const CordonFilter *filter, GString *out);
+/* What must be undone of all that @filter has passed, as the marks of messages/filter.h. */
+guint8 cordon_filter_marks(const CordonFilter *filter);

@@ -13,6 +13,7 @@
 #include "client/session-exec.h"
 #include "client/start.h"
 #include "supervisor/network.h"
+#include "terminal/interact.h"
 #include "wire/service.h"
 
 #include <errno.h>
@@ -107,7 +108,7 @@ static gboolean sign_in(const CordonProfile *profile, const CordonSession *sessi
     CordonExec exec = { .argv = (const char *const *)argv, .last = TRUE };
     CordonExit exit;
 
-    if (!cordon_session_interact(session, &exec, &exit, error))
+    if (!cordon_terminal_interact(session, &exec, &exit, error))
         return FALSE;
     if (exit.status != 0) {
         g_autoptr(json_t) status = cordon_session_status(session, NULL);

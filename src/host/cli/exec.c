@@ -6,6 +6,7 @@
 #include "client/session-exec.h"
 #include "print/print.h"
 #include "store/record.h"
+#include "terminal/interact.h"
 
 static const CordonOption exec_options[] = {
     { "root", 0, NULL, "Run as the guest's root" },
@@ -51,7 +52,7 @@ static int run_inside(const CordonArgs *args, gboolean keep, GError **error)
             workspace->dir, args->name,
             json_pack("{so sb}", "command", cordon_json_from_strv(exec.argv), "root", exec.root),
             error) ||
-        !cordon_session_interact(session, &exec, &exit, error))
+        !cordon_terminal_interact(session, &exec, &exit, error))
         return CORDON_EXIT_FAILURE;
     if (exit.end == CORDON_END_DETACHED)
         cordon_say("detached from %s", workspace->name);

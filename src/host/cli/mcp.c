@@ -1,10 +1,10 @@
 #include "base/error.h"
 #include "base/process.h"
+#include "base/signals.h"
 #include "cli/command.h"
 #include "cli/run.h"
 #include "client/session-exec.h"
 #include "mcp/server.h"
-#include "terminal/signals.h"
 
 static gboolean serve(const CordonSession *session, GError **error)
 {

@@ -16,6 +16,7 @@
 #include "project/hide.h"
 #include "store/record.h"
 #include "supervisor/network.h"
+#include "terminal/interact.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -94,7 +95,7 @@ static gboolean run_command(const CordonRun *run, CordonSession *session, Cordon
     if (run->before != NULL && !run->before(session, run->data, error))
         return FALSE;
     return run->instead != NULL ? run->instead(session, exit, error)
-                                : cordon_session_interact(session, &exec, exit, error);
+                                : cordon_terminal_interact(session, &exec, exit, error);
 }
 
 /* Sets @changes to what was collected, which may be something even if the verdict is incomplete. */

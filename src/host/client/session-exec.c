@@ -7,14 +7,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/notice.h"
 #include "client/session-private.h"
 #include "control/control.h"
-#include "terminal/pump.h"
-#include "terminal/signals.h"
-#include "terminal/terminal.h"
+#include "pump/pump.h"
 #include "wire/protocol.h"
-#include "wire/service.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -31,7 +27,7 @@ enum {
 enum {
     CONTROL,
     LINE,
-    SIGNALS,
+    EVENTS,
     CANCEL,
     IN_DONE,
     OUT_DONE,
@@ -41,10 +37,10 @@ enum {
 
 typedef struct {
     const CordonExec *exec;
+    const CordonConsole *console;
     CordonExit *exit;
     CordonMessage streams;
-    int line, signals;
-    gboolean tty;
+    int line;
     CordonPump *in, *out, *err;
     struct pollfd waits[N_WAITS];
     enum {
@@ -90,8 +86,8 @@ static char **make_environment(const CordonSession *session, const Command *comm
     char **environment = g_environ_setenv(NULL, "LANG", "C.UTF-8", TRUE);
 
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "image_env")));
-    if (command->tty)
-        environment = override(environment, cordon_terminal_environment());
+    if (command->console->tty)
+        environment = override(environment, g_strdupv((char **)command->console->env));
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "env")));
     environment = override(environment, g_strdupv((char **)session->policy->env->pdata));
     environment =
@@ -154,13 +150,7 @@ static void hang_up(Command *command, int number)
 
 static void on_signal(Command *command, int number)
 {
-    CordonExecEvent resize = { .kind = CORDON_EVENT_RESIZE };
-
-    if (number == SIGWINCH) {
-        cordon_terminal_size(&resize.rows, &resize.columns);
-        if (command->tty)
-            send_event(command, &resize);
-    } else if (number == SIGHUP || number == SIGTERM) {
+    if (number == SIGHUP || number == SIGTERM) {
         hang_up(command, number);
     } else if (number == SIGINT &&
                (command->exited || ++command->interrupts >= INSISTENT_INTERRUPTS)) {
@@ -169,6 +159,19 @@ static void on_signal(Command *command, int number)
     } else {
         send_signal(command, number);
     }
+}
+
+static void on_console(Command *command)
+{
+    const CordonConsole *console = command->console;
+    CordonExecEvent event;
+
+    if (!console->next_event(console->data, &event))
+        return;
+    if (event.kind == CORDON_EVENT_SIGNAL)
+        on_signal(command, event.number);
+    else if (console->tty)
+        send_event(command, &event);
 }
 
 static void on_halt(Command *command, json_t *halt)
@@ -234,12 +237,12 @@ static gboolean wait_once(Command *command, GError **error)
         return FALSE;
     if (command->waits[CONTROL].revents != 0 && !on_exit_event(command, error))
         return FALSE;
-    if (command->waits[SIGNALS].revents != 0)
-        on_signal(command, cordon_signals_next());
+    if (command->waits[EVENTS].revents != 0)
+        on_console(command);
     if (take_event(command, CANCEL))
         ask_to_end(command, CORDON_END_CANCELLED, SIGKILL);
-    if (take_event(command, IN_DONE) && command->tty &&
-        (cordon_pump_detached(command->in) || !isatty(STDIN_FILENO)))
+    if (take_event(command, IN_DONE) && command->console->tty &&
+        (cordon_pump_detached(command->in) || !isatty(command->console->fds[0])))
         hang_up(command, SIGHUP);
     take_event(command, OUT_DONE);
     take_event(command, ERR_DONE);
@@ -262,7 +265,7 @@ static gboolean watch(Command *command, GError **error)
     const int fds[N_WAITS] = {
         [CONTROL] = command->streams.fds[CORDON_EXEC_CONTROL],
         [LINE] = command->line,
-        [SIGNALS] = command->signals,
+        [EVENTS] = command->console->events,
         [CANCEL] = command->exec->cancel_fd > 0 ? command->exec->cancel_fd : -1,
         [IN_DONE] = cordon_pump_done_fd(command->in),
         [OUT_DONE] = cordon_pump_done_fd(command->out),
@@ -297,12 +300,13 @@ static gboolean begin(const CordonSession *session, Command *command, GError **e
                                   .argv = exec->argv,
                                   .env = (const char *const *)environment };
     request.flags = (exec->root ? CORDON_EXEC_ROOT : 0) | (exec->last ? CORDON_EXEC_LAST : 0);
-    if (command->tty) {
+    if (command->console->tty) {
         request.flags |= CORDON_EXEC_TTY;
-        request.flags |= exec->keep              ? CORDON_EXEC_KEEP
-                         : isatty(STDERR_FILENO) ? 0
-                                                 : CORDON_EXEC_PIPE_STDERR;
-        cordon_terminal_size(&request.rows, &request.columns);
+        request.flags |= exec->keep                         ? CORDON_EXEC_KEEP
+                         : isatty(command->console->fds[2]) ? 0
+                                                            : CORDON_EXEC_PIPE_STDERR;
+        request.rows = command->console->rows;
+        request.columns = command->console->columns;
     }
     cordon_stream_set_patience(command->streams.fds[CORDON_EXEC_CONTROL], CONTROL_PATIENCE_S);
     if (!cordon_exec_request_send(command->streams.fds[CORDON_EXEC_CONTROL], &request)) {
@@ -313,13 +317,15 @@ static gboolean begin(const CordonSession *session, Command *command, GError **e
     if (exec->timeout_ms > 0)
         step_after(command, exec->timeout_ms);
     /* After a halt cordon still has errands in the guest, such as fetching commits. */
-    if (exec->last || command->signals >= 0)
+    if (exec->last || command->console->events >= 0)
         on_halt(command, json_object_get(command->streams.body, "halt"));
     return TRUE;
 }
 
-static gboolean pump_and_watch(Command *command, const int fds[3], GError **error)
+static gboolean pump_and_watch(Command *command, GError **error)
 {
+    const int *fds = command->console->fds;
+
     command->in =
         cordon_pump_in(fds[0], command->streams.fds[CORDON_EXEC_STDIO], command->exec->keep);
     command->out = cordon_pump_out(command->streams.fds[CORDON_EXEC_STDIO], fds[1]);
@@ -327,34 +333,24 @@ static gboolean pump_and_watch(Command *command, const int fds[3], GError **erro
     return watch(command, error);
 }
 
+gboolean cordon_session_exec_on(const CordonSession *session, const CordonExec *exec,
+                                const CordonConsole *console, CordonExit *exit, char **why,
+                                GError **error)
+{
+    g_auto(Command) command = { .exec = exec, .console = console, .exit = exit, .line = -1 };
+    gboolean ok = begin(session, &command, error) && pump_and_watch(&command, error);
+
+    *why = g_steal_pointer(&command.why);
+    return ok;
+}
+
 gboolean cordon_session_exec(const CordonSession *session, const CordonExec *exec, const int fds[3],
                              CordonExit *exit, GError **error)
 {
-    g_auto(Command) command = { .exec = exec, .exit = exit, .line = -1, .signals = -1 };
+    const CordonConsole console = { .fds = { fds[0], fds[1], fds[2] }, .events = -1 };
+    g_autofree char *why = NULL;
 
-    return begin(session, &command, error) && pump_and_watch(&command, fds, error);
-}
-
-gboolean cordon_session_interact(const CordonSession *session, const CordonExec *exec,
-                                 CordonExit *exit, GError **error)
-{
-    g_auto(Command)
-        command = { .exec = exec, .exit = exit, .line = -1, .tty = cordon_terminal_available() };
-    int fds[] = { cordon_terminal_is_background(STDIN_FILENO) ? -1 : STDIN_FILENO, STDOUT_FILENO,
-                  STDERR_FILENO };
-
-    if (exec->keep && !command.tty)
-        return cordon_fail(error, "attaching needs a terminal; use `cordon exec` in scripts");
-    command.signals = cordon_signals_catch(error);
-    if (command.signals < 0)
-        return FALSE;
-    gboolean ok = (!command.tty || cordon_terminal_make_raw(error)) &&
-                  begin(session, &command, error) && pump_and_watch(&command, fds, error);
-    cordon_terminal_restore();
-    cordon_signals_release();
-    if (command.why != NULL)
-        cordon_tell("%s", command.why);
-    return ok;
+    return cordon_session_exec_on(session, exec, &console, exit, &why, error);
 }
 
 void cordon_capture_clear(CordonCapture *capture)
@@ -366,7 +362,9 @@ void cordon_capture_clear(CordonCapture *capture)
 gboolean cordon_session_capture(const CordonSession *session, const CordonExec *exec, GBytes *input,
                                 gsize limit, CordonCapture *capture, GError **error)
 {
-    g_auto(Command) command = { .exec = exec, .exit = &capture->exit, .line = -1, .signals = -1 };
+    static const CordonConsole nobody = { .fds = { -1, -1, -1 }, .events = -1 };
+    g_auto(Command)
+        command = { .exec = exec, .console = &nobody, .exit = &capture->exit, .line = -1 };
     cordon_autofd int source = -1;
 
     *capture = (CordonCapture){ 0 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/session.h"
+#include "wire/service.h"
 
 typedef struct {
     const char *const *argv; /* NULL or empty for the user's shell */
@@ -9,7 +10,7 @@ typedef struct {
     const char *cwd;         /* NULL for the project, or the home folder without one */
     gboolean root;
     gboolean last;     /* when it exits, kill everything else in the guest */
-    gboolean keep;     /* interact only: the terminal session that survives detaching */
+    gboolean keep;     /* on a tty only: the session that survives detaching */
     gint64 timeout_ms; /* 0 for none */
     int cancel_fd;     /* if above 0, the command is killed once this is readable */
 } CordonExec;
@@ -22,9 +23,23 @@ typedef struct {
 /* Runs a command on @fds (stdin, stdout, stderr; -1 for none), which stay open. */
 gboolean cordon_session_exec(const CordonSession *session, const CordonExec *exec, const int fds[3],
                              CordonExit *exit, GError **error);
-/* Runs it on this process's own stdio or terminal, and passes signals on. */
-gboolean cordon_session_interact(const CordonSession *session, const CordonExec *exec,
-                                 CordonExit *exit, GError **error);
+
+/* Someone who is there while a command runs, and may type, resize a terminal and send signals. */
+typedef struct {
+    int fds[3];   /* as above */
+    gboolean tty; /* the command gets a terminal, of this size and with these variables */
+    guint16 rows, columns;
+    const char *const *env;
+    /* Whenever @events is readable, @next_event gives a SIGNAL or a RESIZE, or returns FALSE. */
+    int events;
+    gboolean (*next_event)(void *data, CordonExecEvent *event);
+    void *data;
+} CordonConsole;
+
+/* Runs it on @console. If the supervisor halts the workspace, *@why gets its reason. */
+gboolean cordon_session_exec_on(const CordonSession *session, const CordonExec *exec,
+                                const CordonConsole *console, CordonExit *exit, char **why,
+                                GError **error);
 
 typedef struct {
     CordonExit exit;

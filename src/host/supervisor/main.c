@@ -11,10 +11,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/signals.h"
 #include "control/control.h"
 #include "print/print.h"
 #include "store/record.h"
-#include "terminal/signals.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -5,7 +5,7 @@
 #include "supervisor/supervisor.h"
 
 #include "base/error.h"
-#include "terminal/signals.h"
+#include "base/signals.h"
 
 #include <signal.h>
 

@@ -1,6 +1,5 @@
 sources = files(
-  'pump.c',
-  'signals.c',
+  'interact.c',
   'ssh-client-linux.c',
   'ssh-master-linux.c',
   'terminal.c',

@@ -1,21 +1,14 @@
 #include "terminal/terminal.h"
 
 #include "base/error.h"
-#include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
-
-enum {
-    QUIET_MS = 100,
-    DRAIN_ROUNDS = 10
-};
 
 static struct termios saved;
 static pid_t keeper;
@@ -109,32 +102,4 @@ void cordon_terminal_restore(void)
     }
     close(keeper_line);
     keeper_line = -1;
-}
-
-/* Answers to the guest's last queries may still be on their way, over SSH for one. */
-static void drain_input(int fd)
-{
-    struct termios before;
-
-    if (cordon_terminal_is_background(fd) || tcgetattr(fd, &before) < 0)
-        return;
-    struct termios quiet = before;
-    quiet.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
-    quiet.c_cc[VMIN] = 1;
-    tcsetattr(fd, TCSANOW, &quiet);
-    for (int round = 0; round < DRAIN_ROUNDS; round++) {
-        tcflush(fd, TCIFLUSH);
-        if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, QUIET_MS) <= 0)
-            break;
-    }
-    tcsetattr(fd, TCSAFLUSH, &before);
-}
-
-void cordon_terminal_reset(int fd, const CordonFilter *filter)
-{
-    g_autoptr(GString) reset = g_string_new(NULL);
-
-    cordon_filter_reset(filter, reset);
-    if (reset->len > 0 && cordon_write_all(fd, reset->str, reset->len))
-        drain_input(fd);
 }

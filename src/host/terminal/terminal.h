@@ -1,7 +1,7 @@
 /* The user's terminal, while a guest has it. There is one, so this is global state. */
 #pragma once
 
-#include "channel/terminal-filter.h"
+#include <glib.h>
 
 /* Whether stdin and stdout are a terminal that this process has in the foreground. */
 gboolean cordon_terminal_available(void);
@@ -14,6 +14,3 @@ char **cordon_terminal_environment(void);
 /* Raw mode, until cordon_terminal_restore() or this process's death, however it dies. */
 gboolean cordon_terminal_make_raw(GError **error);
 void cordon_terminal_restore(void);
-
-/* Undoes on @fd what @filter has passed, and throws away whatever that made the terminal type. */
-void cordon_terminal_reset(int fd, const CordonFilter *filter);

@@ -1,4 +1,4 @@
-#include "terminal/signals.h"
+#include "base/signals.h"
 
 #include "base/error.h"
 

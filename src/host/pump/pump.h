@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "channel/terminal-filter.h"
+#include <glib.h>
 
 typedef struct CordonPump CordonPump;
 

@@ -1,6 +1,7 @@
-#include "terminal/pump.h"
+#include "pump/pump.h"
 
-#include "terminal/terminal.h"
+#include "channel/terminal-filter.h"
+#include "pump/reset.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -195,7 +196,7 @@ void cordon_pump_stop(CordonPump *pump)
         ready = poll(&done, 1, pump->kept != NULL ? -1 : STOP_WAIT_MS);
     while (ready < 0 && errno == EINTR);
     if (ready > 0 && pump->filtered)
-        cordon_terminal_reset(pump->user, &pump->filter);
+        cordon_reset_terminal(pump->user, cordon_filter_marks(&pump->filter));
 }
 
 GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated)

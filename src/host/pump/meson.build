@@ -1,0 +1,4 @@
+sources = files(
+  'pump.c',
+  'reset.c',
+)

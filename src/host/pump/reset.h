@@ -1,0 +1,10 @@
+/* Taking a terminal back from a guest. @marks are those of messages/filter.h. */
+#pragma once
+
+#include <glib.h>
+
+/* Appends what undoes @marks. */
+void cordon_reset_append(guint marks, GString *out);
+
+/* Writes that to the terminal @fd, and throws away whatever the guest has made it type. */
+void cordon_reset_terminal(int fd, guint marks);
