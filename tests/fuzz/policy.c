@@ -35,16 +35,16 @@ static void check_only_narrows(const CordonPolicy *policy)
     g_assert_true(policy->max_tokens > 0 && policy->max_tokens <= 1000);
 }
 
-static void try_file(const CordonYaml *settings, CordonOrigin origin)
+static void try_file(const CordonYaml *settings, CordonAuthor author)
 {
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
 
     policy->max_tokens = 1000;
-    if (!cordon_policy_apply_file(policy, settings, origin, FALSE, NULL))
+    if (!cordon_policy_apply_file(policy, settings, author, FALSE, NULL))
         return;
-    if (origin == CORDON_ORIGIN_STRANGER)
+    if (author == CORDON_AUTHOR_STRANGER)
         check_only_narrows(policy);
-    if (origin != CORDON_ORIGIN_USER)
+    if (author != CORDON_AUTHOR_USER)
         g_assert_cmpuint(policy->secrets->len + policy->host_ports->len, ==, 0);
     if (cordon_policy_settle(policy, NULL))
         check_round_trip(policy);
@@ -98,9 +98,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* With no program to find, the presets ask none. */
     g_setenv("PATH", "/nonexistent", TRUE);
     if (settings) {
-        try_file(settings, CORDON_ORIGIN_STRANGER);
-        try_file(settings, CORDON_ORIGIN_PROJECT);
-        try_file(settings, CORDON_ORIGIN_USER);
+        try_file(settings, CORDON_AUTHOR_STRANGER);
+        try_file(settings, CORDON_AUTHOR_PROJECT);
+        try_file(settings, CORDON_AUTHOR_USER);
     }
     if (lines[0]) {
         try_rule(lines[0], lines[1] ? lines[1] : "/");

@@ -11,7 +11,7 @@
 
 typedef struct {
     CordonPolicy *policy;
-    CordonOrigin origin;
+    CordonAuthor author;
     CordonHideScope scope;
     char *folder;
     GPtrArray *untrusted; /* keys skipped until `cordon trust` */
@@ -21,12 +21,12 @@ typedef struct {
 
 static gboolean from_project(const Reading *reading)
 {
-    return reading->origin == CORDON_ORIGIN_PROJECT || reading->origin == CORDON_ORIGIN_STRANGER;
+    return reading->author == CORDON_AUTHOR_PROJECT || reading->author == CORDON_AUTHOR_STRANGER;
 }
 
 static gboolean only_narrows(const Reading *reading)
 {
-    return reading->origin == CORDON_ORIGIN_STRANGER || reading->origin == CORDON_ORIGIN_ABOVE;
+    return reading->author == CORDON_AUTHOR_STRANGER || reading->author == CORDON_AUTHOR_ABOVE;
 }
 
 static gboolean note(GPtrArray *list, const char *word)
@@ -163,7 +163,7 @@ static gboolean apply_secret_map(Reading *reading, const CordonYaml *map, GError
         return FALSE;
     for (gsize i = 0; hosts[i]; i++) {
         /* Under --untrusted an entry can only say where the agent's own key is kept. */
-        if (reading->origin == CORDON_ORIGIN_USER_WARY &&
+        if (reading->author == CORDON_AUTHOR_USER_WARY &&
             !is_bound(reading->policy, name, hosts[i]))
             continue;
         if (!cordon_policy_bind_secret(reading->policy, name, hosts[i], &source, error))
@@ -180,11 +180,11 @@ static gboolean apply_item(Reading *reading, const CordonSetting *setting, const
 
     if (node->kind == CORDON_YAML_NULL)
         return TRUE;
-    if (reading->origin == CORDON_ORIGIN_ABOVE && !(setting->flags & CORDON_SETTING_NARROWS))
+    if (reading->author == CORDON_AUTHOR_ABOVE && !(setting->flags & CORDON_SETTING_NARROWS))
         return g_str_equal(setting->name, "untrusted") || note(reading->untrusted, setting->name);
     if (map && g_str_equal(setting->name, "secret"))
         return apply_secret_map(reading, node, error);
-    if (reading->origin == CORDON_ORIGIN_USER_WARY && (setting->flags & CORDON_SETTING_GRANTS))
+    if (reading->author == CORDON_AUTHOR_USER_WARY && (setting->flags & CORDON_SETTING_GRANTS))
         return TRUE;
     if (map && g_str_equal(setting->name, "env"))
         return apply_env_map(reading, setting, node, error);
@@ -263,7 +263,7 @@ static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYa
 
     if (only_narrows(reading))
         return note(reading->untrusted, node->key->text);
-    if (reading->origin == CORDON_ORIGIN_USER_WARY)
+    if (reading->author == CORDON_AUTHOR_USER_WARY)
         return TRUE;
     if (node->kind != CORDON_YAML_MAP)
         return add_steps(reading, steps, node, NULL, error);
@@ -316,7 +316,7 @@ static void report(Reading *reading, const CordonYaml *map)
 
     say(reading, name, "hides", reading->hidden, "");
     say(reading, name, "denies", reading->denied, "");
-    if (reading->origin == CORDON_ORIGIN_ABOVE)
+    if (reading->author == CORDON_AUTHOR_ABOVE)
         say(reading, map->key->text,
             "is a folder above this project, so skipped:", reading->untrusted,
             ". To set these beneath it, end its key with /**");
@@ -326,15 +326,15 @@ static void report(Reading *reading, const CordonYaml *map)
     say(reading, name, "may never set", reading->forbidden, "; use a flag or your own config.yaml");
 }
 
-static CordonHideScope scope_of(const CordonYaml *map, CordonOrigin origin, gboolean top)
+static CordonHideScope scope_of(const CordonYaml *map, CordonAuthor author, gboolean top)
 {
     gboolean many = map->key && strpbrk(map->key->text, CORDON_GLOB_SPECIALS);
 
-    return top || many || origin == CORDON_ORIGIN_ABOVE ? CORDON_HIDE_STANDING
+    return top || many || author == CORDON_AUTHOR_ABOVE ? CORDON_HIDE_STANDING
                                                         : CORDON_HIDE_PROJECT;
 }
 
-gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonOrigin origin,
+gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonAuthor author,
                                   gboolean top, GError **error)
 {
     g_autofree char *file = g_canonicalize_filename(map->file, NULL);
@@ -344,7 +344,7 @@ gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, C
     g_autoptr(GPtrArray) hidden = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     g_autoptr(GPtrArray) denied = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     Reading reading = {
-        policy, origin, scope_of(map, origin, top), folder, untrusted, forbidden, hidden, denied,
+        policy, author, scope_of(map, author, top), folder, untrusted, forbidden, hidden, denied,
     };
     gboolean ok = check_shape(map, top, error);
 

@@ -129,21 +129,21 @@ static gboolean find_untrusted(const CordonFlag *flags, const CordonYaml *config
 
         if (!read_untrusted(entry->settings, on, error))
             return FALSE;
-        *on |= before && entry->kind == CORDON_ENTRY_ABOVE;
+        *on |= before && entry->kind == CORDON_KEY_ABOVE;
     }
     for (; flags && flags->name; flags++)
         *on |= g_str_equal(flags->name, "untrusted");
     return TRUE;
 }
 
-static gboolean apply_entries(CordonPolicy *policy, const GArray *entries, CordonOrigin user,
+static gboolean apply_entries(CordonPolicy *policy, const GArray *entries, CordonAuthor user,
                               GError **error)
 {
     for (guint i = 0; i < entries->len; i++) {
         const CordonProjectEntry *entry = &g_array_index(entries, CordonProjectEntry, i);
-        CordonOrigin origin = entry->kind == CORDON_ENTRY_ABOVE ? CORDON_ORIGIN_ABOVE : user;
+        CordonAuthor author = entry->kind == CORDON_KEY_ABOVE ? CORDON_AUTHOR_ABOVE : user;
 
-        if (!cordon_policy_apply_file(policy, entry->settings, origin, FALSE, error))
+        if (!cordon_policy_apply_file(policy, entry->settings, author, FALSE, error))
             return FALSE;
     }
     return TRUE;
@@ -157,7 +157,7 @@ static gboolean apply_project_file(CordonPolicy *policy, GError **error)
         return FALSE;
     return !file->settings ||
            cordon_policy_apply_file(policy, file->settings,
-                                    file->trusted ? CORDON_ORIGIN_PROJECT : CORDON_ORIGIN_STRANGER,
+                                    file->trusted ? CORDON_AUTHOR_PROJECT : CORDON_AUTHOR_STRANGER,
                                     FALSE, error);
 }
 
@@ -176,7 +176,7 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
     if (!entries || !find_untrusted(flags, config, entries, &untrusted, error))
         return NULL;
 
-    CordonOrigin user = untrusted ? CORDON_ORIGIN_USER_WARY : CORDON_ORIGIN_USER;
+    CordonAuthor user = untrusted ? CORDON_AUTHOR_USER_WARY : CORDON_AUTHOR_USER;
     if (!apply_flags(policy, profile, CORDON_HIDE_STANDING, error) ||
         (config && !cordon_policy_apply_file(policy, config, user, TRUE, error)) ||
         (project && !untrusted && !apply_project_file(policy, error)) ||

@@ -92,7 +92,7 @@ static gboolean check_absent(const char *base, const char *folder, const char *s
     return TRUE;
 }
 
-gboolean cordon_settings_locate_user(char **path, GError **error)
+static gboolean locate_user(char **path, GError **error)
 {
     g_autofree char *folder = cordon_path(CORDON_DIR_CONFIG, NULL);
     g_autofree char *dot_file = g_build_filename(g_get_home_dir(), ".cordon", NULL);
@@ -174,6 +174,6 @@ gboolean cordon_settings_load_user(CordonYaml **config, GError **error)
 {
     g_autofree char *path = NULL;
 
-    return cordon_settings_locate_user(&path, error) &&
+    return locate_user(&path, error) &&
            (!path || (*config = cordon_yaml_load(path, error)) != NULL);
 }

@@ -11,8 +11,7 @@
 gboolean cordon_settings_locate(const char *folder, const char *stem, const char *const *strays,
                                 char **path, GError **error);
 
-/* The same for the user's config.yaml and for a project's cordon.yaml. */
-gboolean cordon_settings_locate_user(char **path, GError **error);
+/* The same for a project's cordon.yaml. */
 gboolean cordon_settings_locate_project(const char *project, char **path, GError **error);
 /* The same for a cordon.yaml in @top that concerns @folder, which is @top or lies beneath. */
 gboolean cordon_settings_locate_outer(const char *top, const char *folder, char **path,

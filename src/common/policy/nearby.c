@@ -15,7 +15,7 @@
 static gboolean read_limits(CordonPolicy *limits, const CordonYaml *map, gboolean top,
                             GError **error)
 {
-    return map == NULL || cordon_policy_apply_file(limits, map, CORDON_ORIGIN_STRANGER, top, error);
+    return map == NULL || cordon_policy_apply_file(limits, map, CORDON_AUTHOR_STRANGER, top, error);
 }
 
 static gboolean read_entries(CordonPolicy *limits, const CordonYaml *config, const char *folder,

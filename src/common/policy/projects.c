@@ -30,15 +30,15 @@ static char *pattern_of(const char *key)
     return g_canonicalize_filename(pattern, "/");
 }
 
-static CordonEntryKind relate(const char *key, const char *project)
+static CordonKeyMatch relate(const char *key, const char *project)
 {
     g_autofree char *path = resolve(key), *pattern = pattern_of(key);
 
     if (g_str_equal(path, project))
-        return CORDON_ENTRY_EXACT;
+        return CORDON_KEY_EXACT;
     if (cordon_glob_match(pattern, project))
-        return CORDON_ENTRY_PATTERN;
-    return cordon_glob_cover(pattern, project) ? CORDON_ENTRY_ABOVE : CORDON_ENTRY_UNRELATED;
+        return CORDON_KEY_PATTERN;
+    return cordon_glob_cover(pattern, project) ? CORDON_KEY_ABOVE : CORDON_KEY_UNRELATED;
 }
 
 /* Refuses a key that was meant for this run and would be passed over. */
@@ -71,14 +71,14 @@ static gboolean add_entry(GArray *entries, const CordonYaml *settings, const cha
         return TRUE;
 
     CordonProjectEntry entry = { relate(key->text, project), settings };
-    if (entry.kind == CORDON_ENTRY_UNRELATED)
+    if (entry.kind == CORDON_KEY_UNRELATED)
         return check_unrelated(key, project, error);
     for (; place < entries->len; place++) {
-        CordonEntryKind other = g_array_index(entries, CordonProjectEntry, place).kind;
+        CordonKeyMatch other = g_array_index(entries, CordonProjectEntry, place).kind;
 
         if (other > entry.kind)
             break;
-        if (other == CORDON_ENTRY_EXACT)
+        if (other == CORDON_KEY_EXACT)
             return cordon_yaml_fail(key, error, "this project appears twice; merge the two");
     }
     g_array_insert_val(entries, place, entry);

@@ -5,14 +5,14 @@
 
 /* Weakest first. */
 typedef enum {
-    CORDON_ENTRY_ABOVE, /* its key matches a folder that the project lies beneath */
-    CORDON_ENTRY_PATTERN,
-    CORDON_ENTRY_EXACT,
-    CORDON_ENTRY_UNRELATED,
-} CordonEntryKind;
+    CORDON_KEY_ABOVE, /* its key matches a folder that the project lies beneath */
+    CORDON_KEY_PATTERN,
+    CORDON_KEY_EXACT,
+    CORDON_KEY_UNRELATED,
+} CordonKeyMatch;
 
 typedef struct {
-    CordonEntryKind kind;
+    CordonKeyMatch kind;
     const CordonYaml *settings;
 } CordonProjectEntry;
 

@@ -56,13 +56,13 @@ gboolean cordon_policy_settle(CordonPolicy *policy, GError **error);
 
 /* Whose word a settings file is. */
 typedef enum {
-    CORDON_ORIGIN_USER,
-    CORDON_ORIGIN_USER_WARY, /* under --untrusted */
-    CORDON_ORIGIN_ABOVE,     /* the user's, about a folder above the project: it only narrows */
-    CORDON_ORIGIN_PROJECT,   /* trusted */
-    CORDON_ORIGIN_STRANGER,  /* a project's file that is not */
-} CordonOrigin;
+    CORDON_AUTHOR_USER,
+    CORDON_AUTHOR_USER_WARY, /* under --untrusted */
+    CORDON_AUTHOR_ABOVE,     /* the user's, about a folder above the project: it only narrows */
+    CORDON_AUTHOR_PROJECT,   /* trusted */
+    CORDON_AUTHOR_STRANGER,  /* a project's file that is not */
+} CordonAuthor;
 
 /* Applies one map of settings. @top: it is the top of config.yaml, where `projects` may stand. */
-gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonOrigin origin,
+gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, CordonAuthor author,
                                   gboolean top, GError **error);

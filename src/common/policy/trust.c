@@ -79,7 +79,7 @@ char **cordon_project_file_check(const CordonProjectFile *file, GError **error)
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
 
     policy->project = g_strdup(file->project);
-    if (!cordon_policy_apply_file(policy, file->settings, CORDON_ORIGIN_PROJECT, FALSE, error))
+    if (!cordon_policy_apply_file(policy, file->settings, CORDON_AUTHOR_PROJECT, FALSE, error))
         return NULL;
     note_reach(policy, "setup", &policy->setup);
     note_reach(policy, "prepare", &policy->prepare);

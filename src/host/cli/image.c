@@ -123,7 +123,7 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *file, GErro
 
         /* Naming the file is the user's consent. The flags go on again, to have the last word. */
         if (settings == NULL ||
-            !cordon_policy_apply_file(policy, settings, CORDON_ORIGIN_PROJECT, FALSE, error))
+            !cordon_policy_apply_file(policy, settings, CORDON_AUTHOR_PROJECT, FALSE, error))
             return NULL;
         for (const CordonFlag *flag = args->options; flag->name != NULL; flag++) {
             if (g_strv_contains(CORDON_STRV("image", "memory", "disk", "timeout"), flag->name) &&
