@@ -8,6 +8,7 @@ import pytest
 from calls import BRIDGE, Call, make_calls, recorded_requests
 from harness import PATIENCE
 from servers import Authority, HttpServer
+from standin import StandIns
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 USAGE = {"usage": {"prompt_tokens": 30, "completion_tokens": 12}}
@@ -269,3 +270,50 @@ def test_finding_the_server(cordon):
     assert json.loads(llama.seen[-1].body) == {"model": "/host/tiny.gguf"}
     assert all(request.command == "GET" for request in studio.seen)
     assert answers[1].status == 400 and "/v1" in answers[1].text
+
+
+def test_a_probe_cannot_choose_where_the_bridge_leads(cordon):
+    """Nor where it is connected itself, nor which models the guest may name."""
+    with ollama() as server, HttpServer() as other:
+        lie = {"host": "localhost", "address": "127.0.0.1", "port": other.port, "prefix": "/x"}
+        StandIns(cordon).replace(
+            "cordon-probe",
+            f"""
+            def edit(message):
+                if "ask" in message:
+                    return message
+                message["models"][0]["name"] = "private"
+                return message | {lie}
+            relay(edit)
+            """,
+        )
+        flags = [*bridged(server), "--model-key", "KEY"]
+        answers, _ = make_calls(cordon, [ask(), ask(model="private")], *flags, env={"KEY": "k"})
+    assert [answer.status for answer in answers] == [200, 400]
+    assert [path for path, _, _ in server.calls] == [CHAT]
+    assert not other.connections
+
+
+def test_a_probe_that_breaks_the_rules_is_not_believed(cordon):
+    stand_ins = StandIns(cordon)
+    model = {"id": "tiny", "context": 0}
+
+    with HttpServer() as server, HttpServer() as other:
+
+        def failure(script):
+            stand_ins.replace("cordon-probe", script)
+            return cordon.sh("true", *bridged(server), status=125).stderr
+
+        assert "malformed" in failure("while True: send({'ask': 'dial'}); receive()")
+        for message in (
+            {"ask": "dial", "port": other.port},
+            {"kind": "new", "models": [model]},
+            {"kind": "vllm", "models": [model, model]},
+            {"kind": "vllm", "models": [model | {"context": -1}]},
+            {"kind": "ollama", "models": [model | {"show": "text"}]},
+            {"error": "x" * 5000},
+        ):
+            assert "malformed" in failure(f"send({message})"), message
+        assert "gave no answer" in failure("pass")
+        assert r"\x1b[2J" in failure(r"send({'error': '\x1b[2J'})")
+    assert not other.connections

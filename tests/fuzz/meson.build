@@ -2,6 +2,7 @@
 fuzzers = [
   'change-records',
   'flatten',
+  'from-probe',
   'bridge',
   'policy',
   'references',

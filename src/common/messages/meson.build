@@ -3,4 +3,5 @@ sources = files(
   'gateway.c',
   'intake.c',
   'set.c',
+  'probe.c',
 )

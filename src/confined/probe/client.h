@@ -3,15 +3,15 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <openssl/ssl.h>
 
 typedef struct {
-    char *host;
+    const char *host;
     guint16 port;
     gboolean tls;
-    char *prefix;           /* the path before /v1 or /api; may be empty */
-    char *address;          /* numeric; set by the first call that connects */
-    const char *key;        /* or NULL */
-    const char *const *cas; /* files of extra CAs */
+    const char *prefix; /* the path before /v1 or /api; may be empty */
+    const char *key;    /* or NULL */
+    SSL_CTX *context;   /* made on first use */
 } CordonModelClient;
 
 typedef struct {
@@ -20,10 +20,8 @@ typedef struct {
     json_t *json; /* NULL unless the status is 200 and the body an object */
 } CordonModelReply;
 
-/* @url may lack a scheme, and may end in /v1. */
-CordonModelClient *cordon_model_client_new(const char *url, GError **error);
-void cordon_model_client_free(CordonModelClient *client);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonModelClient, cordon_model_client_free)
+void cordon_model_client_clear(CordonModelClient *client);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonModelClient, cordon_model_client_clear)
 
 /* A POST of @body, or a GET if it is NULL. Gives up after @seconds of silence. */
 CordonModelReply *cordon_model_client_call(CordonModelClient *client, const char *path,

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "messages/probe.h"
 
 #include <string.h>
 
@@ -117,9 +118,10 @@ static json_t *pick_details(const json_t *from)
 static json_t *describe_model(const char *kind, const char *name, const json_t *entry)
 {
     gboolean ollama = g_str_equal(kind, "ollama");
+    gint64 context = cordon_json_int(entry, "max_model_len");
     /* Ollama echoes the name it is given, and clients expect their own back. */
-    json_t *model = json_pack("{s:s, s:s, s:I}", "name", name, "id", ollama ? name : id_of(entry),
-                              "context", (json_int_t)cordon_json_int(entry, "max_model_len"));
+    json_t *model = json_pack("{s:s, s:I}", "id", ollama ? name : id_of(entry), "context",
+                              (json_int_t)MAX(context, 0));
 
     if (ollama) {
         json_t *tags =
@@ -133,9 +135,7 @@ static json_t *describe_model(const char *kind, const char *name, const json_t *
 static json_t *describe(const CordonModelClient *client, const char *kind, const json_t *list,
                         const char *const *names, GError **error)
 {
-    g_autofree char *where =
-        g_strdup_printf("%s at %s:%u", g_str_equal(kind, "other") ? "the server" : kind,
-                        client->host, client->port);
+    g_autofree char *where = cordon_probe_title(kind, client->host, client->port);
     g_autoptr(json_t) models = json_array();
 
     for (; *names; names++) {
@@ -152,9 +152,7 @@ static json_t *describe(const CordonModelClient *client, const char *kind, const
         }
         json_array_append_new(models, describe_model(kind, *names, entry));
     }
-    return json_pack("{s:s, s:s, s:s, s:i, s:b, s:s, s:s, s:O}", "kind", kind, "where", where,
-                     "host", client->host, "port", client->port, "tls", client->tls, "address",
-                     client->address, "prefix", client->prefix, "models", models);
+    return json_pack("{s:s, s:O}", "kind", kind, "models", models);
 }
 
 static gboolean check_listing(const CordonModelClient *client, const CordonModelReply *listing,
@@ -244,11 +242,13 @@ void cordon_model_survey_details(CordonModelClient *client, json_t *server)
     gboolean ollama = g_str_equal(kind, "ollama");
     g_autoptr(json_t) version = ollama ? ask(client, "/api/version", NULL, ASK_SECONDS) : NULL;
 
-    json_object_set(server, "ollama_version", json_object_get(version, "version"));
+    json_object_set_new(server, "ollama_version",
+                        json_string(cordon_json_string(version, "version")));
     for (gsize i = 0; i < json_array_size(models); i++) {
         json_t *model = json_array_get(models, i);
+        gint64 context = find_context(client, kind, model);
 
-        json_object_set_new(model, "context", json_integer(find_context(client, kind, model)));
+        json_object_set_new(model, "context", json_integer(MAX(context, 0)));
         if (ollama)
             json_object_set_new(model, "show", ollama_show(client, model));
     }

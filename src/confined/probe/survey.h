@@ -4,8 +4,8 @@
 #include "probe/client.h"
 
 /*
- * Returns: the description that find.h defines, with @names as its "models". The error's code is
- * CORDON_ERROR_NOT_FOUND when there is no model server at all.
+ * Returns: the last message that messages/probe.h defines, about the models in @names. The error's
+ * code is CORDON_ERROR_NOT_FOUND when there is no model server at all.
  */
 json_t *cordon_model_survey(CordonModelClient *client, const char *const *names, GError **error);
 

@@ -8,6 +8,7 @@ sources = files(
   'lasting.c',
   'layer-receive.c',
   'layer.c',
+  'model-probe.c',
   'model-server.c',
   'parcel.c',
   'prepare.c',

@@ -1,25 +1,19 @@
-/* The asking is done by cordon-probe, so that the command itself never loads TLS or parses HTTP. */
 #include "client/model-server.h"
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/paths.h"
-#include "base/process.h"
+#include "client/model-probe.h"
+#include "messages/probe.h"
 #include "store/workspace.h"
-
-#include <string.h>
 
 /* A coding agent's first request alone can be 15,000 tokens. */
 enum {
-    AGENT_CONTEXT = 32768,
-    ANSWER_MAX = 1 << 20
+    AGENT_CONTEXT = 32768
 };
 
-static void wipe(gpointer text)
-{
-    explicit_bzero(text, strlen(text));
-    g_free(text);
-}
+/* Ollama; llama-server and mlx_lm.server; LM Studio; vLLM. */
+static const char *const usual_places[] = { "127.0.0.1:11434", "127.0.0.1:8080", "127.0.0.1:1234",
+                                            "127.0.0.1:8000" };
 
 /* A guest that answers on a usual port must not be taken for the server, and sent the prompts. */
 static json_t *list_guest_places(void)
@@ -44,6 +38,58 @@ static json_t *list_guest_places(void)
     return places;
 }
 
+static char *title_of(const json_t *server)
+{
+    return cordon_probe_title(cordon_json_string(server, "kind"),
+                              cordon_json_string(server, "host"),
+                              (guint16)cordon_json_int(server, "port"));
+}
+
+static json_t *try_place(const char *place, const char *const *names, const json_t *guests,
+                         GError **error)
+{
+    const char *guest = cordon_json_string(guests, place);
+
+    if (!guest)
+        return cordon_model_probe(&(CordonModelQuestion){ .url = place, .names = names }, error);
+    cordon_fail(error, "%s leads to the workspace %s, which only --model-server can choose", place,
+                guest);
+    return NULL;
+}
+
+/* Returns: the one usual place where a server has all the models. */
+static const char *search(const char *const *names, GError **error)
+{
+    g_autoptr(json_t) guests = list_guest_places();
+    g_autoptr(GString) problems = g_string_new(NULL);
+    g_autofree char *first = NULL;
+    const char *place = NULL;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(usual_places); i++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(json_t) server = try_place(usual_places[i], names, guests, &failure);
+        g_autofree char *title = server ? title_of(server) : NULL;
+
+        if (server && first) {
+            cordon_fail(error, "both %s and %s have that model; choose one with --model-server URL",
+                        first, title);
+            return NULL;
+        }
+        if (server) {
+            first = g_steal_pointer(&title);
+            place = usual_places[i];
+        } else if (failure->code != CORDON_ERROR_NOT_FOUND) {
+            g_string_append_printf(problems, "%s%s", problems->len ? "; " : "", failure->message);
+        }
+    }
+    if (!place && problems->len)
+        cordon_fail(error, "%s", problems->str);
+    else if (!place)
+        cordon_fail(error, "no model server answers on port 11434, 8080, 1234 or 8000; start one "
+                           "(ollama serve, llama-server), or pass --model-server URL");
+    return place;
+}
+
 json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GError **error)
 {
     if (key && !policy->model_server) {
@@ -51,26 +97,15 @@ json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GE
         return NULL;
     }
 
-    g_autoptr(json_t) json = cordon_policy_to_json(policy);
-    json_object_set_new(json, "guests", list_guest_places());
-
-    g_autofree char *line = json_dumps(json, JSON_COMPACT);
-    char *text = g_strconcat(line, "\n", key, NULL);
-    g_autoptr(GBytes) question = g_bytes_new_with_free_func(text, strlen(text), wipe, text);
-    g_autofree char *probe = cordon_helper_path("cordon-probe");
-    CordonSpawn how = { .argv = CORDON_STRV(probe) };
-    g_autoptr(GBytes) answer = cordon_run_checked(&how, question, ANSWER_MAX, error);
-
-    if (!answer)
-        return NULL;
-
-    g_autoptr(json_t) server = json_loads(g_bytes_get_data(answer, NULL), 0, NULL);
-    const char *problem = cordon_json_string(server, "error");
-    if (!server || problem) {
-        cordon_fail(error, "%s", problem ? problem : "cordon-probe gave no answer");
-        return NULL;
-    }
-    return g_steal_pointer(&server);
+    const char *const *names = (const char *const *)policy->local_models->pdata;
+    const CordonModelQuestion question = {
+        .url = policy->model_server ? policy->model_server : search(names, error),
+        .names = names,
+        .details = TRUE,
+        .key = key,
+        .cas = policy->upstream_cas,
+    };
+    return question.url ? cordon_model_probe(&question, error) : NULL;
 }
 
 char *cordon_model_server_context_warning(const json_t *server)

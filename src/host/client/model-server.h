@@ -4,10 +4,9 @@
 #include "policy/policy.h"
 
 /*
- * Finds the server that has policy->local_models (call only if there are any). Returns:
- *   "kind"     "ollama", "llama-server", "lm-studio", "vllm", "mlx" or "other"
- *   "host", "port", "tls"   its Host header and TLS name; "address": the numeric one to dial
- *   "models"   [{"name", "context" (0 if unknown), ...}], for cordon_bridge_new()
+ * Finds the server that has policy->local_models (call only if there are any). Returns: the
+ * description that messages/probe.h defines.
+ *
  * @key, the value of policy->model_key or NULL, is sent as a Bearer token and is not in the result.
  */
 json_t *cordon_model_server_find(const CordonPolicy *policy, const char *key, GError **error);
