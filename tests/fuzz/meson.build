@@ -5,6 +5,7 @@ fuzzers = [
   'from-probe',
   'bridge',
   'policy',
+  'record',
   'references',
   'frames',
   'terminal',

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "gateway/credentials.h"
+#include "store/record-read.h"
 #include "store/record.h"
 #include "supervisor/dial.h"
 
@@ -261,13 +262,12 @@ static void test_a_request_is_read_back_once(void)
     }
     cordon_record_close(record);
 
-    g_autoptr(json_t) loaded = cordon_record_load_from(folder, &offset, TRUE, NULL);
-    for (gsize i = 0; i < json_array_size(loaded); i++) {
-        const json_t *entry = json_array_get(loaded, i);
-        const char *path = cordon_json_string(entry, "path");
+    g_autoptr(GPtrArray) loaded = cordon_record_load_from(folder, &offset, TRUE, NULL);
+    for (guint i = 0; i < loaded->len; i++) {
+        const CordonRecordEntry *entry = loaded->pdata[i];
 
-        g_string_append_printf(told, "%s%s%s ", cordon_json_string(entry, "event"),
-                               path ? path : "", cordon_json_bool(entry, "unfinished") ? "?" : "");
+        g_string_append_printf(told, "%s%s%s ", entry->name, entry->path ? entry->path : "",
+                               entry->unfinished ? "?" : "");
     }
     g_assert_cmpstr(told->str, ==,
                     "request/released-format request/a? request/covered? request/a request/cover "

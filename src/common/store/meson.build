@@ -1,4 +1,6 @@
 sources = files(
+  'record-entry.c',
+  'record-read.c',
   'record-text.c',
   'record.c',
   'workspace.c',

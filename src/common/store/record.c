@@ -9,20 +9,15 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/process.h"
+#include "store/record-entry.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#define VERSION 1
 #define MIB ((guint64)1024 * 1024)
 #define FILE_MAX (64 * MIB)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 typedef struct {
     const char *kind;
@@ -54,7 +49,7 @@ static char *format_entry(const char *event, json_t *fields)
     strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     g_autofree char *stamp = g_strdup_printf("%s.%03dZ", date, (int)(now / 1000 % 1000));
     g_autoptr(json_t) entry =
-        json_pack("{si ss ss}", "version", VERSION, "time", stamp, "event", event);
+        json_pack("{si ss ss}", "version", CORDON_RECORD_VERSION, "time", stamp, "event", event);
     if (fields) {
         json_object_update_missing(entry, fields);
         json_decref(fields);
@@ -111,16 +106,17 @@ CordonRecord *cordon_record_open(const char *folder, GError **error)
     return record.fd < 0 ? NULL : g_memdup2(&record, sizeof record);
 }
 
-static Ration *find_ration(CordonRecord *record, const char *event, const json_t *fields)
+static Ration *find_ration(CordonRecord *record, const char *event, json_t *fields)
 {
-    if (g_str_equal(event, "lookup"))
+    g_autoptr(CordonRecordEntry) entry = cordon_record_entry_new(event, fields);
+
+    if (entry->event == CORDON_RECORD_LOOKUP)
         return &record->rations[LOOKUPS];
     /* Not by verdict: the guest can have a request refused after most of it has gone out. */
-    if (g_str_equal(event, "begin") || g_str_equal(event, "relay") ||
-        cordon_json_bool(fields, "tcp") || cordon_json_int(fields, "sent") > 0)
+    if (entry->event == CORDON_RECORD_BEGIN || entry->event == CORDON_RECORD_RELAY || entry->tcp ||
+        entry->sent > 0)
         return &record->rations[REQUESTS];
-    gboolean refused = g_strcmp0(cordon_json_string(fields, "verdict"), "refused") == 0;
-    return &record->rations[refused ? REFUSALS : CONNECTIONS];
+    return &record->rations[entry->verdict == CORDON_RECORD_REFUSED ? REFUSALS : CONNECTIONS];
 }
 
 gboolean cordon_record_add_rationed(CordonRecord *record, const char *event, json_t *fields)
@@ -157,82 +153,4 @@ void cordon_record_close(CordonRecord *record)
     }
     close(record->fd);
     g_free(record);
-}
-
-/* More than the id, or a subverted gateway could cover one request with another. */
-static char *identify_request(const json_t *entry)
-{
-    g_autoptr(json_t) key = json_array();
-
-    for (const char *const *field = CORDON_STRV("id", "host", "port", "method", "path"); *field;
-         field++)
-        json_array_append(key, json_object_get(entry, *field));
-    return json_dumps(key, JSON_COMPACT);
-}
-
-/* Backwards, so that what became of a request is known by the time its "begin" is reached. */
-static json_t *join_requests(const json_t *entries, gboolean running)
-{
-    g_autoptr(json_t) ended = json_object();
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    json_t *joined = json_array();
-
-    for (gsize i = json_array_size(entries); i-- > 0;) {
-        json_t *entry = json_array_get(entries, i);
-        const char *event = cordon_json_string(entry, "event");
-        g_autofree char *key = json_object_get(entry, "id") ? identify_request(entry) : NULL;
-        gboolean begins = key && g_str_equal(event, "begin");
-
-        if (g_strv_contains(CORDON_STRV("start", "resume", "end"), event))
-            running = FALSE;
-        if (key && g_str_equal(event, "request"))
-            json_object_set_new(ended, key, json_true());
-        if (begins && json_object_del(ended, key) == 0)
-            continue;
-        if (begins && !running)
-            json_object_update_new(entry,
-                                   json_pack("{ss si si si sb}", "event", "request", "status", 0,
-                                             "sent", 0, "received", 0, "unfinished", TRUE));
-        g_ptr_array_add(kept, entry);
-    }
-    for (guint i = kept->len; i-- > 0;)
-        json_array_append(joined, kept->pdata[i]);
-    return joined;
-}
-
-json_t *cordon_record_load_from(const char *folder, goffset *offset, gboolean running,
-                                GError **error)
-{
-    g_autofree char *path = g_build_filename(folder, CORDON_RECORD_NAME, NULL);
-    g_autoptr(FILE) file = fopen(path, "re");
-    g_autoptr(json_t) entries = json_array();
-    g_autofree char *line = NULL;
-    gsize capacity = 0;
-    gssize size;
-
-    if (!file && errno == ENOENT)
-        return g_steal_pointer(&entries);
-    if (!file || fseeko(file, *offset, SEEK_SET) < 0) {
-        cordon_fail_errno(error, "cannot read %s", path);
-        return NULL;
-    }
-    while ((size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n') {
-        g_autoptr(json_t) entry = json_loadb(line, (gsize)size, 0, NULL);
-
-        *offset += size;
-        if (cordon_json_int(entry, "version") > VERSION) {
-            cordon_fail(error, "%s was written by a newer cordon; upgrade to read it", path);
-            return NULL;
-        }
-        if (cordon_json_string(entry, "event") && cordon_json_string(entry, "time"))
-            json_array_append(entries, entry);
-    }
-    return join_requests(entries, running);
-}
-
-json_t *cordon_record_load(const char *folder, GError **error)
-{
-    goffset offset = 0;
-
-    return cordon_record_load_from(folder, &offset, FALSE, error);
 }

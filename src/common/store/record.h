@@ -5,7 +5,7 @@
  * Entries are only ever appended, each with one write, so several processes can add to a record.
  *
  * A request that goes to a server is written twice: as "begin" before it leaves, and as "request"
- * with the same "id" when it is over. Loading makes one entry of the two.
+ * with the same "id" when it is over. store/record-read.h makes one entry of the two.
  */
 #pragma once
 
@@ -13,21 +13,10 @@
 #include <jansson.h>
 
 #define CORDON_RECORD_NAME "record.jsonl"
+#define CORDON_RECORD_VERSION 1
 
 /* Appends an entry for something the user or cordon did. Takes @fields, an object or NULL. */
 gboolean cordon_record_add(const char *folder, const char *event, json_t *fields, GError **error);
-
-/* Returns: (transfer full): an array of every entry; empty if there is no record. */
-json_t *cordon_record_load(const char *folder, GError **error);
-/*
- * The same for the entries from byte *@offset on, which is advanced past them. A "begin" that has
- * no end becomes an "unfinished" request, unless the workspace is @running and it may yet get one.
- */
-json_t *cordon_record_load_from(const char *folder, goffset *offset, gboolean running,
-                                GError **error);
-
-/* One line for a person, without the time, safe for a terminal. */
-char *cordon_record_describe(json_t *entry);
 
 /* The writer for entries that the guest causes, which have a ration. Not thread-safe. */
 typedef struct CordonRecord CordonRecord;

@@ -9,10 +9,10 @@
 #include "base/paths.h"
 #include "changes/fingerprints.h"
 #include "client/parcel.h"
+#include "client/refusals.h"
 #include "client/secrets.h"
 #include "client/session-exec.h"
 #include "client/start.h"
-#include "supervisor/network.h"
 #include "terminal/interact.h"
 #include "wire/service.h"
 
@@ -113,7 +113,7 @@ static gboolean sign_in(const CordonProfile *profile, const CordonSession *sessi
     if (exit.status != 0) {
         g_autoptr(json_t) status = cordon_session_status(session, NULL);
 
-        cordon_network_say_refusals(json_object_get(status, "network"));
+        cordon_refusals_show(json_object_get(status, "network"));
         return cordon_fail(error, "no login was stored: %s ended with status %d", profile->title,
                            exit.status);
     }

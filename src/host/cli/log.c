@@ -1,39 +1,39 @@
-#include "base/json.h"
+#include "base/text.h"
 #include "cli/command.h"
-#include "git/project.h"
-#include "store/record.h"
+#include "cli/pending.h"
+#include "store/record-read.h"
+#include "store/record-text.h"
 #include "store/workspace.h"
 
 #include <stdio.h>
 
 #define FOLLOW_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
 
-static void print_entry(json_t *entry, gboolean as_json)
+static void print_entry(const CordonRecordEntry *entry, gboolean as_json)
 {
     if (as_json) {
-        json_dumpf(entry, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+        json_dumpf(entry->stored, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
         putchar('\n');
         return;
     }
 
-    g_autoptr(GDateTime) utc =
-        g_date_time_new_from_iso8601(cordon_json_string(entry, "time"), NULL);
-    g_autoptr(GDateTime) local = utc ? g_date_time_to_local(utc) : NULL;
+    g_autoptr(GDateTime) local =
+        entry->time > 0 ? g_date_time_new_from_unix_local(entry->time / G_USEC_PER_SEC) : NULL;
     g_autofree char *when = local ? g_date_time_format(local, "%F %T") : g_strdup("?");
-    g_autofree char *line = cordon_record_describe(entry);
-    printf("%s  %s\n", when, line);
+    g_autofree char *event = cordon_text_escape(entry->name);
+    g_autofree char *details = cordon_record_describe(entry);
+    printf("%s  %-10s%s%s\n", when, event, *details ? " " : "", details);
 }
 
 static gboolean print_new_entries(const CordonArgs *args, const char *folder, goffset *offset,
                                   gboolean running, GError **error)
 {
-    g_autoptr(json_t) entries = cordon_record_load_from(folder, offset, running, error);
-    json_t *entry;
-    gsize i;
+    g_autoptr(GPtrArray) entries = cordon_record_load_from(folder, offset, running, error);
 
-    json_array_foreach (entries, i, entry) {
-        if (!cordon_args_has(args, "refused") ||
-            g_strcmp0(cordon_json_string(entry, "verdict"), "refused") == 0)
+    for (guint i = 0; entries && i < entries->len; i++) {
+        const CordonRecordEntry *entry = entries->pdata[i];
+
+        if (!cordon_args_has(args, "refused") || entry->verdict == CORDON_RECORD_REFUSED)
             print_entry(entry, cordon_args_has(args, "json"));
     }
     fflush(stdout);
@@ -42,10 +42,7 @@ static gboolean print_new_entries(const CordonArgs *args, const char *folder, go
 
 static int run_log(const CordonArgs *args, GError **error)
 {
-    const char *name = args->words[0];
-    g_autofree char *project = name ? NULL : cordon_project_find_root(NULL, error);
-    g_autoptr(CordonWorkspace) workspace =
-        name || project ? cordon_workspace_find(name, project, CORDON_FIND_LATEST, error) : NULL;
+    g_autoptr(CordonWorkspace) workspace = cordon_pending_find(args, CORDON_FIND_LATEST, error);
     goffset offset = 0;
 
     while (workspace) {

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "client/continue.h"
 #include "client/conversation.h"
+#include "client/refusals.h"
 #include "client/session-changes.h"
 #include "client/session-exec.h"
 #include "client/start.h"
@@ -15,7 +16,6 @@
 #include "print/print.h"
 #include "project/hide.h"
 #include "store/record.h"
-#include "supervisor/network.h"
 #include "terminal/interact.h"
 
 #include <fcntl.h>
@@ -149,7 +149,7 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
     notice_budget(network, exit, result);
     json_object_set(result, "network", network);
     json_object_set_new(result, "tokens", json_integer(cordon_json_int(network, "tokens")));
-    cordon_network_say_refusals(network);
+    cordon_refusals_show(network);
 
     const CordonClosing closing = {
         .workspace = cordon_session_workspace(session),

@@ -12,6 +12,7 @@ sources = files(
   'model-server.c',
   'parcel.c',
   'prepare.c',
+  'refusals.c',
   'secrets.c',
   'session-changes.c',
   'session-exec.c',

@@ -1,4 +1,5 @@
 /* The report's held files, commits and diff. */
+#include "report/changes.h"
 #include "base/text.h"
 #include "intake/commits.h"
 #include "intake/patch.h"

@@ -1,6 +1,5 @@
 #include "report/page.h"
 
-#include "base/json.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -35,16 +34,6 @@ void cordon_html(GString *page, const char *markup, ...)
     va_end(args);
 }
 
-gint64 cordon_page_time(const json_t *entry)
-{
-    const char *text = cordon_json_string(entry, "time");
-    g_autoptr(GDateTime) time = text != NULL ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-
-    return time != NULL
-               ? g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time)
-               : 0;
-}
-
 char *cordon_page_duration(gint64 microseconds)
 {
     int seconds = (int)(microseconds / G_USEC_PER_SEC);
@@ -56,9 +45,4 @@ char *cordon_page_duration(gint64 microseconds)
     if (seconds < 3600)
         return g_strdup_printf("%d min %d s", seconds / 60, seconds % 60);
     return g_strdup_printf("%d h %d min", seconds / 3600, seconds / 60 % 60);
-}
-
-gboolean cordon_page_is(const json_t *entry, const char *key, const char *value)
-{
-    return g_strcmp0(cordon_json_string(entry, key), value) == 0;
 }

@@ -7,15 +7,19 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "changes/manifest.h"
+#include "report/changes.h"
 #include "report/page.h"
+#include "report/traffic.h"
 #include "review/stored.h"
-#include "store/record.h"
+#include "store/record-read.h"
 
-static const json_t *find_last(const json_t *record, const char *event)
+static const CordonRecordEntry *find_last(const GPtrArray *record, CordonRecordEvent event)
 {
-    for (gsize i = json_array_size(record); i-- > 0;) {
-        if (cordon_page_is(json_array_get(record, i), "event", event))
-            return json_array_get(record, i);
+    for (guint i = record->len; i-- > 0;) {
+        const CordonRecordEntry *entry = record->pdata[i];
+
+        if (entry->event == event)
+            return entry;
     }
     return NULL;
 }
@@ -40,12 +44,12 @@ static gboolean add_head(GString *page, const CordonWorkspace *workspace, GError
     return TRUE;
 }
 
-static void add_words(GString *page, const char *label, const json_t *array, const char *none)
+static void add_words(GString *page, const char *label, char *const *words, const char *none)
 {
-    g_auto(GStrv) words = cordon_json_to_strv(array);
+    guint count = words != NULL ? g_strv_length((char **)words) : 0;
 
-    cordon_html(page, "<dt>%s<dd>%s", label, words[0] == NULL ? none : "");
-    for (guint i = 0; words[i] != NULL; i++) {
+    cordon_html(page, "<dt>%s<dd>%s", label, count == 0 ? none : "");
+    for (guint i = 0; i < count; i++) {
         g_auto(GStrv) lines = g_strsplit(words[i], "\n", -1);
 
         cordon_html(page, "<code class=word>%s", lines[0]);
@@ -56,43 +60,45 @@ static void add_words(GString *page, const char *label, const json_t *array, con
     cordon_html(page, "\n");
 }
 
-static void add_ending(GString *page, const CordonWorkspace *workspace, const json_t *record)
+static void add_ending(GString *page, const CordonWorkspace *workspace, const GPtrArray *record)
 {
-    const json_t *end = find_last(record, "end");
+    const CordonRecordEntry *end = find_last(record, CORDON_RECORD_END);
     CordonWorkspaceState state = cordon_workspace_state(workspace);
-    g_autofree char *duration =
-        cordon_page_duration(MAX(cordon_page_time(end) - workspace->created, 0));
 
     cordon_html(page, "<dt>State<dd>%s", cordon_workspace_state_name(state));
     if (end != NULL && state != CORDON_WORKSPACE_RUNNING) {
-        cordon_html(page, " after %s: %s", duration, cordon_json_string(end, "reason"));
-        if (json_is_integer(json_object_get(end, "status")))
-            cordon_html(page, ", status %lld", (long long)cordon_json_int(end, "status"));
-        if (cordon_json_string(end, "error") != NULL)
-            cordon_html(page, ", %s", cordon_json_string(end, "error"));
+        g_autofree char *duration = cordon_page_duration(MAX(end->time - workspace->created, 0));
+
+        cordon_html(page, " after %s: %s", duration, end->reason);
+        if (end->has_status)
+            cordon_html(page, ", status %lld", (long long)end->status);
+        if (end->error != NULL)
+            cordon_html(page, ", %s", end->error);
     }
     cordon_html(page, "\n");
 }
 
-static void add_facts(GString *page, const CordonWorkspace *workspace, const json_t *record)
+static void add_facts(GString *page, const CordonWorkspace *workspace, const GPtrArray *record)
 {
     const json_t *policy = json_object_get(workspace->facts, "policy");
-    const json_t *machine = json_object_get(workspace->facts, "machine");
+    const char *accelerator =
+        cordon_json_string(json_object_get(workspace->facts, "machine"), "accelerator");
+    const CordonRecordEntry *start = find_last(record, CORDON_RECORD_START);
+    g_auto(GStrv) granted = cordon_json_to_strv(json_object_get(policy, "allow"));
+    g_auto(GStrv) ports = cordon_json_to_strv(json_object_get(policy, "host-port"));
     g_autoptr(GDateTime) created =
         g_date_time_new_from_unix_local(workspace->created / G_USEC_PER_SEC);
     g_autofree char *when = created != NULL ? g_date_time_format(created, "%F %T %Z") : NULL;
 
     cordon_html(page, "<dl>\n");
     if (!workspace->lasting)
-        add_words(page, "Command", json_object_get(find_last(record, "start"), "command"),
-                  "a shell");
+        add_words(page, "Command", start != NULL ? start->command : NULL, "a shell");
     cordon_html(page, "<dt>Project<dd><code>%s</code>\n<dt>Started<dd>%s, under %s\n",
-                workspace->project, when,
-                cordon_page_is(machine, "accelerator", "kvm") ? "KVM" : "emulation");
+                workspace->project, when, g_strcmp0(accelerator, "kvm") == 0 ? "KVM" : "emulation");
     add_ending(page, workspace, record);
-    add_words(page, "Granted", json_object_get(policy, "allow"), "no network rule");
-    if (json_array_size(json_object_get(policy, "host-port")) > 0)
-        add_words(page, "Host ports", json_object_get(policy, "host-port"), "");
+    add_words(page, "Granted", granted, "no network rule");
+    if (ports[0] != NULL)
+        add_words(page, "Host ports", ports, "");
     cordon_html(page, "</dl>\n");
 }
 
@@ -103,20 +109,19 @@ static void add_tile(GString *page, const char *anchor, const char *alarm, long 
                 count > 0 ? alarm : "", count, label);
 }
 
-static void add_tiles(GString *page, const CordonChanges *changes, const json_t *record)
+static void add_tiles(GString *page, const CordonChanges *changes, const GPtrArray *record)
 {
     CordonTotals totals =
         changes != NULL ? cordon_changes_totals(changes, FALSE) : (CordonTotals){ 0 };
     long long requests = 0, refused = 0, tokens = 0;
-    const json_t *entry;
-    gsize i;
 
-    json_array_foreach (record, i, entry) {
-        requests += cordon_page_is(entry, "event", "request") &&
-                    cordon_page_is(entry, "verdict", "allowed");
-        refused += cordon_page_is(entry, "verdict", "refused") &&
-                   !cordon_page_is(entry, "event", "lookup");
-        tokens += cordon_json_int(entry, "input_tokens") + cordon_json_int(entry, "output_tokens");
+    for (guint i = 0; i < record->len; i++) {
+        const CordonRecordEntry *entry = record->pdata[i];
+
+        requests +=
+            entry->event == CORDON_RECORD_REQUEST && entry->verdict == CORDON_RECORD_ALLOWED;
+        refused += entry->verdict == CORDON_RECORD_REFUSED && entry->event != CORDON_RECORD_LOOKUP;
+        tokens = cordon_record_sum(tokens, entry->input_tokens + entry->output_tokens);
     }
     cordon_html(page, "<nav>\n");
     add_tile(page, "changes", "", totals.files,
@@ -143,7 +148,7 @@ static gboolean load_changes(const CordonWorkspace *workspace, CordonChanges **c
 
 GString *cordon_report(const CordonWorkspace *workspace, GError **error)
 {
-    g_autoptr(json_t) record = cordon_record_load(workspace->dir, error);
+    g_autoptr(GPtrArray) record = cordon_record_load(workspace->dir, error);
     g_autoptr(CordonChanges) changes = NULL;
     g_autoptr(GString) page = g_string_new(NULL);
 
@@ -162,7 +167,8 @@ GString *cordon_report(const CordonWorkspace *workspace, GError **error)
     cordon_html(page, "<h2 id=changes>Changes</h2>\n");
     if (changes == NULL)
         cordon_html(page, "<p class=soft>%s</p>\n",
-                    find_last(record, "discard") != NULL ? "They were discarded." : "None.");
+                    find_last(record, CORDON_RECORD_DISCARD) != NULL ? "They were discarded."
+                                                                     : "None.");
     else if (!cordon_page_changes(page, changes, error))
         return NULL;
     cordon_html(page, "</main>\n");

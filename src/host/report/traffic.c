@@ -1,8 +1,10 @@
-/* The report's account of the record: traffic by host and over time, secrets, tokens, events. */
+#include "report/traffic.h"
+
 #include "base/json.h"
 #include "base/text.h"
+#include "changes/changes.h"
 #include "report/page.h"
-#include "store/record.h"
+#include "store/record-text.h"
 
 #include <string.h>
 
@@ -11,24 +13,21 @@
 #define ROWS_MAX 1000
 #define OPEN_ROWS_MAX 60
 
-enum {
-    MARK_ALLOWED = 1,
-    MARK_FAILED,
-    MARK_REFUSED
-};
-static const char *const mark_names[] = { "", "allowed", "failed", "refused" };
-
 typedef struct {
     const char *name;
     long long allowed, refused, sent, received;
     guint8 slots[SLOTS]; /* the gravest mark in each stretch of the run */
 } Host;
 
-static guint8 mark_of(const json_t *entry)
+/* What was not judged went through. */
+static CordonRecordVerdict mark_of(const CordonRecordEntry *entry)
 {
-    if (cordon_page_is(entry, "verdict", "refused"))
-        return MARK_REFUSED;
-    return cordon_page_is(entry, "verdict", "failed") ? MARK_FAILED : MARK_ALLOWED;
+    return MAX(entry->verdict, CORDON_RECORD_ALLOWED);
+}
+
+static gint64 find_start(const GPtrArray *record)
+{
+    return record->len > 0 ? ((const CordonRecordEntry *)record->pdata[0])->time : 0;
 }
 
 /* Returns: the one entry for @name, or for all further hosts once there are too many. */
@@ -44,17 +43,17 @@ static Host *find_host(GArray *hosts, const char *name)
     return &g_array_index(hosts, Host, hosts->len - 1);
 }
 
-static void tally(Host *host, const json_t *entry, gint64 start, gint64 span)
+static void tally(Host *host, const CordonRecordEntry *entry, gint64 start, gint64 span)
 {
-    gint64 slot = CLAMP((cordon_page_time(entry) - start) * SLOTS / span, 0, SLOTS - 1);
-    guint8 mark = mark_of(entry);
+    gint64 slot = CLAMP((entry->time - start) * SLOTS / span, 0, SLOTS - 1);
+    CordonRecordVerdict mark = mark_of(entry);
 
     host->slots[slot] = MAX(host->slots[slot], mark);
-    host->refused += mark == MARK_REFUSED && !cordon_page_is(entry, "event", "lookup");
-    host->allowed += mark == MARK_ALLOWED && (cordon_page_is(entry, "event", "request") ||
-                                              cordon_page_is(entry, "event", "relay"));
-    host->sent += cordon_json_int(entry, "sent");
-    host->received += cordon_json_int(entry, "received");
+    host->refused += mark == CORDON_RECORD_REFUSED && entry->event != CORDON_RECORD_LOOKUP;
+    host->allowed += mark == CORDON_RECORD_ALLOWED &&
+                     (entry->event == CORDON_RECORD_REQUEST || entry->event == CORDON_RECORD_RELAY);
+    host->sent = cordon_record_sum(host->sent, entry->sent);
+    host->received = cordon_record_sum(host->received, entry->received);
 }
 
 static void add_host(GString *page, const Host *host)
@@ -68,7 +67,8 @@ static void add_host(GString *page, const Host *host)
 
         if (host->slots[slot] != 0)
             cordon_html(page, "<i class=%s style=\"left:%lld.%lld%%\"></i>",
-                        mark_names[host->slots[slot]], permille / 10, permille % 10);
+                        cordon_record_verdict_name(host->slots[slot]), permille / 10,
+                        permille % 10);
     }
     cordon_html(
         page, "</div><td class=end>%lld<td class=\"end %s\">%lld<td class=end>%s<td class=end>%s\n",
@@ -76,28 +76,28 @@ static void add_host(GString *page, const Host *host)
 }
 
 /* An apply days later is no part of the run. */
-static gint64 find_span(json_t *record, gint64 start)
+static gint64 find_span(const GPtrArray *record, gint64 start)
 {
-    for (gsize i = json_array_size(record); i-- > 0;) {
-        const json_t *entry = json_array_get(record, i);
+    for (guint i = record->len; i-- > 0;) {
+        const CordonRecordEntry *entry = record->pdata[i];
 
-        if (cordon_json_string(entry, "host") != NULL || cordon_page_is(entry, "event", "end"))
-            return MAX(cordon_page_time(entry) - start, 1);
+        if (entry->host != NULL || entry->event == CORDON_RECORD_END)
+            return MAX(entry->time - start, 1);
     }
     return 1;
 }
 
-void cordon_page_traffic(GString *page, json_t *record)
+void cordon_page_traffic(GString *page, const GPtrArray *record)
 {
     g_autoptr(GArray) hosts = g_array_new(FALSE, FALSE, sizeof(Host));
-    gint64 start = cordon_page_time(json_array_get(record, 0)), span = find_span(record, start);
+    gint64 start = find_start(record), span = find_span(record, start);
     g_autofree char *length = cordon_page_duration(span);
-    const json_t *entry;
-    gsize i;
 
-    json_array_foreach (record, i, entry) {
-        if (cordon_json_string(entry, "host") != NULL)
-            tally(find_host(hosts, cordon_json_string(entry, "host")), entry, start, span);
+    for (guint i = 0; i < record->len; i++) {
+        const CordonRecordEntry *entry = record->pdata[i];
+
+        if (entry->host != NULL)
+            tally(find_host(hosts, entry->host), entry, start, span);
     }
     cordon_html(page, "<h2 id=traffic>Traffic</h2>\n");
     if (hosts->len == 0) {
@@ -109,28 +109,27 @@ void cordon_page_traffic(GString *page, json_t *record)
         "<div class=wide><table>\n<tr><th>Host<th class=track>0<span class=count>%s</span>"
         "<th class=end>Allowed<th class=end>Refused<th class=end>Sent<th class=end>Received\n",
         length);
-    for (i = 0; i < hosts->len; i++)
+    for (guint i = 0; i < hosts->len; i++)
         add_host(page, &g_array_index(hosts, Host, i));
     cordon_html(page,
                 "</table></div>\n<p class=\"soft legend\"><i class=allowed></i> allowed "
                 "<i class=refused></i> refused <i class=failed></i> granted, but failed</p>\n");
 }
 
-static long long count_uses(json_t *record, const char *name, const char *host)
+static long long count_uses(const GPtrArray *record, const char *name, const char *host)
 {
     long long uses = 0;
-    const json_t *entry, *secret;
-    gsize i, j;
 
-    json_array_foreach (record, i, entry) {
-        json_array_foreach (json_object_get(entry, "secrets"), j, secret)
-            uses += g_strcmp0(json_string_value(secret), name) == 0 &&
-                    cordon_page_is(entry, "host", host);
+    for (guint i = 0; name != NULL && i < record->len; i++) {
+        const CordonRecordEntry *entry = record->pdata[i];
+
+        uses += g_strv_contains((const char *const *)entry->secrets, name) &&
+                g_strcmp0(entry->host, host) == 0;
     }
     return uses;
 }
 
-void cordon_page_secrets(GString *page, json_t *record, const json_t *policy)
+void cordon_page_secrets(GString *page, const GPtrArray *record, const json_t *policy)
 {
     const json_t *secrets = json_object_get(policy, "secret"), *secret;
     gsize i;
@@ -156,25 +155,23 @@ typedef struct {
     long long requests, input, output;
 } Usage;
 
-void cordon_page_tokens(GString *page, json_t *record)
+void cordon_page_tokens(GString *page, const GPtrArray *record)
 {
     g_autoptr(GHashTable) models = cordon_change_path_table(g_free);
-    const json_t *entry;
-    gsize i;
 
-    json_array_foreach (record, i, entry) {
-        const char *model =
-            cordon_json_string(entry, cordon_json_string(entry, "model") ? "model" : "host");
+    for (guint i = 0; i < record->len; i++) {
+        const CordonRecordEntry *entry = record->pdata[i];
+        const char *model = entry->model != NULL ? entry->model : entry->host;
 
-        if (model == NULL || json_object_get(entry, "input_tokens") == NULL)
+        if (!entry->has_tokens)
             continue;
         if (!g_hash_table_contains(models, model))
             g_hash_table_insert(models, g_strdup(model), g_new0(Usage, 1));
 
         Usage *usage = g_hash_table_lookup(models, model);
         usage->requests++;
-        usage->input += cordon_json_int(entry, "input_tokens");
-        usage->output += cordon_json_int(entry, "output_tokens");
+        usage->input = cordon_record_sum(usage->input, entry->input_tokens);
+        usage->output = cordon_record_sum(usage->output, entry->output_tokens);
     }
 
     g_autoptr(GPtrArray) names = cordon_path_keys(models);
@@ -185,7 +182,7 @@ void cordon_page_tokens(GString *page, json_t *record)
     }
     cordon_html(page,
                 "<table>\n<tr><th>Model<th class=end>Requests<th class=end>In<th class=end>Out\n");
-    for (i = 0; i < MIN(names->len, ROWS_MAX); i++) {
+    for (guint i = 0; i < MIN(names->len, ROWS_MAX); i++) {
         const Usage *usage = g_hash_table_lookup(models, names->pdata[i]);
 
         cordon_html(
@@ -195,32 +192,30 @@ void cordon_page_tokens(GString *page, json_t *record)
     cordon_html(page, "</table>\n");
 }
 
-static void add_event(GString *page, json_t *entry, gint64 start)
+static void add_event(GString *page, const CordonRecordEntry *entry, gint64 start)
 {
-    g_autofree char *when = cordon_page_duration(MAX(cordon_page_time(entry) - start, 0));
-    g_autofree char *line = cordon_record_describe(entry);
-    const char *details = line + strcspn(line, " ");
+    g_autofree char *when = cordon_page_duration(MAX(entry->time - start, 0));
+    g_autofree char *details = cordon_record_describe(entry);
 
-    cordon_html(page, "<tr class=%s><td class=end>%s<td>%s<td>%s\n", mark_names[mark_of(entry)],
-                when, cordon_json_string(entry, "event"), details + strspn(details, " "));
+    cordon_html(page, "<tr class=%s><td class=end>%s<td>%s<td>%s\n",
+                cordon_record_verdict_name(mark_of(entry)), when, entry->name, details);
 }
 
 /* Refusals, allowed traffic and cordon's own events each have their share of the rows. */
-void cordon_page_events(GString *page, json_t *record)
+void cordon_page_events(GString *page, const GPtrArray *record)
 {
-    gint64 start = cordon_page_time(json_array_get(record, 0));
-    guint rows[G_N_ELEMENTS(mark_names)] = { 0 };
+    gint64 start = find_start(record);
+    guint rows[CORDON_RECORD_REFUSED + 1] = { 0 };
     long long left_out = 0;
-    json_t *entry;
-    gsize i;
 
     cordon_html(page,
                 "<details %s><summary>Timeline<span class=count>%lld events</span></summary>\n"
                 "<table class=events>\n",
-                json_array_size(record) <= OPEN_ROWS_MAX ? "open" : "",
-                (long long)json_array_size(record));
-    json_array_foreach (record, i, entry) {
-        if (rows[cordon_json_string(entry, "host") != NULL ? mark_of(entry) : 0]++ < ROWS_MAX)
+                record->len <= OPEN_ROWS_MAX ? "open" : "", (long long)record->len);
+    for (guint i = 0; i < record->len; i++) {
+        const CordonRecordEntry *entry = record->pdata[i];
+
+        if (rows[entry->host != NULL ? mark_of(entry) : CORDON_RECORD_UNJUDGED]++ < ROWS_MAX)
             add_event(page, entry, start);
         else
             left_out++;

@@ -90,8 +90,9 @@ gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *
     json_object_del(fields, "fix");
     if (fix)
         json_object_set_new(fields, "fix", json_string(fix));
-    if (!g_str_equal(event, "lookup"))
-        cordon_summary_add_entry(network->summary, fields);
+
+    g_autoptr(CordonRecordEntry) entry = cordon_record_entry_new(event, fields);
+    cordon_summary_add_entry(network->summary, entry);
     return network->record &&
            cordon_record_add_rationed(network->record, event, json_incref(fields));
 }

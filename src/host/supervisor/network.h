@@ -60,5 +60,3 @@ void cordon_network_stop(CordonNetwork *network);
  * "warnings": [text], and "spent" if a budget was}.
  */
 json_t *cordon_network_summary(CordonNetwork *network);
-/* Prints the lines that go under the closing summary: what was refused and how to grant it. */
-void cordon_network_say_refusals(json_t *summary);
