@@ -13,7 +13,7 @@ rooms = {
   'common/messages': {'uses': ['policy', 'wire', 'changes']},
 
   'confined/jail': {'uses': ['messages'], 'program': true},
-  'confined/channel': {'uses': ['messages']},
+  'confined/channel': {'uses': ['messages'], 'program': true},
   'confined/http': {
     'uses': ['base'], 'needs': [dependency('openssl', version: '>= 3.0'), llhttp_dep],
   },
@@ -25,8 +25,8 @@ rooms = {
   'confined/intake': {'uses': ['changes', 'messages'], 'program': true, 'owed': true},
 
   'host/print': {'uses': ['base']},
-  'host/pump': {'uses': ['messages'], 'owed': true},
-  'host/vm': {'uses': ['messages'], 'owed': true},
+  'host/pump': {'uses': ['messages']},
+  'host/vm': {'uses': ['messages']},
   'host/image': {'uses': ['base']},
   'host/project': {'uses': ['changes', 'policy']},
   'host/control': {'uses': ['store']},

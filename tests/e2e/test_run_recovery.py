@@ -55,7 +55,12 @@ def test_work_survives_kill_9(cordon):
 
 @pytest.mark.parametrize(
     ("victim", "cause"),
-    [("cordon-supervis", "supervisor"), ("qemu-system", "QEMU"), ("cordon-gateway", "gateway")],
+    [
+        ("cordon-supervis", "supervisor"),
+        ("qemu-system", "QEMU"),
+        ("cordon-gateway", "gateway"),
+        ("cordon-channel", "cordon-channel ended"),
+    ],
 )
 def test_the_death_of_any_part_ends_the_run(cordon, victim, cause):
     process, processes = start_working(cordon)

@@ -10,7 +10,8 @@
 
 typedef struct {
     CordonLoop *loop;
-    CordonChannel *host;
+    CordonFrames *host;
+    CordonPhase phase;
     CordonMux *guest;
     int raw;        /* the guest's end, when there is no guest mux */
     int guest_side; /* of the stream that was opened last */
@@ -30,17 +31,42 @@ static int make_pair(Rig *rig, int *tests)
     return pair[0];
 }
 
-static int on_connect(void *data, const char *name, uint16_t port)
-{
-    ((Rig *)data)->connections++;
-    g_assert_cmpstr(name, ==, "a.test");
-    g_assert_cmpuint(port, ==, 80);
-    return -1;
-}
-
 static void on_failed(void *data, const char *why)
 {
     ((Rig *)data)->failure = g_strdup(why);
+}
+
+static void on_report(void *data, const CordonChannelReport *report)
+{
+    Rig *rig = data;
+
+    if (report->kind == CORDON_FROM_GUEST_CONNECT) {
+        rig->connections++;
+        g_assert_cmpstr(report->text, ==, "a.test");
+        g_assert_cmpuint(report->number, ==, 80);
+        cordon_frames_attach(rig->host, report->stream, -1);
+    } else if (report->kind == CORDON_FROM_GUEST_QUIESCED) {
+        rig->phase = CORDON_PHASE_QUIESCED;
+    } else if (report->kind == CORDON_FROM_GUEST_FAILURE) {
+        on_failed(rig, report->text);
+    }
+}
+
+static void on_closed(void *data)
+{
+    on_failed(data, "closed");
+}
+
+static void run(Rig *rig, uint8_t type)
+{
+    rig->phase = CORDON_PHASE_RUNNING;
+    cordon_frames_run(rig->host, type, NULL);
+}
+
+static void quiesce(Rig *rig)
+{
+    rig->phase = CORDON_PHASE_QUIESCING;
+    cordon_frames_quiesce(rig->host);
 }
 
 static bool on_guest_frame(void *data, uint8_t type, uint32_t stream, CordonReader *body)
@@ -64,20 +90,20 @@ static bool on_guest_frame(void *data, uint8_t type, uint32_t stream, CordonRead
 
 static void rig_start(Rig *rig, gboolean raw)
 {
-    static const CordonChannelEvents host = { .connect = on_connect, .failed = on_failed };
+    static const CordonFramesEvents host = { on_report, on_closed };
     static const CordonMuxEvents guest = { on_guest_frame, on_failed };
 
     *rig = (Rig){ .loop = cordon_loop_new(), .sockets = g_array_new(FALSE, FALSE, sizeof(int)) };
     rig->host =
-        cordon_channel_new(rig->loop, make_pair(rig, &rig->raw), CORDON_PHASE_READY, &host, rig);
+        cordon_frames_new(rig->loop, make_pair(rig, &rig->raw), CORDON_PHASE_READY, &host, rig);
     if (!raw)
         rig->guest = cordon_mux_new(rig->loop, dup(rig->raw), CORDON_SIDE_GUEST, &guest, rig);
-    g_assert_true(cordon_channel_setup(rig->host, &(CordonSetup){ 0 }));
+    run(rig, CORDON_MSG_SETUP);
 }
 
 static void rig_clear(Rig *rig)
 {
-    cordon_channel_free(rig->host);
+    cordon_frames_free(rig->host);
     cordon_mux_free(rig->guest);
     cordon_loop_free(rig->loop);
     for (guint i = 0; i < rig->sockets->len; i++)
@@ -97,7 +123,7 @@ static void turn(const Rig *rig)
 /* Opens a stream: ends[0] is the host's and ends[1] the guest's. */
 static void open_stream(Rig *rig, int ends[2])
 {
-    cordon_channel_dial(rig->host, 1, make_pair(rig, &ends[0]));
+    cordon_frames_open(rig->host, CORDON_SERVICE_DIAL, 1, (int[]){ make_pair(rig, &ends[0]) });
     turn(rig);
     ends[1] = rig->guest_side;
 }
@@ -167,10 +193,10 @@ static void test_streams_are_exact_across_pauses(void)
             flow_step(flow, random);
             open -= flow->ended ? 1 : 0;
         }
-        if (toggle && cordon_channel_phase(rig.host) == CORDON_PHASE_RUNNING)
-            cordon_channel_quiesce(rig.host);
-        else if (toggle && cordon_channel_phase(rig.host) == CORDON_PHASE_QUIESCED)
-            cordon_channel_resume(rig.host, NULL);
+        if (toggle && rig.phase == CORDON_PHASE_RUNNING)
+            quiesce(&rig);
+        else if (toggle && rig.phase == CORDON_PHASE_QUIESCED)
+            run(&rig, CORDON_MSG_RESUME);
         cordon_loop_iterate(rig.loop, 0);
         g_assert_cmpstr(rig.failure, ==, NULL);
     }

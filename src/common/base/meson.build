@@ -2,6 +2,7 @@ sources = files(
   'confine-linux.c',
   'credential.c',
   'error.c',
+  'fdpass.c',
   'file.c',
   'glob.c',
   'globs.c',

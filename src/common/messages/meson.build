@@ -1,4 +1,5 @@
 sources = files(
+  'channel.c',
   'filter.c',
   'gateway.c',
   'intake.c',

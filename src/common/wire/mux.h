@@ -1,6 +1,6 @@
 /*
  * Frames and streams over one descriptor; both ends of the channel are built on this.
- * The host uses it through channel/frames.h.
+ * On the host only cordon-channel uses it.
  *
  * Each stream is pumped from one descriptor and to another, under its own credit, so a
  * stalled stream never holds up the rest. The process must ignore SIGPIPE.

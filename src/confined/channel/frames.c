@@ -1,97 +1,91 @@
-/* The host's end of the channel: everything here that comes from the guest is hostile. */
+/* Everything here that comes from the guest is hostile. */
 #include "channel/frames.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
+#include "base/file.h"
+#include "channel/exit.h"
 #include "wire/mux.h"
+
+#include <poll.h>
+#include <stdio.h>
 
 #define FAILURE_MAX 400
 
-struct CordonChannel {
+struct CordonFrames {
+    CordonLoop *loop;
     CordonMux *mux;
+    int fd; /* the mux's */
     CordonPhase phase;
-    bool has_streams; /* whether the guest's streams are the ones this channel knows */
-    CordonChannelEvents events;
+    bool broken;
+    CordonFramesEvents events;
     void *data;
     char failure[FAILURE_MAX + 1];
 };
 
-typedef bool (*Handler)(CordonChannel *channel, uint32_t stream, CordonReader *body);
+typedef bool (*Handler)(CordonFrames *frames, uint32_t stream, CordonReader *body);
 
-static bool on_ready(CordonChannel *channel, uint32_t stream, CordonReader *body)
+static bool on_ready(CordonFrames *frames, uint32_t stream, CordonReader *body)
 {
     uint32_t version = cordon_take_u32(body);
 
     if (stream != 0 || !cordon_reader_done(body))
         return false;
     if (version != CORDON_PROTOCOL_VERSION) {
-        snprintf(channel->failure, sizeof channel->failure,
+        snprintf(frames->failure, sizeof frames->failure,
                  "cordon-init speaks protocol %u, not %u; reinstall cordon", version,
                  CORDON_PROTOCOL_VERSION);
         return false;
     }
-    channel->phase = CORDON_PHASE_READY;
-    if (channel->events.ready != NULL)
-        channel->events.ready(channel->data);
+    frames->phase = CORDON_PHASE_READY;
+    frames->events.report(frames->data, &(CordonChannelReport){ CORDON_FROM_GUEST_READY });
     return true;
 }
 
-static bool on_quiesced(CordonChannel *channel, uint32_t stream, CordonReader *body)
+static bool on_quiesced(CordonFrames *frames, uint32_t stream, CordonReader *body)
 {
     if (stream != 0 || !cordon_reader_done(body))
         return false;
-    channel->phase = CORDON_PHASE_QUIESCED;
-    if (channel->events.quiesced != NULL)
-        channel->events.quiesced(channel->data);
+    frames->phase = CORDON_PHASE_QUIESCED;
+    frames->events.report(frames->data, &(CordonChannelReport){ CORDON_FROM_GUEST_QUIESCED });
     return true;
 }
 
 /* CONNECT and LOOKUP both hold a name and a 16-bit number. */
-static bool take_name(CordonReader *body, const char **name, uint16_t *number)
+static bool take_name(CordonReader *body, CordonChannelReport *report)
 {
-    *name = cordon_take_string(body, CORDON_HOST_NAME_MAX);
-
-    uint32_t value = cordon_take_u32(body);
-    *number = (uint16_t)value;
-    return cordon_reader_done(body) && value <= UINT16_MAX && cordon_wire_name_is_valid(*name);
+    g_strlcpy(report->text, cordon_take_string(body, CORDON_HOST_NAME_MAX), sizeof report->text);
+    report->number = cordon_take_u32(body);
+    return cordon_reader_done(body) && report->number <= UINT16_MAX &&
+           cordon_wire_name_is_valid(report->text);
 }
 
-static bool on_connect(CordonChannel *channel, uint32_t stream, CordonReader *body)
+static bool on_connect(CordonFrames *frames, uint32_t stream, CordonReader *body)
 {
-    const char *name;
-    uint16_t port;
-    int fd = -1;
+    CordonChannelReport report = { CORDON_FROM_GUEST_CONNECT, stream };
 
-    if (!take_name(body, &name, &port) || port == 0 || !cordon_mux_accept(channel->mux, stream))
+    if (!take_name(body, &report) || report.number == 0 || !cordon_mux_accept(frames->mux, stream))
         return false;
-    if (channel->events.connect != NULL &&
-        cordon_mux_count(channel->mux, CORDON_SIDE_GUEST) <= CORDON_MAX_CONNECTIONS)
-        fd = channel->events.connect(channel->data, name, port);
-    cordon_mux_attach(channel->mux, stream, fd, fd);
+    if (cordon_mux_count(frames->mux, CORDON_SIDE_GUEST) <= CORDON_MAX_CONNECTIONS)
+        frames->events.report(frames->data, &report);
+    else
+        cordon_mux_attach(frames->mux, stream, -1, -1);
     return true;
 }
 
-static bool on_lookup(CordonChannel *channel, uint32_t stream, CordonReader *body)
+static bool on_lookup(CordonFrames *frames, uint32_t stream, CordonReader *body)
 {
-    const char *name;
-    uint16_t type;
+    CordonChannelReport report = { CORDON_FROM_GUEST_LOOKUP };
 
-    if (stream != 0 || !take_name(body, &name, &type))
+    if (stream != 0 || !take_name(body, &report))
         return false;
-    if (channel->events.lookup != NULL)
-        channel->events.lookup(channel->data, name, type);
+    frames->events.report(frames->data, &report);
     return true;
 }
 
-static bool on_failure(CordonChannel *channel, uint32_t stream, CordonReader *body)
+static bool on_failure(CordonFrames *frames, uint32_t stream, CordonReader *body)
 {
     if (stream == 0)
-        snprintf(channel->failure, sizeof channel->failure, "%s",
-                 cordon_take_string(body, CORDON_FRAME_MAX));
+        g_strlcpy(frames->failure, cordon_take_string(body, CORDON_FRAME_MAX),
+                  sizeof frames->failure);
     return false;
 }
 
@@ -116,132 +110,92 @@ static const struct {
 
 static bool on_frame(void *data, uint8_t type, uint32_t stream, CordonReader *body)
 {
-    CordonChannel *channel = data;
+    CordonFrames *frames = data;
 
-    if (type >= sizeof messages / sizeof messages[0] ||
-        !(messages[type].phases & 1u << channel->phase))
+    if (type >= G_N_ELEMENTS(messages) || !(messages[type].phases & 1u << frames->phase))
         return false;
-    return messages[type].handle == NULL || messages[type].handle(channel, stream, body);
+    return messages[type].handle == NULL || messages[type].handle(frames, stream, body);
 }
 
 static void on_broken(void *data, const char *why)
 {
-    CordonChannel *channel = data;
-    char copy[sizeof channel->failure]; /* outlives a channel that the callback frees */
+    CordonFrames *frames = data;
+    CordonChannelReport report = { CORDON_FROM_GUEST_FAILURE };
+    bool explained = frames->failure[0] != '\0';
 
-    snprintf(copy, sizeof copy, "%s", channel->failure[0] != '\0' ? channel->failure : why);
-    if (channel->events.failed != NULL)
-        channel->events.failed(channel->data, copy);
+    frames->broken = true;
+    /* Why a machine has gone is for its monitor to say. */
+    if (!explained && poll(&(struct pollfd){ .fd = frames->fd }, 1, 0) > 0) {
+        frames->events.closed(frames->data);
+        return;
+    }
+    g_strlcpy(report.text, explained ? frames->failure : why, sizeof report.text);
+    frames->events.report(frames->data, &report);
 }
 
-CordonChannel *cordon_channel_new(CordonLoop *loop, int fd, CordonPhase phase,
-                                  const CordonChannelEvents *events, void *data)
+CordonFrames *cordon_frames_new(CordonLoop *loop, int fd, CordonPhase phase,
+                                const CordonFramesEvents *events, void *data)
 {
     static const CordonMuxEvents mux_events = { on_frame, on_broken };
-    CordonChannel *channel = cordon_alloc(sizeof *channel);
+    CordonFrames *frames = g_new(CordonFrames, 1);
 
-    channel->phase = phase;
-    channel->events = *events;
-    channel->data = data;
-    channel->mux = cordon_mux_new(loop, fd, CORDON_SIDE_HOST, &mux_events, channel);
+    *frames =
+        (CordonFrames){ .loop = loop, .fd = fd, .phase = phase, .events = *events, .data = data };
+    frames->mux = cordon_mux_new(loop, fd, CORDON_SIDE_HOST, &mux_events, frames);
     /* Whatever is opened early waits behind SETUP or RESUME. */
-    cordon_mux_pause(channel->mux);
-    return channel;
+    cordon_mux_pause(frames->mux);
+    return frames;
 }
 
-void cordon_channel_free(CordonChannel *channel)
+void cordon_frames_free(CordonFrames *frames)
 {
-    if (channel == NULL)
-        return;
-    cordon_mux_free(channel->mux);
-    free(channel);
+    cordon_mux_free(frames->mux);
+    g_free(frames);
 }
 
-CordonPhase cordon_channel_phase(const CordonChannel *channel)
+void cordon_frames_run(CordonFrames *frames, uint8_t type, const CordonBuffer *body)
 {
-    return channel->phase;
+    frames->phase = CORDON_PHASE_RUNNING;
+    cordon_mux_unpause(frames->mux, type, body);
 }
 
-static void start_running(CordonChannel *channel, uint8_t type, const CordonBuffer *body)
+void cordon_frames_quiesce(CordonFrames *frames)
 {
-    channel->phase = CORDON_PHASE_RUNNING;
-    channel->has_streams = true;
-    cordon_mux_unpause(channel->mux, type, body);
+    frames->phase = CORDON_PHASE_QUIESCING;
+    cordon_mux_send(frames->mux, CORDON_MSG_QUIESCE, 0, NULL);
+    cordon_mux_pause(frames->mux);
 }
 
-bool cordon_channel_setup(CordonChannel *channel, const CordonSetup *setup)
-{
-    cordon_autobuffer CordonBuffer body = { 0 };
-
-    cordon_wakeup_encode(&body);
-    cordon_setup_encode(&body, setup);
-    if (body.length > CORDON_FRAME_MAX) {
-        errno = EMSGSIZE;
-        return false;
-    }
-    start_running(channel, CORDON_MSG_SETUP, &body);
-    return true;
-}
-
-/* Takes @fds, one for each of the service's streams, whose numbers are consecutive. */
-static void open_service(CordonChannel *channel, CordonService service, uint32_t argument,
-                         const int *fds)
+/* The numbers of a service's streams are consecutive, and only the first is announced. */
+void cordon_frames_open(CordonFrames *frames, CordonService service, uint32_t argument,
+                        const int *fds)
 {
     cordon_autobuffer CordonBuffer body = { 0 };
 
     cordon_put_u32(&body, service);
     cordon_put_u32(&body, argument);
     for (unsigned i = 0; i < cordon_service_streams(service); i++) {
-        uint32_t stream = cordon_mux_allocate(channel->mux);
+        int source = fds[i], sink = fds[i];
+
+        if (frames->broken) {
+            cordon_close(&source);
+            continue;
+        }
+        uint32_t stream = cordon_mux_allocate(frames->mux);
 
         if (i == 0)
-            cordon_mux_send(channel->mux, CORDON_MSG_OPEN, stream, &body);
-        cordon_mux_attach(channel->mux, stream, fds[i], fds[i]);
+            cordon_mux_send(frames->mux, CORDON_MSG_OPEN, stream, &body);
+        if (service == CORDON_SERVICE_EXEC && i == CORDON_EXEC_CONTROL &&
+            (sink = cordon_exit_decoder_start(frames->loop, source)) < 0)
+            cordon_close(&source);
+        cordon_mux_attach(frames->mux, stream, source, sink);
     }
 }
 
-bool cordon_channel_open(CordonChannel *channel, CordonService service, int *fds)
+void cordon_frames_attach(CordonFrames *frames, uint32_t stream, int fd)
 {
-    int ours[CORDON_MAX_SERVICE_STREAMS];
-
-    for (unsigned i = 0; i < cordon_service_streams(service); i++) {
-        int pair[2];
-
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
-            while (i-- > 0) {
-                close(ours[i]);
-                close(fds[i]);
-                fds[i] = -1;
-            }
-            return false;
-        }
-        ours[i] = pair[0];
-        fds[i] = pair[1];
-    }
-    open_service(channel, service, 0, ours);
-    return true;
-}
-
-void cordon_channel_dial(CordonChannel *channel, uint16_t port, int fd)
-{
-    const int fds[CORDON_MAX_SERVICE_STREAMS] = { fd };
-
-    open_service(channel, CORDON_SERVICE_DIAL, port, fds);
-}
-
-void cordon_channel_quiesce(CordonChannel *channel)
-{
-    channel->phase = CORDON_PHASE_QUIESCING;
-    cordon_mux_send(channel->mux, CORDON_MSG_QUIESCE, 0, NULL);
-    cordon_mux_pause(channel->mux);
-}
-
-void cordon_channel_resume(CordonChannel *channel, const char *hostname)
-{
-    cordon_autobuffer CordonBuffer body = { 0 };
-
-    cordon_wakeup_encode(&body);
-    cordon_put_u32(&body, channel->has_streams);
-    cordon_put_string(&body, hostname);
-    start_running(channel, CORDON_MSG_RESUME, &body);
+    if (frames->broken)
+        cordon_close(&fd);
+    else
+        cordon_mux_attach(frames->mux, stream, fd, fd);
 }

@@ -1,59 +1,29 @@
-/* The host's end of the channel. The process must ignore SIGPIPE. */
+/* The host's end of the channel: it turns the guest's frames into reports, and pumps its streams.
+ */
 #pragma once
 
+#include "messages/channel.h"
 #include "wire/loop.h"
-#include "wire/protocol.h"
 
-typedef struct CordonChannel CordonChannel;
+typedef struct CordonFrames CordonFrames;
 
-typedef enum {
-    CORDON_PHASE_BOOTING, /* until READY */
-    CORDON_PHASE_READY,   /* silent, awaiting SETUP: a template is saved and resumed here */
-    CORDON_PHASE_RUNNING,
-    CORDON_PHASE_QUIESCING,
-    CORDON_PHASE_QUIESCED, /* silent, awaiting RESUME: a workspace is saved and resumed here */
-} CordonPhase;
-
-/* Any may be NULL. Only @failed may free the channel. */
+/* Neither may free the frames. After a FAILURE, or @closed, nothing more is heard. */
 typedef struct {
-    void (*ready)(void *data);
-    void (*quiesced)(void *data);
-    /*
-     * Returns a socket for the channel to own and pump the connection through, or -1 to refuse.
-     * @name is 1 to 253 characters of [a-z0-9._-], and @port is not 0.
-     */
-    int (*connect)(void *data, const char *name, uint16_t port);
-    /* For the record only: the guest has answered the query itself. @name is as above. */
-    void (*lookup)(void *data, const char *name, uint16_t type);
-    /* The channel closed, the guest broke the protocol, or init gave up. @why is guest text. */
-    void (*failed)(void *data, const char *why);
-} CordonChannelEvents;
+    void (*report)(void *data, const CordonChannelReport *report);
+    void (*closed)(void *data);
+} CordonFramesEvents;
 
-/* Takes @fd. @phase is where the guest is: BOOTING, or READY or QUIESCED when it is resumed. */
-CordonChannel *cordon_channel_new(CordonLoop *loop, int fd, CordonPhase phase,
-                                  const CordonChannelEvents *events, void *data);
-void cordon_channel_free(CordonChannel *channel);
-CordonPhase cordon_channel_phase(const CordonChannel *channel);
+/* Takes @fd. The process must ignore SIGPIPE. */
+CordonFrames *cordon_frames_new(CordonLoop *loop, int fd, CordonPhase phase,
+                                const CordonFramesEvents *events, void *data);
+void cordon_frames_free(CordonFrames *frames);
 
-/*
- * READY to RUNNING; the time and a seed are added here. There is no reply, so services can be
- * opened at once. Returns false with errno set if @setup does not fit in a frame.
- */
-bool cordon_channel_setup(CordonChannel *channel, const CordonSetup *setup);
+/* To RUNNING, with a frame of @type, which is SETUP or RESUME. */
+void cordon_frames_run(CordonFrames *frames, uint8_t type, const CordonBuffer *body);
+void cordon_frames_quiesce(CordonFrames *frames);
 
-/*
- * Fills @fds with cordon_service_streams() blocking sockets, which the caller owns.
- * shutdown() closes one direction. Any time after SETUP; while the guest is quiesced the
- * service waits. Returns false with errno set.
- */
-bool cordon_channel_open(CordonChannel *channel, CordonService service, int *fds);
-/* Joins the socket @fd, which it takes, to a port on the guest's loopback, or closes it. */
-void cordon_channel_dial(CordonChannel *channel, uint16_t port, int fd);
-
-/* RUNNING to QUIESCING. The guest syncs its disk and falls silent; then @quiesced is called. */
-void cordon_channel_quiesce(CordonChannel *channel);
-/*
- * QUIESCED to RUNNING, with the time and a new seed. Streams carry on if this channel did the
- * quiescing; if it is a new one, the guest drops them all. @hostname may be NULL.
- */
-void cordon_channel_resume(CordonChannel *channel, const char *hostname);
+/* Takes @fds, a socket for each of the service's streams. */
+void cordon_frames_open(CordonFrames *frames, CordonService service, uint32_t argument,
+                        const int *fds);
+/* Answers a CONNECT, once. Takes @fd; -1 refuses. */
+void cordon_frames_attach(CordonFrames *frames, uint32_t stream, int fd);

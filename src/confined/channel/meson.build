@@ -1,5 +1,8 @@
 sources = files(
+  'exit.c',
   'frames.c',
+  'machine.c',
   'qmp.c',
   'terminal-filter.c',
+  'terminal.c',
 )

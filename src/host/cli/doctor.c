@@ -91,7 +91,8 @@ static void check_program(json_t *checks, const char *name, const char *program,
 static void check_helpers(json_t *checks)
 {
     static const char *const names[] = { "cordon-init",       "cordon-jail",    "cordon-preload.so",
-                                         "cordon-supervisor", "cordon-gateway", "cordon-unpack" };
+                                         "cordon-supervisor", "cordon-gateway", "cordon-channel",
+                                         "cordon-unpack" };
 
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = cordon_helper_path(names[i]);

@@ -141,16 +141,19 @@ static int print_config(const char *name, GError **error)
 }
 
 /* Returns: a pump from *@fd, which it replaces with a socket, to the terminal that it was. */
-static CordonPump *divert(int *fd)
+static CordonPump *divert(int *fd, GError **error)
 {
     int pair[2];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+        cordon_fail_errno(error, "cannot filter the terminal");
         return NULL;
-    cordon_autofd int ours = pair[0];
-    CordonPump *pump = cordon_pump_out(ours, *fd);
+    }
+    cordon_autofd int ours = pair[0], theirs = pair[1];
+    CordonPump *pump = cordon_pump_out(ours, *fd, error);
 
-    *fd = pair[1];
+    if (pump != NULL)
+        *fd = g_steal_fd(&theirs);
     return pump;
 }
 
@@ -202,10 +205,8 @@ static int run_filtered(const char *const *argv, GError **error)
 
     hold_signals(&signals);
     for (int i = STDOUT_FILENO; i <= STDERR_FILENO; i++) {
-        if (isatty(i) && (pumps[i] = divert(&fds[i])) == NULL) {
-            cordon_fail_errno(error, "cannot filter the terminal");
+        if (isatty(i) && (pumps[i] = divert(&fds[i], error)) == NULL)
             return -1;
-        }
     }
     GPid ssh = cordon_spawn(&how, error);
     int status = ssh > 0 ? attend(ssh, &signals) : -1;
@@ -217,6 +218,8 @@ static int run_filtered(const char *const *argv, GError **error)
         close(fds[i]);
         poll(&(struct pollfd){ .fd = cordon_pump_done_fd(pumps[i]), .events = POLLIN }, 1, -1);
         cordon_pump_stop(pumps[i]);
+        if (status >= 0 && !cordon_pump_check(pumps[i], error))
+            status = -1;
         cordon_pump_free(pumps[i]);
     }
     return status;

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "client/session-private.h"
 #include "control/control.h"
+#include "messages/channel.h"
 #include "pump/pump.h"
 #include "wire/protocol.h"
 
@@ -16,6 +17,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -197,10 +199,11 @@ static gboolean on_news(Command *command, GError **error)
 
 static gboolean on_exit_event(Command *command, GError **error)
 {
-    CordonExecEvent event;
+    CordonExitReport report;
+    char bytes[sizeof report + 1];
+    ssize_t size = recv(command->waits[CONTROL].fd, bytes, sizeof bytes, MSG_DONTWAIT);
 
-    if (!cordon_exec_event_receive(command->waits[CONTROL].fd, &event) ||
-        event.kind != CORDON_EVENT_EXIT) {
+    if (size < 0 || !cordon_exit_report_read(bytes, (gsize)size, &report)) {
         cordon_fail(error, "the guest lost track of the command");
         /* A supervisor that is going down closes the streams first and says why last. */
         poll(&command->waits[LINE], 1, KILL_GRACE_MS);
@@ -209,12 +212,12 @@ static gboolean on_exit_event(Command *command, GError **error)
     }
     command->exited = TRUE;
     command->waits[CONTROL].fd = -1;
-    command->exit->untouched = event.clean;
+    command->exit->untouched = report.clean;
     if (command->step == RUNNING)
         command->exit->end =
-            event.number > 128 && event.number <= 192 ? CORDON_END_SIGNAL : CORDON_END_EXIT;
+            report.status > 128 && report.status <= 192 ? CORDON_END_SIGNAL : CORDON_END_EXIT;
     if (command->exit->end != CORDON_END_TIMEOUT && command->exit->end != CORDON_END_BUDGET)
-        command->exit->status = event.number;
+        command->exit->status = report.status;
     return TRUE;
 }
 
@@ -244,20 +247,15 @@ static gboolean wait_once(Command *command, GError **error)
     if (take_event(command, IN_DONE) && command->console->tty &&
         (cordon_pump_detached(command->in) || !isatty(command->console->fds[0])))
         hang_up(command, SIGHUP);
-    take_event(command, OUT_DONE);
+    /* With its filter gone, a terminal in raw mode would show nothing and seem dead. */
+    if (take_event(command, OUT_DONE) && command->console->tty &&
+        !cordon_pump_check(command->out, error))
+        return FALSE;
     take_event(command, ERR_DONE);
     if (command->step != ABANDONED && command->next_step != 0 &&
         g_get_monotonic_time() >= command->next_step)
         take_next_step(command);
     return TRUE;
-}
-
-static gboolean check_output(const CordonPump *pump, GError **error)
-{
-    errno = cordon_pump_write_error(pump);
-    /* A reader or a terminal that went away is the command's business. */
-    return errno == 0 || errno == EPIPE || errno == ECONNRESET || errno == EIO ||
-           cordon_fail_errno(error, "cannot write the command's output");
 }
 
 static gboolean watch(Command *command, GError **error)
@@ -283,7 +281,7 @@ static gboolean watch(Command *command, GError **error)
     cordon_pump_stop(command->in);
     cordon_pump_stop(command->out);
     cordon_pump_stop(command->err);
-    return ok && check_output(command->out, error) && check_output(command->err, error);
+    return ok && cordon_pump_check(command->out, error) && cordon_pump_check(command->err, error);
 }
 
 static gboolean begin(const CordonSession *session, Command *command, GError **error)
@@ -325,11 +323,12 @@ static gboolean begin(const CordonSession *session, Command *command, GError **e
 static gboolean pump_and_watch(Command *command, GError **error)
 {
     const int *fds = command->console->fds;
+    const int *streams = command->streams.fds;
 
-    command->in =
-        cordon_pump_in(fds[0], command->streams.fds[CORDON_EXEC_STDIO], command->exec->keep);
-    command->out = cordon_pump_out(command->streams.fds[CORDON_EXEC_STDIO], fds[1]);
-    command->err = cordon_pump_out(command->streams.fds[CORDON_EXEC_STDERR], fds[2]);
+    if ((command->out = cordon_pump_out(streams[CORDON_EXEC_STDIO], fds[1], error)) == NULL ||
+        (command->err = cordon_pump_out(streams[CORDON_EXEC_STDERR], fds[2], error)) == NULL)
+        return FALSE;
+    command->in = cordon_pump_in(fds[0], streams[CORDON_EXEC_STDIO], command->exec->keep);
     return watch(command, error);
 }
 

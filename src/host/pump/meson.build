@@ -1,4 +1,5 @@
 sources = files(
+  'filter.c',
   'pump.c',
   'reset.c',
 )

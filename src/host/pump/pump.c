@@ -1,6 +1,8 @@
 #include "pump/pump.h"
 
-#include "channel/terminal-filter.h"
+#include "base/error.h"
+#include "os/os.h"
+#include "pump/filter.h"
 #include "pump/reset.h"
 
 #include <errno.h>
@@ -23,8 +25,10 @@ struct CordonPump {
     int stream, user;
     int done[2];
     gboolean inward, detachable, filtered;
-    gint detached, write_error;
-    CordonFilter filter;
+    gboolean cut_off; /* it was stopped before it had finished */
+    gint detached;
+    gint write_error; /* an errno, or -1 for a filter that failed */
+    CordonFilterProcess filter;
     GString *kept;
     gsize limit;
     gboolean truncated;
@@ -38,6 +42,8 @@ static void clear(gpointer data)
     close(pump->done[0]);
     if (pump->user >= 0)
         close(pump->user);
+    if (pump->filtered)
+        close(pump->filter.line);
     if (pump->kept != NULL)
         g_string_free(pump->kept, TRUE);
 }
@@ -100,11 +106,6 @@ static gboolean deliver(CordonPump *pump, const guint8 *bytes, gsize size)
         pump->truncated |= size > room;
         return TRUE;
     }
-    if (pump->filtered) {
-        g_autoptr(GString) safe = g_string_sized_new(size);
-        cordon_filter_feed(&pump->filter, bytes, size, safe);
-        return write_fully(pump->user, safe->str, safe->len);
-    }
     return pump->user < 0 || write_fully(pump->user, bytes, size);
 }
 
@@ -121,6 +122,13 @@ static void copy_out(CordonPump *pump, guint8 *buffer)
     }
 }
 
+/* The bytes go from the stream to the filter and on to the terminal, and never come here. */
+static void follow_filter(CordonPump *pump)
+{
+    g_atomic_int_set(&pump->write_error, cordon_filter_follow(&pump->filter));
+    shutdown(pump->stream, SHUT_RD);
+}
+
 static gpointer run(gpointer data)
 {
     CordonPump *pump = data;
@@ -128,6 +136,8 @@ static gpointer run(gpointer data)
 
     if (pump->inward)
         copy_in(pump, buffer);
+    else if (pump->filtered)
+        follow_filter(pump);
     else
         copy_out(pump, buffer);
     close(pump->done[1]);
@@ -143,7 +153,7 @@ static CordonPump *start(CordonPump *settings)
     pump->stream = fcntl(settings->stream, F_DUPFD_CLOEXEC, 3);
     if (settings->user >= 0)
         pump->user = fcntl(settings->user, F_DUPFD_CLOEXEC, 3);
-    if (pump->stream < 0 || pipe2(pump->done, O_CLOEXEC) < 0)
+    if (pump->stream < 0 || cordon_os_pipe(pump->done, 0) < 0)
         g_error("cannot make a pipe: %s", g_strerror(errno));
 
     /* Signals are for the caller's thread, and SIGPIPE becomes a failed write. */
@@ -160,9 +170,13 @@ CordonPump *cordon_pump_in(int from, int stream, gboolean detachable)
         &(CordonPump){ .stream = stream, .user = from, .inward = TRUE, .detachable = detachable });
 }
 
-CordonPump *cordon_pump_out(int stream, int to)
+CordonPump *cordon_pump_out(int stream, int to, GError **error)
 {
-    return start(&(CordonPump){ .stream = stream, .user = to, .filtered = to >= 0 && isatty(to) });
+    CordonPump settings = { .stream = stream, .user = to, .filtered = to >= 0 && isatty(to) };
+
+    if (settings.filtered && !cordon_filter_start(&settings.filter, stream, to, error))
+        return NULL;
+    return start(&settings);
 }
 
 CordonPump *cordon_pump_keep(int stream, gsize limit)
@@ -181,22 +195,35 @@ gboolean cordon_pump_detached(const CordonPump *pump)
     return g_atomic_int_get(&pump->detached);
 }
 
-int cordon_pump_write_error(const CordonPump *pump)
+gboolean cordon_pump_check(const CordonPump *pump, GError **error)
 {
-    return g_atomic_int_get(&pump->write_error);
+    errno = g_atomic_int_get(&pump->write_error);
+    if (errno < 0 && !pump->cut_off)
+        return cordon_fail(error, "cordon-channel, which filters the terminal, ended unexpectedly");
+    /* A reader or a terminal that went away is the command's business. */
+    return errno <= 0 || errno == EPIPE || errno == ECONNRESET || errno == EIO ||
+           cordon_fail_errno(error, "cannot write the command's output");
+}
+
+static gboolean await(int fd, short events, int milliseconds)
+{
+    struct pollfd watch = { .fd = fd, .events = events };
+
+    return TEMP_FAILURE_RETRY(poll(&watch, 1, milliseconds)) > 0;
 }
 
 void cordon_pump_stop(CordonPump *pump)
 {
-    struct pollfd done = { .fd = pump->done[0], .events = POLLIN };
-    int ready;
-
     shutdown(pump->stream, SHUT_RDWR);
-    do
-        ready = poll(&done, 1, pump->kept != NULL ? -1 : STOP_WAIT_MS);
-    while (ready < 0 && errno == EINTR);
-    if (ready > 0 && pump->filtered)
-        cordon_reset_terminal(pump->user, cordon_filter_marks(&pump->filter));
+    pump->cut_off = !await(pump->done[0], POLLIN, pump->kept != NULL ? -1 : STOP_WAIT_MS);
+    if (!pump->filtered)
+        return;
+    cordon_filter_end(&pump->filter);
+    /* Its death has closed the line, so its last reports are soon read. */
+    await(pump->done[0], POLLIN, STOP_WAIT_MS);
+    /* A terminal that would not take the filter's bytes must not hold up cordon too. */
+    if (!pump->cut_off || await(pump->user, POLLOUT, 0))
+        cordon_reset_terminal(pump->user, (guint)g_atomic_int_get(&pump->filter.marks));
 }
 
 GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated)
@@ -210,5 +237,6 @@ GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated)
 void cordon_pump_free(CordonPump *pump)
 {
     shutdown(pump->stream, SHUT_RDWR);
+    cordon_filter_end(&pump->filter);
     g_atomic_rc_box_release_full(pump, clear);
 }

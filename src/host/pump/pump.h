@@ -14,16 +14,17 @@ typedef struct CordonPump CordonPump;
 /* Copies @from to @stream, then half-closes it. With @detachable, Ctrl-P Ctrl-Q ends the copying.
  */
 CordonPump *cordon_pump_in(int from, int stream, gboolean detachable);
-/* Copies @stream to @to, through the terminal filter if that is a terminal. -1 discards. */
-CordonPump *cordon_pump_out(int stream, int to);
+/* Copies @stream to @to, unread; -1 discards. A terminal is written by a confined filter instead.
+ */
+CordonPump *cordon_pump_out(int stream, int to, GError **error);
 /* Keeps the first @limit bytes of @stream, and drops the rest. */
 CordonPump *cordon_pump_keep(int stream, gsize limit);
 
 /* Becomes readable when the pump has finished. */
 int cordon_pump_done_fd(const CordonPump *pump);
 gboolean cordon_pump_detached(const CordonPump *pump);
-/* The errno of a failed write to the user's descriptor, or 0. */
-int cordon_pump_write_error(const CordonPump *pump);
+/* Fails if a pump that has finished could not deliver all of the output. */
+gboolean cordon_pump_check(const CordonPump *pump, GError **error);
 
 /* Shuts the stream, so that the pump ends as soon as it can, and resets a terminal it wrote to. */
 void cordon_pump_stop(CordonPump *pump);

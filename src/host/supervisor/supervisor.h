@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/message.h"
-#include "channel/frames.h"
 #include "store/workspace.h"
 #include "supervisor/network.h"
+#include "vm/channel.h"
 #include "vm/vm.h"
 
 typedef struct CordonSupervisor CordonSupervisor;

@@ -1,43 +1,46 @@
 /*
- * One QEMU process. It opens none of its disks, its memory or its sockets: each is opened here
- * with the least access that will do, and handed over as a descriptor.
+ * One QEMU process, and the cordon-channel that reads what it says. QEMU opens none of its disks,
+ * its memory or its sockets: each is opened here with the least access that will do, and handed
+ * over as a descriptor.
  */
 #include "vm/qemu.h"
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/process.h"
-#include "base/text.h"
-#include "channel/qmp.h"
+#include "messages/channel.h"
 #include "messages/jail.h"
+#include "os/os.h"
 #include "vm/arguments.h"
 #include "vm/boot.h"
 #include "vm/host.h"
 #include "vm/jail.h"
+#include "vm/monitor.h"
 #include "vm/state.h"
 #include "wire/boot.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #define FULL_BELOW_BLOCKS 1024
-#define COMPLAINT_MAX 600
 /* Mostly reserved and never touched: 1 GiB of code cache, and stacks for up to some 200 threads. */
 #define OWN_ADDRESS_SPACE (G_GUINT64_CONSTANT(4) << 30)
 
-#define SETTLE_TRIES 2000
+#define EXPLAIN_SECONDS 2
+#define SETTLE_SECONDS 30
 #define SETTLE_PAUSE_US 5000
 
 struct CordonVm {
     char *folder;
     CordonPrisoner process;
-    CordonQmp qmp;
-    int channel;
-    int complaints; /* QEMU's error output */
+    GPid reader; /* cordon-channel */
+    CordonMonitor monitor;
+    int channel; /* the line about frames */
 };
 
 /* A command line in the making, and the descriptors that go with it. */
@@ -79,24 +82,58 @@ static int pass_file(Launch *launch, const char *folder, const char *name, int f
     return (int)launch->n_fds++;
 }
 
-static gboolean connect_streams(CordonVm *vm, Launch *launch, GError **error)
+static gboolean make_sockets(int (*make)(int[2]), int *one, int *other, GError **error)
+{
+    int ends[2];
+
+    if (make(ends) < 0)
+        return cordon_fail_errno(error, "cannot create the machine's sockets");
+    *one = ends[0];
+    *other = ends[1];
+    return TRUE;
+}
+
+/* Joins QEMU to cordon-channel, whose descriptors are @reader, and both to us. */
+static gboolean connect_streams(CordonVm *vm, int *qemu, int *reader, GError **error)
 {
     int ends[2];
 
     /* Non-blocking, so that QEMU can neither stall on it nor make it grow. */
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+    if (cordon_os_pipe(ends, O_NONBLOCK) < 0)
         return cordon_fail_errno(error, "cannot create a pipe");
-    vm->complaints = ends[0];
-    launch->fds[STDERR_FILENO] = ends[1];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return cordon_fail_errno(error, "cannot create QEMU's monitor");
-    cordon_qmp_init(&vm->qmp, ends[0]);
-    launch->fds[CORDON_JAIL_FD_MONITOR] = ends[1];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return cordon_fail_errno(error, "cannot create the channel");
-    vm->channel = ends[0];
-    launch->fds[CORDON_JAIL_FD_CHANNEL] = ends[1];
-    return TRUE;
+    reader[CORDON_CHANNEL_FD_COMPLAINTS] = ends[0];
+    qemu[STDERR_FILENO] = ends[1];
+    return make_sockets(cordon_os_stream_pair, &vm->monitor.qemu, &qemu[CORDON_JAIL_FD_MONITOR],
+                        error) &&
+           make_sockets(cordon_os_stream_pair, &reader[CORDON_CHANNEL_FD_GUEST],
+                        &qemu[CORDON_JAIL_FD_CHANNEL], error) &&
+           make_sockets(cordon_os_packet_pair, &vm->channel, &reader[CORDON_CHANNEL_FD_FRAMES_LINE],
+                        error) &&
+           make_sockets(cordon_os_packet_pair, &vm->monitor.line,
+                        &reader[CORDON_CHANNEL_FD_MONITOR_LINE], error);
+}
+
+/*
+ * It loads and confines itself while QEMU starts. It gets the monitor only afterwards, because
+ * the jail needs QEMU's greeting unread, and its lifeline held by this process alone.
+ */
+static gboolean start_reader(CordonVm *vm, Launch *launch, GError **error)
+{
+    g_autofree char *program = cordon_helper_path("cordon-channel");
+    int fds[CORDON_CHANNEL_N_FDS];
+    const CordonSpawn how = { .argv = CORDON_STRV(program, "machine"),
+                              .env = (const char *const[]){ NULL },
+                              .dir = "/",
+                              .fds = fds,
+                              .n_fds = G_N_ELEMENTS(fds),
+                              .new_session = TRUE };
+
+    memset(fds, -1, sizeof fds);
+    if (connect_streams(vm, launch->fds, fds, error))
+        vm->reader = cordon_spawn(&how, error);
+    for (gsize i = 0; i < G_N_ELEMENTS(fds); i++)
+        cordon_close(&fds[i]);
+    return vm->reader > 0;
 }
 
 static gboolean add_memory(Launch *launch, const CordonMachine *machine, const char *folder,
@@ -150,8 +187,6 @@ static gboolean add_console(Launch *launch, GError **error)
 /* Adds to the error what is known of why QEMU failed. Returns FALSE. */
 static gboolean add_complaint(CordonVm *vm, GError **error)
 {
-    char text[4096];
-    ssize_t length = read(vm->complaints, text, sizeof text - 1);
     struct statvfs disk;
 
     /* With no room for a page of its memory file, QEMU dies of SIGBUS and says nothing. */
@@ -159,13 +194,11 @@ static gboolean add_complaint(CordonVm *vm, GError **error)
         g_clear_error(error);
         return cordon_fail(error, CORDON_DISK_FULL_TEXT);
     }
-    if (length <= 0 || error == NULL || *error == NULL)
-        return FALSE;
-    text[length] = '\0';
 
-    const char *words = g_strdelimit(g_strchomp(text), "\n", ' ');
-    gsize skipped = MAX(strlen(words), COMPLAINT_MAX) - COMPLAINT_MAX;
-    g_autofree char *shown = cordon_text_escape(words + skipped);
+    g_autofree char *shown = cordon_monitor_quote(&vm->monitor);
+    if (shown == NULL || error == NULL || *error == NULL)
+        return FALSE;
+
     g_autoptr(GError) cause = g_steal_pointer(error);
     return cordon_fail(error, "%s: %s", cause->message, shown);
 }
@@ -173,8 +206,8 @@ static gboolean add_complaint(CordonVm *vm, GError **error)
 /* Waits for the commands sent, and for the condition if there is one. */
 static gboolean finish(CordonVm *vm, const gboolean *condition, GError **error)
 {
-    return cordon_qmp_wait(&vm->qmp, condition, error) ||
-           (vm->qmp.closed && add_complaint(vm, error));
+    return cordon_monitor_wait(&vm->monitor, condition, error) ||
+           (vm->monitor.closed && add_complaint(vm, error));
 }
 
 static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const char *saved,
@@ -191,7 +224,7 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
         return FALSE;
     g_ptr_array_add(launch.argv, qemu);
     cordon_qemu_add_hardware(launch.argv, machine);
-    if (!connect_streams(vm, &launch, error) ||
+    if (!start_reader(vm, &launch, error) ||
         !add_memory(&launch, machine, lasting ? vm->folder : saved, lasting, error) ||
         !add_disks(&launch, machine, vm->folder, lasting, error) || !add_console(&launch, error))
         return FALSE;
@@ -208,16 +241,17 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
                               .max_file = MAX(machine->disk, machine->memory),
                               .fds = launch.fds,
                               .n_fds = launch.n_fds };
-    return cordon_jail_start(&jail, vm->qmp.fd, &vm->process, error) || add_complaint(vm, error);
+    return cordon_jail_start(&jail, vm->monitor.qemu, &vm->process, error) ||
+           add_complaint(vm, error);
 }
 
 static gboolean explain_migration(CordonVm *vm, const char *verb, GError **error)
 {
     /* After a failed load it exits instead of answering, and has printed why. */
-    if (cordon_qmp_send(&vm->qmp, "query-migrate", NULL, -1, NULL))
-        cordon_qmp_wait(&vm->qmp, NULL, NULL);
+    if (cordon_monitor_send(&vm->monitor, "query-migrate", NULL, -1, NULL))
+        cordon_monitor_wait(&vm->monitor, NULL, NULL);
 
-    const char *words = g_steal_pointer(&vm->qmp.migration_error);
+    const char *words = g_steal_pointer(&vm->monitor.migration_error);
     cordon_fail(error, "QEMU could not %s the machine%s%.300s", verb, words != NULL ? ": " : "",
                 words != NULL ? words : "");
     g_free((char *)words);
@@ -227,10 +261,13 @@ static gboolean explain_migration(CordonVm *vm, const char *verb, GError **error
 /* QEMU reports the end of a save a moment before it is willing to run the guest again. */
 static gboolean await_settling(CordonVm *vm, GError **error)
 {
-    for (int i = 0; i < SETTLE_TRIES; i++) {
-        if (!cordon_qmp_send(&vm->qmp, "query-status", NULL, -1, error) || !finish(vm, NULL, error))
+    gint64 deadline = g_get_monotonic_time() + SETTLE_SECONDS * G_TIME_SPAN_SECOND;
+
+    while (g_get_monotonic_time() < deadline) {
+        if (!cordon_monitor_send(&vm->monitor, "query-status", NULL, -1, error) ||
+            !finish(vm, NULL, error))
             return FALSE;
-        if (!vm->qmp.settling)
+        if (!vm->monitor.settling)
             break;
         g_usleep(SETTLE_PAUSE_US);
     }
@@ -243,14 +280,15 @@ static gboolean await_migration(CordonVm *vm, gboolean saving, int socket, GErro
         json_pack("{s[{sssb}{sssb}]}", "capabilities", "capability", "x-ignore-shared", "state", 1,
                   "capability", "events", "state", 1);
 
-    vm->qmp.migrated = vm->qmp.migration_failed = FALSE;
-    if (!cordon_qmp_send(&vm->qmp, "migrate-set-capabilities", capabilities, -1, error) ||
-        !cordon_qmp_send(&vm->qmp, "getfd", json_pack("{ss}", "fdname", "s"), socket, error) ||
-        !cordon_qmp_send(&vm->qmp, saving ? "migrate" : "migrate-incoming",
-                         json_pack("{ss}", "uri", "fd:s"), -1, error) ||
-        !finish(vm, &vm->qmp.migrated, error) || (saving && !await_settling(vm, error)))
+    vm->monitor.migrated = vm->monitor.migration_failed = FALSE;
+    if (!cordon_monitor_send(&vm->monitor, "migrate-set-capabilities", capabilities, -1, error) ||
+        !cordon_monitor_send(&vm->monitor, "getfd", json_pack("{ss}", "fdname", "s"), socket,
+                             error) ||
+        !cordon_monitor_send(&vm->monitor, saving ? "migrate" : "migrate-incoming",
+                             json_pack("{ss}", "uri", "fd:s"), -1, error) ||
+        !finish(vm, &vm->monitor.migrated, error) || (saving && !await_settling(vm, error)))
         return FALSE;
-    return !vm->qmp.migration_failed || explain_migration(vm, saving ? "save" : "load", error);
+    return !vm->monitor.migration_failed || explain_migration(vm, saving ? "save" : "load", error);
 }
 
 /* Saves or loads the devices' state. Memory is in its own file, and is left out. */
@@ -269,7 +307,7 @@ static gboolean migrate(CordonVm *vm, gboolean saving, int file, GError **error)
         return FALSE;
     if (failure == NULL)
         return TRUE;
-    if (!saving && vm->qmp.migration_failed)
+    if (!saving && vm->monitor.migration_failed)
         failure->code = CORDON_ERROR_UNLOADABLE;
     g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
@@ -281,12 +319,14 @@ CordonVm *cordon_qemu_start(const CordonMachine *machine, const char *folder, co
     g_autoptr(CordonVm) vm = g_new(CordonVm, 1);
     cordon_autofd int state = -1;
 
-    *vm = (CordonVm){ .folder = g_strdup(folder), .channel = -1, .complaints = -1 };
+    *vm = (CordonVm){ .folder = g_strdup(folder),
+                      .channel = -1,
+                      .monitor = { .qemu = -1, .line = -1 } };
     if (saved != NULL && (state = open_file(saved, "state", O_RDONLY, error)) < 0)
         return NULL;
     if (!launch_qemu(vm, machine, saved, lasting, error))
         return NULL;
-    if (!cordon_qmp_send(&vm->qmp, "qmp_capabilities", NULL, -1, error)) {
+    if (!cordon_monitor_begin(&vm->monitor, error)) {
         add_complaint(vm, error);
         return NULL;
     }
@@ -333,10 +373,13 @@ void cordon_vm_free(CordonVm *vm)
 {
     if (vm == NULL)
         return;
-    cordon_qmp_clear(&vm->qmp);
+    cordon_monitor_clear(&vm->monitor);
     cordon_jail_end(&vm->process);
+    if (vm->reader > 0) {
+        kill(vm->reader, SIGKILL);
+        cordon_wait(vm->reader);
+    }
     cordon_close(&vm->channel);
-    cordon_close(&vm->complaints);
     g_free(vm->folder);
     g_free(vm);
 }
@@ -348,7 +391,7 @@ int cordon_vm_channel_fd(const CordonVm *vm)
 
 int cordon_vm_event_fd(const CordonVm *vm)
 {
-    return vm->qmp.fd;
+    return vm->monitor.line;
 }
 
 guint64 cordon_vm_memory_used(const CordonVm *vm)
@@ -358,14 +401,16 @@ guint64 cordon_vm_memory_used(const CordonVm *vm)
 
 gboolean cordon_vm_check(CordonVm *vm, GError **error)
 {
-    return cordon_qmp_poll(&vm->qmp, 0, error) ||
-           (vm->qmp.ending == NULL && add_complaint(vm, error));
+    return cordon_monitor_poll(&vm->monitor, 0, error) ||
+           (vm->monitor.ending == NULL && add_complaint(vm, error));
 }
 
 void cordon_vm_explain_end(CordonVm *vm, GError **error)
 {
-    for (int i = 0; i < 20; i++) {
-        g_poll(&(GPollFD){ .fd = vm->qmp.fd, .events = G_IO_IN }, 1, 100);
+    gint64 deadline = g_get_monotonic_time() + EXPLAIN_SECONDS * G_TIME_SPAN_SECOND;
+
+    while (g_get_monotonic_time() < deadline) {
+        g_poll(&(GPollFD){ .fd = vm->monitor.line, .events = G_IO_IN }, 1, 100);
         if (!cordon_vm_check(vm, error))
             return;
     }
@@ -382,18 +427,19 @@ static gboolean attach(CordonVm *vm, int slot, const char *path, GError **error)
     int set = CORDON_SPAWN_MAX_FDS + slot;
 
     return fd >= 0 &&
-           cordon_qmp_send(&vm->qmp, "add-fd", json_pack("{si}", "fdset-id", set), fd, error) &&
-           cordon_qmp_send(&vm->qmp, "blockdev-add",
-                           json_pack("{ss so so sb ss}", "driver", "file", "node-name",
-                                     json_sprintf("p%d", slot), "filename",
-                                     json_sprintf("/dev/fdset/%d", set), "read-only", 1, "locking",
-                                     "off"),
-                           -1, error) &&
-           cordon_qmp_send(&vm->qmp, "blockdev-reopen",
-                           json_pack("{s[{ss so so sb}]}", "options", "driver", "raw", "node-name",
-                                     json_sprintf("d%d", slot), "file", json_sprintf("p%d", slot),
-                                     "read-only", 1),
-                           -1, error);
+           cordon_monitor_send(&vm->monitor, "add-fd", json_pack("{si}", "fdset-id", set), fd,
+                               error) &&
+           cordon_monitor_send(&vm->monitor, "blockdev-add",
+                               json_pack("{ss so so sb ss}", "driver", "file", "node-name",
+                                         json_sprintf("p%d", slot), "filename",
+                                         json_sprintf("/dev/fdset/%d", set), "read-only", 1,
+                                         "locking", "off"),
+                               -1, error) &&
+           cordon_monitor_send(&vm->monitor, "blockdev-reopen",
+                               json_pack("{s[{ss so so sb}]}", "options", "driver", "raw",
+                                         "node-name", json_sprintf("d%d", slot), "file",
+                                         json_sprintf("p%d", slot), "read-only", 1),
+                               -1, error);
 }
 
 gboolean cordon_vm_attach_packs(CordonVm *vm, const char *cached, const char *run, GError **error)
@@ -404,13 +450,13 @@ gboolean cordon_vm_attach_packs(CordonVm *vm, const char *cached, const char *ru
 
 gboolean cordon_vm_pause(CordonVm *vm, GError **error)
 {
-    return cordon_qmp_send(&vm->qmp, "stop", NULL, -1, error) && finish(vm, NULL, error);
+    return cordon_monitor_send(&vm->monitor, "stop", NULL, -1, error) && finish(vm, NULL, error);
 }
 
 gboolean cordon_vm_continue(CordonVm *vm, GError **error)
 {
-    return forget_state(vm->folder, error) && cordon_qmp_send(&vm->qmp, "cont", NULL, -1, error) &&
-           finish(vm, NULL, error);
+    return forget_state(vm->folder, error) &&
+           cordon_monitor_send(&vm->monitor, "cont", NULL, -1, error) && finish(vm, NULL, error);
 }
 
 gboolean cordon_vm_move(CordonVm *vm, const char *folder, GError **error)
@@ -438,7 +484,7 @@ gboolean cordon_vm_save(CordonVm *vm, GError **error)
     /* Pausing also flushes the scratch disk. */
     if (!cordon_vm_pause(vm, error) || !migrate(vm, TRUE, state, error))
         return FALSE;
-    if (fdatasync(memory) < 0 || fdatasync(state) < 0)
+    if (cordon_os_sync_data(memory) < 0 || cordon_os_sync_data(state) < 0)
         return cordon_fail_errno(error, "cannot save the machine in %s", vm->folder);
     return cordon_move(unfinished, finished, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/os.h"
 #include "wire/service.h"
 
 #include <errno.h>
@@ -51,7 +52,7 @@ int cordon_state_pump_start(CordonStatePump *pump, int file, gboolean saving, GE
 {
     int ends[2];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+    if (cordon_os_stream_pair(ends) < 0) {
         cordon_fail_errno(error, "cannot make a socket for the machine's state");
         return -1;
     }

@@ -10,9 +10,8 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/paths.h"
-#include "base/text.h"
-#include "channel/frames.h"
 #include "vm/arguments.h"
+#include "vm/channel.h"
 #include "vm/host.h"
 #include "vm/qemu.h"
 
@@ -106,14 +105,13 @@ static void on_machine_event(void *data, unsigned events G_GNUC_UNUSED)
 static void on_failed(void *data, const char *why)
 {
     Boot *boot = data;
-    g_autofree char *shown = cordon_text_escape(why);
 
     if (boot->failure != NULL)
         return;
     if (g_poll(&(GPollFD){ .fd = cordon_vm_channel_fd(boot->vm), .events = G_IO_HUP }, 1, 0) > 0)
         cordon_vm_explain_end(boot->vm, &boot->failure);
     else
-        cordon_fail(&boot->failure, "%s (CORDON_CONSOLE=FILE keeps its messages)", shown);
+        cordon_fail(&boot->failure, "%s (CORDON_CONSOLE=FILE keeps its messages)", why);
 }
 
 static gboolean await_ready(CordonVm *vm, int seconds, GError **error)

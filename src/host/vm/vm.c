@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/os.h"
 #include "vm/qemu.h"
 #include "vm/template.h"
 
@@ -72,7 +73,7 @@ static gboolean replace_parts(const char *from, const char *to, int dir, GError 
             return FALSE;
 
         cordon_autofd int fd = openat(dir, copy, O_RDONLY | O_CLOEXEC);
-        if (fd < 0 || fdatasync(fd) < 0)
+        if (fd < 0 || cordon_os_sync_data(fd) < 0)
             return cordon_fail_errno(error, "cannot copy the machine to %s", to);
     }
     unlinkat(dir, "state", 0);

@@ -35,7 +35,7 @@ CordonVm *cordon_vm_start(const CordonMachine *machine, const char *folder, Cord
 void cordon_vm_free(CordonVm *vm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonVm, cordon_vm_free)
 
-/* The host's end of the channel, a stream socket. The machine owns it. */
+/* For cordon_channel_new(). The machine owns it. It hangs up when the guest's channel closes. */
 int cordon_vm_channel_fd(const CordonVm *vm);
 
 /* Puts the packs in their slots, once per start, before the guest reads them. Either may be NULL.
@@ -44,7 +44,8 @@ gboolean cordon_vm_attach_packs(CordonVm *vm, const char *cached, const char *ru
 
 /*
  * Call cordon_vm_check() when this descriptor is readable. It does not block, and fails, saying
- * why, once the machine is of no more use: a panic, a power-off, a full host disk, a dead monitor.
+ * why, once the machine is of no more use: a panic, a power-off, a full host disk, a dead monitor
+ * or cordon-channel.
  */
 int cordon_vm_event_fd(const CordonVm *vm);
 gboolean cordon_vm_check(CordonVm *vm, GError **error);

@@ -1,0 +1,17 @@
+/* Bytes with descriptors, over a Unix socket. Both calls report through errno. */
+#pragma once
+
+#include <glib.h>
+
+enum {
+    CORDON_FDPASS_MAX = 8
+};
+
+/* Never blocks or raises SIGPIPE. Borrows @fds. Returns: whether all of @bytes went. */
+gboolean cordon_fdpass_send(int socket, const void *bytes, gsize size, const int *fds, guint n_fds);
+
+/*
+ * Receives one packet. Each place in @fds that it does not fill gets -1, as do those for which
+ * this process has no descriptor to spare. Returns: as recv().
+ */
+gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON_FDPASS_MAX]);
