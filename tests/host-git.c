@@ -3,25 +3,25 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "git/git.h"
 #include "git/project.h"
 
 static int run(char **argv, GError **error)
 {
     g_autoptr(CordonProject) project = cordon_project_open(argv[1], error);
-    g_auto(CordonOutput) output = { 0 };
+    int status = -1;
 
     if (project == NULL)
         return -1;
 
-    const CordonGit git = { .git_dir = project->git_dir,
+    const CordonGit git = { .view = &project->view,
                             .work_tree = project->root,
-                            .user_config = TRUE,
                             .fds = (int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
-                            .n_fds = 3 };
-    return cordon_git_run(&git, (const char *const *)argv + 2, NULL, 0, &output, error)
-               ? output.status
-               : -1;
+                            .n_fds = 3,
+                            .worst_status = G_MAXINT,
+                            .status = &status };
+    g_autoptr(GBytes) done = cordon_git_run(&git, (const char *const *)argv + 2, error);
+
+    return done != NULL ? status : -1;
 }
 
 int main(int argc, char **argv)

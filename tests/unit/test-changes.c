@@ -206,9 +206,8 @@ static char *new_repository(const char *name)
 
     fake_write(project, "README", "");
 
-    g_autoptr(GBytes) output =
-        cordon_git(&(CordonGit){ .git_dir = git_dir, .work_tree = project, .ours = TRUE },
-                   CORDON_STRV("init", "-q"), NULL, NULL);
+    const CordonGit git = { .view = &(CordonGitView){ .git_dir = git_dir }, .work_tree = project };
+    g_autoptr(GBytes) output = cordon_git_run(&git, CORDON_STRV("init", "-q"), NULL);
     g_assert_nonnull(output);
     return project;
 }

@@ -72,18 +72,19 @@ static char *random_rules(GRand *random)
 /* Returns: the set of those @paths, each ended by a NUL, that git ignores. */
 static GHashTable *ask_git(const CordonGit *git, const GString *paths)
 {
-    g_autoptr(GBytes) input = g_bytes_new(paths->str, paths->len);
-    g_auto(CordonOutput) output = { 0 };
     GHashTable *ignored = cordon_change_path_table(NULL);
-    gsize size;
+    CordonGit asking = *git;
 
-    g_assert_true(cordon_git_run(git, CORDON_STRV("check-ignore", "--no-index", "--stdin", "-z"),
-                                 input, 1 << 20, &output, NULL));
-    g_assert_cmpint(output.status, <=, 1);
+    asking.input = paths;
+    asking.worst_status = 1;
 
-    const char *answer = g_bytes_get_data(output.out, &size);
-    for (gsize at = 0; at < size; at += strlen(answer + at) + 1)
-        g_hash_table_add(ignored, g_strdup(answer + at));
+    g_autoptr(GBytes) output =
+        cordon_git_run(&asking, CORDON_STRV("check-ignore", "--no-index", "--stdin", "-z"), NULL);
+    g_assert_nonnull(output);
+
+    g_autoptr(GPtrArray) answer = cordon_git_split(output);
+    for (guint i = 0; i < answer->len; i++)
+        g_hash_table_add(ignored, g_strdup(answer->pdata[i]));
     return ignored;
 }
 
@@ -117,8 +118,8 @@ static void test_lists_agree_with_git(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *git_dir = g_build_filename(folder, ".git", NULL);
-    const CordonGit git = { .git_dir = git_dir, .work_tree = folder, .ours = TRUE };
-    g_autoptr(GBytes) made = cordon_git(&git, CORDON_STRV("init", "-q"), NULL, NULL);
+    const CordonGit git = { .view = &(CordonGitView){ .git_dir = git_dir }, .work_tree = folder };
+    g_autoptr(GBytes) made = cordon_git_run(&git, CORDON_STRV("init", "-q"), NULL);
     guint ignored = 0;
 
     g_assert_nonnull(made);

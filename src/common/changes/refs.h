@@ -1,6 +1,7 @@
 /* The refs in cordon's part of a host repository, read once, and free names for more. */
 #pragma once
 
+#include "changes/changes.h"
 #include "git/repository.h"
 
 typedef struct CordonRefs CordonRefs;

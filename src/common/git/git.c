@@ -1,13 +1,16 @@
-#include "git/private.h"
+#include "git/git.h"
 
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
+#define OUTPUT_MAX ((gsize)1 << 30)
 /* A slow disk or a busy machine makes git wait much longer than it works. */
 #define WAIT_PER_SECOND 10
 
@@ -29,12 +32,34 @@ static const char *const fixed_env[] = {
     "LC_ALL=C",
     "PATH=/usr/bin:/bin",
     "GIT_CONFIG_NOSYSTEM=1",
+    "GIT_ATTR_NOSYSTEM=1",
+    "GIT_FLUSH=0",
     "GIT_OPTIONAL_LOCKS=0",
     "GIT_TERMINAL_PROMPT=0",
     "GIT_NO_LAZY_FETCH=1",
     "GIT_ALLOW_PROTOCOL=none",
     NULL,
 };
+
+/* A view's texts reach git as nameless files, on the descriptors after the caller's. */
+enum {
+    CONFIG,
+    EXCLUDES,
+    ATTRIBUTES,
+    TEXTS
+};
+
+void cordon_git_view_clear(CordonGitView *view)
+{
+    g_free(view->git_dir);
+    g_free(view->common_dir);
+    g_free(view->config);
+    g_clear_pointer(&view->excludes, g_bytes_unref);
+    g_clear_pointer(&view->attributes, g_bytes_unref);
+    g_free(view->excludes_file);
+    g_free(view->fault);
+    *view = (CordonGitView){ 0 };
+}
 
 static void add_variable(GStrvBuilder *env, const char *name, const char *value)
 {
@@ -44,104 +69,176 @@ static void add_variable(GStrvBuilder *env, const char *name, const char *value)
         g_strv_builder_add(env, pair);
 }
 
-static char **make_env(const CordonGit *git, const char *view, guint config_fd)
+static char **make_env(const CordonGit *git, const CordonGitView *view, guint first_text)
 {
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
-    g_autofree char *config = g_strdup_printf("/proc/self/fd/%u", config_fd);
+    g_autofree char *config = g_strdup_printf("/proc/self/fd/%u", first_text + CONFIG);
 
     g_strv_builder_addv(env, (const char **)fixed_env);
-    add_variable(env, "GIT_DIR", git->git_dir ? git->git_dir : "/dev/null");
-    add_variable(env, "GIT_COMMON_DIR", view);
+    add_variable(env, "GIT_DIR", view->git_dir ? view->git_dir : "/dev/null");
+    add_variable(env, "GIT_COMMON_DIR", view->common_dir);
     add_variable(env, "GIT_WORK_TREE", git->work_tree);
     add_variable(env, "GIT_CONFIG_GLOBAL", config);
-    add_variable(env, "GIT_ATTR_NOSYSTEM", git->user_config ? NULL : "1");
     if (git->env)
         g_strv_builder_addv(env, (const char **)git->env);
     return g_strv_builder_end(env);
 }
 
-/* A short pattern can keep git matching for hours, and a named pipe waiting for ever. */
-static void limit_time(void *data)
-{
-    guint seconds = GPOINTER_TO_UINT(data);
-
-    setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
-    alarm(seconds * WAIT_PER_SECOND);
-}
-
-static gboolean check_in_time(const CordonGit *git, int status, GError **error)
-{
-    if (git->seconds > 0 && status == 128 + SIGPROF)
-        return cordon_fail(error,
-                           "git takes too long, over %u seconds; look for a pattern with many "
-                           "\"*\" in a .gitignore or .gitattributes",
-                           git->seconds);
-    if (git->seconds > 0 && status == 128 + SIGALRM)
-        return cordon_fail(error,
-                           "git did not answer in %u seconds; look for a named pipe in place of "
-                           "one of its files",
-                           git->seconds * WAIT_PER_SECOND);
-    return TRUE;
-}
-
-gboolean cordon_git_exec(const CordonGit *git, const char *view, const char *config,
-                         const char *const *args, GBytes *input, gsize limit, CordonOutput *output,
-                         GError **error)
+static char **make_argv(const char *const *args)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    const char *dir = git->dir ? git->dir : git->work_tree;
-    cordon_autofd int settings = cordon_memory_file(config, strlen(config));
-    int fds[CORDON_SPAWN_MAX_FDS] = { -1, -1, -1 };
-    guint last = MAX(git->n_fds, 3);
 
-    g_assert(last < CORDON_SPAWN_MAX_FDS);
-    if (settings < 0)
-        return cordon_fail_errno(error, "cannot start git");
-    for (guint i = 0; i < git->n_fds; i++)
-        fds[i] = git->fds[i];
-    fds[last] = settings;
     g_strv_builder_add(words, "git");
     g_strv_builder_addv(words, (const char **)harmless);
     g_strv_builder_addv(words, (const char **)args);
+    return g_strv_builder_end(words);
+}
 
-    g_auto(GStrv) argv = g_strv_builder_end(words);
-    g_auto(GStrv) env = make_env(git, view, last);
-    CordonSpawn how = {
+static int hold_config(const CordonGitView *view, guint first_text)
+{
+    g_autoptr(GString) text = g_string_new(view->config);
+
+    if (view->excludes != NULL)
+        g_string_append_printf(text, "[core]\n\texcludesfile = /proc/self/fd/%u\n",
+                               first_text + EXCLUDES);
+    if (view->attributes != NULL)
+        g_string_append_printf(text, "[core]\n\tattributesfile = /proc/self/fd/%u\n",
+                               first_text + ATTRIBUTES);
+    return cordon_memory_file(text->str, text->len);
+}
+
+static gboolean hold_rules(GBytes *rules, int *fd)
+{
+    if (rules != NULL)
+        *fd = cordon_memory_file(g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
+    return rules == NULL || *fd >= 0;
+}
+
+/* It fails only where the limit in force is lower already. */
+static void lower(int resource, guint64 limit)
+{
+    if (limit > 0)
+        setrlimit(resource, &(struct rlimit){ limit, limit });
+}
+
+static void impose_limits(void *data)
+{
+    const CordonGit *git = data;
+
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    lower(RLIMIT_FSIZE, git->n_fds > 1 && git->fds[1] >= 0 ? git->limits.output : 0);
+    lower(RLIMIT_DATA, git->limits.memory);
+    lower(RLIMIT_CPU, git->limits.seconds);
+    /* A short pattern can keep git matching for hours, and a named pipe waiting for ever. */
+    setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = git->limits.matching }, NULL);
+    alarm(git->limits.matching * WAIT_PER_SECOND);
+}
+
+static gboolean execute(const CordonGit *git, const CordonGitView *view, const char *const *args,
+                        CordonOutput *output, GError **error)
+{
+    guint first_text = MAX(git->n_fds, 3);
+    cordon_autofd int config = hold_config(view, first_text), excludes = -1, attributes = -1;
+    int fds[CORDON_SPAWN_MAX_FDS] = { -1, -1, -1 };
+
+    g_assert(first_text + TEXTS <= CORDON_SPAWN_MAX_FDS);
+    if (config < 0 || !hold_rules(view->excludes, &excludes) ||
+        !hold_rules(view->attributes, &attributes))
+        return cordon_fail_errno(error, "cannot start git");
+    for (guint i = 0; i < git->n_fds; i++)
+        fds[i] = git->fds[i];
+    fds[first_text + CONFIG] = config;
+    fds[first_text + EXCLUDES] = excludes;
+    fds[first_text + ATTRIBUTES] = attributes;
+
+    const char *dir = git->dir ? git->dir : git->work_tree;
+    g_auto(GStrv) argv = make_argv(args);
+    g_auto(GStrv) env = make_env(git, view, first_text);
+    g_autoptr(GBytes) input =
+        git->input != NULL ? g_bytes_new_static(git->input->str, git->input->len) : NULL;
+    const CordonSpawn how = {
         .argv = (const char *const *)argv,
         .env = (const char *const *)env,
         .dir = dir ? dir : "/",
         .fds = fds,
-        .n_fds = last + 1,
+        .n_fds = first_text + TEXTS,
         .new_session = TRUE, /* a closed terminal must not cut collection short */
-        .setup = git->seconds > 0 ? limit_time : git->setup,
-        .data = git->seconds > 0 ? GUINT_TO_POINTER(git->seconds) : git->data,
+        .setup = impose_limits,
+        .data = (void *)git,
     };
-    return cordon_run(&how, input, limit, output, error) &&
-           check_in_time(git, output->status, error);
+    return cordon_run(&how, input,
+                      git->limits.output > 0 ? MIN(git->limits.output, OUTPUT_MAX) : OUTPUT_MAX,
+                      output, error);
 }
 
-gboolean cordon_git_run(const CordonGit *git, const char *const *args, GBytes *input, gsize limit,
-                        CordonOutput *output, GError **error)
+static gboolean check_status(const CordonGit *git, const char *const *args,
+                             const CordonOutput *output, GError **error)
 {
-    const char *foreign = git->ours ? NULL : git->git_dir;
-    g_autoptr(GPtrArray) settings = cordon_git_config_load(foreign, git->user_config, error);
-    g_autofree char *view = settings && foreign ? cordon_git_view(foreign, error) : NULL;
+    guint matching = git->limits.matching;
 
-    if (settings == NULL || (foreign != NULL && view == NULL))
-        return FALSE;
+    if (output->status >= 0 && output->status <= git->worst_status)
+        return TRUE;
+    if (matching > 0 && output->status == 128 + SIGPROF)
+        return cordon_fail(error,
+                           "git takes too long, over %u seconds; look for a pattern with many "
+                           "\"*\" in a .gitignore or .gitattributes",
+                           matching);
+    if (matching > 0 && output->status == 128 + SIGALRM)
+        return cordon_fail(error,
+                           "git did not answer in %u seconds; look for a named pipe in place of "
+                           "one of its files",
+                           matching * WAIT_PER_SECOND);
 
-    g_autofree char *config = cordon_git_view_config(settings, git);
-    return cordon_git_exec(git, view, config, args, input, limit, output, error);
+    g_autofree char *place = cordon_text_escape(git->place != NULL ? git->place : "");
+    while (g_str_equal(args[0], "-c"))
+        args += 2;
+    return cordon_fail(error, "git %s failed%s%s: %s", args[0], *place != '\0' ? " in " : "", place,
+                       output->err);
 }
 
-GBytes *cordon_git(const CordonGit *git, const char *const *args, GBytes *input, GError **error)
+GBytes *cordon_git_run(const CordonGit *git, const char *const *args, GError **error)
 {
+    const CordonGitView *view = git->view != NULL ? git->view : &(const CordonGitView){ 0 };
     g_auto(CordonOutput) output = { 0 };
 
-    if (!cordon_git_run(git, args, input, 1 << 30, &output, error))
+    if (view->fault != NULL) {
+        cordon_fail(error, "%s", view->fault);
         return NULL;
-    if (output.status == 0)
-        return g_steal_pointer(&output.out);
-    cordon_fail(error, "git %s failed: %s", args[0], output.err);
-    return NULL;
+    }
+    if (!execute(git, view, args, &output, error))
+        return NULL;
+    if (git->status != NULL)
+        *git->status = output.status;
+    /* A signal ends it for time and output; git itself gives up for want of memory. */
+    if (git->exceeded != NULL)
+        *git->exceeded =
+            output.status > 128 || (output.status != 0 && strstr(output.err, "memory") != NULL);
+    return check_status(git, args, &output, error) ? g_steal_pointer(&output.out) : NULL;
+}
+
+const char *cordon_git_text(GBytes *output)
+{
+    return g_bytes_get_size(output) > 0 ? g_bytes_get_data(output, NULL) : "";
+}
+
+GPtrArray *cordon_git_split(GBytes *output)
+{
+    GPtrArray *strings = g_ptr_array_new();
+    const char *text = cordon_git_text(output);
+
+    for (gsize at = 0; at < g_bytes_get_size(output); at += strlen(text + at) + 1)
+        g_ptr_array_add(strings, (gpointer)(text + at));
+    return strings;
+}
+
+GPtrArray *cordon_git_lines(GBytes *output)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+    for (const char *line = cordon_git_text(output), *end; *line != '\0';
+         line = end + (*end == '\n')) {
+        end = strchrnul(line, '\n');
+        g_ptr_array_add(lines, g_strndup(line, (gsize)(end - line)));
+    }
+    return lines;
 }

@@ -1,8 +1,6 @@
 sources = files(
-  'config.c',
   'git.c',
-  'host-git.c',
+  'ignore.c',
   'project.c',
   'repository.c',
-  'view.c',
 )

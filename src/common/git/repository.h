@@ -1,8 +1,6 @@
 /* The project's repository on the host, as the review gate uses it. */
 #pragma once
 
-#include "changes/changes.h"
-#include "git/git.h"
 #include "git/project.h"
 
 typedef struct {
@@ -29,6 +27,3 @@ char *cordon_repository_ask(const CordonRepository *repository, const char *cons
 
 gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const char *ancestor,
                                        const char *commit);
-
-/* Returns: the strings of output that git wrote under -z. They are views into @output. */
-GPtrArray *cordon_repository_split(GBytes *output);

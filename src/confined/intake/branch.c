@@ -21,7 +21,7 @@ static gboolean import_pack(const CordonRepository *repository, const char *pack
     git.n_fds = 1;
 
     g_autoptr(GBytes) output =
-        cordon_git(&git, CORDON_STRV("index-pack", "--strict", "--stdin"), NULL, error);
+        cordon_git_run(&git, CORDON_STRV("index-pack", "--strict", "--stdin"), error);
     return output != NULL;
 }
 
@@ -135,7 +135,7 @@ static GHashTable *ask_paths(const CordonRepository *repository, const char *con
                              GError **error)
 {
     g_autoptr(GBytes) output = cordon_repository_run(repository, args, NULL, error);
-    g_autoptr(GPtrArray) paths = output != NULL ? cordon_repository_split(output) : NULL;
+    g_autoptr(GPtrArray) paths = output != NULL ? cordon_git_split(output) : NULL;
     GHashTable *set = paths != NULL ? cordon_change_path_table(NULL) : NULL;
 
     for (guint i = 0; paths != NULL && i < paths->len; i++)

@@ -1,6 +1,7 @@
 /* Putting a change set's objects into the host's repositories. No ref leads to them yet. */
 #pragma once
 
+#include "changes/changes.h"
 #include "git/repository.h"
 
 gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,

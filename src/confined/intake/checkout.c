@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "changes/worktree.h"
-#include "git/repository.h"
 #include "intake/ignored.h"
 
 #include <string.h>
@@ -53,25 +52,24 @@ static void judge_overwriting(const CordonIgnored *ignored, CordonCandidate *can
 static GHashTable *find_filters(const CordonProject *project, const GPtrArray *paths,
                                 GError **error)
 {
-    const CordonGit git = { .git_dir = project->git_dir,
+    g_autoptr(GString) question = g_string_new(NULL);
+    const CordonGit git = { .view = &project->view,
                             .work_tree = project->root,
-                            .user_config = TRUE,
-                            .ours = project->ours,
-                            .env = CORDON_STRV("GIT_FLUSH=0"),
-                            .seconds = CORDON_GIT_SECONDS(paths->len) };
-    GString *question = g_string_new(NULL);
+                            .input = question,
+                            .limits.matching = CORDON_GIT_SECONDS(paths->len) };
 
+    if (project->git_dir == NULL)
+        return cordon_change_path_table(NULL);
     for (guint i = 0; i < paths->len; i++)
         g_string_append_printf(question, "%s%c", (char *)paths->pdata[i], '\0');
 
-    g_autoptr(GBytes) input = g_string_free_to_bytes(question);
     g_autoptr(GBytes) output =
-        cordon_git(&git, CORDON_STRV("check-attr", "--stdin", "-z", "filter"), input, error);
+        cordon_git_run(&git, CORDON_STRV("check-attr", "--stdin", "-z", "filter"), error);
     if (output == NULL)
         return NULL;
 
     /* PATH, "filter" and VALUE, for each. */
-    g_autoptr(GPtrArray) fields = cordon_repository_split(output);
+    g_autoptr(GPtrArray) fields = cordon_git_split(output);
     if (fields->len != 3 * paths->len) {
         cordon_fail(error, "git check-attr printed something unexpected");
         return NULL;
@@ -124,8 +122,6 @@ GHashTable *cordon_checkout_find_filtered(const CordonChanges *changes, GError *
         if (S_ISREG(change->mode[CORDON_NEW]))
             g_ptr_array_add(paths, change->path);
     }
-    if (project != NULL && project->git_dir == NULL)
-        return cordon_change_path_table(NULL);
     return project != NULL ? find_filters(project, paths, error) : NULL;
 }
 

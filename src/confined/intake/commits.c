@@ -95,7 +95,7 @@ static gboolean gather(const CordonRepository *repository, Gathering *gathering,
     if (raw == NULL)
         return FALSE;
 
-    g_autoptr(GPtrArray) strings = cordon_repository_split(raw);
+    g_autoptr(GPtrArray) strings = cordon_git_split(raw);
     for (guint i = 0; i < strings->len; i += 2) {
         if (i + 1 == strings->len ||
             !add_candidate(gathering, strings->pdata[i], strings->pdata[i + 1]))

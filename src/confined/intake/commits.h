@@ -1,6 +1,7 @@
 /* Looking into the commits of a change set. Paths start at the project, whatever the repository. */
 #pragma once
 
+#include "changes/changes.h"
 #include "git/repository.h"
 
 /* Returns: the host's repository for @commits, with their packs in sight. */

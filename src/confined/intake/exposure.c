@@ -11,8 +11,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "changes/worktree.h"
-#include "git/config.h"
-#include "git/repository.h"
 #include "intake/ignored.h"
 #include "intake/merge.h"
 
@@ -181,23 +179,14 @@ static GBytes *ask_git(const Trial *trial, const GString *question, GError **err
     g_autofree char *tree = g_build_filename(trial->scratch, "tree", NULL);
     g_autofree char *excludes =
         g_strconcat("core.excludesFile=", trial->scratch, "/excludes", NULL);
-    g_autoptr(GBytes) input = g_bytes_new_static(question->str, question->len);
-    g_auto(CordonOutput) output = { 0 };
-    const CordonGit git = { .git_dir = project->git_dir,
+    const CordonGit git = { .view = &project->view,
                             .work_tree = tree,
-                            .user_config = TRUE,
-                            .ours = project->ours,
-                            .env = CORDON_STRV("GIT_FLUSH=0"),
-                            .seconds = CORDON_GIT_SECONDS(0) };
+                            .input = question,
+                            .limits = { .output = OUTPUT_MAX, .matching = CORDON_GIT_SECONDS(0) },
+                            .worst_status = 1 };
 
-    if (!cordon_git_run(&git,
-                        CORDON_STRV("-c", excludes, "check-ignore", "--no-index", "--stdin", "-z"),
-                        input, OUTPUT_MAX, &output, error))
-        return NULL;
-    if (output.status == 0 || output.status == 1)
-        return g_steal_pointer(&output.out);
-    cordon_fail(error, "%s", output.err);
-    return NULL;
+    return cordon_git_run(
+        &git, CORDON_STRV("-c", excludes, "check-ignore", "--no-index", "--stdin", "-z"), error);
 }
 
 /* Returns: those of @paths that the scratch tree's rules do not ignore. */
@@ -222,7 +211,7 @@ static GPtrArray *list_visible(Trial *trial, const GPtrArray *paths, GError **er
         return NULL;
 
     /* The answer is the question without the paths that are not ignored. */
-    g_autoptr(GPtrArray) covered = cordon_repository_split(answer);
+    g_autoptr(GPtrArray) covered = cordon_git_split(answer);
     GPtrArray *visible = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0, next = 0; i < paths->len; i++) {
         if (next < covered->len && g_str_has_prefix(covered->pdata[next], "./") &&
@@ -374,18 +363,22 @@ static gboolean make_scratch(Trial *trial, GError **error)
     trial->scratch = g_steal_pointer(&scratch);
 
     g_autofree char *copy = g_build_filename(trial->scratch, "excludes", NULL);
-    return !g_file_test(trial->excludes, G_FILE_TEST_IS_REGULAR) ||
-           cordon_copy_file(trial->excludes, copy, error);
+    GBytes *excludes = trial->ignored->project->view.excludes;
+
+    return excludes == NULL || cordon_content_store(copy, excludes, error);
 }
 
 static char *find_excludes(const char *root, GError **error)
 {
     g_autoptr(CordonProject) project = cordon_project_open(root, error);
-    g_autoptr(GPtrArray) settings =
-        project != NULL ? cordon_project_settings(project, FALSE, error) : NULL;
-    g_autofree char *file = settings != NULL ? cordon_git_config_excludes(settings, root) : NULL;
 
-    return file != NULL ? g_canonicalize_filename(file, "/") : NULL;
+    if (project == NULL)
+        return NULL;
+    if (project->view.fault != NULL) {
+        cordon_fail(error, "%s", project->view.fault);
+        return NULL;
+    }
+    return g_canonicalize_filename(project->view.excludes_file, "/");
 }
 
 /*

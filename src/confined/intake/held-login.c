@@ -79,16 +79,20 @@ static gboolean judge_file(const CordonFingerprints *prints, const CordonChanges
 /* With an empty format, git puts one newline before each object and one after it. */
 static gboolean search_batch(Search *search, GError **error)
 {
-    g_autoptr(GBytes) input = g_bytes_new_static(search->ids->str, search->ids->len);
-    g_auto(CordonOutput) output = { 0 };
+    CordonGit git = search->repository->git;
 
-    if (!cordon_git_run(&search->repository->git, CORDON_STRV("cat-file", "--batch="), input,
-                        search->size + 1, &output, error))
+    git.input = search->ids;
+    git.limits.output = search->size + 1;
+
+    g_autoptr(GBytes) output = cordon_git_run(&git, CORDON_STRV("cat-file", "--batch="), error);
+    if (output == NULL) {
+        g_prefix_error(error, "cannot read the guest's commits: ");
         return FALSE;
-    if (output.status != 0 || g_bytes_get_size(output.out) != search->size)
-        return cordon_fail(error, "cannot read the guest's commits: %s", output.err);
+    }
+    if (g_bytes_get_size(output) != search->size)
+        return cordon_fail(error, "cannot read the guest's commits: some are missing");
 
-    const char *next = g_bytes_get_data(output.out, NULL);
+    const char *next = cordon_git_text(output);
     for (guint i = 0; i < search->objects->len; i++) {
         const Object *object = search->objects->pdata[i];
 
@@ -130,8 +134,8 @@ static gboolean search_object(Search *search, const char *line, GError **error)
 }
 
 /* Returns: a line for search_object() on each object that the host does not have. */
-static GStrv list_objects(const CordonRepository *repository, const CordonCommits *commits,
-                          GError **error)
+static GPtrArray *list_objects(const CordonRepository *repository, const CordonCommits *commits,
+                               GError **error)
 {
     g_autoptr(GString) input = g_string_new(NULL);
 
@@ -145,22 +149,21 @@ static GStrv list_objects(const CordonRepository *repository, const CordonCommit
         error);
     if (names == NULL)
         return NULL;
-    g_string_assign(input, g_bytes_get_size(names) > 0 ? g_bytes_get_data(names, NULL) : "");
+    g_string_assign(input, cordon_git_text(names));
 
     g_autoptr(GBytes) lines = cordon_repository_run(
         repository,
         CORDON_STRV("cat-file", "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)"),
         input, error);
-    if (lines == NULL)
-        return NULL;
-    return g_strsplit(g_bytes_get_size(lines) > 0 ? g_bytes_get_data(lines, NULL) : "", "\n", -1);
+    return lines != NULL ? cordon_git_lines(lines) : NULL;
 }
 
 static gboolean judge_commits(const CordonFingerprints *prints, CordonChanges *changes,
                               const CordonCommits *commits, GError **error)
 {
     g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
-    g_auto(GStrv) lines = repository != NULL ? list_objects(repository, commits, error) : NULL;
+    g_autoptr(GPtrArray) lines =
+        repository != NULL ? list_objects(repository, commits, error) : NULL;
     g_autoptr(GString) ids = g_string_new(NULL);
     g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(g_free);
     Search search = { prints, repository, commits->path, changes, ids, objects };
@@ -173,8 +176,8 @@ static gboolean judge_commits(const CordonFingerprints *prints, CordonChanges *c
         if (finds_text(prints, tip->guest_name) || finds_text(prints, tip->ref))
             hold_in_commits(changes, tip->ref, REASON);
     }
-    for (char **line = lines; *line != NULL; line++) {
-        if (**line != '\0' && !search_object(&search, *line, error))
+    for (guint i = 0; i < lines->len; i++) {
+        if (!search_object(&search, lines->pdata[i], error))
             return FALSE;
     }
     return objects->len == 0 || search_batch(&search, error);

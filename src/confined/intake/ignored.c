@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "changes/worktree.h"
-#include "git/repository.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -15,19 +14,17 @@
 static gboolean list_tops(CordonIgnored *ignored, GError **error)
 {
     const CordonProject *project = ignored->project;
-    const CordonGit git = { .git_dir = project->git_dir,
+    const CordonGit git = { .view = &project->view,
                             .work_tree = project->root,
-                            .user_config = TRUE,
-                            .ours = project->ours,
-                            .seconds = LISTING_SECONDS };
-    g_autoptr(GBytes) output = cordon_git(
+                            .limits.matching = LISTING_SECONDS };
+    g_autoptr(GBytes) output = cordon_git_run(
         &git,
         CORDON_STRV("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
-        NULL, error);
+        error);
     if (output == NULL)
         return FALSE;
 
-    g_autoptr(GPtrArray) paths = cordon_repository_split(output);
+    g_autoptr(GPtrArray) paths = cordon_git_split(output);
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
 
@@ -54,7 +51,7 @@ CordonIgnored *cordon_ignored_find(const CordonSurvey *survey, const char *folde
     g_autofree char *root = g_build_filename(survey->changes->project, folder, NULL);
     g_autoptr(CordonIgnored) ignored = g_new(CordonIgnored, 1);
 
-    *ignored = (CordonIgnored){ cordon_project_open_or_lend(root, error), -1,
+    *ignored = (CordonIgnored){ cordon_project_open(root, error), -1,
                                 g_ptr_array_new_with_free_func(g_free) };
     if (ignored->project == NULL || (ignored->root = cordon_worktree_open(root, error)) < 0 ||
         !refuse_pipes(survey, folder, error) || !list_tops(ignored, error))

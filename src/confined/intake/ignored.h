@@ -1,12 +1,11 @@
 /* The files that exist on the host and that its git ignores: secrets, often, with no other copy. */
 #pragma once
 
-#include "git/git.h"
 #include "git/project.h"
 #include "intake/survey.h"
 
 typedef struct {
-    CordonProject *project; /* always with a git_dir: a plain folder is lent one */
+    CordonProject *project;
     int root;
     GPtrArray *tops; /* sorted: each such file, or a folder that has no other kind in it */
 } CordonIgnored;

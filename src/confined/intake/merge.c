@@ -20,38 +20,39 @@ static int hold(GBytes *bytes)
 }
 
 /* The versions are in memory, so a merge needs no temporary folder and no room on a disk. */
-static gboolean run_merge(GBytes *base, GBytes *host, GBytes *guest, CordonOutput *output,
-                          GError **error)
+static GBytes *run_merge(GBytes *base, GBytes *host, GBytes *guest, int *conflicts, GError **error)
 {
     cordon_autofd int yours = hold(host), common = hold(base), theirs = hold(guest);
-    const CordonGit git = { .fds = (int[]){ -1, -1, -1, yours, common, theirs }, .n_fds = 6 };
-
-    if (yours < 0 || common < 0 || theirs < 0)
-        return cordon_fail_errno(error, "cannot hold the versions to merge");
-    if (!cordon_git_run(&git,
-                        CORDON_STRV("merge-file", "--stdout", "-L", "yours", "-L", "base", "-L",
-                                    "guest", "/dev/fd/3", "/dev/fd/4", "/dev/fd/5"),
-                        NULL, CORDON_MERGED_SIZE_MAX, output, error))
-        return FALSE;
-
     /* The status is the number of conflicts, up to 127. */
-    return (output->status >= 0 && output->status <= 127) ||
-           cordon_fail(error, "git merge-file failed: %s", output->err);
+    const CordonGit git = { .fds = (int[]){ -1, -1, -1, yours, common, theirs },
+                            .n_fds = 6,
+                            .limits.output = CORDON_MERGED_SIZE_MAX,
+                            .worst_status = 127,
+                            .status = conflicts };
+
+    if (yours < 0 || common < 0 || theirs < 0) {
+        cordon_fail_errno(error, "cannot hold the versions to merge");
+        return NULL;
+    }
+    return cordon_git_run(&git,
+                          CORDON_STRV("merge-file", "--stdout", "-L", "yours", "-L", "base", "-L",
+                                      "guest", "/dev/fd/3", "/dev/fd/4", "/dev/fd/5"),
+                          error);
 }
 
 gboolean cordon_merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
                             GBytes **result, GError **error)
 {
-    g_auto(CordonOutput) output = { 0 };
+    int conflicts = 0;
 
     *outcome = CORDON_MERGE_IMPOSSIBLE;
     if (!is_text(base) || !is_text(host) || !is_text(guest))
         return TRUE;
 
-    if (!run_merge(base, host, guest, &output, error))
+    *result = run_merge(base, host, guest, &conflicts, error);
+    if (*result == NULL)
         return FALSE;
-    *outcome = output.status == 0 ? CORDON_MERGE_CLEAN : CORDON_MERGE_MARKED;
-    *result = g_steal_pointer(&output.out);
+    *outcome = conflicts == 0 ? CORDON_MERGE_CLEAN : CORDON_MERGE_MARKED;
     return TRUE;
 }
 

@@ -33,21 +33,22 @@ static GBytes *run_diff(const CordonChanges *changes, const char *format, const 
 {
     g_autofree char *file = g_build_filename(changes->folder, "diff-XXXXXX", NULL);
     cordon_autofd int fd = g_mkstemp_full(file, O_RDWR | O_CLOEXEC, 0600);
-    const CordonGit git = { .dir = changes->folder, .fds = (int[]){ -1, fd }, .n_fds = 2 };
-    g_auto(CordonOutput) output = { 0 };
-    GBytes *text = NULL;
+    const CordonGit git = {
+        .dir = changes->folder, .fds = (int[]){ -1, fd }, .n_fds = 2, .worst_status = 1
+    };
 
     if (fd < 0) {
         cordon_worktree_fail(error, "create", file);
         return NULL;
     }
-    if (cordon_git_run(&git,
+
+    g_autoptr(GBytes) done =
+        cordon_git_run(&git,
                        CORDON_STRV("-c", "core.bigFileThreshold=64m", "diff", "--no-index",
                                    "--no-renames", "--no-ext-diff", "--no-color", format, old, new),
-                       NULL, 0, &output, error) &&
-        (output.status == 0 || output.status == 1 ||
-         cordon_fail(error, "git diff failed: %s", output.err)))
-        text = cordon_content_map(file, error);
+                       error);
+    GBytes *text = done != NULL ? cordon_content_map(file, error) : NULL;
+
     unlink(file);
     return text;
 }

@@ -3,7 +3,8 @@
 
 #include "changes/path.h"
 #include "changes/worktree.h"
-#include "git/config.h"
+#include "discover/config.h"
+#include "discover/files.h"
 #include "git/project.h"
 
 #include <stdlib.h>
@@ -94,7 +95,10 @@ gboolean cordon_references_read_git(CordonReferences *references, const char *fo
     if (project == NULL || (project->git_dir == NULL && project->unfollowed_dir == NULL))
         return project != NULL;
 
-    g_autoptr(GPtrArray) settings = cordon_project_settings(project, TRUE, error);
+    g_autoptr(GPtrArray) settings =
+        project->git_dir != NULL
+            ? cordon_git_config_load(project->git_dir, error)
+            : cordon_git_config_load_unfollowed(project->unfollowed_dir, TRUE, error);
     g_autofree char *common = cordon_git_common_dir(
         project->git_dir != NULL ? project->git_dir : project->unfollowed_dir);
     g_autofree char *hooks = g_build_filename(common, "hooks", NULL);

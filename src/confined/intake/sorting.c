@@ -6,7 +6,7 @@
 #include "intake/sorting.h"
 
 #include "base/hash.h"
-#include "git/project.h"
+#include "git/ignore.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -168,9 +168,7 @@ static gboolean was_skipped(const Sorter *sorter, const char *path)
 
 static gboolean names_git(const Sorter *sorter G_GNUC_UNUSED, const char *path)
 {
-    const char *name = cordon_change_path_name(path);
-
-    return strlen(name) <= NAME_MAX && !cordon_change_path_check(name, NULL);
+    return cordon_change_path_enters_git(cordon_change_path_name(path));
 }
 
 /* Returns: whether @path is one that can be written to a project at all. */

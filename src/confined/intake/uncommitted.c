@@ -87,7 +87,7 @@ static gboolean read_list(Checkout *checkout, int which, const char *const *args
     if (checkout->lists[which] == NULL)
         return FALSE;
 
-    g_autoptr(GPtrArray) records = cordon_repository_split(checkout->lists[which]);
+    g_autoptr(GPtrArray) records = cordon_git_split(checkout->lists[which]);
     for (guint i = 0; i < records->len; i++) {
         char *tab = strchr(records->pdata[i], '\t');
 

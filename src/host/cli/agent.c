@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/run.h"
 #include "client/continue.h"
-#include "git/project.h"
+#include "discover/project.h"
 #include "print/print.h"
 #include "project/hide.h"
 

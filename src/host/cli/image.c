@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "client/layer.h"
-#include "git/project.h"
+#include "discover/project.h"
 #include "image/source.h"
 #include "policy/settings.h"
 #include "print/print.h"

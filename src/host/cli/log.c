@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/pending.h"
+#include "discover/project.h"
 #include "store/record-read.h"
 #include "store/record-text.h"
 #include "store/workspace.h"

@@ -1,7 +1,7 @@
 #include "cli/pending.h"
 
 #include "base/error.h"
-#include "git/project.h"
+#include "discover/project.h"
 
 CordonWorkspace *cordon_pending_find(const CordonArgs *args, CordonFind how, GError **error)
 {

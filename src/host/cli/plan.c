@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "base/json.h"
 #include "cli/command.h"
+#include "discover/project.h"
 #include "print/print.h"
 #include "project/hide.h"
 #include "project/plan.h"

@@ -12,7 +12,7 @@
 #include "client/session-changes.h"
 #include "client/session-exec.h"
 #include "client/start.h"
-#include "git/project.h"
+#include "discover/project.h"
 #include "print/print.h"
 #include "project/hide.h"
 #include "store/record.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "git/project.h"
+#include "discover/project.h"
 #include "policy/trust.h"
 #include "print/print.h"
 

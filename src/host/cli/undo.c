@@ -1,6 +1,6 @@
 #include "cli/gate.h"
 #include "cli/pending.h"
-#include "git/project.h"
+#include "discover/project.h"
 #include "print/print.h"
 
 static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)

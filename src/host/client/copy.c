@@ -13,6 +13,8 @@
 #include "base/text.h"
 #include "client/session-exec.h"
 #include "client/transfer.h"
+#include "discover/project.h"
+#include "git/ignore.h"
 #include "project/later.h"
 #include "wire/boot.h"
 

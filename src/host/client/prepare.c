@@ -12,8 +12,7 @@
 #include "base/json.h"
 #include "base/notice.h"
 #include "base/process.h"
-#include "git/git.h"
-#include "git/project.h"
+#include "git/ignore.h"
 
 enum {
     LOCKFILE_DEPTH = 3 /* as in packages/app/package.json */,
@@ -145,9 +144,9 @@ static json_t *name_commit(const char *ref, const char *root, GError **error)
     if (project == NULL)
         return NULL;
 
-    const CordonGit git = { .git_dir = project->git_dir };
-    g_autoptr(GBytes) id = cordon_git(
-        &git, CORDON_STRV("rev-parse", "--verify", "--end-of-options", revision), NULL, NULL);
+    const CordonGit git = { .view = &project->view };
+    g_autoptr(GBytes) id = cordon_git_run(
+        &git, CORDON_STRV("rev-parse", "--verify", "--end-of-options", revision), NULL);
 
     if (id == NULL)
         cordon_fail(error, "--from: \"%s\" is not a commit of this project", ref);

@@ -72,8 +72,9 @@ static gboolean put(const CordonScene *scene, const char *name, const char *text
 static gboolean git(const CordonScene *scene, const char *const *args, GError **error)
 {
     g_autofree char *git_dir = g_build_filename(scene->project, ".git", NULL);
-    const CordonGit git = { .git_dir = git_dir, .work_tree = scene->project, .ours = TRUE };
-    g_autoptr(GBytes) output = cordon_git(&git, args, NULL, error);
+    const CordonGit git = { .view = &(CordonGitView){ .git_dir = git_dir },
+                            .work_tree = scene->project };
+    g_autoptr(GBytes) output = cordon_git_run(&git, args, error);
 
     return output != NULL;
 }

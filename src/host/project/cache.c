@@ -19,8 +19,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "git/host-git.h"
 #include "project/history.h"
+#include "project/shadow.h"
 
 #define FRESH_FILES 256
 #define FRESH_SIZE (32 * 1024)
@@ -113,7 +113,6 @@ static void clear_committed(const CordonHistory *history, const char *commit,
                             const CordonCatalog *cached, GArray *doubtful)
 {
     g_autoptr(GString) question = g_string_new(NULL);
-    gsize offset = 0;
 
     for (guint i = doubtful->len; commit != NULL && i-- > 0;) {
         const char *path = path_in(history, cached, g_array_index(doubtful, Stale, i).item);
@@ -123,11 +122,12 @@ static void clear_committed(const CordonHistory *history, const char *commit,
     }
     if (question->len == 0)
         return;
-    g_autoptr(GString) answer = cordon_host_git_ask(
+    g_autoptr(GBytes) answer = cordon_packing_ask(
         history->shadow, CORDON_STRV("cat-file", "--batch-check=%(objectname)", "--buffer"),
         question, NULL);
+    g_autoptr(GPtrArray) lines = answer != NULL ? cordon_git_lines(answer) : NULL;
 
-    for (guint i = doubtful->len; answer != NULL && i-- > 0;) {
+    for (guint i = doubtful->len, next = 0; lines != NULL && next < lines->len && i-- > 0;) {
         const CordonItem *item = g_array_index(doubtful, Stale, i).item;
 
         if (path_in(history, cached, item) == NULL)
@@ -135,7 +135,7 @@ static void clear_committed(const CordonHistory *history, const char *commit,
         g_autoptr(GBytes) old = cordon_catalog_read(cached, item);
         g_autofree char *id = blob_id(history, old);
 
-        if (g_strcmp0(cordon_host_git_field(answer, &offset, '\n'), id) == 0)
+        if (g_strcmp0(lines->pdata[next++], id) == 0)
             g_array_remove_index_fast(doubtful, i);
     }
 }

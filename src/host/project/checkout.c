@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
-#include "git/host-git.h"
+#include "project/shadow.h"
 
 CordonCheckout *cordon_checkout_new(const char *path, CordonProject *project)
 {
@@ -17,7 +17,7 @@ CordonCheckout *cordon_checkout_new(const char *path, CordonProject *project)
     checkout->staged = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
     checkout->blobs = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, g_free);
     checkout->unmerged = g_string_new(NULL);
-    checkout->folders = g_string_chunk_new(4096);
+    checkout->copies = g_string_chunk_new(4096);
     return checkout;
 }
 
@@ -27,12 +27,10 @@ void cordon_checkout_free(CordonCheckout *checkout)
     g_hash_table_unref(checkout->unwatched);
     g_hash_table_unref(checkout->staged);
     g_hash_table_unref(checkout->blobs);
-    if (checkout->index != NULL)
-        g_string_free(checkout->index, TRUE);
-    if (checkout->differences != NULL)
-        g_string_free(checkout->differences, TRUE);
+    g_clear_pointer(&checkout->index, g_bytes_unref);
+    g_clear_pointer(&checkout->differences, g_bytes_unref);
     g_string_free(checkout->unmerged, TRUE);
-    g_string_chunk_free(checkout->folders);
+    g_string_chunk_free(checkout->copies);
     cordon_project_free(checkout->project);
     g_free(checkout->path);
     g_free(checkout);
@@ -66,40 +64,43 @@ static void add_tracked(CordonCheckout *checkout, char *path)
         *slash = '\0';
         if (g_hash_table_contains(checkout->tracked, parent))
             break;
-        g_hash_table_insert(checkout->tracked, g_string_chunk_insert(checkout->folders, parent),
+        g_hash_table_insert(checkout->tracked, g_string_chunk_insert(checkout->copies, parent),
                             GINT_TO_POINTER(S_IFDIR));
     }
 }
 
-static GString *compare_index(const CordonProject *project, const char *tree, GError **error)
+static GBytes *compare_index(const CordonProject *project, const char *tree, GError **error)
 {
-    return cordon_host_git_ask(project,
-                               CORDON_STRV("diff-index", "--cached", "--raw", "-z", "--no-renames",
-                                           "--no-abbrev", "--ignore-submodules", tree, "--"),
-                               NULL, error);
+    return cordon_packing_ask(project,
+                              CORDON_STRV("diff-index", "--cached", "--raw", "-z", "--no-renames",
+                                          "--no-abbrev", "--ignore-submodules", tree, "--"),
+                              NULL, error);
 }
 
 /* A branch with no commits is compared with the empty tree. */
-static GString *compare_with_head(const CordonProject *project, GError **error)
+static GBytes *compare_with_head(const CordonProject *project, GError **error)
 {
-    GString *differences = compare_index(project, "HEAD", NULL);
+    GBytes *differences = compare_index(project, "HEAD", NULL);
 
     if (differences != NULL)
         return differences;
-    g_autoptr(GString) tree = cordon_host_git_ask(
+    g_autoptr(GBytes) tree = cordon_packing_ask(
         project, CORDON_STRV("rev-parse", "-q", "--verify", "HEAD"), NULL, error);
 
-    if (tree != NULL && tree->len == 0) {
-        g_string_free(tree, TRUE);
-        tree = cordon_host_git_ask(project, CORDON_STRV("hash-object", "-t", "tree", "--stdin"),
-                                   NULL, error);
+    if (tree != NULL && g_bytes_get_size(tree) == 0) {
+        g_bytes_unref(tree);
+        tree = cordon_packing_ask(project, CORDON_STRV("hash-object", "-t", "tree", "--stdin"),
+                                  NULL, error);
     }
-    return tree ? compare_index(project, g_strchomp(tree->str), error) : NULL;
+    g_autofree char *id = tree ? g_strchomp(g_strdup(cordon_git_text(tree))) : NULL;
+
+    return id ? compare_index(project, id, error) : NULL;
 }
 
 /* Records are ":MODE MODE ID ID STATUS", then the path. */
-static void add_staged(CordonCheckout *checkout, char *record, char *path)
+static void add_staged(CordonCheckout *checkout, const char *text, char *path)
 {
+    char *record = g_string_chunk_insert(checkout->copies, text);
     const char *fields[5];
 
     for (gsize i = 0; i < G_N_ELEMENTS(fields); i++) {
@@ -112,19 +113,14 @@ static void add_staged(CordonCheckout *checkout, char *record, char *path)
     g_hash_table_insert(checkout->staged, path, g_memdup2(&staged, sizeof staged));
 }
 
-gboolean cordon_checkout_read(CordonCheckout *checkout, GError **error)
+static void add_index(CordonCheckout *checkout)
 {
+    g_autoptr(GPtrArray) records = cordon_git_split(checkout->index);
     IndexLine line;
-    gsize offset = 0;
-    char *text, *path;
 
-    if (checkout->project->git_dir == NULL)
-        return TRUE;
-    checkout->index = cordon_host_git_ask(checkout->project,
-                                          CORDON_STRV("ls-files", "-s", "-v", "-z"), NULL, error);
-    if (checkout->index == NULL)
-        return FALSE;
-    while ((text = cordon_host_git_field(checkout->index, &offset, '\0')) != NULL) {
+    for (guint i = 0; i < records->len; i++) {
+        char *text = records->pdata[i];
+
         if (!parse_line(text, &line))
             continue;
         if (line.unmerged)
@@ -133,13 +129,25 @@ gboolean cordon_checkout_read(CordonCheckout *checkout, GError **error)
             g_hash_table_add(checkout->unwatched, line.path);
         add_tracked(checkout, line.path);
     }
+}
+
+gboolean cordon_checkout_read(CordonCheckout *checkout, GError **error)
+{
+    if (checkout->project->git_dir == NULL)
+        return TRUE;
+    checkout->index = cordon_packing_ask(checkout->project,
+                                         CORDON_STRV("ls-files", "-s", "-v", "-z"), NULL, error);
+    if (checkout->index == NULL)
+        return FALSE;
+    add_index(checkout);
     checkout->differences = compare_with_head(checkout->project, error);
-    offset = 0;
-    while (checkout->differences != NULL &&
-           (text = cordon_host_git_field(checkout->differences, &offset, '\0')) != NULL &&
-           (path = cordon_host_git_field(checkout->differences, &offset, '\0')) != NULL)
-        add_staged(checkout, text, path);
-    return checkout->differences != NULL;
+    if (checkout->differences == NULL)
+        return FALSE;
+    g_autoptr(GPtrArray) fields = cordon_git_split(checkout->differences);
+
+    for (guint i = 0; i + 1 < fields->len; i += 2)
+        add_staged(checkout, fields->pdata[i], fields->pdata[i + 1]);
+    return TRUE;
 }
 
 gboolean cordon_checkout_is_committed(const CordonCheckout *checkout, const char *path)
@@ -152,13 +160,11 @@ gboolean cordon_checkout_is_committed(const CordonCheckout *checkout, const char
 
 static void list_blobs(const CordonCheckout *checkout, GHashTable *blobs)
 {
-    gsize offset = 0;
+    g_autoptr(GPtrArray) records = checkout->index ? cordon_git_split(checkout->index) : NULL;
     IndexLine line;
-    char *text;
 
-    while (checkout->index != NULL &&
-           (text = cordon_host_git_field(checkout->index, &offset, '\0')) != NULL) {
-        if (parse_line(text, &line) && !line.unmerged)
+    for (guint i = 0; records != NULL && i < records->len; i++) {
+        if (parse_line(records->pdata[i], &line) && !line.unmerged)
             g_hash_table_insert(blobs, line.path, g_strndup(line.id, (gsize)line.id_length));
     }
 }

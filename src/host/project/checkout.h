@@ -20,8 +20,8 @@ typedef struct {
     GString *unmerged;     /* the object ids of conflicts, a line each */
     GHashTable *blobs;     /* filled when cordon_checkout_committed_blob() first needs it */
 
-    GString *index, *differences; /* these three own the strings above */
-    GStringChunk *folders;
+    GBytes *index, *differences; /* these three own the strings above */
+    GStringChunk *copies;
 } CordonCheckout;
 
 /* Takes @project. The tables are empty until cordon_checkout_read(). */

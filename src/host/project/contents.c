@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "discover/project.h"
 #include "project/copies.h"
 #include "project/ledger.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "git/host-git.h"
+#include "project/shadow.h"
 
 #define MAX_COMPARED (64 << 20)
 #define SHA256_DIGITS 64
@@ -36,9 +36,7 @@ gboolean cordon_entry_is_as_committed(const CordonEntry *entry)
 
 static GBytes *read_blob(const CordonProject *project, const char *id)
 {
-    GString *blob = cordon_host_git_ask(project, CORDON_STRV("cat-file", "blob", id), NULL, NULL);
-
-    return blob ? g_string_free_to_bytes(blob) : NULL;
+    return cordon_packing_ask(project, CORDON_STRV("cat-file", "blob", id), NULL, NULL);
 }
 
 /* Git LFS commits a file's hash in its place. */

@@ -12,8 +12,9 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/paths.h"
-#include "git/config.h"
-#include "git/host-git.h"
+#include "discover/config.h"
+#include "discover/view.h"
+#include "project/shadow.h"
 
 #define MAX_RULES (100 << 20) /* git ignores a larger attributes file */
 #define SAMPLES 4
@@ -65,27 +66,18 @@ static gboolean may_have_filters(const Scope *scope)
            (git_dir >= 0 && names_filter(git_dir, "info/attributes"));
 }
 
-static GString *check_attr(const CordonProject *project, const GString *paths, GError **error)
+/* A shadow has an attribute that unsets every filter, so its work tree is taken as a folder. */
+static GBytes *ask_filters(const CordonProject *project, const GString *paths, GError **error)
 {
-    return cordon_host_git_ask(project, CORDON_STRV("check-attr", "-z", "--stdin", "filter"), paths,
-                               error);
-}
+    g_auto(CordonGitView) plain = { 0 };
+    CordonGit git = cordon_packing_git(project);
 
-/* A plain folder is lent a repository, without the attribute by which a shadow unsets filters. */
-static GString *ask_filters(const CordonProject *project, const GString *paths, GError **error)
-{
-    if (project->git_dir != NULL && !project->ours)
-        return check_attr(project, paths, error);
-    g_autofree char *id = g_uuid_string_random();
-    g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "packs", id, NULL);
-    g_autofree char *override = g_build_filename(git_dir, "info/attributes", NULL);
-    g_autoptr(CordonProject) lent =
-        cordon_host_git_shadow(git_dir, project->root, NULL, FALSE, error);
-    GString *answer =
-        lent && cordon_remove_tree(override, error) ? check_attr(lent, paths, error) : NULL;
-
-    cordon_remove_tree(git_dir, NULL);
-    return answer;
+    if (cordon_is_shadow(project)) {
+        plain = cordon_view_of_folder(project->root, NULL);
+        git.view = &plain;
+    }
+    git.input = paths;
+    return cordon_git_run(&git, CORDON_STRV("check-attr", "-z", "--stdin", "filter"), error);
 }
 
 static char *path_for_git(const Scope *scope, const CordonEntry *entry)
@@ -111,7 +103,6 @@ static gboolean group_by_filter(const Scope *scope, GHashTable *groups, GError *
 {
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GString) question = g_string_new(NULL);
-    gsize offset = 0;
 
     for (guint i = 0; i < scope->inventory->entries->len; i++) {
         CordonEntry *entry = scope->inventory->entries->pdata[i];
@@ -123,18 +114,18 @@ static gboolean group_by_filter(const Scope *scope, GHashTable *groups, GError *
         g_string_append_len(question, path, (gssize)strlen(path) + 1);
         g_ptr_array_add(asked, entry);
     }
-    g_autoptr(GString) answer = ask_filters(scope->project, question, error);
+    g_autoptr(GBytes) answer = ask_filters(scope->project, question, error);
 
+    if (answer == NULL)
+        return FALSE;
     /* Each answer is the path, the word "filter" and the value. */
-    for (guint i = 0; answer != NULL && i < asked->len * 3; i++) {
-        const char *field = cordon_host_git_field(answer, &offset, '\0');
+    g_autoptr(GPtrArray) fields = cordon_git_split(answer);
 
-        if (field == NULL)
-            return cordon_fail(error, "git check-attr did not answer for every file");
-        if (i % 3 == 2)
-            add_to_group(groups, field, asked->pdata[i / 3]);
-    }
-    return answer != NULL;
+    if (fields->len < 3 * asked->len)
+        return cordon_fail(error, "git check-attr did not answer for every file");
+    for (guint i = 0; i < asked->len; i++)
+        add_to_group(groups, fields->pdata[3 * i + 2], asked->pdata[i]);
+    return TRUE;
 }
 
 static gboolean shows_sign(const Scope *scope, const char *kind, GRegexCompileFlags flags,
@@ -182,10 +173,11 @@ static gboolean stores_ciphertext(const Scope *scope, const GPtrArray *group)
             !(entry->tracked || scope->project == scope->inventory->around))
             continue;
         g_autofree char *path = path_for_git(scope, entry), *name = g_strconcat(":0:", path, NULL);
-        g_autoptr(GString) blob =
-            cordon_host_git_ask(scope->project, CORDON_STRV("cat-file", "blob", name), NULL, NULL);
+        g_autoptr(GBytes) blob =
+            cordon_packing_ask(scope->project, CORDON_STRV("cat-file", "blob", name), NULL, NULL);
 
-        if (blob != NULL && shows_sign(scope, "blob ", 0, blob->str, MIN(blob->len, MAX_SAMPLE)))
+        if (blob != NULL && shows_sign(scope, "blob ", 0, cordon_git_text(blob),
+                                       MIN(g_bytes_get_size(blob), MAX_SAMPLE)))
             return TRUE;
         tried++;
     }
@@ -225,7 +217,7 @@ gboolean cordon_filters_withhold(CordonInventory *inventory, GError **error)
         const CordonCheckout *checkout = cordon_inventory_checkout(inventory, i);
         const CordonProject *project =
             i == 0 && inventory->around ? inventory->around : checkout->project;
-        g_autoptr(GPtrArray) settings = cordon_git_config_load(project->git_dir, TRUE, error);
+        g_autoptr(GPtrArray) settings = cordon_git_config_load(project->git_dir, error);
         Scope scope = { inventory, checkout, project, settings, NULL };
 
         if (settings == NULL || (may_have_filters(&scope) && !withhold_encrypted(&scope, error)))

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "git/config.h"
+#include "discover/config.h"
 #include "project/history.h"
 
 /* How git reads the work tree, and who commits: taken from the user's settings too. */
@@ -73,7 +73,7 @@ static void take_setting(CordonHistory *history, const char *key, const char *va
 
 gboolean cordon_history_read_config(CordonHistory *history, GError **error)
 {
-    g_autoptr(GPtrArray) settings = cordon_git_config_load(history->source->git_dir, TRUE, error);
+    g_autoptr(GPtrArray) settings = cordon_git_config_load(history->source->git_dir, error);
 
     if (settings == NULL)
         return FALSE;

@@ -6,9 +6,10 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "git/host-git.h"
 #include "project/copies.h"
 #include "project/ledger.h"
+#include "git/ignore.h"
+#include "project/shadow.h"
 
 static const CordonLedgerRow *row_at(const CordonHistory *history, guint number)
 {
@@ -126,12 +127,13 @@ static char *find_by_bytes(const CordonHistory *history, const Originals *origin
 static gboolean find_in_staged(const CordonHistory *history, const Originals *originals,
                                char **hidden, GError **error)
 {
-    g_autoptr(GString) sizes = cordon_host_git_ask(
+    g_autoptr(GBytes) sizes = cordon_packing_ask(
         history->shadow, CORDON_STRV("cat-file", "--batch-check=%(objectname) %(objectsize)"),
         history->staged, error);
 
     if (sizes != NULL)
-        *hidden = find_in_row(originals, &(CordonLedgerRow){ "a staged file", sizes->str });
+        *hidden =
+            find_in_row(originals, &(CordonLedgerRow){ "a staged file", cordon_git_text(sizes) });
     return sizes != NULL;
 }
 

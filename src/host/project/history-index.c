@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "git/config.h"
-#include "git/host-git.h"
+#include "discover/config.h"
 #include "project/history.h"
+#include "project/shadow.h"
 
 /* Appends a line that matches just @path, but for a newline in it, which no pattern can spell. */
 static void append_pattern(GString *patterns, const char *start, const char *path)
@@ -102,10 +102,10 @@ static gboolean simplify_index(CordonHistory *history, GError **error)
     if (!link_shared_index(history) && memmem(bytes, size, "UNTR", 4) == NULL)
         return TRUE;
     return move_index_to_shadow(history, error) &&
-           cordon_host_git_run(history->shadow,
-                               CORDON_STRV("update-index", "--no-untracked-cache",
-                                           "--no-split-index", "--force-write-index"),
-                               NULL, -1, error);
+           cordon_packing_run(history->shadow,
+                              CORDON_STRV("update-index", "--no-untracked-cache",
+                                          "--no-split-index", "--force-write-index"),
+                              NULL, -1, error);
 }
 
 gboolean cordon_history_take_index(CordonHistory *history, const CordonInventory *inventory,
@@ -122,9 +122,9 @@ static gboolean update_index(CordonHistory *history, const char *option, const G
 {
     return paths->len == 0 ||
            (move_index_to_shadow(history, error) &&
-            cordon_host_git_run(history->shadow,
-                                CORDON_STRV("update-index", option, "-z", "--stdin"), paths, -1,
-                                error));
+            cordon_packing_run(history->shadow,
+                               CORDON_STRV("update-index", option, "-z", "--stdin"), paths, -1,
+                               error));
 }
 
 /* The patterns of a cone mean the same as ordinary ones, so the host's can be added to. */
@@ -172,8 +172,8 @@ static gboolean unstage(CordonHistory *history, GHashTable *paths, GError **erro
     return update_index(history, "--force-remove", removed, error) &&
            (reset->len == 0 ||
             (move_index_to_shadow(history, error) &&
-             cordon_host_git_run(history->shadow, CORDON_STRV("update-index", "-z", "--index-info"),
-                                 reset, -1, error)));
+             cordon_packing_run(history->shadow, CORDON_STRV("update-index", "-z", "--index-info"),
+                                reset, -1, error)));
 }
 
 gboolean cordon_history_narrow(CordonHistory *history, GHashTable *absent, GHashTable *unstaged,
@@ -235,10 +235,10 @@ gboolean cordon_history_restage(CordonHistory *history, const CordonInventory *i
 
     return move_index_to_shadow(history, error) &&
            update_index(history, "--force-remove", others, error) &&
-           cordon_host_git_run(
+           cordon_packing_run(
                shadow,
                CORDON_STRV("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
                paths, -1, error) &&
-           cordon_host_git_run(shadow, CORDON_STRV("update-index", "--clear-resolve-undo"), NULL,
-                               -1, error);
+           cordon_packing_run(shadow, CORDON_STRV("update-index", "--clear-resolve-undo"), NULL, -1,
+                              error);
 }

@@ -16,8 +16,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "git/host-git.h"
 #include "project/history.h"
+#include "project/shadow.h"
 
 #define STAND_IN "cordon withheld this file; `cordon plan` on the host says why.\n"
 
@@ -102,12 +102,12 @@ gboolean cordon_history_reaches(const CordonHistory *history, const GPtrArray *o
 
     if (input->len == 0)
         return TRUE;
-    g_autoptr(GString) lost = cordon_host_git_ask(
+    g_autoptr(GBytes) lost = cordon_packing_ask(
         history->shadow,
         CORDON_STRV("rev-list", "--objects", "-1", missing_option(history), "--stdin"), input,
         NULL);
 
-    return lost != NULL && lost->len == 0;
+    return lost != NULL && g_bytes_get_size(lost) == 0;
 }
 
 gboolean cordon_history_covers(const CordonHistory *history, const json_t *notes)
@@ -141,10 +141,10 @@ static FILE *list_objects(const CordonHistory *history, const json_t *notes, con
 
     if (list == NULL ||
         (input->len > 0 &&
-         !cordon_host_git_run(history->shadow,
-                              CORDON_STRV("rev-list", "--objects", "--ignore-missing",
-                                          missing_option(history), "--stdin"),
-                              input, fileno(list), error)))
+         !cordon_packing_run(history->shadow,
+                             CORDON_STRV("rev-list", "--objects", "--ignore-missing",
+                                         missing_option(history), "--stdin"),
+                             input, fileno(list), error)))
         return NULL;
     rewind(list);
     return g_steal_pointer(&list);
@@ -235,6 +235,22 @@ static gboolean add_packs(const CordonHistory *history, const char *folder, Cord
     return dir != NULL;
 }
 
+static gboolean write_pack(const CordonHistory *history, FILE *list, const char *base,
+                           GError **error)
+{
+    CordonGit git = cordon_packing_git(history->shadow);
+
+    git.fds = (const int[]){ fileno(list) };
+    git.n_fds = 1;
+
+    g_autoptr(GBytes) names =
+        cordon_git_run(&git,
+                       CORDON_STRV("pack-objects", "-q", "--window=0", "--compression=1",
+                                   "--delta-base-offset", base),
+                       error);
+    return names != NULL;
+}
+
 static gboolean pack_objects(const CordonHistory *history, FILE *list, CordonDisk *disk,
                              GError **error)
 {
@@ -246,11 +262,7 @@ static gboolean pack_objects(const CordonHistory *history, FILE *list, CordonDis
     if (ftell(list) == 0)
         return TRUE;
     rewind(list);
-    return cordon_make_dir(folder, error) &&
-           cordon_host_git_filter(history->shadow,
-                                  CORDON_STRV("pack-objects", "-q", "--window=0", "--compression=1",
-                                              "--delta-base-offset", base),
-                                  fileno(list), -1, error) &&
+    return cordon_make_dir(folder, error) && write_pack(history, list, base, error) &&
            add_packs(history, folder, disk, error) && cordon_remove_tree(folder, error);
 }
 

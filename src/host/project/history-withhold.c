@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "git/host-git.h"
 #include "project/copies.h"
 #include "project/edits.h"
 #include "project/ledger.h"
+#include "project/shadow.h"
 
 #define NOT_AT_HEAD "looks like a credential, and is not in the current commit"
 #define MAX_SETTINGS 65536
@@ -178,8 +178,8 @@ static gboolean scan_staged(Sifting *sifting, GError **error)
     g_autoptr(FILE) blobs = cordon_history_scratch_file(history, "staged", error);
 
     if (blobs == NULL ||
-        !cordon_host_git_run(history->shadow, CORDON_STRV("cat-file", "--batch", "--buffer"), ids,
-                             fileno(blobs), error))
+        !cordon_packing_run(history->shadow, CORDON_STRV("cat-file", "--batch", "--buffer"), ids,
+                            fileno(blobs), error))
         return FALSE;
     rewind(blobs);
     for (guint i = 0; i < paths->len; i++) {
@@ -264,14 +264,17 @@ static gboolean is_tool_settings(const char *path)
 }
 
 /* A value that names a variable, or is a switch, is none. */
-static gboolean has_login(const Sifting *sifting, const GString *text)
+static gboolean has_login(const Sifting *sifting, GBytes *versions)
 {
-    return strlen(text->str) != text->len ||
-           cordon_scanner_find(sifting->inventory->scanner, text->str, text->len) != NULL ||
+    const char *text = cordon_git_text(versions);
+    gsize size = g_bytes_get_size(versions);
+
+    return strlen(text) != size ||
+           cordon_scanner_find(sifting->inventory->scanner, text, size) != NULL ||
            g_regex_match_simple("(auth|token|pass|pwd|secret|key|credential)[\\w.-]{0,40}[\"']?"
                                 "(\\s*[:=]\\s*|[ \\t]+)[\"']?(?!\\$|true\\b|false\\b)[^\\s\"':=]|"
                                 "://[^/\\s@$]+@",
-                                text->str, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+                                text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
 static gboolean is_plain_settings(const Sifting *sifting, const CordonLedgerRow *row,
@@ -287,8 +290,8 @@ static gboolean is_plain_settings(const Sifting *sifting, const CordonLedgerRow 
             return FALSE;
         g_string_append_printf(ids, "%s\n", blob.id);
     }
-    g_autoptr(GString) versions = cordon_host_git_ask(
-        sifting->history->shadow, CORDON_STRV("cat-file", "--batch"), ids, NULL);
+    g_autoptr(GBytes) versions =
+        cordon_packing_ask(sifting->history->shadow, CORDON_STRV("cat-file", "--batch"), ids, NULL);
 
     return versions != NULL && !has_login(sifting, versions);
 }

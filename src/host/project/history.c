@@ -14,8 +14,9 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "git/host-git.h"
+#include "discover/files.h"
 #include "project/ledger.h"
+#include "project/shadow.h"
 
 static gboolean is_object_id(const char *text)
 {
@@ -28,27 +29,28 @@ static gboolean is_object_id(const char *text)
 static gboolean ask_line(const CordonProject *project, const char *const *args, char **line,
                          GError **error)
 {
-    g_autoptr(GString) output = cordon_host_git_ask(project, args, NULL, error);
+    g_autoptr(GBytes) output = cordon_packing_ask(project, args, NULL, error);
+    const char *text = output != NULL ? cordon_git_text(output) : "";
 
     g_free(*line);
-    *line = output && output->len > 0 ? g_strndup(output->str, strcspn(output->str, "\n")) : NULL;
+    *line = *text != '\0' ? g_strndup(text, strcspn(text, "\n")) : NULL;
     return output != NULL;
 }
 
 static gboolean read_refs(CordonHistory *history, GError **error)
 {
     const CordonProject *source = history->source;
-    g_autoptr(GString) list = cordon_host_git_ask(
+    g_autoptr(GBytes) list = cordon_packing_ask(
         source,
         CORDON_STRV("for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(symref)",
                     "refs/heads", "refs/tags", "refs/remotes"),
         NULL, error);
-    gsize offset = 0;
-    char *line;
+    g_autoptr(GPtrArray) lines = list != NULL ? cordon_git_lines(list) : NULL;
 
-    if (list == NULL)
+    if (lines == NULL)
         return FALSE;
-    while ((line = cordon_host_git_field(list, &offset, '\n')) != NULL) {
+    for (guint i = 0; i < lines->len; i++) {
+        const char *line = lines->pdata[i];
         g_auto(GStrv) fields = g_strsplit(line + (line[0] != '\0'), " ", 3);
 
         if (g_strv_length(fields) != 3)
@@ -72,7 +74,7 @@ static gboolean read_refs(CordonHistory *history, GError **error)
 
 static void copy_state(CordonHistory *history, const char *folder, const char *name)
 {
-    g_autofree char *text = cordon_host_git_read(folder, name);
+    g_autofree char *text = cordon_git_read_strictly(folder, name);
 
     if (text != NULL && text[0] != '\0')
         g_hash_table_insert(history->files, g_strdup(name), g_strconcat(text, "\n", NULL));
@@ -110,7 +112,7 @@ CordonHistory *cordon_history_new(const CordonProject *source, const char *scrat
     copy_state(history, source->git_dir, "MERGE_HEAD");
     copy_state(history, source->git_dir, "MERGE_MSG");
     history->extent = measure_extent(history);
-    history->shadow = cordon_host_git_shadow(scratch, source->root, source, history->sha256, error);
+    history->shadow = cordon_shadow_new(scratch, source->root, source, history->sha256, error);
     return history->shadow ? g_steal_pointer(&history) : NULL;
 }
 
@@ -177,10 +179,10 @@ CordonProject *cordon_history_check_out(CordonHistory *history, const char *ref,
         return NULL;
     }
     g_autoptr(CordonProject) tree =
-        cordon_host_git_shadow(git_dir, root, history->source, history->sha256, error);
+        cordon_shadow_new(git_dir, root, history->source, history->sha256, error);
 
     if (tree == NULL || !cordon_write_file(head, history->head, strlen(history->head), error) ||
-        !cordon_host_git_run(
+        !cordon_packing_run(
             tree,
             CORDON_STRV("read-tree", "--reset", "-u", "--no-recurse-submodules", history->head),
             NULL, -1, error)) {
@@ -247,14 +249,14 @@ static gboolean commit_index(CordonHistory *history, GError **error)
                     "committer cordon <cordon@localhost> 946684800 +0000\n\n"
                     "The project, without its history\n",
                     tree ? tree : "");
-    g_autoptr(GString) id = cordon_host_git_ask(
+    g_autoptr(GBytes) id = cordon_packing_ask(
         history->shadow, CORDON_STRV("hash-object", "-w", "-t", "commit", "--stdin"), commit,
         error);
 
     if (id == NULL)
         return FALSE;
     g_free(history->head);
-    history->head = g_strdup(g_strchomp(id->str));
+    history->head = g_strchomp(g_strdup(cordon_git_text(id)));
     return TRUE;
 }
 

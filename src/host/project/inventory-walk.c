@@ -18,7 +18,8 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "git/host-git.h"
+#include "discover/project.h"
+#include "git/ignore.h"
 
 #define MAX_PATH 4000 /* leaves room for a prefix within PATH_MAX */
 #define MAX_CERTIFICATES (1 << 20)
@@ -256,7 +257,7 @@ static gboolean judge_untracked(Walk *walk, GError **error)
         g_ptr_array_add(paths, from_above ? cordon_inventory_path_around(walk->inventory, path)
                                           : g_strdup(path));
     }
-    g_autoptr(GHashTable) ignored = cordon_host_git_ignored(
+    g_autoptr(GHashTable) ignored = cordon_project_ignored_directly(
         from_above ? walk->inventory->around : walk->checkout->project, paths, error);
 
     if (ignored == NULL)
@@ -374,7 +375,8 @@ static gboolean find_around(Walk *walk, const CordonProject *project, GError **e
     if ((walk->inventory->around = cordon_project_open(root, error)) == NULL)
         return FALSE;
     g_ptr_array_add(own, cordon_inventory_path_around(walk->inventory, ""));
-    g_autoptr(GHashTable) ignored = cordon_host_git_ignored(walk->inventory->around, own, error);
+    g_autoptr(GHashTable) ignored =
+        cordon_project_ignored_directly(walk->inventory->around, own, error);
 
     walk->obeys_around = ignored != NULL && g_hash_table_size(ignored) == 0;
     return ignored != NULL;

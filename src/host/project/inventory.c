@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/paths.h"
+#include "discover/project.h"
 #include "policy/nearby.h"
 
 #define MAX_MARKS 3

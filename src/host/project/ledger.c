@@ -6,13 +6,11 @@
 #include "project/ledger.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "git/git.h"
-#include "git/host-git.h"
+#include "project/shadow.h"
 
 #define FORMAT "(sasa(ayay))" /* the extent, the tips, and each path with its lines "ID SIZE" */
 #define VERSION "1"
@@ -23,11 +21,6 @@ typedef struct {
     GString *ids;     /* a line each */
     GPtrArray *lines; /* for each, the GString of its path in ledger->fresh */
 } Sightings;
-
-/* The most that git may use to compare commits. */
-typedef struct {
-    guint64 output, memory, seconds;
-} Bounds;
 
 static void string_free(gpointer string)
 {
@@ -64,66 +57,49 @@ static void sight_record(CordonLedger *ledger, Sightings *seen, const char *reco
  * A few trees that list each other many times spell out more paths than any disk holds. These
  * bounds grow with the work tree and the commits, as the list of an ordinary history does.
  */
-static Bounds bounds_for(const CordonHistory *history, gsize commits)
+static CordonGitLimits limits_for(const CordonHistory *history, gsize commits)
 {
-    const GString *index = history->checkout->index;
-    guint64 output = (32 << 20) + 4 * (guint64)(index ? index->len : 0) + 8192 * (guint64)commits;
+    GBytes *index = history->checkout->index;
+    guint64 output =
+        (32 << 20) + 4 * (guint64)(index ? g_bytes_get_size(index) : 0) + 8192 * (guint64)commits;
 
     output = MIN(output, 1 << 30);
-    return (Bounds){ output, (256 << 20) + 4 * output, 20 + commits / 50 };
+    return (CordonGitLimits){ .output = output,
+                              .memory = (256 << 20) + 4 * output,
+                              .seconds = (guint)(20 + commits / 50) };
 }
 
-static void impose(void *data)
+/* Writes to the file @list. Sets @exceeded if its limits are why it failed. */
+static gboolean run_comparison(const CordonHistory *history, GBytes *commits, gsize count, int list,
+                               gboolean *exceeded, GError **error)
 {
-    const Bounds *bounds = data;
+    g_autoptr(GString) input = g_string_new(cordon_git_text(commits));
+    CordonGit git = cordon_packing_git(history->shadow);
 
-    /* A call fails only where the limit in force is lower already. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bounds->output, bounds->output });
-    setrlimit(RLIMIT_DATA, &(struct rlimit){ bounds->memory, bounds->memory });
-    setrlimit(RLIMIT_CPU, &(struct rlimit){ bounds->seconds, bounds->seconds });
-}
-
-/* Writes to the file @list. Sets @exceeded if @bounds are why it failed. */
-static gboolean run_comparison(const CordonProject *shadow, const GString *commits, int list,
-                               Bounds *bounds, gboolean *exceeded, GError **error)
-{
-    g_autoptr(GBytes) input = g_bytes_new_static(commits->str, commits->len);
-    g_auto(CordonOutput) result = { 0 };
-    CordonGit git = { .git_dir = shadow->git_dir,
-                      .work_tree = shadow->root,
-                      .ours = TRUE,
-                      .env = CORDON_STRV(
-                          "GIT_FLUSH=0", "GIT_CONFIG_COUNT=2",
-                          "GIT_CONFIG_KEY_0=core.packedGitLimit", "GIT_CONFIG_VALUE_0=32m",
-                          "GIT_CONFIG_KEY_1=core.packedGitWindowSize", "GIT_CONFIG_VALUE_1=4m"),
-                      .fds = (const int[]){ -1, list },
-                      .n_fds = 2,
-                      .setup = impose,
-                      .data = bounds };
+    git.input = input;
+    git.fds = (const int[]){ -1, list };
+    git.n_fds = 2;
+    git.limits = limits_for(history, count);
+    git.exceeded = exceeded;
 
     /* -c lists what a merge has that no parent has: the rest is found in the parents. */
-    if (!cordon_git_run(&git,
-                        CORDON_STRV("diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-c",
-                                    "--raw", "-z", "--no-renames", "--no-abbrev"),
-                        input, 0, &result, error))
-        return FALSE;
-    /* A signal ends it for time and output; git itself gives up for want of memory. */
-    *exceeded = result.status > 128 || (result.status != 0 && strstr(result.err, "memory") != NULL);
-    return result.status == 0 || cordon_fail(error, "git diff-tree failed: %s", result.err);
+    g_autoptr(GBytes) done =
+        cordon_git_run(&git,
+                       CORDON_STRV("diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-c",
+                                   "--raw", "-z", "--no-renames", "--no-abbrev"),
+                       error);
+    return done != NULL;
 }
 
-static gboolean compare_commits(CordonLedger *ledger, const CordonHistory *history,
-                                const GString *commits, gsize count, Sightings *seen,
-                                GError **error)
+static gboolean compare_commits(CordonLedger *ledger, const CordonHistory *history, GBytes *commits,
+                                gsize count, Sightings *seen, GError **error)
 {
     g_autoptr(FILE) list = cordon_history_scratch_file(history, "compared", error);
     g_autofree char *record = NULL, *path = NULL;
     gsize record_room = 0, path_room = 0;
-    Bounds bounds = bounds_for(history, count);
 
     if (list == NULL ||
-        !run_comparison(history->shadow, commits, fileno(list), &bounds, &ledger->too_large, error))
+        !run_comparison(history, commits, count, fileno(list), &ledger->too_large, error))
         return FALSE;
     rewind(list);
     while (getdelim(&record, &record_room, '\0', list) > 0 &&
@@ -136,14 +112,14 @@ static gboolean list_by_first_name(CordonLedger *ledger, const CordonHistory *hi
                                    const GString *range, const char *limit, Sightings *seen,
                                    GError **error)
 {
-    g_autoptr(GString) list = cordon_host_git_ask(
+    g_autoptr(GBytes) list = cordon_packing_ask(
         history->shadow,
         CORDON_STRV("rev-list", "--objects", limit, "--missing=allow-any", "--stdin"), range,
         error);
-    gsize offset = 0;
-    char *line;
+    g_autoptr(GPtrArray) lines = list != NULL ? cordon_git_lines(list) : NULL;
 
-    while (list != NULL && (line = cordon_host_git_field(list, &offset, '\n')) != NULL) {
+    for (guint i = 0; lines != NULL && i < lines->len; i++) {
+        char *line = lines->pdata[i];
         const char *id = strsep(&line, " ");
 
         if (line != NULL && line[0] != '\0')
@@ -155,15 +131,15 @@ static gboolean list_by_first_name(CordonLedger *ledger, const CordonHistory *hi
 /* Answers are "ID SIZE TYPE", or "ID missing" as for a submodule's commit. */
 static gboolean measure(const CordonHistory *history, const Sightings *seen, GError **error)
 {
-    g_autoptr(GString) answer = cordon_host_git_ask(
+    g_autoptr(GBytes) answer = cordon_packing_ask(
         history->shadow,
         CORDON_STRV("cat-file", "--batch-check=%(objectname) %(objectsize) %(objecttype)",
                     "--buffer"),
         seen->ids, error);
-    gsize offset = 0;
+    g_autoptr(GPtrArray) lines = answer != NULL ? cordon_git_lines(answer) : NULL;
 
     for (guint i = 0; answer != NULL && i < seen->lines->len; i++) {
-        char *line = cordon_host_git_field(answer, &offset, '\n');
+        const char *line = i < lines->len ? lines->pdata[i] : NULL;
         const char *type = line ? strrchr(line, ' ') : NULL;
 
         if (type == NULL)
@@ -185,12 +161,12 @@ static gboolean catch_up(CordonLedger *ledger, const CordonHistory *history, con
 
     if (range->len == 0)
         return TRUE;
-    g_autoptr(GString) commits =
-        cordon_host_git_ask(history->shadow, CORDON_STRV("rev-list", "--stdin"), range, error);
+    g_autoptr(GBytes) commits =
+        cordon_packing_ask(history->shadow, CORDON_STRV("rev-list", "--stdin"), range, error);
 
     if (commits == NULL)
         return FALSE;
-    *count = commits->len / (strcspn(commits->str, "\n") + 1);
+    *count = g_bytes_get_size(commits) / (strcspn(cordon_git_text(commits), "\n") + 1);
     g_autoptr(GError) failure = NULL;
     gboolean compared = compare_commits(ledger, history, commits, *count, &seen, &failure);
 

@@ -25,5 +25,6 @@ sources = files(
   'pack.c',
   'plan.c',
   'scanner.c',
+  'shadow.c',
   'watch.c',
 )

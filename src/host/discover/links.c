@@ -1,15 +1,6 @@
-/*
- * What git is shown of a repository. No option keeps git from reading the file "config" in a
- * repository's common folder, but GIT_COMMON_DIR says which folder that is. A view is such a
- * folder: links to the repository's data, no hooks, and a config that states only the format. The
- * other settings that git may have are handed to it as the user's.
- *
- * Git resolves a link before it locks a file, so it takes the same locks as the user's git.
- */
-#include "git/private.h"
+#include "discover/links.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,23 +8,8 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
-
-/* The allow-list. No value of these names a program, a file or a host. */
-static const char *const allowed[] = {
-    /* Who commits */
-    "user.name", "user.email", "user.useconfigonly", "author.name", "author.email",
-    "committer.name", "committer.email", "i18n.commitencoding",
-    /* How the work tree is read */
-    "core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase",
-    "core.trustctime", "core.checkstat", "core.sparsecheckout", "core.sparsecheckoutcone",
-    "index.sparse",
-    /* How the repository is written */
-    "core.bare", "core.sharedrepository", "core.logallrefupdates", "core.createobject",
-    "core.fsync", "core.fsyncmethod",
-    /* What @{upstream} and @{push} mean */
-    "branch.*.remote", "branch.*.merge", "branch.*.pushremote", "remote.*.fetch",
-    "remote.pushdefault", "push.default", NULL
-};
+#include "discover/files.h"
+#include "discover/settings.h"
 
 /* Extensions that git needs to be told of, and those that it does not. */
 static const char *const formats[] = { "objectformat", "compatobjectformat", "refstorage",
@@ -45,49 +21,6 @@ static const char *const no_formats[] = {
 
 static const char *const linked[] = { "HEAD", "objects", "refs",    "packed-refs", "reftable",
                                       "logs", "info",    "shallow", "worktrees",   NULL };
-
-static gboolean is_allowed(const char *key)
-{
-    for (gsize i = 0; allowed[i] != NULL; i++) {
-        if (fnmatch(allowed[i], key, 0) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Git would wait for ever on a pipe. */
-static void append_file(GString *config, const char *key, const char *file)
-{
-    cordon_git_config_append(config, key,
-                             g_file_test(file, G_FILE_TEST_IS_REGULAR) ? file : "/dev/null");
-}
-
-char *cordon_git_view_config(const GPtrArray *settings, const CordonGit *git)
-{
-    const char *work_tree = git->work_tree != NULL ? git->work_tree : "/";
-    const char *named = cordon_git_config_get(settings, "core.attributesfile");
-    g_autofree char *attributes = named != NULL ? cordon_git_config_path(named, work_tree)
-                                                : cordon_git_config_user_file("attributes");
-    g_autofree char *excludes = cordon_git_config_excludes(settings, work_tree);
-    GString *config = g_string_new(NULL);
-
-    for (guint i = 0; i < settings->len; i++) {
-        const CordonGitSetting *setting = settings->pdata[i];
-
-        if (is_allowed(setting->key))
-            cordon_git_config_append(config, setting->key, setting->value);
-        /* A partial clone may lack objects. Git is not told where they are to be had. */
-        if (setting->own && (g_str_equal(setting->key, "extensions.partialclone") ||
-                             (fnmatch("remote.*.promisor", setting->key, 0) == 0 &&
-                              cordon_git_config_is_true(setting->value))))
-            cordon_git_config_append(config, "remote.nowhere.promisor", "true");
-    }
-    if (git->user_config) {
-        append_file(config, "core.excludesfile", excludes);
-        append_file(config, "core.attributesfile", attributes);
-    }
-    return g_string_free(config, FALSE);
-}
 
 /* A format's name may be followed by a place, as in "reftable://PATH". */
 static gboolean is_word(const char *text)
@@ -152,8 +85,8 @@ static gboolean is_whole(const char *folder, const char *format)
     return g_file_get_contents(config, &text, NULL, NULL) && g_str_equal(text, format);
 }
 
-/* A view is named for all that is in it, so several processes can make it at once. */
-char *cordon_git_view(const char *git_dir, GError **error)
+/* It is named for all that is in it, so several processes can make it at once. */
+char *cordon_git_links(const char *git_dir, GError **error)
 {
     g_autoptr(GPtrArray) own = cordon_git_config_load_own(git_dir, error);
     g_autofree char *format = own != NULL ? state_format(own, error) : NULL;

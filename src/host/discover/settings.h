@@ -1,7 +1,7 @@
-/* Git's settings as data: what the user's git would obey, read without obeying any of it. */
+/* Git's settings as data, a file at a time: read without obeying any of them. */
 #pragma once
 
-#include <glib.h>
+#include "git/git.h"
 
 typedef struct {
     char *key;    /* as `git config --list` spells it: in lower case, but for a subsection */
@@ -10,18 +10,20 @@ typedef struct {
     gboolean own; /* from the repository's config or config.worktree, not from a file they name */
 } CordonGitSetting;
 
-/*
- * Returns: each CordonGitSetting of @git_dir (nullable), after the system's and the user's if
- * @user_config, so that a later one overrides. Includes are followed. A pipe or device is empty.
- */
-GPtrArray *cordon_git_config_load(const char *git_dir, gboolean user_config, GError **error);
-/* The same for the repository's own two files alone. No git looks at the repository. */
+/* Returns: an empty array of CordonGitSetting. */
+GPtrArray *cordon_git_config_new(void);
+void cordon_git_config_add(GPtrArray *settings, const CordonGitSetting *setting);
+/* Adds those in @file, but not what it includes. A pipe or device is empty. */
+gboolean cordon_git_config_parse(const char *file, gboolean own, GPtrArray *settings,
+                                 GError **error);
+/* Returns: those in the repository's own two files. No git looks at the repository. */
 GPtrArray *cordon_git_config_load_own(const char *git_dir, GError **error);
-/* All settings, where no git may look. A conditional include is taken if @in_doubt. */
-GPtrArray *cordon_git_config_load_unfollowed(const char *git_dir, gboolean in_doubt,
-                                             GError **error);
-/* Returns: the folder that has the config, hooks and objects of @git_dir. */
-char *cordon_git_common_dir(const char *git_dir);
+
+/*
+ * Returns: @text as "KEY\nVALUE\0" records, or with a @view all that git finds there, @text being
+ * its input. Answers are remembered, so @text must hold all that one depends on.
+ */
+GBytes *cordon_git_config_list(const GString *text, const CordonGitView *view, GError **error);
 
 /* Returns: (transfer none) (nullable): the last value of @key. */
 const char *cordon_git_config_get(const GPtrArray *settings, const char *key);
@@ -32,6 +34,8 @@ char *cordon_git_config_path(const char *value, const char *folder);
 char *cordon_git_config_excludes(const GPtrArray *settings, const char *work_tree);
 /* Returns: the file @name in the user's folder for git, such as ~/.config/git/ignore. */
 char *cordon_git_config_user_file(const char *name);
+/* Returns: the file @name in the system's folder for git, such as /etc/gitconfig. */
+char *cordon_git_config_system_file(const char *name);
 
 /* Adds a setting to the text of a config file. */
 void cordon_git_config_append(GString *config, const char *key, const char *value);
