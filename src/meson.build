@@ -36,7 +36,7 @@ rooms = {
   'host/apply': {'uses': ['review'], 'owed': true},
   'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm', 'pump'], 'owed': true},
   'host/terminal': {'uses': ['client']},
-  'host/agent': {'uses': ['terminal'], 'owed': true},
+  'host/agent': {'uses': ['client']},
   'host/mcp': {'uses': ['client'], 'owed': true},
   'host/report': {'uses': ['review'], 'owed': true},
   'host/drill': {'uses': ['git']},

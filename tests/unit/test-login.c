@@ -1,8 +1,8 @@
 /* Finding a login's tokens: in its files, in a stream, and by their fingerprints. */
-#include "agent/tokens.h"
 #include "base/file.h"
 #include "changes/fingerprints.h"
 #include "gateway/sieve.h"
+#include "intake/tokens.h"
 
 #include <string.h>
 

@@ -5,4 +5,5 @@ sources = files(
   'intake.c',
   'set.c',
   'probe.c',
+  'streams.c',
 )

@@ -9,6 +9,13 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "intake/copy.h"
+#include "intake/layer.h"
+#include "intake/login.h"
+#include "intake/parcel.h"
+#include "intake/records.h"
+#include "intake/sync.h"
+#include "os/os.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -23,6 +30,14 @@ static const struct {
     { "merge", cordon_task_merge },
 
     /* Other streams of the guest's */
+    { "layer", cordon_task_layer },
+    { "parcel-save", cordon_task_parcel_save },
+    { "parcel-restore", cordon_task_parcel_restore },
+    { "login", cordon_task_login },
+    { "put-answer", cordon_task_put_answer },
+    { "written", cordon_task_written },
+    { "versions", cordon_task_versions },
+    { "copy", cordon_task_copy },
 };
 
 static gboolean confine(const json_t *order, const char *folder, GError **error)
@@ -39,6 +54,7 @@ static gboolean confine(const json_t *order, const char *folder, GError **error)
 
     /* A core file would put the guest's bytes, or a login, on the disk. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    cordon_os_hide_memory();
     return cordon_confine(&confinement, error);
 }
 

@@ -1,6 +1,5 @@
 #include "agent/agent.h"
 
-#include "agent/login.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "client/layer.h"
@@ -75,7 +74,7 @@ static const CordonAccess *choose(const CordonProfile *profile, const CordonPoli
         if (is_at_hand(profile->keys->pdata[i], policy))
             return profile->keys->pdata[i];
     }
-    return !policy->untrusted && cordon_login_exists(profile) ? profile->login : NULL;
+    return !policy->untrusted && cordon_profile_has_login(profile) ? profile->login : NULL;
 }
 
 /* --untrusted reads a secret from the user's settings only where the profile binds the same one. */

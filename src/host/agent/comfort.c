@@ -9,10 +9,10 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/text.h"
-#include "client/parcel.h"
+#include "client/transfer.h"
 #include "project/inventory.h"
 #include "project/scanner.h"
-#include "wire/service.h"
+#include "wire/boot.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -104,7 +104,8 @@ gboolean cordon_comfort_copy(const CordonSession *session, const char *const *pa
 {
     g_autoptr(CordonGlobs) credentials = cordon_credentials_load(error);
     g_autoptr(CordonScanner) scanner = credentials != NULL ? cordon_scanner_load(error) : NULL;
-    cordon_autofd int stream = scanner != NULL ? cordon_home_open(session, error) : -1;
+    cordon_autofd int stream =
+        scanner != NULL ? cordon_put_begin(session, CORDON_GUEST_HOME, error) : -1;
     Copy copy = { stream, credentials, scanner };
 
     if (stream < 0)
@@ -122,5 +123,5 @@ gboolean cordon_comfort_copy(const CordonSession *session, const char *const *pa
     if (copy.too_large > 0)
         cordon_tell("left out of your instructions and skills: %u file%s unreadable or past 64 MiB",
                     copy.too_large, cordon_text_plural(copy.too_large));
-    return cordon_home_finish(stream, error);
+    return cordon_put_end_home(stream, error);
 }

@@ -1,7 +1,6 @@
 #include "agent/login.h"
 
 #include "agent/agent.h"
-#include "agent/tokens.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -11,10 +10,10 @@
 #include "client/parcel.h"
 #include "client/refusals.h"
 #include "client/secrets.h"
-#include "client/session-exec.h"
 #include "client/start.h"
-#include "terminal/interact.h"
-#include "wire/service.h"
+#include "messages/streams.h"
+#include "os/os.h"
+#include "review/job.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,23 +22,16 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LOGIN_MAX (1u << 20)
-#define TOKENS_MAX ((gsize)48 * 1024) /* they travel in one message */
 /* A run cannot renew its token, so it gets one with most of its life left. */
 #define RENEW_AFTER_SHARE 4
 #define RENEW_AFTER_SECONDS (2L * 3600)
 #define RENEW_LIMIT_MS (5L * 60 * 1000)
 
 struct CordonLogin {
-    GHashTable *files; /* path -> GBytes */
-    CordonTokenSet *tokens;
+    int copy; /* the parcel without its refresh tokens */
+    gint64 expiry;
     json_t *for_gateway;
 };
-
-static char *login_path(const CordonProfile *profile)
-{
-    return cordon_path(CORDON_DIR_DATA, "logins", profile->name, NULL);
-}
 
 static int lock_login(const CordonProfile *profile, GError **error)
 {
@@ -47,13 +39,6 @@ static int lock_login(const CordonProfile *profile, GError **error)
     g_autofree char *path = g_strdup_printf("%s/%s.lock", folder, profile->name);
 
     return cordon_make_dir(folder, error) ? cordon_lock(path, LOCK_EX, error) : -1;
-}
-
-gboolean cordon_login_exists(const CordonProfile *profile)
-{
-    g_autofree char *path = login_path(profile);
-
-    return profile->login != NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
 /* The user's machine and routes, the login's hosts, and no project, secret or standing grant. */
@@ -92,23 +77,23 @@ static CordonSession *start(const CordonProfile *profile, const CordonPolicy *po
 
 static gboolean store(const CordonProfile *profile, const CordonSession *session, GError **error)
 {
-    g_autofree char *path = login_path(profile);
+    g_autofree char *path = cordon_profile_login_path(profile);
 
-    if (cordon_parcel_save(session, (const char *const *)profile->login_files, LOGIN_MAX, path,
-                           error))
+    if (cordon_parcel_save(session, (const char *const *)profile->login_files,
+                           CORDON_LOGIN_SIZE_MAX, path, error))
         return TRUE;
     g_prefix_error(error, "no login was stored: ");
     return FALSE;
 }
 
 static gboolean sign_in(const CordonProfile *profile, const CordonSession *session,
-                        const char *const *args, GError **error)
+                        const char *const *args, CordonInteractFunc interact, GError **error)
 {
     g_auto(GStrv) argv = cordon_agent_command(profile, profile->login, profile->sign_in, args);
     CordonExec exec = { .argv = (const char *const *)argv, .last = TRUE };
     CordonExit exit;
 
-    if (!cordon_terminal_interact(session, &exec, &exit, error))
+    if (!interact(session, &exec, &exit, error))
         return FALSE;
     if (exit.status != 0) {
         g_autoptr(json_t) status = cordon_session_status(session, NULL);
@@ -123,7 +108,7 @@ static gboolean sign_in(const CordonProfile *profile, const CordonSession *sessi
 }
 
 gboolean cordon_login_sign_in(const CordonProfile *profile, const CordonFlag *flags,
-                              const char *const *args, GError **error)
+                              const char *const *args, CordonInteractFunc interact, GError **error)
 {
     if (profile->login == NULL)
         return cordon_fail(error, "%s has no sign-in; give it a key instead", profile->title);
@@ -133,13 +118,13 @@ gboolean cordon_login_sign_in(const CordonProfile *profile, const CordonFlag *fl
     if (session == NULL)
         return FALSE;
 
-    gboolean stored = sign_in(profile, session, args, error);
+    gboolean stored = sign_in(profile, session, args, interact, error);
     return cordon_session_close(session, stored ? error : NULL) && stored;
 }
 
 gboolean cordon_login_forget(const CordonProfile *profile, GError **error)
 {
-    g_autofree char *path = login_path(profile);
+    g_autofree char *path = cordon_profile_login_path(profile);
     cordon_autofd int lock = lock_login(profile, error);
 
     if (lock < 0)
@@ -157,7 +142,7 @@ static gboolean run_renewal(const CordonProfile *profile, const CordonSession *s
     CordonExec exec = { .argv = (const char *const *)argv,
                         .last = TRUE,
                         .timeout_ms = RENEW_LIMIT_MS };
-    g_autofree char *path = login_path(profile);
+    g_autofree char *path = cordon_profile_login_path(profile);
     CordonExit exit;
 
     if (!cordon_parcel_restore(session, path, error) ||
@@ -182,7 +167,7 @@ static gboolean renew(const CordonProfile *profile, const CordonFlag *flags, GEr
 
 static gboolean is_due(const CordonProfile *profile, gint64 expiry)
 {
-    g_autofree char *path = login_path(profile);
+    g_autofree char *path = cordon_profile_login_path(profile);
     struct stat info;
 
     if (profile->renew == NULL || stat(path, &info) < 0)
@@ -207,36 +192,46 @@ static json_t *provider_rules(const CordonProfile *profile)
     return rules;
 }
 
+/* Returns: the unchecked result of the job that fills @copy. */
+static json_t *strip(const CordonProfile *profile, int copy, GError **error)
+{
+    g_autofree char *path = cordon_profile_login_path(profile);
+    g_autoptr(CordonJob) job =
+        cordon_job_new("login", json_pack("{so}", "name", cordon_json_from_bytes(path)));
+    cordon_autofd int stored = copy >= 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    g_autoptr(GError) failure = NULL;
+
+    if (stored < 0) {
+        cordon_fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    cordon_job_pass(job, stored);
+    cordon_job_pass(job, copy);
+
+    json_t *result = cordon_job_run(job, &failure);
+    if (g_error_matches(failure, CORDON_ERROR, CORDON_ERROR_REFUSED))
+        cordon_fail(error,
+                    "the %s login holds too many tokens to watch; list fewer files in its profile, "
+                    "and sign in again",
+                    profile->title);
+    else if (failure != NULL)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return result;
+}
+
 static CordonLogin *load(const CordonProfile *profile, GError **error)
 {
-    g_autofree char *path = login_path(profile);
-    GHashTable *files = cordon_parcel_load(path, LOGIN_MAX, error);
-    gpointer name, bytes;
-    GHashTableIter iter;
-    gsize total = 0;
-
-    if (files == NULL)
-        return NULL;
-
     g_autoptr(CordonLogin) login = g_new(CordonLogin, 1);
-    json_t *values = json_array();
-    *login =
-        (CordonLogin){ files, cordon_token_set_new(),
-                       json_pack("{so so}", "tokens", values, "rules", provider_rules(profile)) };
-    g_hash_table_iter_init(&iter, files);
-    while (g_hash_table_iter_next(&iter, &name, &bytes))
-        g_hash_table_iter_replace(&iter, cordon_token_set_take(login->tokens, name, bytes));
-    for (char **value = (char **)login->tokens->values->pdata; *value != NULL; value++) {
-        json_array_append_new(values, json_string(*value));
-        total += strlen(*value);
-    }
-    if (total <= TOKENS_MAX)
-        return g_steal_pointer(&login);
-    cordon_fail(error,
-                "the %s login holds too many tokens to watch; list fewer files in its profile, "
-                "and sign in again",
-                profile->title);
-    return NULL;
+
+    *login = (CordonLogin){ .copy = cordon_os_memory_file() };
+
+    g_autoptr(json_t) result = strip(profile, login->copy, error);
+    json_t *tokens = result ? cordon_login_result_read(result, &login->expiry, error) : NULL;
+
+    if (tokens == NULL)
+        return NULL;
+    login->for_gateway = json_pack("{sO so}", "tokens", tokens, "rules", provider_rules(profile));
+    return g_steal_pointer(&login);
 }
 
 CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *flags,
@@ -250,7 +245,7 @@ CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *f
     if (login == NULL)
         return NULL;
 
-    gint64 expiry = login->tokens->expiry;
+    gint64 expiry = login->expiry;
     if (is_due(profile, expiry) && renew(profile, flags, &stale))
         return load(profile, error);
     if (stale != NULL)
@@ -262,10 +257,20 @@ CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *f
     return g_steal_pointer(&login);
 }
 
+static void wipe(CordonLogin *login)
+{
+    json_t *tokens = json_object_get(login->for_gateway, "tokens"), *token;
+    gsize i;
+
+    json_array_foreach (tokens, i, token)
+        cordon_os_wipe((char *)json_string_value(token), json_string_length(token));
+    json_array_clear(tokens);
+    cordon_close(&login->copy);
+}
+
 void cordon_login_free(CordonLogin *login)
 {
-    g_hash_table_unref(login->files);
-    cordon_token_set_free(login->tokens);
+    wipe(login);
     json_decref(login->for_gateway);
     g_free(login);
 }
@@ -275,29 +280,24 @@ json_t *cordon_login_for_gateway(const CordonLogin *login)
     return login->for_gateway;
 }
 
-gboolean cordon_login_copy_in(const CordonLogin *login, const CordonSession *session,
-                              GError **error)
+static gboolean add_fingerprints(const CordonLogin *login, const char *folder, GError **error)
 {
-    gpointer path, bytes;
-    GHashTableIter iter;
+    const json_t *tokens = json_object_get(login->for_gateway, "tokens");
+    g_autofree const char **views = g_new0(const char *, json_array_size(tokens) + 1);
 
-    /* First, so that the changes of a run that is killed are judged with them too. */
-    if (!cordon_fingerprints_add(cordon_session_workspace(session)->dir,
-                                 (const char *const *)login->tokens->values->pdata, error))
-        return FALSE;
+    for (gsize i = 0; i < json_array_size(tokens); i++)
+        views[i] = json_string_value(json_array_get(tokens, i));
+    return cordon_fingerprints_add(folder, views, error);
+}
 
-    cordon_autofd int stream = cordon_home_open(session, error);
-    g_hash_table_iter_init(&iter, login->files);
-    while (stream >= 0 && g_hash_table_iter_next(&iter, &path, &bytes)) {
-        CordonWireRecord record = { .kind = CORDON_RECORD_FILE,
-                                    .mode = 0600,
-                                    .mtime = time(NULL),
-                                    .size = g_bytes_get_size(bytes),
-                                    .path = path };
+gboolean cordon_login_hand_over(CordonLogin *login, const CordonSession *session, GError **error)
+{
+    lseek(login->copy, 0, SEEK_SET);
 
-        if (!cordon_wire_record_send(stream, &record) ||
-            !cordon_wire_write(stream, g_bytes_get_data(bytes, NULL), record.size))
-            return cordon_fail_errno(error, "cannot copy the login into the guest");
-    }
-    return stream >= 0 && cordon_home_finish(stream, error);
+    /* Fingerprints first, so that the changes of a run that is killed are judged with them too. */
+    gboolean ok = add_fingerprints(login, cordon_session_workspace(session)->dir, error) &&
+                  cordon_parcel_send(session, login->copy, "the login", error);
+
+    wipe(login);
+    return ok;
 }

@@ -5,13 +5,15 @@
 #pragma once
 
 #include "agent/profile.h"
-#include "client/session.h"
+#include "client/session-exec.h"
 
-gboolean cordon_login_exists(const CordonProfile *profile);
+/* Runs a command where the user can answer it. */
+typedef gboolean (*CordonInteractFunc)(const CordonSession *session, const CordonExec *exec,
+                                       CordonExit *exit, GError **error);
 
-/* Runs the agent's own sign-in on the user's terminal, and stores the result. */
+/* Has @interact run the agent's own sign-in, and stores the result. */
 gboolean cordon_login_sign_in(const CordonProfile *profile, const CordonFlag *flags,
-                              const char *const *args, GError **error);
+                              const char *const *args, CordonInteractFunc interact, GError **error);
 gboolean cordon_login_forget(const CordonProfile *profile, GError **error);
 
 /* One run's copy. It is read once, so the guest and the gateway agree whoever renews meanwhile. */
@@ -26,5 +28,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonLogin, cordon_login_free)
 /* Returns: (transfer none): the `login` of the run's CordonSessionSpec. */
 json_t *cordon_login_for_gateway(const CordonLogin *login);
 
-gboolean cordon_login_copy_in(const CordonLogin *login, const CordonSession *session,
-                              GError **error);
+/* Puts its files into the guest of the session that was started with it, and wipes its tokens. */
+gboolean cordon_login_hand_over(CordonLogin *login, const CordonSession *session, GError **error);

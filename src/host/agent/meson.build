@@ -3,5 +3,4 @@ sources = files(
   'comfort.c',
   'login.c',
   'profile.c',
-  'tokens.c',
 )

@@ -289,3 +289,15 @@ void cordon_profile_free(CordonProfile *profile)
     g_strfreev(profile->history);
     g_free(profile);
 }
+
+char *cordon_profile_login_path(const CordonProfile *profile)
+{
+    return cordon_path(CORDON_DIR_DATA, "logins", profile->name, NULL);
+}
+
+gboolean cordon_profile_has_login(const CordonProfile *profile)
+{
+    g_autofree char *path = cordon_profile_login_path(profile);
+
+    return profile->login != NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}

@@ -36,5 +36,9 @@ gboolean cordon_profile_exists(const char *name);
 void cordon_profile_free(CordonProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonProfile, cordon_profile_free)
 
+/* Returns: where its login is stored. */
+char *cordon_profile_login_path(const CordonProfile *profile);
+gboolean cordon_profile_has_login(const CordonProfile *profile);
+
 /* Whether @path is relative and has no empty, "." or ".." component. */
 gboolean cordon_profile_path_is_plain(const char *path);

@@ -13,7 +13,7 @@
 
 typedef struct {
     const CordonProfile *profile;
-    const CordonLogin *login; /* or NULL */
+    CordonLogin *login; /* or NULL */
 } Agent;
 
 static gboolean furnish_home(CordonSession *session, gpointer data, GError **error)
@@ -25,7 +25,7 @@ static gboolean furnish_home(CordonSession *session, gpointer data, GError **err
         !cordon_comfort_copy(session, (const char *const *)agent->profile->comfort, error))
         return FALSE;
 
-    return agent->login == NULL || cordon_login_copy_in(agent->login, session, error);
+    return agent->login == NULL || cordon_login_hand_over(agent->login, session, error);
 }
 
 static int run_profile(const CordonArgs *args, const CordonProfile *profile,

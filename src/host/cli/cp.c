@@ -61,25 +61,17 @@ static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *
     return credentials != NULL;
 }
 
-/* Returns: how many files are missing that a copy should have had. */
-static guint say_left_behind(const GPtrArray *paths)
+static void say_left_behind(const CordonLeftBehind *left)
 {
-    guint in_git = 0;
-
-    for (guint i = 0; i < paths->len; i++)
-        in_git += cordon_change_path_enters_git(paths->pdata[i]) ? 1 : 0;
-
-    guint deep = paths->len - in_git;
-    if (in_git > 0)
-        cordon_say("left behind %u file%s in .git", in_git, cordon_text_plural(in_git));
-    if (deep > 0)
-        cordon_say("left behind %u file%s nested too deeply; copy from a folder further down", deep,
-                   cordon_text_plural(deep));
-    return deep;
+    if (left->in_git > 0)
+        cordon_say("left behind %u file%s in .git", left->in_git, cordon_text_plural(left->in_git));
+    if (left->too_deep > 0)
+        cordon_say("left behind %u file%s nested too deeply; copy from a folder further down",
+                   left->too_deep, cordon_text_plural(left->too_deep));
 }
 
-static int write_out(const CordonPolicy *policy, CordonChanges *changes, const CordonArgs *args,
-                     GError **error)
+static int write_out(const CordonPolicy *policy, CordonChanges *changes,
+                     const CordonLeftBehind *left, const CordonArgs *args, GError **error)
 {
     g_auto(GStrv) approve = cordon_args_values(args, "approve");
     CordonApplyOptions chosen = { .approve = (const char *const *)approve };
@@ -101,7 +93,8 @@ static int write_out(const CordonPolicy *policy, CordonChanges *changes, const C
 
         cordon_say("held  %s  %s; name it with --approve to copy it", shown, why);
     }
-    return say_left_behind(changes->left_behind) + applied->conflicts->len + applied->held->len > 0;
+    say_left_behind(left);
+    return left->too_deep + applied->conflicts->len + applied->held->len > 0;
 }
 
 static int copy_out(const CordonSession *session, const char *source, const CordonArgs *args,
@@ -113,9 +106,11 @@ static int copy_out(const CordonSession *session, const char *source, const Cord
 
     if (lock < 0 || !cordon_remove_tree(folder, error))
         return -1;
+    CordonLeftBehind left;
     g_autoptr(CordonChanges) changes =
-        cordon_copy_out(session, source, args->words[1], folder, error);
-    int status = changes ? write_out(cordon_session_policy(session), changes, args, error) : -1;
+        cordon_copy_out(session, source, args->words[1], folder, &left, error);
+    int status =
+        changes ? write_out(cordon_session_policy(session), changes, &left, args, error) : -1;
 
     cordon_remove_tree(folder, NULL);
     return status;

@@ -1,6 +1,5 @@
 #include "client/copy.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -16,6 +15,7 @@
 #include "discover/project.h"
 #include "git/ignore.h"
 #include "project/later.h"
+#include "review/incoming.h"
 #include "wire/boot.h"
 
 static char *guest_path(const CordonSession *session, const char *path)
@@ -166,82 +166,6 @@ gboolean cordon_copy_in(const CordonSession *session, const char *source, const 
                       error);
 }
 
-typedef struct {
-    CordonChanges *changes;
-    const char *name;   /* of the source, which every record's path starts with */
-    const char *target; /* what that becomes, relative to changes->project */
-    int root;
-    guint64 room;
-    gboolean found;
-    GHashTable *seen;
-} Outward;
-
-static gboolean store_new(Outward *outward, CordonChange *change, const CordonWireRecord *record,
-                          int stream, GError **error)
-{
-    if (record->kind == CORDON_RECORD_LINK) {
-        g_autoptr(GBytes) target = g_bytes_new(record->target, strlen(record->target));
-
-        return cordon_changes_write(outward->changes, change, CORDON_NEW, CORDON_MODE_LINK, target,
-                                    error);
-    }
-    g_autofree char *file = cordon_changes_side_file(outward->changes, change, CORDON_NEW);
-    cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-    if (fd < 0)
-        return cordon_worktree_fail(error, "create", file);
-    change->mode[CORDON_NEW] = cordon_mode_simplify(S_IFREG | record->mode);
-    change->size[CORDON_NEW] = record->size;
-    return cordon_get_bytes(stream, record->size, fd, error);
-}
-
-static gboolean take_record(const CordonWireRecord *record, int stream, gpointer data,
-                            GError **error)
-{
-    Outward *outward = data;
-    g_autofree char *path =
-        g_strconcat(outward->target, record->path + strlen(outward->name), NULL);
-    guint64 size = record->kind == CORDON_RECORD_FILE ? record->size : 0;
-    g_auto(CordonContent) old = { 0 };
-
-    outward->found = TRUE;
-    if (size > outward->room)
-        return cordon_fail(error, "there is not enough free disk space for that copy");
-    outward->room -= size;
-    if (record->kind == CORDON_RECORD_FOLDER)
-        return TRUE;
-    if (!cordon_change_path_check(path, NULL)) {
-        g_ptr_array_add(outward->changes->left_behind, g_strdup(path));
-        return cordon_get_bytes(stream, size, -1, error);
-    }
-    if (!g_hash_table_add(outward->seen, g_strdup(path)))
-        return cordon_fail(error, "the guest sent one path twice");
-    CordonChange *change = cordon_changes_add(outward->changes, path);
-    change->is_output = TRUE;
-
-    /* With what is there now as the old side, it is replaced rather than merged with. */
-    return store_new(outward, change, record, stream, error) &&
-           cordon_worktree_read(outward->root, path, &old, error) &&
-           cordon_changes_write(outward->changes, change, CORDON_OLD,
-                                old.bytes ? cordon_mode_simplify(old.mode) : 0, old.bytes, error);
-}
-
-static gboolean check_shape(const Outward *outward, GError **error)
-{
-    const GPtrArray *files = outward->changes->files;
-
-    for (guint i = 0; i < files->len; i++) {
-        g_autofree char *above = g_strdup(((CordonChange *)files->pdata[i])->path);
-
-        while (cordon_change_path_ascend(above)) {
-            if (g_hash_table_contains(outward->seen, above))
-                return cordon_fail(error,
-                                   "the guest sent a path that leads through a file or link");
-        }
-    }
-    return TRUE;
-}
-
 /* Held files are known by their place in a project, so the copy is judged from that root. */
 static char *find_root(const CordonSession *session, const char *target, GError **error)
 {
@@ -271,35 +195,73 @@ static char *host_target(const char *destination, const char *name)
     return g_build_filename(real ? real : folder, last, NULL);
 }
 
+/* The set, the journal and the destination each hold a copy. */
+static guint64 room_in(const char *folder)
+{
+    struct statvfs disk;
+
+    return statvfs(folder, &disk) == 0 ? (guint64)disk.f_bavail * disk.f_frsize / 3 : 0;
+}
+
+/* Has the guest's @path written into @folder as a set. Returns: the job's unchecked result. */
+static json_t *fetch(const CordonSession *session, const char *path, const char *target,
+                     const char *folder, GError **error)
+{
+    g_autofree char *base = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    const CordonTreeRequest request = { .base = base, .paths = CORDON_STRV(name) };
+    g_autoptr(CordonJob) job = cordon_job_new(
+        "copy", json_pack("{so so sI}", "name", cordon_json_from_bytes(name), "target",
+                          cordon_json_from_bytes(target), "room", (json_int_t)room_in(folder)));
+    g_autoptr(GError) failure = NULL;
+
+    cordon_job_may_write(job, folder);
+
+    json_t *result = cordon_transfer_run(session, CORDON_SERVICE_GET, &request, job, -1, &failure);
+    if (g_error_matches(failure, CORDON_ERROR, CORDON_ERROR_EMPTY))
+        fail_for(error, path, "does not exist in the guest");
+    else if (failure != NULL)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return result;
+}
+
+/* With what is there now as the old side, it is replaced rather than merged with. */
+static gboolean add_old_sides(CordonChanges *changes, int root, GError **error)
+{
+    for (guint i = 0; i < changes->files->len; i++) {
+        CordonChange *change = changes->files->pdata[i];
+        g_auto(CordonContent) old = { 0 };
+
+        if (!cordon_worktree_read(root, change->path, &old, error) ||
+            !cordon_changes_write(changes, change, CORDON_OLD,
+                                  old.bytes ? cordon_mode_simplify(old.mode) : 0, old.bytes, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
-                               const char *destination, const char *folder, GError **error)
+                               const char *destination, const char *folder,
+                               CordonLeftBehind *left_behind, GError **error)
 {
     if (!check_links(session, destination, error))
         return NULL;
-    g_autofree char *path = guest_path(session, source);
-    g_autofree char *base = g_path_get_dirname(path), *name = g_path_get_basename(path);
-    g_autofree char *target = host_target(destination, name),
-                    *top = find_root(session, target, error);
+    g_autofree char *path = guest_path(session, source), *name = g_path_get_basename(path);
+    g_autofree char *full = host_target(destination, name), *top = find_root(session, full, error);
     cordon_autofd int root = top ? cordon_worktree_open(top, error) : -1;
+
+    if (root < 0)
+        return NULL;
+    const char *target = full + strlen(top) + (full[strlen(top)] == '/');
+
+    if (!cordon_change_path_check(target, error) || !cordon_make_dir(folder, error))
+        return NULL;
+    g_autoptr(json_t) result = fetch(session, path, target, folder, error);
+    g_autoptr(CordonChanges) written =
+        result ? cordon_incoming_adopt(folder, cordon_session_workspace(session)->name, top, error)
+               : NULL;
     g_autoptr(CordonChanges) changes =
-        root >= 0 ? cordon_changes_new(cordon_session_workspace(session)->name, folder, top, error)
-                  : NULL;
-    g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
-    struct statvfs disk;
+        written ? cordon_copy_result_read(result, written, target, left_behind, error) : NULL;
 
-    if (changes == NULL)
-        return NULL;
-    const char *relative = target + strlen(top);
-    Outward outward = { changes, name, relative + (relative[0] == '/'), root, 0, FALSE, seen };
-
-    /* The set, the journal and the destination each hold a copy. */
-    if (statvfs(folder, &disk) == 0)
-        outward.room = (guint64)disk.f_bavail * disk.f_frsize / 3;
-    if (!cordon_change_path_check(outward.target, error) ||
-        !cordon_get(session, base, CORDON_STRV(name), take_record, &outward, error) ||
-        (!outward.found && !fail_for(error, path, "does not exist in the guest")) ||
-        !check_shape(&outward, error))
-        return NULL;
-    cordon_changes_sort(changes);
-    return g_steal_pointer(&changes);
+    return changes != NULL && add_old_sides(changes, root, error) ? g_steal_pointer(&changes)
+                                                                  : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "changes/changes.h"
 #include "client/session.h"
+#include "messages/streams.h"
 
 /* A relative path of the guest starts at its project. */
 
@@ -12,4 +13,5 @@ gboolean cordon_copy_in(const CordonSession *session, const char *source, const 
 
 /* Returns: the copy as a change set, stored in @folder and yet to be applied. */
 CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
-                               const char *destination, const char *folder, GError **error);
+                               const char *destination, const char *folder,
+                               CordonLeftBehind *left_behind, GError **error);

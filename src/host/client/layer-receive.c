@@ -1,142 +1,34 @@
-/*
- * The guest's LAYER records into an EROFS disk. The guest is as hostile here as anywhere, but its
- * paths only ever name entries of that disk, which no one but another guest reads.
- *
- * A layer lies beneath the project's packs, where it can add files but not change any. So what
- * steps did to the project's own files is dropped: kept, an old copy would show through once the
- * user deleted the file.
- */
+/* Having cordon-intake write a layer's disk, which no one but another guest reads. */
 #include "client/layer-receive.h"
 
-#include <sys/stat.h>
-
-#include "base/error.h"
-#include "base/file.h"
-#include "base/json.h"
 #include "changes/base.h"
-#include "erofs/erofs.h"
-#include "wire/protocol.h"
-#include "wire/service.h"
+#include "client/transfer.h"
 
-#define PROJECT "project/"
-
-enum {
-    RECORDS_MAX = 4 * 1000 * 1000,
-    CHUNK = 64 * 1024
-};
-
-typedef struct {
-    int stream;
-    CordonErofs *disk;
-    const CordonBase *base; /* NULL without a project */
-    guint64 room; /* sparse files would let a guest write far more here than on its own disk */
-} Receiver;
-
-static gboolean is_wanted(const Receiver *receiver, const CordonWireRecord *record)
+/* What steps did to the project's own files is dropped, so the job is told their names. */
+static gboolean add_given(CordonJob *job, const CordonWorkspace *workspace, GError **error)
 {
-    if (record->kind == CORDON_RECORD_HARDLINK &&
-        cordon_erofs_mode(receiver->disk, record->target) == 0)
+    g_autoptr(CordonBase) base = cordon_base_load(workspace->dir, error);
+
+    if (base == NULL)
         return FALSE;
-    if (g_str_equal(record->path, "root") || g_str_has_prefix(record->path, "root/"))
-        return TRUE;
-    return receiver->base != NULL && g_str_has_prefix(record->path, PROJECT) &&
-           record->kind != CORDON_RECORD_REMOVE &&
-           !cordon_base_lookup(receiver->base, CORDON_BASE_ORIGINAL, record->path + strlen(PROJECT),
-                               NULL);
-}
 
-static gboolean receive_bytes(Receiver *receiver, guint64 size, gboolean wanted, GError **error)
-{
-    guint8 chunk[CHUNK];
-
-    if (size > receiver->room)
-        return cordon_fail(error, "the steps' files hold more than --disk allows; raise it");
-    receiver->room -= size;
-    while (size > 0) {
-        gsize count = MIN(size, sizeof chunk);
-
-        if (!cordon_wire_read(receiver->stream, chunk, count))
-            return cordon_fail_errno(error, "cannot read the layer from the guest");
-        if (wanted && !cordon_erofs_write(receiver->disk, chunk, count, error))
-            return FALSE;
-        size -= count;
-    }
+    g_autoptr(GPtrArray) paths = cordon_base_list(base, CORDON_BASE_ORIGINAL, "");
+    g_ptr_array_add(paths, NULL);
+    json_object_set_new(cordon_job_arguments(job), "given",
+                        cordon_json_from_strv((const char *const *)paths->pdata));
     return TRUE;
-}
-
-static gboolean add_entry(CordonErofs *disk, const CordonWireRecord *record, guint32 type,
-                          GError **error)
-{
-    const CordonErofsStat info = {
-        .mode = type | (record->mode & 07777),
-        .uid = record->uid,
-        .gid = record->gid,
-        .mtime = { record->mtime, record->mtime_ns },
-    };
-
-    return cordon_erofs_add(disk, record->path, &info, error);
-}
-
-static gboolean take_record(Receiver *receiver, const CordonWireRecord *record, GError **error)
-{
-    CordonErofs *disk = receiver->disk;
-
-    if (record->kind == CORDON_RECORD_ERROR)
-        return cordon_fail(error, "the guest could not send the layer: %.200s", record->target);
-    if (!is_wanted(receiver, record))
-        return record->kind != CORDON_RECORD_FILE ||
-               receive_bytes(receiver, record->size, FALSE, error);
-
-    switch (record->kind) {
-    case CORDON_RECORD_FILE:
-        return add_entry(disk, record, S_IFREG, error) &&
-               receive_bytes(receiver, record->size, TRUE, error);
-    case CORDON_RECORD_LINK:
-        return add_entry(disk, record, S_IFLNK, error) &&
-               cordon_erofs_write(disk, record->target, strlen(record->target), error);
-    case CORDON_RECORD_HARDLINK:
-        return cordon_erofs_link(disk, record->path, record->target, error);
-    case CORDON_RECORD_FOLDER:
-        return add_entry(disk, record, S_IFDIR, error);
-    case CORDON_RECORD_OPAQUE:
-        return add_entry(disk, record, S_IFDIR, error) &&
-               cordon_erofs_set_opaque(disk, record->path, error);
-    case CORDON_RECORD_REMOVE:
-        return add_entry(disk, record, S_IFCHR, error);
-    default:
-        return cordon_fail(error, "the guest sent a record that has no place in a layer");
-    }
-}
-
-static gboolean receive_records(Receiver *receiver, GError **error)
-{
-    cordon_autobuffer CordonBuffer storage = { 0 };
-    CordonWireRecord record;
-
-    if (!cordon_tree_request_send(receiver->stream, &(CordonTreeRequest){ 0 }))
-        return cordon_fail_errno(error, "cannot ask the guest for the layer");
-    for (guint count = 0; count < RECORDS_MAX; count++) {
-        if (!cordon_wire_record_receive(receiver->stream, &storage, &record))
-            return cordon_fail_errno(error, "cannot read the layer from the guest");
-        if (record.kind == CORDON_RECORD_END)
-            return cordon_erofs_finish(receiver->disk, error);
-        if (!take_record(receiver, &record, error))
-            return FALSE;
-    }
-    return cordon_fail(error, "the steps wrote more than %d files", RECORDS_MAX);
 }
 
 gboolean cordon_layer_receive(const CordonSession *session, int fd, GError **error)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(session);
-    g_autoptr(CordonBase) base = NULL;
+    json_int_t room = cordon_json_int(json_object_get(workspace->facts, "machine"), "disk");
+    g_autoptr(CordonJob) job = cordon_job_new("layer", json_pack("{sI}", "room", room));
 
-    if (workspace->project != NULL && (base = cordon_base_load(workspace->dir, error)) == NULL)
+    if (workspace->project != NULL && !add_given(job, workspace, error))
         return FALSE;
 
-    cordon_autofd int stream = cordon_session_service(session, CORDON_SERVICE_LAYER, error);
-    g_autoptr(CordonErofs) disk = cordon_erofs_new(fd);
-    guint64 room = (guint64)cordon_json_int(json_object_get(workspace->facts, "machine"), "disk");
-
-    return stream >= 0 && receive_records(&(Receiver){ stream, disk, base, room }, error);
+    g_autoptr(json_t) result = cordon_transfer_run(session, CORDON_SERVICE_LAYER,
+                                                   &(CordonTreeRequest){ 0 }, job, fd, error);
+    return result != NULL;
 }

@@ -5,6 +5,7 @@ sources = files(
   'copy.c',
   'cutoff.c',
   'guest-script.c',
+  'guest-side.c',
   'lasting.c',
   'layer-receive.c',
   'layer.c',

@@ -1,6 +1,7 @@
 /*
  * Files of the guest's home folder, kept on the host between runs: a conversation, or a login.
- * A parcel is one file of wire records and is never unpacked into the host's file system.
+ * A parcel is one file of a guest's records, which only cordon-intake writes or reads. It is never
+ * unpacked into the host's file system.
  */
 #pragma once
 
@@ -12,12 +13,9 @@
  */
 gboolean cordon_parcel_save(const CordonSession *session, const char *const *globs, guint64 limit,
                             const char *path, GError **error);
+
+/* Puts the files of the parcel at @path into the guest's home folder. */
 gboolean cordon_parcel_restore(const CordonSession *session, const char *path, GError **error);
-
-/* Returns: the parcel's files, of @limit bytes in all, as a table from path to GBytes. */
-GHashTable *cordon_parcel_load(const char *path, guint64 limit, GError **error);
-
-/* Returns: a stream that takes records for the guest's home folder, or -1. */
-int cordon_home_open(const CordonSession *session, GError **error);
-/* Ends those records and waits until they are written. */
-gboolean cordon_home_finish(int stream, GError **error);
+/* The same for one that is open, and at its start. Errors call it @name. */
+gboolean cordon_parcel_send(const CordonSession *session, int parcel, const char *name,
+                            GError **error);

@@ -12,9 +12,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/paths.h"
-#include "changes/path.h"
+#include "client/guest-side.h"
 #include "client/transfer.h"
 #include "project/base-store.h"
 #include "project/later.h"
@@ -35,15 +34,16 @@ struct CordonSync {
 
 typedef struct {
     const char *path;
-    CordonContent base, host, guest;
-    gboolean blocked; /* what the guest has there cannot be merged */
+    CordonContent base, host;
+    CordonGuestVersion guest;
 } Edit;
 
 typedef struct {
     CordonSync *sync;
     CordonBase *base;
     CordonSynced *synced;
-    GHashTable *written; /* paths that the guest wrote and still has */
+    GPtrArray *paths;          /* that may have been edited */
+    CordonGuestWrites *writes; /* around those; NULL until one has been */
 } Pass;
 
 static void edit_free(gpointer data)
@@ -52,7 +52,7 @@ static void edit_free(gpointer data)
 
     cordon_content_clear(&edit->base);
     cordon_content_clear(&edit->host);
-    cordon_content_clear(&edit->guest);
+    cordon_content_clear(&edit->guest.content);
     g_free(edit);
 }
 
@@ -61,62 +61,27 @@ static gsize size_of(const CordonContent *content)
     return content->bytes ? g_bytes_get_size(content->bytes) : 0;
 }
 
-static gboolean take_guest_side(const CordonWireRecord *record, int stream, gpointer edits,
-                                GError **error)
-{
-    Edit *edit = g_hash_table_lookup(edits, record->path);
-    guint64 size = record->kind == CORDON_RECORD_FILE ? record->size : 0;
-
-    if (edit == NULL || record->kind == CORDON_RECORD_FOLDER)
-        return cordon_get_bytes(stream, size, -1, error);
-    cordon_content_clear(&edit->guest);
-    if (record->kind == CORDON_RECORD_LINK) {
-        edit->guest =
-            (CordonContent){ S_IFLNK, g_bytes_new(record->target, strlen(record->target)) };
-        return TRUE;
-    }
-    edit->blocked |= size > MAX(size_of(&edit->base), size_of(&edit->host)) + MERGE_SIZE_MAX;
-    if (edit->blocked)
-        return cordon_get_bytes(stream, size, -1, error);
-    char *bytes = g_malloc(size + 1);
-
-    edit->guest = (CordonContent){ S_IFREG | record->mode, g_bytes_new_take(bytes, size) };
-    return cordon_wire_read(stream, bytes, size) ||
-           cordon_fail_errno(error, "cannot read a file from the guest");
-}
-
 /* Writing a file replaces a folder in its place, and a file in the place of one of its folders. */
 static gboolean is_obstructed(const Pass *pass, const Edit *edit)
 {
-    g_autofree char *above = g_strdup(edit->path);
-    GHashTableIter iter;
-    gpointer path;
-
-    while (cordon_change_path_ascend(above)) {
-        if (GPOINTER_TO_INT(g_hash_table_lookup(pass->written, above)) == S_IFREG)
-            return TRUE;
-    }
-    g_hash_table_iter_init(&iter, pass->written);
-    while (edit->guest.mode == 0 && g_hash_table_iter_next(&iter, &path, NULL)) {
-        if (cordon_path_is_within(path, edit->path))
-            return TRUE;
-    }
-    return FALSE;
+    return cordon_guest_wrote_above(pass->writes, edit->path) ||
+           (edit->guest.content.mode == 0 && cordon_guest_wrote_within(pass->writes, edit->path));
 }
 
 static gboolean settle(Pass *pass, const Edit *edit, int stream, GError **error)
 {
+    const CordonContent *guest = &edit->guest.content;
     g_auto(CordonContent) result = { 0 };
     CordonMerge outcome = CORDON_MERGE_IMPOSSIBLE;
 
-    if (!edit->blocked && (edit->host.mode == 0 || !is_obstructed(pass, edit)) &&
-        !cordon_review_merge(&edit->base, &edit->host, &edit->guest, &outcome, &result, error))
+    if (!edit->guest.too_large && (edit->host.mode == 0 || !is_obstructed(pass, edit)) &&
+        !cordon_review_merge(&edit->base, &edit->host, guest, &outcome, &result, error))
         return FALSE;
     if (outcome != CORDON_MERGE_CLEAN) {
         g_ptr_array_add(pass->synced->conflicts, g_strdup(edit->path));
         return TRUE;
     }
-    if (!cordon_content_equal(&result, &edit->guest)) {
+    if (!cordon_content_equal(&result, guest)) {
         if (!cordon_put(stream, edit->path, &result, error))
             return FALSE;
         g_ptr_array_add(cordon_content_equal(&result, &edit->host) ? pass->synced->updated
@@ -124,24 +89,33 @@ static gboolean settle(Pass *pass, const Edit *edit, int stream, GError **error)
                         g_strdup(edit->path));
     }
     if (result.mode == 0)
-        g_hash_table_remove(pass->written, edit->path);
+        cordon_guest_writes_forget(pass->writes, edit->path);
     return cordon_base_set(pass->base, edit->path, cordon_mode_simplify(edit->host.mode),
                            edit->host.bytes, error);
 }
 
-static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
+static gboolean read_guest(Pass *pass, const GPtrArray *batch, GError **error)
 {
     const CordonSession *session = pass->sync->session;
-    g_autoptr(GHashTable) edits = g_hash_table_new(cordon_hash_string, g_str_equal);
+    g_autoptr(GPtrArray) versions = g_ptr_array_new();
 
-    for (guint i = 0; i < batch->len; i++)
-        g_hash_table_insert(edits, (char *)((Edit *)batch->pdata[i])->path, batch->pdata[i]);
-    g_autofree const char **paths = (const char **)g_hash_table_get_keys_as_array(edits, NULL);
+    for (guint i = 0; i < batch->len; i++) {
+        Edit *edit = batch->pdata[i];
 
-    if ((pass->written == NULL && (pass->written = cordon_get_written(session, error)) == NULL) ||
-        !cordon_get(session, "", paths, take_guest_side, edits, error))
+        edit->guest.path = edit->path;
+        edit->guest.limit = MAX(size_of(&edit->base), size_of(&edit->host)) + MERGE_SIZE_MAX;
+        g_ptr_array_add(versions, &edit->guest);
+    }
+    if (pass->writes == NULL)
+        pass->writes = cordon_guest_writes_fetch(session, pass->paths, error);
+    return pass->writes != NULL && cordon_guest_versions_fetch(session, versions, error);
+}
+
+static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
+{
+    if (!read_guest(pass, batch, error))
         return FALSE;
-    cordon_autofd int stream = cordon_put_begin(session, "", error);
+    cordon_autofd int stream = cordon_put_begin(pass->sync->session, "", error);
 
     for (guint i = 0; stream >= 0 && i < batch->len; i++) {
         if (!settle(pass, batch->pdata[i], stream, error))
@@ -204,7 +178,7 @@ static void add_touched(const Pass *pass, GPtrArray *paths)
 
 static gboolean send_edits(Pass *pass, GError **error)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *paths = pass->paths;
     g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(edit_free);
 
     cordon_later_announce(pass->sync->inventory, pass->base);
@@ -255,7 +229,8 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
     cordon_autofd int caches = lock >= 0 ? cordon_caches_lock(LOCK_SH, error) : -1;
     g_autoptr(CordonBase) base = caches >= 0 ? cordon_base_load(workspace->dir, error) : NULL;
     g_autoptr(CordonSynced) synced = g_new(CordonSynced, 1);
-    Pass pass = { sync, base, synced, NULL };
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    Pass pass = { sync, base, synced, paths, NULL };
 
     *synced = (CordonSynced){ g_ptr_array_new_with_free_func(g_free),
                               g_ptr_array_new_with_free_func(g_free),
@@ -267,7 +242,7 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
                   cordon_base_update_boundary(workspace->dir, sync->inventory, error) &&
                   send_edits(&pass, error);
 
-    g_clear_pointer(&pass.written, g_hash_table_unref);
+    g_clear_pointer(&pass.writes, cordon_guest_writes_free);
     if (!ok)
         return NULL;
     g_ptr_array_sort(synced->updated, cordon_path_compare);

@@ -5,7 +5,7 @@
  *
  * A refresh token is overwritten and not removed: Codex and Cline reject a login that lacks one.
  */
-#include "agent/tokens.h"
+#include "intake/tokens.h"
 
 #include "base/credential.h"
 #include "base/json.h"

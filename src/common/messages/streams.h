@@ -1,0 +1,62 @@
+/*
+ * What cordon-intake hands back from a guest's streams other than a collection, and the checks on
+ * it. Each check fails as cordon_intake_misbehaved() does.
+ */
+#pragma once
+
+#include "changes/changes.h"
+#include "messages/intake.h"
+
+#define CORDON_PARCEL_HEADER "cordon parcel 1\n"
+#define CORDON_HOME_UNWRITABLE "cannot write to the guest's home folder"
+
+enum {
+    CORDON_LOGIN_SIZE_MAX = 1 << 20,
+    CORDON_TOKENS_SIZE_MAX = 48 * 1024, /* all together; they travel in one message */
+    CORDON_STREAM_RECORDS_MAX = 1000000,
+};
+
+/* The job "parcel-save" fills a file, whose @size must be that of a parcel within @limit. */
+gboolean cordon_parcel_size_check(guint64 size, guint64 limit, GError **error);
+
+/*
+ * The job "login" gives {"tokens", "expiry"}, the latter in seconds since the epoch, or 0.
+ * Returns: (transfer none): the tokens, each a word of visible ASCII.
+ */
+json_t *cordon_login_result_read(const json_t *result, gint64 *expiry, GError **error);
+
+/* What the guest has written at one path of its project. */
+typedef struct {
+    guint32 type;    /* S_IFREG for a file or link, S_IFDIR for anything else, or 0 */
+    guint32 beneath; /* how many paths beneath it */
+} CordonWritten;
+
+/* The job "written" fills a file with one of those for each of the @count paths asked about. */
+gboolean cordon_written_read(GBytes *file, guint count, CordonWritten *written, GError **error);
+
+/* What the guest has at one path. */
+typedef struct {
+    guint32 mode;       /* of a file or link; else 0 */
+    guint64 size;       /* at most the limit for that path, or CORDON_PATH_MAX for a link */
+    gboolean too_large; /* a file past the limit; then mode and size are 0 */
+} CordonVersion;
+
+/*
+ * The job "versions" gives {"versions"}, one for each of the @count @limits. Their bytes are in a
+ * file, one after the other.
+ */
+gboolean cordon_versions_read(const json_t *result, const guint64 *limits, guint count,
+                              CordonVersion *versions, GError **error);
+
+/* How many files a copy lacks, and why. */
+typedef struct {
+    guint in_git, too_deep;
+} CordonLeftBehind;
+
+/*
+ * The job "copy" gives {"in_git", "too_deep"}, and has @written a set. Returns: a set in the same
+ * folder that has the new sides of those files, all at or beneath @target, and nothing else of it.
+ */
+CordonChanges *cordon_copy_result_read(const json_t *result, const CordonChanges *written,
+                                       const char *target, CordonLeftBehind *left_behind,
+                                       GError **error);
