@@ -29,6 +29,27 @@ def test_every_command_has_help_with_an_example(cordon):
     assert re.fullmatch(r"cordon \d+\.\d+\.\d+\n", cordon("--version").stdout)
 
 
+def test_each_command_is_in_one_group(cordon):
+    def names(text):
+        return re.findall(r"^  (\S+)  +[A-Z]", text, re.M)
+
+    blocks = [block.partition(":\n") for block in cordon("--help").stdout.split("\n\n")]
+    groups = [(title, names(rows)) for title, _, rows in blocks if names(rows)]
+    assert groups[0] == ("Every day", ["claude", "run", "diff", "apply", "undo"])
+
+    # Against the source, so that a command that was left out of the table is missed too.
+    source = "".join(file.read_text() for file in (SOURCE / "src/host/cli").glob("*.c"))
+    defined = re.findall(r'^const CordonCommand \w+ = {\s+\.name = "(\w+)"', source, re.M)
+    defined += re.findall(r"^AGENT_COMMAND\(([a-z]+),", source, re.M)
+    listed = [name for _, group in groups for name in group]
+    assert sorted(listed + ["complete", "manual"]) == sorted(defined)
+
+    cordon("manual", cordon.home)
+    section = (cordon.home / "cordon.1").read_text().split(".SH COMMANDS\n")[1].split(".SH")[0]
+    parts = [part.partition("\n") for part in section.split(".SS ")[1:]]
+    assert [(title, re.findall(r"\.B\n(\S+)", items)) for title, _, items in parts] == groups
+
+
 def test_mistakes_get_one_line_with_a_suggestion(cordon):
     for args, hint in [
         (["aplpy"], "did you mean `cordon apply`?"),

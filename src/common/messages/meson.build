@@ -3,7 +3,7 @@ sources = files(
   'filter.c',
   'gateway.c',
   'intake.c',
-  'set.c',
   'probe.c',
   'streams.c',
+  'set.c',
 )

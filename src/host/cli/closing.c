@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/gate.h"
+#include "cli/pick.h"
 #include "cli/show.h"
 #include "print/print.h"
 #include "review/kept.h"
@@ -69,7 +70,7 @@ static gboolean act(const CordonClosing *closing, char answer, json_t *outcome, 
         return cordon_gate_apply(changes, &(CordonApplyOptions){ .branch_only = answer == 'b' },
                                  outcome, error);
     if (answer == 'p')
-        return cordon_gate_pick(changes, STDERR_FILENO, outcome, error);
+        return cordon_pick(changes, STDERR_FILENO, outcome, error);
     if (answer == 'x')
         return cordon_gate_discard(closing->workspace, error);
     cordon_say(

@@ -5,7 +5,10 @@
 
 #include "base/option.h"
 
+typedef struct CordonMenu CordonMenu;
+
 typedef struct {
+    const CordonMenu *menu;
     const char *name;         /* the command as typed */
     const char *const *words; /* the arguments before any "--"; ends with NULL */
     guint n_words;
@@ -24,17 +27,25 @@ typedef struct {
     const CordonOption *settings; /* cordon_policy_options if it takes those, else NULL */
     guint min_words, max_words;
     gboolean takes_rest;
-    gboolean hidden; /* for cordon's own use: absent from help */
     /* Returns: the exit status. An error is printed, and turns a status of 0 or less into 125. */
     int (*run)(const CordonArgs *args, GError **error);
 } CordonCommand;
 
-#define COMMAND(id) extern const CordonCommand cordon_command_##id;
-#include "cli/commands.def"
-#undef COMMAND
+typedef struct {
+    const char *title; /* NULL for cordon's own commands, which come last and are not listed */
+    const CordonCommand *const *commands; /* ends with NULL */
+} CordonCommandGroup;
 
-/* Runs any agent profile of the user's own. */
-extern const CordonCommand cordon_command_AGENT;
+struct CordonMenu {
+    const CordonCommandGroup *groups; /* ends with one that has no commands */
+    const CordonCommand *own_agent;   /* runs any agent profile of the user's own */
+};
+
+/* Returns: the commands that are listed for the user. */
+GPtrArray *cordon_menu_list(const CordonMenu *menu);
+
+/* Returns: NULL, with an error that suggests the nearest, if there is no such command. */
+const CordonCommand *cordon_menu_find(const CordonMenu *menu, const char *name, GError **error);
 
 /* Whether the argument may be left out: "[NAME]" may, "[HOST_PORT:]PORT" may not. */
 static inline gboolean cordon_option_is_optional(const CordonOption *option)
@@ -42,18 +53,6 @@ static inline gboolean cordon_option_is_optional(const CordonOption *option)
     return option->argument && option->argument[0] == '[' &&
            g_str_has_suffix(option->argument, "]");
 }
-
-/* Ends with NULL. */
-extern const CordonCommand *const cordon_commands[];
-
-/* Returns: NULL, with an error that suggests the nearest, if there is no such command. */
-const CordonCommand *cordon_command_find(const char *name, GError **error);
-
-/* Parses argv, which starts at the command's name, and runs the command. */
-int cordon_command_run(const CordonCommand *command, char **argv, GError **error);
-
-/* Prints a command's help, or the overview for NULL. */
-void cordon_command_help(const CordonCommand *command);
 
 /* "-e, --env NAME[=VALUE]" */
 char *cordon_option_form(const CordonOption *option);

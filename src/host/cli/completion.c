@@ -15,6 +15,16 @@ static void offer_options(const CordonOption *option)
         printf("--%s\t%s\n", option->name, option->help);
 }
 
+static void offer_commands(const CordonMenu *menu)
+{
+    g_autoptr(GPtrArray) all = cordon_menu_list(menu);
+
+    for (guint i = 0; i < all->len; i++) {
+        const CordonCommand *command = all->pdata[i];
+        printf("%s\t%s\n", command->name, command->summary);
+    }
+}
+
 static void offer_workspaces(void)
 {
     g_autoptr(GPtrArray) all = cordon_workspace_list(NULL);
@@ -31,12 +41,10 @@ static int complete(const CordonArgs *args, GError **error G_GNUC_UNUSED)
     guint count = args->rest ? g_strv_length((char **)args->rest) : 0;
 
     if (count <= 1 || (count == 2 && g_str_equal(args->rest[0], "help"))) {
-        for (const CordonCommand *const *each = cordon_commands; *each; each++)
-            if (!(*each)->hidden)
-                printf("%s\t%s\n", (*each)->name, (*each)->summary);
+        offer_commands(args->menu);
         return 0;
     }
-    const CordonCommand *command = cordon_command_find(args->rest[0], NULL);
+    const CordonCommand *command = cordon_menu_find(args->menu, args->rest[0], NULL);
     for (guint i = 1; i + 1 < count; i++)
         if (g_str_equal(args->rest[i], "--"))
             return 0;
@@ -80,6 +88,5 @@ const CordonCommand cordon_command_complete = {
     .usage = "-- WORDS...",
     .summary = "List what could come next",
     .takes_rest = TRUE,
-    .hidden = TRUE,
     .run = complete,
 };

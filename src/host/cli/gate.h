@@ -11,8 +11,6 @@
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
                            json_t *outcome, GError **error);
 gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error);
-/* Goes through the set file by file on the terminal @fd, then applies what was chosen. */
-gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error);
 
 /* Says what was left behind. */
 void cordon_gate_warn(const CordonChanges *changes);

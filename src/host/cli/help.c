@@ -1,20 +1,6 @@
+#include "cli/help.h"
+
 #include <stdio.h>
-
-#include "cli/command.h"
-
-char *cordon_option_form(const CordonOption *option)
-{
-    GString *form = g_string_new(NULL);
-
-    if (option->letter)
-        g_string_append_printf(form, "-%c, ", option->letter);
-    g_string_append_printf(form, "--%s", option->name);
-    if (cordon_option_is_optional(option))
-        g_string_append_printf(form, "[=%s", option->argument + 1);
-    else if (option->argument)
-        g_string_append_printf(form, " %s", option->argument);
-    return g_string_free(form, FALSE);
-}
 
 static void print_options(const char *heading, const CordonOption *option)
 {
@@ -26,23 +12,21 @@ static void print_options(const char *heading, const CordonOption *option)
     }
 }
 
-static void print_overview(void)
+void cordon_help_overview(const CordonMenu *menu)
 {
     puts("cordon runs coding agents, or any command, in disposable virtual machines.\n\n"
-         "Usage: cordon COMMAND [OPTIONS]\n\nCommands:");
-    for (const CordonCommand *const *command = cordon_commands; *command; command++)
-        if (!(*command)->hidden)
+         "Usage: cordon COMMAND [OPTIONS]");
+    for (const CordonCommandGroup *group = menu->groups; group->title; group++) {
+        printf("\n%s:\n", group->title);
+        for (const CordonCommand *const *command = group->commands; *command; command++)
             printf("  %-10s  %s\n", (*command)->name, (*command)->summary);
+    }
     puts("\nExamples:\n  cordon claude\n  cordon run --allow @npm -- npm test\n\n"
          "`cordon COMMAND --help` says more; `cordon --version` prints the version.");
 }
 
-void cordon_command_help(const CordonCommand *command)
+void cordon_help_command(const CordonCommand *command)
 {
-    if (!command) {
-        print_overview();
-        return;
-    }
     printf("Usage: cordon %s %s\n\n%s\n", command->name, command->usage,
            command->description ? command->description : command->summary);
     print_options("Options", command->options);
@@ -57,11 +41,14 @@ void cordon_command_help(const CordonCommand *command)
 
 static int run(const CordonArgs *args, GError **error)
 {
-    const CordonCommand *command = NULL;
-
-    if (args->n_words > 0 && !(command = cordon_command_find(args->words[0], error)))
+    if (args->n_words == 0) {
+        cordon_help_overview(args->menu);
+        return 0;
+    }
+    const CordonCommand *command = cordon_menu_find(args->menu, args->words[0], error);
+    if (!command)
         return -1;
-    cordon_command_help(command);
+    cordon_help_command(command);
     return 0;
 }
 

@@ -7,7 +7,9 @@
 #include "apply/apply.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/menu.h"
+#include "cli/parse.h"
 #include "print/print.h"
 
 /* With one of these closed, the next file opened would take its place and be printed to. */
@@ -21,20 +23,20 @@ static void open_standard_fds(void)
 static int dispatch(char **argv, GError **error)
 {
     if (!argv[0] || g_str_equal(argv[0], "--help") || g_str_equal(argv[0], "-h")) {
-        cordon_command_help(NULL);
+        cordon_help_overview(&cordon_menu);
         return 0;
     }
     if (g_str_equal(argv[0], "--version")) {
         puts("cordon " CORDON_VERSION);
         return 0;
     }
-    const CordonCommand *command = cordon_command_find(argv[0], error);
+    const CordonCommand *command = cordon_menu_find(&cordon_menu, argv[0], error);
     g_autoptr(GError) stuck = NULL;
 
     /* Only a warning: one project's trouble must not stop work on the others. */
     if (command && !cordon_apply_recover(&stuck))
         cordon_say("%s", stuck->message);
-    return command ? cordon_command_run(command, argv, error) : -1;
+    return command ? cordon_parse_and_run(&cordon_menu, command, argv, error) : -1;
 }
 
 int main(int argc, char **argv)

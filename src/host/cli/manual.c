@@ -75,7 +75,7 @@ static gboolean write_command(const char *folder, const CordonCommand *command, 
     return save(folder, name, page, error);
 }
 
-static gboolean write_overview(const char *folder, GError **error)
+static gboolean write_overview(const char *folder, const CordonMenu *menu, GError **error)
 {
     g_autoptr(GString) page = start_page(
         "cordon", "run coding agents in disposable virtual machines", "COMMAND [OPTIONS]");
@@ -84,9 +84,11 @@ static gboolean write_overview(const char *folder, GError **error)
                    "was granted and no real credentials. Its changes reach the host only after\n"
                    "review. Each command has a page of its own, such as cordon-run(1).");
     g_string_append(page, ".SH COMMANDS\n");
-    for (const CordonCommand *const *command = cordon_commands; *command; command++)
-        if (!(*command)->hidden)
+    for (const CordonCommandGroup *group = menu->groups; group->title; group++) {
+        g_string_append_printf(page, ".SS %s\n", group->title);
+        for (const CordonCommand *const *command = group->commands; *command; command++)
             add_item(page, (*command)->name, (*command)->summary);
+    }
     g_string_append(page, ".SH EXIT STATUS\nThe command's own, 128+N for signal N, or:\n");
     add_item(page, "124", "A budget or the time ran out.");
     add_item(page, "125", "cordon failed.");
@@ -103,10 +105,12 @@ static gboolean write_overview(const char *folder, GError **error)
 
 static int run(const CordonArgs *args, GError **error)
 {
-    for (const CordonCommand *const *command = cordon_commands; *command; command++)
-        if (!(*command)->hidden && !write_command(args->words[0], *command, error))
+    g_autoptr(GPtrArray) commands = cordon_menu_list(args->menu);
+
+    for (guint i = 0; i < commands->len; i++)
+        if (!write_command(args->words[0], commands->pdata[i], error))
             return -1;
-    return write_overview(args->words[0], error) ? 0 : -1;
+    return write_overview(args->words[0], args->menu, error) ? 0 : -1;
 }
 
 const CordonCommand cordon_command_manual = {
@@ -115,6 +119,5 @@ const CordonCommand cordon_command_manual = {
     .summary = "Write the man pages",
     .min_words = 1,
     .max_words = 1,
-    .hidden = TRUE,
     .run = run,
 };

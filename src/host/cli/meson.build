@@ -20,6 +20,8 @@ sources = files(
   'ls.c',
   'manual.c',
   'mcp.c',
+  'menu.c',
+  'parse.c',
   'pending.c',
   'pick.c',
   'plan.c',

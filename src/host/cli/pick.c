@@ -1,4 +1,5 @@
 /* The interactive review. Nothing is written until the last answer, and then all at once. */
+#include "cli/pick.h"
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -100,7 +101,7 @@ static gboolean offer_commits(Picker *picker, gboolean *wanted, GError **error)
     return TRUE;
 }
 
-gboolean cordon_gate_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error)
+gboolean cordon_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error)
 {
     /* A yes is an approval, so each question must show the verdict as it is now. */
     if (!cordon_held_judge(changes, error))

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "cli/pick.h"
 #include "client/session-changes.h"
 #include "client/session.h"
 #include "review/stored.h"
@@ -36,7 +37,7 @@ static int run(const CordonArgs *args, GError **error)
     if (yes)
         cordon_gate_apply(changes, &(CordonApplyOptions){ 0 }, NULL, error);
     else
-        cordon_gate_pick(changes, STDOUT_FILENO, NULL, error);
+        cordon_pick(changes, STDOUT_FILENO, NULL, error);
     return cordon_pending_finish(&unfinished, error);
 }
 

@@ -1,7 +1,7 @@
 /* The kinds of isolation that the drill compares. */
 #pragma once
 
-#include "drill/drill.h"
+#include "drill/protections.h"
 #include "drill/scene.h"
 
 typedef struct {

@@ -1,0 +1,107 @@
+/* A command's arguments. Option names are never abbreviated. */
+#include "cli/parse.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/help.h"
+
+/* The word is "--name", "--name=value", "-x" or "-xvalue"; *attached is that value. */
+static const CordonOption *match(const CordonOption *table, const char *word, const char **attached)
+{
+    gboolean is_long = word[1] == '-';
+    gsize length = is_long ? strcspn(word + 2, "=") : 0;
+
+    for (; table && table->name; table++) {
+        if (is_long && strlen(table->name) == length && !strncmp(table->name, word + 2, length)) {
+            *attached = word[2 + length] ? word + 3 + length : NULL;
+            return table;
+        }
+        if (!is_long && table->letter == word[1]) {
+            *attached = word[2] ? word + 2 : NULL;
+            return table;
+        }
+    }
+    return NULL;
+}
+
+static gboolean fail_unknown(const CordonCommand *command, const char *word, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    const CordonOption *tables[] = { command->options, command->settings };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const CordonOption *option = tables[i]; option && option->name; option++)
+            g_ptr_array_add(names, (char *)option->name);
+
+    const char *nearest =
+        cordon_text_nearest(typed + strspn(typed, "-"), (const char *const *)names->pdata);
+    if (nearest && strlen(typed) > 2)
+        return cordon_fail(error, "unknown option %s; did you mean --%s?", typed, nearest);
+    return cordon_fail(error, "unknown option %s; %ssee `cordon %s --help`", typed,
+                       command->takes_rest ? "put the command after \"--\", or " : "",
+                       command->name);
+}
+
+/* Takes the option at **cursor, and moves the cursor if its value is the next word. */
+static gboolean take_option(const CordonCommand *command, char ***cursor, GArray *options,
+                            GArray *flags, GError **error)
+{
+    const char *value = NULL;
+    const CordonOption *own = match(command->options, **cursor, &value);
+    const CordonOption *option = own ? own : match(command->settings, **cursor, &value);
+
+    if (!option)
+        return fail_unknown(command, **cursor, error);
+    if (value && !option->argument)
+        return cordon_fail(error, "--%s takes no value", option->name);
+    if (!value && option->argument && !cordon_option_is_optional(option)) {
+        value = *++*cursor;
+        if (!value || g_str_equal(value, "--"))
+            return cordon_fail(error, "--%s needs a value: --%s %s", option->name, option->name,
+                               option->argument);
+    }
+    CordonFlag flag = { option->name, value };
+    g_array_append_val(own ? options : flags, flag);
+    return TRUE;
+}
+
+static gboolean check_words(const CordonCommand *command, const CordonArgs *args, GError **error)
+{
+    if (args->n_words > command->max_words)
+        return cordon_fail(error, "unexpected argument \"%s\"; usage: cordon %s %s",
+                           args->words[command->max_words], command->name, command->usage);
+    if (args->n_words < command->min_words)
+        return cordon_fail(error, "an argument is missing; usage: cordon %s %s", command->name,
+                           command->usage);
+    return TRUE;
+}
+
+int cordon_parse_and_run(const CordonMenu *menu, const CordonCommand *command, char **argv,
+                         GError **error)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GArray) options = g_array_sized_new(TRUE, TRUE, sizeof(CordonFlag), 1);
+    g_autoptr(GArray) flags = g_array_sized_new(TRUE, TRUE, sizeof(CordonFlag), 1);
+    CordonArgs args = { .name = argv[0], .menu = menu };
+    gboolean only_words = FALSE;
+
+    for (char **word = argv + 1; *word && !args.rest; word++) {
+        if (only_words || (*word)[0] != '-' || (*word)[1] == '\0') {
+            g_ptr_array_add(words, *word);
+        } else if (g_str_equal(*word, "--")) {
+            only_words = TRUE;
+            args.rest = command->takes_rest ? (const char *const *)word + 1 : NULL;
+        } else if (g_str_equal(*word, "--help") || g_str_equal(*word, "-h")) {
+            cordon_help_command(command);
+            return 0;
+        } else if (!take_option(command, &word, options, flags, error)) {
+            return -1;
+        }
+    }
+    args.words = (const char *const *)words->pdata;
+    args.n_words = words->len;
+    args.options = &g_array_index(options, CordonFlag, 0);
+    args.flags = &g_array_index(flags, CordonFlag, 0);
+    return check_words(command, &args, error) ? command->run(&args, error) : -1;
+}

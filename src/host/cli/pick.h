@@ -1,0 +1,6 @@
+#pragma once
+
+#include "changes/changes.h"
+
+/* Goes through the set file by file on the terminal @fd, then applies what was chosen. */
+gboolean cordon_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error);
