@@ -12,6 +12,7 @@
 #include "client/transfer.h"
 #include "project/inventory.h"
 #include "project/scanner.h"
+#include "project/secret-names.h"
 #include "wire/boot.h"
 
 #include <fcntl.h>
@@ -90,8 +91,8 @@ static gboolean copy_entry(Copy *copy, const char *source, const char *path, gui
     g_autofree char *real_name = g_path_get_basename(real);
     gboolean folder = S_ISDIR(info.st_mode);
     if ((!g_str_equal(real, source) && !may_follow(real, depth)) ||
-        cordon_credentials_match(copy->credentials, path, folder) ||
-        cordon_credentials_match(copy->credentials, real_name, folder)) {
+        cordon_secret_names_match(copy->credentials, path, folder) ||
+        cordon_secret_names_match(copy->credentials, real_name, folder)) {
         copy->withheld++;
         return TRUE;
     }
@@ -102,7 +103,7 @@ static gboolean copy_entry(Copy *copy, const char *source, const char *path, gui
 
 gboolean cordon_comfort_copy(const CordonSession *session, const char *const *paths, GError **error)
 {
-    g_autoptr(CordonGlobs) credentials = cordon_credentials_load(error);
+    g_autoptr(CordonGlobs) credentials = cordon_secret_names_load(error);
     g_autoptr(CordonScanner) scanner = credentials != NULL ? cordon_scanner_load(error) : NULL;
     cordon_autofd int stream =
         scanner != NULL ? cordon_put_begin(session, CORDON_GUEST_HOME, error) : -1;

@@ -10,6 +10,7 @@
 #include "client/session-changes.h"
 #include "print/print.h"
 #include "project/inventory.h"
+#include "project/secret-names.h"
 #include "store/record.h"
 
 static const CordonOption options[] = {
@@ -39,7 +40,7 @@ static gboolean is_hidden(const CordonGlobs *hidden, const char *project, const 
 static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *changes,
                                const char *const *approve, GError **error)
 {
-    g_autoptr(CordonGlobs) credentials = cordon_credentials_load(error);
+    g_autoptr(CordonGlobs) credentials = cordon_secret_names_load(error);
     g_autoptr(CordonGlobs) hidden = cordon_globs_new();
 
     if (policy->project != NULL)
@@ -48,7 +49,7 @@ static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *
         const CordonChange *change = changes->files->pdata[i];
 
         if (change->mode[CORDON_OLD] == 0 || cordon_change_path_matches(change->path, approve) ||
-            !(cordon_credentials_match(credentials, change->path, FALSE) ||
+            !(cordon_secret_names_match(credentials, change->path, FALSE) ||
               is_hidden(hidden, policy->project, changes->project, change->path)))
             continue;
         g_autofree char *shown = cordon_text_escape(change->path);

@@ -14,6 +14,7 @@
 #include "discover/project.h"
 #include "project/copies.h"
 #include "project/ledger.h"
+#include "project/secret-names.h"
 
 #define NAMES_IN_A_LINE 5
 
@@ -59,6 +60,14 @@ static gboolean enter_cache(CordonContents *contents, const char *root, const Co
         return FALSE;
     contents->cached = cordon_catalog_open(contents->pack, NULL);
     return cordon_remove_tree(scratch, error) && cordon_make_dir(scratch, error);
+}
+
+static void free_history(gpointer data)
+{
+    CordonHistory *history = data;
+
+    g_clear_pointer(&history->ledger, cordon_ledger_free);
+    cordon_history_free(history);
 }
 
 static CordonHistory *add_history(CordonContents *contents, const CordonProject *source,
@@ -120,7 +129,7 @@ static void withhold_as_host(CordonContents *contents)
         else if ((out = g_hash_table_lookup(secrets, entry->path)) != NULL)
             cordon_inventory_withhold(contents->project, entry, out->reason, out->detail);
         else if (!cordon_checkout_is_committed(cordon_inventory_checkout(host, 0), entry->path) &&
-                 cordon_credentials_match(host->credentials, entry->path, FALSE))
+                 cordon_secret_names_match(host->credentials, entry->path, FALSE))
             cordon_inventory_withhold(contents->project, entry, CORDON_OUT_CREDENTIAL,
                                       "looks like a credential, and your HEAD does not have it");
     }
@@ -299,7 +308,7 @@ static void check_included(CordonContents *contents)
     for (guint i = 0; i < tree->include->len; i++) {
         const char *path = tree->include->pdata[i];
         gboolean there =
-            fstatat(tree->root, path, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
+            path[0] == '\0' || fstatat(tree->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
         g_autofree char *shown = cordon_text_escape(path);
 
         for (guint j = 0; !there && j < contents->histories->len; j++)
@@ -356,7 +365,7 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
 
     contents->lock = -1;
     contents->read_only = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_inventory_free);
-    contents->histories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_history_free);
+    contents->histories = g_ptr_array_new_with_free_func(free_history);
     if (!enter_cache(contents, root, policy, error))
         return NULL;
     contents->project = cordon_inventory_of_project(root, policy, error);

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "os/os.h"
 #include "project/edits.h"
 #include "project/memo.h"
 
@@ -48,7 +49,7 @@ static void add_original(CordonCopies *copies, const char *path, const struct st
 /* Adds the file at @path, or the files in the folder there, whose folders go to @queue. */
 static void visit(CordonCopies *copies, const char *path, GPtrArray *queue)
 {
-    cordon_autofd int fd = cordon_open_beneath(copies->root, path, O_PATH | O_NOFOLLOW, 0);
+    cordon_autofd int fd = cordon_open_beneath(copies->root, path, CORDON_O_PATH | O_NOFOLLOW, 0);
     const struct dirent *child;
     struct stat status;
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "os/os.h"
 
 #define GUEST_USER 1000
 
@@ -171,7 +172,7 @@ gboolean cordon_disk_add_file(CordonDisk *disk, const char *folder, const char *
 
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         return cordon_fail(error, "the repository's %s is not a file", name);
-    return add_beneath(disk, folder, name, S_IFREG | 0644, status.st_mtim, error) &&
+    return add_beneath(disk, folder, name, S_IFREG | 0644, cordon_os_mtime(&status), error) &&
            cordon_erofs_copy(disk->erofs, fd, (guint64)status.st_size, error);
 }
 

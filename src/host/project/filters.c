@@ -14,6 +14,7 @@
 #include "base/paths.h"
 #include "discover/config.h"
 #include "discover/view.h"
+#include "os/os.h"
 #include "project/shadow.h"
 
 #define MAX_RULES (100 << 20) /* git ignores a larger attributes file */
@@ -60,7 +61,7 @@ static gboolean may_have_filters(const Scope *scope)
             return TRUE;
     }
     cordon_autofd int git_dir =
-        scope->project->git_dir ? open(scope->project->common_dir, O_PATH | O_CLOEXEC) : -1;
+        scope->project->git_dir ? open(scope->project->common_dir, CORDON_O_PATH | O_CLOEXEC) : -1;
 
     return scope->project == scope->inventory->around ||
            (git_dir >= 0 && names_filter(git_dir, "info/attributes"));

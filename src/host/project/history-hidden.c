@@ -6,9 +6,10 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "git/ignore.h"
 #include "project/copies.h"
 #include "project/ledger.h"
-#include "git/ignore.h"
+#include "project/secret-names.h"
 #include "project/shadow.h"
 
 static const CordonLedgerRow *row_at(const CordonHistory *history, guint number)
@@ -60,7 +61,7 @@ static gboolean is_withheld_anyway(const CordonHistory *history, const CordonInv
                                    const CordonLedgerRow *row, const char *full)
 {
     return !cordon_checkout_is_committed(history->checkout, row->path) &&
-           (cordon_credentials_match(inventory->credentials, full, FALSE) ||
+           (cordon_secret_names_match(inventory->credentials, full, FALSE) ||
             is_ignored_file(history, inventory, row, full));
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "discover/config.h"
+#include "os/os.h"
 #include "project/history.h"
 #include "project/shadow.h"
 
@@ -84,7 +85,9 @@ static gboolean move_index_to_shadow(CordonHistory *history, GError **error)
             !g_file_set_contents_full(copy, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600,
                                       error))
             return FALSE;
-        if (utimensat(AT_FDCWD, copy, (struct timespec[]){ status.st_atim, status.st_mtim }, 0) < 0)
+        if (utimensat(AT_FDCWD, copy,
+                      (struct timespec[]){ cordon_os_atime(&status), cordon_os_mtime(&status) },
+                      0) < 0)
             return cordon_fail_errno(error, "cannot set the time of %s", copy);
     }
     g_free(history->index);

@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "os/os.h"
 #include "project/history.h"
 #include "project/shadow.h"
 
@@ -284,7 +285,7 @@ static gboolean add_object(const CordonHistory *history, int source, const char 
 gboolean cordon_history_add_objects(const CordonHistory *history, const json_t *notes,
                                     CordonDisk *disk, GError **error)
 {
-    cordon_autofd int source = open(history->source->common_dir, O_PATH | O_CLOEXEC);
+    cordon_autofd int source = open(history->source->common_dir, CORDON_O_PATH | O_CLOEXEC);
     g_autoptr(FILE) list = list_objects(history, notes, notes ? history->staged->str : "", error);
     g_autoptr(FILE) rest = list ? cordon_history_scratch_file(history, "to-pack", error) : NULL;
     g_autofree char *line = NULL;

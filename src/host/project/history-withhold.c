@@ -11,6 +11,7 @@
 #include "project/copies.h"
 #include "project/edits.h"
 #include "project/ledger.h"
+#include "project/secret-names.h"
 #include "project/shadow.h"
 
 #define NOT_AT_HEAD "looks like a credential, and is not in the current commit"
@@ -76,7 +77,7 @@ static const CordonLeftOut *discover_credential(Sifting *sifting, const char *fu
     for (char *slash = strchr(own, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (!g_hash_table_contains(checkout->tracked, own) &&
-            cordon_credentials_match(sifting->inventory->credentials, top, TRUE))
+            cordon_secret_names_match(sifting->inventory->credentials, top, TRUE))
             return discover(sifting, top, TRUE, CORDON_OUT_CREDENTIAL, NOT_AT_HEAD);
         *slash = '/';
     }
@@ -100,7 +101,7 @@ static const CordonLeftOut *judge(Sifting *sifting, const char *path)
     if (out != NULL && cordon_left_out_is_secret(out))
         return out;
     /* Being ignored is the weaker reason, so it comes last: see spare_shared(). */
-    if (!committed && cordon_credentials_match(sifting->inventory->credentials, full, FALSE))
+    if (!committed && cordon_secret_names_match(sifting->inventory->credentials, full, FALSE))
         return discover_credential(sifting, full);
     return out != NULL && out->reason == CORDON_OUT_IGNORED ? out : NULL;
 }

@@ -15,7 +15,6 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "discover/files.h"
-#include "project/ledger.h"
 #include "project/shadow.h"
 
 static gboolean is_object_id(const char *text)
@@ -128,7 +127,6 @@ void cordon_history_free(CordonHistory *history)
     g_ptr_array_unref(history->tips);
     g_string_free(history->staged, TRUE);
     g_free(history->extent);
-    g_clear_pointer(&history->ledger, cordon_ledger_free);
     g_hash_table_unref(history->withheld);
     g_ptr_array_unref(history->left_out);
     g_string_free(history->config, TRUE);

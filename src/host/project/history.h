@@ -21,7 +21,7 @@ typedef struct {
     GString *staged;     /* object ids, a line each, that only the index may need */
     char *extent;        /* changes when the same tips come to reach other objects */
 
-    struct CordonLedger *ledger; /* set by the caller, unless the history is to be forgotten */
+    struct CordonLedger *ledger; /* the caller's; NULL if the history is to be forgotten */
     GHashTable *withheld;        /* the ids of blobs that the guest gets a stand-in for */
     GPtrArray *left_out;         /* CordonLeftOut: the paths that had those, or lose a staged one */
 

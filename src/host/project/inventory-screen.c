@@ -11,6 +11,7 @@
 #include "project/edits.h"
 #include "project/filters.h"
 #include "project/memo.h"
+#include "project/secret-names.h"
 
 static gboolean is_uncommitted(const CordonEntry *entry)
 {
@@ -85,7 +86,7 @@ static void screen_files(CordonInventory *inventory)
         if (!is_uncommitted(entry))
             screen_edit(inventory, memo, entry);
         else if (entry->tracked &&
-                 cordon_credentials_match(inventory->credentials, entry->path, FALSE))
+                 cordon_secret_names_match(inventory->credentials, entry->path, FALSE))
             cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL,
                                       "looks like a credential, and is staged but not committed");
         else if (S_ISREG(entry->stamp.mode))

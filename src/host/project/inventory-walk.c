@@ -20,6 +20,7 @@
 #include "base/text.h"
 #include "discover/project.h"
 #include "git/ignore.h"
+#include "project/secret-names.h"
 
 #define MAX_PATH 4000 /* leaves room for a prefix within PATH_MAX */
 #define MAX_CERTIFICATES (1 << 20)
@@ -224,13 +225,13 @@ static gboolean is_certificate(const Walk *walk, const CordonEntry *entry)
 
     return text != NULL && strlen(text) == g_bytes_get_size(bytes) &&
            has_only_public_blocks(text) &&
-           !cordon_credentials_match(walk->inventory->credentials, other, FALSE);
+           !cordon_secret_names_match(walk->inventory->credentials, other, FALSE);
 }
 
 static void judge(Walk *walk, CordonEntry *entry, gboolean ignored)
 {
-    gboolean credential = cordon_credentials_match(walk->inventory->credentials, entry->path,
-                                                   S_ISDIR(entry->stamp.mode)) &&
+    gboolean credential = cordon_secret_names_match(walk->inventory->credentials, entry->path,
+                                                    S_ISDIR(entry->stamp.mode)) &&
                           !is_certificate(walk, entry);
 
     if (!ignored && !credential) {
@@ -391,7 +392,7 @@ static gboolean walk_all(CordonInventory *inventory, const GPtrArray *include, G
     Walk walk = { inventory, private, FALSE, NULL, folders, untracked };
 
     if ((inventory->include = check_include(project->root, include, error)) == NULL ||
-        (inventory->credentials = cordon_credentials_load(error)) == NULL ||
+        (inventory->credentials = cordon_secret_names_load(error)) == NULL ||
         (inventory->scanner = cordon_scanner_load(error)) == NULL ||
         !find_around(&walk, project, error))
         return FALSE;

@@ -2,17 +2,12 @@
 #include "project/inventory.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/paths.h"
-#include "discover/project.h"
-#include "policy/nearby.h"
-
-#define MAX_MARKS 3
+#include "os/os.h"
 
 CordonLeftOut *cordon_left_out_new(const char *path, gboolean folder, CordonOutReason reason,
                                    const char *detail)
@@ -46,105 +41,9 @@ const char *cordon_out_reason_name(CordonOutReason reason)
     return names[reason];
 }
 
-CordonGlobs *cordon_credentials_load(GError **error)
-{
-    g_autofree char *file = cordon_data_path("withheld.txt");
-
-    return cordon_globs_load(file, error);
-}
-
-/* Takes from @name one of the marks that editors and people put on a copy, if it has one. */
-static gboolean unmark(char *name)
-{
-    static const char *const endings[] = { "~",       ".bak",    "-bak",  "_bak",  ".bk",
-                                           ".bkp",    ".old",    "-old",  "_old",  ".backup",
-                                           "-backup", "_backup", ".orig", ".save", ".copy",
-                                           " copy",   ".tmp",    ".swp",  ".swo",  ".1",
-                                           ".2",      " (1)",    "#" };
-    gsize length = strlen(name);
-
-    for (gsize i = 0; i < G_N_ELEMENTS(endings); i++) {
-        gsize cut = strlen(endings[i]);
-
-        if (length <= cut + 1 || strcmp(name + length - cut, endings[i]) != 0)
-            continue;
-        name[length - cut] = '\0';
-        /* Vim's .NAME.swp and Emacs's #NAME#. */
-        if ((name[0] == '.' && g_str_has_prefix(endings[i], ".sw")) || name[0] == '#')
-            memmove(name, name + 1, length - cut);
-        return TRUE;
-    }
-    return FALSE;
-}
-
-gboolean cordon_credentials_match(const CordonGlobs *credentials, const char *path, gboolean folder)
-{
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-    char *slash = strrchr(lower, '/'), *name = slash ? slash + 1 : lower;
-
-    if (cordon_globs_cover(credentials, lower, folder))
-        return TRUE;
-    for (guint i = 0; i < MAX_MARKS && unmark(name); i++) {
-        if (cordon_globs_match(credentials, lower, folder))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 CordonCheckout *cordon_inventory_checkout(const CordonInventory *inventory, guint number)
 {
     return inventory->checkouts->pdata[number];
-}
-
-char *cordon_read_only_path(const char *folder, const char *root, const char *included)
-{
-    g_autofree char *full = g_canonicalize_filename(included, root), *real = realpath(folder, NULL);
-    const char *top = real != NULL && cordon_path_is_within(full, real) ? real : folder;
-
-    return cordon_path_is_within(full, top) ? g_strconcat(".", full + strlen(top), NULL) : NULL;
-}
-
-/* Returns: the policy's --include paths, less those that are meant for a --ro folder. */
-static GPtrArray *own_includes(const char *root, const CordonPolicy *policy)
-{
-    GPtrArray *own = g_ptr_array_new();
-
-    for (guint i = 0; i < policy->include->len; i++) {
-        g_autofree char *elsewhere = NULL;
-
-        for (guint j = 0; elsewhere == NULL && j < policy->ro->len; j++)
-            elsewhere =
-                cordon_read_only_path(policy->ro->pdata[j], root, policy->include->pdata[i]);
-        if (elsewhere == NULL)
-            g_ptr_array_add(own, policy->include->pdata[i]);
-    }
-    return own;
-}
-
-CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolicy *policy,
-                                             GError **error)
-{
-    g_autoptr(CordonGlobs) hide = cordon_globs_new();
-    g_autoptr(GPtrArray) include = own_includes(root, policy);
-    CordonProject *project = cordon_project_open(root, error);
-
-    cordon_globs_add_all(hide, policy->hide, root);
-    return project ? cordon_inventory_new(project, "project", hide, include, error) : NULL;
-}
-
-CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root,
-                                    const CordonPolicy *policy, GError **error)
-{
-    g_autofree char *around = cordon_project_find_root(folder, error);
-    g_autoptr(GPtrArray) own = around ? cordon_policy_hide_of_folder(folder, around, error) : NULL;
-
-    if (own == NULL)
-        return NULL;
-    CordonGlobs *hide = cordon_globs_new();
-
-    cordon_globs_add_all(hide, policy->hide, root);
-    cordon_globs_add_all(hide, own, folder);
-    return hide;
 }
 
 void cordon_inventory_free(CordonInventory *inventory)
@@ -216,7 +115,7 @@ char *cordon_inventory_path_around(const CordonInventory *inventory, const char 
 
 int cordon_entry_open(const CordonEntry *entry)
 {
-    int flags = S_ISLNK(entry->stamp.mode) ? O_PATH | O_NOFOLLOW : O_RDONLY | O_NONBLOCK;
+    int flags = S_ISLNK(entry->stamp.mode) ? CORDON_O_PATH | O_NOFOLLOW : O_RDONLY | O_NONBLOCK;
 
     return cordon_open_beneath(entry->root, entry->path, flags, 0);
 }

@@ -100,9 +100,3 @@ CordonLeftOut *cordon_left_out_new(const char *path, gboolean folder, CordonOutR
 /* Whether it stays out as a credential or as encrypted, which --include can override. */
 gboolean cordon_left_out_is_secret(const CordonLeftOut *out);
 const char *cordon_out_reason_name(CordonOutReason reason);
-
-/* The patterns of data/withheld.txt, and whether they match @path, a folder above it, or the
- * file that it is a backup of. */
-CordonGlobs *cordon_credentials_load(GError **error);
-gboolean cordon_credentials_match(const CordonGlobs *credentials, const char *path,
-                                  gboolean folder);

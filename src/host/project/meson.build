@@ -16,6 +16,7 @@ sources = files(
   'history-objects.c',
   'history-withhold.c',
   'history.c',
+  'inventory-policy.c',
   'inventory-screen.c',
   'inventory-walk.c',
   'inventory.c',
@@ -25,6 +26,7 @@ sources = files(
   'pack.c',
   'plan.c',
   'scanner.c',
+  'secret-names.c',
   'shadow.c',
   'watch.c',
 )

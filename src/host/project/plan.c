@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "project/history.h"
+#include "project/secret-names.h"
 
 #define SHORT_LIST 20
 
@@ -68,7 +69,7 @@ static Summary summarize(const CordonInventory *inventory)
             continue;
         summary.bytes += entry->stamp.size;
         g_ptr_array_add(summary.files, (char *)entry->path);
-        if (entry->tracked && cordon_credentials_match(inventory->credentials, entry->path, FALSE))
+        if (entry->tracked && cordon_secret_names_match(inventory->credentials, entry->path, FALSE))
             g_ptr_array_add(summary.suspects, (char *)entry->path);
     }
     g_ptr_array_sort(summary.files, cordon_path_compare);
