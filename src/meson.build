@@ -21,13 +21,15 @@ rooms = {
     'uses': ['messages', 'http'], 'program': true, 'needs': [dependency('zlib')],
   },
   'confined/probe': {'uses': ['messages', 'http'], 'program': true},
-  'confined/unpack': {'uses': ['erofs'], 'program': true, 'needs': [dependency('libarchive')]},
+  'confined/unpack': {
+    'uses': ['erofs', 'messages'], 'program': true, 'needs': [dependency('libarchive')],
+  },
   'confined/intake': {'uses': ['changes', 'messages'], 'program': true, 'owed': true},
 
   'host/print': {'uses': ['base']},
   'host/pump': {'uses': ['messages']},
   'host/vm': {'uses': ['messages']},
-  'host/image': {'uses': ['base']},
+  'host/image': {'uses': ['messages']},
   'host/discover': {'uses': ['git']},
   'host/project': {'uses': ['changes', 'policy', 'discover']},
   'host/control': {'uses': ['store']},

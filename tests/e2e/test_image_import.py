@@ -12,6 +12,7 @@ import oci
 import pytest
 from harness import descendants, wait_for
 from oci import entry, hardlink, symlink, tar
+from standin import StandIns
 
 SMALL = tar([entry("file", b"content " * 2000)])
 MACHINE = ("--memory", "512M")
@@ -165,6 +166,46 @@ def test_a_bad_image_is_refused_in_one_line_and_leaves_nothing(cordon, kind):
     assert said.count("\n") == 1
     assert "\x1b" not in said
     assert stored(cordon) == before
+
+
+def test_an_export_carries_the_registries_of_its_image(cordon):
+    files = {"disk-0": b"disk", "kernel/vmlinuz": b"kernel", "kernel/modules.erofs": b"modules"}
+    files["kernel/apt-sources"] = b"http://a.test/debian\nhttp://b.test/\xff\n"
+    files["kernel/npm-registry"] = b"too long " * 500
+    registries = cordon.data / "registries.json"
+    load(cordon, oci.archive(exported(files)), "--name", "default")
+    cordon("image", "export", "-o", cordon.root / "again")
+    registries.unlink()
+    cordon("image", "import", cordon.root / "again", "--name", "default")
+    found = json.loads(registries.read_text())
+    assert (found["apt"], found["npm"]) == (["http://a.test/debian", r"http://b.test/\xff"], [])
+
+
+@pytest.mark.parametrize(
+    ("report", "reason"),
+    [
+        ([], "malformed"),
+        ({"files": {"disk-0": [1, 10]}}, "malformed"),
+        ({"files": {"disk-0": [-1, 1]}}, "malformed"),
+        ({"files": {"disk-0": [0, 10], "disk-1": [0, 10]}}, "the same bytes"),
+        ({"files": {"disk-0": [0, 10], "../../x": [0, 0]}}, "unexpected"),
+        ({"files": {"disk-0": [0, 10]}, "apt": ["x" * 5000]}, "malformed"),
+        ({"files": {"disk-0": [0, 10]}, "env": ["A=1"] * 5000}, "variables"),
+        ({"files": {"disk-0": [0, 10]}, "name": "../x"}, "needs a name"),
+        ({"error": "\x1b[2J"}, r"\x1b[2J"),
+    ],
+)
+def test_an_unpacker_that_lies_is_not_believed(cordon, report, reason):
+    stand_ins = StandIns(cordon)
+    script = "os.write(3, bytes(10)); print(json.dumps({}))"
+    before = stored(cordon)
+    stand_ins.replace("cordon-unpack", script.format(report))
+    assert reason in load(cordon, b"", status=125)
+    assert stored(cordon) == before
+
+    stand_ins.replace("cordon-unpack", script.format({"files": {"disk-0": [0, 10]}, "name": "x"}))
+    load(cordon, b"")
+    assert "x" in names(cordon)
 
 
 def test_an_archive_cannot_choose_to_replace_an_image(cordon):

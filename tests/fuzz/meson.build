@@ -3,6 +3,7 @@ fuzzers = [
   'change-records',
   'flatten',
   'from-probe',
+  'from-unpack',
   'bridge',
   'policy',
   'record',

@@ -6,4 +6,5 @@ sources = files(
   'probe.c',
   'streams.c',
   'set.c',
+  'unpack.c',
 )

@@ -66,13 +66,9 @@ static gboolean write_member(CordonArchive *tar, const char *name, const char *b
     return TRUE;
 }
 
-static gboolean write_file(CordonArchive *tar, const char *name, const char *path, json_t *digests,
+static gboolean write_file(CordonArchive *tar, const char *name, GMappedFile *file, json_t *digests,
                            GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
-    if (file == NULL)
-        return FALSE;
-
     const char *bytes = g_mapped_file_get_contents(file);
     gsize size = g_mapped_file_get_length(file);
     g_autofree char *sum =
@@ -82,12 +78,13 @@ static gboolean write_file(CordonArchive *tar, const char *name, const char *pat
     return write_member(tar, name, bytes, size, error);
 }
 
-static gboolean write_all(CordonArchive *tar, json_t *manifest, char **files, GError **error)
+static gboolean write_all(CordonArchive *tar, json_t *manifest, char **files,
+                          const GPtrArray *contents, GError **error)
 {
     g_autoptr(json_t) digests = json_object();
 
-    for (char **pair = files; pair[0] != NULL && pair[1] != NULL; pair += 2) {
-        if (!write_file(tar, pair[0], pair[1], digests, error))
+    for (gsize i = 0; i < contents->len; i++) {
+        if (!write_file(tar, files[2 * i], contents->pdata[i], digests, error))
             return FALSE;
     }
     json_object_set_new(manifest, "version", json_integer(EXPORT_VERSION));
@@ -98,7 +95,8 @@ static gboolean write_all(CordonArchive *tar, json_t *manifest, char **files, GE
            (archive_write_close(tar) == ARCHIVE_OK || fail_to_write(tar, error));
 }
 
-gboolean cordon_export_write(int fd, json_t *manifest, char **files, GError **error)
+gboolean cordon_export_write(int fd, json_t *manifest, char **files, const GPtrArray *contents,
+                             GError **error)
 {
     CordonArchive *tar = archive_write_new();
 
@@ -107,7 +105,7 @@ gboolean cordon_export_write(int fd, json_t *manifest, char **files, GError **er
     /* Padding after the last zstd frame would make other tools report damage. */
     archive_write_set_bytes_in_last_block(tar, 1);
     gboolean ok = archive_write_open_fd(tar, fd) == ARCHIVE_OK
-                      ? write_all(tar, manifest, files, error)
+                      ? write_all(tar, manifest, files, contents, error)
                       : fail_to_write(tar, error);
     archive_write_free(tar);
     return ok;

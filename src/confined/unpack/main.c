@@ -7,10 +7,8 @@
  *
  * An image may come from anyone, so before reading a byte the program gives up everything but
  * its descriptors. No entry ever becomes a file of the host: trees go straight into EROFS disks,
- * and other files into one spool. It then prints a report, from which the caller, who does not
- * trust it either, copies what it wants:
- *
- *   { "name": ..., "env": [...], "files": { NAME: [OFFSET in the spool, SIZE] } }
+ * and other files into one spool. It then prints the report that messages/unpack.h
+ * defines, from which the caller, who does not trust it either, copies what it wants.
  */
 #include "unpack/unpack.h"
 
@@ -22,12 +20,8 @@
 #include "base/confine.h"
 #include "base/error.h"
 #include "base/json.h"
-
-enum {
-    FD_SPOOL = 3,
-    FD_DISK,
-    FD_MODULES
-};
+#include "base/text.h"
+#include "messages/unpack.h"
 
 static gboolean confine(GError **error)
 {
@@ -48,7 +42,7 @@ static json_t *import_folder(const CordonSlice *spool, GError **error)
     g_autoptr(GHashTable) bundle = cordon_bundle_from_folder(STDIN_FILENO, error);
     if (bundle == NULL || !confine(error))
         return NULL;
-    return cordon_oci_unpack(bundle, spool, FD_DISK, error);
+    return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, error);
 }
 
 static json_t *import_archive(CordonSlice *spool, GError **error)
@@ -60,47 +54,91 @@ static json_t *import_archive(CordonSlice *spool, GError **error)
         return NULL;
     if (g_hash_table_contains(bundle, CORDON_EXPORT_MANIFEST))
         return cordon_export_unpack(bundle, error);
-    return cordon_oci_unpack(bundle, spool, FD_DISK, error);
+    return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, error);
 }
 
 static json_t *unpack(const char *mode, GError **error)
 {
-    CordonSlice spool = { .fd = FD_SPOOL };
+    CordonSlice spool = { .fd = CORDON_UNPACK_SPOOL_FD };
     struct stat input;
 
     if (g_str_equal(mode, "bootstrap"))
-        return confine(error)
-                   ? cordon_bootstrap_split(STDIN_FILENO, &spool, FD_DISK, FD_MODULES, error)
-                   : NULL;
-    if (!g_str_equal(mode, "import")) {
-        cordon_fail(error, "this program is started by `cordon image`");
-        return NULL;
-    }
+        return confine(error) ? cordon_bootstrap_split(STDIN_FILENO, &spool, CORDON_UNPACK_DISK_FD,
+                                                       CORDON_UNPACK_MODULES_FD, error)
+                              : NULL;
     if (fstat(STDIN_FILENO, &input) == 0 && S_ISDIR(input.st_mode))
         return import_folder(&spool, error);
     return import_archive(&spool, error);
 }
 
-static gboolean run(char **arguments, GError **error)
+/* Adds the lines of one of the report's files, unless it is missing or too long. */
+static void add_lines(json_t *report, const char *key, const char *name)
 {
-    /* Exporting parses nothing but the manifest that cordon itself sends. */
-    if (g_strcmp0(arguments[0], "export") == 0) {
-        g_autoptr(json_t) manifest = json_loadfd(STDIN_FILENO, 0, NULL);
-        return manifest != NULL ? cordon_export_write(STDOUT_FILENO, manifest, arguments + 1, error)
-                                : cordon_fail(error, "no manifest on standard input");
-    }
+    const json_t *slice = json_object_get(json_object_get(report, "files"), name);
+    json_int_t size = json_integer_value(json_array_get(slice, 1));
+    char text[CORDON_UNPACK_TEXT_MAX + 1] = "";
 
-    g_autoptr(json_t) report = unpack(arguments[0] != NULL ? arguments[0] : "", error);
-    return report != NULL && (json_dumpfd(report, STDOUT_FILENO, JSON_COMPACT) == 0 ||
-                              cordon_fail_errno(error, "cannot write the report"));
+    if (size > CORDON_UNPACK_TEXT_MAX || pread(CORDON_UNPACK_SPOOL_FD, text, (gsize)size,
+                                               json_integer_value(json_array_get(slice, 0))) <= 0)
+        return;
+
+    g_auto(GStrv) lines = g_strsplit(g_strstrip(text), "\n", -1);
+    json_object_set_new(report, key, cordon_json_from_strv((const char *const *)lines));
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv)
+static json_t *make_report(const char *mode)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *report = unpack(mode, &error);
+
+    if (report == NULL) {
+        g_autofree char *start = g_strndup(
+            error != NULL ? error->message : "the image is malformed", CORDON_UNPACK_TEXT_MAX);
+        g_autofree char *shown = cordon_text_escape(g_strdelimit(g_strstrip(start), "\n\t", ' '));
+
+        return json_pack("{s:s}", "error", shown);
+    }
+    add_lines(report, "apt", "kernel/apt-sources");
+    add_lines(report, "npm", "kernel/npm-registry");
+    return report;
+}
+
+static gboolean export(char **files, GError **error)
+{
+    g_autoptr(json_t) manifest = json_loadfd(STDIN_FILENO, 0, NULL);
+    g_autoptr(GPtrArray) contents =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_mapped_file_unref);
+
+    if (manifest == NULL)
+        return cordon_fail(error, "no manifest on standard input");
+    for (char **pair = files; pair[0] != NULL && pair[1] != NULL; pair += 2) {
+        GMappedFile *file = g_mapped_file_new(pair[1], FALSE, error);
+
+        if (file == NULL)
+            return FALSE;
+        g_ptr_array_add(contents, file);
+    }
+    return confine(error) && cordon_export_write(STDOUT_FILENO, manifest, files, contents, error);
+}
+
+static gboolean run(const char *mode, char **arguments, GError **error)
+{
+    if (g_strcmp0(mode, "export") == 0)
+        return export(arguments, error);
+    if (g_strcmp0(mode, "import") != 0 && g_strcmp0(mode, "bootstrap") != 0)
+        return cordon_fail(error, "this program is started by `cordon image`");
+
+    g_autoptr(json_t) report = make_report(mode);
+    return json_dumpfd(report, STDOUT_FILENO, JSON_COMPACT) == 0 ||
+           cordon_fail_errno(error, "cannot write the report");
+}
+
+int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
-    if (run(argv + 1, &error))
+    if (run(argc > 1 ? argv[1] : NULL, argv + MIN(argc, 2), &error))
         return 0;
-    fprintf(stderr, "%s\n", error != NULL ? error->message : "the image is malformed");
+    fprintf(stderr, "%s\n", error->message);
     return 1;
 }

@@ -54,7 +54,7 @@ gboolean cordon_flatten_entry(CordonErofs *disk, CordonArchive *tar, struct arch
 /* Applies one OCI layer to what @disk holds so far. */
 gboolean cordon_flatten_layer(CordonErofs *disk, const CordonSlice *layer, GError **error);
 
-/* Each of these returns the report described in main.c. */
+/* Each of these returns the report that messages/unpack.h defines. */
 
 json_t *cordon_oci_unpack(GHashTable *bundle, const CordonSlice *spool, int disk_fd,
                           GError **error);
@@ -63,5 +63,7 @@ json_t *cordon_bootstrap_split(int tar_fd, CordonSlice *spool, int disk_fd, int 
 
 #define CORDON_EXPORT_MANIFEST "cordon-image.json"
 json_t *cordon_export_unpack(GHashTable *bundle, GError **error);
-/* Archives @files, pairs of a name and a path, with @manifest and their digests. */
-gboolean cordon_export_write(int fd, json_t *manifest, char **files, GError **error);
+/* Archives @files, pairs of a name and a path whose @contents are mapped, with @manifest and their
+ * digests. */
+gboolean cordon_export_write(int fd, json_t *manifest, char **files, const GPtrArray *contents,
+                             GError **error);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "client/standby.h"
-#include "image/image.h"
+#include "image/catalog.h"
 #include "print/print.h"
 #include "store/workspace.h"
 #include "vm/template.h"

@@ -21,6 +21,8 @@
 #include "client/session-exec.h"
 #include "client/session-private.h"
 #include "image/catalog.h"
+#include "image/open.h"
+#include "image/stage.h"
 
 /* Raise it when layers made before a change to cordon would no longer be right. */
 enum {
@@ -193,7 +195,7 @@ static gboolean add_built_on(CordonImage *image, const CordonImage *base,
     char *disk = recipe->afresh ? NULL : cordon_catalog_find_layer(key);
 
     if (disk == NULL) {
-        cordon_autofd int claim = cordon_catalog_claim(key, recipe->title, error);
+        cordon_autofd int claim = cordon_stage_claim(key, recipe->title, error);
 
         if (claim >= 0 && (recipe->afresh || (disk = cordon_catalog_find_layer(key)) == NULL))
             disk = build_and_keep(base, policy, recipe, key, error);

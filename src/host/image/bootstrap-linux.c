@@ -1,5 +1,5 @@
 /* The default image: Debian through mmdebstrap, whose tar is piped to cordon-unpack. */
-#include "image/source.h"
+#include "image/bootstrap.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -9,10 +9,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/notice.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "image/adopt.h"
+#include "image/catalog.h"
 
 #define SUITE "trixie"
 #define KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -184,7 +185,7 @@ static GPid start_mmdebstrap(int output, GError **error)
     return cordon_spawn(&how, error);
 }
 
-static json_t *run_mmdebstrap(const CordonStage *stage, GError **error)
+static CordonUnpackReport *run_mmdebstrap(const CordonStage *stage, GError **error)
 {
     g_autofree char *disk = g_build_filename(stage->folder, "disk-0", NULL);
     int tar[2];
@@ -195,7 +196,7 @@ static json_t *run_mmdebstrap(const CordonStage *stage, GError **error)
     }
     GPid pid = start_mmdebstrap(tar[1], error);
     close(tar[1]);
-    g_autoptr(json_t) report =
+    g_autoptr(CordonUnpackReport) report =
         pid < 0 ? NULL : cordon_image_unpack(stage, "bootstrap", tar[0], error);
     close(tar[0]);
 
@@ -210,8 +211,7 @@ static json_t *run_mmdebstrap(const CordonStage *stage, GError **error)
 
 gboolean cordon_image_bootstrap(gboolean again, GError **error)
 {
-    cordon_autofd int claim =
-        cordon_catalog_claim(CORDON_IMAGE_DEFAULT, "the default image", error);
+    cordon_autofd int claim = cordon_stage_claim(CORDON_IMAGE_DEFAULT, "the default image", error);
 
     if (claim < 0)
         return FALSE;
@@ -225,7 +225,7 @@ gboolean cordon_image_bootstrap(gboolean again, GError **error)
     cordon_tell(
         "building the default image, Debian 13 and its kernel; this takes a few minutes, once");
 
-    g_autoptr(json_t) report = run_mmdebstrap(stage, error);
+    g_autoptr(CordonUnpackReport) report = run_mmdebstrap(stage, error);
     return report != NULL &&
            cordon_image_adopt(stage, report, CORDON_IMAGE_DEFAULT, "bootstrap", error);
 }

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/paths.h"
+#include "image/stage.h"
 
 enum {
     RECORD_VERSION = 1,
@@ -57,6 +58,22 @@ json_t *cordon_catalog_load(const char *name, GError **error)
         return NULL;
     }
     return cordon_json_load(path, RECORD_VERSION, error);
+}
+
+CordonImage *cordon_image_load(const char *name, GError **error)
+{
+    g_autoptr(json_t) record = cordon_catalog_load(name, error);
+
+    return record != NULL ? cordon_image_from_json(record, error) : NULL;
+}
+
+gboolean cordon_image_exists(const char *name)
+{
+    gboolean is_default = name == NULL || g_str_equal(name, CORDON_IMAGE_DEFAULT);
+    g_autoptr(CordonImage) image =
+        cordon_image_load(is_default ? CORDON_IMAGE_DEFAULT : name, NULL);
+
+    return image != NULL && (image->kernel != NULL || (!is_default && cordon_image_exists(NULL)));
 }
 
 gboolean cordon_catalog_save(const CordonImage *image, const char *source, GError **error)

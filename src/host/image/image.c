@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/paths.h"
-#include "image/catalog.h"
-#include "image/source.h"
 
 CordonImage *cordon_image_new(const char *name)
 {
@@ -89,48 +87,4 @@ CordonImage *cordon_image_from_json(const json_t *json, GError **error)
     g_strfreev(image->env);
     image->env = cordon_json_to_strv(json_object_get(json, "env"));
     return g_steal_pointer(&image);
-}
-
-static CordonImage *load(const char *name, GError **error)
-{
-    g_autoptr(json_t) record = cordon_catalog_load(name, error);
-
-    return record != NULL ? cordon_image_from_json(record, error) : NULL;
-}
-
-static CordonImage *open_default(GError **error)
-{
-    g_autoptr(GError) problem = NULL;
-    CordonImage *image = load(CORDON_IMAGE_DEFAULT, &problem);
-
-    if (image != NULL)
-        return image;
-    if (!g_error_matches(problem, CORDON_ERROR, CORDON_ERROR_NOT_FOUND)) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return NULL;
-    }
-    return cordon_image_bootstrap(FALSE, error) ? load(CORDON_IMAGE_DEFAULT, error) : NULL;
-}
-
-CordonImage *cordon_image_open(const char *name, GError **error)
-{
-    if (name == NULL || g_str_equal(name, CORDON_IMAGE_DEFAULT))
-        return open_default(error);
-
-    g_autoptr(CordonImage) image = load(name, error);
-    if (image != NULL && image->kernel == NULL) {
-        g_autoptr(CordonImage) lender = open_default(error);
-        if (lender == NULL)
-            return NULL;
-        image->kernel = g_steal_pointer(&lender->kernel);
-    }
-    return g_steal_pointer(&image);
-}
-
-gboolean cordon_image_exists(const char *name)
-{
-    gboolean is_default = name == NULL || g_str_equal(name, CORDON_IMAGE_DEFAULT);
-    g_autoptr(CordonImage) image = load(is_default ? CORDON_IMAGE_DEFAULT : name, NULL);
-
-    return image != NULL && (image->kernel != NULL || (!is_default && cordon_image_exists(NULL)));
 }

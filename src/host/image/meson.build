@@ -3,6 +3,7 @@ sources = files(
   'bootstrap-linux.c',
   'catalog.c',
   'image.c',
+  'open.c',
   'stage.c',
   'transfer.c',
 )

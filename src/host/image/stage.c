@@ -1,5 +1,4 @@
-/* Making files for the catalog out of sight, and the locks that go with it. */
-#include "image/catalog.h"
+#include "image/stage.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,7 +19,7 @@ static int take_lock(const char *name, int operation, GError **error)
     return cordon_make_dir(folder, error) ? cordon_lock(path, operation, error) : -1;
 }
 
-int cordon_catalog_claim(const char *key, const char *title, GError **error)
+int cordon_stage_claim(const char *key, const char *title, GError **error)
 {
     g_autoptr(GError) busy = NULL;
     int lock = take_lock(key, LOCK_EX | LOCK_NB, &busy);

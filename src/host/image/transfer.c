@@ -1,5 +1,4 @@
-/* Images from files and registries, and to files. */
-#include "image/source.h"
+#include "image/transfer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,12 +10,14 @@
 #include "base/notice.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "image/adopt.h"
+#include "image/catalog.h"
 
 /* The name inside an archive is a stranger's choice, so it may not displace an image. */
-static char *choose_name(const json_t *report, const char *path, GError **error)
+static char *choose_name(const CordonUnpackReport *report, const char *path, GError **error)
 {
     g_autofree char *file = g_path_get_basename(path);
-    const char *name = cordon_json_string(report, "name");
+    const char *name = report->name;
 
     file[strcspn(file, ".")] = '\0';
     if (name == NULL)
@@ -45,7 +46,7 @@ static char *import(const CordonStage *stage, const char *path, const char *name
         return NULL;
     }
 
-    g_autoptr(json_t) report = cordon_image_unpack(stage, "import", input, error);
+    g_autoptr(CordonUnpackReport) report = cordon_image_unpack(stage, "import", input, error);
     if (report == NULL)
         return NULL;
 

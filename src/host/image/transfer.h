@@ -1,0 +1,14 @@
+/* Images from files and registries, and to files. */
+#pragma once
+
+#include "image/image.h"
+
+/*
+ * Both return the new image's name. With a NULL @name it is the one that the source suggests.
+ * @path is a folder, an archive, or "-" for standard input.
+ */
+char *cordon_image_import(const char *path, const char *name, GError **error);
+char *cordon_image_pull(const char *reference, const char *name, GError **error);
+
+/* Writes @image with its kernel to @fd, for cordon_image_import() on another host. */
+gboolean cordon_image_export(const CordonImage *image, int fd, GError **error);
