@@ -2,15 +2,18 @@
 
 import base64
 import errno
+import fcntl
 import gzip
+import json
 import mmap
 import os
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import scratch_user
+from harness import descendants, scratch_user
 from netguest import COMMAND, CURL, Guest, status_of
 from servers import Authority, HttpServer
 
@@ -167,3 +170,69 @@ def test_key_is_in_no_memory_disk_or_argument_and_placeholder_lasts(cordon):
         cordon("fork", "kept", "twin", env={"KEY": "the-forks-key"})
         cordon("exec", "twin", "--", *CURL.split(), "-H", f"X-Api-Key: {key}", "https://api.test/")
         assert server.seen[2].headers["X-Api-Key"] == "the-forks-key"
+
+
+def open_memory(pid, stack):
+    """A process that hides itself later stays readable through what is opened now."""
+    maps = stack.enter_context(open(f"/proc/{pid}/maps"))
+    memory = stack.enter_context(open(f"/proc/{pid}/mem", "rb", buffering=0))
+
+    def read():
+        parts = []
+        for line in maps.read().splitlines():
+            start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+            # Anything larger is a sanitizer's shadow.
+            if line.split()[1].startswith("rw") and end - start < 200 << 20:
+                parts.append(os.pread(memory.fileno(), end - start, start))
+        return b"".join(parts)
+
+    return read
+
+
+def test_only_the_gateway_keeps_a_key(cordon):
+    # Of a freed block the allocator overwrites the start, so only the end is searched for.
+    keys = {name: "sk-dummy-" + os.urandom(40).hex() for name in ("SET", "FILED", "TOLD")}
+    password, bystander = os.urandom(40).hex(), os.urandom(40).hex()
+    login = base64.b64encode(f"me:{password}".encode()).decode()
+    for name in ("FILED", "TOLD"):
+        (cordon.home / name).write_text(keys[name] + "\n")
+    cordon.configure(
+        "secret:\n"
+        f"  - {{name: FILED, host: api.test, file: {cordon.home}/FILED}}\n"
+        f"  - {{name: TOLD, host: api.test, command: cat {cordon.home}/TOLD}}\n"
+    )
+    authority = Authority(cordon.root)
+    with ExitStack() as stack:
+        server = stack.enter_context(HttpServer(tls=authority.context("api.test")))
+        proxy = stack.enter_context(HttpServer())
+        flags = ["--secret", "SET@api.test", "--allow", "far.test"]
+        flags += [*server.resolve("api.test"), *authority.flags]
+        env = {"SET": keys["SET"], "UNUSED_KEY": bystander}
+        env["http_proxy"] = f"http://me:{password}@{proxy.address}"
+        # cordon waits for this lock before it reads a key.
+        with open(cordon.cache / "prune.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            guest = Guest.run(cordon, *flags, env=env)
+            read_cordon = open_memory(guest.process.pid, stack)
+
+        for name, value in keys.items():
+            guest.sh(f'{CURL} -H "X-Api-Key: ${name}" https://api.test/')
+            assert server.seen[-1].headers["X-Api-Key"] == value
+        guest.ask("http://far.test/")
+        assert proxy.seen[-1].headers["Proxy-Authorization"] == f"Basic {login}"
+
+        names = descendants(guest.process.pid)
+        pid = next(pid for pid, name in names.items() if name.startswith("cordon-supervis"))
+        in_supervisor = open_memory(pid, stack)() + Path(f"/proc/{pid}/environ").read_bytes()
+        in_cordon = read_cordon()
+        identity = json.loads((cordon.workspaces / "net/network.json").read_text())
+        guest.close()
+
+    def found(memory, **texts):
+        return {name for name, text in texts.items() if text[-24:].encode() in memory}
+
+    texts = keys | {"password": password, "login": login, "bystander": bystander}
+    texts |= {"ca": identity["key"].splitlines()[1], "placeholder": identity["placeholders"]["SET"]}
+    assert found(in_supervisor, **texts) == {"placeholder"}
+    # What was in its own environment stays there.
+    assert found(in_cordon, **texts) & {"SET", "FILED", "TOLD", "ca"} == {"SET"}

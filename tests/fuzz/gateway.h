@@ -29,6 +29,8 @@ static CordonGateway *gateway_get(void)
                                  "KEY", "placeholder", "placeholder", "value", SECRET);
     json_object_set_new(gateway.settings, "login",
                         json_pack("{s[s] s[s]}", "tokens", TOKEN, "rules", "a.test"));
+    json_object_set_new(gateway.settings, "http_proxy_login", json_string("Basic bWU6bG9naW4="));
+    json_object_set_new(gateway.settings, "https_proxy_login", json_string("Basic bWU6bG9naW4="));
     g_autofree char *pem = cordon_authority_certificate(gateway.authority);
     gateway.roots = cordon_roots_new(cordon_memory_file(pem, strlen(pem)));
     for (gsize i = 0; i < G_N_ELEMENTS(rules); i++)

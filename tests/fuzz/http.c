@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     gsize asked_size = (gsize)((divider ? divider : end) - asked);
 
     serve(to->host, to->route, preloaded(asked, asked_size, data[1], &guest),
-          json_pack("{sb ss}", "proxy", to->proxied, "authorization", "Basic bWU6bG9naW4="),
+          json_pack("{sb}", "proxy", to->proxied),
           preloaded(answer, (gsize)(end - answer), data[1], &server));
 
     g_autoptr(GByteArray) sent = drain(server), heard = drain(guest);

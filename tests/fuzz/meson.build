@@ -5,6 +5,7 @@ fuzzers = [
   'from-probe',
   'from-unpack',
   'bridge',
+  'from-gateway',
   'policy',
   'record',
   'references',

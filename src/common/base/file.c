@@ -66,6 +66,7 @@ GBytes *cordon_read_all(int fd, gsize limit)
             return NULL;
         }
         g_string_append_len(all, chunk, count);
+        cordon_os_wipe(chunk, (gsize)count); /* it may have been a key */
     } while (count == sizeof chunk);
     return g_string_free_to_bytes(g_steal_pointer(&all));
 }

@@ -2,14 +2,13 @@
  * What the supervisor and cordon-gateway say to each other: JSON messages, each with an "op".
  *
  * On the control socket, to the gateway:
- *   configure  name, policy, keys {NAME: {name, placeholder, value}}, model_server, model_key,
- *              login {tokens, rules (that name its provider)}, private (it holds a secret), and
- *              certificate and key if the workspace has a CA already; a descriptor of trusted CAs
+ *   configure  name, policy, model_server, login {rules that name its provider}, private (keys
+ *              will come), identity (the path of that file); the descriptors listed below
  *   policy     policy: replaces the rules
  *   connect    host, port, route (below); descriptors of the guest's stream and of its line
  *   totals     asks for them
- * and from it:
- *   authority  certificate, key: a new CA, sent once before anything else
+ * and from it, through the check in from-gateway.h:
+ *   ready      certificate, placeholders {NAME: text}, drafted: the answer to "configure"
  *   record     event, fields
  *   totals     requests, uploaded, downloaded, tokens; every earlier event has been sent
  *   spent      reason: a budget is used up
@@ -17,11 +16,13 @@
  *
  * A line belongs to one guest connection. The gateway sends "dial" on it, saying only whether this
  * is "plain" HTTP, and gets a socket to wherever the supervisor has decided that connection leads.
- * With the socket may come "proxy" and its "authorization"; in its place, "error" and whether that
- * was a "refusal".
+ * With the socket may come "proxy"; in its place, "error" and whether that was a "refusal".
  *
  * A "record" on a line is answered, with the entry's "id", once it is in the file. Nothing is sent
  * to a server before that answer, so no crash of either process leaves a request unrecorded.
+ *
+ * Keys come from cordon itself, in one message on a socket that the supervisor does not read:
+ * values {NAME: value}, model_key, tokens (of the login), http_proxy_login, https_proxy_login.
  */
 #pragma once
 
@@ -29,6 +30,14 @@
 #include <jansson.h>
 
 #define CORDON_GATEWAY_CONTROL_FD 3
+
+/* The descriptors of "configure". */
+enum {
+    CORDON_GATEWAY_FD_KEYS,
+    CORDON_GATEWAY_FD_CAS,      /* the trusted ones, in PEM */
+    CORDON_GATEWAY_FD_DRAFT,    /* an empty file, which replaces the identity if "drafted" */
+    CORDON_GATEWAY_FD_IDENTITY, /* absent until the workspace has one */
+};
 
 typedef enum {
     CORDON_GATEWAY_REFUSE,  /* tell the client so, if it speaks HTTP */

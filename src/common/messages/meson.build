@@ -1,6 +1,7 @@
 sources = files(
   'channel.c',
   'filter.c',
+  'from-gateway.c',
   'gateway.c',
   'intake.c',
   'probe.c',

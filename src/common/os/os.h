@@ -86,6 +86,8 @@ void cordon_os_limit_heaps(int count);
 int cordon_os_random(void *bytes, size_t size);
 /* Zeroes memory, even if nothing reads it afterwards. */
 void cordon_os_wipe(void *bytes, size_t size);
+/* free(), after zeroing the whole block. */
+void cordon_os_free_wiped(void *block);
 
 /* The running executable. Free it. */
 char *cordon_os_self_path(void);

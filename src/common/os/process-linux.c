@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -39,6 +40,13 @@ int cordon_os_random(void *bytes, size_t size)
 void cordon_os_wipe(void *bytes, size_t size)
 {
     explicit_bzero(bytes, size);
+}
+
+void cordon_os_free_wiped(void *block)
+{
+    if (block)
+        explicit_bzero(block, malloc_usable_size(block));
+    free(block);
 }
 
 char *cordon_os_self_path(void)

@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     /* Fixed before the first connection. */
     int control;
-    json_t *settings; /* the "configure" message */
+    json_t *settings; /* the "configure" message, with the keys added */
     CordonAuthority *authority;
     CordonRoots *roots;
     CordonBridge *bridge; /* or NULL */

@@ -1,14 +1,18 @@
 /*
  * cordon-gateway: the one process that parses the guest's TLS and HTTP, and holds the real keys.
  *
- * It confines itself before the first connection. From then on it can open no file and no socket,
- * so a guest that takes it over reaches only what the supervisor dials: the hosts it was granted.
+ * It confines itself before it reads a key or a byte of the guest's. From then on it can open no
+ * file and no socket, so a guest that takes it over reaches only what the supervisor dials: the
+ * hosts it was granted.
  */
 #include "base/confine.h"
 #include "base/error.h"
 #include "base/message.h"
 #include "base/mutex.h"
+#include "base/process.h"
+#include "gateway/identity.h"
 #include "gateway/serve.h"
+#include "os/os.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -91,43 +95,76 @@ static gboolean set_policy(CordonGateway *gateway, const json_t *message, GError
     return policy != NULL;
 }
 
-static gboolean offer_authority(CordonGateway *gateway, GError **error)
+/* Done first, while the machine starts. A workspace that has a CA already does not use it. */
+static gboolean make_authority(CordonGateway *gateway, GError **error)
 {
     gateway->authority = cordon_authority_new(error);
-    if (!gateway->authority)
-        return FALSE;
-
-    g_autofree char *certificate = cordon_authority_certificate(gateway->authority);
-    g_autofree char *key = cordon_authority_key(gateway->authority);
-    return cordon_message_send(
-        gateway->control,
-        json_pack("{ss ss ss}", "op", "authority", "certificate", certificate, "key", key), NULL, 0,
-        error);
+    g_prefix_error(error, "the gateway did not start: ");
+    return gateway->authority != NULL;
 }
 
+static void add_keys(json_t *settings, const json_t *keys, const json_t *placeholders)
+{
+    json_t *named = json_object(), *value;
+    const char *name;
+
+    json_object_foreach (json_object_get(keys, "values"), name, value)
+        json_object_set_new(named, name,
+                            json_pack("{ss sO sO}", "name", name, "placeholder",
+                                      json_object_get(placeholders, name), "value", value));
+    json_object_set_new(settings, "keys", named);
+    json_object_set(json_object_get(settings, "login"), "tokens", json_object_get(keys, "tokens"));
+    for (const char *const *key = CORDON_STRV("model_key", "http_proxy_login", "https_proxy_login");
+         *key; key++)
+        json_object_set(settings, *key, json_object_get(keys, *key));
+}
+
+/* Returns: what the supervisor may know of them. */
+static json_t *load_keys(CordonGateway *gateway, const CordonMessage *settings, GError **error)
+{
+    g_auto(CordonMessage) keys = { 0 };
+    g_autofree char *path = cordon_json_to_bytes(json_object_get(settings->body, "identity"));
+    const CordonIdentityFiles files = {
+        .path = path,
+        .stored = settings->n_fds > CORDON_GATEWAY_FD_IDENTITY
+                      ? settings->fds[CORDON_GATEWAY_FD_IDENTITY]
+                      : -1,
+        .draft = settings->fds[CORDON_GATEWAY_FD_DRAFT],
+    };
+
+    if (!cordon_message_receive(settings->fds[CORDON_GATEWAY_FD_KEYS], &keys, error))
+        return NULL;
+    json_t *identity = cordon_identity_load(&files, &gateway->authority,
+                                            json_object_get(keys.body, "values"), error);
+    if (identity)
+        add_keys(gateway->settings, keys.body, json_object_get(identity, "placeholders"));
+    return identity;
+}
+
+/* The files of the identity are closed on return, so before the guest's first byte. */
 static gboolean configure(CordonGateway *gateway, GError **error)
 {
     g_auto(CordonMessage) message = { 0 };
 
     if (!cordon_message_receive(gateway->control, &message, error))
         return FALSE;
-    if (message.n_fds != 1)
-        return cordon_fail(error, "the settings came without the trusted CAs");
-    gateway->settings = json_incref(message.body);
-    gateway->roots = cordon_roots_new(g_steal_fd(&message.fds[0]));
+    if (message.n_fds <= CORDON_GATEWAY_FD_DRAFT)
+        return cordon_fail(error, "the settings came without their descriptors");
     if (cordon_json_bool(message.body, "private"))
-        prctl(PR_SET_DUMPABLE, 0);
+        cordon_os_hide_memory();
+    if (!cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_WORKER }, error))
+        return FALSE;
+    gateway->settings = json_incref(message.body);
+    gateway->roots = cordon_roots_new(g_steal_fd(&message.fds[CORDON_GATEWAY_FD_CAS]));
 
     const json_t *server = json_object_get(message.body, "model_server");
-    if (server && !(gateway->bridge = cordon_bridge_new(server, error)))
+    if ((server && !(gateway->bridge = cordon_bridge_new(server, error))) ||
+        !set_policy(gateway, message.body, error))
         return FALSE;
-    const char *certificate = cordon_json_string(message.body, "certificate");
-    const char *key = cordon_json_string(message.body, "key");
-    if (certificate && key) {
-        cordon_authority_free(gateway->authority);
-        gateway->authority = cordon_authority_load(certificate, key, error);
-    }
-    return gateway->authority && set_policy(gateway, message.body, error);
+
+    json_t *ready = load_keys(gateway, &message, error);
+    json_object_set_new(ready, "op", json_string("ready"));
+    return ready && cordon_message_send(gateway->control, ready, NULL, 0, error);
 }
 
 /* Returns: TRUE once the supervisor has closed its end. */
@@ -155,6 +192,7 @@ static gboolean obey(CordonGateway *gateway, GError **error)
 static void prepare_process(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     /* Hundreds of threads would each keep an arena's worth of freed memory. */
     mallopt(M_ARENA_MAX, 2);
@@ -170,12 +208,12 @@ int main(void)
     g_autoptr(GError) error = NULL;
 
     prepare_process();
-    if (!offer_authority(&gateway, &error) || !configure(&gateway, &error) ||
-        !cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_WORKER }, &error) ||
+    if (!make_authority(&gateway, &error) || !configure(&gateway, &error) ||
         !obey(&gateway, &error)) {
-        cordon_message_send(gateway.control,
-                            json_pack("{ss ss}", "op", "failure", "reason", error->message), NULL,
-                            0, NULL);
+        cordon_message_send(
+            gateway.control,
+            json_pack("{ss so}", "op", "failure", "reason", cordon_json_from_bytes(error->message)),
+            NULL, 0, NULL);
         _exit(CORDON_EXIT_FAILURE);
     }
     finish_connections();

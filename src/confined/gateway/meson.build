@@ -11,6 +11,7 @@ sources = files(
   'exchange.c',
   'forward.c',
   'gateway.c',
+  'identity.c',
   'judge.c',
   'link.c',
   'relay.c',

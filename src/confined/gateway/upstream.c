@@ -37,6 +37,8 @@ static CordonLink *dial(CordonConnection *connection, gboolean *refused, GError 
 {
     g_auto(CordonMessage) reply = { 0 };
     gboolean plain = connection->route == CORDON_GATEWAY_INSPECT && !connection->guest->tls;
+    const char *login = cordon_json_string(connection->gateway->settings,
+                                           plain ? "http_proxy_login" : "https_proxy_login");
 
     if (!cordon_message_send(connection->line, json_pack("{ss sb}", "op", "dial", "plain", plain),
                              NULL, 0, error) ||
@@ -49,7 +51,7 @@ static CordonLink *dial(CordonConnection *connection, gboolean *refused, GError 
     }
     connection->proxied = cordon_json_bool(reply.body, "proxy");
     g_free(connection->proxy_authorization);
-    connection->proxy_authorization = g_strdup(cordon_json_string(reply.body, "authorization"));
+    connection->proxy_authorization = connection->proxied ? g_strdup(login) : NULL;
     return cordon_link_new(g_steal_fd(&reply.fds[0]));
 }
 

@@ -13,7 +13,6 @@
 #include "control/control.h"
 #include "project/pack.h"
 #include "store/record.h"
-#include "supervisor/network.h"
 #include "vm/vm.h"
 
 #include <errno.h>
@@ -264,8 +263,9 @@ static gboolean inherit(CordonWorkspace *child, const CordonWorkspace *parent, G
     g_array_set_size(policy->publish, 0); /* the parent has those ports */
     json_object_update(child->facts, parent->facts);
     json_object_set_new(child->facts, "policy", cordon_policy_to_json(policy));
+    /* That file is only ever replaced, so a link will do, and the CA's key is not read here. */
     return cordon_workspace_save(child, error) &&
-           copy_entry(parent->dir, child->dir, CORDON_NETWORK_FILE, FALSE, error) &&
+           copy_entry(parent->dir, child->dir, CORDON_NETWORK_FILE, TRUE, error) &&
            cordon_record_add(child->dir, "start",
                              json_pack("{s[] so ss so}", "command", "project",
                                        cordon_json_from_bytes(child->project), "forked_from",

@@ -150,7 +150,7 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
     for (guint i = 0; own != NULL && i < own->notices->len; i++)
         cordon_tell("%s", (char *)own->notices->pdata[i]);
 
-    g_autoptr(json_t) secrets = own != NULL ? cordon_secrets_read(own, error) : NULL;
+    g_autoptr(CordonSecrets) secrets = own != NULL ? cordon_secrets_read(own, NULL, error) : NULL;
     return secrets != NULL ? cordon_session_create(&spec, secrets, error) : NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/message.h"
+#include "client/secrets.h"
 #include "client/session.h"
 
 struct CordonSession {
@@ -16,7 +17,7 @@ struct CordonSession {
 };
 
 /* Makes a workspace and starts it. @spec has its final name and its image. */
-CordonSession *cordon_session_create(const CordonSessionSpec *spec, json_t *secrets,
+CordonSession *cordon_session_create(const CordonSessionSpec *spec, const CordonSecrets *secrets,
                                      GError **error);
 /* Lets go of a session just created, and deletes what it made. */
 void cordon_session_abandon(CordonSession *session);

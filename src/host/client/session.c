@@ -108,13 +108,17 @@ static gboolean boot_fresh(CordonSession *session, int lock, const char *unwante
            boot(session, lock, &(Boot){ .fresh = TRUE, .unwanted = unwanted }, error);
 }
 
-static gboolean set_up(CordonSession *session, json_t *secrets, gboolean *booted, GError **error)
+/* @secrets is NULL for a sealed machine. */
+static gboolean set_up(CordonSession *session, const CordonSecrets *secrets, gboolean *booted,
+                       GError **error)
 {
     g_auto(CordonMessage) reply = { 0 };
-    json_t *request = json_pack("{ss ss sO* sb}", "op", "setup", "name", session->workspace->name,
-                                "secrets", secrets, "internal", session->internal);
+    json_t *request =
+        json_pack("{ss ss sO* sb}", "op", "setup", "name", session->workspace->name, "routes",
+                  secrets != NULL ? secrets->routes : NULL, "internal", session->internal);
 
-    if (!cordon_control_send(session->line, request, NULL, 0, error) ||
+    if (!cordon_control_send(session->line, request, secrets != NULL ? &secrets->keys : NULL,
+                             secrets != NULL, error) ||
         !cordon_control_reply(session->line, &reply, error))
         return FALSE;
     if (booted != NULL)
@@ -197,7 +201,8 @@ void cordon_session_abandon(CordonSession *session)
     cordon_remove_tree(session->unwanted, NULL);
 }
 
-CordonSession *cordon_session_create(const CordonSessionSpec *spec, json_t *secrets, GError **error)
+CordonSession *cordon_session_create(const CordonSessionSpec *spec, const CordonSecrets *secrets,
+                                     GError **error)
 {
     cordon_autofd int lock = -1;
     cordon_autofd int caches = cordon_caches_lock(LOCK_SH, error);
@@ -211,8 +216,6 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, json_t *secr
 
     session->unwanted = cordon_workspace_path(workspace, has_past ? CORDON_MACHINE_DIR : NULL);
     session->internal = spec->internal;
-    if (spec->login != NULL)
-        json_object_set(secrets, "login", spec->login);
     if (cordon_workspace_save(workspace, error) &&
         boot_fresh(session, lock, session->unwanted, error) &&
         (spec->project == NULL ||
@@ -241,8 +244,8 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
                                           GError **error)
 {
     g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
-    g_autoptr(json_t) secrets =
-        session != NULL ? cordon_secrets_read(session->policy, error) : NULL;
+    g_autoptr(CordonSecrets) secrets =
+        session != NULL ? cordon_secrets_read(session->policy, NULL, error) : NULL;
     gboolean booted = FALSE;
 
     if (secrets == NULL ||

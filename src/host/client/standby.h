@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include "store/workspace.h"
-
-#define CORDON_STANDBY_NAME "_standby"
+#include "control/control.h"
 
 /* Fails if @name, which may be NULL, is the standby's: `rm` and `prune` end that unasked. */
 gboolean cordon_standby_check_name(const char *name, GError **error);

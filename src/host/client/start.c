@@ -40,7 +40,8 @@ static gboolean confirm(CordonSession *session, GError **error)
 CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **error)
 {
     cordon_autofd int caches = cordon_caches_lock(LOCK_SH, error);
-    g_autoptr(json_t) secrets = caches >= 0 ? cordon_secrets_read(spec->policy, error) : NULL;
+    g_autoptr(CordonSecrets) secrets =
+        caches >= 0 ? cordon_secrets_read(spec->policy, spec->login, error) : NULL;
     g_autoptr(CordonImage) stacked = NULL;
     CordonSessionSpec whole = *spec;
 

@@ -16,15 +16,29 @@ enum {
     EXPLAIN_WAIT_MS = 1000
 };
 
-/* The supervisor runs in /, so that it keeps no folder of the user's busy. */
+/* Keys are often in the user's environment, so the supervisor gets only these. */
+static const char *const inherited[] = {
+    /* clang-format off */
+    "HOME", "PATH", "TMPDIR", "LD_LIBRARY_PATH", "CORDON_CONSOLE",
+    "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME",
+    "HOSTALIASES", "LOCALDOMAIN", "RES_OPTIONS",                 /* for the resolver */
+    "LD_PRELOAD", "FAULT_FILE", "ASAN_OPTIONS", "UBSAN_OPTIONS", /* for tests */
+    /* clang-format on */
+};
+
 static GStrv supervisor_environment(void)
 {
     const char *home = g_getenv("CORDON_HOME");
+    GStrv environment = g_new0(char *, 1);
 
+    for (gsize i = 0; i < G_N_ELEMENTS(inherited); i++)
+        if (g_getenv(inherited[i]) != NULL)
+            environment = g_environ_setenv(environment, inherited[i], g_getenv(inherited[i]), TRUE);
     if (home == NULL || *home == '\0')
-        return g_get_environ();
+        return environment;
+    /* The supervisor runs in /, so that it keeps no folder of the user's busy. */
     g_autofree char *absolute = g_canonicalize_filename(home, NULL);
-    return g_environ_setenv(g_get_environ(), "CORDON_HOME", absolute, TRUE);
+    return g_environ_setenv(environment, "CORDON_HOME", absolute, TRUE);
 }
 
 int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error)

@@ -2,13 +2,17 @@
  * Requests to a workspace's supervisor.
  *
  * A request is one JSON object with an "op", on a connection of its own, so any number of threads
- * and processes can ask at once. The ops are listed in supervisor.c. A reply that has "error"
- * becomes a GError. A connection left open is told when the workspace halts or fails.
+ * and processes can ask at once. supervisor/states.c says which may be asked when. A reply that has
+ * "error" becomes a GError. A connection left open is told when the workspace halts or fails.
  */
 #pragma once
 
 #include "base/message.h"
 #include "store/workspace.h"
+
+#define CORDON_STANDBY_NAME "_standby"
+/* The CA and the placeholders, in the workspace's folder. A fork needs them too. */
+#define CORDON_NETWORK_FILE "network.json"
 
 /* Starts a supervisor, with @errors (or -1) as its error output. Returns: the owner's line. */
 int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "policy/rule.h"
 
 #include <errno.h>
@@ -158,27 +159,20 @@ int cordon_dial(const char *host, guint16 port, CordonGrant grant, gboolean *ref
     return fd;
 }
 
-int cordon_dial_proxy(const char *url, char **authorization, GError **error)
+int cordon_dial_proxy(const json_t *proxy, GError **error)
 {
-    g_autofree char *whole = g_strconcat(strstr(url, "://") ? "" : "http://", url, NULL);
-    g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_PARSE_RELAXED, NULL);
+    g_autofree char *host = cordon_json_to_bytes(json_object_get(proxy, "host"));
     gboolean refused;
 
-    /* The guest reads these errors, so they quote nothing of the URL, which may hold a password. */
-    if (!uri || !g_str_equal(g_uri_get_scheme(uri), "http") || !g_uri_get_host(uri)) {
+    /* The guest reads these errors, so they do not say where the proxy is. */
+    if (!host) {
         cordon_fail(error, "the host's proxy setting is not an http:// URL");
         return -1;
     }
-    int port = g_uri_get_port(uri);
-    int fd = cordon_dial(g_uri_get_host(uri), port > 0 ? (guint16)port : 80, CORDON_GRANT_PINNED,
+    int fd = cordon_dial(host, (guint16)cordon_json_int(proxy, "port"), CORDON_GRANT_PINNED,
                          &refused, NULL);
-    const char *user = g_uri_get_userinfo(uri);
-    if (fd < 0) {
+    if (fd < 0)
         cordon_fail(error, "cannot connect to the host's proxy");
-    } else if (user) {
-        g_autofree char *encoded = g_base64_encode((const guint8 *)user, strlen(user));
-        *authorization = g_strconcat("Basic ", encoded, NULL);
-    }
     return fd;
 }
 

@@ -3,6 +3,8 @@
 
 #include "policy/address.h"
 
+#include <jansson.h>
+
 /*
  * Resolves @host once, and dials only addresses that pass cordon_address_check() under @grant.
  * Returns: a socket, or -1. @refused says whether that check was the reason.
@@ -10,8 +12,8 @@
 int cordon_dial(const char *host, guint16 port, CordonGrant grant, gboolean *refused,
                 GError **error);
 
-/* Dials the proxy at @url. @authorization becomes a Proxy-Authorization value, or NULL. */
-int cordon_dial_proxy(const char *url, char **authorization, GError **error);
+/* @proxy is {"host", "port"}, or empty if the user's setting is of no use. */
+int cordon_dial_proxy(const json_t *proxy, GError **error);
 
 /*
  * The address check for a name that a proxy will dial. The proxy may pick any of its addresses, so

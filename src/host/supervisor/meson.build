@@ -1,8 +1,6 @@
 sources = files(
   'dial.c',
   'network-guest.c',
-  'network-identity.c',
-  'network-summary.c',
   'network.c',
   'ports.c',
   'standby.c',

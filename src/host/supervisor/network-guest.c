@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/mutex.h"
-#include "gateway/bridge/bridge.h"
 #include "messages/gateway.h"
 #include "supervisor/dial.h"
 #include "supervisor/network-private.h"
@@ -50,7 +49,7 @@ static void line_free(Line *line)
 static void decide(Line *line)
 {
     const CordonNetwork *network = line->network;
-    const json_t *server = json_object_get(network->secrets, "model_server");
+    const json_t *server = json_object_get(network->routes, "model_server");
 
     if (server && g_str_equal(line->host, "localhost") && line->port == CORDON_BRIDGE_PORT) {
         line->route = CORDON_GATEWAY_BRIDGE;
@@ -67,7 +66,7 @@ static void decide(Line *line)
                                               : CORDON_GATEWAY_REFUSE;
     /* Or a tcp: rule would carry a stranger's token to the provider unseen. */
     if (route == CORDON_ROUTE_TCP &&
-        cordon_gateway_provider_route(json_object_get(network->secrets, "login"), line->host,
+        cordon_gateway_provider_route(json_object_get(network->routes, "login"), line->host,
                                       line->port) == CORDON_GATEWAY_INSPECT)
         line->route = CORDON_GATEWAY_INSPECT;
     if (resolve) {
@@ -76,16 +75,16 @@ static void decide(Line *line)
     }
 }
 
-/* Returns: the URL of the proxy that the host would use for this connection, or NULL. */
-static const char *find_proxy(const Line *line, gboolean plain_http)
+/* Returns: the proxy that the host would use for this connection, or NULL. */
+static const json_t *find_proxy(const Line *line, gboolean plain_http)
 {
-    const json_t *proxy = json_object_get(line->network->secrets, "proxy");
+    const json_t *proxy = json_object_get(line->network->routes, "proxy");
 
     /* The proxy would take these names for itself, and no address check could tell. */
     if (g_str_equal(line->host, "localhost") || g_str_has_suffix(line->host, ".localhost") ||
         cordon_proxy_is_bypassed(cordon_json_string(proxy, "none"), line->host, line->port))
         return NULL;
-    return cordon_json_string(proxy, plain_http ? "http" : "https");
+    return json_object_get(proxy, plain_http ? "http" : "https");
 }
 
 static int dial(const Line *line, const json_t *request, json_t *reply, gboolean *refused,
@@ -104,17 +103,13 @@ static int dial(const Line *line, const json_t *request, json_t *reply, gboolean
         return fd;
     }
 
-    const char *proxy = find_proxy(line, cordon_json_bool(request, "plain"));
+    const json_t *proxy = find_proxy(line, cordon_json_bool(request, "plain"));
     if (!proxy)
         return cordon_dial(line->host, line->port, line->grant, refused, error);
     if (!cordon_proxy_check_name(line->host, line->grant, refused, error))
         return -1;
-    g_autofree char *authorization = NULL;
-    int fd = cordon_dial_proxy(proxy, &authorization, error);
     json_object_set_new(reply, "proxy", json_true());
-    if (authorization)
-        json_object_set_new(reply, "authorization", json_string(authorization));
-    return fd;
+    return cordon_dial_proxy(proxy, error);
 }
 
 static gboolean answer_dial(const Line *line, const json_t *request, int socket)
@@ -158,14 +153,14 @@ static json_t *take_entry(const Line *line, const json_t *request)
 /* Returns: FALSE when the gateway is done with the connection. */
 static gboolean answer(const Line *line, int socket)
 {
-    g_auto(CordonMessage) request = { 0 };
+    g_autoptr(json_t) request = cordon_network_receive(line->network, socket, CORDON_FROM_LINE);
 
-    if (!cordon_message_receive(socket, &request, NULL))
+    if (!request)
         return FALSE;
-    if (g_strcmp0(cordon_json_string(request.body, "op"), "dial") == 0)
-        return answer_dial(line, request.body, socket);
+    if (g_str_equal(cordon_json_string(request, "op"), "dial"))
+        return answer_dial(line, request, socket);
 
-    json_t *reply = take_entry(line, request.body);
+    json_t *reply = take_entry(line, request);
     return reply && cordon_message_send(socket, reply, NULL, 0, NULL);
 }
 

@@ -1,6 +1,7 @@
 /* Shared by network.c, which keeps the gateway, and network-guest.c, which serves the guest. */
 #pragma once
 
+#include "messages/from-gateway.h"
 #include "store/record.h"
 #include "supervisor/network.h"
 
@@ -12,7 +13,8 @@ struct CordonNetwork {
     int control; /* to the gateway */
     int end_fd;
     char *name, *folder;
-    json_t *secrets, *identity;
+    json_t *routes;   /* see client/secrets.h */
+    json_t *identity; /* the gateway's "ready" */
 
     /* The owner's alone. */
     GPid gateway; /* 0 once it has been reaped */
@@ -34,6 +36,12 @@ void cordon_network_unref(CordonNetwork *network);
 
 /* Starts a thread that takes no signal. */
 gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), void *data);
+
+/*
+ * The only way that the gateway is heard. Returns: its next message on @socket, checked; or NULL at
+ * the end, or if the check fails, which ends the run.
+ */
+json_t *cordon_network_receive(CordonNetwork *network, int socket, CordonGatewaySource source);
 
 /* These need the lock held. The first returns whether the entry was written. */
 gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *fields);

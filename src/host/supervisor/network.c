@@ -5,17 +5,22 @@
 #include "base/mutex.h"
 #include "base/paths.h"
 #include "base/process.h"
-#include "client/secrets.h"
+#include "control/control.h"
 #include "control/trusted-cas.h"
 #include "messages/gateway.h"
-#include "supervisor/network-identity.h"
+#include "os/os.h"
 #include "supervisor/network-private.h"
 #include "supervisor/network-summary.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #define ANSWER_WAIT (10 * G_TIME_SPAN_SECOND)
 #define SEND_WAIT_SECONDS 60
@@ -87,7 +92,6 @@ gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *
     const char *rule = cordon_json_string(fields, "rule");
     g_autofree char *fix = rule ? cordon_gateway_fix(network->name, rule) : NULL;
 
-    json_object_del(fields, "fix");
     if (fix)
         json_object_set_new(fields, "fix", json_string(fix));
 
@@ -110,35 +114,47 @@ void cordon_network_end(CordonNetwork *network, gboolean budget, const char *rea
     eventfd_write(network->end_fd, 1);
 }
 
+json_t *cordon_network_receive(CordonNetwork *network, int socket, CordonGatewaySource source)
+{
+    g_auto(CordonMessage) message = { 0 };
+    g_autoptr(GError) error = NULL;
+
+    if (!cordon_message_receive(socket, &message, &error) && error->code != CORDON_ERROR_PROTOCOL)
+        return NULL;
+    json_t *checked = message.n_fds == 0 ? cordon_gateway_check(source, message.body) : NULL;
+    if (!checked) {
+        CORDON_HOLD(&network->lock);
+        cordon_network_end(network, FALSE, "the gateway sent a malformed message");
+    }
+    return checked;
+}
+
 static void take_message(CordonNetwork *network, const json_t *message)
 {
     CORDON_HOLD(&network->lock);
     const char *op = cordon_json_string(message, "op");
-    const char *event = cordon_json_string(message, "event");
-    const char *reason = cordon_json_string(message, "reason");
 
-    /* The gateway may have fallen to the guest, so it cannot write entries of other kinds. */
-    if (event && g_strv_contains(CORDON_STRV("connection", "request", "relay"), event)) {
-        cordon_network_note(network, event, json_object_get(message, "fields"));
-    } else if (g_strcmp0(op, "totals") == 0) {
+    if (g_str_equal(op, "record")) {
+        cordon_network_note(network, cordon_json_string(message, "event"),
+                            json_object_get(message, "fields"));
+    } else if (g_str_equal(op, "totals")) {
         cordon_summary_set_totals(network->summary, message);
         network->totals_seen++;
         g_cond_broadcast(&network->changed);
-    } else if (reason) {
-        cordon_network_end(network, g_strcmp0(op, "spent") == 0, reason);
+    } else {
+        cordon_network_end(network, g_str_equal(op, "spent"),
+                           cordon_json_string(message, "reason"));
     }
 }
 
 static void *read_messages(void *data)
 {
     CordonNetwork *network = data;
+    json_t *message;
 
-    for (;;) {
-        g_auto(CordonMessage) message = { 0 };
-
-        if (!cordon_message_receive(network->control, &message, NULL))
-            break;
-        take_message(network, message.body);
+    while ((message = cordon_network_receive(network, network->control, CORDON_FROM_CONTROL))) {
+        take_message(network, message);
+        json_decref(message);
     }
 
     CORDON_HOLD(&network->lock);
@@ -149,46 +165,69 @@ static void *read_messages(void *data)
     return NULL;
 }
 
-static json_t *gateway_settings(const CordonNetwork *network, const json_t *authority)
+static json_t *gateway_settings(const CordonNetwork *network, const char *identity)
 {
-    const json_t *placeholders = json_object_get(network->identity, "placeholders");
-    json_t *certificate = json_object_get(network->identity, "certificate");
-    json_t *keys = json_object(), *value;
-    const char *name;
+    const json_t *routes = network->routes;
 
-    json_object_foreach (json_object_get(network->secrets, "values"), name, value)
-        json_object_set_new(keys, name,
-                            json_pack("{ss sO sO}", "name", name, "placeholder",
-                                      json_object_get(placeholders, name), "value", value));
-    gboolean saved = !json_equal(certificate, json_object_get(authority, "certificate"));
-    return json_pack("{ss ss so so sb sO* sO* sO* sO* sO*}", "op", "configure", "name",
-                     network->name, "policy", cordon_policy_to_json(network->policy), "keys", keys,
-                     "private", cordon_secrets_are_private(network->secrets), "login",
-                     json_object_get(network->secrets, "login"), "model_server",
-                     json_object_get(network->secrets, "model_server"), "model_key",
-                     json_object_get(network->secrets, "model_key"), "certificate",
-                     saved ? certificate : NULL, "key",
-                     saved ? json_object_get(network->identity, "key") : NULL);
+    return json_pack("{ss ss so so sb sO* sO*}", "op", "configure", "name", network->name, "policy",
+                     cordon_policy_to_json(network->policy), "identity",
+                     cordon_json_from_bytes(identity), "private",
+                     cordon_json_bool(routes, "private"), "login", json_object_get(routes, "login"),
+                     "model_server", json_object_get(routes, "model_server"));
 }
 
-static gboolean configure_gateway(CordonNetwork *network, GError **error)
+static gboolean send_settings(const CordonNetwork *network, int keys, const char *identity,
+                              int draft, GError **error)
 {
-    g_auto(CordonMessage) offer = { 0 };
-    cordon_autofd int cas = cordon_trusted_cas_open(json_object_get(network->secrets, "ca"),
+    cordon_autofd int cas = cordon_trusted_cas_open(json_object_get(network->routes, "ca"),
                                                     network->policy->upstream_cas, error);
-
     if (cas < 0)
         return FALSE;
-    if (!cordon_message_receive(network->control, &offer, NULL))
+    cordon_autofd int stored = open(identity, O_RDONLY | O_CLOEXEC);
+    if (stored < 0 && errno != ENOENT)
+        return cordon_fail_errno(error, "cannot read %s", identity);
+
+    const int fds[] = { [CORDON_GATEWAY_FD_KEYS] = keys,
+                        [CORDON_GATEWAY_FD_CAS] = cas,
+                        [CORDON_GATEWAY_FD_DRAFT] = draft,
+                        [CORDON_GATEWAY_FD_IDENTITY] = stored };
+    g_autoptr(GError) unsent = NULL;
+
+    /* A gateway that has given up already has left its reason, which says more. */
+    return cordon_message_send(network->control, gateway_settings(network, identity), fds,
+                               G_N_ELEMENTS(fds) - (stored < 0), &unsent) ||
+           poll(&(struct pollfd){ .fd = network->control }, 1, 0) > 0 ||
+           cordon_fail(error, "%s", unsent->message);
+}
+
+static gboolean await_ready(CordonNetwork *network, GError **error)
+{
+    g_autoptr(json_t) answer = cordon_network_receive(network, network->control, CORDON_FROM_START);
+
+    if (!answer)
         return cordon_fail(error, "the gateway did not start; `cordon doctor` may say why");
-    if (!cordon_json_string(offer.body, "certificate"))
-        return cordon_fail(error, "the gateway did not start: %s",
-                           cordon_json_string(offer.body, "reason"));
-    network->identity = cordon_identity_load(network->folder, offer.body,
-                                             json_object_get(network->secrets, "values"), error);
-    return network->identity &&
-           cordon_message_send(network->control, gateway_settings(network, offer.body), &cas, 1,
-                               error);
+    if (!g_str_equal(cordon_json_string(answer, "op"), "ready"))
+        return cordon_fail(error, "%s", cordon_json_string(answer, "reason"));
+    network->identity = g_steal_pointer(&answer);
+    return TRUE;
+}
+
+/* The identity holds the CA's key, so the gateway reads and writes it. Here it is only renamed. */
+static gboolean configure_gateway(CordonNetwork *network, int keys, GError **error)
+{
+    g_autofree char *path = g_build_filename(network->folder, CORDON_NETWORK_FILE, NULL);
+    g_autofree char *draft_path = g_strconcat(path, ".new", NULL);
+    cordon_autofd int draft = open(draft_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+    if (draft < 0)
+        return cordon_fail_errno(error, "cannot write %s", path);
+    gboolean ok = send_settings(network, keys, path, draft, error) && await_ready(network, error);
+    if (ok && cordon_json_bool(network->identity, "drafted"))
+        ok = (cordon_os_sync(draft) == 0 && rename(draft_path, path) == 0 &&
+              cordon_sync_path(network->folder)) ||
+             cordon_fail_errno(error, "cannot write %s", path);
+    unlink(draft_path);
+    return ok;
 }
 
 static CordonPolicy *copy_policy(const CordonPolicy *policy, GError **error)
@@ -199,16 +238,15 @@ static CordonPolicy *copy_policy(const CordonPolicy *policy, GError **error)
 }
 
 gboolean cordon_network_configure(CordonNetwork *network, const char *name, const char *folder,
-                                  const CordonPolicy *policy, json_t *secrets, GError **error)
+                                  const CordonPolicy *policy, json_t *routes, int keys,
+                                  GError **error)
 {
-    if (cordon_secrets_are_private(secrets))
-        cordon_secrets_protect_process();
     network->name = g_strdup(name);
     network->folder = g_strdup(folder);
-    network->secrets = json_incref(secrets);
+    network->routes = json_incref(routes);
     network->policy = copy_policy(policy, error);
     network->record = network->policy ? cordon_record_open(folder, error) : NULL;
-    if (!network->record || !configure_gateway(network, error))
+    if (!network->record || !configure_gateway(network, keys, error))
         return FALSE;
     network->reading = cordon_network_start_thread(&network->reader, read_messages, network);
     return network->reading || cordon_fail(error, "cannot start a thread for the gateway");
@@ -223,12 +261,15 @@ GStrv cordon_network_environment(CordonNetwork *network)
 {
     const json_t *placeholders = json_object_get(network->identity, "placeholders");
     GStrv environment = g_new0(char *, 1);
-    const char *name;
-    json_t *value;
 
-    json_object_foreach (json_object_get(network->secrets, "values"), name, value)
-        environment =
-            g_environ_setenv(environment, name, cordon_json_string(placeholders, name), TRUE);
+    /* The names are the user's, so the gateway cannot choose a variable. */
+    for (guint i = 0; i < network->policy->secrets->len; i++) {
+        const CordonSecret *secret = network->policy->secrets->pdata[i];
+        const char *placeholder = cordon_json_string(placeholders, secret->name);
+
+        if (placeholder)
+            environment = g_environ_setenv(environment, secret->name, placeholder, TRUE);
+    }
     return environment;
 }
 
@@ -318,7 +359,7 @@ static void clear_network(gpointer data)
     cordon_close(&network->end_fd);
     g_free(network->name);
     g_free(network->folder);
-    json_decref(network->secrets);
+    json_decref(network->routes);
     json_decref(network->identity);
     g_clear_pointer(&network->policy, cordon_policy_free);
     json_decref(network->summary);

@@ -12,9 +12,6 @@
 
 #include "policy/policy.h"
 
-/* The CA and the placeholders, in the workspace's folder. A fork needs a copy. */
-#define CORDON_NETWORK_FILE "network.json"
-
 typedef struct CordonNetwork CordonNetwork;
 
 /* Starts the gateway, which makes a CA while the caller goes on. It dies with this process. */
@@ -24,11 +21,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonNetwork, cordon_network_free)
 
 /*
  * Called once, before anything below. @folder is the workspace's: the record is written there, and
- * CORDON_NETWORK_FILE is read from it or made. @policy is copied. @secrets comes from
- * cordon_secrets_read() and may be NULL.
+ * the gateway reads or makes CORDON_NETWORK_FILE there. @policy is copied. @routes and @keys
+ * are those of a CordonSecrets (client/secrets.h); @keys is passed on, and never read.
  */
 gboolean cordon_network_configure(CordonNetwork *network, const char *name, const char *folder,
-                                  const CordonPolicy *policy, json_t *secrets, GError **error);
+                                  const CordonPolicy *policy, json_t *routes, int keys,
+                                  GError **error);
 
 /* The CA certificate that the guest must trust, in PEM. */
 const char *cordon_network_certificate(CordonNetwork *network);

@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "client/standby.h"
 #include "control/control.h"
 #include "wire/service.h"
 

@@ -3,9 +3,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "changes/base.h"
 #include "control/control.h"
-#include "gateway/bridge/bridge.h"
-#include "project/pack.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -186,12 +185,16 @@ gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GE
     return TRUE;
 }
 
-static gboolean configure_network(CordonSupervisor *supervisor, json_t *secrets, GError **error)
+static gboolean configure_network(CordonSupervisor *supervisor, const CordonMessage *request,
+                                  GError **error)
 {
     CordonNetwork *network = supervisor->network;
 
+    if (request->n_fds != 1)
+        return cordon_fail(error, "the keys did not arrive; raise `ulimit -n`");
     if (!cordon_network_configure(network, supervisor->workspace->name, supervisor->workspace->dir,
-                                  supervisor->policy, secrets, error))
+                                  supervisor->policy, json_object_get(request->body, "routes"),
+                                  request->fds[0], error))
         return FALSE;
 
     g_auto(GStrv) environment = cordon_network_environment(network);
@@ -226,8 +229,7 @@ gboolean cordon_supervisor_setup(CordonClient *client, CordonMessage *request, G
     if (supervisor->policy == NULL || !cordon_supervisor_open_ports(supervisor, error) ||
         !attach_packs(supervisor, error))
         return FALSE;
-    if (!supervisor->sealed &&
-        !configure_network(supervisor, json_object_get(request->body, "secrets"), error))
+    if (!supervisor->sealed && !configure_network(supervisor, request, error))
         return FALSE;
 
     supervisor->waiting = client;
