@@ -33,7 +33,7 @@ rooms = {
   'host/discover': {'uses': ['git']},
   'host/project': {'uses': ['changes', 'policy', 'discover']},
   'host/control': {'uses': ['store']},
-  'host/supervisor': {'uses': ['control', 'vm', 'print'], 'program': true, 'owed': true},
+  'host/supervisor': {'uses': ['control', 'vm', 'print'], 'program': true},
   'host/review': {'uses': ['discover', 'changes', 'store', 'messages'], 'owed': true},
   'host/apply': {'uses': ['review'], 'owed': true},
   'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm', 'pump'], 'owed': true},

@@ -9,6 +9,7 @@ units = [
   'policy',
   'mux',
   'gateway',
+  'states',
   'login',
   'confine',
   'cutoff',

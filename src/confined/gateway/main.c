@@ -14,10 +14,8 @@
 #include "gateway/serve.h"
 #include "os/os.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -195,7 +193,7 @@ static void prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     /* Hundreds of threads would each keep an arena's worth of freed memory. */
-    mallopt(M_ARENA_MAX, 2);
+    cordon_os_limit_heaps(2);
     /* Both would otherwise open files on first use. */
     json_object_seed(0);
     OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);

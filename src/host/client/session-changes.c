@@ -115,7 +115,7 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
                                           .machine = workspace->created,
                                           .base = base,
                                           .out = (const char *const *)out,
-                                          .last = session->sealed,
+                                          .last = session->kind == CORDON_KIND_SEALED,
                                           .whole_only = limit_ms > 0,
                                           .open = open_stream,
                                           .git = run_git,
@@ -160,7 +160,9 @@ static gboolean collect_and_leave(CordonSession *taken, GError **error)
                      (changes->incomplete == NULL || cordon_fail(error, "%s", changes->incomplete));
 
     return session != NULL &&
-           (!session->sealed || cordon_conversation_keep(session, whole ? error : NULL)) && whole;
+           (session->kind != CORDON_KIND_SEALED ||
+            cordon_conversation_keep(session, whole ? error : NULL)) &&
+           whole;
 }
 
 static gboolean copy_machine(const char *machine, const char *copy, GError **error)

@@ -4,13 +4,14 @@
 #include "base/message.h"
 #include "client/secrets.h"
 #include "client/session.h"
+#include "control/kind.h"
 
 struct CordonSession {
     CordonWorkspace *workspace;
     CordonPolicy *policy;
     int line;        /* to the supervisor, for as long as the session lasts */
     GPid supervisor; /* if this process started it and must wait for it; else 0 */
-    gboolean internal, sealed;
+    CordonKind kind;
     int lock;       /* the workspace's, for a visit; else -1 */
     int patience;   /* seconds for which a service may be silent */
     char *unwanted; /* of a new workspace: what to delete if it does not start */

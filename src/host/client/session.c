@@ -29,9 +29,12 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
         return NULL;
     g_autoptr(CordonSession) session = g_new(CordonSession, 1);
 
-    *session = (CordonSession){
-        .workspace = workspace, .line = -1, .lock = -1, .patience = SERVICE_PATIENCE_S
-    };
+    *session =
+        (CordonSession){ .workspace = workspace,
+                         .line = -1,
+                         .lock = -1,
+                         .patience = SERVICE_PATIENCE_S,
+                         .kind = workspace->lasting ? CORDON_KIND_RESUMED : CORDON_KIND_RUN };
     session->policy = cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
     return session->policy != NULL ? g_steal_pointer(&session) : NULL;
 }
@@ -67,7 +70,7 @@ const CordonPolicy *cordon_session_policy(const CordonSession *session)
 typedef struct {
     const char *folder;   /* NULL for machine/ */
     const char *unwanted; /* to delete, unless the machine gets used */
-    gboolean fresh, sealed;
+    CordonKind kind;
     gboolean boot; /* from the disk, whether or not there is saved memory */
 } Boot;
 
@@ -77,27 +80,25 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
     const CordonWorkspace *workspace = session->workspace;
     g_autofree char *usual = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
     const char *folder = how->folder != NULL ? how->folder : usual;
-    gboolean lasting = workspace->lasting && !how->sealed;
+    gboolean lasting = cordon_kind_is_lasting(how->kind);
 
-    session->sealed = how->sealed;
+    session->kind = how->kind;
     if (!cordon_make_dir(folder, error))
         return FALSE;
     session->line = cordon_control_spawn(workspace, lasting ? -1 : cordon_listener_output(),
                                          &session->supervisor, error);
     if (session->line < 0)
         return FALSE;
-    json_t *request = json_pack("{ss sO* so so sb sb sb sb}", "op", "boot", "machine",
+    json_t *request = json_pack("{ss si sO* so so sb}", "op", "boot", "kind", how->kind, "machine",
                                 json_object_get(workspace->facts, "machine"), "folder",
                                 cordon_json_from_bytes(folder), "unwanted",
-                                cordon_json_from_bytes(how->unwanted), "fresh", how->fresh,
-                                "lasting", lasting, "sealed", how->sealed, "boot", how->boot);
+                                cordon_json_from_bytes(how->unwanted), "boot", how->boot);
     return cordon_control_send(session->line, request, &lock, 1, error);
 }
 
 static gboolean uses_standby(const CordonSession *session)
 {
-    return session->policy->standby && !session->workspace->lasting && !session->internal &&
-           !session->sealed;
+    return session->policy->standby && session->kind == CORDON_KIND_RUN;
 }
 
 static gboolean boot_fresh(CordonSession *session, int lock, const char *unwanted, GError **error)
@@ -105,7 +106,7 @@ static gboolean boot_fresh(CordonSession *session, int lock, const char *unwante
     if (uses_standby(session))
         session->line = cordon_standby_adopt(session->workspace, lock, unwanted);
     return session->line >= 0 ||
-           boot(session, lock, &(Boot){ .fresh = TRUE, .unwanted = unwanted }, error);
+           boot(session, lock, &(Boot){ .kind = session->kind, .unwanted = unwanted }, error);
 }
 
 /* @secrets is NULL for a sealed machine. */
@@ -113,9 +114,8 @@ static gboolean set_up(CordonSession *session, const CordonSecrets *secrets, gbo
                        GError **error)
 {
     g_auto(CordonMessage) reply = { 0 };
-    json_t *request =
-        json_pack("{ss ss sO* sb}", "op", "setup", "name", session->workspace->name, "routes",
-                  secrets != NULL ? secrets->routes : NULL, "internal", session->internal);
+    json_t *request = json_pack("{ss ss sO*}", "op", "setup", "name", session->workspace->name,
+                                "routes", secrets != NULL ? secrets->routes : NULL);
 
     if (!cordon_control_send(session->line, request, secrets != NULL ? &secrets->keys : NULL,
                              secrets != NULL, error) ||
@@ -215,7 +215,9 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, const Cordon
     gboolean has_past = is_continued(spec) || cordon_workspace_has_keepsakes(workspace);
 
     session->unwanted = cordon_workspace_path(workspace, has_past ? CORDON_MACHINE_DIR : NULL);
-    session->internal = spec->internal;
+    session->kind = spec->internal  ? CORDON_KIND_ERRAND
+                    : spec->lasting ? CORDON_KIND_CREATED
+                                    : CORDON_KIND_RUN;
     if (cordon_workspace_save(workspace, error) &&
         boot_fresh(session, lock, session->unwanted, error) &&
         (spec->project == NULL ||
@@ -250,7 +252,7 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
 
     if (secrets == NULL ||
         !cordon_workspace_mark(session->workspace, CORDON_MARK_COLLECTED, FALSE, error) ||
-        !boot(session, lock, &(Boot){ .boot = from_disk }, error) ||
+        !boot(session, lock, &(Boot){ .kind = CORDON_KIND_RESUMED, .boot = from_disk }, error) ||
         !set_up(session, secrets, &booted, error))
         return NULL;
     session->supervisor = 0;
@@ -266,9 +268,10 @@ CordonSession *cordon_session_start_sealed(const char *name, int lock, const cha
                                            gboolean temporary, gboolean from_disk, GError **error)
 {
     g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
-    Boot how = {
-        .folder = folder, .unwanted = temporary ? folder : NULL, .sealed = TRUE, .boot = from_disk
-    };
+    Boot how = { .folder = folder,
+                 .unwanted = temporary ? folder : NULL,
+                 .kind = CORDON_KIND_SEALED,
+                 .boot = from_disk };
 
     if (session == NULL || !boot(session, lock, &how, error) || !set_up(session, NULL, NULL, error))
         return NULL;

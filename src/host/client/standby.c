@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "control/control.h"
+#include "control/kind.h"
+#include "os/os.h"
 
 #include <sys/stat.h>
 
@@ -16,13 +18,12 @@ enum {
 static json_t *describe_need(const CordonWorkspace *workspace)
 {
     g_autofree char *path = cordon_helper_path("cordon-supervisor");
-    struct stat program = { 0 }, network = { 0 };
+    struct stat program = { 0 };
 
     stat(path, &program);
-    stat("/proc/self/ns/net", &network);
     return json_pack("[O III]", json_object_get(workspace->facts, "machine"),
                      (json_int_t)program.st_ino, (json_int_t)program.st_mtime,
-                     (json_int_t)network.st_ino);
+                     (json_int_t)cordon_os_network_id());
 }
 
 static json_int_t life_seconds(void)
@@ -43,10 +44,10 @@ static void launch(const CordonWorkspace *standby, const char *folder, int lock)
     if (line < 0)
         return;
     json_t *request =
-        json_pack("{ss sO so so sb so sI}", "op", "stand-by", "machine",
+        json_pack("{ss si sO so so so sI}", "op", "stand-by", "kind", CORDON_KIND_RUN, "machine",
                   json_object_get(standby->facts, "machine"), "folder",
                   cordon_json_from_bytes(folder), "unwanted", cordon_json_from_bytes(folder),
-                  "fresh", TRUE, "need", describe_need(standby), "life", life_seconds());
+                  "need", describe_need(standby), "life", life_seconds());
     cordon_message_send(line, request, &lock, 1, NULL);
 }
 

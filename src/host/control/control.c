@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +48,7 @@ int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid
     g_auto(GStrv) environment = supervisor_environment();
     int pair[2];
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+    if (cordon_os_packet_pair(pair) < 0) {
         cordon_fail_errno(error, "cannot make a socket");
         return -1;
     }
@@ -71,9 +72,8 @@ static int open_socket(const CordonWorkspace *workspace, int *folder, struct soc
     *folder = open(workspace->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*folder < 0)
         return -1;
-    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-    g_snprintf(address->sun_path, sizeof address->sun_path, "/proc/self/fd/%d/control", *folder);
-    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    return cordon_os_socket_address(*folder, "control", address) == 0 ? cordon_os_packet_socket()
+                                                                      : -1;
 }
 
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error)
@@ -114,12 +114,10 @@ int cordon_control_listen(const CordonWorkspace *workspace, GError **error)
 
 int cordon_control_accept(int listener)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    cordon_autofd int line = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    uid_t peer;
+    cordon_autofd int line = cordon_os_accept(listener);
 
-    if (line < 0 || getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-        peer.uid != geteuid())
+    if (line < 0 || cordon_os_peer_user(line, &peer) < 0 || peer != geteuid())
         return -1;
     return g_steal_fd(&line);
 }

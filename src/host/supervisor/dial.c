@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "os/os.h"
 #include "policy/rule.h"
 
 #include <errno.h>
@@ -52,8 +53,7 @@ static GArray *own_addresses(GError **error)
 
 static void start_attempt(Race *race, const Addresses *address)
 {
-    cordon_autofd int fd =
-        socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    cordon_autofd int fd = cordon_os_stream_socket(address->ai_family, O_NONBLOCK);
 
     if (fd < 0 ||
         (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)) {

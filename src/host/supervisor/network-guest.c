@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/mutex.h"
 #include "messages/gateway.h"
+#include "os/os.h"
 #include "supervisor/dial.h"
 #include "supervisor/network-private.h"
 #include "supervisor/network-summary.h"
@@ -39,7 +40,6 @@ static void line_free(Line *line)
     g_mutex_lock(&network->lock);
     network->connections--;
     g_mutex_unlock(&network->lock);
-    cordon_network_unref(network);
     cordon_close(&line->stream);
     g_free(line->host);
     g_free(line->address);
@@ -180,7 +180,7 @@ static int hand_over(Line *line)
 {
     int pair[2];
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+    if (cordon_os_packet_pair(pair) < 0) {
         CORDON_HOLD(&line->network->lock);
         note_denial(line->network, line->host, line->port, "failed",
                     "the host has no descriptor to spare; raise `ulimit -n`");
@@ -228,7 +228,7 @@ static Line *admit(CordonNetwork *network, const char *host, guint16 port)
 
     Line *line = g_new0(Line, 1);
     network->connections++;
-    line->network = g_atomic_rc_box_acquire(network);
+    line->network = network;
     line->host = g_steal_pointer(&normal);
     line->port = port;
     decide(line);

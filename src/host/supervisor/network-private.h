@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-/* An atomic GRcBox: a thread that is waiting for a name server may outlive its owner. */
+/* Never freed: a thread may still be waiting for a name server when the process ends. */
 struct CordonNetwork {
     /* Fixed once configured. */
     int control; /* to the gateway */
@@ -31,8 +31,6 @@ struct CordonNetwork {
     char *end_reason;
     gboolean over_budget, stopping, gateway_gone;
 };
-
-void cordon_network_unref(CordonNetwork *network);
 
 /* Starts a thread that takes no signal. */
 gboolean cordon_network_start_thread(pthread_t *thread, void *(*run)(void *), void *data);

@@ -17,33 +17,19 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define ANSWER_WAIT (10 * G_TIME_SPAN_SECOND)
 #define SEND_WAIT_SECONDS 60
-#define DESCRIPTORS_WANTED 65536
-
-/* Each connection takes several descriptors here and in the gateway, which inherits the limit. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
-        limit.rlim_cur = MIN(limit.rlim_max, DESCRIPTORS_WANTED);
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
 
 CordonNetwork *cordon_network_start(GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-gateway");
-    cordon_autofd int end_fd = eventfd(0, EFD_CLOEXEC);
+    cordon_autofd int end_fd = cordon_os_event();
     int pair[2];
 
-    if (end_fd < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+    if (end_fd < 0 || cordon_os_packet_pair(pair) < 0) {
         cordon_fail_errno(error, "cannot make a socket for the gateway");
         return NULL;
     }
@@ -61,12 +47,11 @@ CordonNetwork *cordon_network_start(GError **error)
     /* A gateway that stops reading must not keep the supervisor from ending the run. */
     setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ SEND_WAIT_SECONDS, 0 },
                sizeof(struct timeval));
-    raise_descriptor_limit();
     GPid gateway = cordon_spawn(&how, error);
     if (gateway < 0)
         return NULL;
 
-    CordonNetwork *network = g_atomic_rc_box_new0(CordonNetwork);
+    CordonNetwork *network = g_new0(CordonNetwork, 1);
     network->control = g_steal_fd(&ours);
     network->end_fd = g_steal_fd(&end_fd);
     network->gateway = gateway;
@@ -111,7 +96,7 @@ void cordon_network_end(CordonNetwork *network, gboolean budget, const char *rea
         json_object_set_new(network->summary, "spent", json_string(reason));
     cordon_record_add(network->folder, budget ? "budget" : "failure",
                       json_pack("{ss}", "reason", reason), NULL);
-    eventfd_write(network->end_fd, 1);
+    cordon_os_event_raise(network->end_fd);
 }
 
 json_t *cordon_network_receive(CordonNetwork *network, int socket, CordonGatewaySource source)
@@ -297,12 +282,18 @@ int cordon_network_end_fd(CordonNetwork *network)
     return network->end_fd;
 }
 
-const char *cordon_network_end_reason(CordonNetwork *network, gboolean *budget)
+const char *cordon_network_end_reason(CordonNetwork *network)
 {
     CORDON_HOLD(&network->lock);
 
-    *budget = network->over_budget;
     return network->end_reason;
+}
+
+gboolean cordon_network_is_spent(CordonNetwork *network)
+{
+    CORDON_HOLD(&network->lock);
+
+    return network->over_budget;
 }
 
 json_t *cordon_network_summary(CordonNetwork *network)
@@ -351,30 +342,7 @@ void cordon_network_stop(CordonNetwork *network)
     g_clear_pointer(&network->record, cordon_record_close);
 }
 
-static void clear_network(gpointer data)
+gboolean cordon_network_is_open(const CordonNetwork *network)
 {
-    CordonNetwork *network = data;
-
-    cordon_close(&network->control);
-    cordon_close(&network->end_fd);
-    g_free(network->name);
-    g_free(network->folder);
-    json_decref(network->routes);
-    json_decref(network->identity);
-    g_clear_pointer(&network->policy, cordon_policy_free);
-    json_decref(network->summary);
-    g_free(network->end_reason);
-    g_mutex_clear(&network->lock);
-    g_cond_clear(&network->changed);
-}
-
-void cordon_network_unref(CordonNetwork *network)
-{
-    g_atomic_rc_box_release_full(network, clear_network);
-}
-
-void cordon_network_free(CordonNetwork *network)
-{
-    cordon_network_stop(network);
-    cordon_network_unref(network);
+    return network->gateway != 0;
 }

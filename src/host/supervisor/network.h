@@ -14,10 +14,9 @@
 
 typedef struct CordonNetwork CordonNetwork;
 
-/* Starts the gateway, which makes a CA while the caller goes on. It dies with this process. */
+/* Starts the gateway, which makes a CA while the caller goes on. Both last as long as this process.
+ */
 CordonNetwork *cordon_network_start(GError **error);
-void cordon_network_free(CordonNetwork *network);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonNetwork, cordon_network_free)
 
 /*
  * Called once, before anything below. @folder is the workspace's: the record is written there, and
@@ -46,11 +45,13 @@ gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError *
 
 /* Becomes readable, and stays so, when the run must end. Not the caller's to read or close. */
 int cordon_network_end_fd(CordonNetwork *network);
-/* Why, in one line. @budget is TRUE for a spent budget, FALSE if the gateway died. */
-const char *cordon_network_end_reason(CordonNetwork *network, gboolean *budget);
+/* Why, in one line; and whether that is a spent budget, and not the gateway's death. */
+const char *cordon_network_end_reason(CordonNetwork *network);
+gboolean cordon_network_is_spent(CordonNetwork *network);
 
 /* Ends every connection and the gateway, and completes the record. The summary remains. */
 void cordon_network_stop(CordonNetwork *network);
+gboolean cordon_network_is_open(const CordonNetwork *network);
 
 /*
  * Returns: (transfer full): {"requests", "uploaded", "downloaded", "tokens", "refused": counts,

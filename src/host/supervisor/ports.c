@@ -1,4 +1,5 @@
-/* Guest ports on the host's loopback. Each connection becomes a stream of the channel. */
+#include "supervisor/ports.h"
+
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -8,7 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "supervisor/supervisor.h"
+#include "os/os.h"
 
 typedef struct {
     CordonSupervisor *supervisor;
@@ -29,12 +30,12 @@ static void listener_free(gpointer data)
 static void on_connection(void *data, unsigned events G_GNUC_UNUSED)
 {
     const Listener *listener = data;
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+    int fd = cordon_os_accept(listener->fd);
 
     if (fd < 0)
         return;
     /* A workspace that a budget has cut off must not go on talking this way. */
-    if (listener->supervisor->network == NULL || !listener->supervisor->serving) {
+    if (!cordon_supervisor_admits(listener->supervisor)) {
         close(fd);
         return;
     }
@@ -56,7 +57,7 @@ static gboolean publish(CordonSupervisor *supervisor, CordonPublish ports, GErro
     struct sockaddr_in address = { .sin_family = AF_INET,
                                    .sin_port = htons(ports.host_port),
                                    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-    cordon_autofd int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    cordon_autofd int fd = cordon_os_stream_socket(AF_INET, O_NONBLOCK);
 
     if (is_lent_to_guest(supervisor->policy, ports.host_port))
         return cordon_fail(error, "port %u is also a --host-port, which would be a loop",
@@ -77,12 +78,14 @@ static gboolean publish(CordonSupervisor *supervisor, CordonPublish ports, GErro
     return TRUE;
 }
 
-gboolean cordon_supervisor_open_ports(CordonSupervisor *supervisor, GError **error)
+gboolean cordon_ports_open(CordonSupervisor *supervisor, GError **error)
 {
     const GArray *wanted = supervisor->policy->publish;
 
     supervisor->ports = g_ptr_array_new_with_free_func(listener_free);
-    for (guint i = 0; !supervisor->sealed && !supervisor->internal && i < wanted->len; i++) {
+    if (supervisor->kind == CORDON_KIND_SEALED || supervisor->kind == CORDON_KIND_ERRAND)
+        return TRUE;
+    for (guint i = 0; i < wanted->len; i++) {
         if (!publish(supervisor, g_array_index(wanted, CordonPublish, i), error))
             return FALSE;
     }
@@ -99,29 +102,23 @@ static void withdraw(CordonSupervisor *supervisor, guint16 host_port)
 
 static gboolean save_ports(CordonSupervisor *supervisor, GError **error)
 {
-    g_autoptr(CordonWorkspace) stored = cordon_workspace_load(supervisor->workspace->name, error);
-
     g_array_set_size(supervisor->policy->publish, 0);
     for (guint i = 0; i < supervisor->ports->len; i++)
         g_array_append_val(supervisor->policy->publish,
                            ((Listener *)supervisor->ports->pdata[i])->ports);
-    if (stored == NULL)
-        return FALSE;
-    json_object_set_new(stored->facts, "policy", cordon_policy_to_json(supervisor->policy));
-    return cordon_workspace_save(stored, error);
+    return cordon_supervisor_save_policy(supervisor, error);
 }
 
-/* {"host", "guest"}. A guest port of 0 withdraws the host's. */
-gboolean cordon_supervisor_port(CordonClient *client, CordonMessage *request, GError **error)
+gboolean cordon_do_port(const CordonTurn *turn)
 {
-    CordonSupervisor *supervisor = client->supervisor;
-    CordonPublish ports = { (guint16)cordon_json_int(request->body, "host"),
-                            (guint16)cordon_json_int(request->body, "guest") };
+    CordonSupervisor *supervisor = turn->supervisor;
+    CordonPublish ports = { (guint16)cordon_json_int(turn->request->body, "host"),
+                            (guint16)cordon_json_int(turn->request->body, "guest") };
 
     withdraw(supervisor, ports.host_port);
-    if ((ports.guest_port != 0 && !publish(supervisor, ports, error)) ||
-        !save_ports(supervisor, error))
+    if ((ports.guest_port != 0 && !publish(supervisor, ports, turn->error)) ||
+        !save_ports(supervisor, turn->error))
         return FALSE;
-    cordon_supervisor_reply(client, json_object());
+    cordon_client_reply(turn->client, json_object());
     return TRUE;
 }

@@ -1,16 +1,10 @@
-/*
- * A supervisor with a machine and no workspace yet; see standby.h.
- *
- * Most of an emulated start is spent translating the guest's code, so a standby first rehearses:
- * it goes through a setup with no project and runs `true`. Nothing of the user's is involved, and
- * the real setup brings the time and a new seed.
- */
-#include "supervisor/supervisor.h"
+#include "supervisor/standby.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "control/control.h"
+#include "supervisor/start.h"
 #include "wire/service.h"
 
 #include <sys/socket.h>
@@ -29,21 +23,6 @@ struct CordonStandby {
     CordonWatch *watch;
 };
 
-static void on_expiry(void *data)
-{
-    cordon_supervisor_end(data, "expired");
-}
-
-static void on_settled(void *data)
-{
-    CordonSupervisor *supervisor = data;
-
-    if (!cordon_vm_pause(supervisor->vm, NULL))
-        cordon_supervisor_end(supervisor, "error");
-    cordon_supervisor_set_timer(supervisor, &supervisor->deadline, supervisor->standby->life_ms,
-                                on_expiry);
-}
-
 static void end_rehearsal(CordonStandby *standby)
 {
     g_clear_pointer(&standby->watch, cordon_watch_free);
@@ -51,16 +30,24 @@ static void end_rehearsal(CordonStandby *standby)
         cordon_close(&standby->streams[i]);
 }
 
-/* Clients that came meanwhile have been waiting in the socket's queue. */
 static void on_rehearsed(void *data, unsigned events G_GNUC_UNUSED)
 {
-    CordonSupervisor *supervisor = data;
+    cordon_supervisor_raise(data, ON_REHEARSED);
+}
 
-    end_rehearsal(supervisor->standby);
-    supervisor->listener_watch =
-        cordon_watch_new(supervisor->loop, supervisor->listener, CORDON_READABLE,
-                         cordon_supervisor_on_connection, supervisor);
-    cordon_supervisor_set_timer(supervisor, &supervisor->deadline, SETTLE_MS, on_settled);
+/* Clients that came meanwhile have been waiting in the socket's queue. */
+gboolean cordon_do_settle(const CordonTurn *turn)
+{
+    end_rehearsal(turn->supervisor->standby);
+    cordon_supervisor_accept_clients(turn->supervisor);
+    cordon_supervisor_set_patience(turn->supervisor, SETTLE_MS);
+    return TRUE;
+}
+
+gboolean cordon_do_pause(const CordonTurn *turn)
+{
+    cordon_supervisor_set_patience(turn->supervisor, turn->supervisor->standby->life_ms);
+    return cordon_vm_pause(turn->supervisor->vm, turn->error);
 }
 
 static gboolean rehearse(CordonSupervisor *supervisor, GError **error)
@@ -76,14 +63,15 @@ static gboolean rehearse(CordonSupervisor *supervisor, GError **error)
     shutdown(standby->streams[CORDON_EXEC_STDIO], SHUT_WR);
     standby->watch = cordon_watch_new(supervisor->loop, standby->streams[CORDON_EXEC_CONTROL],
                                       CORDON_READABLE, on_rehearsed, supervisor);
-    cordon_supervisor_set_timer(supervisor, &supervisor->deadline, REHEARSAL_LIMIT_MS, on_expiry);
+    cordon_supervisor_set_patience(supervisor, REHEARSAL_LIMIT_MS);
     return TRUE;
 }
 
-/* As "boot", with {"need", "life"}. The sender is not an owner, and may go. */
-gboolean cordon_supervisor_stand_by(CordonClient *client, CordonMessage *request, GError **error)
+gboolean cordon_do_stand_by(const CordonTurn *turn)
 {
-    CordonSupervisor *supervisor = client->supervisor;
+    CordonSupervisor *supervisor = turn->supervisor;
+    const CordonMessage *request = turn->request;
+    GError **error = turn->error;
     CordonWorkspace *workspace = cordon_workspace_load(CORDON_STANDBY_NAME, error);
 
     if (workspace == NULL)
@@ -96,11 +84,10 @@ gboolean cordon_supervisor_stand_by(CordonClient *client, CordonMessage *request
                          .life_ms = (guint64)cordon_json_int(request->body, "life") * 1000,
                          .streams = { -1, -1, -1 } };
     supervisor->listener = cordon_control_listen(workspace, error);
-    return supervisor->listener >= 0 && cordon_supervisor_boot(client, request, error) &&
-           rehearse(supervisor, error);
+    return supervisor->listener >= 0 && cordon_do_boot(turn) && rehearse(supervisor, error);
 }
 
-void cordon_supervisor_leave_standby(CordonSupervisor *supervisor)
+void cordon_standby_leave(CordonSupervisor *supervisor)
 {
     g_autofree CordonStandby *standby = g_steal_pointer(&supervisor->standby);
 
@@ -109,9 +96,8 @@ void cordon_supervisor_leave_standby(CordonSupervisor *supervisor)
     g_autofree char *facts = cordon_workspace_path(standby->workspace, CORDON_WORKSPACE_FACTS);
 
     end_rehearsal(standby);
-    g_clear_pointer(&supervisor->deadline, cordon_timer_free);
-    g_clear_pointer(&supervisor->listener_watch, cordon_watch_free);
-    cordon_close(&supervisor->listener);
+    cordon_supervisor_set_patience(supervisor, 0);
+    cordon_supervisor_close_listener(supervisor);
     /* The lock file stays, or two standbys could each hold one. */
     cordon_workspace_drop_machine(standby->workspace, CORDON_VERDICT_INCOMPLETE, NULL);
     unlink(facts);
@@ -119,10 +105,12 @@ void cordon_supervisor_leave_standby(CordonSupervisor *supervisor)
     json_decref(standby->need);
 }
 
-/* {"need", "folder", "unwanted"} and the new workspace's lock. Next comes "setup". */
-gboolean cordon_supervisor_adopt(CordonClient *client, CordonMessage *request, GError **error)
+gboolean cordon_do_adopt(const CordonTurn *turn)
 {
-    CordonSupervisor *supervisor = client->supervisor;
+    CordonSupervisor *supervisor = turn->supervisor;
+    CordonClient *client = turn->client;
+    CordonMessage *request = turn->request;
+    GError **error = turn->error;
     g_autofree char *folder = cordon_json_to_bytes(json_object_get(request->body, "folder"));
 
     if (folder == NULL || request->n_fds != 1 ||
@@ -132,7 +120,7 @@ gboolean cordon_supervisor_adopt(CordonClient *client, CordonMessage *request, G
         !cordon_vm_move(supervisor->vm, folder, error))
         return FALSE;
 
-    cordon_supervisor_leave_standby(supervisor);
+    cordon_standby_leave(supervisor);
     cordon_close(&supervisor->lock);
     supervisor->lock = g_steal_fd(&request->fds[0]);
     g_free(supervisor->folder);
@@ -145,6 +133,6 @@ gboolean cordon_supervisor_adopt(CordonClient *client, CordonMessage *request, G
         if (supervisor->clients->pdata[i] != client)
             g_ptr_array_remove_index_fast(supervisor->clients, i);
     supervisor->owner = client;
-    cordon_supervisor_reply(client, json_object());
+    cordon_client_reply(client, json_object());
     return TRUE;
 }

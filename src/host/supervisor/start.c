@@ -1,10 +1,11 @@
-/* Bringing a machine up: "boot" starts it, and "setup" makes it one particular workspace. */
-#include "supervisor/supervisor.h"
+#include "supervisor/start.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "changes/base.h"
 #include "control/control.h"
+#include "os/os.h"
+#include "supervisor/ports.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -19,7 +20,7 @@ static int on_connect(void *data, const char *name, uint16_t port)
     CordonSupervisor *supervisor = data;
     int pair[2];
 
-    if (supervisor->network == NULL || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+    if (!cordon_supervisor_admits(supervisor) || cordon_os_stream_pair(pair) < 0)
         return -1;
     cordon_network_connect(supervisor->network, name, port, pair[0]);
     return pair[1];
@@ -29,31 +30,50 @@ static void on_lookup(void *data, const char *name, uint16_t type)
 {
     CordonSupervisor *supervisor = data;
 
-    if (supervisor->network != NULL)
+    if (cordon_supervisor_admits(supervisor))
         cordon_network_lookup(supervisor->network, name, type);
+}
+
+static void on_ready(void *data)
+{
+    cordon_supervisor_raise(data, ON_READY);
+}
+
+static void on_quiesced(void *data)
+{
+    cordon_supervisor_raise(data, ON_QUIESCED);
 }
 
 static void on_channel_failed(void *data, const char *why)
 {
     CordonSupervisor *supervisor = data;
     struct pollfd channel = { .fd = cordon_vm_channel_fd(supervisor->vm) };
-    g_autoptr(GError) error = NULL;
+    GError *error = NULL;
 
     if (poll(&channel, 1, 0) > 0)
         cordon_vm_explain_end(supervisor->vm, &error);
     else
         cordon_fail(&error, "the guest failed: %s", why);
     g_strdelimit(error->message, "\n", ' ');
-    cordon_supervisor_fail(supervisor, error->message);
+    cordon_supervisor_raise_failure(supervisor, error);
 }
 
 static void on_vm_event(void *data, unsigned events G_GNUC_UNUSED)
 {
     CordonSupervisor *supervisor = data;
-    g_autoptr(GError) error = NULL;
+    GError *error = NULL;
 
     if (!cordon_vm_check(supervisor->vm, &error))
-        cordon_supervisor_fail(supervisor, error->message);
+        cordon_supervisor_raise_failure(supervisor, error);
+}
+
+static void on_network_end(void *data, unsigned events G_GNUC_UNUSED)
+{
+    CordonSupervisor *supervisor = data;
+
+    g_clear_pointer(&supervisor->network_watch, cordon_watch_free);
+    cordon_supervisor_raise(
+        supervisor, cordon_network_is_spent(supervisor->network) ? ON_BUDGET : ON_GATEWAY_LOST);
 }
 
 static gboolean send_setup(CordonSupervisor *supervisor, GError **error)
@@ -65,7 +85,7 @@ static gboolean send_setup(CordonSupervisor *supervisor, GError **error)
 
     if (setup.project != NULL)
         setup.read_only = (const char *const *)policy->ro->pdata;
-    if (supervisor->network != NULL) {
+    if (supervisor->kind != CORDON_KIND_SEALED) {
         g_array_append_vals(ports, policy->host_ports->data, policy->host_ports->len);
         if (policy->local_models->len > 0)
             g_array_append_val(ports, (guint16){ CORDON_BRIDGE_PORT });
@@ -78,44 +98,42 @@ static gboolean send_setup(CordonSupervisor *supervisor, GError **error)
            cordon_fail_errno(error, "cannot set the guest up");
 }
 
-static gboolean begin_serving(CordonSupervisor *supervisor, GError **error)
+static gboolean wake_guest(CordonSupervisor *supervisor, GError **error)
 {
-    supervisor->listener = cordon_control_listen(supervisor->workspace, error);
-    if (supervisor->listener < 0)
+    if (supervisor->started != CORDON_VM_RESTORE)
+        return send_setup(supervisor, error);
+    if (!cordon_vm_continue(supervisor->vm, error))
         return FALSE;
-    supervisor->listener_watch =
-        cordon_watch_new(supervisor->loop, supervisor->listener, CORDON_READABLE,
-                         cordon_supervisor_on_connection, supervisor);
-
-    if (supervisor->started == CORDON_VM_RESTORE) {
-        if (!cordon_vm_continue(supervisor->vm, error))
-            return FALSE;
-        cordon_channel_resume(supervisor->channel, supervisor->workspace->name);
-    } else if (!send_setup(supervisor, error)) {
-        return FALSE;
-    }
-    supervisor->serving = TRUE;
-    if (supervisor->workspace->lasting && supervisor->unwanted == NULL)
-        cordon_supervisor_start_clock(supervisor);
-    cordon_supervisor_reply(g_steal_pointer(&supervisor->waiting),
-                            json_pack("{sb}", "booted", supervisor->started == CORDON_VM_BOOT));
+    cordon_channel_resume(supervisor->channel, supervisor->workspace->name);
     return TRUE;
 }
 
-static void on_ready(void *data)
+gboolean cordon_do_serve(const CordonTurn *turn)
 {
-    CordonSupervisor *supervisor = data;
-    g_autoptr(GError) error = NULL;
+    CordonSupervisor *supervisor = turn->supervisor;
 
-    g_clear_pointer(&supervisor->patience, cordon_timer_free);
-    if (supervisor->workspace != NULL && supervisor->ended == NULL &&
-        !begin_serving(supervisor, &error))
-        cordon_supervisor_fail(supervisor, error->message);
+    cordon_supervisor_set_patience(supervisor, 0);
+    supervisor->listener = cordon_control_listen(supervisor->workspace, turn->error);
+    if (supervisor->listener < 0 || !wake_guest(supervisor, turn->error))
+        return FALSE;
+    cordon_supervisor_accept_clients(supervisor);
+    cordon_client_reply(g_steal_pointer(&supervisor->waiting),
+                        json_pack("{sb}", "booted", supervisor->started == CORDON_VM_BOOT));
+    return TRUE;
 }
 
-static void on_boot_late(void *data)
+gboolean cordon_do_serve_again(const CordonTurn *turn)
 {
-    cordon_supervisor_fail(data, "the guest did not finish booting; run `cordon doctor`");
+    cordon_supervisor_start_clock(turn->supervisor);
+    return cordon_do_serve(turn);
+}
+
+static CordonVmStart choose_start(const CordonSupervisor *supervisor, gboolean from_disk)
+{
+    if (supervisor->kind != CORDON_KIND_RESUMED && supervisor->kind != CORDON_KIND_SEALED)
+        return CORDON_VM_RESUME;
+    return !from_disk && cordon_vm_is_saved(supervisor->folder) ? CORDON_VM_RESTORE
+                                                                : CORDON_VM_BOOT;
 }
 
 static gboolean start_vm(CordonSupervisor *supervisor, json_t *request, GError **error)
@@ -124,7 +142,6 @@ static gboolean start_vm(CordonSupervisor *supervisor, json_t *request, GError *
     g_autofree char *kernel = cordon_json_to_bytes(json_object_get(shape, "kernel"));
     g_auto(GStrv) images = cordon_json_to_strv(json_object_get(shape, "images"));
     const char *accel = cordon_json_string(shape, "accelerator");
-    gboolean lasting = cordon_json_bool(request, "lasting");
 
     if (kernel == NULL || accel == NULL || !cordon_accel_parse(accel, &supervisor->accel, NULL))
         return cordon_fail(error, "the workspace's description of its machine is damaged");
@@ -137,21 +154,16 @@ static gboolean start_vm(CordonSupervisor *supervisor, json_t *request, GError *
         .images = (const char *const *)images,
     };
 
-    supervisor->started = cordon_json_bool(request, "fresh") ? CORDON_VM_RESUME : CORDON_VM_BOOT;
-    if (supervisor->started == CORDON_VM_BOOT && !cordon_json_bool(request, "boot") &&
-        cordon_vm_is_saved(supervisor->folder))
-        supervisor->started = CORDON_VM_RESTORE;
-    supervisor->vm =
-        cordon_vm_start(&machine, supervisor->folder, supervisor->started, lasting, error);
+    supervisor->started = choose_start(supervisor, cordon_json_bool(request, "boot"));
+    supervisor->vm = cordon_vm_start(&machine, supervisor->folder, supervisor->started,
+                                     cordon_kind_is_lasting(supervisor->kind), error);
     return supervisor->vm != NULL;
 }
 
-/* {"machine", "folder", "fresh", "boot", "lasting", "sealed", "unwanted"} and the lock. No reply.
- */
-gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GError **error)
+static gboolean watch_vm(CordonSupervisor *supervisor, GError **error)
 {
     static const CordonChannelEvents events = { .ready = on_ready,
-                                                .quiesced = cordon_supervisor_on_quiesced,
+                                                .quiesced = on_quiesced,
                                                 .connect = on_connect,
                                                 .lookup = on_lookup,
                                                 .failed = on_channel_failed };
@@ -160,20 +172,8 @@ gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GE
         [CORDON_VM_BOOT] = CORDON_PHASE_BOOTING,
         [CORDON_VM_RESTORE] = CORDON_PHASE_QUIESCED,
     };
-    CordonSupervisor *supervisor = client->supervisor;
-
-    g_assert(supervisor->vm == NULL);
-    if (request->n_fds > 0)
-        supervisor->lock = g_steal_fd(&request->fds[0]);
-    supervisor->folder = cordon_json_to_bytes(json_object_get(request->body, "folder"));
-    supervisor->unwanted = cordon_json_to_bytes(json_object_get(request->body, "unwanted"));
-    supervisor->sealed = cordon_json_bool(request->body, "sealed");
-    if (!supervisor->sealed && (supervisor->network = cordon_network_start(error)) == NULL)
-        return FALSE;
-    if (!start_vm(supervisor, request->body, error))
-        return FALSE;
-
     int channel = fcntl(cordon_vm_channel_fd(supervisor->vm), F_DUPFD_CLOEXEC, 3);
+
     if (channel < 0)
         return cordon_fail_errno(error, "cannot open the channel");
     supervisor->channel = cordon_channel_new(supervisor->loop, channel, phases[supervisor->started],
@@ -181,8 +181,29 @@ gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GE
     supervisor->vm_watch = cordon_watch_new(supervisor->loop, cordon_vm_event_fd(supervisor->vm),
                                             CORDON_READABLE, on_vm_event, supervisor);
     if (supervisor->started == CORDON_VM_BOOT)
-        cordon_supervisor_set_timer(supervisor, &supervisor->patience, BOOT_LIMIT_MS, on_boot_late);
+        cordon_supervisor_set_patience(supervisor, BOOT_LIMIT_MS);
+    else
+        cordon_supervisor_raise(supervisor, ON_READY);
     return TRUE;
+}
+
+gboolean cordon_do_boot(const CordonTurn *turn)
+{
+    CordonSupervisor *supervisor = turn->supervisor;
+    json_t *request = turn->request->body;
+    gint64 kind = cordon_json_int(request, "kind");
+
+    if (kind < 0 || kind >= CORDON_KINDS)
+        return cordon_fail(turn->error, "the supervisor knows no such kind of machine");
+    supervisor->kind = (CordonKind)kind;
+    if (turn->request->n_fds > 0)
+        supervisor->lock = g_steal_fd(&turn->request->fds[0]);
+    supervisor->folder = cordon_json_to_bytes(json_object_get(request, "folder"));
+    supervisor->unwanted = cordon_json_to_bytes(json_object_get(request, "unwanted"));
+    if (kind != CORDON_KIND_SEALED &&
+        (supervisor->network = cordon_network_start(turn->error)) == NULL)
+        return FALSE;
+    return start_vm(supervisor, request, turn->error) && watch_vm(supervisor, turn->error);
 }
 
 static gboolean configure_network(CordonSupervisor *supervisor, const CordonMessage *request,
@@ -199,9 +220,8 @@ static gboolean configure_network(CordonSupervisor *supervisor, const CordonMess
 
     g_auto(GStrv) environment = cordon_network_environment(network);
     supervisor->environment = cordon_json_from_strv((const char *const *)environment);
-    supervisor->network_watch =
-        cordon_watch_new(supervisor->loop, cordon_network_end_fd(network), CORDON_READABLE,
-                         cordon_supervisor_on_network_end, supervisor);
+    supervisor->network_watch = cordon_watch_new(supervisor->loop, cordon_network_end_fd(network),
+                                                 CORDON_READABLE, on_network_end, supervisor);
     return TRUE;
 }
 
@@ -214,25 +234,21 @@ static gboolean attach_packs(CordonSupervisor *supervisor, GError **error)
            cordon_vm_attach_packs(supervisor->vm, cached, run, error);
 }
 
-/* {"name", "secrets", "internal"}. Replies {"booted"} once services can be opened. */
-gboolean cordon_supervisor_setup(CordonClient *client, CordonMessage *request, GError **error)
+gboolean cordon_do_configure(const CordonTurn *turn)
 {
-    CordonSupervisor *supervisor = client->supervisor;
+    CordonSupervisor *supervisor = turn->supervisor;
+    GError **error = turn->error;
 
-    g_assert(supervisor->vm != NULL && supervisor->workspace == NULL);
-    supervisor->internal = cordon_json_bool(request->body, "internal");
-    supervisor->workspace = cordon_workspace_load(cordon_json_string(request->body, "name"), error);
+    supervisor->workspace =
+        cordon_workspace_load(cordon_json_string(turn->request->body, "name"), error);
     if (supervisor->workspace == NULL)
         return FALSE;
     supervisor->policy =
         cordon_policy_from_json(json_object_get(supervisor->workspace->facts, "policy"), error);
-    if (supervisor->policy == NULL || !cordon_supervisor_open_ports(supervisor, error) ||
+    if (supervisor->policy == NULL || !cordon_ports_open(supervisor, error) ||
         !attach_packs(supervisor, error))
         return FALSE;
-    if (!supervisor->sealed && !configure_network(supervisor, request, error))
-        return FALSE;
-
-    supervisor->waiting = client;
-    return cordon_channel_phase(supervisor->channel) == CORDON_PHASE_BOOTING ||
-           begin_serving(supervisor, error);
+    supervisor->waiting = turn->client;
+    return supervisor->kind == CORDON_KIND_SEALED ||
+           configure_network(supervisor, turn->request, error);
 }

@@ -1,103 +1,98 @@
-/* Shared by the files of cordon-supervisor, and by nothing else. */
+/*
+ * What a supervisor holds, and what its actions share. Callbacks of the event loop change no state:
+ * they raise events here, and main.c puts each through the table.
+ */
 #pragma once
 
 #include "base/message.h"
 #include "store/workspace.h"
 #include "supervisor/network.h"
+#include "supervisor/states.h"
 #include "vm/channel.h"
 #include "vm/vm.h"
 
-typedef struct CordonSupervisor CordonSupervisor;
 typedef struct CordonStandby CordonStandby;
 
 typedef struct {
-    CordonSupervisor *supervisor;
     int fd;
     CordonWatch *watch;
+    gboolean readable; /* it has a request, or has gone */
 } CordonClient;
 
-struct CordonSupervisor {
+typedef struct {
+    CordonKind kind;
+    CordonState state; /* changed only by cordon_transition_follow() */
+    guint32 raised;    /* the set of events that have not been through the table */
+    GError *trouble;   /* the cause of a raised ON_FAILURE */
+
     CordonLoop *loop;
-    GPtrArray *clients;
-    CordonClient *owner; /* the process that started this one */
     int listener, lock;
     CordonWatch *listener_watch, *vm_watch, *network_watch, *signal_watch;
+    CordonTimer *patience; /* raises ON_LATE */
+    CordonTimer *deadline; /* raises ON_TIMEOUT, and after a halt ON_GRACE_OVER */
 
-    CordonStandby *standby;     /* until it is adopted */
-    CordonWorkspace *workspace; /* from setup on */
-    CordonPolicy *policy;
-    CordonNetwork *network; /* NULL when sealed or halted */
-    GPtrArray *ports;       /* the host's listeners */
-    json_t *environment;    /* what the network wants every command to have */
-    json_t *last_summary;   /* of a network that is gone */
+    GPtrArray *clients;
+    CordonClient *owner;   /* the process that started or adopted this one */
+    CordonClient *waiting; /* for the one slow request in progress: setup, save, stop or close */
+    char *save_to;
 
-    char *folder;    /* the machine's */
-    char *unwanted;  /* deleted on exit; forgotten once the disk may hold work */
-    gboolean sealed; /* started only to collect: no network, no record */
-    gboolean internal;
-    gboolean serving; /* the guest has been set up */
-    gboolean used;
+    char *folder;   /* the machine's */
+    char *unwanted; /* what goes with a disk that holds nothing of the user's; may be NULL */
     CordonAccel accel;
     CordonVmStart started;
     CordonVm *vm;
     CordonChannel *channel;
+    CordonNetwork *network; /* a sealed machine has none */
+    CordonStandby *standby;
 
-    /* The one slow request in progress: setup, save or stop. */
-    CordonClient *waiting;
-    CordonTimer *patience;
-    char *save_to;
-    gboolean stopping;
+    /* From the setup on. */
+    CordonWorkspace *workspace;
+    CordonPolicy *policy;
+    GPtrArray *ports;    /* the host's listeners */
+    json_t *environment; /* what the network wants every command to have */
 
-    CordonTimer *deadline; /* for --timeout, and then for the grace after a halt */
-    json_t *halt;
-
-    /* Set once, when it is time to exit. */
-    const char *ended;
+    /* What the record and the clients are told of the end. */
+    json_t *halt;       /* {"end", "why"} */
+    const char *reason; /* unless it was merely stopped */
     char *failure;
     int failure_code;
-    json_t *status;        /* the command's, for the record */
-    CordonVerdict verdict; /* on the disk, from the owner */
-    gboolean closing;
-};
+    json_t *status;        /* the command's */
+    CordonVerdict verdict; /* on the disk */
+} CordonSupervisor;
 
-/* Returns FALSE to have @error sent; else it has replied, or will through supervisor->waiting. */
-typedef gboolean (*CordonRequestHandler)(CordonClient *client, CordonMessage *request,
-                                         GError **error);
+/* All that an action is given. One that returns FALSE has set @error, and the state stays. */
+typedef struct {
+    CordonSupervisor *supervisor;
+    CordonClient *client; /* with @request, if a request set this off */
+    CordonMessage *request;
+    const GError *cause; /* of ON_FAILURE, ON_REFUSAL and ON_UNSAVED */
+    GError **error;
+} CordonTurn;
 
-/* supervisor.c */
-/* Takes @body. @client may be NULL. */
-void cordon_supervisor_reply(CordonClient *client, json_t *body);
-void cordon_supervisor_refuse(CordonClient *client, const char *why);
-json_t *cordon_supervisor_status(CordonSupervisor *supervisor);
-void cordon_supervisor_on_connection(void *data, unsigned events);
-/* These two only end the loop, so the caller's state stays valid. The first call counts. */
-void cordon_supervisor_end(CordonSupervisor *supervisor, const char *reason);
-void cordon_supervisor_fail(CordonSupervisor *supervisor, const char *why);
-/* Replaces *@timer with one of @ms, or with none if that is 0. */
-void cordon_supervisor_set_timer(CordonSupervisor *supervisor, CordonTimer **timer, guint64 ms,
-                                 CordonTimerFunc func);
+void cordon_supervisor_raise(CordonSupervisor *supervisor, CordonEvent event);
+/* Raises ON_FAILURE. Takes @cause; the first one counts. */
+void cordon_supervisor_raise_failure(CordonSupervisor *supervisor, GError *cause);
+/* Returns: the first event that is raised, which no longer is; or ON_NOTHING. */
+CordonEvent cordon_supervisor_take_event(CordonSupervisor *supervisor);
+/* Puts ON_TRAFFIC to the table. */
+gboolean cordon_supervisor_admits(const CordonSupervisor *supervisor);
 
-/* supervisor-start.c */
-gboolean cordon_supervisor_boot(CordonClient *client, CordonMessage *request, GError **error);
-gboolean cordon_supervisor_setup(CordonClient *client, CordonMessage *request, GError **error);
-
-/* supervisor-standby.c */
-gboolean cordon_supervisor_stand_by(CordonClient *client, CordonMessage *request, GError **error);
-gboolean cordon_supervisor_adopt(CordonClient *client, CordonMessage *request, GError **error);
-/* Takes the standby, if this is one, out of the list of workspaces. */
-void cordon_supervisor_leave_standby(CordonSupervisor *supervisor);
-
-/* supervisor-ports.c */
-gboolean cordon_supervisor_open_ports(CordonSupervisor *supervisor, GError **error);
-gboolean cordon_supervisor_port(CordonClient *client, CordonMessage *request, GError **error);
-
-/* supervisor-stop.c */
-gboolean cordon_supervisor_save(CordonClient *client, CordonMessage *request, GError **error);
-gboolean cordon_supervisor_stop(CordonClient *client, CordonMessage *request, GError **error);
-gboolean cordon_supervisor_close(CordonClient *client, CordonMessage *request, GError **error);
-void cordon_supervisor_on_quiesced(void *data);
-void cordon_supervisor_on_network_end(void *data, unsigned events);
-void cordon_supervisor_on_signal(void *data, unsigned events);
-void cordon_supervisor_on_owner_gone(CordonSupervisor *supervisor);
+/* Each replaces the timer that it sets. With 0 there is none. */
+void cordon_supervisor_set_patience(CordonSupervisor *supervisor, guint64 ms);
+void cordon_supervisor_set_grace(CordonSupervisor *supervisor, guint64 ms);
 void cordon_supervisor_start_clock(CordonSupervisor *supervisor);
+
+/* Takes @fd. */
+CordonClient *cordon_supervisor_add_client(CordonSupervisor *supervisor, int fd);
+/* Starts to take clients from the listener. */
+void cordon_supervisor_accept_clients(CordonSupervisor *supervisor);
+void cordon_supervisor_close_listener(CordonSupervisor *supervisor);
+void cordon_client_free(gpointer client);
+/* Takes @body. @client may be NULL. */
+void cordon_client_reply(CordonClient *client, json_t *body);
+void cordon_client_refuse(CordonClient *client, const char *why);
+
+/* Ends the gateway. Its summary remains. */
 void cordon_supervisor_cut_network(CordonSupervisor *supervisor);
+json_t *cordon_supervisor_status(const CordonSupervisor *supervisor);
+gboolean cordon_supervisor_save_policy(const CordonSupervisor *supervisor, GError **error);

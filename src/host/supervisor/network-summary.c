@@ -1,0 +1,69 @@
+#include "supervisor/network-summary.h"
+
+#include "base/json.h"
+#include "base/process.h"
+
+/* The record has the rest. */
+#define KEPT_MAX 20
+
+json_t *cordon_summary_new(void)
+{
+    return json_pack("{si si si si si s[] s[]}", "requests", 0, "uploaded", 0, "downloaded", 0,
+                     "tokens", 0, "refused", 0, "refusals", "warnings");
+}
+
+static void count_one(json_t *object, const char *key)
+{
+    json_object_set_new(object, key, json_integer(cordon_json_int(object, key) + 1));
+}
+
+static json_t *describe_target(const CordonRecordEntry *entry)
+{
+    if (entry->method && entry->path)
+        return json_sprintf("%s %s%s", entry->method, entry->host, entry->path);
+    return json_sprintf("%s:%d", entry->host, entry->port);
+}
+
+static void add_refusal(json_t *refusals, const CordonRecordEntry *entry)
+{
+    g_autoptr(json_t) target = describe_target(entry);
+    json_t *known;
+    gsize i;
+
+    json_array_foreach (refusals, i, known) {
+        if (json_equal(json_object_get(known, "target"), target) &&
+            g_str_equal(cordon_json_string(known, "reason"), entry->reason)) {
+            count_one(known, "count");
+            return;
+        }
+    }
+    if (json_array_size(refusals) < KEPT_MAX)
+        json_array_append_new(refusals, json_pack("{sO ss si ss* ss*}", "target", target, "reason",
+                                                  entry->reason, "count", 1, "rule", entry->rule,
+                                                  "fix", entry->fix));
+}
+
+void cordon_summary_add_entry(json_t *summary, const CordonRecordEntry *entry)
+{
+    json_t *warnings = json_object_get(summary, "warnings");
+
+    if (entry->warning && json_array_size(warnings) == 0)
+        json_array_append_new(warnings, json_string(entry->warning));
+    if (entry->verdict == CORDON_RECORD_REFUSED && entry->reason &&
+        entry->event != CORDON_RECORD_LOOKUP) {
+        count_one(summary, "refused");
+        add_refusal(json_object_get(summary, "refusals"), entry);
+    }
+}
+
+void cordon_summary_count_request(json_t *summary)
+{
+    count_one(summary, "requests");
+}
+
+void cordon_summary_set_totals(json_t *summary, const json_t *totals)
+{
+    for (const char *const *key = CORDON_STRV("requests", "uploaded", "downloaded", "tokens"); *key;
+         key++)
+        json_object_set_new(summary, *key, json_integer(cordon_json_int(totals, *key)));
+}
