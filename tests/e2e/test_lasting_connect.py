@@ -26,6 +26,7 @@ def test_sync_merges_and_withholds(cordon):
     cordon.commit({"both": LINES, "clash": "", "gone": "", "swap/old": "", ".gitignore": "*.o\n"})
     cordon("create", "work", "--hide", "private")
     inside(cordon, "sed -i s/^0$/guest/ both; echo guest | tee clash own; mkdir dir; >dir/own")
+    inside(cordon, "touch swap/old")  # once it is deleted, it no longer stands in the way
     cordon.git("rm", "-rq", "gone", "swap")
     cordon.write({"both": LINES.replace("19", "host"), "swap": "file\n", "new/deep": "new\n"})
     cordon.write(dict.fromkeys(["clash", "own/x", "dir", ".env", "a.o", "private"], "host\n"))

@@ -2,6 +2,9 @@
 fuzzers = [
   'change-records',
   'flatten',
+  'layers',
+  'parcels',
+  'from-streams',
   'from-probe',
   'from-unpack',
   'bridge',

@@ -11,6 +11,7 @@ units = [
   'gateway',
   'states',
   'login',
+  'streams',
   'confine',
   'cutoff',
   'terminal',
