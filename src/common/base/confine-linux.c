@@ -18,6 +18,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -41,7 +42,7 @@ static const int worker_calls[] = {
     S(lseek), S(close), S(dup), S(dup2), S(dup3), S(pipe), S(pipe2), S(ftruncate),
     S(fsync), S(fdatasync), S(fadvise64), S(copy_file_range), S(sendfile), S(splice),
     S(fstat), S(newfstatat), S(statx), S(fstatfs), S(getdents64),
-    S(recvfrom), S(recvmsg), S(sendmsg), S(shutdown), S(getsockname), S(getpeername),
+    S(recvfrom), S(recvmsg), S(shutdown), S(getsockname), S(getpeername),
     S(getsockopt), S(setsockopt),
     S(poll), S(ppoll), S(select), S(pselect6), S(epoll_create1), S(epoll_ctl), S(epoll_wait),
     S(epoll_pwait), S(eventfd2),
@@ -165,6 +166,8 @@ static int allow_worker(scmp_filter_ctx filter)
     failed |= seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), S(clone3), 0);
     failed |= allow_if(filter, S(tgkill), 0, G_MAXUINT32, (guint64)getpid());
     failed |= allow_if(filter, S(sendto), 4, G_MAXUINT64, 0);
+    /* That flag would connect a socket that was handed over, anywhere, once its peer resets it. */
+    failed |= allow_if(filter, S(sendmsg), 2, MSG_FASTOPEN, 0);
     failed |= allow_if(filter, S(prlimit64), 2, G_MAXUINT64, 0);
     /* Shared anonymous pages outlive their mapping, and so would escape the limit on memory. */
     failed |= allow_if(filter, S(mmap), 3, MAP_SHARED, 0);
