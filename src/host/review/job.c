@@ -9,6 +9,12 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+/* Git finds its input through /proc/self/fd, and cordon-intake its data through /proc/self/exe. */
+#define NAMESPACES \
+    "--unshare-all", "--cap-drop", "ALL", "--as-pid-1", "--die-with-parent", "--proc", "/proc", \
+        "--dev", "/dev"
+#define NO_LANDLOCK "this kernel has no Landlock, so cordon needs bubblewrap: "
+
 struct CordonJob {
     json_t *order;
     int fds[CORDON_INTAKE_FIRST_FD + CORDON_INTAKE_MAX_FDS];
@@ -106,33 +112,71 @@ void cordon_job_may_ask(CordonJob *job, CordonJobFunc func, gpointer data)
     job->data = data;
 }
 
-static gboolean has_paths(const CordonJob *job)
+/* Where the kernel has no Landlock, a mount namespace shows the job its paths and no others. */
+static gboolean needs_bubblewrap(const CordonJob *job)
 {
-    return json_array_size(json_object_get(job->order, "read")) > 0 ||
-           json_object_get(job->order, "write") != NULL;
+    return (json_array_size(json_object_get(job->order, "read")) > 0 ||
+            json_object_get(job->order, "write") != NULL) &&
+           cordon_confine_landlock_abi() == 0;
 }
 
-/* Where the kernel has no Landlock, a mount namespace shows the job its paths and no others. */
-static void add_bubblewrap(CordonJob *job, const char *program, GStrvBuilder *argv)
+static gboolean lies_within_any(const char *path, char **trees)
 {
+    for (; *trees != NULL; trees++) {
+        if (g_str_has_prefix(path, *trees) && path[strlen(*trees)] == '/')
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Nothing can be mounted on a link in a tree that is shown already; what it leads to is shown. */
+static void add_mounts(char **readable, GStrvBuilder *argv)
+{
+    for (char **path = readable; *path != NULL; path++) {
+        g_autofree char *real = realpath(*path, NULL);
+
+        if (real != NULL && !g_str_equal(real, "/dev/urandom"))
+            g_strv_builder_add_many(argv, "--ro-bind-try", real,
+                                    lies_within_any(*path, readable) ? real : *path, NULL);
+    }
+}
+
+static gboolean add_bubblewrap(CordonJob *job, const char *program, GStrvBuilder *argv,
+                               GError **error)
+{
+    g_autofree char *bubblewrap = cordon_find_program("bwrap", "bubblewrap", error);
     g_autofree char *folder = cordon_json_to_bytes(json_object_get(job->order, "write"));
     g_autofree char *beside = cordon_helper_path("meson-private");
 
+    if (bubblewrap == NULL) {
+        g_prefix_error(error, NO_LANDLOCK);
+        return FALSE;
+    }
     may_read_system(job);
     cordon_job_may_read(job, program);
     cordon_job_may_read(job, beside);
     json_object_set_new(job->order, "private_mounts", json_true());
 
     g_auto(GStrv) readable = cordon_json_to_strv(json_object_get(job->order, "read"));
-    g_strv_builder_add_many(argv, "bwrap", "--unshare-all", "--cap-drop", "ALL", "--as-pid-1",
-                            "--die-with-parent", "--proc", "/proc", "--dev", "/dev", NULL);
-    for (char **path = readable; *path != NULL; path++) {
-        if (!g_str_has_prefix(*path, "/dev/urandom"))
-            g_strv_builder_add_many(argv, "--ro-bind-try", *path, *path, NULL);
-    }
+    g_strv_builder_add_many(argv, bubblewrap, NAMESPACES, NULL);
+    add_mounts(readable, argv);
     if (folder != NULL)
         g_strv_builder_add_many(argv, "--bind", folder, folder, NULL);
     g_strv_builder_add_many(argv, "--remount-ro", "/", "--remount-ro", "/dev", NULL);
+    return TRUE;
+}
+
+/* Asked only after a failure, and with no job inside, whose complaint would be hostile text. */
+static gboolean check_bubblewrap(GError **error)
+{
+    g_autofree char *bubblewrap = cordon_find_program("bwrap", "bubblewrap", error);
+    const CordonSpawn how = { .argv = CORDON_STRV(bubblewrap, "--ro-bind", "/", "/", NAMESPACES,
+                                                  bubblewrap, "--version") };
+    g_auto(CordonOutput) output = { 0 };
+
+    return bubblewrap != NULL && cordon_run(&how, NULL, 4096, &output, error) &&
+           (output.status == 0 ||
+            cordon_fail(error, NO_LANDLOCK "%s; see `cordon doctor`", output.err));
 }
 
 static GPid start(CordonJob *job, int line, GError **error)
@@ -140,8 +184,8 @@ static GPid start(CordonJob *job, int line, GError **error)
     g_autofree char *program = cordon_helper_path("cordon-intake");
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-    if (has_paths(job) && cordon_confine_landlock_abi() == 0)
-        add_bubblewrap(job, program, words);
+    if (needs_bubblewrap(job) && !add_bubblewrap(job, program, words, error))
+        return -1;
     g_strv_builder_add(words, program);
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
@@ -213,10 +257,10 @@ json_t *cordon_job_run(CordonJob *job, GError **error)
         g_propagate_error(error, g_steal_pointer(&failure));
     else if (status < 0)
         cordon_fail(error, "cordon-intake left a process behind that would not end");
-    else if (result == NULL)
+    else if (result != NULL)
+        return g_steal_pointer(&result);
+    else if (!needs_bubblewrap(job) || check_bubblewrap(error))
         cordon_fail(error, "cordon-intake ended early, with status %d; try `cordon doctor`",
                     status);
-    else
-        return g_steal_pointer(&result);
     return NULL;
 }

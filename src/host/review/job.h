@@ -17,7 +17,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonJob, cordon_job_free)
 /* Returns: (transfer none): its arguments, to add to. */
 json_t *cordon_job_arguments(CordonJob *job);
 
-/* Borrows @fd until the job has run. The job finds them in the order given. */
+/*
+ * Borrows @fd until the job has run. The job finds them in the order given. One that is given
+ * paths must get no folder, and no file that it may only read: under bubblewrap it could climb out
+ * of the first, and open the second again for writing.
+ */
 void cordon_job_pass(CordonJob *job, int fd);
 /* A file or a tree, by absolute path. One that is missing is passed over. */
 void cordon_job_may_read(CordonJob *job, const char *path);
