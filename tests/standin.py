@@ -32,15 +32,9 @@ class StandIns:
                 shutil.copy(program, self.folder)
         cordon.program = self.folder / "cordon"
 
-    def vacate(self, name):
-        """Returns the helper's path, with nothing there. One that is running goes on."""
+    def add(self, name, script):
+        """Returns the path of a new Python script, which has all of standin_parts.py at hand."""
         path = self.folder / name
-        path.unlink()
-        return path
-
-    def replace(self, name, script):
-        """The helper becomes a Python script, which has all of standin_parts.py at hand."""
-        path = self.vacate(name)
         path.write_text(
             f"#!{os.path.realpath(sys.executable)} -BIS\n"
             f"import json, os, sys; sys.path.append({str(SOURCE / 'tests')!r})\n"
@@ -48,6 +42,13 @@ class StandIns:
             "from standin_parts import *\n" + textwrap.dedent(script)
         )
         path.chmod(0o755)
+        return path
+
+    def replace(self, name, script):
+        """The helper becomes such a script. One that is running goes on."""
+        (self.folder / name).unlink()
+        self.add(name, script)
 
     def restore(self, name):
-        shutil.copy(BUILD / name, self.vacate(name))
+        (self.folder / name).unlink()
+        shutil.copy(BUILD / name, self.folder)
