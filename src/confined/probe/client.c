@@ -6,6 +6,7 @@
 #include "http/http.h"
 #include "http/roots.h"
 #include "messages/probe.h"
+#include "os/os.h"
 
 #include <openssl/x509v3.h>
 #include <string.h>
@@ -108,7 +109,7 @@ static void send_request(const CordonModelClient *client, BIO *stream, const cha
                                                          client->key, "\r\n\r\n", text, NULL)
                                            : g_strconcat(head->str, "\r\n", text, NULL);
     BIO_puts(stream, request);
-    explicit_bzero(request, strlen(request));
+    cordon_os_wipe(request, strlen(request));
 }
 
 static gboolean read_response(BIO *stream, CordonHttp *http, GError **error)

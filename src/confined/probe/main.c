@@ -9,10 +9,11 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "messages/probe.h"
+#include "os/os.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
+
 #include <unistd.h>
 
 enum {
@@ -48,7 +49,7 @@ static gboolean work(const json_t *order, GError **error)
     close(CORDON_PROBE_KEY_FD);
 
     json_t *server = survey(order, key, error);
-    explicit_bzero(key, sizeof key);
+    cordon_os_wipe(key, sizeof key);
     return server && cordon_message_send(CORDON_PROBE_LINE_FD, server, NULL, 0, error);
 }
 
@@ -60,7 +61,7 @@ int main(void)
         g_printerr("cordon-probe is started by cordon\n");
         return CORDON_EXIT_FAILURE;
     }
-    prctl(PR_SET_DUMPABLE, 0);
+    cordon_os_hide_memory();
     signal(SIGPIPE, SIG_IGN);
 
     g_autoptr(GBytes) text = cordon_read_all(STDIN_FILENO, ORDER_MAX);

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "control/trusted-cas.h"
 #include "messages/probe.h"
+#include "os/os.h"
 
 #include <netdb.h>
 #include <sys/socket.h>
@@ -66,7 +67,7 @@ static gboolean read_url(Server *server, const char *url, GError **error)
 
 static int connect_to(const struct addrinfo *where)
 {
-    cordon_autofd int fd = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cordon_autofd int fd = cordon_os_stream_socket(where->ai_family, 0);
     const struct timeval limit = { .tv_sec = CONNECT_SECONDS };
 
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) < 0 ||
@@ -205,7 +206,7 @@ json_t *cordon_model_probe(const CordonModelQuestion *question, GError **error)
 
     if (!read_url(&server, question->url, error) || !reach(&server, error))
         return NULL;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+    if (cordon_os_packet_pair(pair) < 0) {
         cordon_fail_errno(error, "cannot start cordon-probe");
         return NULL;
     }
