@@ -2,6 +2,7 @@
  * The input is what a subverted cordon-intake hands back from a job on a stream: a file, a result,
  * and for a copy the manifest too. Whatever a check accepts must be as its header promises.
  */
+#include "base/credential.h"
 #include "base/paths.h"
 #include "messages/set.h"
 #include "messages/streams.h"
@@ -24,6 +25,21 @@ static void as_written(const guint8 *data, size_t size)
         g_assert_true(written[i].type == 0 || written[i].type == S_IFREG ||
                       written[i].type == S_IFDIR);
         g_assert_cmpuint(written[i].beneath, <=, CORDON_STREAM_RECORDS_MAX);
+    }
+}
+
+static void as_fingerprints(const guint8 *data, size_t size)
+{
+    g_autoptr(GBytes) file = g_bytes_new_static(data, size);
+    g_autoptr(GArray) prints = cordon_login_fingerprints_read(file, NULL);
+
+    if (prints == NULL)
+        return;
+    g_assert_cmpuint(prints->len * sizeof(CordonFingerprint), ==, size);
+    for (guint i = 0; i < prints->len; i++) {
+        guint64 length = g_array_index(prints, CordonFingerprint, i).size;
+
+        g_assert_true(length >= CORDON_TOKEN_MIN && length <= (guint64)CORDON_TOKENS_SIZE_MAX * 3);
     }
 }
 
@@ -92,6 +108,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     g_autoptr(json_t) json = json_loadb((const char *)data, size, JSON_ALLOW_NUL, NULL);
 
     as_written(data, size);
+    as_fingerprints(data, size);
     as_login(json);
     as_versions(json);
     as_copy(json);

@@ -33,18 +33,23 @@ static void assert_whole(int parcel, const char *prefix)
 
 static void strip(int stored)
 {
-    cordon_autofd int copy = cordon_os_memory_file();
+    cordon_autofd int copy = cordon_os_memory_file(), prints = cordon_os_memory_file();
     g_autoptr(json_t) result = json_object();
     g_autoptr(GError) error = NULL;
     gint64 expiry;
 
     lseek(stored, 0, SEEK_SET);
-    if (!cordon_login_strip(stored, "it", copy, result, &error)) {
+    if (!cordon_login_strip(stored, "it", copy, prints, result, &error)) {
         g_assert_nonnull(error);
         return;
     }
     g_assert_nonnull(cordon_login_result_read(result, &expiry, NULL));
     assert_whole(copy, "");
+    lseek(prints, 0, SEEK_SET);
+
+    g_autoptr(GBytes) file = cordon_read_all(prints, G_MAXINT);
+    g_autoptr(GArray) checked = cordon_login_fingerprints_read(file, NULL);
+    g_assert_nonnull(checked);
 }
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

@@ -133,6 +133,13 @@ static void test_a_ping_hides_no_token_and_a_whole_message_never_waits(void)
     }
 }
 
+static void add_fingerprints(const char *folder, const char *const *tokens)
+{
+    g_autoptr(GArray) prints = cordon_fingerprints_take(tokens);
+
+    g_assert_true(cordon_fingerprints_add(folder, prints, NULL));
+}
+
 static void test_fingerprints_add_up_and_hold_no_token(void)
 {
     static const char *const found[] = {
@@ -141,8 +148,8 @@ static void test_fingerprints_add_up_and_hold_no_token(void)
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *path = g_build_filename(folder, "fingerprints.json", NULL), *stored = NULL;
 
-    g_assert_true(cordon_fingerprints_add(folder, (const char *[]){ found[3], NULL }, NULL));
-    g_assert_true(cordon_fingerprints_add(folder, (const char *[]){ TOKEN, "short", NULL }, NULL));
+    add_fingerprints(folder, (const char *[]){ found[3], NULL });
+    add_fingerprints(folder, (const char *[]){ TOKEN, "short", NULL });
 
     g_autoptr(CordonFingerprints) prints = cordon_fingerprints_load(folder, NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(found); i++)

@@ -60,6 +60,26 @@ static void test_tokens_are_few_and_visible(void)
     }
 }
 
+static void test_fingerprints_are_whole_and_of_a_tokens_length(void)
+{
+    static const struct {
+        CordonFingerprint sent;
+        gsize size;
+        gboolean sound;
+    } cases[] = {
+        { { 1, 8 }, 16, TRUE }, { { 1, 8 }, 0, TRUE },      { { 1, 8 }, 15 },
+        { { 1, 0 }, 16 },       { { 1, G_MAXUINT64 }, 16 },
+    };
+    GError *error = NULL;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GBytes) file = g_bytes_new_static(&cases[i].sent, cases[i].size);
+        g_autoptr(GArray) prints = cordon_login_fingerprints_read(file, &error);
+
+        assert_verdict(prints != NULL, &error, cases[i].sound);
+    }
+}
+
 static void test_versions_keep_to_their_limits(void)
 {
     static const Case cases[] = {
@@ -177,6 +197,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/results/login", test_tokens_are_few_and_visible);
+    g_test_add_func("/results/fingerprints", test_fingerprints_are_whole_and_of_a_tokens_length);
     g_test_add_func("/results/versions", test_versions_keep_to_their_limits);
     g_test_add_func("/results/written", test_written_has_one_record_for_each_path);
     g_test_add_func("/results/copy", test_a_copy_only_adds_files_beneath_its_target);

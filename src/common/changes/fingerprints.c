@@ -43,19 +43,29 @@ static guint64 power_of_radix(gsize exponent)
     return power;
 }
 
-static void add_token(json_t *sizes, const char *token)
+static void add_token(GArray *prints, const char *token)
 {
     g_auto(GStrv) spellings = cordon_credential_spellings(token);
 
     for (char **next = spellings; *next != NULL; next++) {
-        g_autofree char *hash = g_strdup_printf("%016" G_GINT64_MODIFIER "x",
-                                                hash_of((const guint8 *)*next, strlen(*next)));
+        CordonFingerprint print = { hash_of((const guint8 *)*next, strlen(*next)), strlen(*next) };
 
-        json_object_set_new(sizes, hash, json_integer((json_int_t)strlen(*next)));
+        g_array_append_val(prints, print);
     }
 }
 
-gboolean cordon_fingerprints_add(const char *folder, const char *const *tokens, GError **error)
+GArray *cordon_fingerprints_take(const char *const *tokens)
+{
+    GArray *prints = g_array_new(FALSE, FALSE, sizeof(CordonFingerprint));
+
+    for (; *tokens != NULL; tokens++) {
+        if (strlen(*tokens) >= CORDON_TOKEN_MIN)
+            add_token(prints, *tokens);
+    }
+    return prints;
+}
+
+gboolean cordon_fingerprints_add(const char *folder, const GArray *prints, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
     g_autoptr(json_t) stored = g_file_test(path, G_FILE_TEST_EXISTS)
@@ -64,9 +74,12 @@ gboolean cordon_fingerprints_add(const char *folder, const char *const *tokens, 
 
     if (stored == NULL)
         return FALSE;
-    for (; *tokens != NULL; tokens++) {
-        if (strlen(*tokens) >= CORDON_TOKEN_MIN)
-            add_token(json_object_get(stored, "sizes"), *tokens);
+    for (guint i = 0; i < prints->len; i++) {
+        const CordonFingerprint *print = &g_array_index(prints, CordonFingerprint, i);
+        g_autofree char *hash = g_strdup_printf("%016" G_GINT64_MODIFIER "x", print->hash);
+
+        json_object_set_new(json_object_get(stored, "sizes"), hash,
+                            json_integer((json_int_t)print->size));
     }
     return cordon_json_save(path, stored, VERSION, error);
 }

@@ -6,10 +6,17 @@
 
 #include <glib.h>
 
+/* Of one spelling of one token. */
+typedef struct {
+    guint64 hash, size;
+} CordonFingerprint;
+
 typedef struct CordonFingerprints CordonFingerprints;
 
-/* Adds @tokens to those of the workspace in @folder. */
-gboolean cordon_fingerprints_add(const char *folder, const char *const *tokens, GError **error);
+/* Returns: an array of CordonFingerprint. */
+GArray *cordon_fingerprints_take(const char *const *tokens);
+/* Adds such an array to those of the workspace in @folder. */
+gboolean cordon_fingerprints_add(const char *folder, const GArray *prints, GError **error);
 
 /* The code is CORDON_ERROR_NOT_FOUND if the workspace has had no login. */
 CordonFingerprints *cordon_fingerprints_load(const char *folder, GError **error);

@@ -1,5 +1,6 @@
 #include "messages/streams.h"
 
+#include "base/credential.h"
 #include "base/paths.h"
 #include "wire/service.h"
 
@@ -48,6 +49,26 @@ json_t *cordon_login_result_read(const json_t *result, gint64 *expiry, GError **
     *expiry = (gint64)seconds;
     if (are_tokens(tokens))
         return tokens;
+    cordon_intake_misbehaved(error);
+    return NULL;
+}
+
+GArray *cordon_login_fingerprints_read(GBytes *file, GError **error)
+{
+    g_autoptr(GArray) prints = g_array_new(FALSE, FALSE, sizeof(CordonFingerprint));
+    gsize size = g_bytes_get_size(file), count = size / sizeof(CordonFingerprint);
+    gboolean sound = size % sizeof(CordonFingerprint) == 0 && count <= CORDON_FINGERPRINTS_MAX;
+
+    if (sound)
+        g_array_append_vals(prints, g_bytes_get_data(file, NULL), (guint)count);
+    for (guint i = 0; sound && i < prints->len; i++) {
+        guint64 length = g_array_index(prints, CordonFingerprint, i).size;
+
+        /* In a URL a byte can take three. */
+        sound = length >= CORDON_TOKEN_MIN && length <= (guint64)CORDON_TOKENS_SIZE_MAX * 3;
+    }
+    if (sound)
+        return g_steal_pointer(&prints);
     cordon_intake_misbehaved(error);
     return NULL;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "changes/changes.h"
+#include "changes/fingerprints.h"
 #include "messages/intake.h"
 
 #define CORDON_PARCEL_HEADER "cordon parcel 1\n"
@@ -12,7 +13,8 @@
 
 enum {
     CORDON_LOGIN_SIZE_MAX = 1 << 20,
-    CORDON_TOKENS_SIZE_MAX = 48 * 1024, /* all together; they travel in one message */
+    CORDON_TOKENS_SIZE_MAX = 48 * 1024,               /* all together; they travel in one message */
+    CORDON_FINGERPRINTS_MAX = CORDON_TOKENS_SIZE_MAX, /* none has more spellings than bytes */
     CORDON_STREAM_RECORDS_MAX = 1000000,
 };
 
@@ -24,6 +26,9 @@ gboolean cordon_parcel_size_check(guint64 size, guint64 limit, GError **error);
  * Returns: (transfer none): the tokens, each a word of visible ASCII.
  */
 json_t *cordon_login_result_read(const json_t *result, gint64 *expiry, GError **error);
+
+/* It also fills a file with their fingerprints. Returns: an array of CordonFingerprint. */
+GArray *cordon_login_fingerprints_read(GBytes *file, GError **error);
 
 /* What the guest has written at one path of its project. */
 typedef struct {

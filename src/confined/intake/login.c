@@ -53,7 +53,16 @@ static gboolean report(const CordonTokenSet *tokens, json_t *result, GError **er
     return FALSE;
 }
 
-gboolean cordon_login_strip(int stored, const char *name, int copy, json_t *result, GError **error)
+static gboolean write_fingerprints(const CordonTokenSet *tokens, int fd, GError **error)
+{
+    g_autoptr(GArray) prints = cordon_fingerprints_take((const char *const *)tokens->values->pdata);
+
+    return cordon_write_all(fd, prints->data, prints->len * sizeof(CordonFingerprint)) ||
+           cordon_fail_errno(error, "cannot hold the login's fingerprints");
+}
+
+gboolean cordon_login_strip(int stored, const char *name, int copy, int prints, json_t *result,
+                            GError **error)
 {
     g_autoptr(CordonTokenSet) tokens = cordon_token_set_new();
 
@@ -61,12 +70,13 @@ gboolean cordon_login_strip(int stored, const char *name, int copy, json_t *resu
         return cordon_fail_errno(error, "cannot copy the login");
     return cordon_parcel_read(stored, name, CORDON_LOGIN_SIZE_MAX, strip_file,
                               &(Stripping){ tokens, copy }, error) &&
-           report(tokens, result, error);
+           report(tokens, result, error) && write_fingerprints(tokens, prints, error);
 }
 
 gboolean cordon_task_login(CordonTask *task, GError **error)
 {
     g_autofree char *name = cordon_task_text(task, "name");
 
-    return cordon_login_strip(cordon_task_fd(0), name, cordon_task_fd(1), task->result, error);
+    return cordon_login_strip(cordon_task_fd(0), name, cordon_task_fd(1), cordon_task_fd(2),
+                              task->result, error);
 }

@@ -16,7 +16,6 @@
 #include "review/job.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -30,6 +29,7 @@
 struct CordonLogin {
     int copy; /* the parcel without its refresh tokens */
     gint64 expiry;
+    GArray *fingerprints;
     json_t *for_gateway;
 };
 
@@ -192,13 +192,13 @@ static json_t *provider_rules(const CordonProfile *profile)
     return rules;
 }
 
-/* Returns: the unchecked result of the job that fills @copy. */
-static json_t *strip(const CordonProfile *profile, int copy, GError **error)
+/* Returns: the unchecked result of the job that fills @copy and @prints. */
+static json_t *strip(const CordonProfile *profile, int copy, int prints, GError **error)
 {
     g_autofree char *path = cordon_profile_login_path(profile);
     g_autoptr(CordonJob) job =
         cordon_job_new("login", json_pack("{so}", "name", cordon_json_from_bytes(path)));
-    cordon_autofd int stored = copy >= 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    cordon_autofd int stored = copy >= 0 && prints >= 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     g_autoptr(GError) failure = NULL;
 
     if (stored < 0) {
@@ -207,6 +207,7 @@ static json_t *strip(const CordonProfile *profile, int copy, GError **error)
     }
     cordon_job_pass(job, stored);
     cordon_job_pass(job, copy);
+    cordon_job_pass(job, prints);
 
     json_t *result = cordon_job_run(job, &failure);
     if (g_error_matches(failure, CORDON_ERROR, CORDON_ERROR_REFUSED))
@@ -219,16 +220,29 @@ static json_t *strip(const CordonProfile *profile, int copy, GError **error)
     return result;
 }
 
+static GArray *read_fingerprints(int file, GError **error)
+{
+    lseek(file, 0, SEEK_SET);
+
+    g_autoptr(GBytes) bytes =
+        cordon_read_all(file, CORDON_FINGERPRINTS_MAX * sizeof(CordonFingerprint));
+    if (bytes != NULL)
+        return cordon_login_fingerprints_read(bytes, error);
+    cordon_intake_misbehaved(error);
+    return NULL;
+}
+
 static CordonLogin *load(const CordonProfile *profile, GError **error)
 {
     g_autoptr(CordonLogin) login = g_new(CordonLogin, 1);
+    cordon_autofd int prints = cordon_os_memory_file();
 
     *login = (CordonLogin){ .copy = cordon_os_memory_file() };
 
-    g_autoptr(json_t) result = strip(profile, login->copy, error);
+    g_autoptr(json_t) result = strip(profile, login->copy, prints, error);
     json_t *tokens = result ? cordon_login_result_read(result, &login->expiry, error) : NULL;
 
-    if (tokens == NULL)
+    if (tokens == NULL || (login->fingerprints = read_fingerprints(prints, error)) == NULL)
         return NULL;
     login->for_gateway = json_pack("{sO so}", "tokens", tokens, "rules", provider_rules(profile));
     return g_steal_pointer(&login);
@@ -240,6 +254,7 @@ CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *f
     cordon_autofd int lock = lock_login(profile, error);
     g_autoptr(GError) stale = NULL;
 
+    /* The tokens are only ever held as JSON, which from here on is wiped when it is freed. */
     cordon_secrets_protect_process();
     g_autoptr(CordonLogin) login = lock >= 0 ? load(profile, error) : NULL;
     if (login == NULL)
@@ -257,20 +272,10 @@ CordonLogin *cordon_login_open(const CordonProfile *profile, const CordonFlag *f
     return g_steal_pointer(&login);
 }
 
-static void wipe(CordonLogin *login)
-{
-    json_t *tokens = json_object_get(login->for_gateway, "tokens"), *token;
-    gsize i;
-
-    json_array_foreach (tokens, i, token)
-        cordon_os_wipe((char *)json_string_value(token), json_string_length(token));
-    json_array_clear(tokens);
-    cordon_close(&login->copy);
-}
-
 void cordon_login_free(CordonLogin *login)
 {
-    wipe(login);
+    cordon_close(&login->copy);
+    g_clear_pointer(&login->fingerprints, g_array_unref);
     json_decref(login->for_gateway);
     g_free(login);
 }
@@ -280,24 +285,13 @@ json_t *cordon_login_for_gateway(const CordonLogin *login)
     return login->for_gateway;
 }
 
-static gboolean add_fingerprints(const CordonLogin *login, const char *folder, GError **error)
-{
-    const json_t *tokens = json_object_get(login->for_gateway, "tokens");
-    g_autofree const char **views = g_new0(const char *, json_array_size(tokens) + 1);
-
-    for (gsize i = 0; i < json_array_size(tokens); i++)
-        views[i] = json_string_value(json_array_get(tokens, i));
-    return cordon_fingerprints_add(folder, views, error);
-}
-
 gboolean cordon_login_hand_over(CordonLogin *login, const CordonSession *session, GError **error)
 {
-    lseek(login->copy, 0, SEEK_SET);
+    const char *folder = cordon_session_workspace(session)->dir;
+    cordon_autofd int copy = g_steal_fd(&login->copy);
 
+    lseek(copy, 0, SEEK_SET);
     /* Fingerprints first, so that the changes of a run that is killed are judged with them too. */
-    gboolean ok = add_fingerprints(login, cordon_session_workspace(session)->dir, error) &&
-                  cordon_parcel_send(session, login->copy, "the login", error);
-
-    wipe(login);
-    return ok;
+    return cordon_fingerprints_add(folder, login->fingerprints, error) &&
+           cordon_parcel_send(session, copy, "the login", error);
 }

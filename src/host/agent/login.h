@@ -28,5 +28,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonLogin, cordon_login_free)
 /* Returns: (transfer none): the `login` of the run's CordonSessionSpec. */
 json_t *cordon_login_for_gateway(const CordonLogin *login);
 
-/* Puts its files into the guest of the session that was started with it, and wipes its tokens. */
+/* Puts its files into the guest of the session that was started with it, and lets go of them. */
 gboolean cordon_login_hand_over(CordonLogin *login, const CordonSession *session, GError **error);
