@@ -11,6 +11,7 @@ import pytest
 from harness import PATIENCE, descendants, holder_of, wait_for
 from netguest import Guest, record
 from servers import HttpServer, TcpServer
+from standin import StandIns
 
 # bash makes connections without the cost of starting a client.
 GET = "exec 3<>/dev/tcp/web.test/80; printf 'GET /%s HTTP/1.0\\r\\n\\r\\n' $1 >&3; cat <&3"
@@ -168,3 +169,30 @@ def test_flood_neither_grows_the_record_nor_hides_requests(cordon):
     entries = record(cordon)
     assert [entry["path"] for entry in entries if "path" in entry] == ["/before", "/after"]
     assert guest.entry("omitted", kind="lookups")["count"] > 0
+
+
+@pytest.mark.parametrize(
+    "lie",
+    [
+        "m | {'event': 'apply'}",
+        "m | {'fields': m['fields'] | {'fix': 'forged'}}",
+        "m | {'fields': m['fields'] | {'reason': 'forged' * 2000}}",
+    ],
+)
+def test_a_gateway_that_breaks_the_rules_ends_the_run(cordon, lie):
+    script = f"relay(lambda m: {lie} if m['op'] == 'record' else m)"
+    StandIns(cordon).replace("cordon-gateway", script)
+    said = cordon("run", "--", "bash", "-c", f"{GET}; sleep 1000", status=125).stderr
+    assert "the gateway sent a malformed message" in said
+    entries = record(cordon)
+    assert "forged" not in str(entries) and "apply" not in [entry["event"] for entry in entries]
+
+
+def test_what_a_gateway_says_is_made_safe_before_it_is_stored(cordon):
+    edit = r"m | {'fields': m['fields'] | {'reason': '\x1b[2J'}} if m['op'] == 'record' else m"
+    StandIns(cordon).replace("cordon-gateway", f"relay(lambda m: {edit})")
+    said = cordon("run", "--", "bash", "-c", GET).stderr
+    assert r"\x1b[2J" in said and "\x1b" not in said
+    assert [entry["reason"] for entry in record(cordon) if entry["event"] == "connection"] == [
+        r"\x1b[2J"
+    ]

@@ -172,6 +172,32 @@ def test_key_is_in_no_memory_disk_or_argument_and_placeholder_lasts(cordon):
         assert server.seen[2].headers["X-Api-Key"] == "the-forks-key"
 
 
+def test_the_stored_identity_is_kept_as_it_is_or_named_as_damaged(cordon):
+    env = {"KEY": REAL}
+    cordon("create", "kept", "--secret", "KEY@api.test", env=env)
+    cordon("stop", "kept")
+    path = cordon.workspaces / "kept/network.json"
+    text = path.read_text()
+    identity = json.loads(text)
+    assert list(identity) == ["certificate", "key", "placeholders", "version"]
+    assert path.stat().st_mode & 0o777 == 0o600
+
+    for damaged, said in (
+        (text[:-9], "network.json is damaged"),
+        (json.dumps(identity | {"key": None}), "network.json is damaged"),
+        (json.dumps(identity | {"version": 2}), "network.json was written by a newer cordon"),
+    ):
+        path.write_text(damaged)
+        assert said in cordon("start", "kept", env=env, status=125).stderr
+        assert path.read_text() == damaged
+
+    path.write_text(text)
+    cordon("start", "kept", env=env)
+    placeholder = cordon("exec", "kept", "--", "printenv", "KEY").stdout.strip()
+    assert placeholder == identity["placeholders"]["KEY"]
+    assert [found.read_text() for found in path.parent.glob("network.json*")] == [text]
+
+
 def open_memory(pid, stack):
     """A process that hides itself later stays readable through what is opened now."""
     maps = stack.enter_context(open(f"/proc/{pid}/maps"))

@@ -5,6 +5,8 @@
  * settled before the gateway sees the stream, and nothing that the gateway says can change it. A
  * name is resolved anew at each dial and never before, so a refused one reaches no name server.
  */
+#include "supervisor/network-guest.h"
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/message.h"

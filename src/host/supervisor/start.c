@@ -5,6 +5,7 @@
 #include "changes/base.h"
 #include "control/control.h"
 #include "os/os.h"
+#include "supervisor/network-guest.h"
 #include "supervisor/ports.h"
 
 #include <fcntl.h>

@@ -6,7 +6,6 @@ enum {
     S_OFFLINE = S_HALTED | S_HALTED_SAVING | S_HALTED_ENDING,
     S_USED = S_ONLINE | S_OFFLINE | S_CLOSING,
     S_SERVING = S_IDLE | S_USED,
-    S_COPYING = S_SAVING | S_HALTED_SAVING,
     S_LEAVING = S_STOPPING | S_ENDING | S_CLOSING | S_HALTED_ENDING,
 
     SAME = 0,
@@ -41,7 +40,8 @@ const CordonTransition cordon_transitions[] = {
     { ON_STAND_BY,     S_NEW,                    ANY,           DO_STAND_BY,      S_REHEARSING },
     { ON_REHEARSED,    S_REHEARSING,             ANY,           DO_SETTLE,        S_SETTLING },
     { ON_LATE,         S_SETTLING,               ANY,           DO_PAUSE,         S_STANDING_BY },
-    { ON_LATE,         S_REHEARSING|S_STANDING_BY, ANY,           DO_NOTHING,       END },
+    { ON_LATE,         S_REHEARSING,             ANY,           DO_NOTHING,       END },
+    { ON_LATE,         S_STANDING_BY,            ANY,           DO_NOTHING,       END },
     { ON_ADOPT,        S_STANDBY,                ANY,           DO_ADOPT,         S_READY },
 
     /* First use. The disk is marked before anything can be put on it. */
@@ -70,7 +70,8 @@ const CordonTransition cordon_transitions[] = {
     { ON_SAVE,         S_WORKING,                LASTING,       DO_BEGIN_SAVE,    S_SAVING },
     { ON_SAVE,         S_HALTED,                 LASTING,       DO_BEGIN_SAVE,    S_HALTED_SAVING },
     { ON_SAVE,         S_WORKING|S_HALTED,       ~LASTING,      DO_REFUSE_SAVE,   SAME },
-    { ON_SAVE,         S_IDLE|S_COPYING|S_LEAVING, ANY,           DO_REFUSE_SAVE,   SAME },
+    { ON_SAVE,         S_IDLE|S_LEAVING,         ANY,           DO_REFUSE_SAVE,   SAME },
+    { ON_SAVE,         S_SAVING|S_HALTED_SAVING, ANY,           DO_REFUSE_SAVE,   SAME },
     { ON_QUIESCED,     S_SAVING,                 ANY,           DO_COPY,          S_WORKING },
     { ON_QUIESCED,     S_HALTED_SAVING,          ANY,           DO_COPY,          S_HALTED },
     { ON_LATE,         S_SAVING,                 ANY,           DO_GIVE_UP_SAVE,  S_WORKING },
@@ -104,8 +105,7 @@ const CordonTransition cordon_transitions[] = {
     { ON_LEAVE,        S_ONLINE,                 LASTING,       DO_LEAVE,         S_STOPPING },
     { ON_LEAVE,        S_OFFLINE,                LASTING,       DO_LEAVE,         S_HALTED_ENDING },
 
-    /* Made to end. A lasting workspace outlives its owner, and its gateway is replaced at the
-     * next start. */
+    /* Made to end. A lasting workspace outlives its owner, and is saved if its gateway dies. */
     { ON_SIGNAL,       S_STARTING|S_IDLE,        ANY,           DO_NOTHING,       END },
     { ON_SIGNAL,       S_WORKING|S_SAVING,       ANY,           DO_STOP_SOON,     S_ENDING },
     { ON_SIGNAL,       S_HALTED|S_HALTED_SAVING, ANY,           DO_STOP_SOON,     S_HALTED_ENDING },
