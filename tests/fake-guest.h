@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/paths.h"
-#include "intake/collect.h"
 #include "project/pack.h"
+#include "review/collect.h"
 
 #include <glib/gstdio.h>
 #include <sys/socket.h>
@@ -80,13 +80,13 @@ static inline gpointer fake_speak(gpointer data)
     return NULL;
 }
 
-static inline gboolean fake_git(const char *const *args G_GNUC_UNUSED, GBytes *input G_GNUC_UNUSED,
-                                int output, guint64 limit G_GNUC_UNUSED, gpointer data,
-                                GError **error G_GNUC_UNUSED)
+static inline gboolean fake_git(const char *const *args G_GNUC_UNUSED, const int *fds, int *status,
+                                gpointer data, GError **error G_GNUC_UNUSED)
 {
     const FakeSpeech *speech = data;
 
-    return cordon_write_all(output, speech->bytes, speech->size);
+    *status = 0;
+    return cordon_write_all(fds[1], speech->bytes, speech->size);
 }
 
 /* The speech is made once, on the first stream. */
@@ -108,7 +108,7 @@ static inline int fake_open(gpointer data, GError **error)
 static inline CordonChanges *fake_collect(const FakeWorkspace *fake, FakeSpeech speech,
                                           GError **error)
 {
-    const CordonCollection collection = {
+    const CordonCollectOrder order = {
         .name = FAKE_NAME,
         .project = fake->project,
         .base = fake->base,
@@ -116,7 +116,7 @@ static inline CordonChanges *fake_collect(const FakeWorkspace *fake, FakeSpeech 
         .git = fake_git,
         .data = &speech,
     };
-    CordonChanges *changes = cordon_collect(&collection, error);
+    CordonChanges *changes = cordon_collect(&order, error);
 
     g_thread_join(speech.guest);
     close(speech.fd);

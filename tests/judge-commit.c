@@ -10,8 +10,8 @@
 #include "changes/manifest.h"
 #include "changes/worktree.h"
 #include "intake/candidate.h"
-#include "intake/held.h"
 #include "print/print.h"
+#include "review/judge.h"
 
 static gboolean add_file(CordonChanges *changes, int root, const CordonCandidate *candidate,
                          GError **error)
@@ -60,7 +60,7 @@ static gboolean judge(char **argv, GError **error)
             return FALSE;
     }
     cordon_changes_sort(changes);
-    if (!cordon_held_judge(changes, error))
+    if (!cordon_judge(changes, error))
         return FALSE;
 
     g_autoptr(json_t) json = cordon_changes_to_json(changes);

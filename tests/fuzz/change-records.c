@@ -5,8 +5,9 @@
 #include "../fake-guest.h"
 
 #include "apply/apply.h"
+#include "apply/undo.h"
 #include "intake/listing.h"
-#include "intake/patch.h"
+#include "review/patch.h"
 #include "review/stored.h"
 
 #include <stdint.h>
@@ -31,10 +32,7 @@ static void round_trip(CordonChanges *changes)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, TRUE, &error);
-    g_autoptr(GString) text = g_string_new(NULL);
 
-    for (guint i = 0; error == NULL && i < changes->files->len; i++)
-        cordon_patch_append(patch, changes->files->pdata[i], text, &error);
     g_assert_no_error(error);
 
     g_autoptr(CordonApplied) applied = cordon_apply(
@@ -60,11 +58,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (fake.base == NULL) {
         fake = fake_workspace_new();
         atexit(clean_up);
-
-        /* As after a run: with no machine there is no base to advance, which would only grow. */
-        g_autofree char *machine =
-            cordon_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, "machine", NULL);
-        cordon_remove_tree(machine, NULL);
     }
     if (!has_listing(data, size))
         return 0;

@@ -25,7 +25,10 @@ foreach tool : ['host-git', 'judge-commit']
   executable(tool, '../@0@.c'.format(tool), dependencies: everything)
 endforeach
 
-# Test programs are not in the build's top folder, so they look for data/ as an installed one would.
+# Test programs are not in the build's top folder, so they look around as an installed one would.
 share = meson.project_build_root() / 'tests/share'
 run_command('mkdir', '-p', share, check: true)
 run_command('ln', '-sfn', meson.project_source_root() / 'data', share / 'cordon', check: true)
+helpers = meson.project_build_root() / 'tests/libexec/cordon'
+run_command('mkdir', '-p', helpers, check: true)
+run_command('ln', '-sf', '../../../cordon-intake', helpers, check: true)

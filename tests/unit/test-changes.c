@@ -2,10 +2,11 @@
 #include "../fake-guest.h"
 
 #include "apply/apply.h"
+#include "apply/undo.h"
 #include "changes/worktree.h"
 #include "git/git.h"
 #include "git/repository.h"
-#include "intake/held.h"
+#include "review/judge.h"
 #include "review/stored.h"
 #include "wire/service.h"
 
@@ -238,7 +239,7 @@ static void test_hooks_cannot_be_drowned_out(void)
     propose(changes, "linked.sh", CORDON_MODE_FILE, "x");
     propose(changes, "lint.sh", CORDON_MODE_FILE, "x");
     propose(changes, "other.sh", CORDON_MODE_FILE, "x");
-    g_assert_true(cordon_held_judge(changes, NULL));
+    g_assert_true(cordon_judge(changes, NULL));
     for (guint i = 0; i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
 

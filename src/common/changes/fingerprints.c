@@ -10,7 +10,6 @@
 
 #include <string.h>
 
-#define FILE_NAME "fingerprints.json"
 #define VERSION 1
 #define RADIX G_GUINT64_CONSTANT(0x9e3779b97f4a7c15)
 
@@ -67,7 +66,7 @@ GArray *cordon_fingerprints_take(const char *const *tokens)
 
 gboolean cordon_fingerprints_add(const char *folder, const GArray *prints, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
+    g_autofree char *path = g_build_filename(folder, CORDON_FINGERPRINTS_FILE, NULL);
     g_autoptr(json_t) stored = g_file_test(path, G_FILE_TEST_EXISTS)
                                    ? cordon_json_load(path, VERSION, error)
                                    : json_pack("{s{}}", "sizes");
@@ -86,7 +85,7 @@ gboolean cordon_fingerprints_add(const char *folder, const GArray *prints, GErro
 
 CordonFingerprints *cordon_fingerprints_load(const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
+    g_autofree char *path = g_build_filename(folder, CORDON_FINGERPRINTS_FILE, NULL);
     g_autoptr(json_t) stored = cordon_json_load(path, VERSION, error);
     const char *hash;
     json_t *size;

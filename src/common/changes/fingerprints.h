@@ -11,6 +11,8 @@ typedef struct {
     guint64 hash, size;
 } CordonFingerprint;
 
+#define CORDON_FINGERPRINTS_FILE "fingerprints.json"
+
 typedef struct CordonFingerprints CordonFingerprints;
 
 /* Returns: an array of CordonFingerprint. */

@@ -4,6 +4,7 @@
 #include "base/glob.h"
 #include "base/paths.h"
 #include "changes/path.h"
+#include "changes/worktree.h"
 
 #include <string.h>
 
@@ -169,4 +170,27 @@ const CordonRisk *cordon_patterns_match_folder(const CordonPatterns *patterns, c
 const char *const *cordon_patterns_left_behind(const CordonPatterns *patterns)
 {
     return (const char *const *)patterns->left_behind->pdata;
+}
+
+/*
+ * docs/agents.md is a page about agents. None takes it for AGENTS.md, unless the file system does,
+ * and then "DOCS" is there too.
+ */
+static gboolean is_manual_page(int root, const char *path)
+{
+    return g_regex_match_simple("^docs/([a-z0-9-]+/)*(agents|claude|gemini|qwen)\\.md$", path,
+                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) &&
+           cordon_worktree_mode(root, "docs") != 0 && cordon_worktree_mode(root, "DOCS") == 0;
+}
+
+const CordonRisk *cordon_patterns_match_file(const CordonPatterns *patterns, int root,
+                                             const char *path)
+{
+    g_autofree char *folded = cordon_change_path_fold(path);
+    const CordonRisk *risk = cordon_patterns_match(patterns, folded);
+
+    if (risk == NULL || !is_manual_page(root, path))
+        return risk;
+    cordon_change_path_ascend(folded);
+    return cordon_patterns_match(patterns, folded);
 }

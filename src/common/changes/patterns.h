@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPatterns, cordon_patterns_free)
 
 /* Returns: (nullable): the first group that covers @path. */
 const CordonRisk *cordon_patterns_match(const CordonPatterns *patterns, const char *path);
+/* The same for a file of the project at @root. Only this @path is spelled as on disk. */
+const CordonRisk *cordon_patterns_match_file(const CordonPatterns *patterns, int root,
+                                             const char *path);
 /* Returns: (nullable): a held group with a pattern that leads through @path, as through ".github".
  */
 const CordonRisk *cordon_patterns_match_folder(const CordonPatterns *patterns, const char *path);

@@ -122,8 +122,8 @@ GPtrArray *cordon_refs_earlier(const CordonRefs *refs, const char *ref)
     }
 }
 
-static gboolean can_take(const CordonRefs *refs, const CordonRepository *repository,
-                         const char *name, const char *object)
+static gboolean can_take(const CordonRefs *refs, const char *name, const char *object,
+                         CordonIsAncestor is_ancestor, gpointer data)
 {
     const char *there = cordon_refs_lookup(refs, name);
 
@@ -132,19 +132,18 @@ static gboolean can_take(const CordonRefs *refs, const CordonRepository *reposit
     /* Moving any other ref could drop a tag's message. */
     return strcmp(there, object) == 0 ||
            (cordon_ref_is_branch(name) && !g_hash_table_contains(refs->placed, name) &&
-            !cordon_refs_is_checked_out(refs, name) &&
-            cordon_repository_is_ancestor(repository, there, object));
+            !cordon_refs_is_checked_out(refs, name) && is_ancestor(there, object, data));
 }
 
-char *cordon_refs_place(CordonRefs *refs, const CordonRepository *repository, const char *ref,
-                        const char *object, char **before)
+char *cordon_refs_place(CordonRefs *refs, const char *ref, const char *object,
+                        CordonIsAncestor is_ancestor, gpointer data, char **before)
 {
     g_autofree char *stem = find_stem(refs, ref);
 
     for (guint n = MAX(GPOINTER_TO_UINT(g_hash_table_lookup(refs->tried, stem)), 1);; n++) {
         g_autofree char *name = numbered(stem, n);
 
-        if (!can_take(refs, repository, name, object))
+        if (!can_take(refs, name, object, is_ancestor, data))
             continue;
         g_hash_table_insert(refs->tried, g_steal_pointer(&stem), GUINT_TO_POINTER(n));
         *before = g_strdup(cordon_refs_lookup(refs, name));

@@ -23,10 +23,12 @@ gboolean cordon_refs_is_checked_out(const CordonRefs *refs, const char *ref);
 /* Returns: the objects (views) that earlier applies may have put there under the name @ref. */
 GPtrArray *cordon_refs_earlier(const CordonRefs *refs, const char *ref);
 
+typedef gboolean (*CordonIsAncestor)(const char *ancestor, const char *commit, gpointer data);
+
 /*
  * Finds a name for @object, as close to @ref as can be without losing a commit, moving a
  * checked-out branch or lying beneath another ref, and counts it as taken. Sets @before to what is
  * there now.
  */
-char *cordon_refs_place(CordonRefs *refs, const CordonRepository *repository, const char *ref,
-                        const char *object, char **before);
+char *cordon_refs_place(CordonRefs *refs, const char *ref, const char *object,
+                        CordonIsAncestor is_ancestor, gpointer data, char **before);

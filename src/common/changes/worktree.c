@@ -45,7 +45,7 @@ gboolean cordon_worktree_fail(GError **error, const char *verb, const char *path
     return cordon_fail_errno(error, "cannot %s %s", verb, shown);
 }
 
-static GBytes *map_descriptor(int fd, GError **error)
+GBytes *cordon_content_map_fd(int fd, GError **error)
 {
     g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, FALSE, error);
 
@@ -65,7 +65,7 @@ GBytes *cordon_content_map(const char *file, GError **error)
         cordon_worktree_fail(error, "read", file);
         return NULL;
     }
-    return map_descriptor(fd, error);
+    return cordon_content_map_fd(fd, error);
 }
 
 gboolean cordon_content_store(const char *file, GBytes *bytes, GError **error)
@@ -129,7 +129,7 @@ static GBytes *copy_descriptor(int fd, const char *path, GError **error)
         cordon_worktree_fail(error, "make a copy of", path);
         return NULL;
     }
-    return map_descriptor(copy, error);
+    return cordon_content_map_fd(copy, error);
 }
 
 gboolean cordon_worktree_read(int root, const char *path, CordonContent *content, GError **error)

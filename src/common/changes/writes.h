@@ -4,6 +4,10 @@
 #include "changes/changes.h"
 #include "changes/worktree.h"
 
+/* In the folder of an undo journal. Its "steps" are such a list. */
+#define CORDON_JOURNAL "journal.json"
+#define CORDON_JOURNAL_VERSION 2
+
 typedef struct {
     char *path;
     guint32 mode[2]; /* before and after, as in CordonContent */
@@ -25,11 +29,6 @@ gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
 
 gboolean cordon_writes_read(const CordonWrites *steps, guint i, CordonSide side,
                             CordonContent *content, GError **error);
-
-/* Going forward, a path that someone else has changed is an error; going back, it is left alone. */
-gboolean cordon_writes_play(const CordonWrites *steps, int root, CordonSide toward, GError **error);
-/* Returns: the paths (views) where going back would have to destroy a later edit. */
-GPtrArray *cordon_writes_find_edited(const CordonWrites *steps, int root, GError **error);
 
 json_t *cordon_writes_to_json(const CordonWrites *steps);
 CordonWrites *cordon_writes_from_json(const json_t *json, const char *folder, GError **error);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "changes/manifest.h"
 #include "messages/intake.h"
+#include "wire/codec.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -196,4 +197,35 @@ gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest
             g_hash_table_add(changes->logins_in_commits, g_strdup(path));
     }
     return TRUE;
+}
+
+GArray *cordon_set_split_patch(const CordonChanges *changes, GBytes *output, GError **error)
+{
+    g_autoptr(GArray) parts = g_array_new(FALSE, TRUE, sizeof(CordonPart));
+    CordonReader reader = { g_bytes_get_data(output, NULL), g_bytes_get_size(output) };
+
+    g_array_set_size(parts, changes->files->len);
+    for (guint i = 0; i < changes->files->len; i++) {
+        CordonPart *part =
+            &g_array_index(parts, CordonPart, ((CordonChange *)changes->files->pdata[i])->number);
+
+        part->size = cordon_take_u64(&reader);
+        part->start = (const char *)cordon_take(&reader, part->size);
+    }
+    return cordon_reader_done(&reader) || cordon_intake_misbehaved(error) ? g_steal_pointer(&parts)
+                                                                          : NULL;
+}
+
+GPtrArray *cordon_set_read_paths(GBytes *output, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    gsize size;
+    const char *text = g_bytes_get_data(output, &size);
+    gboolean fit = size == 0 || text[size - 1] == '\0';
+
+    for (gsize at = 0; fit && at < size; at += strlen(text + at) + 1) {
+        fit = strlen(text + at) < PATH_MAX * 2 && cordon_change_path_is_plain(text + at);
+        g_ptr_array_add(paths, g_strdup(text + at));
+    }
+    return fit || cordon_intake_misbehaved(error) ? g_steal_pointer(&paths) : NULL;
 }

@@ -12,3 +12,14 @@ CordonChanges *cordon_set_read(const json_t *manifest, const char *folder, const
 
 /* Takes the holds, notes and counts of lines from @manifest, which must be that of @changes. */
 gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest, GError **error);
+
+typedef struct {
+    const char *start;
+    gsize size;
+} CordonPart;
+
+/* Returns: the CordonPart of the "diff" job's @output for each file, by the file's number. */
+GArray *cordon_set_split_patch(const CordonChanges *changes, GBytes *output, GError **error);
+
+/* Returns: the paths in @output, each of which ends with a NUL there and could be a change's. */
+GPtrArray *cordon_set_read_paths(GBytes *output, GError **error);

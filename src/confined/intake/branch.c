@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "changes/refs.h"
 #include "changes/worktree.h"
+#include "intake/checkout.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,10 +27,29 @@ static gboolean import_pack(const CordonRepository *repository, const char *pack
     return output != NULL;
 }
 
-gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
-                              const CordonCommits *commits, GError **error)
+/* Returns: the repository at @home, which puts new objects in the job's folder. */
+static CordonRepository *open_repository(const CordonTask *task, const CordonChanges *changes,
+                                         const char *home, GError **error)
 {
-    g_auto(GStrv) packs = cordon_changes_packs(changes, commits, error);
+    g_autofree char *packs = g_build_filename(task->folder, "objects/pack", NULL);
+
+    return cordon_make_dir(packs, error)
+               ? cordon_refs_open_repository(changes->project, home, task->folder, error)
+               : NULL;
+}
+
+gboolean cordon_task_import(CordonTask *task, GError **error)
+{
+    g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
+
+    if (changes == NULL)
+        return FALSE;
+
+    const CordonCommits *commits =
+        changes->repositories->pdata[cordon_json_int(task->arguments, "number")];
+    g_autoptr(CordonRepository) repository =
+        open_repository(task, changes, cordon_commits_home(commits), error);
+    g_auto(GStrv) packs = repository != NULL ? cordon_changes_packs(changes, commits, error) : NULL;
 
     for (char **pack = packs; pack != NULL && *pack != NULL; pack++) {
         if (!import_pack(repository, *pack, error))
@@ -99,10 +120,10 @@ static GString *lay_out_all(const CordonChanges *changes, const GPtrArray *files
  * that git turns their line endings as it would in the user's.
  */
 static gboolean fill_index(CordonRepository *repository, const CordonChanges *changes,
-                           const char *tree, const GPtrArray *files, CordonSide side,
-                           GError **error)
+                           const char *scratch, const char *tree, const GPtrArray *files,
+                           CordonSide side, GError **error)
 {
-    g_autofree char *folder = g_build_filename(changes->folder, "tree", NULL);
+    g_autofree char *folder = g_build_filename(scratch, "tree", NULL);
     g_autoptr(GString) paths = lay_out_all(changes, files, side, folder, error);
     g_autofree char *read =
         paths != NULL
@@ -124,9 +145,10 @@ static gboolean fill_index(CordonRepository *repository, const CordonChanges *ch
 }
 
 static char *write_tree(CordonRepository *repository, const CordonChanges *changes,
-                        const GPtrArray *files, const char *parent_tree, GError **error)
+                        const char *scratch, const GPtrArray *files, const char *parent_tree,
+                        GError **error)
 {
-    return fill_index(repository, changes, parent_tree, files, CORDON_NEW, error)
+    return fill_index(repository, changes, scratch, parent_tree, files, CORDON_NEW, error)
                ? cordon_repository_ask(repository, CORDON_STRV("write-tree", "--missing-ok"), error)
                : NULL;
 }
@@ -148,11 +170,11 @@ static GHashTable *ask_paths(const CordonRepository *repository, const char *con
  * from that, and the guest did not begin with the committed version, the user's edits are in it.
  */
 static gboolean find_user_edits(CordonRepository *repository, const CordonChanges *changes,
-                                const char *start_tree, const char *tree, GPtrArray *user_edits,
-                                GError **error)
+                                const char *scratch, const char *start_tree, const char *tree,
+                                GPtrArray *user_edits, GError **error)
 {
     g_autoptr(GHashTable) edited =
-        fill_index(repository, changes, start_tree, changes->files, CORDON_OLD, error)
+        fill_index(repository, changes, scratch, start_tree, changes->files, CORDON_OLD, error)
             ? ask_paths(repository,
                         CORDON_STRV("diff-index", "--cached", "--name-only", "-z", "--no-renames",
                                     start_tree),
@@ -212,16 +234,12 @@ static const char *choose_parent(const CordonChanges *changes, const char *start
     return first != NULL && first->is_head ? first->commit : start;
 }
 
-char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArray *files,
-                                     GPtrArray *user_edits, GError **error)
+static char *commit_files(CordonRepository *repository, const CordonChanges *changes,
+                          const char *scratch, const GPtrArray *files, GPtrArray *user_edits,
+                          GError **error)
 {
-    g_autoptr(CordonRepository) repository = cordon_repository_open(changes->project, NULL, error);
-    g_autofree char *index = g_build_filename(changes->folder, "index", NULL);
-    g_autofree char *index_lock = g_strconcat(index, ".lock", NULL);
+    g_autofree char *index = g_build_filename(scratch, "index", NULL);
 
-    if (repository == NULL)
-        return NULL;
-    unlink(index_lock); /* left by a crash; the set itself is locked */
     cordon_repository_setenv(repository, "GIT_INDEX_FILE", index);
 
     g_autofree char *start =
@@ -233,15 +251,77 @@ char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArr
     g_autofree char *start_tree = tree_of(repository, start, error);
     g_autofree char *parent_tree = start_tree != NULL ? tree_of(repository, parent, error) : NULL;
     g_autofree char *tree =
-        parent_tree != NULL ? write_tree(repository, changes, files, parent_tree, error) : NULL;
+        parent_tree != NULL ? write_tree(repository, changes, scratch, files, parent_tree, error)
+                            : NULL;
 
-    gboolean ok =
-        tree != NULL && find_user_edits(repository, changes, start_tree, tree, user_edits, error);
+    gboolean ok = tree != NULL && find_user_edits(repository, changes, scratch, start_tree, tree,
+                                                  user_edits, error);
 
-    unlink(index);
     if (!ok)
         return NULL;
     if (parent != NULL && strcmp(tree, parent_tree) == 0)
         return g_strdup(parent);
     return commit_tree(repository, changes->name, tree, parent, error);
+}
+
+/* Git wrote each new object to a file of its own, objects/XX/REST. */
+static gboolean pack_loose(const CordonRepository *repository, const char *scratch, GError **error)
+{
+    g_autofree char *stem = g_build_filename(scratch, "objects/pack/pack", NULL);
+    g_autoptr(GString) ids = g_string_new(NULL);
+
+    for (guint first = 0; first < 256; first++) {
+        g_autofree char *folder = g_strdup_printf("%s/objects/%02x", scratch, first);
+        g_auto(GStrv) names = cordon_list_folder(folder, error);
+
+        if (names == NULL)
+            return FALSE;
+        for (char **name = names; *name != NULL; name++)
+            g_string_append_printf(ids, "%02x%s\n", first, *name);
+    }
+    if (ids->len == 0)
+        return TRUE;
+
+    g_autoptr(GBytes) name =
+        cordon_repository_run(repository, CORDON_STRV("pack-objects", "-q", stem), ids, error);
+    return name != NULL;
+}
+
+gboolean cordon_task_commit_leftovers(CordonTask *task, GError **error)
+{
+    g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
+    g_autoptr(CordonRepository) repository =
+        changes != NULL ? open_repository(task, changes, "", error) : NULL;
+    g_auto(GStrv) paths = cordon_json_to_strv(json_object_get(task->arguments, "files"));
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_autoptr(GPtrArray) user_edits = g_ptr_array_new_with_free_func(g_free);
+
+    if (repository == NULL)
+        return FALSE;
+    for (char **path = paths; *path != NULL; path++)
+        g_ptr_array_add(files, cordon_changes_find(changes, *path));
+
+    g_autofree char *commit =
+        commit_files(repository, changes, task->folder, files, user_edits, error);
+    if (commit == NULL || !pack_loose(repository, task->folder, error))
+        return FALSE;
+    for (guint i = 0; i < user_edits->len; i++) {
+        if (!cordon_task_write(user_edits->pdata[i], strlen(user_edits->pdata[i]) + 1, error))
+            return FALSE;
+    }
+    json_object_set_new(task->result, "commit", json_string(commit));
+    return TRUE;
+}
+
+gboolean cordon_task_find_filtered(CordonTask *task, GError **error)
+{
+    g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
+    g_autoptr(GHashTable) filtered =
+        changes != NULL ? cordon_checkout_find_filtered(changes, error) : NULL;
+    g_autoptr(GString) answers = g_string_new(NULL);
+
+    for (guint i = 0; filtered != NULL && i < changes->files->len; i++)
+        g_string_append_c(answers, (char)g_hash_table_contains(
+                                       filtered, ((CordonChange *)changes->files->pdata[i])->path));
+    return filtered != NULL && cordon_task_write(answers->str, answers->len, error);
 }

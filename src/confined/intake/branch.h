@@ -1,16 +1,21 @@
-/* Putting a change set's objects into the host's repositories. No ref leads to them yet. */
+/*
+ * Making the packs that an apply adds to a repository of the host's. Each job leaves them, with
+ * their indexes, in objects/pack beneath its folder.
+ */
 #pragma once
 
 #include "changes/changes.h"
-#include "git/repository.h"
+#include "intake/task.h"
 
-gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
-                              const CordonCommits *commits, GError **error);
+/* {"number"} of one of the set's repositories. Checks its packs against the host's as it is now. */
+gboolean cordon_task_import(CordonTask *task, GError **error);
 
 /*
- * Commits @files (CordonChange) on top of the guest's HEAD, without touching the work tree or the
- * index. Adds to @user_edits the paths where that history holds uncommitted work of the user's.
- * Returns: the commit, which is the parent itself if there was nothing left to add.
+ * {"files"}: paths. Commits them on top of the guest's HEAD, and gives {"commit"}, which is the
+ * parent itself if there was nothing left to add. Writes the paths where that history holds
+ * uncommitted work of the user's, each with a NUL.
  */
-char *cordon_branch_commit_leftovers(const CordonChanges *changes, const GPtrArray *files,
-                                     GPtrArray *user_edits, GError **error);
+gboolean cordon_task_commit_leftovers(CordonTask *task, GError **error);
+
+/* Writes a byte for each file: whether `git add` would put it through a filter other than LFS. */
+gboolean cordon_task_find_filtered(CordonTask *task, GError **error);

@@ -12,13 +12,10 @@
 #include "base/file.h"
 #include "changes/manifest.h"
 #include "changes/patterns.h"
-#include "intake/commits.h"
+#include "changes/worktree.h"
 #include "intake/fetch.h"
-#include "intake/held.h"
-#include "intake/patch.h"
+#include "intake/guest-script.h"
 #include "intake/receive.h"
-#include "review/kept.h"
-#include "review/stored.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -137,18 +134,6 @@ static void list_repositories(Collecting *work)
     }
 }
 
-/* What has come back once must not drop out of the set when --continue makes a new guest. */
-static void claim_earlier(Collecting *work, const CordonChanges *earlier)
-{
-
-    for (guint i = 0; earlier != NULL && i < earlier->files->len; i++) {
-        const CordonChange *change = earlier->files->pdata[i];
-
-        if (!change->applied && (change->is_forced || change->is_output))
-            g_hash_table_add(work->evidence.claimed, g_strdup(change->path));
-    }
-}
-
 /* Returns: the skipped folders that have a claimed file in them. */
 static GHashTable *find_claimed_caches(const Collecting *work)
 {
@@ -191,71 +176,38 @@ static gboolean open_claimed_caches(Collecting *work, GError **error)
     return TRUE;
 }
 
-/* The guest knows such a blob's id, and the host's repository would supply its content. */
-static gboolean names_withheld_blob(const CordonCandidate *candidate, const CordonBase *base)
+static guint count_patches(GBytes *series)
 {
-    const CordonGiven *given =
-        cordon_base_repository(base, cordon_commits_home(candidate->commits));
+    static const char mark[] = " Mon Sep 17 00:00:00 2001\nFrom: ";
+    gsize size;
+    const char *at = g_bytes_get_data(series, &size), *end = at + size;
+    guint count = 0;
 
-    return given != NULL && candidate->blob[CORDON_NEW] != NULL &&
-           bsearch(&candidate->blob[CORDON_NEW], given->withheld, g_strv_length(given->withheld),
-                   sizeof(char *), cordon_path_compare) != NULL;
+    for (; (at = memmem(at, (gsize)(end - at), mark, strlen(mark))) != NULL; at++)
+        count++;
+    return count;
 }
 
-/* Checking such a commit out would overwrite the host's file: git does not spare ignored ones. */
-static gboolean hold_withheld_in_commits(CordonChanges *changes, const CordonBase *base,
-                                         GError **error)
+static gboolean count_series(const Collecting *work, GError **error)
 {
-    g_autoptr(GPtrArray) candidates =
-        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
+    if (cordon_is_missing(work->series))
+        return TRUE;
 
-    if (!cordon_commits_add_candidates(changes, candidates, error))
+    g_autoptr(GBytes) series = cordon_content_map(work->series, error);
+    if (series == NULL)
         return FALSE;
-    for (guint i = 0; i < candidates->len; i++) {
-        const CordonCandidate *candidate = candidates->pdata[i];
-
-        if (cordon_base_boundary(base, candidate->path) == CORDON_BOUNDARY_WITHHELD)
-            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
-                                g_strdup("would replace a file that was withheld from the guest"));
-        else if (names_withheld_blob(candidate, base))
-            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
-                                g_strdup("would get the content of a secret in your history"));
-    }
+    /* A tag with no commit is still something to be told of. */
+    work->changes->n_patches = MAX(count_patches(series), g_bytes_get_size(series) > 0);
     return TRUE;
-}
-
-/* An incomplete set must not take the place of commits that had come out safely. */
-static gboolean has_less(const CordonChanges *changes, const CordonChanges *earlier)
-{
-    g_autoptr(GHashTable) now = cordon_change_path_table(NULL);
-    gboolean lacks = FALSE;
-
-    for (int pass = 0; earlier != NULL && pass <= 1; pass++) {
-        const GPtrArray *repositories = (pass == 0 ? changes : earlier)->repositories;
-
-        for (guint i = 0; i < repositories->len; i++) {
-            const CordonCommits *commits = repositories->pdata[i];
-
-            for (guint n = 0; n < commits->tips->len; n++) {
-                const CordonTip *tip = commits->tips->pdata[n];
-                char *key = g_strconcat(tip->ref, " ", cordon_commits_home(commits), NULL);
-
-                lacks |= g_hash_table_add(now, key) && pass == 1 && !tip->applied;
-            }
-        }
-    }
-    return lacks;
 }
 
 static gboolean fill(Collecting *work, GError **error)
 {
     const CordonCollection *collection = work->evidence.collection;
     CordonChanges *changes = work->changes;
-    g_autoptr(CordonChanges) earlier = cordon_changes_load(changes->name, NULL);
 
-    changes->has_history = cordon_base_has_history(collection->base);
-    changes->start_commit = g_strdup(cordon_base_head(collection->base));
-    claim_earlier(work, earlier);
+    for (const char *const *path = collection->claimed; path != NULL && *path != NULL; path++)
+        g_hash_table_add(work->evidence.claimed, g_strdup(*path));
     if (!ask_for_listing(work, collection->out, error))
         return FALSE;
     list_repositories(work);
@@ -272,62 +224,59 @@ static gboolean fill(Collecting *work, GError **error)
     CordonFetchRoom room = { CORDON_PACKS_SIZE_MAX, CORDON_TIPS_MAX };
     for (guint i = 0; i < work->repositories->len; i++)
         cordon_fetch(changes, work->repositories->pdata[i], work->series, &room);
-    if (changes->incomplete != NULL && (collection->whole_only || has_less(changes, earlier)))
-        return cordon_fail(error, "%s", changes->incomplete);
-    return hold_withheld_in_commits(changes, collection->base, error) &&
-           cordon_kept_count_series(changes, collection->machine, work->series, error);
+    return count_series(work, error);
 }
 
-static gboolean store(Collecting *work, GError **error)
+gboolean cordon_collect_into(const CordonCollection *collection, const char *folder, GError **error)
 {
-    CordonChanges *changes = work->changes;
-    gint64 machine = work->evidence.collection->machine;
-
-    if (!cordon_changes_pending(changes)) {
-        if (!cordon_changes_discard(changes->name, error))
-            return FALSE;
-    } else if (!cordon_patch_count_lines(changes, error) ||
-               !cordon_held_judge_given(changes, work->evidence.collection->base, error) ||
-               !cordon_changes_save(changes, error) ||
-               !cordon_changes_replace(changes->name, changes->folder, error)) {
-        return FALSE;
-    }
-    g_free(changes->folder);
-    changes->folder = cordon_changes_folder(changes->name);
-    return cordon_kept_store_spares(changes, work->spares, machine, error) &&
-           cordon_kept_store_series(changes, machine, work->series, error);
-}
-
-static gboolean collect_in(Collecting *work, const char *draft, GError **error)
-{
-    const CordonCollection *collection = work->evidence.collection;
-    g_autofree char *set = g_build_filename(draft, "set", NULL);
-    g_autofree char *spares = g_build_filename(draft, "spares", NULL);
-
-    work->series = g_build_filename(draft, "series", NULL);
-    work->changes = cordon_changes_new(collection->name, set, collection->project, error);
-    if (work->changes != NULL)
-        work->spares = cordon_changes_new(collection->name, spares, collection->project, error);
-    return work->spares != NULL && fill(work, error) && store(work, error);
-}
-
-CordonChanges *cordon_collect(const CordonCollection *collection, GError **error)
-{
-    g_autofree char *folder = cordon_changes_folder(collection->name);
-    g_autofree char *draft = g_strconcat(folder, ".draft", NULL);
-    cordon_autofd int lock = cordon_changes_lock(collection->name, error);
+    g_autofree char *set = g_build_filename(folder, "set", NULL);
+    g_autofree char *spares = g_build_filename(folder, "spares", NULL);
     g_auto(Collecting) work = {
         .evidence = { collection, NULL, cordon_change_path_table(NULL),
                       cordon_change_path_table(NULL), cordon_change_path_table(NULL) },
         .stream = -1,
+        .changes = cordon_changes_new(collection->name, set, collection->project, error),
+        .series = g_build_filename(folder, "series", NULL),
         .repositories =
             g_ptr_array_new_with_free_func((GDestroyNotify)cordon_guest_repository_free),
     };
 
-    if (lock < 0 || !cordon_remove_tree(draft, error))
-        return NULL;
+    if (work.changes != NULL)
+        work.spares = cordon_changes_new(collection->name, spares, collection->project, error);
+    return work.spares != NULL && fill(&work, error) &&
+           cordon_changes_hand_over(work.changes, error) &&
+           cordon_changes_hand_over(work.spares, error);
+}
 
-    gboolean ok = collect_in(&work, draft, error);
-    cordon_remove_tree(draft, NULL);
-    return ok ? g_steal_pointer(&work.changes) : NULL;
+static int open_stream(gpointer data G_GNUC_UNUSED, GError **error)
+{
+    g_auto(CordonMessage) answer = { 0 };
+
+    if (!cordon_task_ask(json_pack("{ss}", "ask", "stream"), NULL, 0, &answer, error))
+        return -1;
+    if (answer.n_fds == 1)
+        return g_steal_fd(&answer.fds[0]);
+    cordon_fail(error, "cannot receive a stream: too many open files");
+    return -1;
+}
+
+gboolean cordon_task_receive(CordonTask *task, GError **error)
+{
+    g_autofree char *project = cordon_task_text(task, "project");
+    g_autofree char *workspace = cordon_task_text(task, "workspace");
+    g_auto(GStrv) out = cordon_json_to_strv(json_object_get(task->arguments, "out"));
+    g_auto(GStrv) claimed = cordon_json_to_strv(json_object_get(task->arguments, "claimed"));
+    g_autoptr(CordonBase) base = cordon_base_load(workspace, error);
+    const CordonCollection collection = {
+        .name = cordon_json_string(task->arguments, "name"),
+        .project = project,
+        .base = base,
+        .out = (const char *const *)out,
+        .last = cordon_json_bool(task->arguments, "last"),
+        .claimed = (const char *const *)claimed,
+        .open = open_stream,
+        .git = cordon_guest_script_ask,
+    };
+
+    return base != NULL && cordon_collect_into(&collection, task->folder, error);
 }

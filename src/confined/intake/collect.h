@@ -1,34 +1,16 @@
 /* Turning what a guest reports into a change set. */
 #pragma once
 
-#include "changes/base.h"
-#include "changes/changes.h"
+#include "intake/collection.h"
+#include "intake/task.h"
 
 /*
- * Runs data/collect-git.sh in the guest with @args, with @input on its stdin and its stdout copied
- * to the file @output. The code is CORDON_ERROR_REFUSED if it fails, or prints more than @limit.
+ * Writes all that the guest has made of the project into @folder: the change set in "set", the
+ * files to be kept beside it in "spares", and any commits that no repository takes in "series".
+ * Unless the set says that it is incomplete, each thing is in it or named as left behind.
  */
-typedef gboolean (*CordonGuestGit)(const char *const *args, GBytes *input, int output,
-                                   guint64 limit, gpointer data, GError **error);
+gboolean cordon_collect_into(const CordonCollection *collection, const char *folder,
+                             GError **error);
 
-typedef struct {
-    const char *name; /* of the workspace */
-    const char *project;
-    gint64 machine; /* tells this machine from the workspace's earlier ones */
-    CordonBase *base;
-    const char *const *out; /* (nullable) the --out paths, relative to the project */
-    gboolean last;          /* kill every process in the guest first */
-    gboolean whole_only;    /* fail rather than store a set that is incomplete */
-    int (*open)(gpointer data, GError **error); /* returns a new COLLECT stream */
-    CordonGuestGit git;
-    gpointer data;
-} CordonCollection;
-
-/*
- * Collects and stores all that the guest has made of the project. The workspace's earlier change
- * set is replaced only on success. An empty set is returned, not stored.
- *
- * Unless the set says that it is incomplete, each thing is in it or named as left behind, and all
- * of that would survive a power cut.
- */
-CordonChanges *cordon_collect(const CordonCollection *collection, GError **error);
+/* {"name", "project", "workspace", "out", "last", "claimed"}. Asks for "stream" and "git". */
+gboolean cordon_task_receive(CordonTask *task, GError **error);

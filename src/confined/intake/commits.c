@@ -28,8 +28,8 @@ CordonRepository *cordon_commits_open(const CordonChanges *changes, const Cordon
                                        error);
 }
 
-static GBytes *list_new(const CordonRepository *repository, const CordonCommits *commits,
-                        const char *format, GError **error)
+GBytes *cordon_commits_list_new(const CordonRepository *repository, const CordonCommits *commits,
+                                const char *format, GError **error)
 {
     g_autoptr(GString) input = g_string_new(NULL);
 
@@ -44,17 +44,16 @@ static GBytes *list_new(const CordonRepository *repository, const CordonCommits 
                                  input, error);
 }
 
-/* Returns: input for `diff-tree --stdin` that names every new commit. */
-static GString *each_commit(const CordonRepository *repository, const CordonCommits *commits,
-                            GError **error)
+GString *cordon_commits_name_each(const CordonRepository *repository, const CordonCommits *commits,
+                                  GError **error)
 {
-    g_autoptr(GBytes) ids = list_new(repository, commits, "--format=%H", error);
+    g_autoptr(GBytes) ids = cordon_commits_list_new(repository, commits, "--format=%H", error);
 
     return ids != NULL ? g_string_new(g_bytes_get_data(ids, NULL)) : NULL;
 }
 
 /* "COMMIT PARENT" has diff-tree compare the two, whatever the real parents are. */
-static void append_tip(GString *input, const CordonTip *tip)
+void cordon_commits_append_tip(GString *input, const CordonTip *tip)
 {
     if (tip->since != NULL)
         g_string_append_printf(input, "%s %s\n", tip->commit, tip->since);
@@ -110,13 +109,14 @@ gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits
                                GPtrArray *candidates, GError **error)
 {
     g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
-    g_autoptr(GString) each = repository != NULL ? each_commit(repository, commits, error) : NULL;
+    g_autoptr(GString) each =
+        repository != NULL ? cordon_commits_name_each(repository, commits, error) : NULL;
     g_autoptr(GString) tips = g_string_new(NULL);
     g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
     Gathering gathering = { commits, candidates, seen };
 
     for (guint i = 0; i < commits->tips->len; i++)
-        append_tip(tips, commits->tips->pdata[i]);
+        cordon_commits_append_tip(tips, commits->tips->pdata[i]);
     return each != NULL && gather(repository, &gathering, each, error) &&
            gather(repository, &gathering, tips, error);
 }
@@ -131,107 +131,4 @@ gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *
             return FALSE;
     }
     return TRUE;
-}
-
-static void append_bytes(GString *text, GBytes *bytes)
-{
-    g_string_append_len(text, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
-}
-
-GBytes *cordon_commits_list(const CordonChanges *changes, GError **error)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    for (guint i = 0; i < changes->repositories->len; i++) {
-        const CordonCommits *commits = changes->repositories->pdata[i];
-
-        if (commits->tips->len == 0)
-            continue;
-
-        g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
-        g_autoptr(GBytes) list =
-            repository != NULL ? list_new(repository, commits, "--format=%h %s", error) : NULL;
-        if (list == NULL)
-            return NULL;
-        append_bytes(text, list);
-    }
-    return g_string_free_to_bytes(g_steal_pointer(&text));
-}
-
-static GBytes *show(const CordonRepository *repository, const GString *input, const char *format,
-                    const char *path, GError **error)
-{
-    /* A path that is held is shown as text even if an attribute calls it binary. */
-    return cordon_repository_run(repository,
-                                 CORDON_STRV("--literal-pathspecs", "diff-tree", "--stdin", "-r",
-                                             "--cc", "--root", "--patch", "--no-ext-diff",
-                                             "--no-textconv", "--ignore-submodules=none", format,
-                                             path != NULL ? "--text" : "--always", "--", path),
-                                 input, error);
-}
-
-/* Whether the patch of one file, @part, occurs in @text. Its headers name both versions. */
-static gboolean is_shown(const GString *text, GBytes *part)
-{
-    gsize size;
-    const char *data = g_bytes_get_data(part, &size);
-    const char *start =
-        size > 0 ? memmem(data, size, "\ndiff --git ", strlen("\ndiff --git ")) : NULL;
-
-    return start == NULL ||
-           memmem(text->str, text->len, start, size - (gsize)(start - data)) != NULL;
-}
-
-/* A harmless edit on top of an old commit also takes back all that the file has gained since. */
-static gboolean add_tips(const CordonRepository *repository, const CordonCommits *commits,
-                         const char *path, GString *text, GError **error)
-{
-    for (guint i = 0; i < commits->tips->len; i++) {
-        g_autoptr(GString) input = g_string_new(NULL);
-
-        append_tip(input, commits->tips->pdata[i]);
-
-        g_autoptr(GBytes) part = show(
-            repository, input, "--format=commit %H, against where the guest started", path, error);
-        if (part == NULL)
-            return FALSE;
-        if (!is_shown(text, part))
-            append_bytes(text, part);
-    }
-    return TRUE;
-}
-
-/* @path starts at the repository. */
-static gboolean show_commits(const CordonChanges *changes, const CordonCommits *commits,
-                             const char *path, GString *text, GError **error)
-{
-    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
-    g_autoptr(GString) input = repository != NULL ? each_commit(repository, commits, error) : NULL;
-    g_autoptr(GBytes) patches =
-        input != NULL ? show(repository, input, "--format=medium", path, error) : NULL;
-
-    if (patches == NULL)
-        return FALSE;
-    if (*commits->path != '\0' && g_bytes_get_size(patches) > 0)
-        g_string_append_printf(text, "In the repository %s:\n", commits->path);
-    append_bytes(text, patches);
-    return path == NULL || add_tips(repository, commits, path, text, error);
-}
-
-GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GError **error)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    for (guint i = 0; i < changes->repositories->len; i++) {
-        const CordonCommits *commits = changes->repositories->pdata[i];
-        gsize top = strlen(commits->path);
-
-        if (commits->tips->len == 0 ||
-            (path != NULL && (!cordon_path_is_within(path, commits->path) || path[top] == '\0')))
-            continue;
-        if (!show_commits(changes, commits, path != NULL ? path + top + (top > 0) : NULL, text,
-                          error))
-            return NULL;
-    }
-    return g_string_free_to_bytes(g_steal_pointer(&text));
 }

@@ -3,6 +3,7 @@
 
 #include "changes/changes.h"
 #include "git/repository.h"
+#include "intake/candidate.h"
 
 /* Returns: the host's repository for @commits, with their packs in sight. */
 CordonRepository *cordon_commits_open(const CordonChanges *changes, const CordonCommits *commits,
@@ -20,8 +21,11 @@ gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits
 gboolean cordon_commits_read_candidates(const CordonChanges *changes, const GPtrArray *candidates,
                                         GError **error);
 
-/* Returns: the new commits, oldest first, as "ID subject" lines. Escape it to show it. */
-GBytes *cordon_commits_list(const CordonChanges *changes, GError **error);
-
-/* Returns: the same with their patches, of @path alone unless it is NULL. */
-GBytes *cordon_commits_show(const CordonChanges *changes, const char *path, GError **error);
+/* Returns: a line in git's @format for each new commit, oldest first. */
+GBytes *cordon_commits_list_new(const CordonRepository *repository, const CordonCommits *commits,
+                                const char *format, GError **error);
+/* Returns: input for `diff-tree --stdin` that names every new commit. */
+GString *cordon_commits_name_each(const CordonRepository *repository, const CordonCommits *commits,
+                                  GError **error);
+/* Adds to such input the comparison of @tip with its base. */
+void cordon_commits_append_tip(GString *input, const CordonTip *tip);

@@ -1,7 +1,7 @@
 /* Asking a guest what work one of its repositories holds. Nothing that it says is believed. */
 #pragma once
 
-#include "intake/collect.h"
+#include "intake/collection.h"
 
 typedef struct {
     const CordonCollection *collection;

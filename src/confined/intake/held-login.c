@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "changes/fingerprints.h"
 #include "intake/commits.h"
-#include "store/workspace.h"
 
 #include <string.h>
 
@@ -183,11 +182,10 @@ static gboolean judge_commits(const CordonFingerprints *prints, CordonChanges *c
     return objects->len == 0 || search_batch(&search, error);
 }
 
-gboolean cordon_held_judge_logins(CordonChanges *changes, GError **error)
+gboolean cordon_held_judge_logins(CordonChanges *changes, const char *workspace, GError **error)
 {
-    g_autofree char *folder = cordon_workspace_folder(changes->name);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(CordonFingerprints) prints = cordon_fingerprints_load(folder, &failure);
+    g_autoptr(CordonFingerprints) prints = cordon_fingerprints_load(workspace, &failure);
 
     if (prints == NULL)
         return failure->code == CORDON_ERROR_NOT_FOUND ||

@@ -3,5 +3,6 @@
 
 #include "changes/changes.h"
 
-/* Holds each file and commit that contains a token which a run of the workspace was given. */
-gboolean cordon_held_judge_logins(CordonChanges *changes, GError **error);
+/* Holds each file and commit that contains a token which a run in the folder @workspace was given.
+ */
+gboolean cordon_held_judge_logins(CordonChanges *changes, const char *workspace, GError **error);

@@ -11,10 +11,10 @@
 #include "intake/checkout.h"
 #include "intake/exposure.h"
 #include "intake/held-links.h"
-#include "intake/held-login.h"
 #include "intake/references.h"
 #include "intake/uncommitted.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -56,18 +56,6 @@ static const char *judge_link(const Judge *judge, const CordonCandidate *candida
     return NULL;
 }
 
-/*
- * docs/agents.md is a page about agents. None takes it for AGENTS.md, unless the file system does,
- * and then "DOCS" is there too.
- */
-static gboolean is_manual_page(const CordonSurvey *survey, const char *path)
-{
-    return g_regex_match_simple("^docs/([a-z0-9-]+/)*(agents|claude|gemini|qwen)\\.md$", path,
-                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) &&
-           cordon_worktree_mode(survey->root, "docs") != 0 &&
-           cordon_worktree_mode(survey->root, "DOCS") == 0;
-}
-
 /* Some files run merely by being there, and are everyday work once they are. */
 static char *judge_new(const Judge *judge, const char *path, guint32 mode)
 {
@@ -82,17 +70,16 @@ static char *judge_new(const Judge *judge, const char *path, guint32 mode)
 
 static char *judge_spelling(const Judge *judge, const CordonCandidate *candidate, const char *path)
 {
-    const CordonRisk *risk = cordon_patterns_match(judge->survey->patterns, path);
+    const CordonRisk *risk =
+        g_str_equal(path, candidate->path)
+            ? cordon_patterns_match_file(judge->survey->patterns, judge->survey->root, path)
+            : cordon_patterns_match(judge->survey->patterns, path);
     const char *shape = cordon_survey_shape(judge->survey, path);
 
     /* An empty folder runs nothing, but can be the missing part of a shape. */
     if (candidate->mode[CORDON_NEW] == CORDON_MODE_FOLDER && candidate->mode[CORDON_OLD] == 0)
         return g_strdup(shape);
-    if (risk != NULL && g_str_equal(path, candidate->path) && is_manual_page(judge->survey, path)) {
-        g_autofree char *folder = cordon_change_path_parent(path);
 
-        risk = cordon_patterns_match(judge->survey->patterns, folder);
-    }
     if (risk == NULL && candidate->mode[CORDON_NEW] == CORDON_MODE_LINK)
         risk = cordon_patterns_match_folder(judge->survey->patterns, path);
     if (risk != NULL && risk->kind != CORDON_RISK_NOTE)
@@ -200,12 +187,35 @@ static void pass_verdicts(const Judge *judge, CordonChanges *changes, const GPtr
     }
 }
 
-gboolean cordon_held_judge(CordonChanges *changes, GError **error)
+/* The guest knows such a blob's id, and the host's repository would supply its content. */
+static gboolean names_withheld_blob(const CordonCandidate *candidate, const CordonBase *base)
 {
-    return cordon_held_judge_given(changes, NULL, error);
+    const CordonGiven *given =
+        cordon_base_repository(base, cordon_commits_home(candidate->commits));
+
+    return given != NULL && candidate->blob[CORDON_NEW] != NULL &&
+           bsearch(&candidate->blob[CORDON_NEW], given->withheld, g_strv_length(given->withheld),
+                   sizeof(char *), cordon_path_compare) != NULL;
 }
 
-gboolean cordon_held_judge_given(CordonChanges *changes, const CordonBase *base, GError **error)
+/* Checking such a commit out would overwrite the host's file: git does not spare ignored ones. */
+static void hold_withheld_in_commits(CordonChanges *changes, const CordonBase *base,
+                                     const GPtrArray *candidates)
+{
+    for (guint i = changes->files->len; i < candidates->len; i++) {
+        const CordonCandidate *candidate = candidates->pdata[i];
+
+        if (cordon_base_boundary(base, candidate->path) == CORDON_BOUNDARY_WITHHELD)
+            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
+                                g_strdup("would replace a file that was withheld from the guest"));
+        else if (names_withheld_blob(candidate, base))
+            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
+                                g_strdup("would get the content of a secret in your history"));
+    }
+}
+
+gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
+                           const char *const *journals, GError **error)
 {
     g_autoptr(CordonPatterns) patterns = cordon_patterns_load(error);
     g_autoptr(CordonSurvey) survey = patterns ? cordon_survey_new(changes, patterns, error) : NULL;
@@ -222,7 +232,9 @@ gboolean cordon_held_judge_given(CordonChanges *changes, const CordonBase *base,
         !cordon_checkout_judge(survey, candidates, error) ||
         !cordon_held_judge_links(survey, base, candidates, error))
         return FALSE;
+    if (base != NULL)
+        hold_withheld_in_commits(changes, base, candidates);
     cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);
-    return cordon_uncommitted_hold(changes, error) && cordon_held_judge_logins(changes, error);
+    return cordon_uncommitted_hold(changes, journals, error);
 }

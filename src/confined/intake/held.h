@@ -4,7 +4,9 @@
 #include "changes/base.h"
 #include "intake/candidate.h"
 
-/* Sets `held` and `note` on each file, judged against the project as it would be afterwards. */
-gboolean cordon_held_judge(CordonChanges *changes, GError **error);
-/* The same, knowing from @base (nullable) what the guest was not given. */
-gboolean cordon_held_judge_given(CordonChanges *changes, const CordonBase *base, GError **error);
+/*
+ * Sets `held` and `note` on each file, judged against the project as it would be afterwards. @base
+ * (nullable) knows what the guest was not given, and @journals what earlier applies wrote.
+ */
+gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
+                           const char *const *journals, GError **error);

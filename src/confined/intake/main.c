@@ -9,8 +9,13 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "intake/branch.h"
+#include "intake/collect.h"
 #include "intake/copy.h"
+#include "intake/diff.h"
+#include "intake/judge.h"
 #include "intake/layer.h"
+#include "intake/log.h"
 #include "intake/login.h"
 #include "intake/parcel.h"
 #include "intake/records.h"
@@ -27,7 +32,19 @@ static const struct {
     gboolean (*run)(CordonTask *task, GError **error);
 } jobs[] = {
     /* A change set */
+    { "receive", cordon_task_receive },
+    { "judge", cordon_task_judge },
+    { "look-over", cordon_task_look_over },
+    { "diff", cordon_task_diff },
+    { "list-commits", cordon_task_list_commits },
+    { "show-commits", cordon_task_show_commits },
+    { "commit-paths", cordon_task_commit_paths },
+    { "tips-touch", cordon_task_tips_touch },
+    { "is-ancestor", cordon_task_is_ancestor },
+    { "find-filtered", cordon_task_find_filtered },
     { "merge", cordon_task_merge },
+    { "import", cordon_task_import },
+    { "commit-leftovers", cordon_task_commit_leftovers },
 
     /* Other streams of the guest's */
     { "layer", cordon_task_layer },
@@ -63,6 +80,9 @@ static gboolean work(const json_t *order, json_t *result, GError **error)
     g_autofree char *folder = cordon_json_to_bytes(json_object_get(order, "write"));
     CordonTask task = { json_object_get(order, "arguments"), folder, result };
 
+    /* Whatever would go to cordon's cache or state goes to the job's own folder. */
+    if (folder != NULL)
+        g_setenv("CORDON_HOME", folder, TRUE);
     for (gsize i = 0; i < G_N_ELEMENTS(jobs); i++) {
         if (g_strcmp0(cordon_json_string(order, "job"), jobs[i].name) == 0)
             return confine(order, folder, error) && jobs[i].run(&task, error);

@@ -1,6 +1,5 @@
 #include "intake/past.h"
 
-#include "apply/journal-private.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "changes/writes.h"
@@ -24,7 +23,8 @@ static void applied_clear(gpointer data)
 
 static void add_journal(CordonPast *past, const char *folder)
 {
-    g_autoptr(json_t) facts = cordon_journal_load(folder, NULL);
+    g_autofree char *file = g_build_filename(folder, CORDON_JOURNAL, NULL);
+    g_autoptr(json_t) facts = cordon_json_load(file, CORDON_JOURNAL_VERSION, NULL);
     CordonWrites *steps = cordon_writes_from_json(json_object_get(facts, "steps"), folder, NULL);
 
     if (steps == NULL)
@@ -37,16 +37,14 @@ static void add_journal(CordonPast *past, const char *folder)
     g_array_append_val(past->applies, applied);
 }
 
-CordonPast *cordon_past_load(const char *project)
+CordonPast *cordon_past_load(const char *const *journals)
 {
-    g_autofree char *key = cordon_journal_key(project);
-    g_autoptr(GPtrArray) folders = cordon_journal_list(key, NULL);
     CordonPast *past = g_new(CordonPast, 1);
 
     past->applies = g_array_new(FALSE, FALSE, sizeof(Applied));
     g_array_set_clear_func(past->applies, applied_clear);
-    for (guint i = 0; folders != NULL && i < folders->len; i++)
-        add_journal(past, folders->pdata[i]);
+    for (; journals != NULL && *journals != NULL; journals++)
+        add_journal(past, *journals);
     return past;
 }
 

@@ -5,8 +5,8 @@
 
 typedef struct CordonPast CordonPast;
 
-/* A journal that cannot be read is passed over. */
-CordonPast *cordon_past_load(const char *project);
+/* @journals are folders, oldest first. One that cannot be read is passed over. */
+CordonPast *cordon_past_load(const char *const *journals);
 void cordon_past_free(CordonPast *past);
 
 /* Returns: what was at @path before those applies made it @now, going no further back than @stop.

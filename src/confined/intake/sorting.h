@@ -1,7 +1,7 @@
 /* Deciding, before any bytes are asked for, what comes back from a guest and what stays behind. */
 #pragma once
 
-#include "intake/collect.h"
+#include "intake/collection.h"
 #include "intake/listing.h"
 
 typedef struct {

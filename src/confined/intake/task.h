@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/message.h"
+#include "changes/changes.h"
 #include "messages/intake.h"
 
 typedef struct {
@@ -22,3 +23,8 @@ char *cordon_task_text(const CordonTask *task, const char *name);
 /* Sends @question, an object with "ask", which it takes, and waits for the answer. */
 gboolean cordon_task_ask(json_t *question, const int *fds, guint n_fds, CordonMessage *answer,
                          GError **error);
+
+/* Returns: the change set that a job of review/set-job.h is about. */
+CordonChanges *cordon_task_set(const CordonTask *task, GError **error);
+/* Appends to the output of such a job. */
+gboolean cordon_task_write(const void *bytes, gsize size, GError **error);

@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     CordonChanges *changes;
     int root;
+    const char *const *journals;
     GHashTable *checkouts; /* folder -> Checkout, or NULL where there is no repository */
     CordonPast *past;
     GHashTable *arriving; /* the hashes of what the set writes unasked */
@@ -353,7 +354,7 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
          is_version(&file, &file.host, &file.versions[IN_HEAD])))
         return TRUE;
     if (inspection->past == NULL)
-        inspection->past = cordon_past_load(inspection->changes->project);
+        inspection->past = cordon_past_load(inspection->journals);
     file.own = cordon_past_unwind(inspection->past, change->path, &file.host, is_committed, &file);
     if (reverts_mode(&file))
         verdict = REVERTS;
@@ -370,11 +371,12 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
     return TRUE;
 }
 
-gboolean cordon_uncommitted_hold(CordonChanges *changes, GError **error)
+gboolean cordon_uncommitted_hold(CordonChanges *changes, const char *const *journals,
+                                 GError **error)
 {
     cordon_autofd int root = cordon_worktree_open(changes->project, error);
     g_autoptr(GHashTable) checkouts = cordon_change_path_table(checkout_free);
-    Inspection inspection = { changes, root, checkouts };
+    Inspection inspection = { changes, root, journals, checkouts };
     gboolean ok = root >= 0;
 
     /* Deletions go last: a file is moved only if its new place is not held. */

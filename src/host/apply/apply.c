@@ -2,14 +2,14 @@
 #include "apply/apply.h"
 
 #include "apply/approval.h"
+#include "apply/import.h"
 #include "apply/journal.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "changes/refs.h"
-#include "intake/branch.h"
-#include "intake/checkout.h"
-#include "intake/held.h"
+#include "review/commits.h"
+#include "review/judge.h"
 #include "review/merge.h"
 #include "review/stored.h"
 
@@ -24,8 +24,9 @@ typedef struct {
     mode_t umask;
     GPtrArray *files;      /* the CordonChange to be applied */
     GHashTable *vanishing; /* the paths of those that are deletions */
-    GHashTable *filtered;  /* with branch_only: the paths that only the user's git can commit */
-    GHashTable *waiting;   /* the CordonTip that stay pending */
+    GHashTable
+        *filtered; /* with branch_only: the CordonChange that only the user's git can commit */
+    GHashTable *waiting; /* the CordonTip that stay pending */
 } Plan;
 
 static void placed_free(gpointer data)
@@ -79,7 +80,7 @@ static gboolean can_be_committed(const Plan *plan, const CordonChange *change)
             return FALSE;
     }
     return !change->is_output && !S_ISDIR(change->mode[CORDON_NEW]) &&
-           !g_hash_table_contains(plan->filtered, change->path);
+           !g_hash_table_contains(plan->filtered, change);
 }
 
 /* Returns: the list that @change belongs on if it is to stay pending, else NULL. */
@@ -240,18 +241,30 @@ static gboolean has_ready_tip(const Plan *plan, const CordonCommits *commits)
     return FALSE;
 }
 
-static void place(Plan *plan, const CordonRepository *repository, CordonRefs *refs,
-                  const char *home, const CordonTip *tip)
+typedef struct {
+    const CordonChanges *changes;
+    const char *home;
+} Asked;
+
+static gboolean is_ancestor(const char *ancestor, const char *commit, gpointer data)
 {
+    const Asked *asked = data;
+
+    return cordon_review_is_ancestor(asked->changes, asked->home, ancestor, commit);
+}
+
+static void place(Plan *plan, CordonRefs *refs, const char *home, const CordonTip *tip)
+{
+    Asked asked = { plan->changes, home };
     g_autofree char *before = NULL;
-    g_autofree char *ref = cordon_refs_place(refs, repository, tip->ref, tip->object, &before);
+    g_autofree char *ref =
+        cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before);
     CordonPlaced placed = { tip->kind, (char *)home, (char *)cordon_ref_shorten(ref) };
 
     if (g_strcmp0(before, tip->object) != 0)
         cordon_journal_add_ref(plan->journal, home, ref, before, tip->object);
     if (*home == '\0' && cordon_ref_is_branch(ref)) {
-        plan->result->follows_head |=
-            tip->is_head && cordon_repository_is_ancestor(repository, "HEAD", tip->object);
+        plan->result->follows_head |= tip->is_head && is_ancestor("HEAD", tip->object, &asked);
         g_ptr_array_insert(plan->result->branches, tip->is_head ? 0 : -1, g_strdup(placed.name));
         return;
     }
@@ -266,14 +279,13 @@ static gboolean plan_leftovers(Plan *plan, const CordonRepository *repository, C
     CordonChanges *changes = plan->changes;
     g_autofree char *ref = g_strconcat("refs/heads/cordon/", changes->name, NULL);
     char *commit =
-        cordon_branch_commit_leftovers(changes, plan->files, plan->result->user_edits, error);
+        cordon_import_leftovers(repository, changes, plan->files, plan->result->user_edits, error);
 
     if (commit == NULL)
         return FALSE;
     g_free(changes->leftovers);
     changes->leftovers = commit;
-    place(plan, repository, refs, "",
-          &(CordonTip){ .ref = ref, .object = commit, .is_head = TRUE });
+    place(plan, refs, "", &(CordonTip){ .ref = ref, .object = commit, .is_head = TRUE });
     return TRUE;
 }
 
@@ -291,7 +303,7 @@ static gboolean plan_repository(Plan *plan, const char *home, gboolean with_comm
 
         if (!has_ready_tip(plan, commits) || strcmp(cordon_commits_home(commits), home) != 0)
             continue;
-        if (!cordon_branch_import(repository, changes, commits, error))
+        if (!cordon_import_commits(repository, changes, commits, error))
             return FALSE;
         for (guint n = 0; n < commits->tips->len; n++) {
             CordonTip *tip = commits->tips->pdata[n];
@@ -299,7 +311,7 @@ static gboolean plan_repository(Plan *plan, const char *home, gboolean with_comm
             if (g_hash_table_contains(plan->waiting, tip))
                 continue;
             if (i > 0 || !tip->is_head || !with_leftovers)
-                place(plan, repository, refs, home, tip);
+                place(plan, refs, home, tip);
             tip->applied = TRUE;
         }
     }
@@ -379,11 +391,11 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     cordon_autofd int root = journal != NULL ? cordon_worktree_open(changes->project, error) : -1;
 
     /* The host may have gained a hook since, or the other half of a bare repository. */
-    if (root < 0 || !cordon_held_judge(changes, error))
+    if (root < 0 || !cordon_judge(changes, error))
         return NULL;
 
     g_autoptr(GHashTable) filtered = NULL;
-    if (options->branch_only && (filtered = cordon_checkout_find_filtered(changes, error)) == NULL)
+    if (options->branch_only && (filtered = cordon_import_find_filtered(changes, error)) == NULL)
         return NULL;
 
     g_autoptr(CordonApplied) result = applied_new();

@@ -42,17 +42,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonApplied, cordon_applied_free)
 /* All or nothing, even across a crash. A conflict is a result, not an error. */
 CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *options,
                             GError **error);
-
-#define CORDON_UNDO_DEPTH 20
-
-/*
- * Takes back the last apply to @project that is not taken back yet. Returns: the workspace that it
- * was from. Sets @pending_in (nullable) to the one whose pending changes it is again, or to NULL.
- */
-char *cordon_undo(const char *project, char **pending_in, GError **error);
-
-/* Deletes what undo would need, where the workspace itself is gone. */
-void cordon_undo_prune(void);
-
-/* Rolls back whatever a crash left half applied. Cheap: every command starts with it. */
-gboolean cordon_apply_recover(GError **error);

@@ -4,8 +4,7 @@
  */
 #include "apply/approval.h"
 
-#include "intake/candidate.h"
-#include "intake/commits.h"
+#include "review/commits.h"
 
 /* Each costs a few runs of git. */
 #define TIPS_APART_MAX 50
@@ -26,11 +25,10 @@ static gboolean is_for_commits_only(const CordonApplyOptions *options, const cha
            g_strv_contains(options->approve, path) && g_strv_contains(options->skip, path);
 }
 
-static GHashTable *find_lacking(const CordonChanges *changes, const CordonApplyOptions *options,
-                                GPtrArray *lacking)
+static void find_lacking(const CordonChanges *changes, const CordonApplyOptions *options,
+                         GPtrArray *lacking)
 {
     g_autoptr(GPtrArray) paths = cordon_path_keys(changes->held_in_commits);
-    GHashTable *set = cordon_change_path_table(NULL);
 
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
@@ -39,10 +37,9 @@ static GHashTable *find_lacking(const CordonChanges *changes, const CordonApplyO
         if (cordon_approval_covers(options, path) || is_for_commits_only(options, path) ||
             (change != NULL && change->held != NULL && change->applied))
             continue;
-        g_hash_table_add(set, g_strdup(path));
+
         g_ptr_array_add(lacking, g_strdup(path));
     }
-    return set;
 }
 
 /* A token is found by object and not by path, and must not enter the repository even unreached. */
@@ -57,48 +54,27 @@ static gboolean may_part(const CordonChanges *changes, const CordonApplyOptions 
            cordon_changes_totals(changes, FALSE).tips <= TIPS_APART_MAX;
 }
 
-/* One that moves a submodule waits with that submodule's commits. */
-static gboolean judge_tip(const CordonChanges *changes, const CordonCommits *commits,
-                          CordonTip *tip, GHashTable *lacking, gboolean *waits, GError **error)
-{
-    g_autoptr(GPtrArray) candidates =
-        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
-    g_autoptr(GPtrArray) tips = g_ptr_array_new();
-    CordonCommits alone = *commits;
-
-    g_ptr_array_add(tips, tip);
-    alone.tips = tips;
-    if (!cordon_commits_gather(changes, &alone, candidates, error))
-        return FALSE;
-    *waits = FALSE;
-    for (guint i = 0; i < candidates->len; i++) {
-        const CordonCandidate *candidate = candidates->pdata[i];
-
-        *waits |= g_hash_table_contains(lacking, candidate->path) ||
-                  candidate->mode[CORDON_NEW] == CORDON_MODE_SUBMODULE;
-    }
-    return TRUE;
-}
-
 GHashTable *cordon_approval_find_waiting(const CordonChanges *changes,
                                          const CordonApplyOptions *options, GPtrArray *lacking,
                                          GError **error)
 {
-    g_autoptr(GHashTable) paths = find_lacking(changes, options, lacking);
     g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
-    gboolean apart = may_part(changes, options, lacking);
+    g_autoptr(GHashTable) touching = NULL;
+
+    find_lacking(changes, options, lacking);
+    /* One that moves a submodule waits with that submodule's commits. */
+    if (lacking->len > 0 && may_part(changes, options, lacking) &&
+        (touching = cordon_review_tips_touching(changes, lacking, error)) == NULL)
+        return NULL;
 
     for (guint i = 0; lacking->len > 0 && i < changes->repositories->len; i++) {
         const CordonCommits *commits = changes->repositories->pdata[i];
 
         for (guint n = 0; n < commits->tips->len; n++) {
             CordonTip *tip = commits->tips->pdata[n];
-            gboolean waits = TRUE;
 
-            if (apart && *cordon_commits_home(commits) == '\0' &&
-                !judge_tip(changes, commits, tip, paths, &waits, error))
-                return NULL;
-            if (waits)
+            if (touching == NULL || *cordon_commits_home(commits) != '\0' ||
+                g_hash_table_contains(touching, tip))
                 g_hash_table_add(waiting, tip);
         }
     }

@@ -1,6 +1,9 @@
 /* Going forward: writing a journal, and carrying it out. */
-#include "apply/journal-private.h"
+#include "apply/journal.h"
 
+#include "apply/move-refs.h"
+#include "apply/play.h"
+#include "apply/undo.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -158,11 +161,11 @@ static gboolean store_set(CordonChanges *changes, GError **error)
 gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, GError **error)
 {
     const Place *place = &journal->place;
-    g_autofree char *file = g_build_filename(place->draft, "journal.json", NULL);
+    g_autofree char *file = g_build_filename(place->draft, CORDON_JOURNAL, NULL);
 
     json_object_set_new(journal->facts, "steps", cordon_writes_to_json(journal->steps));
     if (!keep_set(journal, changes, error) ||
-        !cordon_json_save(file, journal->facts, JOURNAL_VERSION, error) ||
+        !cordon_json_save(file, journal->facts, CORDON_JOURNAL_VERSION, error) ||
         !cordon_sync_file_system(place->draft, error))
         return FALSE;
 

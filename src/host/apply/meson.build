@@ -1,8 +1,10 @@
 sources = files(
   'apply.c',
   'approval.c',
-  'journal-place.c',
-  'journal-refs.c',
-  'journal-undo.c',
+  'import.c',
   'journal.c',
+  'move-refs.c',
+  'place.c',
+  'play.c',
+  'undo.c',
 )

@@ -25,7 +25,7 @@ static const CordonOption options[] = {
 static gboolean write_patch(const CordonChanges *changes, GError **error)
 {
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, TRUE, error);
-    g_autoptr(GString) text = g_string_new(NULL);
+
     g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);
 
     if (patch == NULL)
@@ -33,11 +33,10 @@ static gboolean write_patch(const CordonChanges *changes, GError **error)
     for (guint i = 0; i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
 
-        if (change->applied)
-            continue;
-        if (!cordon_patch_append(patch, change, g_string_truncate(text, 0), error))
-            return FALSE;
-        if (!cordon_write_all(STDOUT_FILENO, text->str, text->len))
+        gsize size;
+        const char *part = cordon_patch_part(patch, change, &size);
+
+        if (!change->applied && !cordon_write_all(STDOUT_FILENO, part, size))
             return errno == EPIPE || cordon_fail_errno(error, "cannot write the patch");
     }
     cordon_show_held(&screen, changes, G_MAXUINT);

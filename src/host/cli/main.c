@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "apply/apply.h"
+#include "apply/undo.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/help.h"

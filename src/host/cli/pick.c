@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/gate.h"
 #include "cli/show.h"
-#include "intake/held.h"
 #include "print/print.h"
+#include "review/judge.h"
 
 typedef struct {
     const CordonChanges *changes;
@@ -104,7 +104,7 @@ static gboolean offer_commits(Picker *picker, gboolean *wanted, GError **error)
 gboolean cordon_pick(CordonChanges *changes, int fd, json_t *outcome, GError **error)
 {
     /* A yes is an approval, so each question must show the verdict as it is now. */
-    if (!cordon_held_judge(changes, error))
+    if (!cordon_judge(changes, error))
         return FALSE;
 
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, FALSE, error);

@@ -1,5 +1,5 @@
 /* cordon prune */
-#include "apply/apply.h"
+#include "apply/undo.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/paths.h"

@@ -3,9 +3,8 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "intake/commits.h"
-#include "intake/held.h"
 #include "print/print.h"
+#include "review/commits.h"
 
 #include <signal.h>
 #include <string.h>
@@ -153,17 +152,16 @@ gboolean cordon_show_change(CordonScreen *screen, const CordonPatch *patch,
                             const CordonChanges *changes, const CordonChange *change,
                             GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    gsize size;
+    const char *part = cordon_patch_part(patch, change, &size);
 
-    if (!cordon_patch_append(patch, change, text, error))
-        return FALSE;
     if (change->held != NULL)
         put(screen, YELLOW, "held: %s %s", change->path, change->held);
     else if (change->note != NULL)
         put(screen, CYAN, "note: %s %s", change->path, change->note);
     if (change->mode[CORDON_NEW] == CORDON_MODE_FOLDER)
         put(screen, BOLD, "new empty folder %s", change->path);
-    put_patch(screen, text->str, text->len);
+    put_patch(screen, part, size);
     return change->held == NULL || !change->binary ||
            change->size[CORDON_NEW] > HELD_BINARY_SHOWN_MAX ||
            put_binary(screen, changes, change, error);
@@ -172,7 +170,7 @@ gboolean cordon_show_change(CordonScreen *screen, const CordonPatch *patch,
 gboolean cordon_show_commits(CordonScreen *screen, const CordonChanges *changes, const char *path,
                              GError **error)
 {
-    g_autoptr(GBytes) text = cordon_commits_show(changes, path, error);
+    g_autoptr(GBytes) text = cordon_review_show_commits(changes, path, error);
 
     if (text == NULL)
         return FALSE;
@@ -185,9 +183,9 @@ gboolean cordon_show_commits(CordonScreen *screen, const CordonChanges *changes,
 
 gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes, GError **error)
 {
-    g_autoptr(GBytes) list = cordon_commits_list(changes, error);
+    g_auto(GStrv) lines = cordon_review_list_commits(changes, error);
 
-    if (list == NULL)
+    if (lines == NULL)
         return FALSE;
     for (guint i = 0; i < changes->repositories->len; i++) {
         const CordonCommits *commits = changes->repositories->pdata[i];
@@ -202,8 +200,7 @@ gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes
         }
     }
 
-    g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(list, NULL), "\n", -1);
-    for (guint i = 0; lines[i] != NULL && *lines[i] != '\0'; i++)
+    for (guint i = 0; lines[i] != NULL; i++)
         put(screen, NULL, "  %s", lines[i]);
     return TRUE;
 }
@@ -211,20 +208,15 @@ gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes
 gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *changes,
                                      GError **error)
 {
-    g_autoptr(GPtrArray) candidates =
-        g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
-    g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
+    g_autoptr(GPtrArray) all = cordon_review_commit_paths(changes, error);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
-    if (!cordon_commits_add_candidates(changes, candidates, error))
+    if (all == NULL)
         return FALSE;
-    for (guint i = 0; i < candidates->len; i++) {
-        const char *path = ((CordonCandidate *)candidates->pdata[i])->path;
-
-        if (cordon_changes_find(changes, path) == NULL)
-            g_hash_table_add(set, g_strdup(path));
+    for (guint i = 0; i < all->len; i++) {
+        if (cordon_changes_find(changes, all->pdata[i]) == NULL)
+            g_ptr_array_add(paths, all->pdata[i]);
     }
-
-    g_autoptr(GPtrArray) paths = cordon_path_keys(set);
     if (paths->len > 0)
         put(screen, BOLD, "changed only in the commits:");
     for (guint i = 0; i < paths->len; i++)

@@ -1,7 +1,7 @@
 /* Showing a change set to a person: escaped, coloured and paged. */
 #pragma once
 
-#include "intake/patch.h"
+#include "review/patch.h"
 
 /* Text on its way to the descriptor @fd. */
 typedef struct {

@@ -1,3 +1,4 @@
+#include "apply/undo.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "discover/project.h"

@@ -11,6 +11,6 @@ typedef struct {
     int cancel_fd;
 } CordonGuestScript;
 
-/* As CordonGuestGit. */
+/* Runs it on the three descriptors @fds. Nothing that it prints is read here. */
 gboolean cordon_guest_script_run(const CordonGuestScript *script, const char *const *args,
-                                 GBytes *input, int output, guint64 limit, GError **error);
+                                 const int *fds, int *status, GError **error);

@@ -9,7 +9,7 @@
 #include "client/guest-script.h"
 #include "client/session-private.h"
 #include "control/control.h"
-#include "intake/collect.h"
+#include "review/collect.h"
 #include "store/record.h"
 #include "vm/vm.h"
 #include "wire/protocol.h"
@@ -71,10 +71,10 @@ static int open_stream(gpointer data, GError **error)
     return stream;
 }
 
-static gboolean run_git(const char *const *args, GBytes *input, int output, guint64 limit,
-                        gpointer data, GError **error)
+static gboolean run_git(const char *const *args, const int *fds, int *status, gpointer data,
+                        GError **error)
 {
-    return cordon_guest_script_run(&((Guest *)data)->script, args, input, output, limit, error);
+    return cordon_guest_script_run(&((Guest *)data)->script, args, fds, status, error);
 }
 
 GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, GError **error)
@@ -110,17 +110,17 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
         return NULL;
 
     /* What was cut short for the sake of time must not take the place of a whole set. */
-    const CordonCollection collection = { .name = workspace->name,
-                                          .project = workspace->project,
-                                          .machine = workspace->created,
-                                          .base = base,
-                                          .out = (const char *const *)out,
-                                          .last = session->kind == CORDON_KIND_SEALED,
-                                          .whole_only = limit_ms > 0,
-                                          .open = open_stream,
-                                          .git = run_git,
-                                          .data = &guest };
-    CordonChanges *changes = cordon_collect(&collection, error);
+    const CordonCollectOrder order = { .name = workspace->name,
+                                       .project = workspace->project,
+                                       .machine = workspace->created,
+                                       .base = base,
+                                       .out = (const char *const *)out,
+                                       .last = session->kind == CORDON_KIND_SEALED,
+                                       .whole_only = limit_ms > 0,
+                                       .open = open_stream,
+                                       .git = run_git,
+                                       .data = &guest };
+    CordonChanges *changes = cordon_collect(&order, error);
     if (changes == NULL)
         cordon_control_explain(session->line, error);
     return changes;

@@ -6,7 +6,7 @@
 #include "base/process.h"
 #include "client/session-changes.h"
 #include "client/session-exec.h"
-#include "intake/patch.h"
+#include "review/patch.h"
 #include "store/record.h"
 
 #define OUTPUT_LIMIT 65536
@@ -163,9 +163,12 @@ static json_t *diff(const CordonToolCall *call, GError **error)
 
     if (!patch)
         return NULL;
-    for (guint i = 0; i < changes->files->len && text->len <= OUTPUT_LIMIT; i++)
-        if (!cordon_patch_append(patch, changes->files->pdata[i], text, error))
-            return NULL;
+    for (guint i = 0; i < changes->files->len && text->len <= OUTPUT_LIMIT; i++) {
+        gsize size;
+        const char *part = cordon_patch_part(patch, changes->files->pdata[i], &size);
+
+        g_string_append_len(text, part, (gssize)MIN(size, OUTPUT_LIMIT + 1));
+    }
 
     g_autofree char *totals = cordon_changes_describe(changes, FALSE);
     g_autofree char *note =

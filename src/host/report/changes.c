@@ -1,9 +1,9 @@
 /* The report's held files, commits and diff. */
 #include "report/changes.h"
 #include "base/text.h"
-#include "intake/commits.h"
-#include "intake/patch.h"
 #include "report/page.h"
+#include "review/commits.h"
+#include "review/patch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,9 +56,7 @@ void cordon_page_held(GString *page, const CordonChanges *changes)
 static void add_commits(GString *page, const CordonChanges *changes)
 {
     /* This needs the project's repository, which may be gone by now. */
-    g_autoptr(GBytes) list = cordon_commits_list(changes, NULL);
-    g_auto(GStrv) lines =
-        g_strsplit(list != NULL ? g_bytes_get_data(list, NULL) : "", "\n", FILES_MAX + 1);
+    g_auto(GStrv) lines = cordon_review_list_commits(changes, NULL);
 
     for (guint i = 0; i < changes->repositories->len; i++) {
         const CordonCommits *commits = changes->repositories->pdata[i];
@@ -74,7 +72,7 @@ static void add_commits(GString *page, const CordonChanges *changes)
         }
     }
     cordon_html(page, "<ul class=commits>\n");
-    for (guint i = 0; i < FILES_MAX && lines[i] != NULL && *lines[i] != '\0'; i++)
+    for (guint i = 0; lines != NULL && i < FILES_MAX && lines[i] != NULL; i++)
         cordon_html(page, "<li>%s\n", lines[i]);
     cordon_html(page, "</ul>\n");
 }
@@ -122,17 +120,17 @@ static void add_hunks(GString *page, const GString *patch, guint *lines_left)
     cordon_html(page, "</table>\n");
 }
 
-static gboolean add_file(GString *page, const CordonPatch *patch, const CordonChange *change,
-                         guint *lines_left, GError **error)
+static void add_file(GString *page, const CordonPatch *patch, const CordonChange *change,
+                     guint *lines_left)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    gsize length;
+    const char *part = cordon_patch_part(patch, change, &length);
+    g_autoptr(GString) text = g_string_new_len(part, (gssize)length);
     g_autofree char *size = cordon_text_size(change->size[change->mode[CORDON_NEW] != 0]);
     g_autofree char *modes =
         g_strdup_printf("%o to %o", change->mode[CORDON_OLD], change->mode[CORDON_NEW]);
     gboolean open = change->held != NULL || change->added + change->removed <= OPEN_LINES_MAX;
 
-    if (!cordon_patch_append(patch, change, text, error))
-        return FALSE;
     cordon_html(page, "<details id=file-%lld %s><summary><code>%s</code> <span class=tag>%s</span>",
                 (long long)change->number, open ? "open" : "", change->path,
                 cordon_change_status(change));
@@ -154,7 +152,6 @@ static gboolean add_file(GString *page, const CordonPatch *patch, const CordonCh
         cordon_html(page, "<p class=why>Its mode changes from %s.</p>\n", modes);
     add_hunks(page, text, lines_left);
     cordon_html(page, "</details>\n");
-    return TRUE;
 }
 
 gboolean cordon_page_changes(GString *page, const CordonChanges *changes, GError **error)
@@ -177,8 +174,7 @@ gboolean cordon_page_changes(GString *page, const CordonChanges *changes, GError
 
             if ((change->held != NULL) != held)
                 continue;
-            if (!add_file(page, patch, change, &lines_left, error))
-                return FALSE;
+            add_file(page, patch, change, &lines_left);
             shown++;
         }
     }

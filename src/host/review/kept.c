@@ -5,8 +5,7 @@
 #include "base/json.h"
 #include "changes/manifest.h"
 #include "changes/worktree.h"
-#include "intake/held-login.h"
-#include "intake/patch.h"
+#include "review/judge.h"
 #include "review/stored.h"
 #include "store/workspace.h"
 
@@ -66,18 +65,6 @@ void cordon_kept_name_left_behind(CordonChanges *changes, gint64 machine)
         g_ptr_array_add(changes->left_behind, *path);
 }
 
-static guint count_patches(GBytes *series)
-{
-    static const char mark[] = " Mon Sep 17 00:00:00 2001\nFrom: ";
-    gsize size;
-    const char *at = g_bytes_get_data(series, &size), *end = at + size;
-    guint count = 0;
-
-    for (; (at = memmem(at, (gsize)(end - at), mark, strlen(mark))) != NULL; at++)
-        count++;
-    return count;
-}
-
 static gboolean is_pending(const char *name)
 {
     g_autoptr(CordonChanges) earlier = cordon_changes_load(name, NULL);
@@ -85,8 +72,8 @@ static gboolean is_pending(const char *name)
     return earlier != NULL && earlier->n_patches > 0 && !earlier->patches_applied;
 }
 
-gboolean cordon_kept_count_series(CordonChanges *changes, gint64 machine, const char *draft,
-                                  GError **error)
+gboolean cordon_kept_compare_series(CordonChanges *changes, gint64 machine, const char *draft,
+                                    GError **error)
 {
     g_autofree char *file = entry_path(changes->name, CORDON_SERIES_PREFIX, machine, ".patch");
 
@@ -97,8 +84,7 @@ gboolean cordon_kept_count_series(CordonChanges *changes, gint64 machine, const 
     g_autoptr(GBytes) earlier = cordon_content_map(file, NULL);
     if (series == NULL)
         return FALSE;
-    /* A tag with no commit is still something to be told of. */
-    changes->n_patches = MAX(count_patches(series), g_bytes_get_size(series) > 0);
+
     changes->patches_applied =
         earlier != NULL && g_bytes_equal(earlier, series) && !is_pending(changes->name);
     return TRUE;
@@ -316,13 +302,13 @@ gboolean cordon_kept_bring_back(const char *name, const char *project, CordonSpa
     cordon_autofd int root = changes != NULL ? cordon_worktree_open(project, error) : -1;
     g_autoptr(GHashTable) found = cordon_change_path_table(NULL);
     Return work = { changes, wanted, path, root, found, .whole = TRUE };
-    gboolean ok = root >= 0 && take_all(&work, error) && cordon_held_judge_logins(changes, error);
+    gboolean ok = root >= 0 && take_all(&work, error);
 
     if (ok && g_hash_table_size(found) == 0)
         ok = cordon_fail(error, "%s kept nothing at %s%s", name, path,
                          work.whole ? "; dependency and cache folders need `run --out`"
                                     : ", as it was too large; use `run --out`");
-    ok = ok && cordon_patch_count_lines(changes, error) && cordon_changes_save(changes, error) &&
+    ok = ok && cordon_judge_briefly(changes, error) && cordon_changes_save(changes, error) &&
          cordon_changes_replace(name, draft, error);
     if (lock >= 0)
         cordon_remove_tree(draft, NULL);

@@ -16,9 +16,9 @@ gboolean cordon_kept_store_spares(const CordonChanges *changes, CordonChanges *s
 /* Adds those names to @changes, for a workspace that has no set to ask. */
 void cordon_kept_name_left_behind(CordonChanges *changes, gint64 machine);
 
-/* Sets the count of patches in @changes from the file @draft, which may be missing. */
-gboolean cordon_kept_count_series(CordonChanges *changes, gint64 machine, const char *draft,
-                                  GError **error);
+/* Notes in @changes whether the user knows of the patches in @draft, which may be missing. */
+gboolean cordon_kept_compare_series(CordonChanges *changes, gint64 machine, const char *draft,
+                                    GError **error);
 gboolean cordon_kept_store_series(const CordonChanges *changes, gint64 machine, const char *draft,
                                   GError **error);
 

@@ -1,8 +1,15 @@
 sources = files(
+  'collect.c',
+  'commits.c',
   'incoming.c',
   'job.c',
+  'journals.c',
+  'judge.c',
   'kept.c',
   'lend.c',
   'merge.c',
+  'patch.c',
+  'scratch.c',
+  'set-job.c',
   'stored.c',
 )

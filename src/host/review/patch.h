@@ -11,9 +11,5 @@ CordonPatch *cordon_patch_new(const CordonChanges *changes, gboolean binary, GEr
 void cordon_patch_free(CordonPatch *patch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPatch, cordon_patch_free)
 
-/* Appends one file's part, headers included. */
-gboolean cordon_patch_append(const CordonPatch *patch, const CordonChange *change, GString *out,
-                             GError **error);
-
-/* Sets `added`, `removed` and `binary` on every file. */
-gboolean cordon_patch_count_lines(CordonChanges *changes, GError **error);
+/* Returns: one file's part, headers included, which lasts as long as @patch. */
+const char *cordon_patch_part(const CordonPatch *patch, const CordonChange *change, gsize *size);

@@ -3,7 +3,7 @@
  * name, attribute or setting of the guest's. Its hunks are kept and its headers are replaced with
  * ones that carry the real paths and modes.
  */
-#include "intake/patch.h"
+#include "intake/diff.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -20,18 +20,19 @@ typedef struct {
     const char *start, *end;
 } Span;
 
-struct CordonPatch {
+typedef struct {
     const CordonChanges *changes;
+    const char *scratch;
     gboolean binary;
     GBytes *text;
     Span *parts; /* by change number */
-};
+} Diff;
 
 /* The output goes through a file, since it can be larger than memory. */
-static GBytes *run_diff(const CordonChanges *changes, const char *format, const char *old,
-                        const char *new, GError **error)
+static GBytes *run_diff(const CordonChanges *changes, const char *scratch, const char *format,
+                        const char *old, const char *new, GError **error)
 {
-    g_autofree char *file = g_build_filename(changes->folder, "diff-XXXXXX", NULL);
+    g_autofree char *file = g_build_filename(scratch, "diff-XXXXXX", NULL);
     cordon_autofd int fd = g_mkstemp_full(file, O_RDWR | O_CLOEXEC, 0600);
     const CordonGit git = {
         .dir = changes->folder, .fds = (int[]){ -1, fd }, .n_fds = 2, .worst_status = 1
@@ -89,9 +90,9 @@ static guint last_number(Span line)
     return number;
 }
 
-gboolean cordon_patch_count_lines(CordonChanges *changes, GError **error)
+gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GError **error)
 {
-    g_autoptr(GBytes) text = run_diff(changes, "--numstat", "old", "new", error);
+    g_autoptr(GBytes) text = run_diff(changes, scratch, "--numstat", "old", "new", error);
 
     g_autofree CordonChange **numbered = g_new0(CordonChange *, changes->files->len);
 
@@ -115,14 +116,15 @@ gboolean cordon_patch_count_lines(CordonChanges *changes, GError **error)
     return TRUE;
 }
 
-CordonPatch *cordon_patch_new(const CordonChanges *changes, gboolean binary, GError **error)
+static Diff *diff_new(const CordonChanges *changes, const char *scratch, gboolean binary,
+                      GError **error)
 {
-    GBytes *text = run_diff(changes, binary ? "--binary" : "--patch", "old", "new", error);
+    GBytes *text = run_diff(changes, scratch, binary ? "--binary" : "--patch", "old", "new", error);
     if (text == NULL)
         return NULL;
 
-    CordonPatch *patch = g_new(CordonPatch, 1);
-    *patch = (CordonPatch){ changes, binary, text, g_new0(Span, changes->files->len) };
+    Diff *diff = g_new(Diff, 1);
+    *diff = (Diff){ changes, scratch, binary, text, g_new0(Span, changes->files->len) };
 
     /* Every line of a hunk has a prefix, so no file's content can pass for a header. */
     Span *part = NULL;
@@ -130,21 +132,23 @@ CordonPatch *cordon_patch_new(const CordonChanges *changes, gboolean binary, GEr
         Span line = take_line(&rest);
 
         if (starts_with(line, "diff --git ") && last_number(line) < changes->files->len) {
-            part = &patch->parts[last_number(line)];
+            part = &diff->parts[last_number(line)];
             part->start = line.start;
         }
         if (part != NULL)
             part->end = line.end;
     }
-    return patch;
+    return diff;
 }
 
-void cordon_patch_free(CordonPatch *patch)
+static void diff_free(Diff *diff)
 {
-    g_bytes_unref(patch->text);
-    g_free(patch->parts);
-    g_free(patch);
+    g_bytes_unref(diff->text);
+    g_free(diff->parts);
+    g_free(diff);
 }
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
 static char *quote(const char *prefix, const char *path)
 {
@@ -184,13 +188,14 @@ static void append_part(GString *out, const char *path, guint32 old, guint32 new
         g_string_append_len(out, rest.start, rest.end - rest.start);
 }
 
-static gboolean append_one_side(const CordonPatch *patch, const CordonChange *change,
-                                CordonSide side, GString *out, GError **error)
+static gboolean append_one_side(const Diff *diff, const CordonChange *change, CordonSide side,
+                                GString *out, GError **error)
 {
-    g_autofree char *file = cordon_changes_side_file(patch->changes, change, side);
+    g_autofree char *file = cordon_changes_side_file(diff->changes, change, side);
     gboolean old = side == CORDON_OLD;
-    g_autoptr(GBytes) text = run_diff(patch->changes, patch->binary ? "--binary" : "--patch",
-                                      old ? file : "/dev/null", old ? "/dev/null" : file, error);
+    g_autoptr(GBytes) text =
+        run_diff(diff->changes, diff->scratch, diff->binary ? "--binary" : "--patch",
+                 old ? file : "/dev/null", old ? "/dev/null" : file, error);
 
     if (text == NULL)
         return FALSE;
@@ -199,19 +204,35 @@ static gboolean append_one_side(const CordonPatch *patch, const CordonChange *ch
     return TRUE;
 }
 
-gboolean cordon_patch_append(const CordonPatch *patch, const CordonChange *change, GString *out,
-                             GError **error)
+static gboolean append_change(const Diff *diff, const CordonChange *change, GString *out,
+                              GError **error)
 {
     guint32 old = change->mode[CORDON_OLD], new = change->mode[CORDON_NEW];
 
     /* A patch cannot make an empty folder, but can delete the file that was in its place. */
     if (new == CORDON_MODE_FOLDER)
-        return old == 0 || append_one_side(patch, change, CORDON_OLD, out, error);
+        return old == 0 || append_one_side(diff, change, CORDON_OLD, out, error);
 
     /* Git spells a file that became a link, or the reverse, as a deletion and an addition. */
     if (old != 0 && new != 0 && S_ISLNK(old) != S_ISLNK(new))
-        return append_one_side(patch, change, CORDON_OLD, out, error) &&
-               append_one_side(patch, change, CORDON_NEW, out, error);
-    append_part(out, change->path, old, new, patch->parts[change->number]);
+        return append_one_side(diff, change, CORDON_OLD, out, error) &&
+               append_one_side(diff, change, CORDON_NEW, out, error);
+    append_part(out, change->path, old, new, diff->parts[change->number]);
     return TRUE;
+}
+
+gboolean cordon_task_diff(CordonTask *task, GError **error)
+{
+    g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
+    gboolean binary = cordon_json_bool(task->arguments, "binary");
+    g_autoptr(Diff) diff = changes != NULL ? diff_new(changes, task->folder, binary, error) : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; diff != NULL && i < changes->files->len; i++) {
+        if (!append_change(diff, changes->files->pdata[i], g_string_truncate(text, 0), error) ||
+            !cordon_task_write(&(guint64){ GUINT64_TO_LE(text->len) }, sizeof(guint64), error) ||
+            !cordon_task_write(text->str, text->len, error))
+            return FALSE;
+    }
+    return diff != NULL;
 }

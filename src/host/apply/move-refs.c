@@ -1,10 +1,10 @@
-/* The refs that a journal moves: one transaction in each repository. */
-#include "apply/journal-private.h"
+#include "apply/move-refs.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "changes/refs.h"
+#include "review/journals.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
-/* Going back: after a crash, a failed apply, or `cordon undo`. */
-#include "apply/journal-private.h"
+#include "apply/undo.h"
 
-#include "apply/apply.h"
+#include "apply/move-refs.h"
+#include "apply/play.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"

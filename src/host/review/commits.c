@@ -1,0 +1,84 @@
+#include "review/commits.h"
+
+#include "messages/set.h"
+#include "review/set-job.h"
+
+#define LIST_MAX (128 << 20)
+
+static GBytes *ask(const char *name, const CordonChanges *changes, json_t *arguments, guint64 limit,
+                   GError **error)
+{
+    g_autoptr(CordonSetJob) job = cordon_set_job_new_in_project(name, changes, arguments, error);
+
+    return cordon_set_job_run(job, limit, error);
+}
+
+GStrv cordon_review_list_commits(const CordonChanges *changes, GError **error)
+{
+    g_autoptr(GBytes) list = ask("list-commits", changes, NULL, LIST_MAX, error);
+
+    if (list == NULL)
+        return NULL;
+
+    g_autofree char *text = g_strndup(g_bytes_get_data(list, NULL), g_bytes_get_size(list));
+    if (g_str_has_suffix(text, "\n"))
+        text[strlen(text) - 1] = '\0';
+    return g_strsplit(text, "\n", -1);
+}
+
+GBytes *cordon_review_show_commits(const CordonChanges *changes, const char *path, GError **error)
+{
+    return ask("show-commits", changes, json_pack("{so}", "path", cordon_json_from_bytes(path)),
+               G_MAXUINT64, error);
+}
+
+GPtrArray *cordon_review_commit_paths(const CordonChanges *changes, GError **error)
+{
+    if (!cordon_changes_has_tips(changes))
+        return g_ptr_array_new();
+
+    g_autoptr(GBytes) list = ask("commit-paths", changes, NULL, LIST_MAX, error);
+    return list != NULL ? cordon_set_read_paths(list, error) : NULL;
+}
+
+GHashTable *cordon_review_tips_touching(const CordonChanges *changes, const GPtrArray *paths,
+                                        GError **error)
+{
+    json_t *named = json_array();
+
+    for (guint i = 0; i < paths->len; i++)
+        json_array_append_new(named, cordon_json_from_bytes(paths->pdata[i]));
+
+    g_autoptr(CordonSetJob) job = cordon_set_job_new_in_project(
+        "tips-touch", changes, json_pack("{so}", "paths", named), error);
+    g_autoptr(GBytes) answers =
+        cordon_set_job_ask(job, cordon_changes_totals(changes, FALSE).tips, error);
+
+    if (answers == NULL)
+        return NULL;
+
+    GHashTable *found = g_hash_table_new(NULL, NULL);
+    const char *answer = g_bytes_get_data(answers, NULL);
+    for (guint i = 0; i < changes->repositories->len; i++) {
+        const GPtrArray *tips = ((CordonCommits *)changes->repositories->pdata[i])->tips;
+
+        for (guint n = 0; n < tips->len; n++) {
+            if (*answer++)
+                g_hash_table_add(found, tips->pdata[n]);
+        }
+    }
+    return found;
+}
+
+gboolean cordon_review_is_ancestor(const CordonChanges *changes, const char *home,
+                                   const char *ancestor, const char *commit)
+{
+    g_autoptr(CordonSetJob) job =
+        cordon_set_job_new_in_project("is-ancestor", changes,
+                                      json_pack("{so ss ss}", "home", cordon_json_from_bytes(home),
+                                                "ancestor", ancestor, "commit", commit),
+                                      NULL);
+    g_autoptr(GBytes) answer = cordon_set_job_ask(job, 1, NULL);
+
+    return answer != NULL && *(const char *)g_bytes_get_data(answer, NULL);
+}
