@@ -60,6 +60,23 @@ def parents() -> dict[int, int]:
     return found
 
 
+def open_memory(pid: int, stack: contextlib.ExitStack) -> Callable[[], bytes]:
+    """A process that hides itself later stays readable through what is opened now."""
+    maps = stack.enter_context(open(f"/proc/{pid}/maps"))
+    memory = stack.enter_context(open(f"/proc/{pid}/mem", "rb", buffering=0))
+
+    def read() -> bytes:
+        parts = []
+        for line in maps.read().splitlines():
+            start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+            # Anything larger is a sanitizer's shadow.
+            if line.split()[1].startswith("rw") and end - start < 200 << 20:
+                parts.append(os.pread(memory.fileno(), end - start, start))
+        return b"".join(parts)
+
+    return read
+
+
 def descendants(pid: int) -> dict[int, str]:
     """The names of a process and all below it, by id."""
     table, found, queue = parents(), {}, [pid]

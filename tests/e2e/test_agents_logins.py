@@ -1,12 +1,14 @@
 """A subscription's token stays with its provider, with a shell script in the place of the agent."""
 
 import base64
+import fcntl
 import json
 import os
 import subprocess
 import time
+from contextlib import ExitStack
 
-from harness import wait_for
+from harness import open_memory, wait_for
 from netguest import DRIVER, Guest, status_of
 from servers import Authority, HttpServer, TcpServer
 
@@ -189,3 +191,20 @@ def test_a_short_lived_token_is_renewed_before_the_run(cordon):
     os.utime(cordon.data / "logins/standin", (now - 1800, now - 1800))
     copy = cordon("standin", "--", "cat ~/.tool/login.json").stdout
     assert "sk-second" in copy and REFRESH not in copy
+
+
+def test_cordon_keeps_no_token_while_the_agent_runs(cordon):
+    refresh = os.urandom(32).hex()  # the usual one is in the profile's text
+    sign_in(cordon, {"accessToken": TOKEN, "refreshToken": refresh})
+    with ExitStack() as stack:
+        # cordon waits for this lock before it reads the login.
+        with open(cordon.data / "logins/standin.lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            guest = start(cordon)
+            read_memory = open_memory(guest.process.pid, stack)
+        assert guest.sh(READ + "; echo ${#token}") == f"{len(TOKEN)}\n"
+        memory = read_memory()
+        guest.close()
+    # Of a freed block the allocator overwrites the start, so only the end is searched for.
+    assert b"api.test/v1/messages" in memory
+    assert TOKEN[-24:].encode() not in memory and refresh[-24:].encode() not in memory

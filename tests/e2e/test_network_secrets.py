@@ -13,7 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import descendants, scratch_user
+from harness import descendants, open_memory, scratch_user
 from netguest import COMMAND, CURL, Guest, status_of
 from servers import Authority, HttpServer
 
@@ -196,23 +196,6 @@ def test_the_stored_identity_is_kept_as_it_is_or_named_as_damaged(cordon):
     placeholder = cordon("exec", "kept", "--", "printenv", "KEY").stdout.strip()
     assert placeholder == identity["placeholders"]["KEY"]
     assert [found.read_text() for found in path.parent.glob("network.json*")] == [text]
-
-
-def open_memory(pid, stack):
-    """A process that hides itself later stays readable through what is opened now."""
-    maps = stack.enter_context(open(f"/proc/{pid}/maps"))
-    memory = stack.enter_context(open(f"/proc/{pid}/mem", "rb", buffering=0))
-
-    def read():
-        parts = []
-        for line in maps.read().splitlines():
-            start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
-            # Anything larger is a sanitizer's shadow.
-            if line.split()[1].startswith("rw") and end - start < 200 << 20:
-                parts.append(os.pread(memory.fileno(), end - start, start))
-        return b"".join(parts)
-
-    return read
 
 
 def test_only_the_gateway_keeps_a_key(cordon):
