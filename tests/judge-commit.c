@@ -10,6 +10,7 @@
 #include "changes/manifest.h"
 #include "changes/worktree.h"
 #include "intake/candidate.h"
+#include "intake/candidates.h"
 #include "print/print.h"
 #include "review/judge.h"
 

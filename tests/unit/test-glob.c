@@ -130,6 +130,13 @@ static void test_lists_agree_with_git(void)
     g_assert_true(cordon_remove_tree(folder, NULL));
 }
 
+static gboolean approves(const char *glob, const char *path)
+{
+    g_autoptr(CordonGlobs) globs = cordon_change_globs_new(CORDON_STRV(glob));
+
+    return cordon_globs_cover(globs, path, FALSE);
+}
+
 static void test_approvals_start_at_the_root(void)
 {
     static const struct {
@@ -157,8 +164,7 @@ static void test_approvals_start_at_the_root(void)
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        if (cordon_change_path_matches(cases[i].path, CORDON_STRV(cases[i].glob)) !=
-            cases[i].covered)
+        if (approves(cases[i].glob, cases[i].path) != cases[i].covered)
             g_test_fail_printf("%s against %s", cases[i].glob, cases[i].path);
     }
 }
@@ -176,7 +182,7 @@ static void test_an_approval_covers_only_what_it_spells(void)
         append_pattern(random, glob);
         /* The reference has no notion of these three. */
         if (glob->str[0] == '/' || strstr(glob->str, "**/") || strstr(glob->str, "[c-a]") ||
-            !cordon_change_path_matches(path, CORDON_STRV(glob->str)))
+            !approves(glob->str, path))
             continue;
         covered++;
         if (g_str_has_suffix(glob->str, "/"))

@@ -3,18 +3,11 @@
 
 #include "changes/path.h"
 #include "changes/tip.h"
+#include "changes/worktree.h"
 
 #include <jansson.h>
 
 #define CORDON_REPOSITORIES_MAX 200
-
-/* Git's modes are all that survives of a guest's; 0 means that the path does not exist. */
-enum {
-    CORDON_MODE_FILE = 0100644,
-    CORDON_MODE_PROGRAM = 0100755,
-    CORDON_MODE_LINK = 0120000,
-    CORDON_MODE_FOLDER = 0040000 /* a new, empty one; its side has no bytes */
-};
 
 typedef enum {
     CORDON_OLD,

@@ -145,19 +145,17 @@ char *cordon_change_path_join(const char *folder, const char *name)
     return g_strconcat(folder, *folder != '\0' && *name != '\0' ? "/" : "", name, NULL);
 }
 
-gboolean cordon_change_path_matches(const char *path, const char *const *globs)
+CordonGlobs *cordon_change_globs_new(const char *const *globs)
 {
-    if (globs == NULL || globs[0] == NULL)
-        return FALSE;
+    CordonGlobs *list = cordon_globs_new();
 
-    g_autoptr(CordonGlobs) list = cordon_globs_new();
-    for (; *globs != NULL; globs++) {
+    for (; globs != NULL && *globs != NULL; globs++) {
         /* Whoever approves the .envrc that they read has not read another, deeper down. */
         g_autofree char *glob = g_strconcat(**globs == '*' ? "" : "/", *globs, NULL);
 
         cordon_globs_add(list, glob, FALSE);
     }
-    return cordon_globs_cover(list, path, FALSE);
+    return list;
 }
 
 GHashTable *cordon_change_path_table(GDestroyNotify free_value)

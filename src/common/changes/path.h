@@ -21,10 +21,10 @@ gboolean cordon_change_path_ascend(char *path);
 const char *cordon_change_path_name(const char *path);
 char *cordon_change_path_join(const char *folder, const char *name);
 /*
- * Whether one of @globs (nullable) matches @path or a folder above it. They are gitignore patterns
+ * Returns: @globs (nullable), as --approve and --skip take them. They are gitignore patterns
  * with a "/" implied before each that does not start with "*".
  */
-gboolean cordon_change_path_matches(const char *path, const char *const *globs);
+CordonGlobs *cordon_change_globs_new(const char *const *globs);
 
 /* A set, or a map, that owns its string keys. */
 GHashTable *cordon_change_path_table(GDestroyNotify free_value);

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "changes/changes.h"
 #include "changes/path.h"
 
 #include <dirent.h>

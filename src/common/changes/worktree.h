@@ -3,6 +3,14 @@
 
 #include <glib.h>
 
+/* Git's modes are all that survives of a guest's; 0 means that the path does not exist. */
+enum {
+    CORDON_MODE_FILE = 0100644,
+    CORDON_MODE_PROGRAM = 0100755,
+    CORDON_MODE_LINK = 0120000,
+    CORDON_MODE_FOLDER = 0040000 /* a new, empty one; its side has no bytes */
+};
+
 typedef struct {
     guint32 mode;  /* as stat() gives it; 0 if nothing is there, or a parent is no real folder */
     GBytes *bytes; /* of a file, or a link's target; else NULL */

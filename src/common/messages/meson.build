@@ -5,7 +5,7 @@ sources = files(
   'gateway.c',
   'intake.c',
   'probe.c',
-  'streams.c',
   'set.c',
+  'streams.c',
   'unpack.c',
 )

@@ -20,12 +20,6 @@ typedef struct {
 } CordonCandidate;
 
 void cordon_candidate_free(CordonCandidate *candidate);
-/* Returns: a candidate for each file, in the same order, followed by those of the commits. */
-GPtrArray *cordon_candidates_list(const CordonChanges *changes, GError **error);
-/* Fills in the bytes of those @candidates that lack them. */
-gboolean cordon_candidates_read(const CordonChanges *changes, const GPtrArray *candidates,
-                                GError **error);
-
 /* Whether @path is a package manifest, which is judged by what changes in it. */
 gboolean cordon_candidate_is_package(const char *path);
 gboolean cordon_candidate_needs_bytes(const CordonCandidate *candidate, CordonSide side);

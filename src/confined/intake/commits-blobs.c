@@ -1,4 +1,6 @@
 /* Reads files out of a set's commits. Their sizes are asked first, since a guest chose them. */
+#include "intake/commits-blobs.h"
+
 #include "intake/commits.h"
 
 #include "base/error.h"

@@ -17,10 +17,6 @@ gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *
 gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits *commits,
                                GPtrArray *candidates, GError **error);
 
-/* Fills in the bytes of those @candidates that come from commits; see cordon_candidates_read(). */
-gboolean cordon_commits_read_candidates(const CordonChanges *changes, const GPtrArray *candidates,
-                                        GError **error);
-
 /* Returns: a line in git's @format for each new commit, oldest first. */
 GBytes *cordon_commits_list_new(const CordonRepository *repository, const CordonCommits *commits,
                                 const char *format, GError **error);

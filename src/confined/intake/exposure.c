@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "changes/worktree.h"
+#include "intake/candidates.h"
 #include "intake/ignored.h"
 #include "intake/merge.h"
 

@@ -8,9 +8,12 @@
 #include "intake/held.h"
 
 #include "changes/worktree.h"
+#include "intake/candidates.h"
 #include "intake/checkout.h"
 #include "intake/exposure.h"
 #include "intake/held-links.h"
+#include "intake/references-packages.h"
+#include "intake/references-python.h"
 #include "intake/references.h"
 #include "intake/uncommitted.h"
 

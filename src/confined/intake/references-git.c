@@ -1,11 +1,12 @@
 /* What the user's git would run: hooks, as files or as settings, and any other setting's words. */
-#include "intake/references-private.h"
+#include "intake/references-git.h"
 
 #include "changes/path.h"
 #include "changes/worktree.h"
 #include "discover/config.h"
 #include "discover/files.h"
 #include "git/project.h"
+#include "intake/references-words.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * Any line of a Makefile can run a command, whatever the goal, so the whole file counts. Of the
  * scripts that it names, only those behind the goal do.
  */
-#include "intake/references-private.h"
+#include "intake/references-make.h"
 
 #include "base/process.h"
 #include "changes/path.h"
@@ -16,6 +16,7 @@
 typedef struct {
     const char *folder, *file;
     GPtrArray *goals;
+    CordonReadCommand read;
 } Call;
 
 typedef struct {
@@ -130,17 +131,17 @@ static void run_in(CordonReferences *references, const char *folder, const Call 
     references->gave_up |= cordon_makefile_work(makefile) > CORDON_MAKEFILE_WORK_MAX;
     /* Each line has a shell of its own. */
     for (gsize i = 0; lines[i] != NULL; i++)
-        cordon_references_read(references, &origin, lines[i]);
+        call->read(references, &origin, lines[i]);
 }
 
 void cordon_references_read_make(CordonReferences *references, const CordonOrigin *origin,
-                                 const char *const *args)
+                                 const char *const *args, CordonReadCommand read)
 {
     g_autoptr(GPtrArray) goals = g_ptr_array_new();
     g_autofree char *words = g_strjoinv(" ", (GStrv)args);
     g_autofree char *what = g_strconcat("make ", words, NULL);
     g_autofree char *above = g_strdup(origin->folder);
-    Call call = { .folder = ".", .goals = goals };
+    Call call = { .folder = ".", .goals = goals, .read = read };
     gboolean ran = FALSE;
 
     parse_call(args, &call);

@@ -2,15 +2,14 @@
  * package.json and composer.json are edited every day, so only the parts that run by themselves
  * count: install scripts, hooks that are kept there, and the scripts that any of those start.
  */
-#include "intake/references-private.h"
+#include "intake/references-packages.h"
 
 #include "base/json.h"
 #include "base/process.h"
 #include "changes/path.h"
+#include "intake/references-words.h"
 
 #include <string.h>
-
-#define WILDCARDS_MAX 256
 
 static const char *const lifecycle[] = { "install",   "prepare",      "prepublish",
                                          "uninstall", "dependencies", "pnpm:devPreinstall",
@@ -20,22 +19,6 @@ static const char *const hook_keys[] = { "lint-staged", "nano-staged",      "hus
                                          "gitHooks",    "simple-git-hooks", NULL };
 static const char *const tool_keys[] = { "packageManager", "devEngines", "volta", "commitlint",
                                          NULL };
-
-void cordon_references_run_script(CordonReferences *references, const char *package,
-                                  const char *name)
-{
-    char *key = g_strconcat(name, "\n", package, NULL);
-
-    if (g_hash_table_contains(references->scripts, key)) {
-        g_free(key);
-        return;
-    }
-    g_hash_table_add(references->scripts, key);
-    if (strchr(name, '*') != NULL && references->wildcards->len < WILDCARDS_MAX)
-        g_ptr_array_add(references->wildcards, key);
-    else
-        references->gave_up |= strchr(name, '*') != NULL;
-}
 
 static gboolean is_started(const CordonReferences *references, const char *package,
                            const char *name)

@@ -2,7 +2,7 @@
  * What Python loads without being given a path: the modules that a script imports, and those that
  * take a library's place because the current folder is searched first.
  */
-#include "intake/references-private.h"
+#include "intake/references-python.h"
 
 #include "base/process.h"
 #include "changes/path.h"

@@ -6,10 +6,14 @@
  * In a shell's language it is also known where a command starts. There, comments are passed over,
  * and so are the arguments of programs that are known not to run them. Any other program might.
  */
-#include "intake/references-private.h"
+#include "intake/references-words.h"
 
 #include "base/process.h"
 #include "changes/path.h"
+#include "intake/references-make.h"
+#include "intake/references-python.h"
+#include "intake/references-tools.h"
+#include "intake/tool-configs.h"
 
 #include <string.h>
 
@@ -132,7 +136,7 @@ CordonTextKind cordon_references_kind(const char *path, const char *text)
     if (has_suffix(name, CORDON_STRV(".md", ".mdc", ".txt", ".rst")) ||
         g_str_has_suffix(name, "rules"))
         return CORDON_TEXT_PROSE;
-    if (cordon_references_is_nested_config(name))
+    if (cordon_tool_config_is_nested(name))
         return CORDON_TEXT_LINTER;
     if (g_regex_match_simple("^(rollup|webpack|vite|tsup)\\.(.*\\.)?config\\.", name, G_REGEX_RAW,
                              0))
@@ -318,8 +322,9 @@ static void read_make(const Reading *reading, const Word *words, guint count)
         if (n > 0 && i + 1 < count && words[i + 1].starts && !words[i + 1].opens)
             break;
     }
-    cordon_references_read_make(reading->references, &reading->origin, args);
-    cordon_references_read_make(reading->references, &moved, args);
+    cordon_references_read_make(reading->references, &reading->origin, args,
+                                cordon_references_read);
+    cordon_references_read_make(reading->references, &moved, args, cordon_references_read);
 }
 
 static void change_folder(Reading *reading, const char *word)

@@ -1,9 +1,7 @@
 /* The files that hooks, tasks, install scripts and the like name, and which run when those do. */
 #pragma once
 
-#include "intake/survey.h"
-
-typedef struct CordonReferences CordonReferences;
+#include "intake/references-found.h"
 
 CordonReferences *cordon_references_find(const CordonSurvey *survey, GError **error);
 void cordon_references_free(CordonReferences *references);
@@ -15,16 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonReferences, cordon_references_free)
  */
 const char *cordon_references_lookup(const CordonReferences *references, const char *path,
                                      guint32 mode);
-/* Returns: (nullable): the file that starts a Python which would find a new module at @path first.
- */
-const char *cordon_references_lookup_new(const CordonReferences *references, const char *path,
-                                         guint32 mode);
-/* Whether @path is a linter's configuration that is code, and that it finds in any folder. */
-gboolean cordon_references_is_nested_config(const char *path);
 /* Whether there was too much to read, and @path is the kind of file that the rest might name. */
 gboolean cordon_references_unsure(const CordonReferences *references, const char *path,
                                   guint32 mode);
-
-/* Returns: (nullable): how the package manifest @path comes to run something else by itself. */
-char *cordon_references_judge_package(const CordonReferences *references, const char *path,
-                                      GBytes *old, GBytes *new);

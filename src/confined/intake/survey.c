@@ -2,7 +2,7 @@
 
 #include "changes/path.h"
 #include "changes/worktree.h"
-#include "intake/references.h"
+#include "intake/tool-configs.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -136,7 +136,7 @@ static void add_source(CordonSurvey *survey, const char *path, const char *folde
 
     if (is_in_agent_worktrees(folded))
         return;
-    if (cordon_references_is_nested_config(folded))
+    if (cordon_tool_config_is_nested(folded))
         g_hash_table_add(survey->configs, g_strdup(path));
     if (risk != NULL && risk->kind == CORDON_RISK_RUN)
         g_hash_table_add(survey->sources, g_strdup(path));

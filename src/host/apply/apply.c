@@ -1,7 +1,6 @@
 /* Decides what an apply is to do. The journal then does it, or nothing at all is done. */
 #include "apply/apply.h"
 
-#include "apply/approval.h"
 #include "apply/import.h"
 #include "apply/journal.h"
 #include "base/error.h"
@@ -18,6 +17,7 @@
 typedef struct {
     CordonChanges *changes;
     const CordonApplyOptions *options;
+    const CordonApproval *approval;
     CordonApplied *result;
     CordonJournal *journal;
     int root;
@@ -88,10 +88,10 @@ static GPtrArray *why_not(const Plan *plan, const CordonChange *change)
 {
     const CordonApplyOptions *options = plan->options;
 
-    if (cordon_change_path_matches(change->path, options->skip) ||
+    if (cordon_approval_skips(plan->approval, change->path) ||
         (options->branch_only && !can_be_committed(plan, change)))
         return plan->result->skipped;
-    if (cordon_approval_covers(options, change->path))
+    if (cordon_approval_covers(plan->approval, change->path))
         return NULL;
     if (change->held != NULL)
         return plan->result->held;
@@ -348,7 +348,7 @@ static gboolean carry_out(Plan *plan, GError **error)
     gboolean has_commits = totals.tips > 0;
     g_autoptr(GHashTable) waiting =
         has_commits
-            ? cordon_approval_find_waiting(changes, plan->options, plan->result->awaited, error)
+            ? cordon_approval_find_waiting(changes, plan->approval, plan->result->awaited, error)
             : g_hash_table_new(NULL, NULL);
     if (waiting == NULL)
         return FALSE;
@@ -401,7 +401,9 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     g_autoptr(CordonApplied) result = applied_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
-    Plan plan = { changes, options, result, journal, root, umask(077), files, vanishing, filtered };
+    g_auto(CordonApproval) approval = cordon_approval_new(options);
+    Plan plan = { changes, options,    &approval, result,    journal,
+                  root,    umask(077), files,     vanishing, filtered };
 
     umask(plan.umask);
     return carry_out(&plan, error) ? g_steal_pointer(&result) : NULL;

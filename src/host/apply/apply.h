@@ -1,17 +1,7 @@
 /* Writing a change set to its project, and taking that back. */
 #pragma once
 
-#include "changes/changes.h"
-
-typedef struct {
-    const char *const *approve; /* (nullable) globs: held paths that may be written */
-    const char *const *skip;    /* (nullable) globs: paths to leave pending */
-    GHashTable *chosen;         /* (nullable) in place of both: exactly these paths, approved */
-    GHashTable *named;          /* (nullable) paths that are approved as well */
-    gboolean markers;           /* write conflict markers rather than refuse */
-    gboolean no_commits;        /* leave the commits pending */
-    gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
-} CordonApplyOptions;
+#include "apply/approval.h"
 
 typedef struct {
     CordonTipKind kind;

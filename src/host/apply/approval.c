@@ -9,13 +9,32 @@
 /* Each costs a few runs of git. */
 #define TIPS_APART_MAX 50
 
-gboolean cordon_approval_covers(const CordonApplyOptions *options, const char *path)
+CordonApproval cordon_approval_new(const CordonApplyOptions *options)
 {
+    return (CordonApproval){ options, cordon_change_globs_new(options->approve),
+                             cordon_change_globs_new(options->skip) };
+}
+
+void cordon_approval_clear(CordonApproval *approval)
+{
+    cordon_globs_unref(approval->approve);
+    cordon_globs_unref(approval->skip);
+}
+
+gboolean cordon_approval_skips(const CordonApproval *approval, const char *path)
+{
+    return cordon_globs_cover(approval->skip, path, FALSE);
+}
+
+gboolean cordon_approval_covers(const CordonApproval *approval, const char *path)
+{
+    const CordonApplyOptions *options = approval->options;
+
     if (options->chosen != NULL)
         return g_hash_table_contains(options->chosen, path);
-    return (cordon_change_path_matches(path, options->approve) ||
+    return (cordon_globs_cover(approval->approve, path, FALSE) ||
             (options->named != NULL && g_hash_table_contains(options->named, path))) &&
-           !cordon_change_path_matches(path, options->skip);
+           !cordon_approval_skips(approval, path);
 }
 
 /* A pattern that skips what a wider one approves is an exception, and approves nothing. */
@@ -25,7 +44,7 @@ static gboolean is_for_commits_only(const CordonApplyOptions *options, const cha
            g_strv_contains(options->approve, path) && g_strv_contains(options->skip, path);
 }
 
-static void find_lacking(const CordonChanges *changes, const CordonApplyOptions *options,
+static void find_lacking(const CordonChanges *changes, const CordonApproval *approval,
                          GPtrArray *lacking)
 {
     g_autoptr(GPtrArray) paths = cordon_path_keys(changes->held_in_commits);
@@ -34,7 +53,8 @@ static void find_lacking(const CordonChanges *changes, const CordonApplyOptions 
         const char *path = paths->pdata[i];
         const CordonChange *change = cordon_changes_find(changes, path);
 
-        if (cordon_approval_covers(options, path) || is_for_commits_only(options, path) ||
+        if (cordon_approval_covers(approval, path) ||
+            is_for_commits_only(approval->options, path) ||
             (change != NULL && change->held != NULL && change->applied))
             continue;
 
@@ -55,15 +75,15 @@ static gboolean may_part(const CordonChanges *changes, const CordonApplyOptions 
 }
 
 GHashTable *cordon_approval_find_waiting(const CordonChanges *changes,
-                                         const CordonApplyOptions *options, GPtrArray *lacking,
+                                         const CordonApproval *approval, GPtrArray *lacking,
                                          GError **error)
 {
     g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) touching = NULL;
 
-    find_lacking(changes, options, lacking);
+    find_lacking(changes, approval, lacking);
     /* One that moves a submodule waits with that submodule's commits. */
-    if (lacking->len > 0 && may_part(changes, options, lacking) &&
+    if (lacking->len > 0 && may_part(changes, approval->options, lacking) &&
         (touching = cordon_review_tips_touching(changes, lacking, error)) == NULL)
         return NULL;
 

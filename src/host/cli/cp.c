@@ -42,13 +42,14 @@ static gboolean check_withheld(const CordonPolicy *policy, const CordonChanges *
 {
     g_autoptr(CordonGlobs) credentials = cordon_secret_names_load(error);
     g_autoptr(CordonGlobs) hidden = cordon_globs_new();
+    g_autoptr(CordonGlobs) approved = cordon_change_globs_new(approve);
 
     if (policy->project != NULL)
         cordon_globs_add_all(hidden, policy->hide, policy->project);
     for (guint i = 0; credentials != NULL && i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
 
-        if (change->mode[CORDON_OLD] == 0 || cordon_change_path_matches(change->path, approve) ||
+        if (change->mode[CORDON_OLD] == 0 || cordon_globs_cover(approved, change->path, FALSE) ||
             !(cordon_secret_names_match(credentials, change->path, FALSE) ||
               is_hidden(hidden, policy->project, changes->project, change->path)))
             continue;

@@ -185,7 +185,7 @@ gboolean cordon_kept_share_spares(const char *name, const char *heir, GError **e
 
 typedef struct {
     CordonChanges *changes;
-    const CordonSparesWanted *wanted;
+    const CordonGlobs *approve, *skip;
     const char *path;
     int root;
     GHashTable *found;
@@ -204,9 +204,9 @@ static gboolean add_spare(Return *work, const CordonChanges *spares, const Cordo
 
     /* Left pending, it could be neither applied nor continued without that approval. */
     if (old.mode != 0 && spare->held != NULL) {
-        if (cordon_change_path_matches(spare->path, work->wanted->skip))
+        if (cordon_globs_cover(work->skip, spare->path, FALSE))
             return TRUE;
-        if (!cordon_change_path_matches(spare->path, work->wanted->approve))
+        if (!cordon_globs_cover(work->approve, spare->path, FALSE))
             return cordon_fail(error,
                                "nothing was applied: %s %s; name it with --approve or --skip",
                                spare->path, spare->held);
@@ -301,7 +301,9 @@ gboolean cordon_kept_bring_back(const char *name, const char *project, CordonSpa
     g_autoptr(CordonChanges) changes = lock >= 0 ? draft_set(name, project, draft, error) : NULL;
     cordon_autofd int root = changes != NULL ? cordon_worktree_open(project, error) : -1;
     g_autoptr(GHashTable) found = cordon_change_path_table(NULL);
-    Return work = { changes, wanted, path, root, found, .whole = TRUE };
+    g_autoptr(CordonGlobs) approve = cordon_change_globs_new(wanted->approve);
+    g_autoptr(CordonGlobs) skip = cordon_change_globs_new(wanted->skip);
+    Return work = { changes, approve, skip, path, root, found, .whole = TRUE };
     gboolean ok = root >= 0 && take_all(&work, error);
 
     if (ok && g_hash_table_size(found) == 0)

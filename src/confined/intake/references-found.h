@@ -1,7 +1,7 @@
-/* Shared by the references*.c files. */
+/* What the readers of hooks and scripts have found so far, and what they have yet to read. */
 #pragma once
 
-#include "intake/references.h"
+#include "intake/survey.h"
 
 typedef enum {
     CORDON_NAMED_MAYBE, /* counts only if it is executable */
@@ -11,7 +11,12 @@ typedef enum {
     CORDON_NAMED_FOLDER, /* everything beneath it counts */
 } CordonNaming;
 
-struct CordonReferences {
+typedef struct {
+    CordonNaming naming;
+    const char *by;
+} CordonReference;
+
+typedef struct {
     const CordonSurvey *survey;
     GStringChunk *strings;    /* what the tables borrow */
     GHashTable *named;        /* folded path -> how, and by what */
@@ -29,7 +34,7 @@ struct CordonReferences {
     gint64 spent; /* bytes */
     guint depth;  /* of make within make */
     GError *error;
-};
+} CordonReferences;
 
 typedef enum {
     CORDON_TEXT_OTHER,
@@ -48,7 +53,6 @@ typedef struct {
     CordonTextKind kind;
 } CordonOrigin;
 
-/* references.c */
 const char *cordon_references_keep(CordonReferences *references, const char *text);
 /* Returns: whether this pass meets @what of @path for the first time. */
 gboolean cordon_references_claim(CordonReferences *references, const char *path, const char *what);
@@ -61,37 +65,11 @@ void cordon_references_try(CordonReferences *references, const CordonOrigin *ori
                            const char *word, CordonNaming naming);
 /* Returns: the text (char *) of each version of the file that @path leads to. */
 GPtrArray *cordon_references_versions(CordonReferences *references, const char *path);
-
-/* references-words.c */
-CordonTextKind cordon_references_kind(const char *path, const char *text);
-gboolean cordon_references_is_script(const char *path);
-void cordon_references_read(CordonReferences *references, const CordonOrigin *origin,
-                            const char *text);
-
-/* references-git.c: reads the hooks and settings of the repository in @folder, if there is one. */
-gboolean cordon_references_read_git(CordonReferences *references, const char *folder,
-                                    GError **error);
-
-/* references-make.c: follows `make ARGS`. */
-void cordon_references_read_make(CordonReferences *references, const CordonOrigin *origin,
-                                 const char *const *args);
-
-/* references-python.c */
-void cordon_references_read_imports(CordonReferences *references, const CordonOrigin *origin,
-                                    const char *text);
-/* Adds the files that importing @module, such as "a.b", runs. */
-void cordon_references_try_python(CordonReferences *references, const CordonOrigin *origin,
-                                  const char *module);
-/* Notes that Python starts with the origin's folder, or one above, first on its search path. */
-void cordon_references_add_search_path(CordonReferences *references, const CordonOrigin *origin);
-
-/* references-tools.c: adds the configuration that @program finds by itself and runs. */
-void cordon_references_read_tool(CordonReferences *references, const CordonOrigin *origin,
-                                 const char *program);
-
-/* references-packages.c */
+/* Has @path read, once in each pass. */
+void cordon_references_queue(CordonReferences *references, const char *path, gboolean prose);
+/* Adds to @texts each version of the file that is at @path itself. */
+void cordon_references_add_versions(CordonReferences *references, GPtrArray *texts,
+                                    const char *path);
 /* Notes that the script @name runs, in the manifest @package or, for NULL, in any. */
 void cordon_references_run_script(CordonReferences *references, const char *package,
                                   const char *name);
-/* Reads the package scripts that are known by now to run. */
-void cordon_references_read_packages(CordonReferences *references);

@@ -1,0 +1,8 @@
+/* Reading files out of the commits of a change set. */
+#pragma once
+
+#include "intake/candidate.h"
+
+/* Fills in the bytes of those @candidates that come from commits; see cordon_candidates_read(). */
+gboolean cordon_commits_read_candidates(const CordonChanges *changes, const GPtrArray *candidates,
+                                        GError **error);
