@@ -8,7 +8,7 @@ rooms = {
   'common/erofs': {'uses': ['base']},
   'common/git': {'uses': ['base']},
   'common/policy': {'uses': ['base'], 'needs': [dependency('yaml-0.1')]},
-  'common/changes': {'uses': ['git', 'erofs'], 'owed': true},
+  'common/changes': {'uses': ['git', 'erofs']},
   'common/store': {'uses': ['base']},
   'common/messages': {'uses': ['policy', 'wire', 'changes']},
 
@@ -34,17 +34,16 @@ rooms = {
   'host/project': {'uses': ['changes', 'policy', 'discover']},
   'host/control': {'uses': ['store']},
   'host/supervisor': {'uses': ['control', 'vm', 'print'], 'program': true},
-  'host/review': {'uses': ['discover', 'changes', 'store', 'messages'], 'owed': true},
-  'host/apply': {'uses': ['review'], 'owed': true},
-  'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm', 'pump'], 'owed': true},
+  'host/review': {'uses': ['discover', 'changes', 'store', 'messages']},
+  'host/apply': {'uses': ['review']},
+  'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm', 'pump']},
   'host/terminal': {'uses': ['client']},
   'host/agent': {'uses': ['client']},
-  'host/mcp': {'uses': ['client'], 'owed': true},
-  'host/report': {'uses': ['review'], 'owed': true},
+  'host/mcp': {'uses': ['client']},
+  'host/report': {'uses': ['review']},
   'host/drill': {'uses': ['git']},
   'host/cli': {
     'uses': ['agent', 'mcp', 'report', 'drill', 'apply', 'terminal', 'print'], 'program': true,
-    'owed': true,
   },
 }
 
