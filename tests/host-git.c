@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "git/project.h"
+#include "discover/project.h"
 
 static int run(char **argv, GError **error)
 {

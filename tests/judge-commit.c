@@ -9,8 +9,11 @@
 #include "base/json.h"
 #include "changes/manifest.h"
 #include "changes/worktree.h"
+#include "discover/project.h"
 #include "intake/candidate.h"
 #include "intake/candidates.h"
+#include "intake/lent.h"
+#include "messages/loan.h"
 #include "print/print.h"
 #include "review/judge.h"
 
@@ -33,6 +36,21 @@ static gboolean add_file(CordonChanges *changes, int root, const CordonCandidate
                                 new != NULL ? candidate->mode[CORDON_NEW] : 0, new, error);
 }
 
+/* The commit is turned into files by the intake's own code, which knows a project only as lent. */
+static json_t *borrow(const char *root, GError **error)
+{
+    g_autoptr(CordonProject) project = cordon_project_open(root, error);
+    g_autoptr(GPtrArray) triggers = cordon_triggers_new();
+
+    if (project == NULL)
+        return NULL;
+
+    json_t *arguments =
+        json_pack("{s[o]}", "loans", cordon_loan_new(root, project, NULL, triggers, NULL));
+    cordon_lent_accept(arguments);
+    return arguments;
+}
+
 static gboolean judge(char **argv, GError **error)
 {
     g_autoptr(CordonChanges) changes = cordon_changes_new("replay", argv[2], argv[1], error);
@@ -53,7 +71,8 @@ static gboolean judge(char **argv, GError **error)
     g_ptr_array_add(commits->known, g_strdup(argv[3]));
     g_mkdir_with_parents(objects, 0700);
 
-    g_autoptr(GPtrArray) candidates = cordon_candidates_list(changes, error);
+    g_autoptr(json_t) loans = borrow(changes->project, error);
+    g_autoptr(GPtrArray) candidates = loans ? cordon_candidates_list(changes, error) : NULL;
     if (candidates == NULL || !cordon_candidates_read(changes, candidates, error))
         return FALSE;
     for (guint i = 0; i < candidates->len; i++) {

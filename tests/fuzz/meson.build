@@ -9,6 +9,7 @@ fuzzers = [
   'from-unpack',
   'bridge',
   'from-gateway',
+  'loan-question',
   'policy',
   'record',
   'references',

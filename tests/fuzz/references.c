@@ -1,6 +1,8 @@
 /* The readers of hooks, Makefiles and package scripts: any text ends, within their budgets. */
 #include "intake/references.h"
 #include "base/file.h"
+#include "intake/lent.h"
+#include "messages/loan.h"
 
 #include <stdint.h>
 
@@ -20,6 +22,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert(g_file_set_contents_full(file, size > 0 ? (const char *)data : "", (gssize)size,
                                           G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     }
+
+    g_autoptr(GPtrArray) triggers = cordon_triggers_new();
+    g_autoptr(json_t) arguments = json_pack(
+        "{s[o]}", "loans",
+        cordon_loan_new(project, &(CordonProject){ .root = project }, NULL, triggers, NULL));
+    cordon_lent_accept(arguments);
 
     g_autoptr(CordonSurvey) survey = cordon_survey_new(changes, patterns, NULL);
     cordon_survey_finish(survey);

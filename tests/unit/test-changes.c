@@ -4,6 +4,7 @@
 #include "apply/apply.h"
 #include "apply/undo.h"
 #include "changes/worktree.h"
+#include "discover/project.h"
 #include "git/git.h"
 #include "git/repository.h"
 #include "review/judge.h"
@@ -252,7 +253,8 @@ static void test_git_on_guest_objects_is_bounded(void)
 {
     g_autofree char *project = new_repository("bounded");
     g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "quarantine", NULL);
-    g_autoptr(CordonRepository) repository = cordon_repository_open(project, folder, NULL);
+    g_autoptr(CordonRepository) repository =
+        cordon_repository_new(cordon_project_open(project, NULL), folder, NULL);
 
     fake_write(folder, "objects/pack/none", "");
 

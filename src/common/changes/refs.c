@@ -16,11 +16,14 @@ struct CordonRefs {
     GHashTable *tried;       /* a stem -> the last number given out with it */
 };
 
-CordonRepository *cordon_refs_open_repository(const char *project, const char *home,
-                                              const char *quarantine, GError **error)
+CordonRepository *cordon_refs_open_repository(CordonProjectOpener open, const char *project,
+                                              const char *home, const char *quarantine,
+                                              GError **error)
 {
     g_autofree char *root = g_build_filename(project, home, NULL);
-    g_autoptr(CordonRepository) repository = cordon_repository_open(root, quarantine, error);
+    CordonProject *opened = open(root, error);
+    g_autoptr(CordonRepository) repository =
+        opened != NULL ? cordon_repository_new(opened, quarantine, error) : NULL;
 
     if (repository != NULL && *home != '\0' && strcmp(repository->project->root, root) != 0) {
         cordon_fail(error, "%s is now reached through a link", root);

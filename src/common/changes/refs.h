@@ -7,8 +7,9 @@
 typedef struct CordonRefs CordonRefs;
 
 /* Returns: the repository in the folder @home of @project, with @quarantine as in repository.h. */
-CordonRepository *cordon_refs_open_repository(const char *project, const char *home,
-                                              const char *quarantine, GError **error);
+CordonRepository *cordon_refs_open_repository(CordonProjectOpener open, const char *project,
+                                              const char *home, const char *quarantine,
+                                              GError **error);
 
 CordonRefs *cordon_refs_read(const CordonRepository *repository, GError **error);
 void cordon_refs_free(CordonRefs *refs);

@@ -122,7 +122,11 @@ static GBytes *copy_descriptor(int fd, const char *path, GError **error)
         return NULL;
     }
 
-    g_autofree char *file = cordon_path(CORDON_DIR_STATE, "copy-XXXXXX", NULL);
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, NULL);
+    if (!cordon_make_dir(folder, error))
+        return NULL;
+
+    g_autofree char *file = g_build_filename(folder, "copy-XXXXXX", NULL);
     cordon_autofd int copy = g_mkstemp_full(file, O_RDWR | O_CLOEXEC, 0600);
     if (copy < 0 || unlink(file) != 0 || !cordon_copy_sparse(fd, copy)) {
         cordon_worktree_fail(error, "make a copy of", path);

@@ -55,6 +55,7 @@ void cordon_git_view_clear(CordonGitView *view)
     g_free(view->common_dir);
     g_free(view->config);
     g_clear_pointer(&view->excludes, g_bytes_unref);
+    g_clear_pointer(&view->more_excludes, g_bytes_unref);
     g_clear_pointer(&view->attributes, g_bytes_unref);
     g_free(view->excludes_file);
     g_free(view->fault);
@@ -96,22 +97,28 @@ static char **make_argv(const char *const *args)
 
 static int hold_config(const CordonGitView *view, guint first_text)
 {
-    g_autoptr(GString) text = g_string_new(view->config);
+    g_autofree char *text = g_strdup_printf(
+        "%s[core]\n\texcludesfile = /proc/self/fd/%u\n\tattributesfile = /proc/self/fd/%u\n",
+        view->config != NULL ? view->config : "", first_text + EXCLUDES, first_text + ATTRIBUTES);
 
-    if (view->excludes != NULL)
-        g_string_append_printf(text, "[core]\n\texcludesfile = /proc/self/fd/%u\n",
-                               first_text + EXCLUDES);
-    if (view->attributes != NULL)
-        g_string_append_printf(text, "[core]\n\tattributesfile = /proc/self/fd/%u\n",
-                               first_text + ATTRIBUTES);
-    return cordon_memory_file(text->str, text->len);
+    return cordon_memory_file(text, strlen(text));
 }
 
-static gboolean hold_rules(GBytes *rules, int *fd)
+static void append_rules(GString *text, GBytes *rules)
 {
-    if (rules != NULL)
-        *fd = cordon_memory_file(g_bytes_get_data(rules, NULL), g_bytes_get_size(rules));
-    return rules == NULL || *fd >= 0;
+    if (rules != NULL && g_bytes_get_size(rules) > 0) {
+        g_string_append_len(text, g_bytes_get_data(rules, NULL), (gssize)g_bytes_get_size(rules));
+        g_string_append_c(text, '\n');
+    }
+}
+
+static int hold_rules(GBytes *first, GBytes *second)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    append_rules(text, first);
+    append_rules(text, second);
+    return cordon_memory_file(text->str, text->len);
 }
 
 /* It fails only where the limit in force is lower already. */
@@ -138,12 +145,13 @@ static gboolean execute(const CordonGit *git, const CordonGitView *view, const c
                         CordonOutput *output, GError **error)
 {
     guint first_text = MAX(git->n_fds, 3);
-    cordon_autofd int config = hold_config(view, first_text), excludes = -1, attributes = -1;
+    cordon_autofd int config = hold_config(view, first_text);
+    cordon_autofd int excludes = hold_rules(view->excludes, view->more_excludes);
+    cordon_autofd int attributes = hold_rules(view->attributes, NULL);
     int fds[CORDON_SPAWN_MAX_FDS] = { -1, -1, -1 };
 
     g_assert(first_text + TEXTS <= CORDON_SPAWN_MAX_FDS);
-    if (config < 0 || !hold_rules(view->excludes, &excludes) ||
-        !hold_rules(view->attributes, &attributes))
+    if (config < 0 || excludes < 0 || attributes < 0)
         return cordon_fail_errno(error, "cannot start git");
     for (guint i = 0; i < git->n_fds; i++)
         fds[i] = git->fds[i];

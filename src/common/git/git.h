@@ -18,8 +18,9 @@ typedef struct {
     char *common_dir; /* in place of the real one; NULL only if cordon wrote git_dir's config */
     char *config;     /* as text */
     GBytes *excludes, *attributes;
-    char *excludes_file; /* where the user's git looks for @excludes; it need not exist */
-    char *fault;         /* why the view could not be made, and git is not to run */
+    GBytes *more_excludes; /* these override, as info/exclude does */
+    char *excludes_file;   /* where the user's git looks for @excludes; it need not exist */
+    char *fault;           /* why the view could not be made, and git is not to run */
 } CordonGitView;
 
 void cordon_git_view_clear(CordonGitView *view);

@@ -56,16 +56,17 @@ static GHashTable *list_folders_above(const GPtrArray *paths)
 }
 
 /* A nested repository that is not followed is walked as a folder, but has rules of its own. */
-static gboolean add_ignored_in_nested(const char *root, const char *folder, const GPtrArray *paths,
-                                      GHashTable *ignored, GError **error)
+static gboolean add_ignored_in_nested(const CordonProject *project, const char *folder,
+                                      const GPtrArray *paths, GHashTable *ignored, GError **error)
 {
-    g_autofree char *top = g_strconcat(root, "/", folder, NULL);
-    g_autofree char *dot_git = g_strconcat(top, ".git", NULL);
+    g_autofree char *top =
+        g_strdup_printf("%s/%.*s", project->root, (int)strlen(folder) - 1, folder);
+    g_autofree char *dot_git = g_strconcat(top, "/.git", NULL);
     struct stat status;
 
     if (lstat(dot_git, &status) < 0)
         return TRUE;
-    g_autoptr(CordonProject) nested = cordon_project_open(top, error);
+    g_autoptr(CordonProject) nested = project->open(top, error);
     g_autoptr(GPtrArray) inner = g_ptr_array_new();
 
     if (nested == NULL || nested->unfollowed_dir == NULL)
@@ -87,7 +88,7 @@ GHashTable *cordon_project_ignored_directly(const CordonProject *project, const 
     if (paths->len == 0)
         return g_steal_pointer(&ignored);
     for (guint i = 0; folders[i] != NULL; i++) {
-        if (!add_ignored_in_nested(project->root, folders[i], paths, ignored, error))
+        if (!add_ignored_in_nested(project, folders[i], paths, ignored, error))
             return NULL;
     }
     return add_ignored(project, paths, 0, ignored, error) ? g_steal_pointer(&ignored) : NULL;

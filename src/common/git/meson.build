@@ -3,4 +3,5 @@ sources = files(
   'ignore.c',
   'project.c',
   'repository.c',
+  'trigger.c',
 )

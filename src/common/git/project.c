@@ -7,6 +7,7 @@ void cordon_project_free(CordonProject *project)
     g_free(project->common_dir);
     g_free(project->unfollowed);
     g_free(project->unfollowed_dir);
+    g_strfreev(project->links);
     cordon_git_view_clear(&project->view);
     g_free(project);
 }

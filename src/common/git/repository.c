@@ -14,19 +14,17 @@ void cordon_repository_setenv(CordonRepository *repository, const char *name, co
     repository->git.env = (const char *const *)repository->env;
 }
 
-CordonRepository *cordon_repository_open(const char *root, const char *quarantine, GError **error)
+CordonRepository *cordon_repository_new(CordonProject *project, const char *quarantine,
+                                        GError **error)
 {
-    g_autoptr(CordonProject) project = cordon_project_open(root, error);
-
-    if (project == NULL)
-        return NULL;
     if (project->git_dir == NULL) {
-        cordon_fail(error, "%s is not a git repository", root);
+        cordon_fail(error, "%s is not a git repository", project->root);
+        cordon_project_free(project);
         return NULL;
     }
 
     CordonRepository *repository = g_new0(CordonRepository, 1);
-    repository->project = g_steal_pointer(&project);
+    repository->project = project;
     repository->git.view = &repository->project->view;
     if (quarantine != NULL) {
         g_autofree char *own = g_build_filename(quarantine, "objects", NULL);

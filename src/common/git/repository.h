@@ -10,10 +10,11 @@ typedef struct {
 } CordonRepository;
 
 /*
- * With @quarantine, the folder of a change set, git also sees that set's objects and writes any
- * new ones there. A project that is no repository is an error.
+ * Takes @project; one that is no repository is an error. With @quarantine, the folder of a change
+ * set, git also sees that set's objects and writes any new ones there.
  */
-CordonRepository *cordon_repository_open(const char *root, const char *quarantine, GError **error);
+CordonRepository *cordon_repository_new(CordonProject *project, const char *quarantine,
+                                        GError **error);
 void cordon_repository_free(CordonRepository *repository);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonRepository, cordon_repository_free)
 void cordon_repository_setenv(CordonRepository *repository, const char *name, const char *value);

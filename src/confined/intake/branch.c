@@ -5,6 +5,7 @@
 #include "changes/refs.h"
 #include "changes/worktree.h"
 #include "intake/checkout.h"
+#include "intake/lent.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +35,8 @@ static CordonRepository *open_repository(const CordonTask *task, const CordonCha
     g_autofree char *packs = g_build_filename(task->folder, "objects/pack", NULL);
 
     return cordon_make_dir(packs, error)
-               ? cordon_refs_open_repository(changes->project, home, task->folder, error)
+               ? cordon_refs_open_repository(cordon_lent_project, changes->project, home,
+                                             task->folder, error)
                : NULL;
 }
 
@@ -210,14 +212,7 @@ static char *commit_tree(CordonRepository *repository, const char *name, const c
                          const char *parent, GError **error)
 {
     g_autofree char *message = g_strdup_printf("Changes from %s", name);
-    g_autofree char *identity =
-        cordon_repository_ask(repository, CORDON_STRV("var", "GIT_COMMITTER_IDENT"), NULL);
 
-    if (identity == NULL) {
-        cordon_repository_setenv(repository, "GIT_AUTHOR_NAME", "cordon");
-        cordon_repository_setenv(repository, "GIT_COMMITTER_NAME", "cordon");
-        cordon_repository_setenv(repository, "EMAIL", "cordon@localhost");
-    }
     return cordon_repository_ask(repository,
                                  CORDON_STRV("commit-tree", "--no-gpg-sign", "-m", message, tree,
                                              parent != NULL ? "-p" : NULL, parent),
@@ -287,6 +282,19 @@ static gboolean pack_loose(const CordonRepository *repository, const char *scrat
     return name != NULL;
 }
 
+/* Git would make up what is not set from the system's files, which are closed to it here. */
+static void take_identity(CordonRepository *repository, const CordonTask *task)
+{
+    const char *name;
+    json_t *given;
+
+    json_object_foreach (json_object_get(task->arguments, "identity"), name, given) {
+        g_autofree char *value = cordon_json_to_bytes(given);
+
+        cordon_repository_setenv(repository, name, value);
+    }
+}
+
 gboolean cordon_task_commit_leftovers(CordonTask *task, GError **error)
 {
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
@@ -298,6 +306,7 @@ gboolean cordon_task_commit_leftovers(CordonTask *task, GError **error)
 
     if (repository == NULL)
         return FALSE;
+    take_identity(repository, task);
     for (char **path = paths; *path != NULL; path++)
         g_ptr_array_add(files, cordon_changes_find(changes, *path));
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "changes/worktree.h"
 #include "intake/ignored.h"
+#include "intake/lent.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -113,7 +114,7 @@ static gboolean judge_filters(const CordonProject *project, const GPtrArray *can
 
 GHashTable *cordon_checkout_find_filtered(const CordonChanges *changes, GError **error)
 {
-    g_autoptr(CordonProject) project = cordon_project_open(changes->project, error);
+    g_autoptr(CordonProject) project = cordon_lent_project(changes->project, error);
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
     for (guint i = 0; i < changes->files->len; i++) {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "changes/refs.h"
 #include "intake/candidate.h"
+#include "intake/lent.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +25,8 @@ CordonRepository *cordon_commits_open(const CordonChanges *changes, const Cordon
 {
     g_autofree char *quarantine = cordon_changes_quarantine(changes, commits);
 
-    return cordon_refs_open_repository(changes->project, cordon_commits_home(commits), quarantine,
-                                       error);
+    return cordon_refs_open_repository(cordon_lent_project, changes->project,
+                                       cordon_commits_home(commits), quarantine, error);
 }
 
 GBytes *cordon_commits_list_new(const CordonRepository *repository, const CordonCommits *commits,

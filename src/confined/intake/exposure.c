@@ -10,9 +10,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "changes/worktree.h"
 #include "intake/candidates.h"
 #include "intake/ignored.h"
+#include "intake/lent.h"
 #include "intake/merge.h"
 
 #include <stdlib.h>
@@ -33,8 +35,9 @@ typedef struct {
 
 typedef struct {
     const CordonSurvey *survey;
-    const char *top; /* the work tree's folder in the project */
-    char *excludes;  /* core.excludesFile */
+    const char *top;       /* the work tree's folder in the project */
+    char *excludes;        /* core.excludesFile */
+    GBytes *excludes_text; /* the version of it that is in place */
     CordonIgnored *ignored;
     GPtrArray *rules; /* a folder's come after those of the folders above */
     char *scratch;
@@ -166,28 +169,27 @@ static gboolean lay_folder(Trial *trial, const char *folder, GError **error)
 static gboolean lay_rules(Trial *trial, const Rules *rules, guint version, GError **error)
 {
     g_autofree char *file =
-        rules->is_excludes
-            ? g_build_filename(trial->scratch, "excludes", NULL)
-            : g_build_filename(trial->scratch, "tree", rules->folder, ".gitignore", NULL);
+        g_build_filename(trial->scratch, "tree", rules->folder, ".gitignore", NULL);
+    GBytes *text = rules->texts->pdata[version];
 
+    if (rules->is_excludes)
+        trial->excludes_text = text;
     return lay_folder(trial, rules->folder, error) &&
-           cordon_content_store(file, rules->texts->pdata[version], error);
+           (rules->is_excludes || cordon_content_store(file, text, error));
 }
 
 static GBytes *ask_git(const Trial *trial, const GString *question, GError **error)
 {
-    const CordonProject *project = trial->ignored->project;
+    CordonGitView view = trial->ignored->project->view;
     g_autofree char *tree = g_build_filename(trial->scratch, "tree", NULL);
-    g_autofree char *excludes =
-        g_strconcat("core.excludesFile=", trial->scratch, "/excludes", NULL);
-    const CordonGit git = { .view = &project->view,
+    const CordonGit git = { .view = &view,
                             .work_tree = tree,
                             .input = question,
                             .limits = { .output = OUTPUT_MAX, .matching = CORDON_GIT_SECONDS(0) },
                             .worst_status = 1 };
 
-    return cordon_git_run(
-        &git, CORDON_STRV("-c", excludes, "check-ignore", "--no-index", "--stdin", "-z"), error);
+    view.excludes = trial->excludes_text;
+    return cordon_git_run(&git, CORDON_STRV("check-ignore", "--no-index", "--stdin", "-z"), error);
 }
 
 /* Returns: those of @paths that the scratch tree's rules do not ignore. */
@@ -356,22 +358,20 @@ static int outer_first(gconstpointer a, gconstpointer b)
 
 static gboolean make_scratch(Trial *trial, GError **error)
 {
-    g_autofree char *scratch =
-        g_build_filename(trial->survey->changes->folder, "rules.XXXXXX", NULL);
+    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, NULL);
+    g_autofree char *scratch = g_build_filename(folder, "rules.XXXXXX", NULL);
 
+    if (!cordon_make_dir(folder, error))
+        return FALSE;
     if (g_mkdtemp(scratch) == NULL)
         return cordon_worktree_fail(error, "create", scratch);
     trial->scratch = g_steal_pointer(&scratch);
-
-    g_autofree char *copy = g_build_filename(trial->scratch, "excludes", NULL);
-    GBytes *excludes = trial->ignored->project->view.excludes;
-
-    return excludes == NULL || cordon_content_store(copy, excludes, error);
+    return TRUE;
 }
 
 static char *find_excludes(const char *root, GError **error)
 {
-    g_autoptr(CordonProject) project = cordon_project_open(root, error);
+    g_autoptr(CordonProject) project = cordon_lent_project(root, error);
 
     if (project == NULL)
         return NULL;
@@ -445,6 +445,7 @@ static gboolean judge_work_tree(const CordonSurvey *survey, const char *top,
     trial.ignored = cordon_ignored_find(survey, top, error);
     if (trial.ignored == NULL || !make_scratch(&trial, error))
         return FALSE;
+    trial.excludes_text = trial.ignored->project->view.excludes;
     for (guint i = 0; i < trial.rules->len; i++)
         try_rules(&trial, i);
     return TRUE;

@@ -12,6 +12,7 @@
 #include "changes/worktree.h"
 #include "intake/commits.h"
 #include "intake/held.h"
+#include "intake/lent.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -285,8 +286,8 @@ static gboolean fetch_packs(CordonChanges *changes, CordonGuestRepository *from,
     g_autofree char *packs = g_build_filename(folder, "objects/pack", NULL);
     g_autoptr(CordonRepository) repository =
         cordon_make_dir(packs, error)
-            ? cordon_refs_open_repository(changes->project, cordon_commits_home(commits), folder,
-                                          error)
+            ? cordon_refs_open_repository(cordon_lent_project, changes->project,
+                                          cordon_commits_home(commits), folder, error)
             : NULL;
     Fetch fetch = { changes, commits, from, repository, .room = room };
 
@@ -338,7 +339,7 @@ static gboolean has_home(const CordonChanges *changes, const CordonGuestReposito
     if (from->given != NULL || *from->path == '\0')
         return from->given != NULL;
 
-    g_autoptr(CordonProject) project = cordon_project_open(changes->project, NULL);
+    g_autoptr(CordonProject) project = cordon_lent_project(changes->project, NULL);
     return project != NULL && project->git_dir != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "changes/worktree.h"
+#include "intake/lent.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -51,7 +52,7 @@ CordonIgnored *cordon_ignored_find(const CordonSurvey *survey, const char *folde
     g_autofree char *root = g_build_filename(survey->changes->project, folder, NULL);
     g_autoptr(CordonIgnored) ignored = g_new(CordonIgnored, 1);
 
-    *ignored = (CordonIgnored){ cordon_project_open(root, error), -1,
+    *ignored = (CordonIgnored){ cordon_lent_project(root, error), -1,
                                 g_ptr_array_new_with_free_func(g_free) };
     if (ignored->project == NULL || (ignored->root = cordon_worktree_open(root, error)) < 0 ||
         !refuse_pipes(survey, folder, error) || !list_tops(ignored, error))

@@ -2,6 +2,7 @@
 
 #include "changes/refs.h"
 #include "intake/commits.h"
+#include "intake/lent.h"
 
 #include <string.h>
 
@@ -203,7 +204,9 @@ gboolean cordon_task_is_ancestor(CordonTask *task, GError **error)
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
     g_autofree char *home = cordon_task_text(task, "home");
     g_autoptr(CordonRepository) repository =
-        changes != NULL ? cordon_refs_open_repository(changes->project, home, NULL, error) : NULL;
+        changes != NULL
+            ? cordon_refs_open_repository(cordon_lent_project, changes->project, home, NULL, error)
+            : NULL;
 
     if (repository == NULL)
         return FALSE;

@@ -15,6 +15,7 @@
 #include "intake/diff.h"
 #include "intake/judge.h"
 #include "intake/layer.h"
+#include "intake/lent.h"
 #include "intake/log.h"
 #include "intake/login.h"
 #include "intake/parcel.h"
@@ -83,6 +84,7 @@ static gboolean work(const json_t *order, json_t *result, GError **error)
     /* Whatever would go to cordon's cache or state goes to the job's own folder. */
     if (folder != NULL)
         g_setenv("CORDON_HOME", folder, TRUE);
+    cordon_lent_accept(task.arguments);
     for (gsize i = 0; i < G_N_ELEMENTS(jobs); i++) {
         if (g_strcmp0(cordon_json_string(order, "job"), jobs[i].name) == 0)
             return confine(order, folder, error) && jobs[i].run(&task, error);

@@ -18,6 +18,7 @@ sources = files(
   'ignored.c',
   'judge.c',
   'layer.c',
+  'lent.c',
   'lines.c',
   'listing.c',
   'log.c',

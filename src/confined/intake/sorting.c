@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "git/ignore.h"
+#include "intake/lent.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -73,7 +74,7 @@ static gboolean find_ignored(Sorter *sorter, const GPtrArray *paths, const GPtrA
 
     g_autoptr(GPtrArray) asked = cordon_path_keys(questions);
     g_autoptr(CordonProject) project =
-        cordon_project_open(sorter->evidence->collection->project, error);
+        cordon_lent_project(sorter->evidence->collection->project, error);
     g_autoptr(GHashTable) ignored =
         project != NULL ? cordon_project_ignored(project, asked, error) : NULL;
     for (guint i = 0; ignored != NULL && i < asked->len; i++) {

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "git/repository.h"
+#include "intake/lent.h"
 #include "intake/lines.h"
 #include "intake/past.h"
 
@@ -103,14 +104,14 @@ static gboolean open_checkout(Inspection *inspection, const char *folder, GError
     g_autofree char *dot_git = cordon_change_path_join(folder, ".git");
     g_autofree char *root = g_build_filename(inspection->changes->project, folder, NULL);
     gboolean is_plain = cordon_worktree_mode(inspection->root, dot_git) == 0;
-    g_autoptr(CordonProject) project = is_plain ? NULL : cordon_project_open(root, error);
+    g_autoptr(CordonProject) project = is_plain ? NULL : cordon_lent_project(root, error);
 
     if (!is_plain && project == NULL)
         return FALSE;
     if (is_plain || project->git_dir == NULL)
         return g_hash_table_insert(inspection->checkouts, g_strdup(folder), NULL);
 
-    CordonRepository *repository = cordon_repository_open(root, NULL, error);
+    CordonRepository *repository = cordon_repository_new(g_steal_pointer(&project), NULL, error);
     if (repository == NULL)
         return FALSE;
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "changes/refs.h"
+#include "discover/project.h"
 #include "review/commits.h"
 #include "review/judge.h"
 #include "review/merge.h"
@@ -295,7 +296,7 @@ static gboolean plan_repository(Plan *plan, const char *home, gboolean with_comm
     const CordonChanges *changes = plan->changes;
     gboolean with_leftovers = plan->options->branch_only && *home == '\0';
     g_autoptr(CordonRepository) repository =
-        cordon_refs_open_repository(changes->project, home, NULL, error);
+        cordon_refs_open_repository(cordon_project_open, changes->project, home, NULL, error);
     g_autoptr(CordonRefs) refs = repository != NULL ? cordon_refs_read(repository, error) : NULL;
 
     for (guint i = 0; refs != NULL && with_commits && i < changes->repositories->len; i++) {

@@ -7,6 +7,7 @@
 #include "messages/set.h"
 #include "os/os.h"
 #include "review/incoming.h"
+#include "review/lend.h"
 #include "review/set-job.h"
 
 #include <fcntl.h>
@@ -96,6 +97,11 @@ char *cordon_import_leftovers(const CordonRepository *repository, const CordonCh
 
     g_autoptr(CordonSetJob) job = cordon_set_job_new_in_project(
         "commit-leftovers", changes, json_pack("{so}", "files", paths), error);
+
+    if (job == NULL)
+        return NULL;
+    cordon_lend_identity(job->job, repository);
+
     g_autoptr(GBytes) output = cordon_set_job_run(job, PATHS_MAX, error);
     GPtrArray *edited = output != NULL ? cordon_set_read_paths(output, error) : NULL;
 

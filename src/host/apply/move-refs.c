@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "changes/refs.h"
+#include "discover/project.h"
 #include "review/journals.h"
 
 #include <unistd.h>
@@ -52,8 +53,8 @@ static gboolean in_each_repository(const json_t *facts, Action act, GError **err
     g_autoptr(GPtrArray) folders = cordon_path_keys(homes);
 
     for (guint i = 0; i < folders->len; i++) {
-        g_autoptr(CordonRepository) repository =
-            cordon_refs_open_repository(project, folders->pdata[i], NULL, error);
+        g_autoptr(CordonRepository) repository = cordon_refs_open_repository(
+            cordon_project_open, project, folders->pdata[i], NULL, error);
         g_autoptr(CordonRefs) refs =
             repository != NULL ? cordon_refs_read(repository, error) : NULL;
 

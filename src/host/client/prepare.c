@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "base/notice.h"
 #include "base/process.h"
+#include "discover/project.h"
 #include "git/ignore.h"
 
 enum {

@@ -36,7 +36,7 @@ static char *resolve(const char *folder, const char *path)
     return realpath(joined, NULL);
 }
 
-static gboolean holds_home(const char *folder)
+gboolean cordon_project_holds_home(const char *folder)
 {
     const struct passwd *user = getpwuid(geteuid());
     g_autofree char *home = resolve("/", g_get_home_dir());
@@ -67,14 +67,14 @@ char *cordon_project_find_root(const char *folder, GError **error)
         cordon_fail_errno(error, "cannot find %s", shown);
         return NULL;
     }
-    if (holds_home(start)) {
+    if (cordon_project_holds_home(start)) {
         cordon_fail(error, "%s is, or holds, your home folder; change to a project's folder",
                     shown);
         return NULL;
     }
     g_autofree char *root = g_strdup(start);
 
-    while (!holds_home(root)) {
+    while (!cordon_project_holds_home(root)) {
         if (has_repository(root, status.st_uid))
             return g_steal_pointer(&root);
         g_autofree char *inner = root;
@@ -196,6 +196,18 @@ static void find_alternates(const char *common_dir, GPtrArray *outside)
         g_ptr_array_add(outside, g_strdup(text && text[0] != '\0' ? text : file));
 }
 
+static GStrv list_links(const CordonProject *project, const char *common)
+{
+    GPtrArray *links = g_ptr_array_new();
+
+    if (common != NULL)
+        find_links(project->git_dir, 0, links);
+    find_links(project->common_dir, 0, links);
+    find_links_in_worktrees(project, links);
+    g_ptr_array_add(links, NULL);
+    return (GStrv)g_ptr_array_free(links, FALSE);
+}
+
 /* Returns: (nullable): the places outside the project that git would read, for want of a link. */
 static char *find_outside(const CordonProject *project, const char *common)
 {
@@ -205,10 +217,8 @@ static char *find_outside(const CordonProject *project, const char *common)
         g_ptr_array_add(outside, g_strdup(project->git_dir));
     if (common != NULL && !is_plain_worktree(project, common))
         g_ptr_array_add(outside, g_strdup(project->common_dir));
-    if (common != NULL)
-        find_links(project->git_dir, 0, outside);
-    find_links(project->common_dir, 0, outside);
-    find_links_in_worktrees(project, outside);
+    for (char **link = project->links; *link != NULL; link++)
+        g_ptr_array_add(outside, g_strdup(*link));
     find_alternates(project->common_dir, outside);
     g_ptr_array_sort(outside, cordon_path_compare);
     return outside->len > 0 ? g_strjoinv(", ", (GStrv)outside->pdata) : NULL;
@@ -250,6 +260,7 @@ static gboolean is_followed(CordonProject *project)
     project->common_dir = resolve(project->git_dir, common ? common : ".");
     if (!holds(project->common_dir, "objects"))
         return FALSE;
+    project->links = list_links(project, common);
     project->unfollowed = find_outside(project, common);
     if (project->unfollowed == NULL)
         return TRUE;
@@ -271,10 +282,12 @@ CordonProject *cordon_project_open(const char *root, GError **error)
         cordon_fail_errno(error, "cannot find %s", shown);
         return NULL;
     }
+    project->open = cordon_project_open;
     project->git_dir = locate_git_dir(project->root);
     if (!is_followed(project)) {
         project->unfollowed_dir = g_steal_pointer(&project->git_dir);
         g_clear_pointer(&project->common_dir, g_free);
+        g_clear_pointer(&project->links, g_strfreev);
     }
     if (project->git_dir != NULL)
         project->view = cordon_view_of_repository(project->git_dir, project->root);

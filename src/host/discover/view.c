@@ -121,49 +121,41 @@ CordonGitView cordon_view_of_own(const char *git_dir, const char *root)
     return view;
 }
 
-/* A .git that is not followed still says what is ignored. Returns: its info/exclude. */
-static char *take_unfollowed_rules(CordonGitView *view, const char *git_dir, const char *root,
-                                   GError **error)
+/* A .git that is not followed still says what is ignored. */
+static gboolean add_unfollowed(CordonGitView *view, const char *git_dir, const char *root,
+                               GError **error)
 {
     g_autoptr(GPtrArray) settings = cordon_git_config_load_unfollowed(git_dir, FALSE, error);
     g_autofree char *common = cordon_git_common_dir(git_dir);
 
     if (settings == NULL)
-        return NULL;
+        return FALSE;
+
+    char *own = cordon_git_read_strictly(common, "info/exclude");
+    view->more_excludes = own != NULL ? g_bytes_new_take(own, strlen(own)) : NULL;
     g_free(view->excludes_file);
     view->excludes_file = cordon_git_config_excludes(settings, root);
-    if (g_file_test(view->excludes_file, G_FILE_TEST_IS_REGULAR)) {
-        g_clear_pointer(&view->excludes, g_bytes_unref);
-        if (!add_rules(&view->excludes, view->excludes_file, error))
-            return NULL;
-    }
-
-    char *rules = cordon_git_read_strictly(common, "info/exclude");
-    return rules != NULL ? rules : g_strdup("");
+    if (!g_file_test(view->excludes_file, G_FILE_TEST_IS_REGULAR))
+        return TRUE;
+    g_clear_pointer(&view->excludes, g_bytes_unref);
+    return add_rules(&view->excludes, view->excludes_file, error);
 }
 
-/* It is named for its @rules, so that several processes can make it at once. */
-static char *make_empty(const char *rules, GError **error)
+char *cordon_view_make_empty(GError **error)
 {
-    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, rules, -1);
-    g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "git", name, NULL);
+    g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "git", "empty", NULL);
 
-    if (!cordon_git_make_empty(git_dir, FALSE, error) ||
-        !cordon_git_write_into(git_dir, "info/exclude", rules, error))
-        return NULL;
-    return g_steal_pointer(&git_dir);
+    return cordon_git_make_empty(git_dir, FALSE, error) ? g_steal_pointer(&git_dir) : NULL;
 }
 
 CordonGitView cordon_view_of_folder(const char *root, const char *unfollowed_dir)
 {
     CordonGitView view = { 0 };
     g_autoptr(GError) error = NULL;
-    g_autofree char *rules = NULL;
 
-    if (add_settings(&view, NULL, root, &error))
-        rules = unfollowed_dir != NULL ? take_unfollowed_rules(&view, unfollowed_dir, root, &error)
-                                       : g_strdup("");
-    if (rules == NULL || (view.git_dir = make_empty(rules, &error)) == NULL)
+    if (!add_settings(&view, NULL, root, &error) ||
+        (unfollowed_dir != NULL && !add_unfollowed(&view, unfollowed_dir, root, &error)) ||
+        (view.git_dir = cordon_view_make_empty(&error)) == NULL)
         view.fault = g_strdup(error->message);
     return view;
 }

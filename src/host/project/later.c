@@ -4,6 +4,7 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "discover/project.h"
 #include "policy/nearby.h"
 #include "project/copies.h"
 #include "project/hide.h"

@@ -35,7 +35,8 @@ CordonProject *cordon_shadow_new(const char *git_dir, const char *root, const Co
     *shadow = (CordonProject){ .root = g_strdup(root),
                                .git_dir = g_strdup(git_dir),
                                .common_dir = g_strdup(git_dir),
-                               .view = cordon_view_of_own(git_dir, root) };
+                               .view = cordon_view_of_own(git_dir, root),
+                               .open = source->open };
     return shadow;
 }
 

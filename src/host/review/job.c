@@ -15,13 +15,19 @@
         "--dev", "/dev"
 #define NO_LANDLOCK "this kernel has no Landlock, so cordon needs bubblewrap: "
 
+typedef struct {
+    const char *topic;
+    CordonJobFunc func;
+    gpointer data;
+    GDestroyNotify destroy;
+} Answerer;
+
 struct CordonJob {
     json_t *order;
     int fds[CORDON_INTAKE_FIRST_FD + CORDON_INTAKE_MAX_FDS];
     guint n_fds;
     char *search_path; /* as a variable, where git is */
-    CordonJobFunc answer;
-    gpointer data;
+    Answerer general, special;
 };
 
 CordonJob *cordon_job_new(const char *name, json_t *arguments)
@@ -39,6 +45,8 @@ CordonJob *cordon_job_new(const char *name, json_t *arguments)
 
 void cordon_job_free(CordonJob *job)
 {
+    if (job->special.destroy != NULL)
+        job->special.destroy(job->special.data);
     json_decref(job->order);
     g_free(job->search_path);
     g_free(job);
@@ -108,8 +116,14 @@ gboolean cordon_job_may_run_git(CordonJob *job, GError **error)
 
 void cordon_job_may_ask(CordonJob *job, CordonJobFunc func, gpointer data)
 {
-    job->answer = func;
-    job->data = data;
+    job->general = (Answerer){ .func = func, .data = data };
+}
+
+void cordon_job_may_ask_for(CordonJob *job, const char *topic, CordonJobFunc func, gpointer data,
+                            GDestroyNotify destroy)
+{
+    g_assert(job->special.func == NULL);
+    job->special = (Answerer){ topic, func, data, destroy };
 }
 
 /* Where the kernel has no Landlock, a mount namespace shows the job its paths and no others. */
@@ -211,10 +225,14 @@ static GPid start(CordonJob *job, int line, GError **error)
 static gboolean answer(const CordonJob *job, int line, CordonMessage *question, GError **error)
 {
     g_auto(CordonMessage) reply = { .body = json_object() };
+    const Answerer *by =
+        g_strcmp0(cordon_json_string(question->body, "ask"), job->special.topic) == 0
+            ? &job->special
+            : &job->general;
 
-    if (job->answer == NULL)
+    if (by->func == NULL)
         return cordon_intake_misbehaved(error);
-    return job->answer(question, &reply, job->data, error) &&
+    return by->func(question, &reply, by->data, error) &&
            cordon_message_send(line, json_incref(reply.body), reply.fds, reply.n_fds, error);
 }
 

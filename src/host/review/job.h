@@ -37,6 +37,9 @@ gboolean cordon_job_may_run_git(CordonJob *job, GError **error);
 typedef gboolean (*CordonJobFunc)(CordonMessage *question, CordonMessage *answer, gpointer data,
                                   GError **error);
 void cordon_job_may_ask(CordonJob *job, CordonJobFunc func, gpointer data);
+/* Gives the questions named @topic to @func instead. The job frees @data with @destroy. */
+void cordon_job_may_ask_for(CordonJob *job, const char *topic, CordonJobFunc func, gpointer data,
+                            GDestroyNotify destroy);
 
 /* Returns: the job's result, yet to be checked. By then all its processes are gone. */
 json_t *cordon_job_run(CordonJob *job, GError **error);
