@@ -10,7 +10,7 @@ from harness import SOURCE
 
 NO_SPACE, IO_ERROR, KILL_CORDON, KILL_HELPER = errno.ENOSPC, errno.EIO, -1, -2
 FAULTS = (NO_SPACE, IO_ERROR, KILL_HELPER, KILL_CORDON)
-DEATHS = ("signal", "QEMU", "supervisor", "gateway")
+DEATHS = ("signal", "QEMU", "supervisor", "gateway", "cordon-channel")
 CAUSES = {
     NO_SPACE: ("No space left",),
     IO_ERROR: ("Input/output error",),
