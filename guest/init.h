@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include "decode/mux.h"
 #include "wire/boot.h"
-#include "wire/mux.h"
 #include "wire/service.h"
 
 #define SCRATCH "scratch"

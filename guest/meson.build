@@ -1,4 +1,6 @@
 guest_sources = wire_sources + files(
+  '../src/common/decode/framer.c',
+  '../src/common/decode/mux.c',
   'channel.c',
   'collect.c',
   'disks.c',

@@ -5,6 +5,7 @@ rooms = {
   'common/os': {},
   'common/base': {'uses': ['os'], 'needs': [dependency('libseccomp')]},
   'common/wire': {},
+  'common/decode': {'uses': ['wire']}, # of a guest's bytes: no room in host/ may use it
   'common/erofs': {'uses': ['base']},
   'common/git': {'uses': ['base']},
   'common/policy': {'uses': ['base'], 'needs': [dependency('yaml-0.1')]},
@@ -13,7 +14,7 @@ rooms = {
   'common/messages': {'uses': ['policy', 'wire', 'changes']},
 
   'confined/jail': {'uses': ['messages'], 'program': true},
-  'confined/channel': {'uses': ['messages'], 'program': true},
+  'confined/channel': {'uses': ['messages', 'decode'], 'program': true},
   'confined/http': {
     'uses': ['base'], 'needs': [dependency('openssl', version: '>= 3.0'), llhttp_dep],
   },

@@ -1,4 +1,4 @@
-/* Everything cordon-channel reads from the guest: frames on the channel, and packets on a stream.
+/* What the guest sends: frames on the channel, and records on a stream.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -112,14 +112,12 @@ static void read_as_channel(int fd, bool quiesce)
     cordon_loop_free(loop);
 }
 
-static void read_as_service(int fd, bool records)
+static void read_as_service(int fd)
 {
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord record;
-    CordonExecEvent event;
 
-    while (records ? cordon_wire_record_receive(fd, &storage, &record)
-                   : cordon_exec_event_receive(fd, &event))
+    while (cordon_wire_record_receive(fd, &storage, &record))
         continue;
     close(fd);
 }
@@ -132,7 +130,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     int fd = socket_holding(data + 1, size - 1);
     if (data[0] & 2)
-        read_as_service(fd, data[0] & 1);
+        read_as_service(fd);
     else
         read_as_channel(fd, data[0] & 1);
     return 0;

@@ -14,6 +14,8 @@ fuzzers = [
   'record',
   'references',
   'frames',
+  'qmp',
+  'from-channel',
   'terminal',
   'tls',
   'http',

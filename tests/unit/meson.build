@@ -8,6 +8,7 @@ units = [
   'meter',
   'policy',
   'mux',
+  'channel',
   'gateway',
   'states',
   'login',

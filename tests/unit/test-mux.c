@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "channel/frames.h"
-#include "wire/mux.h"
+#include "decode/mux.h"
 
 typedef struct {
     CordonLoop *loop;

@@ -9,4 +9,5 @@ sources = files(
   'set.c',
   'streams.c',
   'unpack.c',
+  'streams.c',
 )

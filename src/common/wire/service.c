@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define EVENT_MAX 64
 #define RECORD_MAX (2 * CORDON_PATH_MAX + 64)
 
 bool cordon_wire_write(int fd, const void *bytes, size_t count)
@@ -127,14 +126,6 @@ bool cordon_exec_event_decode(CordonReader *body, CordonExecEvent *event)
     event->columns = (uint16_t)cordon_take_u32(body);
     return well_formed(cordon_reader_done(body) && kind >= CORDON_EVENT_SIGNAL &&
                        kind <= CORDON_EVENT_EXIT);
-}
-
-bool cordon_exec_event_receive(int fd, CordonExecEvent *event)
-{
-    cordon_autobuffer CordonBuffer body = { 0 };
-
-    return cordon_packet_receive(fd, EVENT_MAX, &body) &&
-           cordon_exec_event_decode(&(CordonReader){ body.data, body.length, false }, event);
 }
 
 void cordon_wire_record_encode(CordonBuffer *out, const CordonWireRecord *record)

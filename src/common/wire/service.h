@@ -22,7 +22,8 @@ bool cordon_packet_receive(int fd, size_t max_length, CordonBuffer *body);
  * EXEC. On the control stream the host sends a request, then any SIGNAL and RESIZE events;
  * the guest sends one EXIT. Output may still be arriving then: read both streams to their
  * end, which comes even if a background process holds them. Closing the control stream early
- * kills the command's process group, or detaches from a kept session.
+ * kills the command's process group, or detaches from a kept session. cordon-channel keeps the
+ * EXIT to itself, and passes on a CordonExitReport.
  */
 enum {
     CORDON_EXEC_ROOT = 1 << 0,
@@ -58,7 +59,6 @@ bool cordon_exec_request_send(int fd, const CordonExecRequest *request);
 bool cordon_exec_request_decode(CordonReader *body, CordonExecRequest *request);
 bool cordon_exec_event_send(int fd, const CordonExecEvent *event);
 bool cordon_exec_event_decode(CordonReader *body, CordonExecEvent *event);
-bool cordon_exec_event_receive(int fd, CordonExecEvent *event);
 
 /*
  * Trees travel as records, a folder before its contents, closed by END or by ERROR.

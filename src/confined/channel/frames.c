@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "channel/exit.h"
-#include "wire/mux.h"
+#include "decode/mux.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -8,7 +8,9 @@
  * is forgotten once both are closed here. Numbers are never reused, so the frames that were
  * already on their way are recognised and dropped.
  */
-#include "wire/mux-private.h"
+#include "decode/mux.h"
+
+#include "decode/framer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +20,7 @@
 
 /* What a source may still send into a congested channel: a keystroke, but not a download. */
 #define TRICKLE 1024
+#define BUCKETS 256
 #define CREDIT_BATCH (CORDON_STREAM_WINDOW / 4)
 
 typedef struct {
@@ -25,6 +28,22 @@ typedef struct {
     CordonWatch *watch;
     bool closed;
 } End;
+
+typedef struct CordonStream CordonStream;
+
+struct CordonMux {
+    CordonLoop *loop;
+    CordonFramer *framer;
+    CordonSide side;
+    CordonMuxEvents events;
+    void *data;
+
+    CordonStream *streams[BUCKETS];
+    /* Both by the side that opens, CORDON_SIDE_HOST or CORDON_SIDE_GUEST. */
+    uint32_t next_number[3];
+    unsigned n_streams[3];
+    bool any_stalled;
+};
 
 struct CordonStream {
     CordonMux *mux;
@@ -50,7 +69,7 @@ static CordonSide opener_of(uint32_t number)
 
 static CordonStream **find(CordonMux *mux, uint32_t number)
 {
-    CordonStream **link = &mux->streams[number % CORDON_STREAM_BUCKETS];
+    CordonStream **link = &mux->streams[number % BUCKETS];
 
     while (*link != NULL && (*link)->number != number)
         link = &(*link)->next;
@@ -135,7 +154,7 @@ static bool may_read(const CordonStream *stream)
 static void read_source(CordonStream *stream)
 {
     uint8_t bytes[CORDON_FRAME_MAX];
-    bool congested = !stream->finishing && cordon_mux_is_congested(stream->mux);
+    bool congested = !stream->finishing && cordon_framer_is_congested(stream->mux->framer);
     size_t room = congested ? TRICKLE : sizeof bytes;
     ssize_t n = read(stream->source.fd, bytes, room < stream->credit ? room : stream->credit);
 
@@ -252,22 +271,34 @@ static bool receive(CordonStream *stream, uint8_t type, CordonReader *body)
     return cordon_reader_done(body);
 }
 
-bool cordon_streams_receive(CordonMux *mux, uint8_t type, uint32_t number, CordonReader *body)
+static bool on_frame(void *data, uint8_t type, uint32_t number, CordonReader body)
 {
-    CordonStream *stream = *find(mux, number);
+    CordonMux *mux = data;
+    CordonReader copy = body;
 
+    if (!mux->events.frame(mux->data, type, number, &copy))
+        return false;
+    if (type < CORDON_MSG_DATA || type > CORDON_MSG_STOP)
+        return true;
+
+    CordonStream *stream = *find(mux, number);
     if (stream == NULL)
         return number != 0 && number < mux->next_number[opener_of(number)];
-    if (!receive(stream, type, body))
+    if (!receive(stream, type, &body))
         return false;
     settle(stream);
     return true;
 }
 
-void cordon_streams_wake(CordonMux *mux)
+/* Restarts the sources that stalled on congestion. */
+static void on_clear(void *data)
 {
+    CordonMux *mux = data;
+
+    if (!mux->any_stalled)
+        return;
     mux->any_stalled = false;
-    for (size_t i = 0; i < CORDON_STREAM_BUCKETS; i++) {
+    for (size_t i = 0; i < BUCKETS; i++) {
         for (CordonStream *stream = mux->streams[i]; stream != NULL; stream = stream->next) {
             stream->stalled = false;
             update_watches(stream);
@@ -275,9 +306,10 @@ void cordon_streams_wake(CordonMux *mux)
     }
 }
 
-void cordon_streams_reset(CordonMux *mux)
+/* Without a word to the peer. */
+static void drop_streams(CordonMux *mux)
 {
-    for (size_t i = 0; i < CORDON_STREAM_BUCKETS; i++) {
+    for (size_t i = 0; i < BUCKETS; i++) {
         for (CordonStream *stream = mux->streams[i], *next; stream != NULL; stream = next) {
             next = stream->next;
             destroy(stream);
@@ -285,6 +317,56 @@ void cordon_streams_reset(CordonMux *mux)
     }
     mux->next_number[CORDON_SIDE_HOST] = CORDON_SIDE_HOST;
     mux->next_number[CORDON_SIDE_GUEST] = CORDON_SIDE_GUEST;
+}
+
+static void on_broken(void *data, const char *why)
+{
+    CordonMux *mux = data;
+
+    drop_streams(mux);
+    mux->events.broken(mux->data, why);
+}
+
+CordonMux *cordon_mux_new(CordonLoop *loop, int fd, CordonSide side, const CordonMuxEvents *events,
+                          void *data)
+{
+    static const CordonFramerEvents framer_events = { on_frame, on_clear, on_broken };
+    CordonMux *mux = cordon_alloc(sizeof *mux);
+
+    *mux = (CordonMux){ .loop = loop, .side = side, .events = *events, .data = data };
+    mux->framer = cordon_framer_new(loop, fd, side == CORDON_SIDE_GUEST, &framer_events, mux);
+    drop_streams(mux);
+    return mux;
+}
+
+void cordon_mux_free(CordonMux *mux)
+{
+    if (mux == NULL)
+        return;
+    drop_streams(mux);
+    cordon_framer_free(mux->framer);
+    free(mux);
+}
+
+void cordon_mux_send(CordonMux *mux, uint8_t type, uint32_t stream, const CordonBuffer *body)
+{
+    cordon_framer_send(mux->framer, type, stream, body);
+}
+
+void cordon_mux_pause(CordonMux *mux)
+{
+    cordon_framer_pause(mux->framer);
+}
+
+void cordon_mux_unpause(CordonMux *mux, uint8_t type, const CordonBuffer *body)
+{
+    cordon_framer_unpause(mux->framer, type, body);
+}
+
+void cordon_mux_reset(CordonMux *mux)
+{
+    drop_streams(mux);
+    cordon_framer_forget(mux->framer);
 }
 
 uint32_t cordon_mux_allocate(CordonMux *mux)
@@ -323,8 +405,10 @@ void cordon_mux_attach(CordonMux *mux, uint32_t number, int source, int sink)
 
     if (source < 0)
         close_source(stream);
-    else if (stream->source.closed && !stream->shared)
-        release(&stream->source); /* STOP came first */
+    else if (stream->source.closed && stream->shared)
+        shutdown(source, SHUT_RD); /* STOP came first */
+    else if (stream->source.closed)
+        release(&stream->source);
     if (sink < 0)
         close_sink(stream);
     settle(stream);

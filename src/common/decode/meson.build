@@ -1,0 +1,4 @@
+sources = files(
+  'framer.c',
+  'mux.c',
+)
