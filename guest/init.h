@@ -12,8 +12,8 @@
 #include <sys/types.h>
 
 #include "decode/mux.h"
+#include "decode/packet.h"
 #include "wire/boot.h"
-#include "wire/service.h"
 
 #define SCRATCH "scratch"
 #define ROOT_UPPER SCRATCH "/root"

@@ -1,6 +1,7 @@
 guest_sources = wire_sources + files(
   '../src/common/decode/framer.c',
   '../src/common/decode/mux.c',
+  '../src/common/decode/packet.c',
   'channel.c',
   'collect.c',
   'disks.c',

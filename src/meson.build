@@ -5,7 +5,7 @@ rooms = {
   'common/os': {},
   'common/base': {'uses': ['os'], 'needs': [dependency('libseccomp')]},
   'common/wire': {},
-  'common/decode': {'uses': ['wire']}, # of a guest's bytes: no room in host/ may use it
+  'common/decode': {'uses': ['wire']},
   'common/erofs': {'uses': ['base']},
   'common/git': {'uses': ['base']},
   'common/policy': {'uses': ['base'], 'needs': [dependency('yaml-0.1')]},
@@ -25,7 +25,7 @@ rooms = {
   'confined/unpack': {
     'uses': ['erofs', 'messages'], 'program': true, 'needs': [dependency('libarchive')],
   },
-  'confined/intake': {'uses': ['changes', 'messages'], 'program': true, 'owed': true},
+  'confined/intake': {'uses': ['decode', 'changes', 'messages'], 'program': true, 'owed': true},
 
   'host/print': {'uses': ['base']},
   'host/pump': {'uses': ['messages']},
@@ -63,6 +63,8 @@ foreach path, room : rooms
     assert(used in reach, f'@path@ may not use @used@, which is not below it')
     assert(paths[used].split('/')[0] in ['common', path.split('/')[0]],
            f'@path@ may not use @used@, which has other rights')
+    assert(used != 'decode' or path.startswith('confined/'),
+           f'@path@ may not decode what a guest sent, for it is not confined')
     foreach other : reach[used]
       reached += other in reached ? [] : [other]
     endforeach

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "channel/frames.h"
-#include "wire/service.h"
+#include "decode/packet.h"
 
 #define INPUT_MAX 100000 /* fits in a socket's buffer */
 

@@ -42,8 +42,7 @@ static const int worker_calls[] = {
     S(lseek), S(close), S(dup), S(dup2), S(dup3), S(pipe), S(pipe2), S(ftruncate),
     S(fsync), S(fdatasync), S(fadvise64), S(copy_file_range), S(sendfile), S(splice),
     S(fstat), S(newfstatat), S(statx), S(fstatfs), S(getdents64),
-    S(recvfrom), S(recvmsg), S(shutdown), S(getsockname), S(getpeername),
-    S(getsockopt), S(setsockopt),
+    S(recvfrom), S(recvmsg), S(shutdown), S(getsockname), S(getpeername), S(getsockopt),
     S(poll), S(ppoll), S(select), S(pselect6), S(epoll_create1), S(epoll_ctl), S(epoll_wait),
     S(epoll_pwait), S(eventfd2),
     S(brk), S(mremap), S(munmap), S(mprotect), S(madvise),
@@ -95,6 +94,11 @@ int cordon_confine_landlock_abi(void)
     return abi < 0 ? 0 : (int)abi;
 }
 
+static gboolean runs_programs(CordonConfineRole role)
+{
+    return role == CORDON_CONFINE_FILES || role == CORDON_CONFINE_VMM;
+}
+
 static gboolean grant(int ruleset, const char *const *paths, guint64 access, GError **error)
 {
     for (; paths != NULL && *paths != NULL; paths++) {
@@ -129,7 +133,7 @@ static gboolean restrict_paths(const CordonConfinement *confinement, int abi, GE
 
     if (ruleset < 0)
         return cordon_fail_errno(error, "cannot create a Landlock ruleset");
-    if (confinement->role != CORDON_CONFINE_WORKER)
+    if (runs_programs(confinement->role))
         read |= LANDLOCK_ACCESS_FS_EXECUTE;
     if (!grant(ruleset, confinement->read, read, error) ||
         !grant(ruleset, confinement->devices, device, error) ||
@@ -166,8 +170,6 @@ static int allow_worker(scmp_filter_ctx filter)
     failed |= seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), S(clone3), 0);
     failed |= allow_if(filter, S(tgkill), 0, G_MAXUINT32, (guint64)getpid());
     failed |= allow_if(filter, S(sendto), 4, G_MAXUINT64, 0);
-    /* That flag would connect a socket that was handed over, anywhere, once its peer resets it. */
-    failed |= allow_if(filter, S(sendmsg), 2, MSG_FASTOPEN, 0);
     failed |= allow_if(filter, S(prlimit64), 2, G_MAXUINT64, 0);
     /* Shared anonymous pages outlive their mapping, and so would escape the limit on memory. */
     failed |= allow_if(filter, S(mmap), 3, MAP_SHARED, 0);
@@ -182,6 +184,13 @@ static int allow_worker(scmp_filter_ctx filter)
     for (gsize i = 0; i < G_N_ELEMENTS(prctl_options); i++)
         failed |= allow_if(filter, S(prctl), 0, G_MAXUINT32, (guint64)prctl_options[i]);
     return failed;
+}
+
+static int allow_socket_control(scmp_filter_ctx filter)
+{
+    /* That flag would connect a socket that was handed over, anywhere, once its peer resets it. */
+    return allow_if(filter, S(sendmsg), 2, MSG_FASTOPEN, 0) |
+           seccomp_rule_add(filter, SCMP_ACT_ALLOW, S(setsockopt), 0);
 }
 
 static int allow_files(scmp_filter_ctx filter)
@@ -214,7 +223,9 @@ static gboolean restrict_calls(CordonConfineRole role, gboolean opens_files, GEr
         failed |= allow_if(filter, S(openat), 2, O_TRUNC | O_CREAT, 0);
     /* A filter cannot read its flags; cordon_open_beneath() does without. */
     failed |= seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), S(openat2), 0);
-    if (role != CORDON_CONFINE_WORKER)
+    if (role != CORDON_CONFINE_PUMP)
+        failed |= allow_socket_control(filter);
+    if (runs_programs(role))
         failed |= allow_all(filter, program_calls, G_N_ELEMENTS(program_calls));
     if (role == CORDON_CONFINE_FILES)
         failed |= allow_files(filter);

@@ -10,6 +10,9 @@ typedef enum {
     CORDON_CONFINE_FILES,
     /* A worker, plus execve() and what QEMU needs to run a guest. */
     CORDON_CONFINE_VMM,
+    /* A worker without sendmsg() and setsockopt(): it cannot hand cordon a descriptor, nor make one
+     * linger when cordon closes it. */
+    CORDON_CONFINE_PUMP,
 } CordonConfineRole;
 
 typedef struct {

@@ -1,4 +1,5 @@
 sources = files(
   'framer.c',
   'mux.c',
+  'packet.c',
 )

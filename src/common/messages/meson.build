@@ -10,4 +10,5 @@ sources = files(
   'streams.c',
   'unpack.c',
   'streams.c',
+  'unpack.c',
 )

@@ -5,8 +5,6 @@
 #include <sys/random.h>
 #include <time.h>
 
-#include "wire/service.h"
-
 void cordon_wakeup_encode(CordonBuffer *body)
 {
     uint8_t seed[CORDON_SEED_SIZE];
@@ -21,13 +19,6 @@ void cordon_wakeup_encode(CordonBuffer *body)
     cordon_buffer_append(body, seed, sizeof seed);
 }
 
-void cordon_wakeup_decode(CordonReader *body, CordonWakeup *wakeup)
-{
-    wakeup->seconds = cordon_take_u64(body);
-    wakeup->nanoseconds = cordon_take_u32(body);
-    wakeup->seed = cordon_take(body, CORDON_SEED_SIZE);
-}
-
 void cordon_setup_encode(CordonBuffer *body, const CordonSetup *setup)
 {
     cordon_put_string(body, setup->hostname);
@@ -38,23 +29,6 @@ void cordon_setup_encode(CordonBuffer *body, const CordonSetup *setup)
     cordon_put_u32(body, setup->rehearsal);
     for (size_t i = 0; i < setup->n_ports; i++)
         cordon_put_u32(body, setup->ports[i]);
-}
-
-bool cordon_setup_decode(CordonReader *body, CordonSetup *setup)
-{
-    setup->hostname = cordon_take_string(body, CORDON_HOST_NAME_MAX);
-    setup->project = cordon_take_string(body, CORDON_PATH_MAX);
-    setup->read_only = cordon_take_strings(body);
-    setup->ca = cordon_take_string(body, CORDON_FRAME_MAX);
-    setup->java_trust = cordon_take_u32(body) != 0;
-    setup->rehearsal = cordon_take_u32(body) != 0;
-    setup->n_ports = body->left / 4;
-
-    uint16_t *ports = cordon_alloc((setup->n_ports + 1) * sizeof *ports);
-    for (size_t i = 0; i < setup->n_ports; i++)
-        ports[i] = (uint16_t)cordon_take_u32(body);
-    setup->ports = ports;
-    return cordon_reader_done(body);
 }
 
 bool cordon_wire_name_is_valid(const char *name)

@@ -77,10 +77,7 @@ typedef struct {
 } CordonWakeup;
 
 void cordon_wakeup_encode(CordonBuffer *body);
-void cordon_wakeup_decode(CordonReader *body, CordonWakeup *wakeup);
 void cordon_setup_encode(CordonBuffer *body, const CordonSetup *setup);
-/* The caller frees the arrays read_only and ports, whatever the result. */
-bool cordon_setup_decode(CordonReader *body, CordonSetup *setup);
 
 /* Whether @name may appear in CONNECT or LOOKUP. */
 bool cordon_wire_name_is_valid(const char *name);

@@ -1,9 +1,8 @@
 /*
- * What is spoken on the streams of each service, as blocking calls for both ends.
+ * What is spoken on the streams of each service, and blocking calls that send it. decode/packet.h
+ * receives it.
  *
- * Everything is a packet: a 32-bit length and a body. Calls return false with errno set:
- * EPROTO for a malformed packet, ECONNRESET for a stream that ended early. A receiver takes a
- * CordonBuffer to keep the packet in, and the strings it yields are views into that buffer.
+ * Everything is a packet: a 32-bit length and a body. Calls return false with errno set.
  * NULL may be sent for "" and for an empty list.
  */
 #pragma once
@@ -14,9 +13,7 @@
 #define CORDON_REQUEST_MAX (4 * 1024 * 1024)
 
 bool cordon_wire_write(int fd, const void *bytes, size_t count);
-bool cordon_wire_read(int fd, void *bytes, size_t count);
 bool cordon_packet_send(int fd, const CordonBuffer *body);
-bool cordon_packet_receive(int fd, size_t max_length, CordonBuffer *body);
 
 /*
  * EXEC. On the control stream the host sends a request, then any SIGNAL and RESIZE events;
@@ -55,10 +52,7 @@ typedef struct {
 } CordonExecEvent;
 
 bool cordon_exec_request_send(int fd, const CordonExecRequest *request);
-/* The caller frees the arrays argv and env, whatever the result. */
-bool cordon_exec_request_decode(CordonReader *body, CordonExecRequest *request);
 bool cordon_exec_event_send(int fd, const CordonExecEvent *event);
-bool cordon_exec_event_decode(CordonReader *body, CordonExecEvent *event);
 
 /*
  * Trees travel as records, a folder before its contents, closed by END or by ERROR.
@@ -92,7 +86,6 @@ typedef struct {
 /* Appends the whole packet, for senders that batch their writes. */
 void cordon_wire_record_encode(CordonBuffer *out, const CordonWireRecord *record);
 bool cordon_wire_record_send(int fd, const CordonWireRecord *record);
-bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord *record);
 
 /*
  * The host opens each of these services with one request.
@@ -124,5 +117,3 @@ typedef struct {
 } CordonTreeRequest;
 
 bool cordon_tree_request_send(int fd, const CordonTreeRequest *request);
-/* The caller frees the arrays paths and skip, whatever the result. */
-bool cordon_tree_request_decode(CordonReader *body, CordonTreeRequest *request);

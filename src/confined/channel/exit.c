@@ -1,9 +1,9 @@
 #include "channel/exit.h"
 
 #include "base/file.h"
+#include "decode/packet.h"
 #include "messages/channel.h"
 #include "os/os.h"
-#include "wire/service.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -30,7 +30,7 @@ static gboolean confine(GError **error)
     /* This fails only if the limit is lower already. */
     setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY_MAX, MEMORY_MAX });
 #endif
-    return cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_WORKER }, error);
+    return cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_PUMP }, error);
 }
 
 int main(int argc, char **argv)

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "decode/packet.h"
 #include "erofs/erofs.h"
-#include "wire/service.h"
 
 #include <string.h>
 #include <sys/stat.h>

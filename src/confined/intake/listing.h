@@ -2,7 +2,7 @@
 #pragma once
 
 #include "changes/base.h"
-#include "wire/service.h"
+#include "decode/packet.h"
 
 #define CORDON_LISTING_RECORDS_MAX 1000000
 #define CORDON_LISTING_BYTES_MAX (128 * 1024 * 1024)

@@ -1,8 +1,8 @@
 /* Reading a guest's answers to PUT, GET and COLLECT. */
 #pragma once
 
+#include "decode/packet.h"
 #include "intake/task.h"
-#include "wire/service.h"
 
 /* Given each record but the last. Where a FILE has bytes, it must read them from @stream. */
 typedef gboolean (*CordonRecordFunc)(const CordonWireRecord *record, int stream, gpointer data,
