@@ -18,11 +18,19 @@ from terminal import Terminal
 from trespass import Trespass, build_library, take_landlock_away
 
 SYNC_JOBS = {"written", "versions", "merge", "put-answer", "copy"}
+REVIEW_JOBS = {"receive", "judge", "look-over", "diff", "list-commits", "show-commits"}
+REVIEW_JOBS |= {"commit-paths", "tips-touch", "is-ancestor", "find-filtered"}
+REVIEW_JOBS |= {"import", "commit-leftovers"}
 LOGIN_JOBS = {"parcel-save", "login", "parcel-restore"}
 LAYER_JOBS = {"layer"}
 
 REFUSAL = "sys.exit('bwrap: setting up uid map: Permission denied')"
 POEM = "".join(f"line {number}\n" for number in range(20))
+WORK = """
+git checkout -qb side; echo obey > AGENTS.md; git add AGENTS.md; git commit -qm Held
+git checkout -q main; echo 1 > committed; git add committed; git commit -qm Plain
+echo 2 > loose; echo 3 > kept.log
+"""
 PROFILE = """
 start: eval "$1"
 login:
@@ -82,7 +90,7 @@ def test_every_attempt_succeeds_without_confinement(trespass):
 def test_every_job_of_intake_is_tried_here():
     table = (SOURCE / "src/confined/intake/main.c").read_text()
     jobs = set(re.findall(r'\{ "([\w-]+)", cordon_task_', table))
-    assert jobs == SYNC_JOBS | LOGIN_JOBS | LAYER_JOBS
+    assert jobs == SYNC_JOBS | REVIEW_JOBS | LOGIN_JOBS | LAYER_JOBS
 
 
 def test_unpack(cordon, trespass):
@@ -114,6 +122,19 @@ def test_qemu_and_intake_on_a_workspace(cordon, one_layer):
     cordon("cp", f"work:{cordon.project}/poem", cordon.root / "copy")
     assert {"guest", "host"} < set((cordon.root / "copy").read_text().split())
     assert one_layer.held() >= {"QEMU"} | intake(SYNC_JOBS)
+
+
+def test_intake_on_a_change_set(cordon, one_layer):
+    cordon.commit({".gitignore": "*.log\n"})
+    cordon.sh(WORK, "--name", "work")
+    assert "+2" in cordon("diff").stdout
+    assert "Plain" in cordon("diff", "--stat").stdout
+    assert "+obey" in cordon("diff", "--commits").stdout
+    cordon("apply", "--skip", "loose", "--out", "kept.log")
+    assert cordon.read("kept.log") == "3\n"
+    cordon("apply", "--branch", "--approve", "AGENTS.md")
+    assert cordon.git("show", "cordon/work:loose") == "2\n"
+    assert one_layer.held() >= intake(REVIEW_JOBS)
 
 
 @needs_namespaces

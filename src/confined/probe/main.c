@@ -13,7 +13,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-
 #include <unistd.h>
 
 enum {
