@@ -37,7 +37,7 @@ rooms = {
   'host/supervisor': {'uses': ['control', 'vm', 'print'], 'program': true},
   'host/review': {'uses': ['discover', 'changes', 'store', 'messages']},
   'host/apply': {'uses': ['review']},
-  'host/client': {'uses': ['review', 'control', 'project', 'image', 'vm', 'pump']},
+  'host/client': {'uses': ['apply', 'control', 'project', 'image', 'vm', 'pump']},
   'host/terminal': {'uses': ['client']},
   'host/agent': {'uses': ['client']},
   'host/mcp': {'uses': ['client']},

@@ -14,6 +14,16 @@ gboolean cordon_fail(GError **error, const char *format, ...)
     return FALSE;
 }
 
+gboolean cordon_fail_as(GError **error, CordonErrorCode code, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    g_propagate_error(error, g_error_new_valist(CORDON_ERROR, (int)code, format, args));
+    va_end(args);
+    return FALSE;
+}
+
 gboolean cordon_fail_errno(GError **error, const char *format, ...)
 {
     int cause = errno;
@@ -27,4 +37,9 @@ gboolean cordon_fail_errno(GError **error, const char *format, ...)
                 cause == ENOSPC ? "; free some space, for example with `cordon prune`" : "");
     errno = cause;
     return FALSE;
+}
+
+CordonErrorCode cordon_error_code(const GError *error)
+{
+    return error->domain == CORDON_ERROR ? (CordonErrorCode)error->code : CORDON_ERROR_FAILED;
 }

@@ -1,4 +1,7 @@
-/* Failures travel as a GError whose message is one line naming the cause and, if any, the fix. */
+/*
+ * Failures travel as a GError whose message is one line naming the cause and, if any, the fix. The
+ * message is for a person. A caller that must tell failures apart asks for the code.
+ */
 #pragma once
 
 #include <glib.h>
@@ -29,5 +32,12 @@ enum {
 /* Sets CORDON_ERROR_FAILED. Returns FALSE, for `return cordon_fail(...)`. */
 gboolean cordon_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The same with errno's text appended; ENOENT gives CORDON_ERROR_NOT_FOUND. Keeps errno. */
+/* The same with another code. */
+gboolean cordon_fail_as(GError **error, CordonErrorCode code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* cordon_fail() with errno's text appended; ENOENT gives CORDON_ERROR_NOT_FOUND. Keeps errno. */
 gboolean cordon_fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* GLib's errors have numbers of their own, so ask for a code with this: theirs are all FAILED. */
+CordonErrorCode cordon_error_code(const GError *error);

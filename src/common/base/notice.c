@@ -17,7 +17,7 @@ int cordon_listener_output(void)
     return current ? current->output : -1;
 }
 
-static void hand_over(CordonNoticeKind kind, const char *text)
+void cordon_tell_as(CordonNoticeKind kind, const char *text)
 {
     if (current)
         current->hear(kind, text, current->data);
@@ -30,10 +30,5 @@ void cordon_tell(const char *format, ...)
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    hand_over(CORDON_NOTICE_NEWS, text);
-}
-
-void cordon_tell_wait(const char *text)
-{
-    hand_over(CORDON_NOTICE_WAIT, text);
+    cordon_tell_as(CORDON_NOTICE_NEWS, text);
 }

@@ -8,7 +8,9 @@
 
 typedef enum {
     CORDON_NOTICE_NEWS,
-    CORDON_NOTICE_WAIT, /* explains a short wait, so it is of use only to a person who waits */
+    CORDON_NOTICE_WAIT,     /* explains a short wait, so it is of use only to a person who waits */
+    CORDON_NOTICE_STANDING, /* comes with every machine that is started; hearing it once is enough
+                             */
 } CordonNoticeKind;
 
 typedef struct {
@@ -26,4 +28,4 @@ const CordonListener *cordon_listener(void);
 int cordon_listener_output(void);
 
 void cordon_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
-void cordon_tell_wait(const char *text);
+void cordon_tell_as(CordonNoticeKind kind, const char *text);

@@ -79,6 +79,8 @@ int cordon_os_hide_memory(void);
 /* These two act on every descriptor from @first up. */
 void cordon_os_close_from(int first);
 int cordon_os_close_on_exec_from(int first);
+/* The umask, read without setting it, which other threads would notice. 077 if it is not known. */
+mode_t cordon_os_umask(void);
 /* Keeps many threads from each reserving a heap of their own. */
 void cordon_os_limit_heaps(int count);
 

@@ -17,6 +17,19 @@ int cordon_os_hide_memory(void)
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }
 
+mode_t cordon_os_umask(void)
+{
+    static const char label[] = "\nUmask:";
+    char status[256] = "";
+    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return 077;
+    const char *line = read(fd, status, sizeof status - 1) > 0 ? strstr(status, label) : NULL;
+    close(fd);
+    return line ? (mode_t)strtoul(line + strlen(label), NULL, 8) & 0777 : 077;
+}
+
 void cordon_os_close_from(int first)
 {
     closefrom(first);

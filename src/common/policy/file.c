@@ -261,8 +261,10 @@ static gboolean apply_steps(Reading *reading, CordonSteps *steps, const CordonYa
 {
     static const char *const keys[] = { "run", "allow", "inputs", NULL };
 
-    if (only_narrows(reading))
+    if (only_narrows(reading)) {
+        reading->policy->prepare_skipped |= steps == &reading->policy->prepare;
         return note(reading->untrusted, node->key->text);
+    }
     if (reading->author == CORDON_AUTHOR_USER_WARY)
         return TRUE;
     if (node->kind != CORDON_YAML_MAP)

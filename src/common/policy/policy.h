@@ -99,6 +99,7 @@ typedef struct {
     guint64 max_requests, max_upload, max_tokens, max_connections;
 
     CordonSteps setup, prepare;
+    gboolean prepare_skipped; /* a file that is not trusted has such steps; not in the JSON */
 
     GPtrArray *notices; /* escaped lines that the command must pass on; not in the JSON */
 } CordonPolicy;

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "changes/refs.h"
 #include "discover/project.h"
+#include "os/os.h"
 #include "review/commits.h"
 #include "review/judge.h"
 #include "review/merge.h"
@@ -403,9 +404,8 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
     g_auto(CordonApproval) approval = cordon_approval_new(options);
-    Plan plan = { changes, options,    &approval, result,    journal,
-                  root,    umask(077), files,     vanishing, filtered };
+    Plan plan = { changes, options,           &approval, result,    journal,
+                  root,    cordon_os_umask(), files,     vanishing, filtered };
 
-    umask(plan.umask);
     return carry_out(&plan, error) ? g_steal_pointer(&result) : NULL;
 }

@@ -7,8 +7,8 @@
 #include "cli/command.h"
 #include "cli/run.h"
 #include "client/continue.h"
+#include "client/load-policy.h"
 #include "discover/project.h"
-#include "print/print.h"
 #include "project/hide.h"
 
 typedef struct {
@@ -65,8 +65,7 @@ static int run(const CordonArgs *args, GError **error)
     if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
         !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
         return CORDON_EXIT_FAILURE;
-    for (guint i = 0; i < policy->notices->len; i++)
-        cordon_say("%s", (const char *)policy->notices->pdata[i]);
+    cordon_load_policy_tell(policy);
     return run_profile(args, profile, access, policy, error);
 }
 

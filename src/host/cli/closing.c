@@ -7,6 +7,7 @@
 #include "cli/gate.h"
 #include "cli/pick.h"
 #include "cli/show.h"
+#include "client/removal.h"
 #include "print/print.h"
 #include "review/kept.h"
 #include "review/stored.h"
@@ -72,7 +73,7 @@ static gboolean act(const CordonClosing *closing, char answer, json_t *outcome, 
     if (answer == 'p')
         return cordon_pick(changes, STDERR_FILENO, outcome, error);
     if (answer == 'x')
-        return cordon_gate_discard(closing->workspace, error);
+        return cordon_removal_discard_changes(closing->workspace, error);
     cordon_say(
         "Kept. See the changes with `cordon diff %s`, and write them with `cordon apply %s`.",
         changes->name, changes->name);

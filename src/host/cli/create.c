@@ -1,14 +1,15 @@
 /* cordon create */
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/run.h"
+#include "client/events.h"
+#include "client/load-policy.h"
 #include "client/start.h"
 #include "print/print.h"
 
 static int create(const CordonArgs *args, GError **error)
 {
     const char *name = args->words[0];
-    g_autoptr(CordonPolicy) policy = cordon_run_load_policy(args->flags, NULL, error);
+    g_autoptr(CordonPolicy) policy = cordon_load_policy_for_run(args->flags, error);
 
     if (policy == NULL)
         return CORDON_EXIT_FAILURE;
@@ -26,7 +27,7 @@ static int create(const CordonArgs *args, GError **error)
     g_autoptr(CordonSession) session = cordon_session_start(&spec, error);
     if (session == NULL)
         return CORDON_EXIT_FAILURE;
-    cordon_run_record_start(session, NULL);
+    cordon_event_start(session, NULL);
     cordon_say("%s is running; `cordon attach %s` gives you a shell in it", name, name);
     return 0;
 }

@@ -1,7 +1,6 @@
 #include "base/error.h"
-#include "base/file.h"
-#include "cli/gate.h"
 #include "cli/pending.h"
+#include "client/removal.h"
 #include "print/print.h"
 
 #include <unistd.h>
@@ -13,24 +12,11 @@ static const CordonOption options[] = {
 
 static gboolean discard(const CordonWorkspace *workspace, gboolean confirmed, GError **error)
 {
-    CordonWorkspaceState state = cordon_workspace_state(workspace);
-    const char *name = workspace->name;
-
-    if (state == CORDON_WORKSPACE_RUNNING && !workspace->lasting)
-        return cordon_fail(error, "%s is still running; end its command first", name);
-    if (workspace->lasting)
-        return cordon_fail(
-            error,
-            "the changes of %s live on its disk; `cordon rollback` or `cordon rm %s` drops them",
-            name, name);
-    if (state == CORDON_WORKSPACE_CLOSED && !cordon_workspace_has_changes(workspace))
-        return cordon_fail(error, "%s has no pending changes", name);
-    if (!confirmed && !cordon_confirm("Discard the changes of %s for good?", name))
+    if (!cordon_removal_check_discard(workspace, error))
+        return FALSE;
+    if (!confirmed && !cordon_confirm("Discard the changes of %s for good?", workspace->name))
         return cordon_fail(error, "nothing was discarded");
-
-    cordon_autofd int lock = cordon_workspace_lock(workspace, error);
-    return lock >= 0 && cordon_workspace_drop_machine(workspace, CORDON_VERDICT_DROPPED, error) &&
-           cordon_gate_discard(workspace, error);
+    return cordon_removal_discard(workspace, error);
 }
 
 static int run(const CordonArgs *args, GError **error)

@@ -1,11 +1,10 @@
 /* cordon exec and cordon attach */
 #include "base/error.h"
-#include "base/json.h"
 #include "cli/command.h"
 #include "cli/run.h"
+#include "client/events.h"
 #include "client/session-exec.h"
 #include "print/print.h"
-#include "store/record.h"
 #include "terminal/interact.h"
 
 static const CordonOption exec_options[] = {
@@ -48,10 +47,7 @@ static int run_inside(const CordonArgs *args, gboolean keep, GError **error)
         .timeout_ms = (gint64)settings->timeout * 1000,
     };
 
-    if (!cordon_record_add(
-            workspace->dir, args->name,
-            json_pack("{so sb}", "command", cordon_json_from_strv(exec.argv), "root", exec.root),
-            error) ||
+    if (!cordon_event_command(session, args->name, &exec, error) ||
         !cordon_terminal_interact(session, &exec, &exit, error))
         return CORDON_EXIT_FAILURE;
     if (exit.end == CORDON_END_DETACHED)

@@ -3,13 +3,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "cli/show.h"
+#include "client/events.h"
 #include "print/print.h"
-#include "review/kept.h"
-#include "review/stored.h"
-#include "store/record.h"
 
 #include <string.h>
 #include <termios.h>
@@ -43,16 +40,6 @@ char cordon_gate_ask(const char *question, const char *const *answers)
                 return *answers[i];
         }
     }
-}
-
-void cordon_gate_record(const char *name, const char *event, json_t *fields)
-{
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
-    g_autoptr(GError) error = NULL;
-
-    if (!cordon_record_add(folder, event, fields, &error) &&
-        g_file_test(folder, G_FILE_TEST_IS_DIR))
-        cordon_say("%s", error->message);
 }
 
 static json_t *names_to_json(const GPtrArray *names, guint limit)
@@ -215,24 +202,11 @@ gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *opt
         return FALSE;
     }
     if (did_something(applied))
-        cordon_gate_record(changes->name, "apply",
-                           json_pack("{s:o, s:i, s:o}", "files",
-                                     names_to_json(applied->applied, NAMES_RECORDED), "count",
-                                     applied->applied->len, "branches",
-                                     names_to_json(applied->branches, NAMES_RECORDED)));
+        cordon_event_outcome(changes->name, "apply",
+                             json_pack("{s:o, s:i, s:o}", "files",
+                                       names_to_json(applied->applied, NAMES_RECORDED), "count",
+                                       applied->applied->len, "branches",
+                                       names_to_json(applied->branches, NAMES_RECORDED)));
     say_applied(changes, applied, options->branch_only);
-    return TRUE;
-}
-
-gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error)
-{
-    const char *name = workspace->name;
-    cordon_autofd int lock = cordon_changes_lock(name, error);
-
-    if (lock < 0 || !cordon_changes_discard(name, error) ||
-        !cordon_kept_discard(name, workspace->created, error))
-        return FALSE;
-    cordon_gate_record(name, "discard", NULL);
-    cordon_say("Discarded the changes of %s.", name);
     return TRUE;
 }

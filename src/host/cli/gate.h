@@ -1,8 +1,7 @@
-/* What the closing question and the commands apply, review and discard do once they have a set. */
+/* What the closing question and the commands apply, review and undo do once they have a set. */
 #pragma once
 
 #include "apply/apply.h"
-#include "store/workspace.h"
 
 /*
  * Applies, records it and says what happened. Adds "applied", "held", "branches" and so on to
@@ -10,15 +9,12 @@
  */
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
                            json_t *outcome, GError **error);
-gboolean cordon_gate_discard(const CordonWorkspace *workspace, GError **error);
 
 /* Says what was left behind. */
 void cordon_gate_warn(const CordonChanges *changes);
 
 /* Returns: @names (nullable) as an array. */
 json_t *cordon_gate_names(const GPtrArray *names);
-/* Adds an entry to the record of workspace @name. Takes @fields, which may be NULL. */
-void cordon_gate_record(const char *name, const char *event, json_t *fields);
 
 /*
  * Asks for one of @answers, each given as a word or its first letter. Returns: that letter; '\n'

@@ -1,25 +1,18 @@
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "client/layer.h"
-#include "discover/project.h"
-#include "image/bootstrap.h"
+#include "client/images.h"
+#include "client/load-policy.h"
+#include "client/prune.h"
 #include "image/catalog.h"
 #include "image/open.h"
 #include "image/transfer.h"
-#include "policy/settings.h"
 #include "print/print.h"
-#include "store/workspace.h"
 
 static const CordonOption options[] = {
     { "output", 'o', "FILE", "Where export writes; - for standard output" },
@@ -66,38 +59,14 @@ static gboolean list(const CordonArgs *args, G_GNUC_UNUSED const char *word,
     return TRUE;
 }
 
-/* Takes @name, which is NULL after a failure. */
-static gboolean announce(char *name)
-{
-    g_autofree char *taken = name;
-
-    if (taken != NULL)
-        cordon_say("image %s is ready: cordon run --image %s", taken, taken);
-    return taken != NULL;
-}
-
 static gboolean import(const CordonArgs *args, const char *path, GError **error)
 {
-    return announce(cordon_image_import(path, cordon_args_value(args, "name"), error));
+    return cordon_images_import(path, STDIN_FILENO, cordon_args_value(args, "name"), error);
 }
 
 static gboolean pull(const CordonArgs *args, const char *reference, GError **error)
 {
-    return announce(cordon_image_pull(reference, cordon_args_value(args, "name"), error));
-}
-
-static gboolean export_to_file(const CordonImage *image, const char *path, GError **error)
-{
-    g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
-    cordon_autofd int fd = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
-
-    if (fd < 0)
-        return cordon_fail_errno(error, "cannot create %s", path);
-    if (cordon_image_export(image, fd, error) &&
-        (rename(partial, path) == 0 || cordon_fail_errno(error, "cannot create %s", path)))
-        return TRUE;
-    unlink(partial);
-    return FALSE;
+    return cordon_images_pull(reference, cordon_args_value(args, "name"), error);
 }
 
 static gboolean export(const CordonArgs *args, const char *name, GError **error)
@@ -111,64 +80,23 @@ static gboolean export(const CordonArgs *args, const char *name, GError **error)
     if (image == NULL)
         return FALSE;
     return g_str_equal(path, "-") ? cordon_image_export(image, STDOUT_FILENO, error)
-                                  : export_to_file(image, path, error);
-}
-
-/* The settings that a run here would have, with those of @file (may be NULL) instead of the
- * project's. */
-static CordonPolicy *load_policy(const CordonArgs *args, const char *file, GError **error)
-{
-    g_autofree char *project = file == NULL ? cordon_project_find_root(NULL, NULL) : NULL;
-    g_autoptr(CordonPolicy) policy = cordon_policy_load(args->options, project, NULL, error);
-
-    if (policy != NULL && file != NULL) {
-        g_autoptr(CordonYaml) settings = cordon_yaml_load(file, error);
-
-        /* Naming the file is the user's consent. The flags go on again, to have the last word. */
-        if (settings == NULL ||
-            !cordon_policy_apply_file(policy, settings, CORDON_AUTHOR_PROJECT, FALSE, error))
-            return NULL;
-        for (const CordonFlag *flag = args->options; flag->name != NULL; flag++) {
-            if (g_strv_contains(CORDON_STRV("image", "memory", "disk", "timeout"), flag->name) &&
-                !cordon_policy_set(policy, flag->name, flag->value, error))
-                return NULL;
-        }
-    }
-    for (guint i = 0; policy != NULL && i < policy->notices->len; i++)
-        cordon_say("%s", (char *)policy->notices->pdata[i]);
-    return g_steal_pointer(&policy);
+                                  : cordon_images_export(image, path, error);
 }
 
 static gboolean build(const CordonArgs *args, const char *file, GError **error)
 {
     const char *name = cordon_args_value(args, "name");
 
-    if (g_strcmp0(name, CORDON_IMAGE_DEFAULT) == 0)
-        return cordon_fail(error, "give it another --name, and put `image: NAME` in config.yaml");
-    if (name != NULL && !cordon_catalog_check_name(name, error))
+    if (name != NULL && !cordon_images_check_name(name, error))
         return FALSE;
 
-    g_autoptr(CordonPolicy) policy = load_policy(args, file, error);
-    g_autoptr(CordonImage) image =
-        policy != NULL ? cordon_layer_stack(policy, NULL, NULL, error) : NULL;
-    if (image == NULL)
-        return FALSE;
-    if (policy->setup.run->len == 0)
-        cordon_say("there are no `setup:` steps to run");
-    if (name == NULL)
-        return TRUE;
-
-    g_free(image->name);
-    image->name = g_strdup(name);
-    /* Without a kernel of its own it follows the default image's through updates. */
-    if (cordon_image_exists(CORDON_IMAGE_DEFAULT))
-        g_clear_pointer(&image->kernel, g_free);
-    return cordon_catalog_save(image, "build", error) && announce(g_strdup(name));
+    g_autoptr(CordonPolicy) policy = cordon_load_policy_for_build(args->options, file, error);
+    return policy != NULL && cordon_images_build(policy, name, error);
 }
 
 static gboolean install(const CordonArgs *args, const char *agent, gboolean afresh, GError **error)
 {
-    g_autoptr(CordonPolicy) policy = load_policy(args, NULL, error);
+    g_autoptr(CordonPolicy) policy = cordon_load_policy_for_build(args->options, NULL, error);
 
     return policy != NULL && cordon_agent_fetch(agent, policy, afresh, error);
 }
@@ -186,17 +114,14 @@ static gboolean fetch(const CordonArgs *args, const char *agent, GError **error)
 static void free_unused(void)
 {
     g_autoptr(GError) error = NULL;
-    cordon_autofd int lock = cordon_caches_lock(LOCK_EX, &error);
-    g_autoptr(GHashTable) pins = lock >= 0 ? cordon_workspace_pins(&error) : NULL;
+    guint64 freed;
 
-    if (pins == NULL) {
+    if (!cordon_prune_images(&freed, &error)) {
         cordon_say("nothing was freed: %s", error->message);
         return;
     }
 
-    g_autofree const char **pinned = (const char **)g_hash_table_get_keys_as_array(pins, NULL);
-    g_autofree char *size = cordon_text_size(cordon_image_prune(pinned));
-
+    g_autofree char *size = cordon_text_size(freed);
     cordon_say("freed %s", size);
 }
 
@@ -206,22 +131,6 @@ static gboolean remove_named(G_GNUC_UNUSED const CordonArgs *args, const char *n
         return FALSE;
     free_unused();
     return TRUE;
-}
-
-/* Layers are keyed by the disks beneath, so a new image leaves those of the old one unused. */
-static gboolean update_entry(const json_t *entry, gboolean named, GError **error)
-{
-    const char *name = cordon_json_string(entry, "name"),
-               *source = cordon_json_string(entry, "source");
-
-    if (g_str_equal(cordon_json_string(entry, "kind"), "layer"))
-        return TRUE;
-    if (g_str_equal(name, CORDON_IMAGE_DEFAULT))
-        return cordon_image_bootstrap(TRUE, error);
-    if (g_str_has_prefix(source, "pull "))
-        return announce(cordon_image_pull(source + strlen("pull "), name, error));
-    return !named ||
-           cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
 }
 
 /* Installs afresh the agents that had a layer among @entries, or only the one called @name. */
@@ -244,20 +153,8 @@ static gboolean update_agents(const CordonArgs *args, const json_t *entries, con
 static gboolean update(const CordonArgs *args, const char *name, GError **error)
 {
     g_autoptr(json_t) entries = cordon_catalog_list();
-    gboolean found = FALSE;
 
-    for (gsize i = 0; i < json_array_size(entries); i++) {
-        const json_t *entry = json_array_get(entries, i);
-
-        if (name != NULL && !g_str_equal(name, cordon_json_string(entry, "name")))
-            continue;
-        found = TRUE;
-        if (!update_entry(entry, name != NULL, error))
-            return FALSE;
-    }
-    if (!found)
-        return cordon_fail(error, "there is nothing to update; see `cordon image ls`");
-    if (!update_agents(args, entries, name, error))
+    if (!cordon_images_update(entries, name, error) || !update_agents(args, entries, name, error))
         return FALSE;
     free_unused();
     return TRUE;

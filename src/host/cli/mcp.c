@@ -3,7 +3,8 @@
 #include "base/signals.h"
 #include "cli/command.h"
 #include "cli/run.h"
-#include "client/session-exec.h"
+#include "client/disposable.h"
+#include "client/load-policy.h"
 #include "mcp/server.h"
 
 static gboolean serve(const CordonSession *session, GError **error)
@@ -17,13 +18,9 @@ static gboolean serve(const CordonSession *session, GError **error)
     return TRUE;
 }
 
-/* One last command ends the guest's processes, and tells whether a budget ran out meanwhile. */
 static gboolean serve_and_stop(const CordonSession *session, CordonExit *exit, GError **error)
 {
-    CordonExec last = { .argv = CORDON_STRV("true"), .last = TRUE, .timeout_ms = 60000 };
-
-    return serve(session, error) &&
-           cordon_session_exec(session, &last, (int[]){ -1, -1, -1 }, exit, error);
+    return serve(session, error) && cordon_disposable_halt(session, exit, error);
 }
 
 static int serve_lasting(const CordonArgs *args, GError **error)
@@ -42,7 +39,7 @@ static int run(const CordonArgs *args, GError **error)
     if (args->n_words > 0)
         return serve_lasting(args, error);
 
-    g_autoptr(CordonPolicy) policy = cordon_run_load_policy(args->flags, NULL, error);
+    g_autoptr(CordonPolicy) policy = cordon_load_policy_for_run(args->flags, error);
     if (!policy)
         return -1;
     return cordon_run_workspace(&(CordonRun){

@@ -28,6 +28,7 @@ sources = files(
   'port.c',
   'prune.c',
   'report.c',
+  'result.c',
   'review.c',
   'rm.c',
   'run.c',

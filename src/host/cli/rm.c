@@ -1,12 +1,8 @@
 /* cordon rm */
 #include "base/error.h"
-#include "base/file.h"
-#include "base/json.h"
 #include "cli/command.h"
 #include "cli/gate.h"
-#include "client/lasting.h"
-#include "client/session-changes.h"
-#include "client/session.h"
+#include "client/removal.h"
 #include "client/standby.h"
 #include "print/print.h"
 #include "review/kept.h"
@@ -17,28 +13,6 @@ static const CordonOption options[] = {
     { "yes", 'y', NULL, "Do not ask about unapplied work" },
     { NULL },
 };
-
-/* Whether the disk, if there is one, has been seen to hold nothing that is not applied. */
-static gboolean is_known(CordonWorkspace *workspace)
-{
-    /*
-     * Asking is no reason to replace a change set that may have been reviewed. Nor to boot a dead
-     * machine, which is slow, and may be why it is going.
-     */
-    if (cordon_workspace_has_changes(workspace))
-        return TRUE;
-
-    CordonWorkspaceState state = cordon_workspace_state(workspace);
-    if (state == CORDON_WORKSPACE_INTERRUPTED ||
-        (state == CORDON_WORKSPACE_RUNNING &&
-         cordon_json_string(workspace->facts, "agent") != NULL))
-        return FALSE;
-
-    g_autoptr(GError) error = NULL;
-    if (!cordon_workspace_refresh(workspace, &error))
-        cordon_say("%s", error->message);
-    return error == NULL;
-}
 
 /* Ignored files are mostly build output, so they stop no script: only a person is asked. */
 static CordonVerdict decide_on_spares(const CordonWorkspace *workspace, GError **error)
@@ -62,13 +36,12 @@ static CordonVerdict decide_on_spares(const CordonWorkspace *workspace, GError *
 
 static CordonVerdict decide(CordonWorkspace *workspace, GError **error)
 {
-    gboolean known = is_known(workspace);
-    const char *has = known ? "has" : "may have";
-
-    gboolean only_patches = known && !cordon_workspace_has_changes(workspace);
+    CordonLoss loss = cordon_removal_assess(workspace);
+    gboolean only_patches = loss == CORDON_LOSS_PATCHES;
+    const char *has = loss == CORDON_LOSS_UNKNOWN ? "may have" : "has";
     const char *what = only_patches ? "commits, kept as patches," : "changes";
 
-    if (only_patches && !cordon_kept_has_series(workspace->name))
+    if (loss == CORDON_LOSS_SPARES)
         return decide_on_spares(workspace, error);
     if (cordon_confirm("%s %s %s that were not applied. Remove it?", workspace->name, has, what))
         return CORDON_VERDICT_DROPPED;
@@ -86,10 +59,7 @@ static gboolean remove_one(const char *name, gboolean yes, GError **error)
         return FALSE;
 
     CordonVerdict verdict = yes ? CORDON_VERDICT_DROPPED : decide(workspace, error);
-    if (verdict == CORDON_VERDICT_INCOMPLETE)
-        return FALSE;
-    cordon_autofd int lock = cordon_lasting_seize(workspace, error);
-    return lock >= 0 && cordon_workspace_remove(workspace, verdict, error);
+    return verdict != CORDON_VERDICT_INCOMPLETE && cordon_removal_remove(workspace, verdict, error);
 }
 
 static int rm(const CordonArgs *args, GError **error)

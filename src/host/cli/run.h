@@ -21,14 +21,6 @@ typedef struct {
  */
 int cordon_run_workspace(const CordonRun *run);
 
-/* The policy for the project around the current folder. Prints its notices. @profile may be NULL.
- */
-CordonPolicy *cordon_run_load_policy(const CordonFlag *flags, const CordonFlag *profile,
-                                     GError **error);
-
 /* Returns: the current folder if it lies beneath @project, where a command should start; else NULL.
  */
 char *cordon_run_folder(const char *project);
-
-/* Adds the "start" entry to a new workspace's record. */
-void cordon_run_record_start(const CordonSession *session, const char *const *argv);

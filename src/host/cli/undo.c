@@ -1,6 +1,7 @@
 #include "apply/undo.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "client/events.h"
 #include "discover/project.h"
 #include "print/print.h"
 
@@ -12,7 +13,7 @@ static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
 
     if (name == NULL)
         return cordon_pending_status(error);
-    cordon_gate_record(name, "undo", NULL);
+    cordon_event_outcome(name, "undo", NULL);
     if (pending_in == NULL || g_str_equal(pending_in, name))
         cordon_say("Took back the last apply from %s.%s", name,
                    pending_in != NULL ? " Its changes are pending again." : "");

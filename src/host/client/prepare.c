@@ -211,23 +211,16 @@ static gboolean is_left_out(const CordonPolicy *policy, const char *root, const 
     return ignored != NULL && g_hash_table_size(ignored) > 0;
 }
 
-/* Then the fix is `cordon trust`, and the policy has said so. */
-static gboolean was_skipped(const CordonPolicy *policy)
-{
-    for (guint i = 0; i < policy->notices->len; i++) {
-        if (strstr(policy->notices->pdata[i], "prepare") != NULL)
-            return TRUE;
-    }
-    return policy->untrusted;
-}
-
 void cordon_prepare_suggest(const CordonPolicy *policy, const char *project)
 {
     g_autoptr(GString) steps = g_string_new(NULL);
     g_autoptr(GString) folders = g_string_new(NULL);
     const char *done = "";
 
-    for (gsize i = 0; i < G_N_ELEMENTS(suggestions) && !was_skipped(policy); i++) {
+    /* Then the fix is `cordon trust`, and the policy has said so. */
+    if (policy->prepare_skipped || policy->untrusted)
+        return;
+    for (gsize i = 0; i < G_N_ELEMENTS(suggestions); i++) {
         const char *folder = suggestions[i].folder, *comma = steps->len > 0 ? ", " : "";
 
         if (g_str_equal(folder, done) || !has(project, folder) ||

@@ -36,10 +36,10 @@ static char *choose_name(const CordonUnpackReport *report, const char *path, GEr
     return g_strdup(name);
 }
 
-static char *import(const CordonStage *stage, const char *path, const char *name,
+static char *import(const CordonStage *stage, const char *path, int piped, const char *name,
                     const char *source, GError **error)
 {
-    cordon_autofd int input = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+    cordon_autofd int input = g_str_equal(path, "-") ? fcntl(piped, F_DUPFD_CLOEXEC, 0)
                                                      : open(path, O_RDONLY | O_CLOEXEC);
     if (input < 0) {
         cordon_fail(error, "%s", g_strerror(errno));
@@ -56,13 +56,13 @@ static char *import(const CordonStage *stage, const char *path, const char *name
     return g_steal_pointer(&chosen);
 }
 
-char *cordon_image_import(const char *path, const char *name, GError **error)
+char *cordon_image_import(const char *path, int piped, const char *name, GError **error)
 {
     if (name != NULL && !cordon_catalog_check_name(name, error))
         return NULL;
 
     g_autoptr(CordonStage) stage = cordon_stage_new(error);
-    char *chosen = stage != NULL ? import(stage, path, name, "import", error) : NULL;
+    char *chosen = stage != NULL ? import(stage, path, piped, name, "import", error) : NULL;
 
     if (chosen == NULL)
         g_prefix_error(error, "cannot import %s: ", path);
@@ -125,7 +125,7 @@ char *cordon_image_pull(const char *reference, const char *name, GError **error)
     g_autofree char *layout = g_build_filename(stage->folder, "layout", NULL);
     g_autofree char *source = g_strconcat("pull ", reference, NULL);
     char *chosen = run_skopeo(reference, stage->folder, error)
-                       ? import(stage, layout, name, source, error)
+                       ? import(stage, layout, -1, name, source, error)
                        : NULL;
 
     if (chosen == NULL)

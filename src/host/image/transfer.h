@@ -5,9 +5,9 @@
 
 /*
  * Both return the new image's name. With a NULL @name it is the one that the source suggests.
- * @path is a folder, an archive, or "-" for standard input.
+ * @path is a folder, an archive, or "-" for the archive on the descriptor @piped.
  */
-char *cordon_image_import(const char *path, const char *name, GError **error);
+char *cordon_image_import(const char *path, int piped, const char *name, GError **error);
 char *cordon_image_pull(const char *reference, const char *name, GError **error);
 
 /* Writes @image with its kernel to @fd, for cordon_image_import() on another host. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/mutex.h"
 #include "base/notice.h"
 #include "base/text.h"
 
@@ -27,10 +28,25 @@ void cordon_say(const char *format, ...)
     va_end(args);
 }
 
+/* One command may start several machines, to build layers. */
+static gboolean is_new(const char *text)
+{
+    static GMutex lock;
+    static GSList *said;
+    CORDON_HOLD(&lock);
+
+    if (g_slist_find_custom(said, text, (GCompareFunc)strcmp))
+        return FALSE;
+    said = g_slist_prepend(said, g_strdup(text));
+    return TRUE;
+}
+
 static void say_notice(CordonNoticeKind kind, const char *text, gpointer data G_GNUC_UNUSED)
 {
-    if (kind != CORDON_NOTICE_WAIT || isatty(STDERR_FILENO))
-        cordon_say("%s", text);
+    if ((kind == CORDON_NOTICE_WAIT && !isatty(STDERR_FILENO)) ||
+        (kind == CORDON_NOTICE_STANDING && !is_new(text)))
+        return;
+    cordon_say("%s", text);
 }
 
 void cordon_print_notices(void)

@@ -155,12 +155,9 @@ static gboolean prepare_with_best(CordonMachine *machine, GError **error)
         return FALSE;
     if (problem == NULL)
         note_failure();
-    /* One command may start several machines, to build layers. */
-    static gboolean said;
-    if (!said)
-        cordon_tell("no usable KVM, so this runs under emulation, about 20 times slower; "
-                    "see 'cordon doctor'");
-    said = TRUE;
+    cordon_tell_as(CORDON_NOTICE_STANDING,
+                   "no usable KVM, so this runs under emulation, about 20 times slower; "
+                   "see 'cordon doctor'");
     return TRUE;
 }
 

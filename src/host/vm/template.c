@@ -180,7 +180,8 @@ static gboolean build(const CordonMachine *machine, const char *folder, GError *
     if (is_intact(folder))
         return TRUE;
     cordon_template_prune(KEEP_UNUSED_SECONDS);
-    cordon_tell_wait("booting this machine once, so that later runs start at once");
+    cordon_tell_as(CORDON_NOTICE_WAIT,
+                   "booting this machine once, so that later runs start at once");
     built = cordon_remove_tree(unfinished, error) && cordon_make_dir(unfinished, error) &&
             boot_and_save(machine, unfinished, error) && seal_and_move(unfinished, folder, error);
     cordon_remove_tree(unfinished, NULL);

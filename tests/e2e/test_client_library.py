@@ -1,0 +1,59 @@
+"""The client and the rooms below it leave the process to whoever calls them."""
+
+import ast
+import re
+import subprocess
+
+from harness import BUILD, SOURCE
+
+PRINTING = """stdin stdout stderr printf vprintf puts putchar perror getchar getpass warn warnx
+g_print g_printerr isatty tcsetattr tcflush tcsetpgrp"""
+EXITING = "exit _exit quick_exit err errx atexit"
+PROCESS_WIDE = """signal sigaction umask chdir fchdir setenv unsetenv putenv clearenv g_setenv
+g_unsetenv setlocale setrlimit setsid cordon_os_hide_memory"""
+FORBIDDEN = set(f"{PRINTING} {EXITING} {PROCESS_WIDE}".split())
+
+# By object file.
+EXCUSED = {}
+
+
+def rooms_reached(name):
+    table = re.search(r"^rooms = {$(.*?)^}", (SOURCE / "src/meson.build").read_text(), re.M | re.S)
+    rooms = re.findall(r"'(\w+/(\w+))': {(.*?)}", table[1], re.S)
+    folder, text = next((folder, text) for folder, room, text in rooms if room == name)
+    uses = re.search(r"'uses': (\[.*?\])", text, re.S)
+    below = map(rooms_reached, ast.literal_eval(uses[1]) if uses else [])
+    return {folder}.union(*below)
+
+
+def forbidden_symbols(folder):
+    library = BUILD / f"src/lib{folder.split('/')[1]}.a"
+    listing = subprocess.run(["nm", "-uA", library], capture_output=True, text=True, check=True)
+    for file, symbol in re.findall(r"([^/:\n]+)\.o: +U (\S+)$", listing.stdout, re.M):
+        plain = re.sub(r"^__(\w+)_chk$|64$", r"\1", symbol)
+        if plain in FORBIDDEN:
+            yield file, plain
+
+
+def standard_descriptors(folder):
+    for file in (SOURCE / "src" / folder).rglob("*.c"):
+        for name in re.findall(r"\bSTD(?:IN|OUT|ERR)_FILENO\b(?!\])", file.read_text()):
+            yield str(file.relative_to(SOURCE / "src")).replace("/", "_"), name
+
+
+def offences(folders):
+    found = {}
+    for folder in folders:
+        for file, name in [*forbidden_symbols(folder), *standard_descriptors(folder)]:
+            found.setdefault(file, set()).add(name)
+    return found
+
+
+def test_the_client_does_not_print_exit_or_change_the_process():
+    below = rooms_reached("client")
+    assert {"host/vm", "common/base"} <= below and not {"host/print", "host/terminal"} & below
+    assert offences(below) == EXCUSED
+
+
+def test_the_check_sees_a_room_that_prints():
+    assert {"stdout", "isatty", "STDERR_FILENO"} <= offences(["host/print"])["host_print_print.c"]
