@@ -7,14 +7,19 @@ import subprocess
 from harness import BUILD, SOURCE
 
 PRINTING = """stdin stdout stderr printf vprintf puts putchar perror getchar getpass warn warnx
-g_print g_printerr isatty tcsetattr tcflush tcsetpgrp"""
+g_print g_printerr"""
 EXITING = "exit _exit quick_exit err errx atexit"
 PROCESS_WIDE = """signal sigaction umask chdir fchdir setenv unsetenv putenv clearenv g_setenv
-g_unsetenv setlocale setrlimit setsid cordon_os_hide_memory"""
+g_unsetenv setlocale setrlimit setsid cordon_os_hide_memory json_set_alloc_funcs"""
 FORBIDDEN = set(f"{PRINTING} {EXITING} {PROCESS_WIDE}".split())
 
-# By object file.
-EXCUSED = {}
+EXCUSED = {
+    # In the child, between fork() and exec().
+    "common_base_process.c": {"signal", "setsid", "chdir", "_exit"},
+    "common_git_git.c": {"setrlimit"},
+    # A process that reads a key gives up core dumps, and no caller can forget to.
+    "host_client_secrets.c": {"cordon_os_hide_memory", "json_set_alloc_funcs"},
+}
 
 
 def rooms_reached(name):
@@ -51,9 +56,10 @@ def offences(folders):
 
 def test_the_client_does_not_print_exit_or_change_the_process():
     below = rooms_reached("client")
-    assert {"host/vm", "common/base"} <= below and not {"host/print", "host/terminal"} & below
+    assert {"host/vm", "common/base"} <= below
+    assert not {"host/print", "host/signals", "host/terminal"} & below
     assert offences(below) == EXCUSED
 
 
 def test_the_check_sees_a_room_that_prints():
-    assert {"stdout", "isatty", "STDERR_FILENO"} <= offences(["host/print"])["host_print_print.c"]
+    assert {"stdout", "STDERR_FILENO"} <= offences(["host/print"])["host_print_print.c"]

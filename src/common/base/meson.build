@@ -12,6 +12,5 @@ sources = files(
   'notice.c',
   'paths.c',
   'process.c',
-  'signals.c',
   'text.c',
 )

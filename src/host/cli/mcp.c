@@ -1,11 +1,11 @@
 #include "base/error.h"
 #include "base/process.h"
-#include "base/signals.h"
 #include "cli/command.h"
 #include "cli/run.h"
 #include "client/disposable.h"
 #include "client/load-policy.h"
 #include "mcp/server.h"
+#include "signals/signals.h"
 
 static gboolean serve(const CordonSession *session, GError **error)
 {

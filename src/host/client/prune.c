@@ -1,6 +1,6 @@
 #include "client/prune.h"
 
-#include "apply/apply.h"
+#include "apply/place.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "client/standby.h"

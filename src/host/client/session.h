@@ -4,6 +4,9 @@
  * The supervisor owns the machine and only hands out streams. The work on them
  * is done here, in the caller's thread, and blocks. Calls that take a const
  * session may run in several threads at once.
+ *
+ * The process is the caller's: it ignores SIGPIPE, and sets a listener (base/notice.h) to hear
+ * news.
  */
 #pragma once
 

@@ -11,8 +11,8 @@
  * that line closes.
  */
 #include "base/error.h"
-#include "base/signals.h"
 #include "print/print.h"
+#include "signals/signals.h"
 #include "supervisor/finish.h"
 #include "supervisor/ports.h"
 #include "supervisor/serve.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/notice.h"
-#include "base/signals.h"
+#include "signals/signals.h"
 #include "terminal/terminal.h"
 
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "base/signals.h"
+#include "signals/signals.h"
 
 #include "base/error.h"
 
