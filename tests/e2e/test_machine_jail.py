@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, descendants
+from harness import BUILD, descendants, holder_of
 
 PROBE = """
 import socket, sys
@@ -66,11 +66,11 @@ def start_and_find_qemu(cordon, script, **options):
     return run, Path(f"/proc/{qemu}")
 
 
-def assert_confined(qemu):
+def assert_confined(qemu, preloaded=True):
     status = dict(line.split(":\t", 1) for line in (qemu / "status").read_text().splitlines())
     assert (status["Seccomp"], status["NoNewPrivs"], int(status["CapEff"], 16)) == ("2", "1", 0)
     names = [entry.split("=")[0] for entry in (qemu / "environ").read_text().split("\0") if entry]
-    assert names == ["LD_PRELOAD"]
+    assert names == ["MALLOC_ARENA_MAX", "LD_PRELOAD"][: 1 + preloaded]
     assert resource.prlimit(int(qemu.name), resource.RLIMIT_FSIZE)[1] == 32 << 30
     assert resource.prlimit(int(qemu.name), resource.RLIMIT_AS)[1] in (6 << 30, 8 << 30)
 
@@ -166,6 +166,16 @@ def test_no_guest_changes_the_template_or_the_image(cordon):
     assert (run.returncode, output.split()) == (0, ["refused"] * 4), errors
     assert [digest(path) for path in shared] == before
     assert "Debian" in cordon.sh("cat /etc/os-release").stdout
+
+
+def test_a_machine_with_memory_of_its_own_gets_no_preloaded_library(cordon):
+    cordon("create", "work")
+    processes = descendants(holder_of(cordon.workspaces / "work/lock"))
+    (qemu,) = [Path(f"/proc/{pid}") for pid, name in processes.items() if name.startswith("qemu")]
+    assert_confined(qemu, preloaded=False)
+    held = open_files(qemu)
+    assert {path.name for path, writable in held.items() if writable} == {"memory", "scratch"}
+    assert cordon("exec", "work", "--", "cat", "README.md").stdout == "hello\n"
 
 
 def test_a_host_that_refuses_namespaces_keeps_the_other_layers(cordon):

@@ -4,7 +4,7 @@
 enum {
     CORDON_JAIL_FD_MONITOR = 3,
     CORDON_JAIL_FD_CHANNEL,
-    CORDON_JAIL_FD_MEMORY,
+    CORDON_JAIL_FD_MEMORY, /* a template's, if it maps one */
     CORDON_JAIL_FD_FIRST_FREE,
 };
 

@@ -2,7 +2,7 @@
  * cordon-jail [--private-mounts] [--read PATH]... [--device PATH]... [--preload LIBRARY]
  *             [--lifeline] -- PROGRAM [ARGUMENT]...
  *
- * Confines itself, then becomes PROGRAM with an empty environment. It is a program of its own
+ * Confines itself, then becomes PROGRAM with none of our environment. It is a program of its own
  * because Landlock forbids mounting, and so must be applied after bubblewrap has finished.
  */
 #include "base/confine.h"
@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define STACK_BYTES (8UL << 20)
+/* Each further arena would reserve 64 MiB of the jail's address space, and keep what it freed. */
+#define ONE_ARENA "MALLOC_ARENA_MAX=1"
 
 /*
  * Asking to die with the parent is too late if cordon has already gone. It closes its end of the
@@ -84,7 +86,7 @@ static gboolean enter(char **argv, GError **error)
 
     if (!set_limits(error) || !cordon_confine(&confinement, error))
         return FALSE;
-    execve(argv[1], argv + 1, (char *[]){ preload, NULL });
+    execve(argv[1], argv + 1, (char *[]){ ONE_ARENA, preload, NULL });
     return cordon_fail_errno(error, "cannot run %s", argv[1]);
 }
 

@@ -1,7 +1,7 @@
 /*
- * Preloaded into QEMU, which takes guest memory only as a path and, before version 8.2, always
- * opens it for writing. This hands it a descriptor that cordon opened instead: for a template, a
- * read-only one.
+ * Preloaded only into a QEMU that maps a template's memory. QEMU takes that only as a path, and
+ * opens it for writing; this hands it a read-only descriptor instead. From version 8.2 it can be
+ * told to open it for reading, but then refuses to give back the pages that the guest frees.
  *
  * Nothing here protects the template; the descriptor's mode and the jail do. Without this library
  * QEMU finds no such path and does not start.
@@ -12,7 +12,6 @@
 #include "messages/jail.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,12 +23,6 @@
 #define SMALL_PAGE_BYTES ((size_t)32 << 20)
 
 static int memory_copy = -1;
-
-/* Each further arena would reserve 64 MiB of the jail's address space, and keep what it freed. */
-__attribute__((constructor)) static void use_one_arena(void)
-{
-    mallopt(M_ARENA_MAX, 1);
-}
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
 EXPORT int open64(const char *path, int flags, ...)
@@ -62,7 +55,7 @@ EXPORT int __open64_2(const char *path, int flags) /* NOLINT: the name is libc's
  */
 EXPORT int fallocate64(int fd, int mode, off64_t offset, off64_t length)
 {
-    if (fd == memory_copy && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+    if (fd == memory_copy)
         return 0;
     return (int)syscall(SYS_fallocate, fd, mode, offset, length);
 }

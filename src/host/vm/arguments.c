@@ -81,7 +81,7 @@ void cordon_qemu_add_hardware(GPtrArray *argv, const CordonMachine *machine)
         add(argv, "-device", "isa-serial,chardev=console");
 }
 
-void cordon_qemu_add_backends(GPtrArray *argv, const CordonMachine *machine, CordonMemoryKind kind)
+void cordon_qemu_add_backends(GPtrArray *argv)
 {
     static const char *const switches[] = { "-nodefaults", "-no-user-config", "-no-reboot" };
 
@@ -93,15 +93,22 @@ void cordon_qemu_add_backends(GPtrArray *argv, const CordonMachine *machine, Cor
     add(argv, "-chardev", "socket,id=monitor,fd=%d", CORDON_JAIL_FD_MONITOR);
     add(argv, "-mon", "monitor,mode=control");
     add(argv, "-chardev", "socket,id=channel,fd=%d", CORDON_JAIL_FD_CHANNEL);
+}
 
-    /* No page merging: it would let one guest test for what another has in memory. */
-    if (kind == CORDON_MEMORY_ANONYMOUS)
+/* No page merging: it would let one guest test for what another has in memory. */
+void cordon_qemu_add_memory(GPtrArray *argv, const CordonMachine *machine, const char *path,
+                            gboolean shared)
+{
+    g_autoptr(GString) quoted = g_string_new(path);
+
+    g_string_replace(quoted, ",", ",,", 0);
+    if (path == NULL)
         add(argv, "-object", "memory-backend-ram,id=ram,merge=off,size=%" G_GUINT64_FORMAT,
             machine->memory);
     else
         add(argv, "-object",
             "memory-backend-file,id=ram,merge=off,size=%" G_GUINT64_FORMAT ",share=%s,mem-path=%s",
-            machine->memory, kind == CORDON_MEMORY_SHARED ? "on" : "off", CORDON_JAIL_MEMORY_PATH);
+            machine->memory, shared ? "on" : "off", quoted->str);
 }
 
 static void add_file(GPtrArray *argv, guint slot, int fd, const char *options)

@@ -9,14 +9,12 @@
 /* Appends the virtual hardware. A saved machine can be loaded only into the same. */
 void cordon_qemu_add_hardware(GPtrArray *argv, const CordonMachine *machine);
 
-typedef enum {
-    CORDON_MEMORY_ANONYMOUS,
-    CORDON_MEMORY_PRIVATE, /* the memory descriptor, copied on write */
-    CORDON_MEMORY_SHARED,  /* the memory descriptor, written through */
-} CordonMemoryKind;
+/* Appends the monitor and the channel, on the descriptors of messages/jail.h. */
+void cordon_qemu_add_backends(GPtrArray *argv);
 
-/* Appends the monitor, the channel and the memory, on the descriptors of jail/descriptors.h. */
-void cordon_qemu_add_backends(GPtrArray *argv, const CordonMachine *machine, CordonMemoryKind kind);
+/* Appends the memory: anonymous if @path is NULL, else written through or copied on write. */
+void cordon_qemu_add_memory(GPtrArray *argv, const CordonMachine *machine, const char *path,
+                            gboolean shared);
 
 /* These append what stands behind a slot or port; @fd is the number that QEMU will see. */
 void cordon_qemu_add_scratch(GPtrArray *argv, int fd, gboolean durable);

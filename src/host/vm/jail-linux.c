@@ -35,13 +35,25 @@ static void add_readable(GStrvBuilder *paths, const char *program)
     }
 }
 
+static GStrv list_writable(const CordonJail *jail)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    g_strv_builder_add_many(paths, "/dev/null", "/dev/urandom", NULL);
+    if (jail->kvm)
+        g_strv_builder_add(paths, "/dev/kvm");
+    if (jail->write != NULL)
+        g_strv_builder_add(paths, jail->write);
+    return g_strv_builder_end(paths);
+}
+
 static GStrv command_line(const CordonJail *jail, const char *bubblewrap)
 {
     g_autofree char *helper = cordon_helper_path("cordon-jail");
     g_autofree char *preload = cordon_helper_path("cordon-preload.so");
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    const char *devices[] = { "/dev/null", "/dev/urandom", jail->kvm ? "/dev/kvm" : NULL, NULL };
+    g_auto(GStrv) writable = list_writable(jail);
 
     add_readable(paths, jail->argv[0]);
     g_strv_builder_addv(paths, (const char **)jail->read);
@@ -49,19 +61,24 @@ static GStrv command_line(const CordonJail *jail, const char *bubblewrap)
 
     if (bubblewrap != NULL) {
         g_strv_builder_add_many(argv, bubblewrap, NAMESPACES, "--ro-bind", helper, "/cordon-jail",
-                                "--ro-bind", preload, "/preload.so", NULL);
+                                NULL);
+        if (jail->preload)
+            g_strv_builder_add_many(argv, "--ro-bind", preload, "/preload.so", NULL);
         for (char **path = readable; *path != NULL; path++)
             g_strv_builder_add_many(argv, "--ro-bind-try", *path, *path, NULL);
-        for (const char **path = devices; *path != NULL; path++)
+        for (char **path = writable; *path != NULL; path++)
             g_strv_builder_add_many(argv, "--dev-bind", *path, *path, NULL);
         g_strv_builder_add_many(argv, "--remount-ro", "/", "/cordon-jail", "--private-mounts",
-                                "--preload", "/preload.so", NULL);
+                                NULL);
     } else {
-        g_strv_builder_add_many(argv, helper, "--preload", preload, NULL);
+        g_strv_builder_add(argv, helper);
     }
+    if (jail->preload)
+        g_strv_builder_add_many(argv, "--preload", bubblewrap != NULL ? "/preload.so" : preload,
+                                NULL);
     for (char **path = readable; *path != NULL; path++)
         g_strv_builder_add_many(argv, "--read", *path, NULL);
-    for (const char **path = devices; *path != NULL; path++)
+    for (char **path = writable; *path != NULL; path++)
         g_strv_builder_add_many(argv, "--device", *path, NULL);
     g_strv_builder_add_many(argv, "--lifeline", "--", NULL);
     g_strv_builder_addv(argv, (const char **)jail->argv);

@@ -6,6 +6,8 @@
 typedef struct {
     const char *const *argv; /* argv[0] is an absolute path */
     const char *const *read; /* files it may read, besides its own libraries and firmware */
+    const char *write;       /* one file that it may also write, or NULL */
+    gboolean preload;        /* it needs cordon-preload.so */
     gboolean kvm;
     guint64 max_memory, max_file; /* in bytes: all that it may map; the size of any one file */
     const int *fds;               /* as in CordonSpawn, laid out as jail/descriptors.h says */

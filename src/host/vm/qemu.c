@@ -1,7 +1,6 @@
 /*
- * One QEMU process, and the cordon-channel that reads what it says. QEMU opens none of its disks,
- * its memory or its sockets: each is opened here with the least access that will do, and handed
- * over as a descriptor.
+ * One QEMU process, and the cordon-channel that reads what it says. QEMU opens none of its disks or
+ * sockets: each is opened here with the least access that will do, and handed over as a descriptor.
  */
 #include "vm/qemu.h"
 
@@ -136,17 +135,18 @@ static gboolean start_reader(CordonVm *vm, Launch *launch, GError **error)
     return vm->reader > 0;
 }
 
-static gboolean add_memory(Launch *launch, const CordonMachine *machine, const char *folder,
-                           gboolean shared, GError **error)
+/* Memory is the machine's @own file, or that of the template @saved, or else anonymous. */
+static gboolean add_memory(Launch *launch, const CordonMachine *machine, const char *own,
+                           const char *saved, GError **error)
 {
-    if (folder == NULL) {
-        cordon_qemu_add_backends(launch->argv, machine, CORDON_MEMORY_ANONYMOUS);
-        return TRUE;
+    if (own != NULL || saved == NULL) {
+        cordon_qemu_add_memory(launch->argv, machine, own, TRUE);
+        /* QEMU would try to create a file that is missing, and say only that it may not. */
+        return own == NULL || access(own, R_OK | W_OK) == 0 ||
+               cordon_fail_errno(error, "cannot open %s", own);
     }
-    cordon_qemu_add_backends(launch->argv, machine,
-                             shared ? CORDON_MEMORY_SHARED : CORDON_MEMORY_PRIVATE);
-    launch->fds[CORDON_JAIL_FD_MEMORY] =
-        open_file(folder, "memory", shared ? O_RDWR : O_RDONLY, error);
+    cordon_qemu_add_memory(launch->argv, machine, CORDON_JAIL_MEMORY_PATH, FALSE);
+    launch->fds[CORDON_JAIL_FD_MEMORY] = open_file(saved, "memory", O_RDONLY, error);
     return launch->fds[CORDON_JAIL_FD_MEMORY] >= 0;
 }
 
@@ -217,6 +217,7 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
                               .n_fds = CORDON_JAIL_FD_FIRST_FREE };
     g_autofree char *kernel = g_build_filename(machine->kernel, "vmlinuz", NULL);
     g_autofree char *initramfs = g_build_filename(vm->folder, "initramfs", NULL);
+    g_autofree char *memory = lasting ? g_build_filename(vm->folder, "memory", NULL) : NULL;
     char *qemu = cordon_host_find_qemu(error);
 
     memset(launch.fds, -1, sizeof launch.fds);
@@ -224,8 +225,8 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
         return FALSE;
     g_ptr_array_add(launch.argv, qemu);
     cordon_qemu_add_hardware(launch.argv, machine);
-    if (!start_reader(vm, &launch, error) ||
-        !add_memory(&launch, machine, lasting ? vm->folder : saved, lasting, error) ||
+    cordon_qemu_add_backends(launch.argv);
+    if (!start_reader(vm, &launch, error) || !add_memory(&launch, machine, memory, saved, error) ||
         !add_disks(&launch, machine, vm->folder, lasting, error) || !add_console(&launch, error))
         return FALSE;
     if (saved != NULL)
@@ -236,6 +237,8 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
 
     const CordonJail jail = { .argv = (const char *const *)launch.argv->pdata,
                               .read = CORDON_STRV(saved != NULL ? NULL : kernel, initramfs),
+                              .write = memory,
+                              .preload = launch.fds[CORDON_JAIL_FD_MEMORY] >= 0,
                               .kvm = machine->accel == CORDON_ACCEL_KVM,
                               .max_memory = machine->memory + OWN_ADDRESS_SPACE,
                               .max_file = MAX(machine->disk, machine->memory),
