@@ -1,7 +1,7 @@
 /* QEMU's command line. */
 #pragma once
 
-#include "vm/machine.h"
+#include "vm/shape.h"
 
 /* Large enough for any pack: a slot's size is fixed when the template boots. */
 #define CORDON_PACK_SLOT_BYTES (1ULL << 40)

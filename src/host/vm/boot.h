@@ -1,7 +1,7 @@
 /* What a cold boot needs made. */
 #pragma once
 
-#include "vm/machine.h"
+#include "vm/shape.h"
 
 /* Writes an initramfs of cordon-init and the kernel folder's boot modules. */
 gboolean cordon_boot_write_initramfs(const CordonMachine *machine, const char *path,

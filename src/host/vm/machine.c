@@ -1,4 +1,3 @@
-/* Settles a machine's sizes and accelerator. */
 #include "vm/machine.h"
 
 #include "base/error.h"

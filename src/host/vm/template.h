@@ -1,7 +1,7 @@
 /* Templates: machines booted once and saved before any user data is attached. */
 #pragma once
 
-#include "vm/machine.h"
+#include "vm/shape.h"
 
 /*
  * Returns the folder of the machine's template, a saved machine, building it if it is missing or

@@ -1,10 +1,8 @@
-/* The ways to start a machine, and its files. */
 #include "vm/vm.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "os/os.h"
-#include "vm/qemu.h"
 #include "vm/template.h"
 
 #include <fcntl.h>
