@@ -3,7 +3,9 @@
  * in force, this makes each attempt in $TRESPASS_PLAN, a line of "VERB OBJECT" each, and appends
  * to the descriptor $TRESPASS_LOG one line: $TRESPASS_LABEL, and a tab before each that succeeded.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -119,8 +119,9 @@ def test_qemu_and_intake_on_a_workspace(cordon, one_layer):
     cordon("exec", "work", "--", "sed", "-i", "s/line 1$/guest/", "poem")
     cordon.write({"poem": POEM.replace("line 18", "host")})
     assert cordon.json("sync", "work")["merged"] == ["poem"]
-    cordon("cp", f"work:{cordon.project}/poem", cordon.root / "copy")
-    assert {"guest", "host"} < set((cordon.root / "copy").read_text().split())
+    (cordon.root / "out").mkdir()
+    cordon("cp", f"work:{cordon.project}/poem", cordon.root / "out/copy")
+    assert {"guest", "host"} < set((cordon.root / "out/copy").read_text().split())
     assert one_layer.held() >= {"QEMU"} | intake(SYNC_JOBS)
 
 

@@ -8,11 +8,13 @@
 
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 /* Git finds its input through /proc/self/fd, and cordon-intake its data through /proc/self/exe. */
 #define NAMESPACES \
     "--unshare-all", "--cap-drop", "ALL", "--as-pid-1", "--die-with-parent", "--proc", "/proc", \
         "--dev", "/dev"
+#define EXIT_PATIENCE (2 * G_TIME_SPAN_SECOND)
 #define NO_LANDLOCK "this kernel has no Landlock, so cordon needs bubblewrap: "
 
 typedef struct {
@@ -251,6 +253,17 @@ static json_t *converse(const CordonJob *job, int line, GError **error)
     }
 }
 
+/* Killing bubblewrap would leave the job for init to reap, and some inits take seconds to. */
+static void await_exit(GPid pid)
+{
+    gint64 deadline = g_get_monotonic_time() + EXIT_PATIENCE;
+    siginfo_t ended = { 0 };
+
+    while (waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           ended.si_pid == 0 && g_get_monotonic_time() < deadline)
+        g_usleep(1000);
+}
+
 json_t *cordon_job_run(CordonJob *job, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -268,6 +281,9 @@ json_t *cordon_job_run(CordonJob *job, GError **error)
         return NULL;
 
     g_autoptr(json_t) result = converse(job, line, &failure);
+
+    if (needs_bubblewrap(job))
+        await_exit(pid);
     /* What it wrote is checked next, and must not change after that. */
     int status = cordon_end_group(pid);
 
