@@ -5,6 +5,7 @@ sources = files(
   'copy.c',
   'cutoff.c',
   'disposable.c',
+  'errand.c',
   'events.c',
   'forwards.c',
   'grants.c',

@@ -1,13 +1,7 @@
-/* Files are read and written by commands in the guest, so no tool's path means anything here. */
 #include "mcp/tools.h"
 
 #include "base/error.h"
-#include "base/mutex.h"
-#include "base/process.h"
-#include "client/session-changes.h"
-#include "client/session-exec.h"
-#include "review/patch.h"
-#include "store/record.h"
+#include "client/errand.h"
 
 #define OUTPUT_LIMIT 65536
 enum {
@@ -61,36 +55,25 @@ json_t *cordon_tool_failure(const GError *error)
     return make_result(to_text(error->message, strlen(error->message)), NULL, TRUE);
 }
 
-static gboolean capture(const CordonToolCall *call, const char *const *argv, GBytes *input,
-                        CordonCapture *done, GError **error)
+static CordonErrand errand_of(const CordonToolCall *call)
 {
     gint64 seconds = cordon_json_int(call->arguments, "timeout_seconds");
-    CordonExec exec = {
-        .argv = argv,
+
+    return (CordonErrand){
+        .session = call->session,
         .cwd = cordon_json_string(call->arguments, "cwd"),
-        .timeout_ms = (seconds > 0 ? MIN(seconds, MAX_SECONDS) : DEFAULT_SECONDS) * 1000,
+        .timeout_ms = (seconds > 0 ? (int)MIN(seconds, MAX_SECONDS) : DEFAULT_SECONDS) * 1000,
         .cancel_fd = call->cancel_fd,
+        .limit = OUTPUT_LIMIT,
     };
-
-    return cordon_session_capture(call->session, &exec, input, OUTPUT_LIMIT, done, error);
-}
-
-static gboolean check_done(const CordonCapture *done, GError **error)
-{
-    return done->exit.status == 0 ||
-           cordon_fail(error, "%s (status %d)", (const char *)g_bytes_get_data(done->err, NULL),
-                       done->exit.status);
 }
 
 static json_t *run_command(const CordonToolCall *call, GError **error)
 {
-    const char *const *argv =
-        CORDON_STRV("sh", "-c", cordon_json_string(call->arguments, "command"));
+    const CordonErrand errand = errand_of(call);
     g_auto(CordonCapture) done = { 0 };
 
-    if (!cordon_record_add(cordon_session_workspace(call->session)->dir, "exec",
-                           json_pack("{so}", "command", cordon_json_from_strv(argv)), error) ||
-        !capture(call, argv, NULL, &done, error))
+    if (!cordon_errand_shell(&errand, cordon_json_string(call->arguments, "command"), &done, error))
         return NULL;
 
     json_t *facts = json_pack("{si ss so so sb}", "status", done.exit.status, "end",
@@ -115,17 +98,12 @@ static gsize whole_characters(const char *page, gsize size)
 
 static json_t *read_file(const CordonToolCall *call, GError **error)
 {
-    static const char script[] =
-        "exec <\"$1\"; [ ! -d \"$1\" ] || exec cat; tail -c \"+$2\" | head -c \"$3\"";
+    const CordonErrand errand = errand_of(call);
     guint64 offset = cordon_json_int(call->arguments, "offset");
-    g_autofree char *start = g_strdup_printf("%" G_GUINT64_FORMAT, offset + 1);
-    g_autofree char *count = g_strdup_printf("%d", OUTPUT_LIMIT + 1);
-    const char *path = cordon_json_string(call->arguments, "path");
     g_auto(CordonCapture) done = { 0 };
 
-    if (!capture(call, CORDON_STRV("sh", "-c", script, "read_file", path, start, count), NULL,
-                 &done, error) ||
-        !check_done(&done, error))
+    if (!cordon_errand_read(&errand, cordon_json_string(call->arguments, "path"), offset, &done,
+                            error))
         return NULL;
     if (!done.truncated)
         return make_result(bytes_to_text(done.out), NULL, FALSE);
@@ -139,38 +117,24 @@ static json_t *read_file(const CordonToolCall *call, GError **error)
 
 static json_t *write_file(const CordonToolCall *call, GError **error)
 {
-    static const char script[] = "mkdir -p -- \"$(dirname -- \"$1\")\" && cat >\"$1\"";
+    const CordonErrand errand = errand_of(call);
     const json_t *content = json_object_get(call->arguments, "content");
     g_autoptr(GBytes) input = g_bytes_new(json_string_value(content), json_string_length(content));
-    const char *path = cordon_json_string(call->arguments, "path");
-    g_auto(CordonCapture) done = { 0 };
 
-    if (!capture(call, CORDON_STRV("sh", "-c", script, "write_file", path), input, &done, error) ||
-        !check_done(&done, error))
+    if (!cordon_errand_write(&errand, cordon_json_string(call->arguments, "path"), input, error))
         return NULL;
     return make_result(json_sprintf("Wrote %zu bytes.", g_bytes_get_size(input)), NULL, FALSE);
 }
 
 static json_t *diff(const CordonToolCall *call, GError **error)
 {
-    /* A collection replaces the stored change set that the patch is then read from. */
-    static GMutex collecting;
-    CORDON_HOLD(&collecting);
-    g_autoptr(CordonChanges) changes = cordon_session_collect_within(
-        call->session, DEFAULT_SECONDS * 1000, call->cancel_fd, error);
-    g_autoptr(CordonPatch) patch = changes ? cordon_patch_new(changes, FALSE, error) : NULL;
+    const CordonErrand errand = errand_of(call);
     g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *totals = cordon_errand_diff(&errand, text, error);
 
-    if (!patch)
+    if (!totals)
         return NULL;
-    for (guint i = 0; i < changes->files->len && text->len <= OUTPUT_LIMIT; i++) {
-        gsize size;
-        const char *part = cordon_patch_part(patch, changes->files->pdata[i], &size);
 
-        g_string_append_len(text, part, (gssize)MIN(size, OUTPUT_LIMIT + 1));
-    }
-
-    g_autofree char *totals = cordon_changes_describe(changes, FALSE);
     g_autofree char *note =
         g_strconcat(totals, text->len > OUTPUT_LIMIT ? ". The patch was cut short." : ".", NULL);
     return make_result(to_text(text->str, MIN(text->len, OUTPUT_LIMIT)), note, FALSE);
