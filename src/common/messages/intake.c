@@ -13,7 +13,7 @@ json_t *cordon_intake_outcome_new(json_t *result, const GError *failure)
     g_autofree char *start = g_strndup(failure->message, ERROR_MAX);
     json_decref(result);
     return json_pack("{so si}", "error", cordon_json_from_bytes(start), "code",
-                     failure->domain == CORDON_ERROR ? failure->code : CORDON_ERROR_FAILED);
+                     cordon_error_code(failure));
 }
 
 gboolean cordon_intake_misbehaved(GError **error)

@@ -9,6 +9,4 @@ sources = files(
   'set.c',
   'streams.c',
   'unpack.c',
-  'streams.c',
-  'unpack.c',
 )

@@ -173,7 +173,7 @@ static gboolean obey(CordonGateway *gateway, GError **error)
         g_autoptr(GError) problem = NULL;
 
         if (!cordon_message_receive(gateway->control, &message, &problem))
-            return problem->code == CORDON_ERROR_NOT_FOUND ||
+            return cordon_error_code(problem) == CORDON_ERROR_NOT_FOUND ||
                    cordon_fail(error, "%s", problem->message);
 
         const char *op = cordon_json_string(message.body, "op");

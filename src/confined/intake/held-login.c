@@ -188,7 +188,7 @@ gboolean cordon_held_judge_logins(CordonChanges *changes, const char *workspace,
     g_autoptr(CordonFingerprints) prints = cordon_fingerprints_load(workspace, &failure);
 
     if (prints == NULL)
-        return failure->code == CORDON_ERROR_NOT_FOUND ||
+        return cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND ||
                cordon_fail(error, "%s", failure->message);
     for (guint i = 0; i < changes->files->len; i++) {
         if (!judge_file(prints, changes, changes->files->pdata[i], error))

@@ -71,7 +71,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)
 
 static gboolean unless_missing(GError *failure, GError **error)
 {
-    if (failure == NULL || failure->code == CORDON_ERROR_NOT_FOUND) {
+    if (failure == NULL || cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND) {
         g_clear_error(&failure);
         return TRUE;
     }

@@ -71,7 +71,7 @@ static void check_jail(json_t *checks)
         note(checks, "landlock", lack, "missing; add landlock to lsm= on the kernel command line");
     if (namespaces)
         note(checks, "bubblewrap", GOOD, "namespaces work");
-    else if (error->code == CORDON_ERROR_NOT_FOUND)
+    else if (cordon_error_code(error) == CORDON_ERROR_NOT_FOUND)
         note(checks, "bubblewrap", lack, "%s", error->message);
     else
         note(checks, "bubblewrap", lack,

@@ -32,8 +32,9 @@ gboolean cordon_conversation_keep(const CordonSession *session, GError **error)
     g_autoptr(GError) failure = NULL;
     return cordon_parcel_save(session, (const char *const *)globs, CONVERSATION_MAX, path,
                               &failure) ||
-           failure->code == CORDON_ERROR_EMPTY ||
-           cordon_fail(error, "cannot keep the conversation: %s", failure->message);
+           cordon_error_code(failure) == CORDON_ERROR_EMPTY ||
+           cordon_fail_as(error, cordon_error_code(failure), "cannot keep the conversation: %s",
+                          failure->message);
 }
 
 gboolean cordon_conversation_prepare(const CordonSession *session, GError **error)

@@ -210,7 +210,7 @@ static CordonSession *start_again(const CordonWorkspace *workspace, int lock, gb
 
     if (session != NULL)
         return session;
-    if (failure != NULL && failure->code != CORDON_ERROR_UNLOADABLE) {
+    if (failure != NULL && cordon_error_code(failure) != CORDON_ERROR_UNLOADABLE) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }

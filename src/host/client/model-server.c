@@ -78,7 +78,7 @@ static const char *search(const char *const *names, GError **error)
         if (server) {
             first = g_steal_pointer(&title);
             place = usual_places[i];
-        } else if (failure->code != CORDON_ERROR_NOT_FOUND) {
+        } else if (cordon_error_code(failure) != CORDON_ERROR_NOT_FOUND) {
             g_string_append_printf(problems, "%s%s", problems->len ? "; " : "", failure->message);
         }
     }

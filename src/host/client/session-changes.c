@@ -157,7 +157,8 @@ static gboolean collect_and_leave(CordonSession *taken, GError **error)
     g_autoptr(CordonChanges) changes =
         session != NULL ? cordon_session_collect(session, error) : NULL;
     gboolean whole = changes != NULL &&
-                     (changes->incomplete == NULL || cordon_fail(error, "%s", changes->incomplete));
+                     (changes->incomplete == NULL ||
+                      cordon_fail_as(error, CORDON_ERROR_INCOMPLETE, "%s", changes->incomplete));
 
     return session != NULL &&
            (session->kind != CORDON_KIND_SEALED ||

@@ -26,7 +26,7 @@ int cordon_stage_claim(const char *key, const char *title, GError **error)
 
     if (lock >= 0)
         return lock;
-    if (busy->code == CORDON_ERROR_BUSY)
+    if (cordon_error_code(busy) == CORDON_ERROR_BUSY)
         cordon_tell("waiting for another cordon that is building %s", title);
     return take_lock(key, LOCK_EX, error);
 }

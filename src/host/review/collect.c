@@ -138,7 +138,7 @@ static gboolean check_set(const CordonCollectOrder *order, CordonChanges *change
             return cordon_intake_misbehaved(error);
     }
     if (changes->incomplete != NULL && (order->whole_only || has_less(changes, earlier)))
-        return cordon_fail(error, "%s", changes->incomplete);
+        return cordon_fail_as(error, CORDON_ERROR_INCOMPLETE, "%s", changes->incomplete);
     changes->has_history = cordon_base_has_history(order->base);
     g_free(changes->start_commit);
     changes->start_commit = g_strdup(cordon_base_head(order->base));

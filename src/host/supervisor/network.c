@@ -104,7 +104,8 @@ json_t *cordon_network_receive(CordonNetwork *network, int socket, CordonGateway
     g_auto(CordonMessage) message = { 0 };
     g_autoptr(GError) error = NULL;
 
-    if (!cordon_message_receive(socket, &message, &error) && error->code != CORDON_ERROR_PROTOCOL)
+    if (!cordon_message_receive(socket, &message, &error) &&
+        cordon_error_code(error) != CORDON_ERROR_PROTOCOL)
         return NULL;
     json_t *checked = message.n_fds == 0 ? cordon_gateway_check(source, message.body) : NULL;
     if (!checked) {

@@ -76,8 +76,9 @@ gboolean cordon_do_refuse(const CordonTurn *turn)
 
 gboolean cordon_do_refuse_join(const CordonTurn *turn)
 {
-    return cordon_fail(turn->error, "changes are being collected from %s; try again",
-                       turn->supervisor->workspace->name);
+    return cordon_fail_as(turn->error, CORDON_ERROR_BUSY,
+                          "changes are being collected from %s; try again",
+                          turn->supervisor->workspace->name);
 }
 
 gboolean cordon_do_refuse_allow(const CordonTurn *turn)
@@ -88,11 +89,12 @@ gboolean cordon_do_refuse_allow(const CordonTurn *turn)
 
 gboolean cordon_do_refuse_save(const CordonTurn *turn)
 {
-    return cordon_fail(turn->error, "%s is busy; try again", turn->supervisor->workspace->name);
+    return cordon_fail_as(turn->error, CORDON_ERROR_BUSY, "%s is busy; try again",
+                          turn->supervisor->workspace->name);
 }
 
 gboolean cordon_do_tell_client(const CordonTurn *turn)
 {
-    cordon_client_refuse(turn->client, turn->cause->message);
+    cordon_client_refuse(turn->client, cordon_error_code(turn->cause), turn->cause->message);
     return TRUE;
 }

@@ -20,16 +20,16 @@ static gboolean quiesce(CordonSupervisor *supervisor, guint64 limit_ms)
 }
 
 /* Ends the slow request in progress, if its client is still there. */
-static void refuse_waiter(CordonSupervisor *supervisor, const char *why)
+static void refuse_waiter(CordonSupervisor *supervisor, CordonErrorCode code, const char *why)
 {
     cordon_supervisor_set_patience(supervisor, 0);
-    cordon_client_refuse(g_steal_pointer(&supervisor->waiting), why);
+    cordon_client_refuse(g_steal_pointer(&supervisor->waiting), code, why);
 }
 
 /* The client of this turn, if it has one, is now the one that waits. */
 static void overtake(const CordonTurn *turn)
 {
-    refuse_waiter(turn->supervisor, "the workspace was stopped");
+    refuse_waiter(turn->supervisor, CORDON_ERROR_FAILED, "the workspace was stopped");
     turn->supervisor->waiting = turn->client;
 }
 
@@ -56,7 +56,7 @@ gboolean cordon_do_copy(const CordonTurn *turn)
     if (!cordon_vm_continue(supervisor->vm, turn->error))
         return FALSE;
     if (uncopied != NULL)
-        refuse_waiter(supervisor, uncopied->message);
+        refuse_waiter(supervisor, cordon_error_code(uncopied), uncopied->message);
     else
         cordon_client_reply(g_steal_pointer(&supervisor->waiting), json_object());
     return cordon_do_resume(turn);
@@ -66,7 +66,8 @@ gboolean cordon_do_copy(const CordonTurn *turn)
  */
 gboolean cordon_do_give_up_save(const CordonTurn *turn)
 {
-    refuse_waiter(turn->supervisor, "the guest does not respond; `cordon stop` keeps its files");
+    refuse_waiter(turn->supervisor, CORDON_ERROR_FAILED,
+                  "the guest does not respond; `cordon stop` keeps its files");
     return TRUE;
 }
 
@@ -162,7 +163,7 @@ gboolean cordon_do_carry_on(const CordonTurn *turn)
         "%s. %s is still running; `cordon stop --wait 0` ends it without its memory",
         turn->cause->message, supervisor->workspace->name);
     cordon_channel_resume(supervisor->channel, NULL);
-    refuse_waiter(supervisor, why);
+    refuse_waiter(supervisor, cordon_error_code(turn->cause), why);
     return TRUE;
 }
 
@@ -208,8 +209,8 @@ static gboolean fail(CordonSupervisor *supervisor, const char *why)
 gboolean cordon_do_fail(const CordonTurn *turn)
 {
     /* The code tells a client whether its own request is worth another try. */
-    if (turn->client != NULL && turn->cause->domain == CORDON_ERROR)
-        turn->supervisor->failure_code = turn->cause->code;
+    if (turn->client != NULL)
+        turn->supervisor->failure_code = cordon_error_code(turn->cause);
     return fail(turn->supervisor, turn->cause->message);
 }
 

@@ -138,9 +138,10 @@ void cordon_client_reply(CordonClient *client, json_t *body)
         json_decref(body);
 }
 
-void cordon_client_refuse(CordonClient *client, const char *why)
+void cordon_client_refuse(CordonClient *client, CordonErrorCode code, const char *why)
 {
-    cordon_client_reply(client, json_pack("{so}", "error", cordon_json_from_bytes(why)));
+    cordon_client_reply(client,
+                        json_pack("{so si}", "error", cordon_json_from_bytes(why), "code", code));
 }
 
 void cordon_supervisor_cut_network(CordonSupervisor *supervisor)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "base/message.h"
 #include "store/workspace.h"
 #include "supervisor/network.h"
@@ -55,7 +56,7 @@ typedef struct {
     json_t *halt;       /* {"end", "why"} */
     const char *reason; /* unless it was merely stopped */
     char *failure;
-    int failure_code;
+    CordonErrorCode failure_code;
     json_t *status;        /* the command's */
     CordonVerdict verdict; /* on the disk */
 } CordonSupervisor;
@@ -90,7 +91,7 @@ void cordon_supervisor_close_listener(CordonSupervisor *supervisor);
 void cordon_client_free(gpointer client);
 /* Takes @body. @client may be NULL. */
 void cordon_client_reply(CordonClient *client, json_t *body);
-void cordon_client_refuse(CordonClient *client, const char *why);
+void cordon_client_refuse(CordonClient *client, CordonErrorCode code, const char *why);
 
 /* Ends the gateway. Its summary remains. */
 void cordon_supervisor_cut_network(CordonSupervisor *supervisor);

@@ -34,7 +34,7 @@ static CordonVm *resume(const CordonMachine *machine, const char *folder, gboole
         if (vm != NULL)
             return cordon_vm_continue(vm, error) ? g_steal_pointer(&vm) : NULL;
         /* Other runs share the template, and most failures say nothing against it. */
-        if (rebuilt || failure->code != CORDON_ERROR_UNLOADABLE) {
+        if (rebuilt || cordon_error_code(failure) != CORDON_ERROR_UNLOADABLE) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;
         }
