@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from standin import StandIns
 from test_host_git import make_layout, user  # noqa: F401
+from trespass import take_landlock_away
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3
 PASSWORD = "hunter"
@@ -38,16 +39,26 @@ def record_orders(cordon):
 
 
 def make_tree(cordon, layout):
-    if layout != "alternates":
+    tree = cordon.root / "tree"
+    if layout == "alternates":
+        cordon.git("clone", "-q", "--shared", cordon.project, cordon.root / "middle")
+        cordon.git("clone", "-q", "--shared", cordon.root / "middle", tree)
+    elif layout == "links":
+        cordon.git("clone", "-q", cordon.project, tree)
+        for name in ("objects", "info"):
+            (tree / ".git" / name).rename(cordon.root / name)
+            (tree / ".git" / name).symlink_to(cordon.root / name)
+    else:
         return make_layout(cordon, layout)
-    cordon.git("clone", "-q", "--shared", cordon.project, cordon.root / "middle")
-    cordon.git("clone", "-q", "--shared", cordon.root / "middle", cordon.root / "tree")
-    cordon("trust", "--yes", cwd=cordon.root / "tree")
-    return cordon.root / "tree"
+    cordon("trust", "--yes", cwd=tree)
+    return tree
 
 
-@pytest.mark.parametrize("layout", ["worktree", "submodule", "alternates"])
-def test_what_lies_outside_the_work_tree_still_holds(user, layout):  # noqa: F811
+@pytest.mark.parametrize("wall", ["Landlock", "bubblewrap"])
+@pytest.mark.parametrize("layout", ["worktree", "submodule", "alternates", "links"])
+def test_what_lies_outside_the_work_tree_still_holds(user, layout, wall):  # noqa: F811
+    if wall == "bubblewrap":
+        take_landlock_away(user, StandIns(user))
     user.commit({"edited": "committed\n", ".gitignore": "*.log\n"})
     tree = make_tree(user, layout)
     common = tree / user.git("rev-parse", "--git-common-dir", cwd=tree).strip()
@@ -169,6 +180,12 @@ def test_a_job_learns_of_no_repository_outside_the_project(cordon):
         )
         cordon("apply", status=0 if folder == "nested" else 125)
         assert (cordon.root / "told").exists() == (folder == "nested")
+
+
+def test_a_large_file_of_the_users_is_compared_in_the_jobs_own_folder(cordon):
+    cordon.write({"large": "mine\n" * (4 << 20)})
+    cordon.sh("rm large")
+    assert "not committed" in holds(cordon)["large"]
 
 
 def test_a_branch_has_the_identity_that_git_would_give_it(cordon):
