@@ -1,9 +1,12 @@
 """What cordon-intake is lent of a project: enough for the same holds, and nothing of the home."""
 
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+from harness import PATIENCE
 from standin import StandIns
 from test_host_git import make_layout, user  # noqa: F401
 from trespass import take_landlock_away
@@ -167,19 +170,34 @@ def test_a_job_learns_of_no_repository_outside_the_project(cordon):
     (cordon.project / "link").symlink_to(cordon.home / "diary")
     cordon.sh("echo x > a")
     stand_ins = StandIns(cordon)
-    for folder in ("../home/diary", str(cordon.home / "diary"), "link", "", 7, "nested"):
+    told = cordon.root / "told"
+    for folder in ("../home/diary", str(cordon.home / "diary"), "", 7, "link", "nested"):
         stand_ins.replace(
             "cordon-intake",
             f"""
             if order()["job"] == "judge":
                 send({{"ask": "loan", "folder": {folder!r}}})
-                if receive()[1]:
-                    open({str(cordon.root / "told")!r}, "w").close()
+                loan = os.read(receive()[1][0], 1 << 20)
+                open({str(told)!r}, "wb").write(loan)
             become_real()
             """,
         )
-        cordon("apply", status=0 if folder == "nested" else 125)
-        assert (cordon.root / "told").exists() == (folder == "nested")
+        answered = folder in ("link", "nested")
+        cordon("apply", status=0 if answered else 125)
+        assert told.exists() == answered
+        if answered:
+            assert ("git_dir" in json.loads(told.read_text())) == (folder == "nested")
+            cordon("undo")
+
+
+def test_a_repository_that_has_gone_costs_only_its_commits(cordon):
+    cordon.git("clone", "-q", cordon.project, "nested")
+    guest = "git -C nested commit -q --allow-empty -m one; echo x > a; echo ready; read go"
+    run = cordon.start("run", "--", "sh", "-ec", guest, stdin=subprocess.PIPE)
+    assert run.stdout.readline() == "ready\n"
+    shutil.rmtree(cordon.project / "nested/.git")
+    assert "nested is not a git repository" in run.communicate("\n", timeout=PATIENCE)[1]
+    assert "a" in holds(cordon, status=125)  # the set is incomplete
 
 
 def test_a_large_file_of_the_users_is_compared_in_the_jobs_own_folder(cordon):

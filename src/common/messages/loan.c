@@ -77,15 +77,30 @@ json_t *cordon_loan_new(const char *folder, const CordonProject *project, const 
     return loan;
 }
 
+json_t *cordon_loan_refuse(const char *folder, const char *why)
+{
+    return json_pack("{so so}", "folder", cordon_json_from_bytes(folder), "refusal",
+                     cordon_json_from_bytes(why));
+}
+
+static gboolean check_granted(const json_t *loan, GError **error)
+{
+    g_autofree char *why = read_string(loan, "refusal");
+
+    return why == NULL || cordon_fail(error, "%s", why);
+}
+
 char *cordon_loan_folder(const json_t *loan)
 {
     return read_string(loan, "folder");
 }
 
-CordonProject *cordon_loan_project(const json_t *loan)
+CordonProject *cordon_loan_project(const json_t *loan, GError **error)
 {
-    CordonProject *project = g_new0(CordonProject, 1);
+    if (!check_granted(loan, error))
+        return NULL;
 
+    CordonProject *project = g_new0(CordonProject, 1);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         G_STRUCT_MEMBER(char *, project, strings[i].offset) = read_string(loan, strings[i].name);
     for (gsize i = 0; i < G_N_ELEMENTS(rules); i++)
@@ -103,6 +118,8 @@ GPtrArray *cordon_loan_triggers(const json_t *loan, GError **error)
 {
     const json_t *list = json_object_get(loan, "triggers");
 
+    if (!check_granted(loan, error))
+        return NULL;
     if (!json_is_array(list)) {
         g_autofree char *fault = cordon_json_to_bytes(list);
 

@@ -19,8 +19,11 @@
 json_t *cordon_loan_new(const char *folder, const CordonProject *project, const char *const *needed,
                         const GPtrArray *triggers, const char *fault);
 
+/* In place of a loan. It fails only the part of a job that needs @folder. */
+json_t *cordon_loan_refuse(const char *folder, const char *why);
+
 char *cordon_loan_folder(const json_t *loan);
-CordonProject *cordon_loan_project(const json_t *loan);
+CordonProject *cordon_loan_project(const json_t *loan, GError **error);
 GStrv cordon_loan_needed(const json_t *loan);
 GPtrArray *cordon_loan_triggers(const json_t *loan, GError **error);
 

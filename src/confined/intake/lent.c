@@ -70,7 +70,7 @@ static gboolean check_needed(const json_t *loan, GError **error)
 CordonProject *cordon_lent_project(const char *root, GError **error)
 {
     const json_t *loan = find(root, error);
-    g_autoptr(CordonProject) project = loan != NULL ? cordon_loan_project(loan) : NULL;
+    g_autoptr(CordonProject) project = loan != NULL ? cordon_loan_project(loan, error) : NULL;
 
     if (project == NULL || (project->view.fault == NULL && !check_needed(loan, error)))
         return NULL;

@@ -63,30 +63,31 @@ static gboolean lend_places(const Lender *lender, const CordonProject *project, 
     return TRUE;
 }
 
-static gboolean lend_repository(const Lender *lender, const char *path, GError **error)
+/* A repository that has gone must not keep the rest of a guest's work from being collected. */
+static void lend_repository(const Lender *lender, const char *path)
 {
+    g_autoptr(GError) error = NULL;
     g_autofree char *folder = g_build_filename(lender->project, path, NULL);
-    g_autoptr(CordonProject) project = cordon_project_open(folder, error);
+    g_autoptr(CordonProject) project = cordon_project_open(folder, &error);
+    gboolean granted =
+        project != NULL && (project->git_dir == NULL || lend_places(lender, project, &error));
 
-    if (project == NULL || (project->git_dir != NULL && !lend_places(lender, project, error)))
-        return FALSE;
     json_array_append_new(json_object_get(cordon_job_arguments(lender->job), "loans"),
-                          make_loan(folder, project));
-    return TRUE;
+                          granted ? make_loan(folder, project)
+                                  : cordon_loan_refuse(folder, error->message));
 }
 
 /* The hold rules take "Lib" on the host for "lib" in a set, so folders are found by listing. */
-static gboolean lend_beneath(const Lender *lender, const char *path, GError **error)
+static void lend_beneath(const Lender *lender, const char *path)
 {
     g_autoptr(GHashTable) names = cordon_worktree_list(lender->root, path);
     GHashTableIter iter;
     gpointer name, type;
 
     if (names == NULL)
-        return TRUE;
-    if (*path != '\0' && g_hash_table_contains(names, ".git") &&
-        !lend_repository(lender, path, error))
-        return FALSE;
+        return;
+    if (*path != '\0' && g_hash_table_contains(names, ".git"))
+        lend_repository(lender, path);
     g_hash_table_iter_init(&iter, names);
     while (g_hash_table_iter_next(&iter, &name, &type)) {
         if (!S_ISDIR(GPOINTER_TO_UINT(type)))
@@ -94,10 +95,9 @@ static gboolean lend_beneath(const Lender *lender, const char *path, GError **er
 
         g_autofree char *inner = cordon_change_path_join(path, name);
         g_autofree char *folded = cordon_change_path_fold(inner);
-        if (g_hash_table_contains(lender->wanted, folded) && !lend_beneath(lender, inner, error))
-            return FALSE;
+        if (g_hash_table_contains(lender->wanted, folded))
+            lend_beneath(lender, inner);
     }
-    return TRUE;
 }
 
 static GHashTable *list_wanted(const GPtrArray *paths)
@@ -113,8 +113,7 @@ static GHashTable *list_wanted(const GPtrArray *paths)
     return wanted;
 }
 
-/* By now the job is confined, so it can be told about a repository but not let into it. */
-static json_t *describe(const char *top, const char *path, GError **error)
+static CordonProject *open_unexpected(const char *top, const char *path, GError **error)
 {
     cordon_autofd int root = cordon_worktree_open(top, error);
     g_autofree char *dot_git = cordon_change_path_join(path, ".git");
@@ -128,13 +127,22 @@ static json_t *describe(const char *top, const char *path, GError **error)
         return NULL;
     }
 
-    g_autoptr(CordonProject) project = cordon_project_open(folder, error);
-    if (project == NULL)
-        return NULL;
-    if (project->git_dir != NULL && project->view.fault == NULL)
+    /* By now the job is confined, so it can be told about a repository but not let into it. */
+    CordonProject *project = cordon_project_open(folder, error);
+    if (project != NULL && project->git_dir != NULL && project->view.fault == NULL)
         project->view.fault =
             g_strdup_printf("the repository in %s was not expected; try again", shown);
-    return make_loan(folder, project);
+    return project;
+}
+
+static json_t *describe(const char *top, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = g_build_filename(top, path, NULL);
+    g_autoptr(CordonProject) project = open_unexpected(top, path, &error);
+
+    return project != NULL ? make_loan(folder, project)
+                           : cordon_loan_refuse(folder, error->message);
 }
 
 static gboolean answer(CordonMessage *question, CordonMessage *reply, gpointer data, GError **error)
@@ -145,10 +153,10 @@ static gboolean answer(CordonMessage *question, CordonMessage *reply, gpointer d
         return cordon_intake_misbehaved(error);
 
     g_autofree char *path = cordon_loan_question_read(question->body, error);
-    g_autoptr(json_t) loan = path != NULL ? describe(desk->project, path, error) : NULL;
-    if (loan == NULL)
+    if (path == NULL)
         return FALSE;
 
+    g_autoptr(json_t) loan = describe(desk->project, path);
     g_autofree char *text = json_dumps(loan, JSON_COMPACT);
     int file = cordon_memory_file(text, strlen(text));
     if (file < 0)
@@ -166,8 +174,8 @@ static void free_desk(gpointer desk)
 gboolean cordon_lend_project(CordonJob *job, const char *project, const GPtrArray *paths,
                              GError **error)
 {
-    cordon_autofd int root = cordon_worktree_open(project, error);
-    g_autofree char *empty = root >= 0 ? cordon_view_make_empty(error) : NULL;
+    cordon_autofd int root = cordon_worktree_open(project, NULL);
+    g_autofree char *empty = cordon_view_make_empty(error);
     g_autoptr(GHashTable) wanted = list_wanted(paths);
     const Lender lender = { job, project, root, wanted };
 
@@ -178,8 +186,10 @@ gboolean cordon_lend_project(CordonJob *job, const char *project, const GPtrArra
     json_object_set_new(cordon_job_arguments(job), "loans", json_array());
     cordon_job_may_ask_for(job, CORDON_LOAN_QUESTION, answer,
                            g_memdup2(&(Desk){ g_strdup(project) }, sizeof(Desk)), free_desk);
-    return lend_repository(&lender, "", error) && lend_beneath(&lender, "", error) &&
-           cordon_job_may_run_git(job, error);
+    lend_repository(&lender, "");
+    if (root >= 0)
+        lend_beneath(&lender, "");
+    return cordon_job_may_run_git(job, error);
 }
 
 /* Git prints "NAME <ADDRESS> TIME", having made up from the system's files what is not set. */
