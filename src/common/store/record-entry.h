@@ -1,5 +1,5 @@
 /*
- * What an entry of the record says. Nothing else looks up an entry's fields by name.
+ * What an entry of the record says. All who read the record read it through this.
  *
  * The fields of traffic are worded by the gateway, which may have fallen to the guest. So one of
  * the wrong type counts as missing, texts are cut, numbers are kept in range, and an event has only
