@@ -102,17 +102,16 @@ def test_the_terminal_is_restored_when_its_filter_fails(cordon, how):
 
 
 def test_a_channel_holds_no_file_and_no_secret(cordon):
-    terminal = Terminal(cordon, "run", "--", "sh", "-c", "echo working; read line")
+    terminal = Terminal(cordon, "run", "--", "sh", "-c", "echo working; read line", stderr=-1)
     terminal.expect(b"working")
     (machine,) = channels(terminal.process.pid, "machine")
-    filters = channels(terminal.process.pid, "terminal")
-    assert filters
-    for pid in [machine, *filters]:
+    (output,) = channels(terminal.process.pid, "terminal")
+    for pid in (machine, output):
         proc = Path(f"/proc/{pid}")
-        wait_for(lambda proc=proc: "Seccomp:\t2" in (proc / "status").read_text(), "its filter")
+        assert "Seccomp:\t2" in (proc / "status").read_text()
         assert (proc / "environ").read_bytes() == b""
         paths = {os.readlink(link) for link in (proc / "fd").iterdir()}
-        own = {"/dev/null"} | ({os.ttyname(terminal.slave)} if pid in filters else set())
+        own = {"/dev/null"} | ({os.ttyname(terminal.slave)} if pid == output else set())
         assert {path for path in paths if path.startswith("/")} == own
     terminal.type(b"\r")
     assert terminal.wait() == 0

@@ -11,7 +11,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,6 +22,7 @@
 #include "cli/command.h"
 #include "client/session-exec.h"
 #include "client/session.h"
+#include "os/os.h"
 #include "pump/pump.h"
 #include "store/record.h"
 #include "terminal/ssh-client.h"
@@ -145,7 +145,7 @@ static CordonPump *divert(int *fd, GError **error)
 {
     int pair[2];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+    if (cordon_os_stream_pair(pair) < 0) {
         cordon_fail_errno(error, "cannot filter the terminal");
         return NULL;
     }
@@ -160,7 +160,7 @@ static CordonPump *divert(int *fd, GError **error)
 /* Unlike the usual SIGKILL, this lets ssh take the terminal out of raw mode. */
 static void end_gently(void *data G_GNUC_UNUSED)
 {
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    cordon_os_end_with_parent(SIGTERM);
 }
 
 /* Signals are passed on, so that cordon outlives ssh and can put the terminal right. */

@@ -1,6 +1,7 @@
 #include "terminal/terminal.h"
 
 #include "base/error.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,7 +62,7 @@ static G_GNUC_NORETURN void keep(int line, const struct termios *raw)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     dup2(line, STDOUT_FILENO);
-    closefrom(STDERR_FILENO);
+    cordon_os_close_from(STDERR_FILENO);
     if (read(STDOUT_FILENO, &byte, 1) == 0 && tcgetattr(STDIN_FILENO, &now) == 0 &&
         now.c_lflag == raw->c_lflag && now.c_oflag == raw->c_oflag)
         tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved);
@@ -72,7 +73,7 @@ gboolean cordon_terminal_make_raw(GError **error)
 {
     int line[2];
 
-    if (tcgetattr(STDIN_FILENO, &saved) < 0 || pipe2(line, O_CLOEXEC) < 0)
+    if (tcgetattr(STDIN_FILENO, &saved) < 0 || cordon_os_pipe(line, 0) < 0)
         return cordon_fail_errno(error, "cannot use the terminal");
     struct termios raw = saved;
     cfmakeraw(&raw);

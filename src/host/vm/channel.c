@@ -28,29 +28,39 @@ struct CordonChannel {
     void *data;
 };
 
+static void drop_fds(Order *order)
+{
+    while (order->n_fds > 0)
+        close(order->fds[--order->n_fds]);
+}
+
 static void order_free(gpointer data)
 {
     Order *order = data;
 
     cordon_buffer_clear(&order->packet);
-    for (guint i = 0; i < order->n_fds; i++)
-        close(order->fds[i]);
+    drop_fds(order);
     g_free(order);
 }
 
 static void flush(CordonChannel *channel)
 {
-    const Order *order;
+    Order *order;
 
     while ((order = g_queue_peek_head(&channel->orders)) != NULL) {
-        if (!cordon_fdpass_send(channel->line, order->packet.data, order->packet.length, order->fds,
-                                order->n_fds)) {
-            if (errno == EAGAIN)
-                break;
+        if (cordon_fdpass_send(channel->line, order->packet.data, order->packet.length, order->fds,
+                               order->n_fds)) {
+            order_free(g_queue_pop_head(&channel->orders));
+        } else if (errno == EAGAIN) {
+            break;
+        } else if (order->n_fds > 0) {
+            /* Too many may be on their way. Without them the order only closes its streams. */
+            drop_fds(order);
+        } else {
             /* Going on without an order would leave the two ends at odds. */
             shutdown(channel->line, SHUT_RDWR);
+            g_queue_clear_full(&channel->orders, order_free);
         }
-        order_free(g_queue_pop_head(&channel->orders));
     }
     cordon_watch_set(channel->watch, CORDON_READABLE | (order != NULL ? CORDON_WRITABLE : 0));
 }

@@ -96,7 +96,7 @@ static gboolean handle(CordonMonitor *monitor, const CordonChannelReport *report
     switch (report->kind) {
     case CORDON_FROM_QEMU_REFUSAL:
         monitor->unanswered -= monitor->unanswered > 0;
-        return cordon_fail(error, "QEMU refused a command: %.300s", text);
+        return cordon_fail(error, "QEMU refused a command: %s", text);
     case CORDON_FROM_QEMU_RETURN:
         monitor->unanswered -= monitor->unanswered > 0;
         monitor->settling = report->number != 0;

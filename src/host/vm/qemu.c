@@ -255,7 +255,7 @@ static gboolean explain_migration(CordonVm *vm, const char *verb, GError **error
         cordon_monitor_wait(&vm->monitor, NULL, NULL);
 
     const char *words = g_steal_pointer(&vm->monitor.migration_error);
-    cordon_fail(error, "QEMU could not %s the machine%s%.300s", verb, words != NULL ? ": " : "",
+    cordon_fail(error, "QEMU could not %s the machine%s%s", verb, words != NULL ? ": " : "",
                 words != NULL ? words : "");
     g_free((char *)words);
     return add_complaint(vm, error);
