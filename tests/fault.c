@@ -1,6 +1,6 @@
 /*
- * Preloaded into cordon and its supervisor, to make one step go wrong. A step is a call that
- * changes a file or a folder, waits for the disk, or starts a program.
+ * Preloaded into cordon, its supervisor and its intake, to make one step go wrong. A step is a call
+ * that changes a file or a folder, waits for the disk, or starts a program.
  *
  * The file $FAULT_FILE holds two ints, which all those processes share: how many steps are left
  * until the fault, and the fault. That is an errno, KILL_SELF or KILL_HELPERS.
@@ -59,8 +59,11 @@ static bool fails(bool is_helper)
         return false;
     if (plan->fault == KILL_SELF)
         kill(is_helper ? getppid() : getpid(), SIGKILL);
-    if (plan->fault < 0 && is_helper)
+    /* A confined program may not signal. */
+    if (plan->fault == KILL_SELF || (plan->fault < 0 && is_helper)) {
         raise(SIGKILL);
+        __builtin_trap();
+    }
     if (plan->fault == KILL_HELPERS)
         kill_children();
     errno = plan->fault;

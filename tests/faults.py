@@ -7,10 +7,11 @@ import struct
 import subprocess
 
 from harness import SOURCE
+from standin import StandIns
 
 NO_SPACE, IO_ERROR, KILL_CORDON, KILL_HELPER = errno.ENOSPC, errno.EIO, -1, -2
 FAULTS = (NO_SPACE, IO_ERROR, KILL_HELPER, KILL_CORDON)
-DEATHS = ("signal", "QEMU", "supervisor", "gateway", "cordon-channel")
+DEATHS = ("signal", "QEMU", "supervisor", "gateway", "cordon-channel", "cordon-intake")
 CAUSES = {
     NO_SPACE: ("No space left",),
     IO_ERROR: ("Input/output error",),
@@ -34,6 +35,8 @@ class Faults:
             "FAULT_FILE": str(self.plan),
             "ASAN_OPTIONS": cordon.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
+        # It is started with an empty environment.
+        StandIns(cordon).replace("cordon-intake", f"os.environ |= {self.env!r}; become_real()")
 
     def arm(self, step, fault=0):
         """Returns how many steps the last plan had left."""

@@ -4,6 +4,7 @@ fuzzers = [
   'flatten',
   'layers',
   'parcels',
+  'from-intake',
   'from-streams',
   'from-probe',
   'from-unpack',

@@ -1,0 +1,104 @@
+"""A cordon-intake that has fallen to the guest, and lies about a change set."""
+
+import os
+
+import pytest
+from harness import alive, snapshot
+from standin import StandIns
+
+MALFORMED = "handed back something malformed"
+WORK = "echo 1 > a; git add a; git commit -qm a; echo 2 > b; echo 3 > .envrc"
+# The statement runs once the real job has sent `result`. OUTPUT is the job's first descriptor.
+TAMPER = """
+import glob, select
+if order()["job"] != {job!r}:
+    become_real()
+OUTPUT, folder = 4, order().get("write")
+def rewrite(old, new):
+    text = open(folder + "/set/manifest.json").read()
+    assert old in text
+    open(folder + "/set/manifest.json", "w").write(text.replace(old, new))
+def swap(name, make):
+    os.unlink(folder + name)
+    make(folder + name)
+def edit(message):
+    if "result" in message:
+        {statement}
+    return message
+relay(edit)
+"""
+ACQUIT = """
+set = order()["arguments"]["set"] | {"held_in_commits": []}
+set["files"] = [file | {"held": None} for file in set["files"]]
+os.write(4, json.dumps(set).encode())
+send({"result": {}})
+"""
+
+
+def tamper(stand_ins, job, statement):
+    stand_ins.replace("cordon-intake", TAMPER.format(job=job, statement=statement))
+
+
+@pytest.fixture
+def working(cordon):
+    cordon.write({".env": "KEY=the user's\n"})
+    cordon("create", "work")
+    cordon("exec", "work", "--", "sh", "-ec", WORK)
+    return StandIns(cordon)
+
+
+def test_a_false_set_is_refused_and_the_true_one_is_still_there(cordon, working):
+    secret = cordon.home / "key"
+    secret.write_text("s\n")
+    before = snapshot(cordon.project, git=True)
+    for lie in (
+        f"swap('/set/new/1', lambda path: os.symlink({str(secret)!r}, path))",
+        f"swap('/set/new/1', lambda path: os.link({str(secret)!r}, path))",
+        "swap('/set/manifest.json', os.mkfifo)",
+        f"os.symlink({str(secret)!r}, folder + '/series')",
+        "open(folder + '/set/shown', 'w')",
+        """rewrite('"path":"b"', '"path":"b/../../outside"')""",
+        """rewrite('"path":"b"', '"path":"b/.git/config"')""",
+        """rewrite('"path":"b"', '"path":"a/beneath"')""",
+        """rewrite('"path":".envrc"', '"path":".env"')""",
+        """rewrite('"100644"', '"104755"')""",
+        """rewrite('"name":"cordon/work"', '"name":"main"')""",
+    ):
+        tamper(working, "receive", lie)
+        assert MALFORMED in cordon("apply", "work", status=125).stderr, lie
+    assert snapshot(cordon.project, git=True) == before
+
+    tamper(working, "receive", f"rewrite({str(cordon.project)!r}, {str(cordon.home)!r})")
+    assert cordon.json("apply", "work")["applied"] == ["a", "b"]
+    assert cordon.read("b") == "2\n" and not (cordon.home / "b").exists()
+    assert cordon.git("show", "cordon/work:a") == "1\n"
+
+
+def test_a_path_that_is_always_held_is_held_whatever_the_judge_says(cordon, working):
+    cordon("exec", "work", "--", "sh", "-ec", "git add .envrc; git commit -qm envrc")
+    working.replace("cordon-intake", f"if order()['job'] != 'judge': become_real()\n{ACQUIT}")
+    outcome = cordon.json("apply", "work")
+    assert (outcome["applied"], outcome["held"], outcome["branches"]) == (["a", "b"], [".envrc"], [])
+    assert cordon.json("apply", "work", "--approve", ".envrc")["branches"] == ["cordon/work"]
+
+
+def test_a_false_patch_or_pack_is_refused(cordon, working):
+    cordon("diff", "work")
+    tamper(working, "diff", "os.pwrite(OUTPUT, b'\\xff' * 8, 0)")
+    assert MALFORMED in cordon("diff", "work", status=125).stderr
+    pack = "glob.glob(folder + '/objects/pack/*.pack')[0].removeprefix(folder)"
+    tamper(working, "import", f"swap({pack}, lambda path: os.symlink('/etc/passwd', path))")
+    assert MALFORMED in cordon("apply", "work", status=125).stderr
+    assert not os.listdir(cordon.project / ".git/objects/pack")
+    working.restore("cordon-intake")
+    cordon("apply", "work")
+    cordon.git("fsck", "--strict")
+    assert cordon.git("show", "cordon/work:a") == "1\n"
+
+
+def test_no_process_of_a_job_outlives_it(cordon, working):
+    log = cordon.root / "child"
+    linger = "child = os.fork(); child or select.select([], [], [])"
+    tamper(working, "receive", f"{linger}; open({str(log)!r}, 'w').write(str(child))")
+    assert "+++ b/a" in cordon("diff", "work").stdout
+    assert not alive([int(log.read_text())])
