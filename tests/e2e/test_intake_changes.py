@@ -102,3 +102,24 @@ def test_no_process_of_a_job_outlives_it(cordon, working):
     tamper(working, "receive", f"{linger}; open({str(log)!r}, 'w').write(str(child))")
     assert "+++ b/a" in cordon("diff", "work").stdout
     assert not alive([int(log.read_text())])
+
+
+def test_a_copy_into_the_home_folder_does_not_lend_it(cordon, working):
+    log = cordon.root / "readable"
+    working.replace(
+        "cordon-intake",
+        f"print(*order()['read'], sep='\\n', file=open({str(log)!r}, 'a'), flush=True)\n"
+        "become_real()",
+    )
+    cordon("exec", "work", "--", "sh", "-ec", "mkdir bin; echo new | tee bin/tool bin/other")
+    (cordon.home / "bin").mkdir()
+    for name in ("b", "bin/tool"):
+        (cordon.home / name).write_text("mine\n")
+    cordon("cp", "work:b", cordon.home)
+    assert "held  bin/tool" in cordon("cp", "work:bin", cordon.home, status=1).stderr
+    assert "held  .envrc" in cordon("cp", "work:.envrc", cordon.home, status=1).stderr
+    names = ("b", "bin/tool", "bin/other")
+    assert [(cordon.home / name).read_text() for name in names] == ["2\n", "mine\n", "new\n"]
+    cordon("cp", "work:bin", cordon.home, "--approve", "bin/tool")
+    assert (cordon.home / "bin/tool").read_text() == "new\n"
+    assert not any(cordon.home.is_relative_to(path) for path in log.read_text().split())

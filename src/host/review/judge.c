@@ -10,6 +10,7 @@
 #include "changes/fingerprints.h"
 #include "changes/patterns.h"
 #include "changes/worktree.h"
+#include "discover/project.h"
 #include "messages/set.h"
 #include "review/commits.h"
 #include "review/journals.h"
@@ -130,9 +131,43 @@ static gboolean judge(CordonChanges *changes, gboolean is_new, GError **error)
     return take_verdicts(changes, job, error) && hold_by_name(changes, in_commits, error);
 }
 
+static gboolean replaces(const CordonChanges *changes, const CordonChange *change)
+{
+    g_autoptr(GBytes) old = cordon_changes_read(changes, change, CORDON_OLD, NULL);
+    g_autoptr(GBytes) new = cordon_changes_read(changes, change, CORDON_NEW, NULL);
+
+    return change->mode[CORDON_OLD] != 0 &&
+           (change->mode[CORDON_OLD] != change->mode[CORDON_NEW] || old == NULL || new == NULL ||
+            !g_bytes_equal(old, new));
+}
+
+/*
+ * `cp` can copy into the home folder, which no job may read. So that set is judged as if the folder
+ * were empty. What the guest named inside a folder of its own could then replace anything unseen.
+ */
+static gboolean judge_unseen(CordonChanges *changes, GError **error)
+{
+    g_autoptr(CordonScratch) empty = cordon_scratch_new(error);
+    CordonChanges elsewhere = *changes;
+
+    if (empty == NULL)
+        return FALSE;
+    elsewhere.project = empty->folder;
+    if (!judge(&elsewhere, FALSE, error))
+        return FALSE;
+    for (guint i = 0; i < changes->files->len; i++) {
+        CordonChange *change = changes->files->pdata[i];
+
+        if (change->held == NULL && strchr(change->path, '/') != NULL && replaces(changes, change))
+            change->held = g_strdup("would replace a file in your home folder");
+    }
+    return TRUE;
+}
+
 gboolean cordon_judge(CordonChanges *changes, GError **error)
 {
-    return judge(changes, FALSE, error);
+    return cordon_project_holds_home(changes->project) ? judge_unseen(changes, error)
+                                                       : judge(changes, FALSE, error);
 }
 
 gboolean cordon_judge_new(CordonChanges *changes, GError **error)
