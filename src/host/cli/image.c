@@ -44,7 +44,7 @@ static void print_row(const json_t *entry, int width)
 static gboolean list(const CordonArgs *args, G_GNUC_UNUSED const char *word,
                      G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(json_t) entries = cordon_catalog_list();
+    g_autoptr(json_t) entries = cordon_image_catalog_list();
     int width = (int)strlen("NAME");
 
     if (cordon_args_has(args, "json")) {
@@ -127,7 +127,7 @@ static void free_unused(void)
 
 static gboolean remove_named(G_GNUC_UNUSED const CordonArgs *args, const char *name, GError **error)
 {
-    if (!cordon_catalog_remove(name, error))
+    if (!cordon_image_catalog_remove(name, error))
         return FALSE;
     free_unused();
     return TRUE;
@@ -152,7 +152,7 @@ static gboolean update_agents(const CordonArgs *args, const json_t *entries, con
 
 static gboolean update(const CordonArgs *args, const char *name, GError **error)
 {
-    g_autoptr(json_t) entries = cordon_catalog_list();
+    g_autoptr(json_t) entries = cordon_image_catalog_list();
 
     if (!cordon_images_update(entries, name, error) || !update_agents(args, entries, name, error))
         return FALSE;

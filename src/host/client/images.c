@@ -37,7 +37,7 @@ gboolean cordon_images_check_name(const char *name, GError **error)
 {
     if (g_str_equal(name, CORDON_IMAGE_DEFAULT))
         return cordon_fail(error, "give it another --name, and put `image: NAME` in config.yaml");
-    return cordon_catalog_check_name(name, error);
+    return cordon_image_catalog_check_name(name, error);
 }
 
 gboolean cordon_images_build(const CordonPolicy *policy, const char *name, GError **error)
@@ -56,7 +56,7 @@ gboolean cordon_images_build(const CordonPolicy *policy, const char *name, GErro
     /* Without a kernel of its own it follows the default image's through updates. */
     if (cordon_image_exists(CORDON_IMAGE_DEFAULT))
         g_clear_pointer(&image->kernel, g_free);
-    return cordon_catalog_save(image, "build", error) && announce(g_strdup(name));
+    return cordon_image_catalog_save(image, "build", error) && announce(g_strdup(name));
 }
 
 /* Layers are keyed by the disks beneath, so a new image leaves those of the old one unused. */

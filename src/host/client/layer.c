@@ -179,10 +179,10 @@ static char *build_and_keep(const CordonImage *base, const CordonPolicy *policy,
         return NULL;
 
     g_autofree char *disk = cordon_stage_keep_disk(stage, "layer", error);
-    if (disk == NULL || !cordon_catalog_save_layer(key, recipe->title, base, disk, error))
+    if (disk == NULL || !cordon_image_catalog_save_layer(key, recipe->title, base, disk, error))
         return NULL;
     if (recipe->afresh)
-        cordon_catalog_remove_layers(recipe->title, key);
+        cordon_image_catalog_remove_layers(recipe->title, key);
     return g_steal_pointer(&disk);
 }
 
@@ -192,12 +192,12 @@ static gboolean add_built_on(CordonImage *image, const CordonImage *base,
                              GError **error)
 {
     g_autofree char *key = key_of(base, recipe);
-    char *disk = recipe->afresh ? NULL : cordon_catalog_find_layer(key);
+    char *disk = recipe->afresh ? NULL : cordon_image_catalog_find_layer(key);
 
     if (disk == NULL) {
         cordon_autofd int claim = cordon_stage_claim(key, recipe->title, error);
 
-        if (claim >= 0 && (recipe->afresh || (disk = cordon_catalog_find_layer(key)) == NULL))
+        if (claim >= 0 && (recipe->afresh || (disk = cordon_image_catalog_find_layer(key)) == NULL))
             disk = build_and_keep(base, policy, recipe, key, error);
     }
     if (disk == NULL) {

@@ -126,7 +126,7 @@ gboolean cordon_image_adopt(const CordonStage *stage, const CordonUnpackReport *
     gboolean is_default = g_str_equal(name, CORDON_IMAGE_DEFAULT);
     gboolean has_kernel = has(stage, "kernel/vmlinuz") && has(stage, "kernel/modules.erofs");
 
-    if (!cordon_catalog_check_name(name, error))
+    if (!cordon_image_catalog_check_name(name, error))
         return FALSE;
     if (is_default && !has_kernel)
         return cordon_fail(error, "the default image needs a kernel; give this one another --name");
@@ -137,5 +137,5 @@ gboolean cordon_image_adopt(const CordonStage *stage, const CordonUnpackReport *
     if (has_kernel && (image->kernel = cordon_stage_keep_kernel(stage, error)) == NULL)
         return FALSE;
     return (!is_default || save_registries(report, error)) &&
-           cordon_catalog_save(image, source, error);
+           cordon_image_catalog_save(image, source, error);
 }

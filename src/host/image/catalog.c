@@ -18,7 +18,7 @@ enum {
     LAYER_IDLE_SECONDS = 30 * 24 * 3600
 };
 
-gboolean cordon_catalog_check_name(const char *name, GError **error)
+gboolean cordon_image_catalog_check_name(const char *name, GError **error)
 {
     gsize length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-:/@");
 
@@ -44,11 +44,11 @@ static gboolean save(const char *shelf, const char *name, json_t *record, GError
     return cordon_make_dir(folder, error) && cordon_json_save(path, record, RECORD_VERSION, error);
 }
 
-json_t *cordon_catalog_load(const char *name, GError **error)
+json_t *cordon_image_catalog_load(const char *name, GError **error)
 {
     g_autofree char *path = record_path("images", name);
 
-    if (!cordon_catalog_check_name(name, error))
+    if (!cordon_image_catalog_check_name(name, error))
         return NULL;
     if (access(path, F_OK) < 0) {
         g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
@@ -62,7 +62,7 @@ json_t *cordon_catalog_load(const char *name, GError **error)
 
 CordonImage *cordon_image_load(const char *name, GError **error)
 {
-    g_autoptr(json_t) record = cordon_catalog_load(name, error);
+    g_autoptr(json_t) record = cordon_image_catalog_load(name, error);
 
     return record != NULL ? cordon_image_from_json(record, error) : NULL;
 }
@@ -76,12 +76,12 @@ gboolean cordon_image_exists(const char *name)
     return image != NULL && (image->kernel != NULL || (!is_default && cordon_image_exists(NULL)));
 }
 
-gboolean cordon_catalog_save(const CordonImage *image, const char *source, GError **error)
+gboolean cordon_image_catalog_save(const CordonImage *image, const char *source, GError **error)
 {
     g_autoptr(json_t) record = cordon_image_to_json(image);
 
     json_object_set_new(record, "source", json_string(source));
-    return cordon_catalog_check_name(image->name, error) &&
+    return cordon_image_catalog_check_name(image->name, error) &&
            save("images", image->name, record, error);
 }
 
@@ -92,7 +92,7 @@ static char *disk_path(const json_t *record, gsize index)
     return id != NULL ? cordon_path(CORDON_DIR_DATA, "disks", id, NULL) : NULL;
 }
 
-char *cordon_catalog_find_layer(const char *key)
+char *cordon_image_catalog_find_layer(const char *key)
 {
     g_autofree char *path = record_path("layers", key);
     g_autoptr(json_t) record = cordon_json_load(path, RECORD_VERSION, NULL);
@@ -104,8 +104,8 @@ char *cordon_catalog_find_layer(const char *key)
     return g_steal_pointer(&disk);
 }
 
-gboolean cordon_catalog_save_layer(const char *key, const char *title, const CordonImage *base,
-                                   const char *disk, GError **error)
+gboolean cordon_image_catalog_save_layer(const char *key, const char *title,
+                                         const CordonImage *base, const char *disk, GError **error)
 {
     g_autofree char *id = g_path_get_basename(disk);
     g_autofree char *root = g_path_get_basename(base->disks->pdata[0]);
@@ -170,7 +170,7 @@ static void list_records(json_t *list, const char *shelf, const char *kind)
     }
 }
 
-json_t *cordon_catalog_list(void)
+json_t *cordon_image_catalog_list(void)
 {
     json_t *list = json_array();
 
@@ -179,7 +179,7 @@ json_t *cordon_catalog_list(void)
     return list;
 }
 
-gboolean cordon_catalog_remove_layers(const char *title, const char *kept_key)
+gboolean cordon_image_catalog_remove_layers(const char *title, const char *kept_key)
 {
     g_autofree char *kept = kept_key != NULL ? record_path("layers", kept_key) : NULL;
     g_autoptr(GPtrArray) layers = list_shelf("layers", ".json");
@@ -194,11 +194,11 @@ gboolean cordon_catalog_remove_layers(const char *title, const char *kept_key)
     return removed;
 }
 
-gboolean cordon_catalog_remove(const char *name, GError **error)
+gboolean cordon_image_catalog_remove(const char *name, GError **error)
 {
     g_autofree char *path = record_path("images", name);
 
-    return unlink(path) == 0 || cordon_catalog_remove_layers(name, NULL) ||
+    return unlink(path) == 0 || cordon_image_catalog_remove_layers(name, NULL) ||
            cordon_fail(error, "there is no image or layer \"%s\"; see `cordon image ls`", name);
 }
 

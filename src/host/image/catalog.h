@@ -14,29 +14,29 @@
 
 #include "image/image.h"
 
-gboolean cordon_catalog_check_name(const char *name, GError **error);
+gboolean cordon_image_catalog_check_name(const char *name, GError **error);
 
 /* Returns: the record of the image @name; the code is NOT_FOUND if there is none. */
-json_t *cordon_catalog_load(const char *name, GError **error);
+json_t *cordon_image_catalog_load(const char *name, GError **error);
 /* Returns: that image, which may lack a kernel. */
 CordonImage *cordon_image_load(const char *name, GError **error);
 /* Whether cordon_image_open() would succeed without building anything. */
 gboolean cordon_image_exists(const char *name);
 /* @image may lack a kernel. @source is "bootstrap", "import", "build" or "pull REFERENCE". */
-gboolean cordon_catalog_save(const CordonImage *image, const char *source, GError **error);
+gboolean cordon_image_catalog_save(const CordonImage *image, const char *source, GError **error);
 
 /* Returns: the path of the layer cached under @key, or NULL. */
-char *cordon_catalog_find_layer(const char *key);
-gboolean cordon_catalog_save_layer(const char *key, const char *title, const CordonImage *base,
-                                   const char *disk, GError **error);
+char *cordon_image_catalog_find_layer(const char *key);
+gboolean cordon_image_catalog_save_layer(const char *key, const char *title,
+                                         const CordonImage *base, const char *disk, GError **error);
 
 /* Returns: an array of { "kind": "image" or "layer", "name", "source", "created", "size" }. */
-json_t *cordon_catalog_list(void);
+json_t *cordon_image_catalog_list(void);
 /* Forgets the layers of @title but the one under @kept_key (may be NULL). Returns: whether any. */
-gboolean cordon_catalog_remove_layers(const char *title, const char *kept_key);
+gboolean cordon_image_catalog_remove_layers(const char *title, const char *kept_key);
 
 /* Forgets the image called @name, or else the layers of that title. */
-gboolean cordon_catalog_remove(const char *name, GError **error);
+gboolean cordon_image_catalog_remove(const char *name, GError **error);
 
 /*
  * Deletes the disks and kernels that nothing uses: no named image, no layer used in the last 30

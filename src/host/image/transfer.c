@@ -22,12 +22,12 @@ static char *choose_name(const CordonUnpackReport *report, const char *path, GEr
     file[strcspn(file, ".")] = '\0';
     if (name == NULL)
         name = file;
-    if (!cordon_catalog_check_name(name, NULL)) {
+    if (!cordon_image_catalog_check_name(name, NULL)) {
         cordon_fail(error, "it needs a name; give one with --name");
         return NULL;
     }
 
-    g_autoptr(json_t) existing = cordon_catalog_load(name, NULL);
+    g_autoptr(json_t) existing = cordon_image_catalog_load(name, NULL);
     if (existing != NULL) {
         cordon_fail(error, "there is an image \"%s\" already; replace it with --name %s", name,
                     name);
@@ -58,7 +58,7 @@ static char *import(const CordonStage *stage, const char *path, int piped, const
 
 char *cordon_image_import(const char *path, int piped, const char *name, GError **error)
 {
-    if (name != NULL && !cordon_catalog_check_name(name, error))
+    if (name != NULL && !cordon_image_catalog_check_name(name, error))
         return NULL;
 
     g_autoptr(CordonStage) stage = cordon_stage_new(error);
@@ -115,7 +115,8 @@ char *cordon_image_pull(const char *reference, const char *name, GError **error)
         reference += strlen("docker://");
     if (name == NULL)
         name = reference;
-    if (!cordon_catalog_check_name(reference, error) || !cordon_catalog_check_name(name, error))
+    if (!cordon_image_catalog_check_name(reference, error) ||
+        !cordon_image_catalog_check_name(name, error))
         return NULL;
 
     g_autoptr(CordonStage) stage = cordon_stage_new(error);
