@@ -63,3 +63,10 @@ def test_the_client_does_not_print_exit_or_change_the_process():
 
 def test_the_check_sees_a_room_that_prints():
     assert {"stdout", "STDERR_FILENO"} <= offences(["host/print"])["host_print_print.c"]
+
+
+def test_apply_follows_the_umask(cordon):
+    cordon.sh("touch plain program; chmod +x program")
+    cordon("apply", umask=0o027)
+    modes = [(cordon.project / name).stat().st_mode & 0o777 for name in ("plain", "program")]
+    assert modes == [0o640, 0o750]
