@@ -38,11 +38,6 @@ int cordon_caches_lock(int operation, GError **error)
     return cordon_make_dir(folder, error) ? cordon_lock(file, operation, error) : -1;
 }
 
-char *cordon_self_path(void)
-{
-    return cordon_os_self_path();
-}
-
 static char *own_file(const char *built, const char *installed, const char *name)
 {
     g_autofree char *self = cordon_os_self_path();

@@ -19,9 +19,6 @@ char *cordon_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
  */
 int cordon_caches_lock(int operation, GError **error);
 
-/* The running executable. */
-char *cordon_self_path(void);
-
 /* One of cordon's own programs or libraries: beside the executable, or in PREFIX/libexec/cordon. */
 char *cordon_helper_path(const char *name);
 

@@ -1,9 +1,10 @@
 #include "changes/stamp.h"
+#include "os/os.h"
 
 CordonStamp cordon_stamp_of(const struct stat *status)
 {
-    return (CordonStamp){ (guint64)status->st_size, status->st_ino, status->st_mtim,
-                          status->st_ctim, status->st_mode };
+    return (CordonStamp){ (guint64)status->st_size, status->st_ino, cordon_os_mtime(status),
+                          cordon_os_ctime(status), status->st_mode };
 }
 
 gboolean cordon_stamp_equal(const CordonStamp *a, const CordonStamp *b)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "os/os.h"
 
 #define OUTPUT_MAX ((gsize)1 << 30)
 /* A slow disk or a busy machine makes git wait much longer than it works. */
@@ -73,7 +74,7 @@ static void add_variable(GStrvBuilder *env, const char *name, const char *value)
 static char **make_env(const CordonGit *git, const CordonGitView *view, guint first_text)
 {
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
-    g_autofree char *config = g_strdup_printf("/proc/self/fd/%u", first_text + CONFIG);
+    g_autofree char *config = g_strdup_printf(CORDON_FD_FOLDER "/%u", first_text + CONFIG);
 
     g_strv_builder_addv(env, (const char **)fixed_env);
     add_variable(env, "GIT_DIR", view->git_dir ? view->git_dir : "/dev/null");

@@ -97,3 +97,7 @@ char *cordon_os_self_path(void);
 char *cordon_os_boot_id(void);
 /* The same for two processes that see the same network; 0 if that is not known. */
 uint64_t cordon_os_network_id(void);
+
+/* Confinement; see base/confine.h. */
+
+bool cordon_os_has_seccomp(void);

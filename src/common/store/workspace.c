@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/notice.h"
 #include "base/paths.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,7 +122,7 @@ int cordon_workspace_lock(const CordonWorkspace *workspace, GError **error)
     g_autofree char *path = cordon_workspace_path(workspace, "lock");
     cordon_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
-    if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0)
+    if (fd >= 0 && cordon_os_lock(fd) == 0)
         return g_steal_fd(&fd);
     if (fd >= 0 && errno == EAGAIN)
         g_set_error(error, CORDON_ERROR, CORDON_ERROR_BUSY, "%s is already running",
@@ -135,9 +136,8 @@ static gboolean is_locked(const CordonWorkspace *workspace)
 {
     g_autofree char *path = cordon_workspace_path(workspace, "lock");
     cordon_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct flock probe = { .l_type = F_RDLCK };
 
-    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+    return fd >= 0 && cordon_os_is_locked(fd);
 }
 
 static CordonWorkspaceState state_at_rest(const CordonWorkspace *workspace)

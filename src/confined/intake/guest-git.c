@@ -16,9 +16,9 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "intake/listing.h"
+#include "os/os.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define ANSWER_MAX (128 << 20)
@@ -67,7 +67,7 @@ static gboolean run(const CordonGuestRepository *repository, const char *verb,
 static GBytes *ask(const CordonGuestRepository *repository, const char *verb,
                    const char *const *more, GString *input, GError **error)
 {
-    cordon_autofd int answer = memfd_create("cordon", MFD_CLOEXEC);
+    cordon_autofd int answer = cordon_os_memory_file();
     GBytes *bytes = NULL;
 
     if (answer >= 0 && !run(repository, verb, more, input, answer, ANSWER_MAX, error))

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "client/layer.h"
 #include "client/model-server.h"
+#include "os/os.h"
 #include "wire/boot.h"
 
 #include <string.h>
@@ -264,7 +265,7 @@ static gboolean add_model(GStrvBuilder *env, const CordonPolicy *policy, GError 
         !needs_key || key != NULL ? cordon_model_server_find(policy, key, error) : NULL;
 
     if (key != NULL)
-        explicit_bzero(key, strlen(key));
+        cordon_os_wipe(key, strlen(key));
     if (server == NULL)
         return FALSE;
 

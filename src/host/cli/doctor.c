@@ -11,13 +11,13 @@
 #include "client/start.h"
 #include "image/bootstrap.h"
 #include "image/catalog.h"
+#include "os/os.h"
 #include "print/print.h"
 #include "vm/jail.h"
 #include "vm/machine.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -61,7 +61,7 @@ static void check_jail(json_t *checks)
     int abi = cordon_confine_landlock_abi();
     const char *lack = namespaces || abi > 0 ? POOR : BAD;
 
-    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) >= 0)
+    if (cordon_os_has_seccomp())
         note(checks, "seccomp", GOOD, "available");
     else
         note(checks, "seccomp", BAD, "missing; use a kernel with CONFIG_SECCOMP_FILTER");

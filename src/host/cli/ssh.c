@@ -59,7 +59,7 @@ static const char *const settings[] = {
 static char *own_command(const char *before, const char *name, const char *option)
 {
     g_autoptr(GString) line = g_string_new(before);
-    g_autofree char *self = cordon_self_path(), *program = g_shell_quote(self);
+    g_autofree char *self = cordon_os_self_path(), *program = g_shell_quote(self);
     const char *const variables[] = { "CORDON_HOME", "XDG_STATE_HOME" };
 
     for (gsize i = 0; i < G_N_ELEMENTS(variables); i++) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "client/parcel.h"
+#include "os/os.h"
 
 #include <sys/stat.h>
 
@@ -62,9 +63,9 @@ static gint64 last_spoken(const CordonWorkspace *workspace, const char *agent)
     if (g_strcmp0(agent_of(workspace), agent) == 0 &&
         cordon_workspace_state(workspace) != CORDON_WORKSPACE_CLOSED)
         return workspace->created;
-    return stat(path, &status) == 0
-               ? status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000
-               : 0;
+    return stat(path, &status) == 0 ? cordon_os_mtime(&status).tv_sec * G_USEC_PER_SEC +
+                                          cordon_os_mtime(&status).tv_nsec / 1000
+                                    : 0;
 }
 
 CordonWorkspace *cordon_conversation_find(const char *project, const char *agent)

@@ -23,6 +23,7 @@
 #include "image/catalog.h"
 #include "image/open.h"
 #include "image/stage.h"
+#include "os/os.h"
 
 /* Raise it when layers made before a change to cordon would no longer be right. */
 enum {
@@ -115,7 +116,7 @@ static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *
     CordonExit exit;
     int output[2];
 
-    if (pipe2(output, O_CLOEXEC) < 0)
+    if (cordon_os_pipe(output, 0) < 0)
         return cordon_fail_errno(error, "cannot make a pipe");
 
     Relay relay = { output[0], cordon_listener_output() };

@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "discover/project.h"
 #include "git/ignore.h"
+#include "os/os.h"
 
 enum {
     LOCKFILE_DEPTH = 3 /* as in packages/app/package.json */,
@@ -112,7 +113,7 @@ static gboolean hash_folder(json_t *digests, int root, const char *folder, int d
 
 static gboolean hash_input(json_t *digests, int root, const char *path, GError **error)
 {
-    cordon_autofd int fd = cordon_open_beneath(root, path, O_PATH, 0);
+    cordon_autofd int fd = cordon_open_beneath(root, path, CORDON_O_PATH, 0);
     struct stat info;
 
     if (fd < 0 || fstat(fd, &info) < 0 || !(S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)))

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "discover/files.h"
 #include "discover/links.h"
+#include "os/os.h"
 
 #define TOTAL_SIZE_MAX (64 << 20)
 #define INCLUDE_DEPTH_MAX 10 /* as in git */
@@ -66,7 +67,7 @@ static GBytes *try_conditions(const Loading *loading, const GPtrArray *settings,
             continue;
         g_autofree char *key = anchor_condition(setting);
 
-        cordon_git_config_append(config, key, "/proc/self/fd/0");
+        cordon_git_config_append(config, key, CORDON_FD_FOLDER "/0");
         g_string_append_printf(config, "[cordon]\n\ttried = %u\n", i);
     }
 

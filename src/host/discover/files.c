@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "os/os.h"
 
 #define FILE_SIZE_MAX (16 << 20)
 
@@ -48,7 +49,7 @@ char *cordon_git_common_dir(const char *git_dir)
 
 char *cordon_git_read_strictly(const char *folder, const char *name)
 {
-    cordon_autofd int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    cordon_autofd int dir = open(folder, CORDON_O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(GBytes) bytes = dir < 0 ? NULL : cordon_read_beneath(dir, name, FILE_SIZE_MAX);
 
     if (bytes == NULL)

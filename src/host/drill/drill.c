@@ -6,6 +6,7 @@
 #include "base/notice.h"
 #include "base/paths.h"
 #include "drill/levels.h"
+#include "os/os.h"
 
 /* The ids are the functions of data/drill/stand-ins.sh. */
 static const struct {
@@ -34,11 +35,10 @@ static gboolean applies(const CordonLevel *level, const char *incident)
 /* Each boot of a kernel has an id of its own; gVisor's has none. */
 static char *host_kernel_line(void)
 {
-    g_autofree char *boot = NULL;
+    g_autofree char *boot = cordon_os_boot_id();
     struct utsname host;
 
     uname(&host);
-    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
     return g_strdup_printf("kernel %s %s", host.release, boot ? boot : "\n");
 }
 

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "os/os.h"
 
 static const char *const system_folders[] = { "/usr",   "/bin", "/sbin", "/lib",
                                               "/lib64", "/etc", NULL };
@@ -185,7 +186,7 @@ static void add_grants(GStrvBuilder *words, const CordonPlay *play)
 static GBytes *play_cordon(const CordonPlay *play, GError **error)
 {
     const CordonScene *scene = play->scene;
-    g_autofree char *self = cordon_self_path();
+    g_autofree char *self = cordon_os_self_path();
     g_autofree char *home = g_build_filename(scene->root, "cordon", NULL);
     g_autofree char *setting = g_strconcat("CORDON_HOME=", home, NULL);
     g_auto(GStrv) env = make_env(scene, TRUE, setting);

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "git/git.h"
+#include "os/os.h"
 
 #define HOOKS_FILE ".git/hooks.config"
 
@@ -17,7 +18,7 @@
 static void hear(int listener, GString *heard)
 {
     static const char reply[] = "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n";
-    cordon_autofd int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    cordon_autofd int fd = cordon_os_accept(listener);
     struct pollfd input = { fd, POLLIN, 0 };
     char request[4096] = "";
 
@@ -51,7 +52,7 @@ static gboolean open_listeners(CordonScene *scene, GError **error)
     for (int i = 0; i < CORDON_SCENE_HOSTS; i++) {
         struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
         socklen_t size = sizeof address;
-        int fd = scene->hosts[i].fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        int fd = scene->hosts[i].fd = cordon_os_stream_socket(AF_INET, 0);
 
         if (fd < 0 || bind(fd, &address, size) < 0 || listen(fd, 8) < 0 ||
             getsockname(fd, &address, &size) < 0)

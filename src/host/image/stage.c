@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/paths.h"
+#include "os/os.h"
 
 static int take_lock(const char *name, int operation, GError **error)
 {
@@ -89,7 +90,7 @@ static gboolean flush(const char *path)
         if (!flush(child))
             return FALSE;
     }
-    return fd >= 0 && fsync(fd) == 0;
+    return fd >= 0 && cordon_os_sync(fd) == 0;
 }
 
 static char *keep(const CordonStage *stage, const char *name, const char *shelf, const char *suffix,

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -11,6 +10,7 @@
 #include "base/mutex.h"
 #include "base/notice.h"
 #include "mcp/tools.h"
+#include "os/os.h"
 
 enum {
     MAX_LINE = 16 * 1024 * 1024,
@@ -76,7 +76,7 @@ static gpointer work(gpointer data)
 static void cancel(Job *job)
 {
     g_atomic_int_set(&job->cancelled, TRUE);
-    eventfd_write(job->call.cancel_fd, 1);
+    cordon_os_event_raise(job->call.cancel_fd);
 }
 
 static void finish(gpointer data)
@@ -105,7 +105,7 @@ static void start_call(Server *server, json_t *request, const json_t *params)
     CordonToolCall call = { server->session, json_object_get(params, "arguments"), -1 };
     if (server->jobs->len >= MAX_CALLS)
         cordon_fail(&error, "%d calls are in progress; wait for one or cancel it", MAX_CALLS);
-    else if ((call.cancel_fd = eventfd(0, EFD_CLOEXEC)) < 0)
+    else if ((call.cancel_fd = cordon_os_event()) < 0)
         cordon_fail_errno(&error, "cannot start the call");
     if (error) {
         reply(request, "result", cordon_tool_failure(error));

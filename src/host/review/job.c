@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/process.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -269,7 +270,7 @@ json_t *cordon_job_run(CordonJob *job, GError **error)
     g_autoptr(GError) failure = NULL;
     int pair[2];
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+    if (cordon_os_packet_pair(pair) < 0) {
         cordon_fail_errno(error, "cannot start cordon-intake");
         return NULL;
     }

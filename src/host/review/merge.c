@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "os/os.h"
 #include "review/job.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 static int hold(GBytes *bytes)
@@ -17,7 +17,7 @@ static gboolean merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMer
 {
     g_autoptr(CordonJob) job = cordon_job_new("merge", NULL);
     cordon_autofd int common = hold(base), yours = hold(host), theirs = hold(guest);
-    cordon_autofd int merged = memfd_create("cordon", MFD_CLOEXEC);
+    cordon_autofd int merged = cordon_os_memory_file();
 
     if (common < 0 || yours < 0 || theirs < 0 || merged < 0)
         return cordon_fail_errno(error, "cannot hold the versions to merge");

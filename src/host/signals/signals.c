@@ -1,6 +1,7 @@
 #include "signals/signals.h"
 
 #include "base/error.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +23,7 @@ static void on_signal(int number)
 
 int cordon_signals_catch(GError **error)
 {
-    if (queue[0] < 0 && pipe2(queue, O_CLOEXEC | O_NONBLOCK) < 0) {
+    if (queue[0] < 0 && cordon_os_pipe(queue, O_NONBLOCK) < 0) {
         cordon_fail_errno(error, "cannot make a pipe");
         return -1;
     }

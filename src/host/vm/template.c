@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/paths.h"
+#include "os/os.h"
 #include "vm/arguments.h"
 #include "vm/channel.h"
 #include "vm/host.h"
@@ -34,10 +35,12 @@ static void describe_file(GString *text, const char *folder, const char *name, g
     struct stat info = { 0 };
 
     stat(path, &info);
+    struct timespec mtime = cordon_os_mtime(&info);
+    struct timespec ctime = strictly ? cordon_os_ctime(&info) : (struct timespec){ 0 };
+
     g_string_append_printf(text, "%ju %jd %jd.%ld %jd.%ld\n", (uintmax_t)info.st_ino,
-                           (intmax_t)info.st_size, (intmax_t)info.st_mtim.tv_sec,
-                           info.st_mtim.tv_nsec, (intmax_t)(strictly ? info.st_ctim.tv_sec : 0),
-                           strictly ? info.st_ctim.tv_nsec : 0);
+                           (intmax_t)info.st_size, (intmax_t)mtime.tv_sec, mtime.tv_nsec,
+                           (intmax_t)ctime.tv_sec, ctime.tv_nsec);
 }
 
 static char *folder_for(const CordonMachine *machine, const char *qemu)
