@@ -2,8 +2,8 @@
 # of the rooms that it uses in sight, and a program is linked from its room and those alone. So
 # nothing in host/ can reach a parser in confined/, nor the reverse. See docs/architecture.md.
 rooms = {
-  'common/os': {},
-  'common/base': {'uses': ['os'], 'needs': [dependency('libseccomp')]},
+  'common/os': {'needs': [dependency('libseccomp')]},
+  'common/base': {'uses': ['os']},
   'common/wire': {},
   'common/decode': {'uses': ['wire']},
   'common/erofs': {'uses': ['base']},

@@ -99,7 +99,7 @@ static void test_paths_are_read_only_or_refused(void)
                                             .read = (const char *[]){ granted, NULL } };
 
     g_assert_cmphex(abilities_under(&confinement), ==,
-                    cordon_confine_landlock_abi() > 0 ? READS_GRANTED : BROKEN);
+                    cordon_os_landlock_abi() > 0 ? READS_GRANTED : BROKEN);
 }
 
 int main(int argc, char **argv)

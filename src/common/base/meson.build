@@ -1,5 +1,5 @@
 sources = files(
-  'confine-linux.c',
+  'confine.c',
   'credential.c',
   'error.c',
   'fdpass.c',

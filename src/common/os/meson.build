@@ -1,4 +1,5 @@
 sources = files(
+  'confine-linux.c',
   'file-linux.c',
   'process-linux.c',
   'socket-linux.c',

@@ -1,7 +1,6 @@
 /*
  * Every call that differs between host systems. Like system calls, these return -1 and set errno
- * when they fail, and all but those that return a string may be made between fork() and exec().
- * Every new descriptor is closed on exec.
+ * when they fail. Every new descriptor is closed on exec.
  */
 #pragma once
 
@@ -98,6 +97,35 @@ char *cordon_os_boot_id(void);
 /* The same for two processes that see the same network; 0 if that is not known. */
 uint64_t cordon_os_network_id(void);
 
-/* Confinement; see base/confine.h. */
+/* Confinement. Use cordon_confine() of base/confine.h, which takes these steps in order. */
+
+typedef enum {
+    /* Memory, threads, clocks, and I/O on open descriptors, sendmsg() and recvmsg() included. */
+    CORDON_CONFINE_WORKER,
+    /* The same, plus making files, and running programs that stay in its process group. */
+    CORDON_CONFINE_FILES,
+    /* A worker, plus execve() and what QEMU needs to run a guest. */
+    CORDON_CONFINE_VMM,
+    /* A worker without sendmsg() and setsockopt(): it cannot hand cordon a descriptor, nor make one
+     * linger when cordon closes it. */
+    CORDON_CONFINE_PUMP,
+} CordonConfineRole;
+
+typedef struct {
+    CordonConfineRole role;
+    const char *const *read;    /* files or trees to read (and, unless a worker, to run); or NULL */
+    const char *const *devices; /* device files to read, write and control; or NULL */
+    const char *write;          /* a folder in which anything goes; or NULL */
+    bool private_mounts;        /* a mount namespace already hides every other path */
+} CordonConfinement;
 
 bool cordon_os_has_seccomp(void);
+/* The kernel's Landlock ABI version; 0 when it has none. */
+int cordon_os_landlock_abi(void);
+
+/* No program that is run afterwards gains a right by it. */
+int cordon_os_forbid_new_privileges(void);
+/* Needs Landlock. If one of the paths is what fails, @culprit is set to it. */
+int cordon_os_restrict_paths(const CordonConfinement *confinement, const char **culprit);
+int cordon_os_drop_capabilities(void);
+int cordon_os_restrict_calls(CordonConfineRole role, bool opens_files);

@@ -83,8 +83,3 @@ uint64_t cordon_os_network_id(void)
 
     return stat("/proc/self/ns/net", &status) == 0 ? status.st_ino : 0;
 }
-
-bool cordon_os_has_seccomp(void)
-{
-    return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) >= 0;
-}

@@ -58,7 +58,7 @@ static void check_jail(json_t *checks)
 {
     g_autoptr(GError) error = NULL;
     gboolean namespaces = cordon_jail_probe_bubblewrap(&error);
-    int abi = cordon_confine_landlock_abi();
+    int abi = cordon_os_landlock_abi();
     const char *lack = namespaces || abi > 0 ? POOR : BAD;
 
     if (cordon_os_has_seccomp())

@@ -134,7 +134,7 @@ static gboolean needs_bubblewrap(const CordonJob *job)
 {
     return (json_array_size(json_object_get(job->order, "read")) > 0 ||
             json_object_get(job->order, "write") != NULL) &&
-           cordon_confine_landlock_abi() == 0;
+           cordon_os_landlock_abi() == 0;
 }
 
 static gboolean lies_within_any(const char *path, char **trees)

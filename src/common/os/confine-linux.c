@@ -3,13 +3,10 @@
  * seccomp allows a list of system calls, which closes what Landlock leaves open on older kernels:
  * sockets, signals, ptrace, io_uring, truncation and changes to a file's metadata.
  */
-#include "base/confine.h"
-
-#include "base/error.h"
-#include "base/file.h"
+#include "os/os.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <glib.h>
 #include <linux/capability.h>
 #include <linux/kvm.h>
 #include <linux/landlock.h>
@@ -87,7 +84,12 @@ static const int prctl_options[] = {
 };
 /* clang-format on */
 
-int cordon_confine_landlock_abi(void)
+bool cordon_os_has_seccomp(void)
+{
+    return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) >= 0;
+}
+
+int cordon_os_landlock_abi(void)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
 
@@ -99,27 +101,45 @@ static gboolean runs_programs(CordonConfineRole role)
     return role == CORDON_CONFINE_FILES || role == CORDON_CONFINE_VMM;
 }
 
-static gboolean grant(int ruleset, const char *const *paths, guint64 access, GError **error)
+int cordon_os_forbid_new_privileges(void)
+{
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+static void close_quietly(const int *fd)
+{
+    int cause = errno;
+
+    if (*fd >= 0)
+        close(*fd);
+    errno = cause;
+}
+#define autofd __attribute__((cleanup(close_quietly)))
+
+static bool grant(int ruleset, const char *const *paths, guint64 access, const char **culprit)
 {
     for (; paths != NULL && *paths != NULL; paths++) {
-        cordon_autofd int fd = open(*paths, O_PATH | O_CLOEXEC);
+        autofd int fd = open(*paths, O_PATH | O_CLOEXEC);
         struct landlock_path_beneath_attr rule = { .allowed_access = access, .parent_fd = fd };
         struct stat info;
 
         if (fd < 0 && errno == ENOENT)
             continue;
-        if (fd < 0 || fstat(fd, &info) < 0)
-            return cordon_fail_errno(error, "cannot open %s", *paths);
+        if (fd < 0 || fstat(fd, &info) < 0) {
+            *culprit = *paths;
+            return false;
+        }
         if (S_ISDIR(info.st_mode))
             rule.allowed_access |= LANDLOCK_ACCESS_FS_READ_DIR;
         if (syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
-            return cordon_fail_errno(error, "cannot add a Landlock rule for %s", *paths);
+            return false;
     }
-    return TRUE;
+    return true;
 }
 
-static gboolean restrict_paths(const CordonConfinement *confinement, int abi, GError **error)
+int cordon_os_restrict_paths(const CordonConfinement *confinement, const char **culprit)
 {
+    int abi = cordon_os_landlock_abi();
     const Ruleset handled = {
         .files = ACCESS_FS_ABI_1 | (abi >= 2 ? ACCESS_FS_REFER : 0) |
                  (abi >= 3 ? ACCESS_FS_TRUNCATE : 0) | (abi >= 5 ? ACCESS_FS_IOCTL_DEV : 0),
@@ -128,21 +148,18 @@ static gboolean restrict_paths(const CordonConfinement *confinement, int abi, GE
     };
     guint64 read = LANDLOCK_ACCESS_FS_READ_FILE;
     guint64 device = read | LANDLOCK_ACCESS_FS_WRITE_FILE | (handled.files & ACCESS_FS_IOCTL_DEV);
-    cordon_autofd int ruleset =
-        (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    autofd int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
 
     if (ruleset < 0)
-        return cordon_fail_errno(error, "cannot create a Landlock ruleset");
+        return -1;
     if (runs_programs(confinement->role))
         read |= LANDLOCK_ACCESS_FS_EXECUTE;
-    if (!grant(ruleset, confinement->read, read, error) ||
-        !grant(ruleset, confinement->devices, device, error) ||
+    if (!grant(ruleset, confinement->read, read, culprit) ||
+        !grant(ruleset, confinement->devices, device, culprit) ||
         !grant(ruleset, (const char *[]){ confinement->write, NULL },
-               handled.files & ~LANDLOCK_ACCESS_FS_EXECUTE, error))
-        return FALSE;
-    if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
-        return cordon_fail_errno(error, "cannot apply Landlock");
-    return TRUE;
+               handled.files & ~LANDLOCK_ACCESS_FS_EXECUTE, culprit))
+        return -1;
+    return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
 /* These helpers return non-zero on failure, so that a run of them can be checked once. */
@@ -210,13 +227,15 @@ static int allow_files(scmp_filter_ctx filter)
     return failed;
 }
 
-static gboolean restrict_calls(CordonConfineRole role, gboolean opens_files, GError **error)
+int cordon_os_restrict_calls(CordonConfineRole role, bool opens_files)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     int failed;
 
-    if (filter == NULL)
-        return cordon_fail(error, "cannot create a seccomp filter");
+    if (filter == NULL) {
+        errno = ENOMEM;
+        return -1;
+    }
     failed = allow_worker(filter);
     /* Before ABI 3, Landlock lets O_TRUNC empty a file that may only be read. */
     if (opens_files)
@@ -237,43 +256,17 @@ static gboolean restrict_calls(CordonConfineRole role, gboolean opens_files, GEr
     if (failed == 0)
         failed = seccomp_load(filter);
     seccomp_release(filter);
-    if (failed != 0)
-        return cordon_fail(error, "cannot apply a seccomp filter; cordon needs a kernel with "
-                                  "CONFIG_SECCOMP_FILTER");
-    return TRUE;
+    if (failed == 0)
+        return 0;
+    errno = ENOTSUP;
+    return -1;
 }
 
 /* Only root has any. With no_new_privs set, execve() does not bring them back. */
-static gboolean drop_capabilities(GError **error)
+int cordon_os_drop_capabilities(void)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
-    if (syscall(SYS_capset, &header, none) < 0)
-        return cordon_fail_errno(error, "cannot drop capabilities");
-    return TRUE;
+    return (int)syscall(SYS_capset, &header, none);
 }
-
-gboolean cordon_confine(const CordonConfinement *confinement, GError **error)
-{
-    gboolean opens_files =
-        confinement->read != NULL || confinement->devices != NULL || confinement->write != NULL;
-    int abi = cordon_confine_landlock_abi();
-
-    if (abi == 0 && opens_files && !confinement->private_mounts)
-        return cordon_fail(error, "this host offers neither Landlock nor bubblewrap; install "
-                                  "bubblewrap, or add landlock to the kernel's lsm= list");
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-        return cordon_fail_errno(error, "cannot give up new privileges");
-    if (abi > 0 && !restrict_paths(confinement, abi, error))
-        return FALSE;
-    return drop_capabilities(error) && restrict_calls(confinement->role, opens_files, error);
-}
-
-#ifdef __SANITIZE_ADDRESS__
-/* Leak checking needs ptrace, and a confined program may have no environment to say so in. */
-const char *__asan_default_options(void)
-{
-    return "detect_leaks=0:abort_on_error=1";
-}
-#endif
