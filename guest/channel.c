@@ -62,7 +62,7 @@ void channel_announce(const CordonMuxEvents *events)
 {
     cordon_autobuffer CordonBuffer ready = { 0 };
 
-    mux = cordon_mux_new(loop, channel, CORDON_SIDE_GUEST, events, NULL);
+    mux = cordon_mux_new(loop, channel, CORDON_PEER_GUEST, events, NULL);
     cordon_put_u32(&ready, CORDON_PROTOCOL_VERSION);
     cordon_mux_send(mux, CORDON_MSG_READY, 0, &ready);
 }

@@ -69,11 +69,11 @@ static void visit_folder(const Walk *walk, const Folder *parent, const char *nam
     Folder folder = { path, origin, upper, merged, parent->in_full };
 
     if (is_skipped(walk, name, &folder)) {
-        send_mark(walk->sender, CORDON_RECORD_SKIPPED, path);
+        send_mark(walk->sender, CORDON_WIRE_SKIPPED, path);
         return;
     }
     if (!folder.in_full && (redirect != NULL || is_opaque(upper) || packed_type(path) != S_IFDIR)) {
-        send_mark(walk->sender, CORDON_RECORD_REMOVE, path);
+        send_mark(walk->sender, CORDON_WIRE_REMOVE, path);
         folder.in_full = true;
     }
     list(walk, &folder);
@@ -85,13 +85,13 @@ static void visit_other(const Walk *walk, const Folder *parent, const char *name
     bool plain = S_ISREG(info->st_mode) || S_ISLNK(info->st_mode);
 
     if (!parent->in_full && (!plain || packed_type(path) == S_IFDIR))
-        send_mark(walk->sender, CORDON_RECORD_REMOVE, path);
+        send_mark(walk->sender, CORDON_WIRE_REMOVE, path);
     if (S_ISREG(info->st_mode))
-        send_entry(walk->sender, CORDON_RECORD_FILE, path, info, NULL);
+        send_entry(walk->sender, CORDON_WIRE_FILE, path, info, NULL);
     else if (S_ISLNK(info->st_mode))
         send_link(walk->sender, parent->merged, name, path, info);
     else if (!is_whiteout(info))
-        send_mark(walk->sender, CORDON_RECORD_SKIPPED, path);
+        send_mark(walk->sender, CORDON_WIRE_SKIPPED, path);
 }
 
 static void visit(const Walk *walk, const Folder *parent, const char *name)
@@ -100,11 +100,11 @@ static void visit(const Walk *walk, const Folder *parent, const char *name)
     struct stat info;
 
     if (strlen(path) > CORDON_PATH_MAX) {
-        send_mark(walk->sender, CORDON_RECORD_SKIPPED, parent->path);
+        send_mark(walk->sender, CORDON_WIRE_SKIPPED, parent->path);
     } else if (strcmp(name, ".git") == 0) {
         if (parent->path[0] != '\0' && packed_type(path) == 0)
-            send_mark(walk->sender, CORDON_RECORD_SKIPPED, path);
-        send_mark(walk->sender, CORDON_RECORD_COMMITS, parent->path);
+            send_mark(walk->sender, CORDON_WIRE_SKIPPED, path);
+        send_mark(walk->sender, CORDON_WIRE_COMMITS, parent->path);
     } else if (fstatat(parent->in_full ? parent->merged : parent->upper, name, &info,
                        AT_SYMLINK_NOFOLLOW) < 0) {
         if (errno != ENOENT)
@@ -130,7 +130,7 @@ static void list(const Walk *walk, const Folder *folder)
         empty = false;
     }
     if (empty && folder->in_full && packed_type(folder->path) != S_IFDIR)
-        send_mark(walk->sender, CORDON_RECORD_FOLDER, folder->path);
+        send_mark(walk->sender, CORDON_WIRE_FOLDER, folder->path);
     closedir(entries);
 }
 
@@ -141,8 +141,8 @@ static bool receive_wanted(int fd, CordonBuffer *paths)
     CordonWireRecord record;
 
     while (cordon_wire_record_receive(fd, &storage, &record)) {
-        if (record.kind != CORDON_RECORD_WANT)
-            return record.kind == CORDON_RECORD_END;
+        if (record.kind != CORDON_WIRE_WANT)
+            return record.kind == CORDON_WIRE_END;
         cordon_buffer_append(paths, record.path, strlen(record.path) + 1);
     }
     return false;
@@ -166,7 +166,7 @@ void serve_collect(Sender *sender, const CordonTreeRequest *request)
         const char *path = (const char *)wanted.data + at;
 
         if (!send_file(sender, merged, path, path))
-            send_mark(sender, CORDON_RECORD_REMOVE, path);
+            send_mark(sender, CORDON_WIRE_REMOVE, path);
         at += strlen(path) + 1;
     }
     send_end(sender);

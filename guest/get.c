@@ -83,12 +83,11 @@ static void send_folder(Walk *walk, int parent, const char *name, const char *pa
         /* Only the project has redirects, and its path in a layer is that of its merged view. */
         autofd int merged = open_folder(AT_FDCWD, path);
 
-        send_entry(walk->sender, CORDON_RECORD_OPAQUE, path, info, NULL);
+        send_entry(walk->sender, CORDON_WIRE_OPAQUE, path, info, NULL);
         send_contents(&(Walk){ .sender = walk->sender }, merged, path);
         return;
     }
-    send_entry(walk->sender, opaque ? CORDON_RECORD_OPAQUE : CORDON_RECORD_FOLDER, path, info,
-               NULL);
+    send_entry(walk->sender, opaque ? CORDON_WIRE_OPAQUE : CORDON_WIRE_FOLDER, path, info, NULL);
     send_contents(walk, fd, path);
 }
 
@@ -120,10 +119,10 @@ static void send_tree(Walk *walk, int parent, const char *name, const char *path
         send_link(walk->sender, parent, name, path, &info);
     } else if (!S_ISREG(info.st_mode)) {
         if (walk->layer && is_whiteout(&info))
-            send_mark(walk->sender, CORDON_RECORD_REMOVE, path);
+            send_mark(walk->sender, CORDON_WIRE_REMOVE, path);
     } else if (walk->layer && info.st_nlink > 1 &&
                (earlier = earlier_name(walk, path, &info)) != NULL) {
-        send_entry(walk->sender, CORDON_RECORD_HARDLINK, path, &info, earlier);
+        send_entry(walk->sender, CORDON_WIRE_HARDLINK, path, &info, earlier);
     } else {
         send_file(walk->sender, parent, name, path);
     }

@@ -121,20 +121,20 @@ static bool put(Receiver *receiver, const CordonWireRecord *record)
 {
     autofree char *copy = join("", record->path);
     char *name = copy;
-    bool removing = record->kind == CORDON_RECORD_REMOVE;
+    bool removing = record->kind == CORDON_WIRE_REMOVE;
     autofd int parent = open_parent(receiver, &name, !removing);
 
     if (parent < 0)
         return removing && (errno == ENOENT || errno == ENOTDIR);
     switch (record->kind) {
-    case CORDON_RECORD_FILE:
+    case CORDON_WIRE_FILE:
         return put_file(receiver, parent, name, record);
-    case CORDON_RECORD_FOLDER:
+    case CORDON_WIRE_FOLDER:
         return put_folder(receiver, parent, name, record->mode);
-    case CORDON_RECORD_LINK:
+    case CORDON_WIRE_LINK:
         return remove_tree(parent, name) && symlinkat(record->target, parent, name) == 0 &&
                give(receiver, parent, name);
-    case CORDON_RECORD_REMOVE:
+    case CORDON_WIRE_REMOVE:
         return remove_tree(parent, name);
     default:
         errno = EPROTO;
@@ -156,11 +156,11 @@ void serve_put(Sender *sender, const CordonTreeRequest *request)
         send_error(sender, base_path);
     /* After an error the rest is still read, since the host looks for the answer only then. */
     while (cordon_wire_record_receive(sender->fd, &storage, &record)) {
-        if (record.kind == CORDON_RECORD_END) {
+        if (record.kind == CORDON_WIRE_END) {
             send_end(sender);
             return;
         }
-        receiver.unread = record.kind == CORDON_RECORD_FILE ? record.size : 0;
+        receiver.unread = record.kind == CORDON_WIRE_FILE ? record.size : 0;
         if (!sender->failed && !put(&receiver, &record))
             send_error(sender, record.path);
         if (!receive_bytes(&receiver, -1))

@@ -22,13 +22,13 @@ static void send_record(Sender *sender, const CordonWireRecord *record)
         flush(sender);
 }
 
-void send_mark(Sender *sender, CordonRecordKind kind, const char *path)
+void send_mark(Sender *sender, CordonWireRecordKind kind, const char *path)
 {
     send_record(sender, &(CordonWireRecord){ .kind = kind, .path = path });
 }
 
-void send_entry(Sender *sender, CordonRecordKind kind, const char *path, const struct stat *info,
-                const char *target)
+void send_entry(Sender *sender, CordonWireRecordKind kind, const char *path,
+                const struct stat *info, const char *target)
 {
     CordonWireRecord record = {
         .kind = kind,
@@ -37,8 +37,7 @@ void send_entry(Sender *sender, CordonRecordKind kind, const char *path, const s
         .gid = info->st_gid,
         .mtime = info->st_mtim.tv_sec,
         .mtime_ns = (uint32_t)info->st_mtim.tv_nsec,
-        .size =
-            kind == CORDON_RECORD_FILE || kind == CORDON_RECORD_LINK ? (uint64_t)info->st_size : 0,
+        .size = kind == CORDON_WIRE_FILE || kind == CORDON_WIRE_LINK ? (uint64_t)info->st_size : 0,
         .path = path,
         .target = target,
     };
@@ -52,7 +51,7 @@ void send_link(Sender *sender, int folder, const char *name, const char *path,
     char target[CORDON_PATH_MAX + 1] = "";
 
     if (readlinkat(folder, name, target, CORDON_PATH_MAX) > 0)
-        send_entry(sender, CORDON_RECORD_LINK, path, info, target);
+        send_entry(sender, CORDON_WIRE_LINK, path, info, target);
 }
 
 /* The size has been promised, so a file that shrinks meanwhile is padded. */
@@ -88,7 +87,7 @@ bool send_file(Sender *sender, int folder, const char *name, const char *path)
         send_error(sender, path);
     if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
         return false;
-    send_entry(sender, CORDON_RECORD_FILE, path, &info, NULL);
+    send_entry(sender, CORDON_WIRE_FILE, path, &info, NULL);
     send_bytes(sender, fd, (uint64_t)info.st_size);
     return true;
 }
@@ -97,14 +96,14 @@ void send_error(Sender *sender, const char *path)
 {
     autofree char *text = format("%.200s: %s", path, strerror(errno));
 
-    send_record(sender, &(CordonWireRecord){ .kind = CORDON_RECORD_ERROR, .target = text });
+    send_record(sender, &(CordonWireRecord){ .kind = CORDON_WIRE_ERROR, .target = text });
     flush(sender);
     sender->failed = true;
 }
 
 void send_end(Sender *sender)
 {
-    send_mark(sender, CORDON_RECORD_END, NULL);
+    send_mark(sender, CORDON_WIRE_END, NULL);
     flush(sender);
 }
 

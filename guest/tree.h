@@ -10,9 +10,9 @@ typedef struct {
     bool failed;
 } Sender;
 
-void send_mark(Sender *sender, CordonRecordKind kind, const char *path);
-void send_entry(Sender *sender, CordonRecordKind kind, const char *path, const struct stat *info,
-                const char *target);
+void send_mark(Sender *sender, CordonWireRecordKind kind, const char *path);
+void send_entry(Sender *sender, CordonWireRecordKind kind, const char *path,
+                const struct stat *info, const char *target);
 void send_link(Sender *sender, int folder, const char *name, const char *path,
                const struct stat *info);
 /* Sends FILE and the bytes. Returns false, having sent nothing, if @name is no longer a file. */

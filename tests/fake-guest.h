@@ -1,9 +1,9 @@
 /* A packed project and a guest that says whatever it is given, for tests of collection. */
 #pragma once
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "project/pack.h"
 #include "review/collect.h"
 
@@ -43,7 +43,7 @@ static inline FakeWorkspace fake_workspace_new(void)
     g_assert_cmpint(symlink("../outside", link), ==, 0);
 
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "workspaces", FAKE_NAME, NULL);
     fake_write(folder, "machine/scratch", "");
     if (cordon_project_pack(fake.project, policy, folder, TRUE, &error))
         fake.base = cordon_base_load(folder, &error);

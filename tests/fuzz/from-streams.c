@@ -3,7 +3,8 @@
  * and for a copy the manifest too. Whatever a check accepts must be as its header promises.
  */
 #include "base/credential.h"
-#include "base/paths.h"
+#include "base/dirs.h"
+#include "base/path.h"
 #include "messages/set.h"
 #include "messages/streams.h"
 #include "wire/service.h"

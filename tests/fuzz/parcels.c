@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size);
 static gboolean check_file(const CordonWireRecord *record, int parcel, gpointer prefix,
                            GError **error G_GNUC_UNUSED)
 {
-    g_assert_cmpint(record->kind, ==, CORDON_RECORD_FILE);
+    g_assert_cmpint(record->kind, ==, CORDON_WIRE_FILE);
     g_assert_cmpuint(record->mode, ==, 0600);
     g_assert_true(cordon_change_path_is_plain(record->path));
     g_assert_true(g_str_has_prefix(record->path, prefix));

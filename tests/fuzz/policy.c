@@ -1,8 +1,8 @@
 /* Each input is tried as a settings file, and as a rule or pattern followed by a path. */
 #include "policy/settings.h"
 
-#include "base/glob.h"
 #include "base/json.h"
+#include "base/wildcard.h"
 #include "project/hide-slips.h"
 
 #include <stdint.h>
@@ -76,12 +76,12 @@ static void try_rule(const char *text, const char *target)
 
 static void try_pattern(const char *pattern, const char *path)
 {
-    g_autofree char *quoted = cordon_glob_quote(path);
+    g_autofree char *quoted = cordon_wildcard_quote(path);
 
-    g_assert_true(cordon_glob_match(quoted, path));
-    if (cordon_glob_match(pattern, path)) {
-        g_assert_true(cordon_glob_cover(pattern, path));
-        g_assert_cmpuint(cordon_glob_needs(pattern) & ~cordon_glob_has(path), ==, 0);
+    g_assert_true(cordon_wildcard_match(quoted, path));
+    if (cordon_wildcard_match(pattern, path)) {
+        g_assert_true(cordon_wildcard_cover(pattern, path));
+        g_assert_cmpuint(cordon_wildcard_needs(pattern) & ~cordon_wildcard_has(path), ==, 0);
     }
     cordon_slip_find(pattern);
     cordon_slip_is_typo(pattern, path);

@@ -15,15 +15,15 @@
 
 #define FILE_AT(name, ...) \
     { \
-        .kind = CORDON_RECORD_FILE, .path = name, __VA_ARGS__ \
+        .kind = CORDON_WIRE_FILE, .path = name, __VA_ARGS__ \
     }
 #define LINK_AT(name, to) \
     { \
-        .kind = CORDON_RECORD_LINK, .path = name, .target = to \
+        .kind = CORDON_WIRE_LINK, .path = name, .target = to \
     }
 #define MARK(what, name) \
     { \
-        .kind = CORDON_RECORD_##what, .path = name \
+        .kind = CORDON_WIRE_##what, .path = name \
     }
 #define END MARK(END, NULL)
 #define GIB (G_GUINT64_CONSTANT(1) << 30)
@@ -97,7 +97,7 @@ static void test_impossible_records_are_refused(void)
             FILE_AT("5", .size = 4 * GIB), FILE_AT("6", .size = 4 * GIB),
             FILE_AT("7", .size = 4 * GIB), FILE_AT("8", .size = 4 * GIB), FILE_AT("9", .size = 1),
             END } },
-        { "\\x1b[2J", { { .kind = CORDON_RECORD_ERROR, .target = "\033[2J" } } },
+        { "\\x1b[2J", { { .kind = CORDON_WIRE_ERROR, .target = "\033[2J" } } },
     };
     g_autoptr(CordonChanges) earlier =
         collect((CordonWireRecord[]){ MARK(REMOVE, "a"), END, END, { 0 } }, NULL);
@@ -203,7 +203,7 @@ static void host_link(const char *project, const char *path, const char *target)
 
 static char *new_repository(const char *name)
 {
-    char *project = cordon_path(CORDON_DIR_STATE, name, NULL);
+    char *project = cordon_dir_path(CORDON_DIR_STATE, name, NULL);
     g_autofree char *git_dir = g_build_filename(project, ".git", NULL);
 
     fake_write(project, "README", "");
@@ -218,7 +218,7 @@ static char *new_repository(const char *name)
 static void test_hooks_cannot_be_drowned_out(void)
 {
     g_autofree char *project = new_repository("hooked");
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "proposal", NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "proposal", NULL);
     g_autoptr(CordonChanges) changes = cordon_changes_new(FAKE_NAME, folder, project, NULL);
     g_autoptr(GString) noise = g_string_new(NULL);
     const char *noisy = ".claude/a/b/c/d/e/f/g/h/i/j/settings.json";
@@ -252,7 +252,7 @@ static void test_hooks_cannot_be_drowned_out(void)
 static void test_git_on_guest_objects_is_bounded(void)
 {
     g_autofree char *project = new_repository("bounded");
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "quarantine", NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "quarantine", NULL);
     g_autoptr(CordonRepository) repository =
         cordon_repository_new(cordon_project_open(project, NULL), folder, NULL);
 
@@ -271,8 +271,8 @@ static void test_power_cut_is_rolled_back(void)
             FILE_AT("a", .mode = 0755), END, FILE_AT("a", .mode = 0755), END, { 0 } },
         NULL);
     g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, fake.project, -1);
-    g_autofree char *done = cordon_path(CORDON_DIR_STATE, "undo", key, NULL);
-    g_autofree char *active = cordon_path(CORDON_DIR_STATE, "journal", key, NULL);
+    g_autofree char *done = cordon_dir_path(CORDON_DIR_STATE, "undo", key, NULL);
+    g_autofree char *active = cordon_dir_path(CORDON_DIR_STATE, "journal", key, NULL);
     g_autofree char *file = g_build_filename(fake.project, "a", NULL);
     g_autofree char *text = NULL;
 

@@ -48,7 +48,7 @@ static void extract(Fixture *fixture)
     g_autoptr(GBytes) output = cordon_run_checked(
         &(CordonSpawn){
             .argv = CORDON_STRV("fsck.erofs", option, "--no-preserve-owner", fixture->disk) },
-        NULL, 1 << 20, &error);
+        1 << 20, &error);
 
     g_assert_no_error(error);
     g_assert_nonnull(output);

@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "base/glob.h"
+#include "base/wildcard.h"
 #include "changes/path.h"
 #include "changes/patterns.h"
 #include "git/git.h"
@@ -195,12 +195,12 @@ static void test_an_approval_covers_only_what_it_spells(void)
 
 static void test_a_match_covers_what_is_beneath(void)
 {
-    g_assert_true(cordon_glob_cover("a/*.d", "a/x.d/y"));
-    g_assert_false(cordon_glob_match("a/*.d", "a/x.d/y"));
-    g_assert_false(cordon_glob_cover("a/*.d", "a/x.dy"));
-    g_assert_true(cordon_glob_cover("a/", "a/x"));
-    g_assert_false(cordon_glob_cover("a/", "a"));
-    g_assert_false(cordon_glob_cover("", "a"));
+    g_assert_true(cordon_wildcard_cover("a/*.d", "a/x.d/y"));
+    g_assert_false(cordon_wildcard_match("a/*.d", "a/x.d/y"));
+    g_assert_false(cordon_wildcard_cover("a/*.d", "a/x.dy"));
+    g_assert_true(cordon_wildcard_cover("a/", "a/x"));
+    g_assert_false(cordon_wildcard_cover("a/", "a"));
+    g_assert_false(cordon_wildcard_cover("", "a"));
 }
 
 static void test_held_patterns_apply_in_every_folder(void)
@@ -225,9 +225,9 @@ static void test_hostile_patterns_end(void)
     }
     g_string_append(pattern, "b");
     g_string_append(path, "a");
-    g_assert_false(cordon_glob_match(pattern->str, path->str));
+    g_assert_false(cordon_wildcard_match(pattern->str, path->str));
     path->str[path->len - 1] = 'b';
-    g_assert_true(cordon_glob_match(pattern->str, path->str));
+    g_assert_true(cordon_wildcard_match(pattern->str, path->str));
 }
 
 int main(int argc, char **argv)

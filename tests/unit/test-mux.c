@@ -97,7 +97,7 @@ static void rig_start(Rig *rig, gboolean raw)
     rig->host =
         cordon_frames_new(rig->loop, make_pair(rig, &rig->raw), CORDON_PHASE_READY, &host, rig);
     if (!raw)
-        rig->guest = cordon_mux_new(rig->loop, dup(rig->raw), CORDON_SIDE_GUEST, &guest, rig);
+        rig->guest = cordon_mux_new(rig->loop, dup(rig->raw), CORDON_PEER_GUEST, &guest, rig);
     run(rig, CORDON_MSG_SETUP);
 }
 
@@ -202,7 +202,7 @@ static void test_streams_are_exact_across_pauses(void)
     }
     for (gsize i = 0; i < G_N_ELEMENTS(flows); i++)
         g_assert_cmpuint(flows[i].received, ==, flows[i].size);
-    g_assert_cmpuint(cordon_mux_count(rig.guest, CORDON_SIDE_HOST), ==, 0);
+    g_assert_cmpuint(cordon_mux_count(rig.guest, CORDON_PEER_HOST), ==, 0);
 }
 
 static void test_stalled_stream_holds_up_only_its_writer(void)

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "base/dirs.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "project/scanner.h"
 
 #define PEM(kind) "-----BEGIN " kind "PRIVATE KEY-----"

@@ -172,13 +172,13 @@ static void test_a_stored_parcel_holds_only_whole_plain_files(void)
         const char *bytes;
         gboolean sound;
     } cases[] = {
-        { { CORDON_RECORD_FILE, .size = 2, .path = "a/b" }, "hi", TRUE },
-        { { CORDON_RECORD_FILE, .size = 3, .path = "a/b" }, "hi" },
-        { { CORDON_RECORD_FILE, .size = 1, .path = "a/b" }, "hi" },
-        { { CORDON_RECORD_FILE, .size = 5, .path = "a/b" }, "large" },
-        { { CORDON_RECORD_FILE, .path = "../b" }, "" },
-        { { CORDON_RECORD_LINK, .path = "a", .target = "/" }, "" },
-        { { CORDON_RECORD_REMOVE, .path = "a" }, "" },
+        { { CORDON_WIRE_FILE, .size = 2, .path = "a/b" }, "hi", TRUE },
+        { { CORDON_WIRE_FILE, .size = 3, .path = "a/b" }, "hi" },
+        { { CORDON_WIRE_FILE, .size = 1, .path = "a/b" }, "hi" },
+        { { CORDON_WIRE_FILE, .size = 5, .path = "a/b" }, "large" },
+        { { CORDON_WIRE_FILE, .path = "../b" }, "" },
+        { { CORDON_WIRE_LINK, .path = "a", .target = "/" }, "" },
+        { { CORDON_WIRE_REMOVE, .path = "a" }, "" },
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {

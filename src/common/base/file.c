@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "os/os.h"
 
 enum {
@@ -285,11 +286,6 @@ gboolean cordon_is_missing(const char *path)
     return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv cordon_list_folder(const char *path, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -302,7 +298,7 @@ GStrv cordon_list_folder(const char *path, GError **error)
     gboolean ok = errno == 0 || errno == ENOENT || cordon_fail_errno(error, "cannot list %s", path);
     if (dir)
         closedir(dir);
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, cordon_path_compare);
     g_ptr_array_add(names, NULL);
     return ok ? (GStrv)g_ptr_array_free(g_steal_pointer(&names), FALSE) : NULL;
 }

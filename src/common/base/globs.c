@@ -1,12 +1,13 @@
 #include "base/globs.h"
 
-#include "base/glob.h"
+#include "base/path.h"
+#include "base/wildcard.h"
 
 #include <string.h>
 
 typedef struct {
     char *text;        /* in its shortest form, with no slash at either end */
-    guint64 needs;     /* see cordon_glob_needs() */
+    guint64 needs;     /* see cordon_wildcard_needs() */
     gboolean anchored; /* else it is matched against the last name only */
     gboolean folders_only, exception;
 } Pattern;
@@ -110,7 +111,7 @@ void cordon_globs_add(CordonGlobs *globs, const char *text, gboolean exception)
     if (shortest[0] == '\0')
         return;
     Pattern pattern = {
-        .needs = cordon_glob_needs(shortest),
+        .needs = cordon_wildcard_needs(shortest),
         .anchored = cordon_globs_is_anchored(text),
         .folders_only = g_str_has_suffix(text, "/"),
         .exception = exception,
@@ -174,14 +175,14 @@ CordonGlobs *cordon_globs_load(const char *file, GError **error)
 static gboolean match_list(const GArray *list, const char *path, gboolean folder)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    guint64 in_path = cordon_glob_has(path), in_name = cordon_glob_has(name);
+    guint64 in_path = cordon_wildcard_has(path), in_name = cordon_wildcard_has(name);
 
     for (guint i = list->len; i-- > 0;) {
         const Pattern *pattern = &g_array_index(list, Pattern, i);
         guint64 missing = pattern->needs & ~(pattern->anchored ? in_path : in_name);
 
         if (missing == 0 && (folder || !pattern->folders_only) &&
-            cordon_glob_match(pattern->text, pattern->anchored ? path : name))
+            cordon_wildcard_match(pattern->text, pattern->anchored ? path : name))
             return !pattern->exception;
     }
     return FALSE;
@@ -224,30 +225,4 @@ gboolean cordon_globs_lead_into(const CordonGlobs *globs, const char *path)
             return TRUE;
     }
     return FALSE;
-}
-
-gboolean cordon_path_is_within(const char *path, const char *folder)
-{
-    gsize length = strlen(folder);
-
-    return length == 0 ||
-           (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
-}
-
-int cordon_path_compare(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-GPtrArray *cordon_path_keys(GHashTable *table)
-{
-    GPtrArray *keys = g_ptr_array_sized_new(g_hash_table_size(table));
-    GHashTableIter iter;
-    gpointer key;
-
-    g_hash_table_iter_init(&iter, table);
-    while (g_hash_table_iter_next(&iter, &key, NULL))
-        g_ptr_array_add(keys, key);
-    g_ptr_array_sort(keys, cordon_path_compare);
-    return keys;
 }

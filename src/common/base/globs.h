@@ -33,10 +33,3 @@ gboolean cordon_globs_match(const CordonGlobs *globs, const char *path, gboolean
 gboolean cordon_globs_cover(const CordonGlobs *globs, const char *path, gboolean folder);
 /* Whether a pattern spells out the way to something beneath the folder @path. */
 gboolean cordon_globs_lead_into(const CordonGlobs *globs, const char *path);
-
-/* Whether @path is @folder or lies beneath it. Everything lies beneath "". */
-gboolean cordon_path_is_within(const char *path, const char *folder);
-/* Compares two elements of an array of strings, for sorting. */
-int cordon_path_compare(gconstpointer a, gconstpointer b);
-/* Returns: (transfer container): the string keys of @table, in that order. */
-GPtrArray *cordon_path_keys(GHashTable *table);

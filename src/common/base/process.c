@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "os/os.h"
 
@@ -183,11 +183,11 @@ gboolean cordon_run(const CordonSpawn *how, GBytes *input, gsize limit, CordonOu
     return output->out != NULL;
 }
 
-GBytes *cordon_run_checked(const CordonSpawn *how, GBytes *input, gsize limit, GError **error)
+GBytes *cordon_run_checked(const CordonSpawn *how, gsize limit, GError **error)
 {
     g_auto(CordonOutput) output = { 0 };
 
-    if (!cordon_run(how, input, limit, &output, error))
+    if (!cordon_run(how, NULL, limit, &output, error))
         return NULL;
     if (output.status == 0)
         return g_steal_pointer(&output.out);

@@ -45,8 +45,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonOutput, cordon_output_clear)
 gboolean cordon_run(const CordonSpawn *how, GBytes *input, gsize limit, CordonOutput *output,
                     GError **error);
 
-/* The same, but a status other than 0 is an error that quotes the program. Returns: its output. */
-GBytes *cordon_run_checked(const CordonSpawn *how, GBytes *input, gsize limit, GError **error);
+/* The same with no input. A status other than 0 is an error. Returns: its output. */
+GBytes *cordon_run_checked(const CordonSpawn *how, gsize limit, GError **error);
 
 /* An argv or environment array from a list of strings. */
 #define CORDON_STRV(...) ((const char *const[]){ __VA_ARGS__, NULL })

@@ -13,9 +13,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/globs.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "changes/catalog.h"
 

@@ -1,8 +1,8 @@
 #include "changes/patterns.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
-#include "base/glob.h"
-#include "base/paths.h"
+#include "base/wildcard.h"
 #include "changes/path.h"
 #include "changes/worktree.h"
 
@@ -10,7 +10,7 @@
 
 typedef struct {
     char *text;
-    guint64 needs; /* of the first name; see cordon_glob_needs() */
+    guint64 needs; /* of the first name; see cordon_wildcard_needs() */
     CordonRisk risk;
     guint rank;
 } Pattern;
@@ -47,8 +47,8 @@ static void add_pattern(CordonPatterns *patterns, const char *text, CordonRisk r
     Pattern *pattern = g_new(Pattern, 1);
     GPtrArray *list = patterns->wild;
 
-    *pattern = (Pattern){ folded, cordon_glob_needs(first), risk, rank };
-    if (strpbrk(first, CORDON_GLOB_SPECIALS) == NULL) {
+    *pattern = (Pattern){ folded, cordon_wildcard_needs(first), risk, rank };
+    if (strpbrk(first, CORDON_WILDCARD_SPECIALS) == NULL) {
         list = g_hash_table_lookup(patterns->by_first_name, first);
         if (list == NULL) {
             list = g_ptr_array_new_with_free_func(pattern_free);
@@ -125,7 +125,7 @@ static const Pattern *best_of(const GPtrArray *list, const char *path, guint64 h
 
         if (best != NULL && best->rank <= pattern->rank)
             break;
-        if ((pattern->needs & ~has) == 0 && cordon_glob_cover(pattern->text, path))
+        if ((pattern->needs & ~has) == 0 && cordon_wildcard_cover(pattern->text, path))
             return pattern;
     }
     return best;
@@ -139,7 +139,7 @@ const CordonRisk *cordon_patterns_match(const CordonPatterns *patterns, const ch
 
     for (char *rest = names, *name; (name = strsep(&rest, "/")) != NULL;) {
         const char *from = path + (name - names);
-        guint64 has = cordon_glob_has(name);
+        guint64 has = cordon_wildcard_has(name);
         const Pattern *here =
             best_of(g_hash_table_lookup(patterns->by_first_name, name), from, has, NULL);
 

@@ -1,8 +1,8 @@
 #include "changes/worktree.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "changes/path.h"
 
@@ -122,7 +122,7 @@ static GBytes *copy_descriptor(int fd, const char *path, GError **error)
         return NULL;
     }
 
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, NULL);
     if (!cordon_make_dir(folder, error))
         return NULL;
 

@@ -34,12 +34,12 @@ typedef struct CordonStream CordonStream;
 struct CordonMux {
     CordonLoop *loop;
     CordonFramer *framer;
-    CordonSide side;
+    CordonPeer side;
     CordonMuxEvents events;
     void *data;
 
     CordonStream *streams[BUCKETS];
-    /* Both by the side that opens, CORDON_SIDE_HOST or CORDON_SIDE_GUEST. */
+    /* Both by the side that opens, CORDON_PEER_HOST or CORDON_PEER_GUEST. */
     uint32_t next_number[3];
     unsigned n_streams[3];
     bool any_stalled;
@@ -62,9 +62,9 @@ struct CordonStream {
     bool peer_ended;
 };
 
-static CordonSide opener_of(uint32_t number)
+static CordonPeer opener_of(uint32_t number)
 {
-    return number % 2 ? CORDON_SIDE_HOST : CORDON_SIDE_GUEST;
+    return number % 2 ? CORDON_PEER_HOST : CORDON_PEER_GUEST;
 }
 
 static CordonStream **find(CordonMux *mux, uint32_t number)
@@ -76,7 +76,7 @@ static CordonStream **find(CordonMux *mux, uint32_t number)
     return link;
 }
 
-static uint32_t create(CordonMux *mux, CordonSide opener)
+static uint32_t create(CordonMux *mux, CordonPeer opener)
 {
     CordonStream *stream = cordon_alloc(sizeof *stream);
 
@@ -315,8 +315,8 @@ static void drop_streams(CordonMux *mux)
             destroy(stream);
         }
     }
-    mux->next_number[CORDON_SIDE_HOST] = CORDON_SIDE_HOST;
-    mux->next_number[CORDON_SIDE_GUEST] = CORDON_SIDE_GUEST;
+    mux->next_number[CORDON_PEER_HOST] = CORDON_PEER_HOST;
+    mux->next_number[CORDON_PEER_GUEST] = CORDON_PEER_GUEST;
 }
 
 static void on_broken(void *data, const char *why)
@@ -327,14 +327,14 @@ static void on_broken(void *data, const char *why)
     mux->events.broken(mux->data, why);
 }
 
-CordonMux *cordon_mux_new(CordonLoop *loop, int fd, CordonSide side, const CordonMuxEvents *events,
+CordonMux *cordon_mux_new(CordonLoop *loop, int fd, CordonPeer side, const CordonMuxEvents *events,
                           void *data)
 {
     static const CordonFramerEvents framer_events = { on_frame, on_clear, on_broken };
     CordonMux *mux = cordon_alloc(sizeof *mux);
 
     *mux = (CordonMux){ .loop = loop, .side = side, .events = *events, .data = data };
-    mux->framer = cordon_framer_new(loop, fd, side == CORDON_SIDE_GUEST, &framer_events, mux);
+    mux->framer = cordon_framer_new(loop, fd, side == CORDON_PEER_GUEST, &framer_events, mux);
     drop_streams(mux);
     return mux;
 }
@@ -376,7 +376,7 @@ uint32_t cordon_mux_allocate(CordonMux *mux)
 
 bool cordon_mux_accept(CordonMux *mux, uint32_t number)
 {
-    CordonSide peer = mux->side == CORDON_SIDE_HOST ? CORDON_SIDE_GUEST : CORDON_SIDE_HOST;
+    CordonPeer peer = mux->side == CORDON_PEER_HOST ? CORDON_PEER_GUEST : CORDON_PEER_HOST;
 
     if (number != mux->next_number[peer] || number > UINT32_MAX - 2)
         return false;
@@ -449,7 +449,7 @@ void cordon_mux_prefix(CordonMux *mux, uint32_t number, const CordonBuffer *byte
                     &(CordonBuffer){ .data = bytes->data, .length = count });
 }
 
-unsigned cordon_mux_count(const CordonMux *mux, CordonSide opener)
+unsigned cordon_mux_count(const CordonMux *mux, CordonPeer opener)
 {
     return mux->n_streams[opener];
 }

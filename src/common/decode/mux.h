@@ -14,9 +14,9 @@ typedef struct CordonMux CordonMux;
 
 /* The host numbers the streams it opens 1, 3, 5... and the guest 2, 4, 6... */
 typedef enum {
-    CORDON_SIDE_HOST = 1,
-    CORDON_SIDE_GUEST = 2
-} CordonSide;
+    CORDON_PEER_HOST = 1,
+    CORDON_PEER_GUEST = 2
+} CordonPeer;
 
 typedef struct {
     /* Sees every frame first, stream frames included. False breaks the channel. */
@@ -26,7 +26,7 @@ typedef struct {
 } CordonMuxEvents;
 
 /* Takes @fd. */
-CordonMux *cordon_mux_new(CordonLoop *loop, int fd, CordonSide side, const CordonMuxEvents *events,
+CordonMux *cordon_mux_new(CordonLoop *loop, int fd, CordonPeer side, const CordonMuxEvents *events,
                           void *data);
 void cordon_mux_free(CordonMux *mux);
 
@@ -49,7 +49,7 @@ void cordon_mux_close(CordonMux *mux, uint32_t stream);
 /* Sends @bytes ahead of the source of a stream not yet attached, as far as one frame goes. */
 void cordon_mux_prefix(CordonMux *mux, uint32_t stream, const CordonBuffer *bytes);
 /* How many streams that @opener opened are still open. */
-unsigned cordon_mux_count(const CordonMux *mux, CordonSide opener);
+unsigned cordon_mux_count(const CordonMux *mux, CordonPeer opener);
 
 /* Frames queued so far are still sent; later ones wait until the pause ends. */
 void cordon_mux_pause(CordonMux *mux);

@@ -103,7 +103,7 @@ bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord 
     CordonReader body = { storage->data, storage->length, false };
     uint32_t kind = cordon_take_u32(&body);
 
-    record->kind = (CordonRecordKind)kind;
+    record->kind = (CordonWireRecordKind)kind;
     record->mode = cordon_take_u32(&body) & 07777;
     record->uid = cordon_take_u32(&body);
     record->gid = cordon_take_u32(&body);
@@ -112,8 +112,8 @@ bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord 
     record->size = cordon_take_u64(&body);
     record->path = cordon_take_string(&body, CORDON_PATH_MAX);
     record->target = cordon_take_string(&body, CORDON_PATH_MAX);
-    return well_formed(cordon_reader_done(&body) && kind >= CORDON_RECORD_END &&
-                       kind <= CORDON_RECORD_HARDLINK && record->mtime_ns < 1000000000 &&
+    return well_formed(cordon_reader_done(&body) && kind >= CORDON_WIRE_END &&
+                       kind <= CORDON_WIRE_HARDLINK && record->mtime_ns < 1000000000 &&
                        record->size <= INT64_MAX);
 }
 

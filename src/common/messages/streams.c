@@ -1,7 +1,8 @@
 #include "messages/streams.h"
 
 #include "base/credential.h"
-#include "base/paths.h"
+#include "base/dirs.h"
+#include "base/path.h"
 #include "wire/service.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "policy/settings.h"
 
 #include "base/error.h"
-#include "base/glob.h"
 #include "base/process.h"
+#include "base/wildcard.h"
 
 #include <string.h>
 
@@ -330,7 +330,7 @@ static void report(Reading *reading, const CordonYaml *map)
 
 static CordonHideScope scope_of(const CordonYaml *map, CordonAuthor author, gboolean top)
 {
-    gboolean many = map->key && strpbrk(map->key->text, CORDON_GLOB_SPECIALS);
+    gboolean many = map->key && strpbrk(map->key->text, CORDON_WILDCARD_SPECIALS);
 
     return top || many || author == CORDON_AUTHOR_ABOVE ? CORDON_HIDE_STANDING
                                                         : CORDON_HIDE_PROJECT;

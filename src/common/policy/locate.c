@@ -1,8 +1,8 @@
 /* A file that is passed over hides nothing, so every likely name is either read or refused. */
 #include "policy/locate.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -94,7 +94,7 @@ static gboolean check_absent(const char *base, const char *folder, const char *s
 
 static gboolean locate_user(char **path, GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_CONFIG, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_CONFIG, NULL);
     g_autofree char *dot_file = g_build_filename(g_get_home_dir(), ".cordon", NULL);
     g_autofree char *in_dot_folder = g_build_filename(dot_file, "config", NULL);
 

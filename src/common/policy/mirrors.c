@@ -4,8 +4,8 @@
  */
 #include "policy/mirrors.h"
 
+#include "base/dirs.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "base/process.h"
 
 #include <string.h>
@@ -32,7 +32,7 @@ static void add_words(GPtrArray *urls, char *words, const char *separators)
 static char *output_of(const char *const *argv)
 {
     CordonSpawn how = { .argv = argv, .dir = "/" };
-    g_autoptr(GBytes) output = cordon_run_checked(&how, NULL, OUTPUT_MAX, NULL);
+    g_autoptr(GBytes) output = cordon_run_checked(&how, OUTPUT_MAX, NULL);
 
     return output ? g_strdup(g_bytes_get_data(output, NULL)) : NULL;
 }
@@ -94,7 +94,7 @@ static char *in_home(const char *override, const char *name)
 /* What the tools in the default image use, noted when it was built. */
 static void find_recorded(GPtrArray *urls, const char *tool)
 {
-    g_autofree char *path = cordon_path(CORDON_DIR_DATA, "registries.json", NULL);
+    g_autofree char *path = cordon_dir_path(CORDON_DIR_DATA, "registries.json", NULL);
     g_autoptr(json_t) facts = cordon_json_load(path, REGISTRIES_VERSION, NULL);
     const json_t *list = json_object_get(facts, tool);
 

@@ -6,9 +6,9 @@
 #include "policy/trust.h"
 
 #include "base/error.h"
-#include "base/glob.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/wildcard.h"
 
 #include <string.h>
 
@@ -51,7 +51,7 @@ static void pass_folder(char **names, guint count, gboolean *live, const char *f
     for (guint i = count; i-- > 0;) {
         gboolean any = g_str_equal(names[i], "**");
 
-        live[i + 1] |= live[i] && cordon_glob_match(names[i], folder);
+        live[i + 1] |= live[i] && cordon_wildcard_match(names[i], folder);
         live[i] &= any;
     }
 }

@@ -2,7 +2,7 @@
 #include "policy/locate.h"
 #include "policy/settings.h"
 
-#include "base/glob.h"
+#include "base/wildcard.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,13 +19,13 @@ static char *resolve(const char *written)
 /* Only the folders before the first wildcard can be resolved. */
 static char *pattern_of(const char *key)
 {
-    gsize fixed = strcspn(key, CORDON_GLOB_SPECIALS);
+    gsize fixed = strcspn(key, CORDON_WILDCARD_SPECIALS);
 
     while (key[fixed] != '\0' && key[fixed - 1] != '/')
         fixed--;
 
     g_autofree char *start = g_strndup(key, fixed), *folder = resolve(start);
-    g_autofree char *quoted = cordon_glob_quote(folder);
+    g_autofree char *quoted = cordon_wildcard_quote(folder);
     g_autofree char *pattern = g_build_filename(quoted, key + fixed, NULL);
     return g_canonicalize_filename(pattern, "/");
 }
@@ -36,9 +36,9 @@ static CordonKeyMatch relate(const char *key, const char *project)
 
     if (g_str_equal(path, project))
         return CORDON_KEY_EXACT;
-    if (cordon_glob_match(pattern, project))
+    if (cordon_wildcard_match(pattern, project))
         return CORDON_KEY_PATTERN;
-    return cordon_glob_cover(pattern, project) ? CORDON_KEY_ABOVE : CORDON_KEY_UNRELATED;
+    return cordon_wildcard_cover(pattern, project) ? CORDON_KEY_ABOVE : CORDON_KEY_UNRELATED;
 }
 
 /* Refuses a key that was meant for this run and would be passed over. */
@@ -51,10 +51,11 @@ static gboolean check_unrelated(const CordonYaml *key, const char *project, GErr
     g_autofree char *lower_pattern = g_ascii_strdown(pattern, -1);
     g_autofree char *lower_project = g_ascii_strdown(project, -1);
 
-    if (g_str_has_prefix(path, inside) && cordon_glob_cover(pattern, here))
+    if (g_str_has_prefix(path, inside) && cordon_wildcard_cover(pattern, here))
         return cordon_yaml_fail(key, error, "this names a folder inside the project; write %s",
                                 project);
-    if (cordon_glob_match(lower_pattern, lower_project) && !g_file_test(path, G_FILE_TEST_EXISTS))
+    if (cordon_wildcard_match(lower_pattern, lower_project) &&
+        !g_file_test(path, G_FILE_TEST_EXISTS))
         return cordon_yaml_fail(key, error, "letter case matters, and the project is %s", project);
     return TRUE;
 }

@@ -6,10 +6,10 @@
 #include "policy/locate.h"
 #include "policy/settings.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ static char *trust_path(const char *project)
 {
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
 
-    return cordon_path(CORDON_DIR_DATA, "trusted", name, NULL);
+    return cordon_dir_path(CORDON_DIR_DATA, "trusted", name, NULL);
 }
 
 static gboolean look_up(CordonProjectFile *file, GError **error)

@@ -1,11 +1,11 @@
 #include "store/workspace.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -55,7 +55,7 @@ gboolean cordon_workspace_check_name(const char *what, const char *name, GError 
 
 char *cordon_workspace_folder(const char *name)
 {
-    return cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
+    return cordon_dir_path(CORDON_DIR_STATE, "workspaces", name, NULL);
 }
 
 static CordonWorkspace *workspace_new(const char *name)
@@ -337,7 +337,7 @@ static gboolean clear_for_reuse(const CordonWorkspace *workspace, GError **error
 
 static CordonWorkspace *make_folder(const char *name, GError **error)
 {
-    g_autofree char *parent = cordon_path(CORDON_DIR_STATE, "workspaces", NULL);
+    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "workspaces", NULL);
 
     if (!cordon_make_dir(parent, error))
         return NULL;
@@ -386,7 +386,7 @@ static int compare_age(gconstpointer a, gconstpointer b)
 static GPtrArray *list_where(const char *project, gboolean (*wanted)(const CordonWorkspace *))
 {
     GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_workspace_free);
-    g_autofree char *parent = cordon_path(CORDON_DIR_STATE, "workspaces", NULL);
+    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "workspaces", NULL);
     g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
     const char *name;
 
@@ -461,7 +461,7 @@ GHashTable *cordon_workspace_pins(GError **error)
 {
     g_autoptr(GHashTable) pins =
         g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
-    g_autofree char *parent = cordon_path(CORDON_DIR_STATE, "workspaces", NULL);
+    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "workspaces", NULL);
     g_auto(GStrv) names = cordon_list_folder(parent, error);
 
     for (char **name = names; name != NULL && *name != NULL; name++) {

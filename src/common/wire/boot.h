@@ -2,11 +2,9 @@
 #pragma once
 
 /*
- * The initramfs holds /init and, in /modules/, each of these that is not built into the kernel.
- * They may be compressed, and are loaded in the order of their file names, which must be this one.
+ * The initramfs holds /init and, in /modules/, the drivers that data/bootstrap.sh picks. They may
+ * be compressed, and are loaded in the order of their file names.
  */
-#define CORDON_BOOT_MODULES \
-    "virtio_mmio", "virtio_blk", "virtio_balloon", "libcrc32c", "erofs", "overlay"
 
 /* For the kernel command line. %u is the number of disks from CORDON_DISK_IMAGE on. */
 #define CORDON_BOOT_ARGUMENTS "cordon_layers=%u"

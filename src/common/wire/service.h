@@ -59,21 +59,21 @@ bool cordon_exec_event_send(int fd, const CordonExecEvent *event);
  * Only lengths and the kind are checked here: the receiver must check each path.
  */
 typedef enum {
-    CORDON_RECORD_END = 1,
-    CORDON_RECORD_ERROR,    /* target says what went wrong; nothing follows */
-    CORDON_RECORD_FILE,     /* followed by `size` raw bytes, except in COLLECT's listing */
-    CORDON_RECORD_LINK,     /* a symlink to target */
-    CORDON_RECORD_FOLDER,   /* in COLLECT, only one that is new and empty */
-    CORDON_RECORD_REMOVE,   /* path and all beneath it, if it exists; in LAYER, a whiteout */
-    CORDON_RECORD_SKIPPED,  /* COLLECT: a dependency folder, nested .git or special file */
-    CORDON_RECORD_COMMITS,  /* COLLECT: something was written in this folder's .git */
-    CORDON_RECORD_WANT,     /* COLLECT: from the host */
-    CORDON_RECORD_OPAQUE,   /* LAYER: a folder that hides the same folder in lower layers */
-    CORDON_RECORD_HARDLINK, /* LAYER: another name for the FILE sent earlier as target */
-} CordonRecordKind;
+    CORDON_WIRE_END = 1,
+    CORDON_WIRE_ERROR,    /* target says what went wrong; nothing follows */
+    CORDON_WIRE_FILE,     /* followed by `size` raw bytes, except in COLLECT's listing */
+    CORDON_WIRE_LINK,     /* a symlink to target */
+    CORDON_WIRE_FOLDER,   /* in COLLECT, only one that is new and empty */
+    CORDON_WIRE_REMOVE,   /* path and all beneath it, if it exists; in LAYER, a whiteout */
+    CORDON_WIRE_SKIPPED,  /* COLLECT: a dependency folder, nested .git or special file */
+    CORDON_WIRE_COMMITS,  /* COLLECT: something was written in this folder's .git */
+    CORDON_WIRE_WANT,     /* COLLECT: from the host */
+    CORDON_WIRE_OPAQUE,   /* LAYER: a folder that hides the same folder in lower layers */
+    CORDON_WIRE_HARDLINK, /* LAYER: another name for the FILE sent earlier as target */
+} CordonWireRecordKind;
 
 typedef struct {
-    CordonRecordKind kind;
+    CordonWireRecordKind kind;
     uint32_t mode; /* permission bits, 07777 at most */
     uint32_t uid, gid;
     int64_t mtime;

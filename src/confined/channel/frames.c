@@ -64,7 +64,7 @@ static bool on_connect(CordonFrames *frames, uint32_t stream, CordonReader *body
 
     if (!take_name(body, &report) || report.number == 0 || !cordon_mux_accept(frames->mux, stream))
         return false;
-    if (cordon_mux_count(frames->mux, CORDON_SIDE_GUEST) <= CORDON_MAX_CONNECTIONS)
+    if (cordon_mux_count(frames->mux, CORDON_PEER_GUEST) <= CORDON_MAX_CONNECTIONS)
         frames->events.report(frames->data, &report);
     else
         cordon_mux_attach(frames->mux, stream, -1, -1);
@@ -141,7 +141,7 @@ CordonFrames *cordon_frames_new(CordonLoop *loop, int fd, CordonPhase phase,
 
     *frames =
         (CordonFrames){ .loop = loop, .fd = fd, .phase = phase, .events = *events, .data = data };
-    frames->mux = cordon_mux_new(loop, fd, CORDON_SIDE_HOST, &mux_events, frames);
+    frames->mux = cordon_mux_new(loop, fd, CORDON_PEER_HOST, &mux_events, frames);
     /* Whatever is opened early waits behind SETUP or RESUME. */
     cordon_mux_pause(frames->mux);
     return frames;

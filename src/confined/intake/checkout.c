@@ -1,6 +1,7 @@
 #include "intake/checkout.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "changes/worktree.h"
 #include "intake/ignored.h"
 #include "intake/lent.h"

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "changes/manifest.h"
 #include "changes/patterns.h"
 #include "changes/worktree.h"

@@ -32,7 +32,7 @@ static gboolean store(CordonChanges *changes, const char *path, const CordonWire
 {
     CordonChange *change = cordon_changes_add(changes, path);
 
-    if (record->kind == CORDON_RECORD_LINK) {
+    if (record->kind == CORDON_WIRE_LINK) {
         g_autoptr(GBytes) target = g_bytes_new(record->target, strlen(record->target));
 
         return cordon_changes_write(changes, change, CORDON_NEW, CORDON_MODE_LINK, target, error);
@@ -52,13 +52,13 @@ static gboolean take_record(const CordonWireRecord *record, int stream, gpointer
 {
     Copy *copy = data;
     g_autofree char *path = g_strconcat(copy->target, record->path + strlen(copy->name), NULL);
-    guint64 size = record->kind == CORDON_RECORD_FILE ? record->size : 0;
+    guint64 size = record->kind == CORDON_WIRE_FILE ? record->size : 0;
 
     copy->found = TRUE;
     if (size > copy->room)
         return cordon_fail(error, "there is not enough free disk space for that copy");
     copy->room -= size;
-    if (record->kind == CORDON_RECORD_FOLDER)
+    if (record->kind == CORDON_WIRE_FOLDER)
         return TRUE;
     if (!cordon_change_path_check(path, NULL)) {
         if (cordon_change_path_enters_git(path))

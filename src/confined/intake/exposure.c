@@ -8,9 +8,10 @@
  */
 #include "intake/exposure.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "changes/worktree.h"
 #include "intake/candidates.h"
 #include "intake/ignored.h"
@@ -358,7 +359,7 @@ static int outer_first(gconstpointer a, gconstpointer b)
 
 static gboolean make_scratch(Trial *trial, GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, NULL);
     g_autofree char *scratch = g_build_filename(folder, "rules.XXXXXX", NULL);
 
     if (!cordon_make_dir(folder, error))

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "changes/refs.h"
 #include "changes/worktree.h"
 #include "intake/commits.h"

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "intake/listing.h"
 #include "os/os.h"

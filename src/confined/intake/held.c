@@ -7,6 +7,7 @@
  */
 #include "intake/held.h"
 
+#include "base/path.h"
 #include "changes/worktree.h"
 #include "intake/candidates.h"
 #include "intake/checkout.h"

@@ -32,13 +32,13 @@ typedef struct {
 
 static gboolean is_wanted(const Receiver *receiver, const CordonWireRecord *record)
 {
-    if (record->kind == CORDON_RECORD_HARDLINK &&
+    if (record->kind == CORDON_WIRE_HARDLINK &&
         cordon_erofs_mode(receiver->disk, record->target) == 0)
         return FALSE;
     if (g_str_equal(record->path, "root") || g_str_has_prefix(record->path, "root/"))
         return TRUE;
     return receiver->given != NULL && g_str_has_prefix(record->path, PROJECT) &&
-           record->kind != CORDON_RECORD_REMOVE &&
+           record->kind != CORDON_WIRE_REMOVE &&
            !g_hash_table_contains(receiver->given, record->path + strlen(PROJECT));
 }
 
@@ -78,27 +78,27 @@ static gboolean take_record(Receiver *receiver, const CordonWireRecord *record, 
 {
     CordonErofs *disk = receiver->disk;
 
-    if (record->kind == CORDON_RECORD_ERROR)
+    if (record->kind == CORDON_WIRE_ERROR)
         return cordon_fail(error, "the guest could not send the layer: %.200s", record->target);
     if (!is_wanted(receiver, record))
-        return record->kind != CORDON_RECORD_FILE ||
+        return record->kind != CORDON_WIRE_FILE ||
                receive_bytes(receiver, record->size, FALSE, error);
 
     switch (record->kind) {
-    case CORDON_RECORD_FILE:
+    case CORDON_WIRE_FILE:
         return add_entry(disk, record, S_IFREG, error) &&
                receive_bytes(receiver, record->size, TRUE, error);
-    case CORDON_RECORD_LINK:
+    case CORDON_WIRE_LINK:
         return add_entry(disk, record, S_IFLNK, error) &&
                cordon_erofs_write(disk, record->target, strlen(record->target), error);
-    case CORDON_RECORD_HARDLINK:
+    case CORDON_WIRE_HARDLINK:
         return cordon_erofs_link(disk, record->path, record->target, error);
-    case CORDON_RECORD_FOLDER:
+    case CORDON_WIRE_FOLDER:
         return add_entry(disk, record, S_IFDIR, error);
-    case CORDON_RECORD_OPAQUE:
+    case CORDON_WIRE_OPAQUE:
         return add_entry(disk, record, S_IFDIR, error) &&
                cordon_erofs_set_opaque(disk, record->path, error);
-    case CORDON_RECORD_REMOVE:
+    case CORDON_WIRE_REMOVE:
         return add_entry(disk, record, S_IFCHR, error);
     default:
         return cordon_fail(error, "the guest sent a record that has no place in a layer");
@@ -113,7 +113,7 @@ static gboolean receive_records(Receiver *receiver, GError **error)
     for (guint count = 0; count < RECORDS_MAX; count++) {
         if (!cordon_wire_record_receive(receiver->stream, &storage, &record))
             return cordon_fail_errno(error, "cannot read the layer from the guest");
-        if (record.kind == CORDON_RECORD_END)
+        if (record.kind == CORDON_WIRE_END)
             return cordon_erofs_finish(receiver->disk, error);
         if (!take_record(receiver, &record, error))
             return FALSE;

@@ -30,7 +30,7 @@ gboolean cordon_listing_next(int stream, CordonBuffer *storage, CordonWireRecord
 {
     if (!cordon_wire_record_receive(stream, storage, record))
         return cordon_fail_errno(error, "cannot read the guest's changes");
-    if (record->kind == CORDON_RECORD_ERROR)
+    if (record->kind == CORDON_WIRE_ERROR)
         return refuse(error, record->target, "could not collect its changes");
     return TRUE;
 }
@@ -63,27 +63,27 @@ static gboolean add_record(CordonListing *listing, const CordonBase *base, GHash
     const CordonListed *earlier = g_hash_table_lookup(listing->paths, record->path);
 
     if (!cordon_change_path_is_plain(record->path) &&
-        (record->kind != CORDON_RECORD_COMMITS || *record->path != '\0'))
+        (record->kind != CORDON_WIRE_COMMITS || *record->path != '\0'))
         return refuse(error, record->path, "named a path that is not plainly in the project");
 
     switch (record->kind) {
-    case CORDON_RECORD_SKIPPED:
+    case CORDON_WIRE_SKIPPED:
         g_hash_table_add(listing->skipped, g_strdup(record->path));
         return TRUE;
-    case CORDON_RECORD_COMMITS:
+    case CORDON_WIRE_COMMITS:
         g_hash_table_add(listing->repositories, g_strdup(record->path));
         return TRUE;
-    case CORDON_RECORD_REMOVE:
+    case CORDON_WIRE_REMOVE:
         break;
-    case CORDON_RECORD_FOLDER:
-    case CORDON_RECORD_FILE:
-    case CORDON_RECORD_LINK:
+    case CORDON_WIRE_FOLDER:
+    case CORDON_WIRE_FILE:
+    case CORDON_WIRE_LINK:
         if (earlier != NULL && earlier->mode != 0)
             return refuse(error, record->path, "listed a path twice");
-        if (record->kind == CORDON_RECORD_FILE)
+        if (record->kind == CORDON_WIRE_FILE)
             set(listing, record->path, cordon_mode_simplify(S_IFREG | record->mode), record->size,
                 "");
-        else if (record->kind == CORDON_RECORD_FOLDER)
+        else if (record->kind == CORDON_WIRE_FOLDER)
             set(listing, record->path, CORDON_MODE_FOLDER, 0, "");
         else if (*record->target != '\0')
             set(listing, record->path, CORDON_MODE_LINK, strlen(record->target), record->target);
@@ -155,7 +155,7 @@ CordonListing *cordon_listing_receive(int stream, const CordonBase *base, GError
          count++) {
         if (!cordon_listing_next(stream, &storage, &record, error))
             return NULL;
-        if (record.kind == CORDON_RECORD_END) {
+        if (record.kind == CORDON_WIRE_END) {
             add_removed_repositories(listing, base, removed);
             return check_is_tree(listing, base, error) ? g_steal_pointer(&listing) : NULL;
         }

@@ -1,5 +1,6 @@
 #include "intake/log.h"
 
+#include "base/path.h"
 #include "changes/refs.h"
 #include "intake/commits.h"
 #include "intake/lent.h"

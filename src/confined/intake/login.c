@@ -25,7 +25,7 @@ static gboolean strip_file(const CordonWireRecord *record, int stored, gpointer 
         return cordon_fail_errno(error, "cannot read the login");
 
     g_autoptr(GBytes) left = cordon_token_set_take(stripping->tokens, record->path, whole);
-    const CordonWireRecord stripped = { .kind = CORDON_RECORD_FILE,
+    const CordonWireRecord stripped = { .kind = CORDON_WIRE_FILE,
                                         .mode = record->mode,
                                         .mtime = time(NULL),
                                         .size = g_bytes_get_size(left),

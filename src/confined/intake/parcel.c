@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/glob.h"
 #include "base/text.h"
+#include "base/wildcard.h"
 #include "changes/path.h"
 #include "messages/streams.h"
 
@@ -17,7 +17,7 @@
 static gboolean matches(const char *const *globs, const char *path)
 {
     for (; *globs != NULL; globs++) {
-        if (cordon_glob_cover(*globs, path))
+        if (cordon_wildcard_cover(*globs, path))
             return cordon_change_path_is_plain(path);
     }
     return FALSE;
@@ -39,16 +39,16 @@ gboolean cordon_parcel_pack(int stream, const char *const *globs, guint64 limit,
     if (!cordon_parcel_write_header(parcel))
         return cordon_fail_errno(error, "cannot copy it");
     for (guint64 total = 0; cordon_wire_record_receive(stream, &storage, &record);) {
-        if (record.kind == CORDON_RECORD_END) {
+        if (record.kind == CORDON_WIRE_END) {
             if (!any)
                 g_set_error(error, CORDON_ERROR, CORDON_ERROR_EMPTY, "none was written");
             return any;
         }
-        if (record.kind == CORDON_RECORD_ERROR)
+        if (record.kind == CORDON_WIRE_ERROR)
             return cordon_fail(error, "the guest could not read it");
 
-        gboolean wanted = record.kind == CORDON_RECORD_FILE && matches(globs, record.path);
-        record.size = record.kind == CORDON_RECORD_FILE ? record.size : 0;
+        gboolean wanted = record.kind == CORDON_WIRE_FILE && matches(globs, record.path);
+        record.size = record.kind == CORDON_WIRE_FILE ? record.size : 0;
         record.mode = 0600;
         record.target = NULL;
         total += record.size + RECORD_COST;
@@ -92,7 +92,7 @@ gboolean cordon_parcel_read(int parcel, const char *name, guint64 limit, CordonR
         return FALSE;
     while (bytes_left(parcel, &info) > 0) {
         if (!cordon_wire_record_receive(parcel, &storage, &record) ||
-            record.kind != CORDON_RECORD_FILE || !cordon_change_path_is_plain(record.path) ||
+            record.kind != CORDON_WIRE_FILE || !cordon_change_path_is_plain(record.path) ||
             record.size > MIN(limit, bytes_left(parcel, &info)))
             return cordon_fail(error, "%s is damaged; delete it", name);
         limit -= record.size;
@@ -128,7 +128,7 @@ gboolean cordon_task_parcel_restore(CordonTask *task, GError **error)
 
     if (!cordon_parcel_read(cordon_task_fd(1), name, G_MAXUINT64, send_file, name, error))
         return FALSE;
-    if (!cordon_wire_record_send(stream, &(CordonWireRecord){ .kind = CORDON_RECORD_END }))
+    if (!cordon_wire_record_send(stream, &(CordonWireRecord){ .kind = CORDON_WIRE_END }))
         return cordon_fail_errno(error, CORDON_HOME_UNWRITABLE);
     return cordon_records_read_answer(stream, CORDON_HOME_UNWRITABLE, error);
 }

@@ -50,11 +50,11 @@ static gboolean ask_for_bytes(const Collector *collector, const GArray *wanted, 
             continue;
         total += listed->size;
         cordon_wire_record_encode(&wants,
-                                  &(CordonWireRecord){ .kind = CORDON_RECORD_WANT, .path = path });
+                                  &(CordonWireRecord){ .kind = CORDON_WIRE_WANT, .path = path });
     }
     if (total > collector->room)
         return fail_too_large(error, collector->room);
-    cordon_wire_record_encode(&wants, &(CordonWireRecord){ .kind = CORDON_RECORD_END });
+    cordon_wire_record_encode(&wants, &(CordonWireRecord){ .kind = CORDON_WIRE_END });
     return cordon_wire_write(collector->stream, wants.data, wants.length) ||
            cordon_fail_errno(error, "cannot ask the guest for its changes");
 }
@@ -68,9 +68,9 @@ static gboolean receive_file(Collector *collector, const CordonChanges *changes,
     if (!cordon_listing_next(collector->stream, &storage, &record, error))
         return FALSE;
     if (strcmp(record.path, change->path) != 0 ||
-        (record.kind != CORDON_RECORD_FILE && record.kind != CORDON_RECORD_REMOVE))
+        (record.kind != CORDON_WIRE_FILE && record.kind != CORDON_WIRE_REMOVE))
         return cordon_fail(error, "the guest sent something other than the file it was asked for");
-    if (record.kind == CORDON_RECORD_REMOVE)
+    if (record.kind == CORDON_WIRE_REMOVE)
         return TRUE;
     if (record.size > MIN(collector->room, CORDON_FILE_SIZE_MAX))
         return cordon_fail(error, "the guest sent far more than it had listed");
@@ -188,6 +188,6 @@ gboolean cordon_receive_files(const CordonEvidence *evidence, int stream, const 
     }
     if (!cordon_listing_next(stream, &storage, &end, error))
         return FALSE;
-    return end.kind == CORDON_RECORD_END ||
+    return end.kind == CORDON_WIRE_END ||
            cordon_fail(error, "the guest sent more files than it was asked for");
 }

@@ -1,8 +1,9 @@
 #include "intake/records.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "changes/path.h"
 #include "messages/streams.h"
 
@@ -19,9 +20,9 @@ gboolean cordon_records_read(int stream, CordonRecordFunc func, gpointer data, G
          count < CORDON_STREAM_RECORDS_MAX && names_size <= NAMES_SIZE_MAX; count++) {
         if (!cordon_wire_record_receive(stream, &storage, &record))
             return cordon_fail_errno(error, "cannot read the guest's answer");
-        if (record.kind == CORDON_RECORD_END)
+        if (record.kind == CORDON_WIRE_END)
             return TRUE;
-        if (record.kind == CORDON_RECORD_ERROR)
+        if (record.kind == CORDON_WIRE_ERROR)
             return cordon_fail(error, "in the guest: %s", record.target);
         if (!func(&record, stream, data, error))
             return FALSE;
@@ -38,8 +39,8 @@ typedef struct {
 
 static gboolean was_asked(const CordonWireRecord *record, const char *const *paths)
 {
-    if ((record->kind != CORDON_RECORD_FILE && record->kind != CORDON_RECORD_LINK &&
-         record->kind != CORDON_RECORD_FOLDER) ||
+    if ((record->kind != CORDON_WIRE_FILE && record->kind != CORDON_WIRE_LINK &&
+         record->kind != CORDON_WIRE_FOLDER) ||
         !cordon_change_path_is_plain(record->path))
         return FALSE;
     for (gsize i = 0; paths[i] != NULL; i++) {
@@ -67,7 +68,7 @@ gboolean cordon_records_read_asked(int stream, const char *const *paths, CordonR
 
 gboolean cordon_record_copy_bytes(const CordonWireRecord *record, int stream, int fd)
 {
-    guint64 left = record->kind == CORDON_RECORD_FILE ? record->size : 0;
+    guint64 left = record->kind == CORDON_WIRE_FILE ? record->size : 0;
     char block[65536];
 
     for (gsize count; left > 0; left -= count) {
@@ -86,7 +87,7 @@ gboolean cordon_records_read_answer(int stream, const char *lead, GError **error
 
     if (!cordon_wire_record_receive(stream, &storage, &answer))
         return cordon_fail_errno(error, "cannot read the guest's answer");
-    return answer.kind == CORDON_RECORD_END || cordon_fail(error, "%s: %s", lead, answer.target);
+    return answer.kind == CORDON_WIRE_END || cordon_fail(error, "%s: %s", lead, answer.target);
 }
 
 gboolean cordon_task_put_answer(CordonTask *task, GError **error)

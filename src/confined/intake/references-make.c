@@ -4,6 +4,7 @@
  */
 #include "intake/references-make.h"
 
+#include "base/path.h"
 #include "base/process.h"
 #include "changes/path.h"
 #include "changes/worktree.h"

@@ -5,6 +5,7 @@
 #include "intake/references-packages.h"
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "changes/path.h"
 #include "intake/references-words.h"

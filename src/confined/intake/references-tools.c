@@ -1,5 +1,6 @@
 #include "intake/references-tools.h"
 
+#include "base/path.h"
 #include "base/process.h"
 #include "changes/path.h"
 #include "intake/tool-configs.h"

@@ -8,6 +8,7 @@
  */
 #include "intake/references-words.h"
 
+#include "base/path.h"
 #include "base/process.h"
 #include "changes/path.h"
 #include "intake/references-make.h"

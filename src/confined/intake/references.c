@@ -9,6 +9,7 @@
 #include "intake/references.h"
 
 #include "base/json.h"
+#include "base/path.h"
 #include "changes/path.h"
 #include "changes/worktree.h"
 #include "intake/references-git.h"

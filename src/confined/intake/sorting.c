@@ -6,6 +6,7 @@
 #include "intake/sorting.h"
 
 #include "base/hash.h"
+#include "base/path.h"
 #include "git/ignore.h"
 #include "intake/lent.h"
 

@@ -1,5 +1,6 @@
 #include "intake/survey.h"
 
+#include "base/path.h"
 #include "changes/path.h"
 #include "changes/worktree.h"
 #include "intake/tool-configs.h"

@@ -28,7 +28,7 @@ static gboolean count_written(const CordonWireRecord *record, int stream G_GNUC_
     g_autofree char *path = g_strdup(record->path);
     CordonWritten *written;
 
-    if (record->kind == CORDON_RECORD_REMOVE || record->kind == CORDON_RECORD_COMMITS)
+    if (record->kind == CORDON_WIRE_REMOVE || record->kind == CORDON_WIRE_COMMITS)
         return TRUE;
     for (char *slash = path; (slash = strchr(slash, '/')) != NULL; *slash++ = '/') {
         *slash = '\0';
@@ -37,9 +37,9 @@ static gboolean count_written(const CordonWireRecord *record, int stream G_GNUC_
         written->beneath++;
     }
     if ((written = g_hash_table_lookup(table, path)) != NULL)
-        written->type =
-            record->kind == CORDON_RECORD_SKIPPED || record->kind == CORDON_RECORD_FOLDER ? S_IFDIR
-                                                                                          : S_IFREG;
+        written->type = record->kind == CORDON_WIRE_SKIPPED || record->kind == CORDON_WIRE_FOLDER
+                            ? S_IFDIR
+                            : S_IFREG;
     return TRUE;
 }
 
@@ -74,16 +74,16 @@ static gboolean take_version(const CordonWireRecord *record, int stream, gpointe
                              GError **error)
 {
     Version *version =
-        record->kind != CORDON_RECORD_FOLDER ? g_hash_table_lookup(table, record->path) : NULL;
+        record->kind != CORDON_WIRE_FOLDER ? g_hash_table_lookup(table, record->path) : NULL;
     gboolean read;
 
     if (version != NULL) {
         cordon_content_clear(&version->content);
-        version->too_large = record->kind == CORDON_RECORD_FILE && record->size > version->limit;
+        version->too_large = record->kind == CORDON_WIRE_FILE && record->size > version->limit;
     }
     if (version == NULL || version->too_large) {
         read = cordon_record_copy_bytes(record, stream, -1);
-    } else if (record->kind == CORDON_RECORD_FILE) {
+    } else if (record->kind == CORDON_WIRE_FILE) {
         read = read_file(record, stream, &version->content);
     } else {
         version->content =

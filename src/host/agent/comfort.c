@@ -49,7 +49,7 @@ static gboolean copy_file(Copy *copy, const char *source, const char *path, mode
         return TRUE;
     }
 
-    CordonWireRecord record = { .kind = CORDON_RECORD_FILE,
+    CordonWireRecord record = { .kind = CORDON_WIRE_FILE,
                                 .mode = mode & S_IXUSR ? 0755 : 0644,
                                 .size = g_bytes_get_size(bytes),
                                 .path = path };

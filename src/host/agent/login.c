@@ -1,11 +1,11 @@
 #include "agent/login.h"
 
 #include "agent/agent.h"
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "changes/fingerprints.h"
 #include "client/parcel.h"
 #include "client/refusals.h"
@@ -35,7 +35,7 @@ struct CordonLogin {
 
 static int lock_login(const CordonProfile *profile, GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_DATA, "logins", NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_DATA, "logins", NULL);
     g_autofree char *path = g_strdup_printf("%s/%s.lock", folder, profile->name);
 
     return cordon_make_dir(folder, error) ? cordon_lock(path, LOCK_EX, error) : -1;

@@ -1,7 +1,7 @@
 #include "agent/profile.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
-#include "base/paths.h"
 #include "policy/locate.h"
 #include "policy/policy.h"
 
@@ -212,7 +212,7 @@ static gboolean find_file(const char *name, gboolean own, char **path, GError **
         return TRUE;
 
     g_autofree char *folder =
-        own ? cordon_path(CORDON_DIR_CONFIG, "agents", NULL) : cordon_data_path("agents");
+        own ? cordon_dir_path(CORDON_DIR_CONFIG, "agents", NULL) : cordon_data_path("agents");
     return cordon_settings_locate(folder, name, NULL, path, error);
 }
 
@@ -242,7 +242,7 @@ CordonProfile *cordon_profile_load(const char *name, GError **error)
     if (!load_file(name, TRUE, &own, error) || !load_file(name, FALSE, &built_in, error))
         return NULL;
     if (own == NULL && built_in == NULL) {
-        g_autofree char *folder = cordon_path(CORDON_DIR_CONFIG, "agents", NULL);
+        g_autofree char *folder = cordon_dir_path(CORDON_DIR_CONFIG, "agents", NULL);
 
         g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
                     "no agent is called \"%s\"; `cordon help` lists them, and your own go in %s",
@@ -292,7 +292,7 @@ void cordon_profile_free(CordonProfile *profile)
 
 char *cordon_profile_login_path(const CordonProfile *profile)
 {
-    return cordon_path(CORDON_DIR_DATA, "logins", profile->name, NULL);
+    return cordon_dir_path(CORDON_DIR_DATA, "logins", profile->name, NULL);
 }
 
 gboolean cordon_profile_has_login(const CordonProfile *profile)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "changes/refs.h"
 #include "discover/project.h"
 #include "os/os.h"

@@ -4,6 +4,7 @@
  */
 #include "apply/approval.h"
 
+#include "base/path.h"
 #include "review/commits.h"
 
 /* Each costs a few runs of git. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "changes/refs.h"
 #include "discover/project.h"
 #include "review/journals.h"

@@ -1,9 +1,9 @@
 #include "apply/place.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "store/workspace.h"
 
 #include <string.h>
@@ -11,8 +11,8 @@
 
 gboolean cordon_journal_lock(Place *place, const char *key, GError **error)
 {
-    g_autofree char *journals = cordon_path(CORDON_DIR_STATE, "journal", NULL);
-    g_autofree char *undos = cordon_path(CORDON_DIR_STATE, "undo", NULL);
+    g_autofree char *journals = cordon_dir_path(CORDON_DIR_STATE, "journal", NULL);
+    g_autofree char *undos = cordon_dir_path(CORDON_DIR_STATE, "undo", NULL);
     g_autofree char *lock = g_strconcat(undos, "/", key, ".lock", NULL);
 
     place->key = g_strdup(key);
@@ -92,7 +92,7 @@ static void prune_project(const char *key)
 
 void cordon_undo_prune(void)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "undo", NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "undo", NULL);
     g_auto(GStrv) names = cordon_list_folder(folder, NULL);
 
     for (char **name = names; name != NULL && *name != NULL; name++) {

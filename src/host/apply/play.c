@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #include <errno.h>

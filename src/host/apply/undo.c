@@ -2,11 +2,11 @@
 
 #include "apply/move-refs.h"
 #include "apply/play.h"
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "changes/manifest.h"
 #include "changes/writes.h"
@@ -216,7 +216,7 @@ gboolean cordon_journal_enter(Place *place, const char *project, GError **error)
 
 gboolean cordon_apply_recover(GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "journal", NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "journal", NULL);
     g_auto(GStrv) keys = cordon_list_folder(folder, error);
     gboolean ok = keys != NULL;
 

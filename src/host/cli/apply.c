@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "client/session-changes.h"

@@ -4,8 +4,8 @@
  */
 #include <stdio.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
-#include "base/paths.h"
 #include "cli/command.h"
 #include "store/workspace.h"
 

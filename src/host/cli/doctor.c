@@ -1,8 +1,8 @@
 /* cordon doctor: what this host offers, and the fix for what it lacks. */
 #include "base/confine.h"
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -10,7 +10,7 @@
 #include "client/session.h"
 #include "client/start.h"
 #include "image/bootstrap.h"
-#include "image/catalog.h"
+#include "image/library.h"
 #include "os/os.h"
 #include "print/print.h"
 #include "vm/jail.h"
@@ -120,7 +120,7 @@ static void check_image(json_t *checks)
 
 static void check_space(json_t *checks, const char *name, CordonDir dir)
 {
-    g_autofree char *path = cordon_path(dir, NULL);
+    g_autofree char *path = cordon_dir_path(dir, NULL);
     g_autofree char *existing = g_strdup(path);
     struct statvfs disk = { 0 };
 

@@ -9,7 +9,7 @@
 #include "client/images.h"
 #include "client/load-policy.h"
 #include "client/prune.h"
-#include "image/catalog.h"
+#include "image/library.h"
 #include "image/open.h"
 #include "image/transfer.h"
 #include "print/print.h"

@@ -1,6 +1,7 @@
 /* The interactive review. Nothing is written until the last answer, and then all at once. */
 #include "cli/pick.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/gate.h"

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "image/catalog.h"
+#include "image/library.h"
 #include "print/print.h"
 
 static const CordonOption options[] = {

@@ -1,6 +1,7 @@
 #include "cli/show.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "print/print.h"

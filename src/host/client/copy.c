@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/notice.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "client/session-exec.h"

@@ -1,8 +1,8 @@
 #include "client/events.h"
 
+#include "base/dirs.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "store/record.h"
 
 void cordon_event_start(const CordonSession *session, const char *const *argv)
@@ -29,7 +29,7 @@ gboolean cordon_event_command(const CordonSession *session, const char *event,
 
 void cordon_event_outcome(const char *name, const char *event, json_t *fields)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_STATE, "workspaces", name, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "workspaces", name, NULL);
     g_autoptr(GError) error = NULL;
 
     if (!cordon_record_add(folder, event, fields, &error) &&

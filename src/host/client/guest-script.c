@@ -1,8 +1,8 @@
 #include "client/guest-script.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "changes/patterns.h"

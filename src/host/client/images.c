@@ -6,7 +6,7 @@
 #include "base/notice.h"
 #include "client/layer.h"
 #include "image/bootstrap.h"
-#include "image/catalog.h"
+#include "image/library.h"
 #include "image/transfer.h"
 
 #include <fcntl.h>

@@ -20,7 +20,7 @@
 #include "client/secrets.h"
 #include "client/session-exec.h"
 #include "client/session-private.h"
-#include "image/catalog.h"
+#include "image/library.h"
 #include "image/open.h"
 #include "image/stage.h"
 #include "os/os.h"

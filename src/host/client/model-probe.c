@@ -1,9 +1,9 @@
 #include "client/model-probe.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/message.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "control/trusted-cas.h"
 #include "messages/probe.h"

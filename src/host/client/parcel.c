@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/glob.h"
+#include "base/wildcard.h"
 #include "client/session-private.h"
 #include "client/transfer.h"
 #include "messages/streams.h"
@@ -21,7 +21,7 @@ static int request(const CordonSession *session, const char *const *globs, GErro
     g_autoptr(GPtrArray) roots = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 
     for (; *globs != NULL; globs++) {
-        gsize fixed = strcspn(*globs, CORDON_GLOB_SPECIALS);
+        gsize fixed = strcspn(*globs, CORDON_WILDCARD_SPECIALS);
         g_autofree char *prefix = g_strndup(*globs, fixed);
         g_autofree char *root =
             (*globs)[fixed] == '\0' ? g_strdup(prefix) : g_path_get_dirname(prefix);

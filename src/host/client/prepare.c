@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/glob.h"
 #include "base/json.h"
 #include "base/notice.h"
 #include "base/process.h"
+#include "base/wildcard.h"
 #include "discover/project.h"
 #include "git/ignore.h"
 #include "os/os.h"
@@ -61,10 +61,10 @@ static const char *const installed[] = { "node_modules", "venv", "vendor", "targ
 static gboolean is_lockfile(const char *path, const char *name)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(lockfiles); i++) {
-        if (cordon_glob_match(lockfiles[i], name))
+        if (cordon_wildcard_match(lockfiles[i], name))
             return TRUE;
     }
-    return cordon_glob_match("requirements/**/*.txt", path);
+    return cordon_wildcard_match("requirements/**/*.txt", path);
 }
 
 static gboolean hash_file(json_t *digests, int root, const char *path, GError **error)

@@ -1,10 +1,10 @@
 #include "client/prune.h"
 
 #include "apply/place.h"
+#include "base/dirs.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "client/standby.h"
-#include "image/catalog.h"
+#include "image/library.h"
 #include "vm/template.h"
 
 #include <sys/file.h>
@@ -107,7 +107,7 @@ gboolean cordon_prune_images(guint64 *freed, GError **error)
 
 static gboolean prune_caches(guint64 *freed, GError **error)
 {
-    g_autofree char *packs = cordon_path(CORDON_DIR_CACHE, "packs", NULL);
+    g_autofree char *packs = cordon_dir_path(CORDON_DIR_CACHE, "packs", NULL);
 
     *freed += measure(packs) + cordon_template_prune(0);
     if (!cordon_remove_tree(packs, error))

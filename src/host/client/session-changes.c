@@ -1,9 +1,9 @@
 #include "client/session-changes.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "client/conversation.h"
 #include "client/cutoff.h"
 #include "client/guest-script.h"

@@ -1,10 +1,10 @@
 /* Starting, joining and leaving a workspace. */
 #include "client/session-private.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "client/secrets.h"
 #include "client/standby.h"

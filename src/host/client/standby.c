@@ -1,9 +1,9 @@
 #include "client/standby.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "control/control.h"
 #include "control/kind.h"
 #include "os/os.h"

@@ -1,7 +1,7 @@
 #include "client/start.h"
 
+#include "base/dirs.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "client/layer.h"
 #include "client/secrets.h"

@@ -10,9 +10,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "client/guest-side.h"
 #include "client/transfer.h"
 #include "project/base-store.h"

@@ -40,17 +40,17 @@ int cordon_put_begin(const CordonSession *session, const char *base, GError **er
 
 gboolean cordon_put(int stream, const char *path, const CordonContent *content, GError **error)
 {
-    CordonWireRecord record = { CORDON_RECORD_REMOVE, content->mode & 0777, .path = path };
+    CordonWireRecord record = { CORDON_WIRE_REMOVE, content->mode & 0777, .path = path };
     gsize size = content->bytes ? g_bytes_get_size(content->bytes) : 0;
     const char *bytes = size > 0 ? g_bytes_get_data(content->bytes, NULL) : "";
     g_autofree char *target = S_ISLNK(content->mode) ? g_strndup(bytes, size) : NULL;
 
     if (content->mode != 0)
-        record.kind = S_ISDIR(content->mode) ? CORDON_RECORD_FOLDER
-                      : target != NULL       ? CORDON_RECORD_LINK
-                                             : CORDON_RECORD_FILE;
+        record.kind = S_ISDIR(content->mode) ? CORDON_WIRE_FOLDER
+                      : target != NULL       ? CORDON_WIRE_LINK
+                                             : CORDON_WIRE_FILE;
     record.target = target;
-    record.size = record.kind == CORDON_RECORD_FILE ? size : 0;
+    record.size = record.kind == CORDON_WIRE_FILE ? size : 0;
     return (cordon_wire_record_send(stream, &record) &&
             cordon_wire_write(stream, bytes, record.size)) ||
            cordon_fail_errno(error, "cannot send files to the guest");
@@ -60,7 +60,7 @@ static gboolean await_answer(int stream, const char *lead, GError **error)
 {
     g_autoptr(CordonJob) job = cordon_job_new("put-answer", json_pack("{ss}", "lead", lead));
 
-    if (!cordon_wire_record_send(stream, &(CordonWireRecord){ .kind = CORDON_RECORD_END }))
+    if (!cordon_wire_record_send(stream, &(CordonWireRecord){ .kind = CORDON_WIRE_END }))
         return cordon_fail_errno(error, "cannot send files to the guest");
     cordon_job_pass(job, stream);
 

@@ -1,8 +1,8 @@
 #include "control/control.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "os/os.h"
 

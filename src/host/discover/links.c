@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "discover/files.h"
 #include "discover/settings.h"
@@ -98,7 +98,7 @@ char *cordon_git_links(const char *git_dir, GError **error)
     g_autofree char *common = g_canonicalize_filename(named, NULL);
     g_autofree char *facts = g_strconcat(format, common, NULL);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
-    g_autofree char *folder = cordon_path(CORDON_DIR_CACHE, "git", name, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_CACHE, "git", name, NULL);
 
     if (!is_whole(folder, format) &&
         (!cordon_make_dir(folder, error) || !fill(folder, common, format, error)))

@@ -15,10 +15,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/globs.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/files.h"
 #include "discover/settings.h"
@@ -231,7 +231,7 @@ static char *agreement_file(const CordonProject *project)
         g_strdup_printf("1 %zu %s %s", strlen(project->root), project->root, project->unfollowed);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 
-    return cordon_path(CORDON_DIR_DATA, "git-links", name, NULL);
+    return cordon_dir_path(CORDON_DIR_DATA, "git-links", name, NULL);
 }
 
 gboolean cordon_project_follow(const CordonProject *project, GError **error)

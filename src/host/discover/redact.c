@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/globs.h"
+#include "base/path.h"
 #include "base/process.h"
 
 #define STAND_IN "REDACTED"

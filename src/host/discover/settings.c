@@ -12,10 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/mutex.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "discover/files.h"
 

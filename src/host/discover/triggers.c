@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/globs.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/config.h"
 #include "discover/files.h"

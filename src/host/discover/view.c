@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "discover/config.h"
 #include "discover/files.h"
@@ -143,7 +143,7 @@ static gboolean add_unfollowed(CordonGitView *view, const char *git_dir, const c
 
 char *cordon_view_make_empty(GError **error)
 {
-    g_autofree char *git_dir = cordon_path(CORDON_DIR_CACHE, "git", "empty", NULL);
+    g_autofree char *git_dir = cordon_dir_path(CORDON_DIR_CACHE, "git", "empty", NULL);
 
     return cordon_git_make_empty(git_dir, FALSE, error) ? g_steal_pointer(&git_dir) : NULL;
 }

@@ -2,9 +2,9 @@
 
 #include <sys/utsname.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "drill/levels.h"
 #include "os/os.h"
 

@@ -6,10 +6,10 @@
 
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "os/os.h"
 
@@ -69,7 +69,7 @@ static GBytes *run(const CordonScene *scene, GStrvBuilder *words, char **env, GE
         .dir = scene->project,
     };
 
-    return cordon_run_checked(&how, NULL, 1024 * 1024, error);
+    return cordon_run_checked(&how, 1024 * 1024, error);
 }
 
 static GBytes *play_on_host(const CordonPlay *play, const char *setting, GError **error)
@@ -152,8 +152,8 @@ static GBytes *play_gvisor(const CordonPlay *play, GError **error)
 /* The user's images and templates, but none of their settings, and none of their state. */
 static gboolean make_cordon_home(const char *home, GError **error)
 {
-    g_autofree char *data = cordon_path(CORDON_DIR_DATA, NULL);
-    g_autofree char *templates = cordon_path(CORDON_DIR_CACHE, "templates", NULL);
+    g_autofree char *data = cordon_dir_path(CORDON_DIR_DATA, NULL);
+    g_autofree char *templates = cordon_dir_path(CORDON_DIR_CACHE, "templates", NULL);
     g_autofree char *cache = g_build_filename(home, "cache", NULL);
     g_autofree char *data_link = g_build_filename(home, "data", NULL);
     g_autofree char *templates_link = g_build_filename(cache, "templates", NULL);

@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "git/git.h"
 #include "os/os.h"
 

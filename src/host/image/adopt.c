@@ -3,12 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "base/process.h"
-#include "image/catalog.h"
+#include "image/library.h"
 
 enum {
     REGISTRIES_VERSION = 1
@@ -97,7 +97,7 @@ CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mo
 /* The presets @apt and @npm grant what the default image's own tools would ask for. */
 static gboolean save_registries(const CordonUnpackReport *report, GError **error)
 {
-    g_autofree char *path = cordon_path(CORDON_DIR_DATA, "registries.json", NULL);
+    g_autofree char *path = cordon_dir_path(CORDON_DIR_DATA, "registries.json", NULL);
     g_autoptr(json_t) registries =
         json_pack("{s:o, s:o}", "apt", cordon_json_from_strv((const char *const *)report->apt),
                   "npm", cordon_json_from_strv((const char *const *)report->npm));

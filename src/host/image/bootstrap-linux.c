@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "image/adopt.h"
-#include "image/catalog.h"
+#include "image/library.h"
 
 #define SUITE "trixie"
 #define KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -51,7 +51,7 @@ static gboolean has_program(const char *name)
 static gboolean can_unshare(void)
 {
     const CordonSpawn how = { .argv = CORDON_STRV("mmdebstrap", "--unshare-helper", "true") };
-    g_autoptr(GBytes) output = cordon_run_checked(&how, NULL, APT_OUTPUT_MAX, NULL);
+    g_autoptr(GBytes) output = cordon_run_checked(&how, APT_OUTPUT_MAX, NULL);
 
     return output != NULL;
 }
@@ -83,7 +83,7 @@ gboolean cordon_image_can_bootstrap(GError **error)
 static char *ask_apt(const char *const *argv, const char *prefix)
 {
     g_autoptr(GBytes) output =
-        cordon_run_checked(&(CordonSpawn){ .argv = argv }, NULL, APT_OUTPUT_MAX, NULL);
+        cordon_run_checked(&(CordonSpawn){ .argv = argv }, APT_OUTPUT_MAX, NULL);
     g_auto(GStrv) lines =
         g_strsplit(output != NULL ? g_bytes_get_data(output, NULL) : "", "\n", -1);
 

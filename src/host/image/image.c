@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "base/paths.h"
 
 CordonImage *cordon_image_new(const char *name)
 {
@@ -57,7 +57,7 @@ json_t *cordon_image_to_json(const CordonImage *image)
 
 static char *find_part(const char *name, const char *shelf, const char *id, GError **error)
 {
-    g_autofree char *path = cordon_path(CORDON_DIR_DATA, shelf, id, NULL);
+    g_autofree char *path = cordon_dir_path(CORDON_DIR_DATA, shelf, id, NULL);
 
     if (access(path, R_OK) == 0)
         return g_steal_pointer(&path);

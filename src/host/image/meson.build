@@ -1,8 +1,8 @@
 sources = files(
   'adopt.c',
   'bootstrap-linux.c',
-  'catalog.c',
   'image.c',
+  'library.c',
   'open.c',
   'stage.c',
   'transfer.c',

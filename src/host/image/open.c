@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "image/bootstrap.h"
-#include "image/catalog.h"
+#include "image/library.h"
 
 static CordonImage *open_default(GError **error)
 {

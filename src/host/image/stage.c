@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "os/os.h"
 
 static int take_lock(const char *name, int operation, GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_DATA, "locks", NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_DATA, "locks", NULL);
     g_autofree char *path = g_build_filename(folder, name, NULL);
 
     return cordon_make_dir(folder, error) ? cordon_lock(path, operation, error) : -1;
@@ -34,7 +34,7 @@ int cordon_stage_claim(const char *key, const char *title, GError **error)
 
 int cordon_stage_exclude(void)
 {
-    g_autofree char *incoming = cordon_path(CORDON_DIR_DATA, "incoming", NULL);
+    g_autofree char *incoming = cordon_dir_path(CORDON_DIR_DATA, "incoming", NULL);
     int lock = take_lock("incoming", LOCK_EX | LOCK_NB, NULL);
 
     if (lock >= 0)
@@ -51,7 +51,7 @@ CordonStage *cordon_stage_new(GError **error)
     g_autofree char *id = g_uuid_string_random();
 
     stage->lock = take_lock("incoming", LOCK_SH, error);
-    stage->folder = cordon_path(CORDON_DIR_DATA, "incoming", id, NULL);
+    stage->folder = cordon_dir_path(CORDON_DIR_DATA, "incoming", id, NULL);
     if (stage->lock < 0 || !cordon_make_dir(stage->folder, error))
         return NULL;
     return g_steal_pointer(&stage);
@@ -97,7 +97,7 @@ static char *keep(const CordonStage *stage, const char *name, const char *shelf,
                   GError **error)
 {
     g_autofree char *from = g_build_filename(stage->folder, name, NULL);
-    g_autofree char *folder = cordon_path(CORDON_DIR_DATA, shelf, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_DATA, shelf, NULL);
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *to = g_strconcat(folder, "/", id, suffix, NULL);
 

@@ -4,14 +4,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "image/adopt.h"
-#include "image/catalog.h"
+#include "image/library.h"
 
 /* The name inside an archive is a stranger's choice, so it may not displace an image. */
 static char *choose_name(const CordonUnpackReport *report, const char *path, GError **error)

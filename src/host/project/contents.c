@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/project.h"
 #include "project/copies.h"
@@ -50,7 +51,7 @@ static gboolean enter_cache(CordonContents *contents, const char *root, const Co
 {
     g_autofree char *hash = short_hash(root), *name = pack_name(policy);
 
-    contents->folder = cordon_path(CORDON_DIR_CACHE, "packs", hash, NULL);
+    contents->folder = cordon_dir_path(CORDON_DIR_CACHE, "packs", hash, NULL);
     contents->pack = g_build_filename(contents->folder, name, NULL);
     g_autofree char *lock = g_build_filename(contents->folder, "lock", NULL);
     g_autofree char *scratch = scratch_folder(contents);

@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/paths.h"
 #include "discover/config.h"
 #include "discover/view.h"
 #include "os/os.h"

@@ -10,9 +10,10 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/glob.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/wildcard.h"
 #include "policy/locate.h"
 #include "project/hide-slips.h"
 #include "project/history.h"
@@ -61,9 +62,9 @@ static void suggest(Check *check, const CordonHideSource *source, const char *ca
     add(check, source, pattern, advice);
 }
 
-static CordonGlobs *compile(const Check *check, const char *pattern, gboolean any_case)
+static CordonGlobs *compile(const Check *check, const char *pattern)
 {
-    CordonGlobs *globs = any_case ? cordon_globs_new_any_case() : cordon_globs_new();
+    CordonGlobs *globs = cordon_globs_new();
 
     cordon_globs_add_typed(globs, pattern, check->root);
     return globs;
@@ -88,7 +89,7 @@ static const CordonEntry *find_entry(const Check *check, const CordonGlobs *glob
 /* A folder that stays out is never listed, so a path beneath one is taken to be there. */
 static gboolean matches_left_out(const Check *check, const char *pattern)
 {
-    g_autoptr(CordonGlobs) globs = compile(check, pattern, FALSE);
+    g_autoptr(CordonGlobs) globs = compile(check, pattern);
 
     for (guint i = 0; i < check->inventories->len; i++) {
         const GPtrArray *left_out = ((CordonInventory *)check->inventories->pdata[i])->left_out;
@@ -108,7 +109,7 @@ static gboolean matches_left_out(const Check *check, const char *pattern)
 /* Returns: the whole names that @pattern has before any wildcard, with no slash at the end. */
 static char *fixed_part(const char *pattern)
 {
-    gsize length = strcspn(pattern, CORDON_GLOB_SPECIALS);
+    gsize length = strcspn(pattern, CORDON_WILDCARD_SPECIALS);
 
     while (length > 0 && pattern[length] != '\0' && pattern[length] != '/')
         length--;
@@ -129,7 +130,7 @@ static void read_host_path(Check *check, const CordonHideSource *source, const c
 
         if (!cordon_path_is_within(real, root) || (i == 0 && g_str_equal(real, written)))
             continue;
-        g_autofree char *start = cordon_glob_quote(real + strlen(root));
+        g_autofree char *start = cordon_wildcard_quote(real + strlen(root));
 
         suggest(check, source,
                 i == 0 ? "the path leads through a link"
@@ -153,7 +154,7 @@ static void read_places(Check *check, const CordonHideSource *source, gboolean m
     if (source->scope != CORDON_HIDE_FLAG || below == NULL || !cordon_globs_is_anchored(pattern) ||
         (matched && pattern[0] == '/'))
         return;
-    g_autofree char *quoted = cordon_glob_quote(below), *start = g_strconcat("/", quoted, NULL);
+    g_autofree char *quoted = cordon_wildcard_quote(below), *start = g_strconcat("/", quoted, NULL);
     g_autofree char *rest =
         g_build_filename("/", pattern + (g_str_has_prefix(pattern, "./") ? 2 : 0), NULL);
 
@@ -167,7 +168,7 @@ static void read_places(Check *check, const CordonHideSource *source, gboolean m
 static gboolean all_are_paths(const Check *check, char **entries)
 {
     for (; *entries != NULL; entries++) {
-        g_autoptr(CordonGlobs) globs = compile(check, *entries, FALSE);
+        g_autoptr(CordonGlobs) globs = compile(check, *entries);
 
         if (strpbrk(*entries, "./*") == NULL && find_entry(check, globs) == NULL &&
             !matches_left_out(check, *entries))
@@ -217,7 +218,8 @@ static void read_typos(Check *check, const CordonHideSource *source)
 
         if (!cordon_slip_is_typo(fixed, anchored || slash == NULL ? path : slash + 1))
             continue;
-        g_autofree char *quoted = cordon_glob_quote(path), *start = g_strconcat("/", quoted, NULL);
+        g_autofree char *quoted = cordon_wildcard_quote(path),
+                        *start = g_strconcat("/", quoted, NULL);
 
         suggest(check, source, "it is one letter off, so remove it or mend it", start,
                 pattern + strlen(fixed));
@@ -255,7 +257,7 @@ static void read_names(Check *check, const CordonHideSource *source)
     if (g_str_has_suffix(pattern, "/") &&
         (source->scope != CORDON_HIDE_STANDING || strchr(pattern + 1, '.') != NULL))
         suggest(check, source, "a final slash matches only folders", bare, "");
-    if (source->scope != CORDON_HIDE_FLAG || strpbrk(pattern, CORDON_GLOB_SPECIALS) != NULL)
+    if (source->scope != CORDON_HIDE_FLAG || strpbrk(pattern, CORDON_WILDCARD_SPECIALS) != NULL)
         return;
     if (pattern[0] == '.' && strchr(pattern, '/') == NULL)
         suggest(check, source, "a pattern matches whole names", "*", pattern);

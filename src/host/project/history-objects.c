@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "os/os.h"
 #include "project/history.h"
 #include "project/shadow.h"

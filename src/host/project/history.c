@@ -9,10 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/files.h"
 #include "project/shadow.h"

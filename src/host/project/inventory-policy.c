@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "discover/project.h"
 #include "policy/nearby.h"
 

@@ -13,10 +13,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/project.h"
 #include "git/ignore.h"
@@ -337,7 +338,7 @@ static GPtrArray *find_private(const CordonProject *project)
     GPtrArray *private = g_ptr_array_new_with_free_func(g_free);
 
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autofree char *folder = cordon_path(kinds[i], NULL);
+        g_autofree char *folder = cordon_dir_path(kinds[i], NULL);
 
         add_private(private, project->root, folder);
     }

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "os/os.h"
 
 CordonLeftOut *cordon_left_out_new(const char *path, gboolean folder, CordonOutReason reason,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/notice.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/project.h"
 #include "policy/nearby.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dirs.h"
 #include "base/file.h"
-#include "base/paths.h"
 
 #define VERSION "1"
 #define FILE_COST 16384        /* opening a file, in bytes read */
@@ -30,7 +30,7 @@ CordonMemo *cordon_memo_open(const char *folder, const char *question)
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
     CordonMemo *memo = g_new0(CordonMemo, 1);
 
-    memo->file = cordon_path(CORDON_DIR_CACHE, "packs", "memos", name, NULL);
+    memo->file = cordon_dir_path(CORDON_DIR_CACHE, "packs", "memos", name, NULL);
     memo->stored = g_mapped_file_new(memo->file, FALSE, NULL);
     memo->used = g_array_new(FALSE, FALSE, sizeof(Record));
     memo->opened = g_get_real_time();

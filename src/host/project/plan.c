@@ -1,6 +1,7 @@
 #include "project/plan.h"
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "project/history.h"
 #include "project/secret-names.h"

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
-#include "base/paths.h"
 
 #define WINDOW 1024
 #define CHUNK (128 * 1024)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/paths.h"
+#include "base/dirs.h"
 
 #define MAX_MARKS 3
 

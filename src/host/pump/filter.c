@@ -1,8 +1,8 @@
 #include "pump/filter.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "messages/filter.h"
 #include "os/os.h"

@@ -1,5 +1,6 @@
 /* The report's held files, commits and diff. */
 #include "report/changes.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "report/page.h"
 #include "review/commits.h"

@@ -4,8 +4,8 @@
  */
 #include "report/report.h"
 
+#include "base/dirs.h"
 #include "base/json.h"
-#include "base/paths.h"
 #include "changes/manifest.h"
 #include "report/changes.h"
 #include "report/page.h"

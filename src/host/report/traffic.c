@@ -1,6 +1,7 @@
 #include "report/traffic.h"
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "changes/changes.h"
 #include "report/page.h"

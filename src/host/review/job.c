@@ -1,9 +1,9 @@
 #include "review/job.h"
 
 #include "base/confine.h"
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "os/os.h"
 

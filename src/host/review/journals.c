@@ -1,8 +1,8 @@
 #include "review/journals.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "changes/writes.h"
 
 char *cordon_journal_key(const char *project)
@@ -12,7 +12,7 @@ char *cordon_journal_key(const char *project)
 
 GPtrArray *cordon_journal_list(const char *key, GError **error)
 {
-    g_autofree char *last = cordon_path(CORDON_DIR_STATE, "undo", key, NULL);
+    g_autofree char *last = cordon_dir_path(CORDON_DIR_STATE, "undo", key, NULL);
     g_autofree char *earlier = g_strconcat(last, ".earlier", NULL);
     g_auto(GStrv) names = cordon_list_folder(earlier, error);
 

@@ -4,8 +4,8 @@
  */
 #include "review/judge.h"
 
+#include "base/dirs.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "changes/base.h"
 #include "changes/fingerprints.h"
 #include "changes/patterns.h"

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "changes/manifest.h"
 #include "changes/worktree.h"
 #include "review/judge.h"

@@ -1,9 +1,9 @@
 /* Starting, configuring and stopping the gateway, and taking in what it reports. */
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/mutex.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "control/control.h"
 #include "control/trusted-cas.h"

@@ -118,7 +118,7 @@ gboolean cordon_ssh_client_check(const CordonSshClient *client, GError **error)
 {
     g_auto(GStrv) argv = cordon_ssh_client_command(client, "-G");
     g_autoptr(GBytes) output = cordon_run_checked(
-        &(CordonSpawn){ .argv = (const char *const *)argv }, NULL, SETTINGS_MAX, error);
+        &(CordonSpawn){ .argv = (const char *const *)argv }, SETTINGS_MAX, error);
     g_auto(GStrv) lines = output ? g_strsplit(g_bytes_get_data(output, NULL), "\n", -1) : NULL;
     g_autoptr(GError) lent = NULL;
 

@@ -8,9 +8,9 @@
  */
 #include "terminal/ssh-master.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -42,7 +42,7 @@
 
 char *cordon_ssh_master_path(void)
 {
-    g_autofree char *path = cordon_path(CORDON_DIR_STATE, "ssh", NULL);
+    g_autofree char *path = cordon_dir_path(CORDON_DIR_STATE, "ssh", NULL);
 
     return strlen(path) < sizeof((struct sockaddr_un){ 0 }.sun_path) ? g_steal_pointer(&path)
                                                                      : NULL;

@@ -1,8 +1,8 @@
 #include "vm/boot.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 
 #include <fcntl.h>
@@ -103,7 +103,7 @@ gboolean cordon_boot_make_scratch(const CordonMachine *machine, const char *path
                             options, unfinished),
         .env = CORDON_STRV("MKE2FS_CONFIG=/dev/null"),
     };
-    output = cordon_run_checked(&format, NULL, 65536, error);
+    output = cordon_run_checked(&format, 65536, error);
     if (output == NULL)
         return FALSE;
     if (rename(unfinished, path) < 0)

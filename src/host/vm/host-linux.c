@@ -1,8 +1,8 @@
 #include "vm/host.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 
 #include <cpuid.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "vm/jail.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 
 #include <errno.h>
@@ -198,6 +198,6 @@ gboolean cordon_jail_probe_bubblewrap(GError **error)
     g_autoptr(GBytes) version = NULL;
 
     if (bubblewrap != NULL)
-        version = cordon_run_checked(&probe, NULL, 4096, error);
+        version = cordon_run_checked(&probe, 4096, error);
     return version != NULL;
 }

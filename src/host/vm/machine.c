@@ -1,10 +1,10 @@
 #include "vm/machine.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "base/text.h"
 #include "vm/host.h"
 #include "vm/template.h"
@@ -46,7 +46,7 @@ gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error
 /* This file says on which host, and how often in a row, KVM failed where emulation did not. */
 static char *failure_path(void)
 {
-    return cordon_path(CORDON_DIR_CACHE, "kvm-failed", NULL);
+    return cordon_dir_path(CORDON_DIR_CACHE, "kvm-failed", NULL);
 }
 
 /* Returns: how many such failures this host has had. @age gets the seconds since the last. */

@@ -4,9 +4,9 @@
  */
 #include "vm/qemu.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "base/process.h"
 #include "messages/channel.h"
 #include "messages/jail.h"

@@ -6,10 +6,10 @@
  */
 #include "vm/template.h"
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
-#include "base/paths.h"
 #include "os/os.h"
 #include "vm/arguments.h"
 #include "vm/channel.h"
@@ -65,7 +65,7 @@ static char *folder_for(const CordonMachine *machine, const char *qemu)
         describe_file(shape, machine->images[i], NULL, FALSE);
     key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, shape->str, -1);
     key[32] = '\0';
-    return cordon_path(CORDON_DIR_CACHE, "templates", key, NULL);
+    return cordon_dir_path(CORDON_DIR_CACHE, "templates", key, NULL);
 }
 
 static char *make_seal(const char *folder)
@@ -236,7 +236,7 @@ static guint64 remove_template(const char *folder)
 
 guint64 cordon_template_prune(gint64 unused_seconds)
 {
-    g_autofree char *parent = cordon_path(CORDON_DIR_CACHE, "templates", NULL);
+    g_autofree char *parent = cordon_dir_path(CORDON_DIR_CACHE, "templates", NULL);
     g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
     gint64 limit = g_get_real_time() / G_USEC_PER_SEC - unused_seconds;
     const char *name;

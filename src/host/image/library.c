@@ -1,15 +1,16 @@
 /* The records of images and layers, and pruning what they no longer name. */
-#include "image/catalog.h"
+#include "image/library.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "base/paths.h"
+#include "base/path.h"
 #include "image/stage.h"
 
 enum {
@@ -32,12 +33,12 @@ static char *record_path(const char *shelf, const char *name)
 {
     g_autofree char *file = g_strdelimit(g_strconcat(name, ".json", NULL), "/", '+');
 
-    return cordon_path(CORDON_DIR_DATA, shelf, file, NULL);
+    return cordon_dir_path(CORDON_DIR_DATA, shelf, file, NULL);
 }
 
 static gboolean save(const char *shelf, const char *name, json_t *record, GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_DATA, shelf, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_DATA, shelf, NULL);
     g_autofree char *path = record_path(shelf, name);
 
     json_object_set_new(record, "created", json_integer(g_get_real_time() / G_USEC_PER_SEC));
@@ -89,7 +90,7 @@ static char *disk_path(const json_t *record, gsize index)
 {
     const char *id = json_string_value(json_array_get(json_object_get(record, "disks"), index));
 
-    return id != NULL ? cordon_path(CORDON_DIR_DATA, "disks", id, NULL) : NULL;
+    return id != NULL ? cordon_dir_path(CORDON_DIR_DATA, "disks", id, NULL) : NULL;
 }
 
 char *cordon_image_catalog_find_layer(const char *key)
@@ -116,15 +117,10 @@ gboolean cordon_image_catalog_save_layer(const char *key, const char *title,
     return save("layers", key, record, error);
 }
 
-static int compare_strings(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Returns: the sorted paths of what lies on @shelf. */
 static GPtrArray *list_shelf(const char *shelf, const char *suffix)
 {
-    g_autofree char *path = cordon_path(CORDON_DIR_DATA, shelf, NULL);
+    g_autofree char *path = cordon_dir_path(CORDON_DIR_DATA, shelf, NULL);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
@@ -132,7 +128,7 @@ static GPtrArray *list_shelf(const char *shelf, const char *suffix)
         if (g_str_has_suffix(name, suffix))
             g_ptr_array_add(paths, g_build_filename(path, name, NULL));
     }
-    g_ptr_array_sort(paths, compare_strings);
+    g_ptr_array_sort(paths, cordon_path_compare);
     return paths;
 }
 

@@ -6,15 +6,15 @@
 
 #include <glib.h>
 
-#define CORDON_GLOB_SPECIALS "*?[\\"
+#define CORDON_WILDCARD_SPECIALS "*?[\\"
 
-gboolean cordon_glob_match(const char *pattern, const char *path);
+gboolean cordon_wildcard_match(const char *pattern, const char *path);
 /* Whether @path matches, or any folder above it. A final slash asks for such a folder. */
-gboolean cordon_glob_cover(const char *pattern, const char *path);
+gboolean cordon_wildcard_cover(const char *pattern, const char *path);
 
 /* A cheap first test: a path cannot match unless it has every bit that the pattern needs. */
-guint64 cordon_glob_needs(const char *pattern);
-guint64 cordon_glob_has(const char *path);
+guint64 cordon_wildcard_needs(const char *pattern);
+guint64 cordon_wildcard_has(const char *path);
 
 /* Returns: the pattern that matches just @path. */
-char *cordon_glob_quote(const char *path);
+char *cordon_wildcard_quote(const char *path);

@@ -11,7 +11,7 @@ typedef enum {
 } CordonDir;
 
 /* A path in that XDG folder, or in $CORDON_HOME/{config,data,cache,state}. Creates nothing. */
-char *cordon_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
+char *cordon_dir_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
 
 /*
  * Keeps `cordon prune` from deleting caches and images while they are being put to use: LOCK_SH is

@@ -1,4 +1,4 @@
-#include "base/paths.h"
+#include "base/dirs.h"
 
 #include <unistd.h>
 
@@ -16,7 +16,7 @@ static const struct {
     [CORDON_DIR_STATE] = { "state", g_get_user_state_dir },
 };
 
-char *cordon_path(CordonDir dir, ...)
+char *cordon_dir_path(CordonDir dir, ...)
 {
     const char *home = g_getenv("CORDON_HOME");
     g_autofree char *base = home && *home ? g_build_filename(home, dirs[dir].name, NULL)
@@ -32,7 +32,7 @@ char *cordon_path(CordonDir dir, ...)
 
 int cordon_caches_lock(int operation, GError **error)
 {
-    g_autofree char *folder = cordon_path(CORDON_DIR_CACHE, NULL);
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_CACHE, NULL);
     g_autofree char *file = g_build_filename(folder, "prune.lock", NULL);
 
     return cordon_make_dir(folder, error) ? cordon_lock(file, operation, error) : -1;

@@ -5,7 +5,7 @@
  * Two things match here that git passes over, so that a pasted path means that path: a name that
  * is spelled exactly as in the pattern, such as "[id].js", and a "[" that is never closed.
  */
-#include "base/glob.h"
+#include "base/wildcard.h"
 
 #include <string.h>
 
@@ -144,12 +144,12 @@ static gboolean match(const char *pattern, const char *path, gboolean beneath)
     }
 }
 
-gboolean cordon_glob_match(const char *pattern, const char *path)
+gboolean cordon_wildcard_match(const char *pattern, const char *path)
 {
     return match(pattern, path, FALSE);
 }
 
-gboolean cordon_glob_cover(const char *pattern, const char *path)
+gboolean cordon_wildcard_cover(const char *pattern, const char *path)
 {
     return match(pattern, path, TRUE);
 }
@@ -159,16 +159,16 @@ static guint64 bit_of(char byte)
     return (guint64)1 << (guchar)byte % 64;
 }
 
-guint64 cordon_glob_needs(const char *pattern)
+guint64 cordon_wildcard_needs(const char *pattern)
 {
     guint64 bits = 0;
 
     for (; *pattern != '\0' && *pattern != '['; pattern++)
-        bits |= strchr(CORDON_GLOB_SPECIALS "/", *pattern) == NULL ? bit_of(*pattern) : 0;
+        bits |= strchr(CORDON_WILDCARD_SPECIALS "/", *pattern) == NULL ? bit_of(*pattern) : 0;
     return bits;
 }
 
-guint64 cordon_glob_has(const char *path)
+guint64 cordon_wildcard_has(const char *path)
 {
     guint64 bits = 0;
 
@@ -177,12 +177,12 @@ guint64 cordon_glob_has(const char *path)
     return bits;
 }
 
-char *cordon_glob_quote(const char *path)
+char *cordon_wildcard_quote(const char *path)
 {
     GString *pattern = g_string_new(NULL);
 
     for (; *path != '\0'; path++) {
-        if (strchr(CORDON_GLOB_SPECIALS, *path) != NULL)
+        if (strchr(CORDON_WILDCARD_SPECIALS, *path) != NULL)
             g_string_append_c(pattern, '\\');
         g_string_append_c(pattern, *path);
     }
