@@ -26,7 +26,7 @@ test test-slow test-sanitized bench soak sweep: all
 fuzz:
 	@scripts/fuzz $(ARGS)
 
-lint: build/build.ninja
+lint: all
 	@scripts/lint $(FILES)
 
 format:

@@ -18,7 +18,6 @@ typedef struct CordonCatalogWriter CordonCatalogWriter;
 
 CordonCatalogWriter *cordon_catalog_writer_new(void);
 void cordon_catalog_writer_free(CordonCatalogWriter *writer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonCatalogWriter, cordon_catalog_writer_free)
 
 void cordon_catalog_add(CordonCatalogWriter *writer, const char *name, const CordonStamp *stamp,
                         guint64 offset);

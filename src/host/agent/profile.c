@@ -59,12 +59,20 @@ static GStrv read_env(Reader *reader, const CordonYaml *node)
     return env;
 }
 
+/* Whether @path is relative and has no empty, "." or ".." component. */
+static gboolean is_plain(const char *path)
+{
+    g_autofree char *framed = g_strconcat("/", path, "/", NULL);
+
+    return !strstr(framed, "//") && !strstr(framed, "/./") && !strstr(framed, "/../");
+}
+
 static GStrv read_paths(Reader *reader, const CordonYaml *node)
 {
     GStrv paths = read_list(reader, node);
 
     for (gsize i = 0; paths[i] != NULL; i++) {
-        if (!cordon_profile_path_is_plain(paths[i]) || paths[i][0] == '~')
+        if (!is_plain(paths[i]) || paths[i][0] == '~')
             cordon_yaml_fail(node, first(reader),
                              "write \"%s\" relative to the home folder, as in .tool/skills",
                              paths[i]);
@@ -257,13 +265,6 @@ CordonProfile *cordon_profile_load(const char *name, GError **error)
         return g_steal_pointer(&profile);
     g_propagate_error(error, reader.error);
     return NULL;
-}
-
-gboolean cordon_profile_path_is_plain(const char *path)
-{
-    g_autofree char *framed = g_strconcat("/", path, "/", NULL);
-
-    return !strstr(framed, "//") && !strstr(framed, "/./") && !strstr(framed, "/../");
 }
 
 void cordon_profile_free(CordonProfile *profile)

@@ -39,6 +39,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonProfile, cordon_profile_free)
 /* Returns: where its login is stored. */
 char *cordon_profile_login_path(const CordonProfile *profile);
 gboolean cordon_profile_has_login(const CordonProfile *profile);
-
-/* Whether @path is relative and has no empty, "." or ".." component. */
-gboolean cordon_profile_path_is_plain(const char *path);

@@ -209,7 +209,11 @@ static gboolean add_built_on(CordonImage *image, const CordonImage *base,
     return TRUE;
 }
 
-gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
+/*
+ * Stacks the layer for @recipe on @image, building it first unless it is cached. Of @policy only
+ * the machine's size and the routes (--resolve, --upstream-ca) apply: no grants, no secrets.
+ */
+static gboolean add_layer(CordonImage *image, const CordonPolicy *policy,
                           const CordonLayerRecipe *recipe, GError **error)
 {
     return add_built_on(image, image, policy, recipe, error);
@@ -246,8 +250,7 @@ CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRec
     g_autoptr(CordonImage) base = cordon_image_open(policy->image, error);
     const CordonLayerRecipe setup = recipe_for("setup", &policy->setup);
 
-    if (base == NULL ||
-        (policy->setup.run->len > 0 && !cordon_layer_add(base, policy, &setup, error)))
+    if (base == NULL || (policy->setup.run->len > 0 && !add_layer(base, policy, &setup, error)))
         return NULL;
 
     g_autoptr(CordonImage) image = cordon_image_copy(base);

@@ -19,13 +19,6 @@ typedef struct {
 } CordonLayerRecipe;
 
 /*
- * Stacks the layer for @recipe on @image, building it first unless it is cached. Of @policy only
- * the machine's size and the routes (--resolve, --upstream-ca) apply: no grants, no secrets.
- */
-gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
-                          const CordonLayerRecipe *recipe, GError **error);
-
-/*
  * Returns: (transfer full): all that a run under @policy boots: its image, then the layers for
  * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL). The last two
  * are each built on the first two alone, so that every agent shares what was prepared.

@@ -31,4 +31,3 @@ void cordon_pump_stop(CordonPump *pump);
 /* Returns: what a stopped pump has kept, with a NUL after it. */
 GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated);
 void cordon_pump_free(CordonPump *pump);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPump, cordon_pump_free)

@@ -10,7 +10,7 @@ typedef struct {
     gboolean preload;        /* it needs cordon-preload.so */
     gboolean kvm;
     guint64 max_memory, max_file; /* in bytes: all that it may map; the size of any one file */
-    const int *fds;               /* as in CordonSpawn, laid out as jail/descriptors.h says */
+    const int *fds;               /* as in CordonSpawn, laid out as messages/jail.h says */
     guint n_fds;
 } CordonJail;
 
