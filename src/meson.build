@@ -25,7 +25,7 @@ rooms = {
   'confined/unpack': {
     'uses': ['erofs', 'messages'], 'program': true, 'needs': [dependency('libarchive')],
   },
-  'confined/intake': {'uses': ['decode', 'changes', 'messages'], 'program': true, 'owed': true},
+  'confined/intake': {'uses': ['decode', 'changes', 'messages'], 'program': true},
 
   'host/print': {'uses': ['base']},
   'host/signals': {'uses': ['base']},
@@ -75,7 +75,7 @@ foreach path, room : rooms
   folder = meson.current_build_dir() / 'sight' / name
   targets = []
   needs = core_deps
-  foreach other : room.get('owed', false) ? paths.keys() : reached
+  foreach other : reached
     targets += meson.current_source_dir() / paths[other]
     needs += rooms[paths[other]].get('needs', [])
   endforeach
@@ -102,7 +102,7 @@ foreach path, room : rooms
   name = path.split('/')[1]
   if 'program' in room
     linked = []
-    foreach other : room.get('owed', false) ? paths.keys() : reach[name]
+    foreach other : reach[name]
       linked += libraries[other]
     endforeach
     programs += {

@@ -78,6 +78,9 @@ static gboolean enter(char **argv, GError **error)
     if (library != NULL) {
         g_ptr_array_add(read, library);
         preload = g_strconcat("LD_PRELOAD=", library, NULL);
+    } else {
+        /* What the library does more finely: an idle guest only pays for holding huge pages. */
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     }
     g_ptr_array_add(read, NULL);
     g_ptr_array_add(devices, NULL);
