@@ -1,7 +1,7 @@
 """The no-loss property: random work on both sides, and every marker of it is found afterwards.
 
 A marker is a random word, written once. The host's are uncommitted work, and must still be in the
-work tree after a plain apply. Of the guest's, those that it has not removed itself must be in the
+work tree after an apply, of a part or with a merge, that approves nothing. Of the guest's, those that it has not removed itself must be in the
 work tree, reachable from a ref, pending, or in a file that is named as left behind.
 """
 
@@ -12,6 +12,7 @@ import re
 from harness import snapshot
 
 TRACKED = ["a", "b", "c", "src/d", "src/e"]
+REFUSALS = re.compile("held files|land whole|in the way|conflict in|are patches")
 MARKER = re.compile(r"\bm[0-9a-f]{16}\b")
 
 # {f} is a file that may exist, {n} a new name, {m} a new marker. Any of them may fail.
@@ -140,14 +141,36 @@ class Case:
         return found
 
     def apply(self, *flags):
-        done = self.cordon("apply", self.name, *flags)
-        print(done.stderr)
-        return "Applied" in done.stderr or "Commits are" in done.stderr or "Kept" in done.stderr
+        """Returns whether there is something to undo."""
+        done = self.cordon("apply", self.name, "--json", *flags, status=None)
+        print(flags, done.stderr)
+        if done.returncode != 0:
+            assert "--merge" in flags and REFUSALS.search(done.stderr)
+            return False
+        outcome = json.loads(done.stdout)
+        merged = outcome["merge"] is not None and outcome["merge"]["result"] != "up-to-date"
+        return merged or any(outcome[key] for key in ("applied", "branches", "refs", "patches"))
+
+    def merge(self):
+        """A merge stages nothing, and takes from the index only what the guest was given."""
+        staged = self.in_staged_edits()
+        done = self.apply("--merge")
+        assert self.in_staged_edits() <= staged, "the merge staged what was not"
+        assert staged <= self.in_refs() | self.in_work_tree(), "the user's staged work is gone"
+        return done
+
+    def in_staged_edits(self):
+        lines = self.cordon.git("diff", "--cached", "--no-renames").splitlines()
+        return set(MARKER.findall(" ".join(line for line in lines if line.startswith("+"))))
+
+    def look(self):
+        git = self.cordon.git
+        head = git("rev-parse", "--symbolic-full-name", "HEAD")
+        return snapshot(self.cordon.project), git("for-each-ref"), head, git("ls-files", "--stage")
 
     def check(self):
         cordon = self.cordon
         self.prepare_host()
-        before = snapshot(cordon.project), cordon.git("for-each-ref")
         flags = ["--no-history"] * (self.rng.random() < 0.15)
         script = self.script(self.rng.randrange(6, 16))
         wanted = self.run(script, "--name", self.name, *flags)
@@ -156,10 +179,20 @@ class Case:
             # What the first guest had is due from the second, which is given it and adds to it.
             wanted |= self.run(f"echo {self.marker()} > more", f"--continue={self.name}")
 
-        applies = self.apply()
+        merges = self.rng.random() < 0.6
+        if merges and self.rng.random() < 0.5:
+            self.own("meanwhile")
+            cordon.git("add", "meanwhile")
+            cordon.git("commit", "-qm", "Move on", "meanwhile")
+        before = self.look()
+
+        applies = self.merge() if merges and self.rng.random() < 0.5 else 0
+        applies += self.apply()
         assert self.mine <= self.in_work_tree(), "the user's work is gone from the work tree"
 
         # All that is pending can be had by approving it.
+        if merges:
+            applies += self.apply("--merge", "--approve", "*")
         applies += self.apply("--approve", "*")
         assert not (cordon.workspaces / self.name / "changes").exists()
         patches = set(MARKER.findall(cordon("diff", self.name, "--commits").stdout))
@@ -168,5 +201,5 @@ class Case:
 
         for _ in range(applies):
             cordon("undo")
-        assert (snapshot(cordon.project), cordon.git("for-each-ref")) == before
+        assert self.look() == before
         cordon.git("fsck", "--strict")

@@ -20,7 +20,7 @@ from trespass import Trespass, build_library, take_landlock_away
 SYNC_JOBS = {"written", "versions", "merge", "put-answer", "copy"}
 REVIEW_JOBS = {"receive", "judge", "look-over", "diff", "list-commits", "show-commits"}
 REVIEW_JOBS |= {"commit-paths", "tips-touch", "is-ancestor", "find-filtered"}
-REVIEW_JOBS |= {"import", "commit-leftovers"}
+REVIEW_JOBS |= {"import", "commit-leftovers", "merge-commits"}
 LOGIN_JOBS = {"parcel-save", "login", "parcel-restore"}
 LAYER_JOBS = {"layer"}
 
@@ -133,6 +133,7 @@ def test_intake_on_a_change_set(cordon, one_layer):
     assert "+obey" in cordon("diff", "--commits").stdout
     cordon("apply", "--skip", "loose", "--out", "kept.log")
     assert cordon.read("kept.log") == "3\n"
+    cordon("apply", "--merge", "--skip", "loose")
     cordon("apply", "--branch", "--approve", "AGENTS.md")
     assert cordon.git("show", "cordon/work:loose") == "2\n"
     assert one_layer.held() >= intake(REVIEW_JOBS)

@@ -28,19 +28,26 @@ def summary(cordon, name):
 
 
 @pytest.mark.slow
-def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon):
+@pytest.mark.parametrize("flags", [(), ("--merge",)], ids=["plain", "merge"])
+def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon, flags):
     faults = Faults(cordon)
     cordon.commit(FILES)
     cordon.write({"mine": "uncommitted\n"})
-    cordon.sh(WORK, "--name", "crash")
+    cordon.sh(WORK + "; git checkout -q feat" * bool(flags), "--name", "crash")
+    if flags:
+        cordon.commit({"moved": "on\n"})
+    apply = ("apply", *flags)
 
     def look():
         folders = sorted(top for top, _, _ in os.walk(cordon.project) if "/.git" not in top)
         pending = (cordon.workspaces / "crash/changes").exists()
-        return snapshot(cordon.project), folders, cordon.git("for-each-ref"), pending
+        # A merge commit's id depends on the time.
+        refs = cordon.git("for-each-ref", "--format=%(HEAD) %(refname) %(tree) %(parent)")
+        locks = sorted((cordon.project / ".git").rglob("*.lock"))
+        return snapshot(cordon.project), folders, refs, pending, cordon.git("ls-files", "-s"), locks
 
     old = look()
-    faults.run("apply")
+    faults.run(*apply)
     new = look()
     assert (old[3], new[3]) == (True, False) and "stash" in new[2]
 
@@ -54,20 +61,20 @@ def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon):
                 shutil.rmtree(draft)
             for draft in cordon.workspaces.glob("crash/changes/manifest.json.*"):
                 draft.unlink()
-            done = faults.strike(step, fault, command)
+            done = faults.strike(step, fault, *command)
             torn += look() not in (old, new)
             faults.run("ls")
             assert look() in (old, new)
             assert done is None or done.returncode != 0 or look() != start
             if done is not None and look() != start:
-                faults.run(back)
+                faults.run(*back)
             return done
 
         faults.sweep(attempt)
         assert look() != start
         return torn
 
-    torn = sweep("undo", new, "apply"), sweep("apply", old, "undo")
+    torn = sweep(["undo"], new, apply), sweep(apply, old, ["undo"])
     assert look() == new and sorted(os.listdir(cordon.workspaces)) == ["crash"]
     assert min(torn) >= 2
 

@@ -78,7 +78,7 @@ def test_a_clean_branch_does_not_wait_for_a_held_stash(cordon):
     assert "would delete work that you have not committed" in done.stderr
 
     said = cordon("apply").stderr
-    assert "wait for approval of: AGENTS.md" in said and "git reset cordon/w" in said
+    assert "wait for approval of: AGENTS.md" in said and "cordon apply w --merge" in said
     assert set(refs(cordon)) == {"tags"}
     cordon.git("reset", "cordon/w")
     assert cordon.git("status", "--porcelain") == "?? AGENTS.md\n"

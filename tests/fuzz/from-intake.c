@@ -1,11 +1,13 @@
 /*
  * The input is what a subverted cordon-intake hands back about a change set: its last message, a
- * manifest, verdicts, a patch or a list of paths. Whatever a check accepts must be safe to apply.
+ * manifest, verdicts, a patch, paths or a landing. Whatever a check accepts must be safe to apply.
  */
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "changes/manifest.h"
 #include "messages/intake.h"
+#include "messages/landing.h"
 #include "messages/set.h"
 
 #include <string.h>
@@ -105,6 +107,30 @@ static void as_output(const guint8 *data, size_t size)
         g_assert_true(cordon_change_path_is_plain(paths->pdata[i]));
 }
 
+static void as_landing(const guint8 *data, size_t size)
+{
+    g_autoptr(GBytes) output = g_bytes_new_static(data, size);
+    g_autoptr(CordonLanding) landing = cordon_landing_read(output, NULL);
+    g_autoptr(GPtrArray) paths = landing != NULL ? cordon_path_keys(landing->entries) : NULL;
+
+    if (landing == NULL)
+        return;
+    g_assert_true(cordon_is_object_id(landing->commit) && landing->result < CORDON_LANDING_RESULTS);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *text = g_hash_table_lookup(landing->entries, paths->pdata[i]);
+
+        g_assert_true(cordon_change_path_check(paths->pdata[i], NULL));
+        g_assert_cmpuint(strspn(text, "0123456789abcdef \n"), ==, strlen(text));
+    }
+    for (guint i = 0; i < landing->rerouted->len; i++) {
+        const CordonRerouted *file = landing->rerouted->pdata[i];
+        guint32 mode = file->version[CORDON_IN_MERGE].mode;
+
+        g_assert_true(cordon_change_path_check(file->path, NULL));
+        g_assert_true(mode == cordon_mode_simplify(mode) && !S_ISDIR(mode));
+    }
+}
+
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
 {
     g_autoptr(json_t) json = json_loadb((const char *)data, size, 0, NULL);
@@ -113,5 +139,6 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     as_set(json);
     as_verdicts(json);
     as_output(data, size);
+    as_landing(data, size);
     return 0;
 }

@@ -71,6 +71,7 @@ void cordon_changes_free(CordonChanges *changes)
     g_free(changes->folder);
     g_free(changes->project);
     g_free(changes->start_commit);
+    g_free(changes->start_branch);
     g_free(changes->leftovers);
     g_ptr_array_unref(changes->files);
     g_free(changes->incomplete);

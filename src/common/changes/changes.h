@@ -46,6 +46,7 @@ typedef struct {
     GHashTable *held_in_commits;   /* path -> reason */
     GHashTable *logins_in_commits; /* those of them that have, or may have, a login's token */
     char *start_commit;            /* HEAD as the guest received it, or NULL */
+    char *start_branch;            /* what HEAD was on then, in full, or NULL */
     gboolean has_history;          /* the guest's repository shared the host's history */
 
     char *leftovers; /* (nullable) the last commit that `apply --branch` made */

@@ -209,6 +209,7 @@ json_t *cordon_manifest_new(const CordonChanges *changes)
     set_text(json, "name", changes->name);
     set_text(json, "project", changes->project);
     set_text(json, "start_commit", changes->start_commit);
+    set_text(json, "start_branch", changes->start_branch);
     set_text(json, "leftovers", changes->leftovers);
     set_text(json, "incomplete", changes->incomplete);
     return json;
@@ -277,6 +278,7 @@ CordonChanges *cordon_manifest_read(const json_t *json, const char *folder, GErr
     changes->incomplete = get_text(json, "incomplete");
     changes->has_history = cordon_json_bool(json, "history");
     changes->start_commit = get_text(json, "start_commit");
+    changes->start_branch = get_text(json, "start_branch");
     changes->leftovers = get_text(json, "leftovers");
     texts_from_json(changes->warnings, json_object_get(json, "warnings"));
     load_left_behind(changes, json_object_get(json, "left_behind"));

@@ -4,6 +4,7 @@ sources = files(
   'from-gateway.c',
   'gateway.c',
   'intake.c',
+  'landing.c',
   'loan.c',
   'probe.c',
   'set.c',

@@ -29,16 +29,44 @@ static gboolean import_pack(const CordonRepository *repository, const char *pack
     return output != NULL;
 }
 
-/* Returns: the repository at @home, which puts new objects in the job's folder. */
-static CordonRepository *open_repository(const CordonTask *task, const CordonChanges *changes,
-                                         const char *home, GError **error)
+/* Git would make up what is not set from the system's files, which are closed to it here. */
+static void take_identity(CordonRepository *repository, const CordonTask *task)
+{
+    const char *name;
+    json_t *given;
+
+    json_object_foreach (json_object_get(task->arguments, "identity"), name, given) {
+        g_autofree char *value = cordon_json_to_bytes(given);
+
+        cordon_repository_setenv(repository, name, value);
+    }
+}
+
+CordonRepository *cordon_branch_open(const CordonTask *task, const CordonChanges *changes,
+                                     const char *home, GError **error)
 {
     g_autofree char *packs = g_build_filename(task->folder, "objects/pack", NULL);
+    CordonRepository *repository =
+        cordon_make_dir(packs, error)
+            ? cordon_refs_open_repository(cordon_lent_project, changes->project, home, task->folder,
+                                          error)
+            : NULL;
 
-    return cordon_make_dir(packs, error)
-               ? cordon_refs_open_repository(cordon_lent_project, changes->project, home,
-                                             task->folder, error)
-               : NULL;
+    if (repository != NULL)
+        take_identity(repository, task);
+    return repository;
+}
+
+gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
+                              const CordonCommits *commits, GError **error)
+{
+    g_auto(GStrv) packs = cordon_changes_packs(changes, commits, error);
+
+    for (char **pack = packs; pack != NULL && *pack != NULL; pack++) {
+        if (!import_pack(repository, *pack, error))
+            return FALSE;
+    }
+    return packs != NULL;
 }
 
 gboolean cordon_task_import(CordonTask *task, GError **error)
@@ -51,14 +79,9 @@ gboolean cordon_task_import(CordonTask *task, GError **error)
     const CordonCommits *commits =
         changes->repositories->pdata[cordon_json_int(task->arguments, "number")];
     g_autoptr(CordonRepository) repository =
-        open_repository(task, changes, cordon_commits_home(commits), error);
-    g_auto(GStrv) packs = repository != NULL ? cordon_changes_packs(changes, commits, error) : NULL;
+        cordon_branch_open(task, changes, cordon_commits_home(commits), error);
 
-    for (char **pack = packs; pack != NULL && *pack != NULL; pack++) {
-        if (!import_pack(repository, *pack, error))
-            return FALSE;
-    }
-    return packs != NULL;
+    return repository != NULL && cordon_branch_import(repository, changes, commits, error);
 }
 
 /* Returns: the folder @path beneath @tree, made with its parents through no link; or -1. */
@@ -261,7 +284,8 @@ static char *commit_files(CordonRepository *repository, const CordonChanges *cha
 }
 
 /* Git wrote each new object to a file of its own, objects/XX/REST. */
-static gboolean pack_loose(const CordonRepository *repository, const char *scratch, GError **error)
+gboolean cordon_branch_pack_loose(const CordonRepository *repository, const char *scratch,
+                                  GError **error)
 {
     g_autofree char *stem = g_build_filename(scratch, "objects/pack/pack", NULL);
     g_autoptr(GString) ids = g_string_new(NULL);
@@ -283,37 +307,23 @@ static gboolean pack_loose(const CordonRepository *repository, const char *scrat
     return name != NULL;
 }
 
-/* Git would make up what is not set from the system's files, which are closed to it here. */
-static void take_identity(CordonRepository *repository, const CordonTask *task)
-{
-    const char *name;
-    json_t *given;
-
-    json_object_foreach (json_object_get(task->arguments, "identity"), name, given) {
-        g_autofree char *value = cordon_json_to_bytes(given);
-
-        cordon_repository_setenv(repository, name, value);
-    }
-}
-
 gboolean cordon_task_commit_leftovers(CordonTask *task, GError **error)
 {
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
     g_autoptr(CordonRepository) repository =
-        changes != NULL ? open_repository(task, changes, "", error) : NULL;
+        changes != NULL ? cordon_branch_open(task, changes, "", error) : NULL;
     g_auto(GStrv) paths = cordon_json_to_strv(json_object_get(task->arguments, "files"));
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GPtrArray) user_edits = g_ptr_array_new_with_free_func(g_free);
 
     if (repository == NULL)
         return FALSE;
-    take_identity(repository, task);
     for (char **path = paths; *path != NULL; path++)
         g_ptr_array_add(files, cordon_changes_find(changes, *path));
 
     g_autofree char *commit =
         commit_files(repository, changes, task->folder, files, user_edits, error);
-    if (commit == NULL || !pack_loose(repository, task->folder, error))
+    if (commit == NULL || !cordon_branch_pack_loose(repository, task->folder, error))
         return FALSE;
     for (guint i = 0; i < user_edits->len; i++) {
         if (!cordon_task_write(user_edits->pdata[i], strlen(user_edits->pdata[i]) + 1, error))

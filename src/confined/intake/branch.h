@@ -5,7 +5,17 @@
 #pragma once
 
 #include "changes/changes.h"
+#include "git/repository.h"
 #include "intake/task.h"
+
+/* Returns: the repository at @home, which puts new objects in the job's folder. */
+CordonRepository *cordon_branch_open(const CordonTask *task, const CordonChanges *changes,
+                                     const char *home, GError **error);
+gboolean cordon_branch_import(const CordonRepository *repository, const CordonChanges *changes,
+                              const CordonCommits *commits, GError **error);
+/* Packs the objects that git has made in @scratch, the job's folder. */
+gboolean cordon_branch_pack_loose(const CordonRepository *repository, const char *scratch,
+                                  GError **error);
 
 /* {"number"} of one of the set's repositories. Checks its packs against the host's as it is now. */
 gboolean cordon_task_import(CordonTask *task, GError **error);

@@ -50,9 +50,8 @@ static void judge_overwriting(const CordonIgnored *ignored, CordonCandidate *can
     cordon_candidate_hold(candidate, "a merge or checkout would overwrite your ignored %s", names);
 }
 
-/* Returns: path -> filter, for those of @paths that have one other than LFS. */
-static GHashTable *find_filters(const CordonProject *project, const GPtrArray *paths,
-                                GError **error)
+GHashTable *cordon_checkout_find_filters(const CordonProject *project, const GPtrArray *paths,
+                                         gboolean with_lfs, GError **error)
 {
     g_autoptr(GString) question = g_string_new(NULL);
     const CordonGit git = { .view = &project->view,
@@ -81,7 +80,8 @@ static GHashTable *find_filters(const CordonProject *project, const GPtrArray *p
     for (guint i = 0; i < paths->len; i++) {
         const char *filter = fields->pdata[3 * i + 2];
 
-        if (!g_strv_contains(CORDON_STRV("unspecified", "unset", "set", "", "lfs"), filter))
+        if (!g_strv_contains(CORDON_STRV("unspecified", "unset", "set", ""), filter) &&
+            (with_lfs || !g_str_equal(filter, "lfs")))
             g_hash_table_insert(filters, g_strdup(paths->pdata[i]), g_strdup(filter));
     }
     return filters;
@@ -99,7 +99,7 @@ static gboolean judge_filters(const CordonProject *project, const GPtrArray *can
     for (guint i = 0; i < candidates->len; i++)
         g_ptr_array_add(paths, (char *)inner_path(candidates->pdata[i]));
 
-    g_autoptr(GHashTable) filters = find_filters(project, paths, error);
+    g_autoptr(GHashTable) filters = cordon_checkout_find_filters(project, paths, FALSE, error);
     for (guint i = 0; filters != NULL && i < candidates->len; i++) {
         CordonCandidate *candidate = candidates->pdata[i];
         const char *filter = g_hash_table_lookup(filters, paths->pdata[i]);
@@ -124,7 +124,7 @@ GHashTable *cordon_checkout_find_filtered(const CordonChanges *changes, GError *
         if (S_ISREG(change->mode[CORDON_NEW]))
             g_ptr_array_add(paths, change->path);
     }
-    return project != NULL ? find_filters(project, paths, error) : NULL;
+    return project != NULL ? cordon_checkout_find_filters(project, paths, FALSE, error) : NULL;
 }
 
 static gboolean judge_work_tree(const CordonSurvey *survey, const char *folder,

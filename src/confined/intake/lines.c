@@ -108,3 +108,24 @@ gboolean cordon_lines_all_lost(GBytes *committed, GBytes *own, GBytes *given, GB
         return FALSE;
     return lost->len > 0 && !has_likeness(lost, in_now, in_given, in_committed);
 }
+
+gboolean cordon_lines_all_kept(GBytes *committed, GBytes *own, GBytes *now)
+{
+    g_autoptr(GHashTable) in_committed = split(committed), in_own = split(own), in_now = split(now);
+    GHashTable *sides[] = { in_committed, in_own };
+    gboolean any = FALSE;
+    GHashTableIter iter;
+    gpointer line;
+
+    for (int added = FALSE; added <= TRUE; added++) {
+        g_hash_table_iter_init(&iter, sides[added]);
+        while (g_hash_table_iter_next(&iter, &line, NULL)) {
+            if (g_hash_table_contains(sides[!added], line))
+                continue;
+            if (g_hash_table_contains(in_now, line) != added)
+                return FALSE;
+            any = TRUE;
+        }
+    }
+    return any;
+}

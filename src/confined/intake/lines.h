@@ -11,3 +11,6 @@ gboolean cordon_lines_equal(GBytes *a, GBytes *b);
  * nor a close likeness of one. White space does not count, nor do short lines beside longer ones.
  */
 gboolean cordon_lines_all_lost(GBytes *committed, GBytes *own, GBytes *given, GBytes *now);
+
+/* Whether @own adds lines to @committed or takes some away, and @now does all of that too. */
+gboolean cordon_lines_all_kept(GBytes *committed, GBytes *own, GBytes *now);

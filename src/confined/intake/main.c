@@ -14,6 +14,7 @@
 #include "intake/copy.h"
 #include "intake/diff.h"
 #include "intake/judge.h"
+#include "intake/land.h"
 #include "intake/layer.h"
 #include "intake/lent.h"
 #include "intake/log.h"
@@ -46,6 +47,7 @@ static const struct {
     { "merge", cordon_task_merge },
     { "import", cordon_task_import },
     { "commit-leftovers", cordon_task_commit_leftovers },
+    { "merge-commits", cordon_task_merge_commits },
 
     /* Other streams of the guest's */
     { "layer", cordon_task_layer },

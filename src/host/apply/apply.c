@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "changes/refs.h"
 #include "discover/project.h"
+#include "git/index.h"
 #include "os/os.h"
 #include "review/commits.h"
 #include "review/judge.h"
@@ -29,7 +30,9 @@ typedef struct {
     GHashTable *vanishing; /* the paths of those that are deletions */
     GHashTable
         *filtered; /* with branch_only: the CordonChange that only the user's git can commit */
-    GHashTable *waiting; /* the CordonTip that stay pending */
+    GHashTable *waiting;    /* the CordonTip that stay pending */
+    CordonMerging *merging; /* (nullable) */
+    GHashTable *rerouted;   /* path -> the merge's CordonRerouted */
 } Plan;
 
 static void placed_free(gpointer data)
@@ -46,7 +49,8 @@ static CordonApplied *applied_new(void)
     CordonApplied *applied = g_new0(CordonApplied, 1);
     GPtrArray **lists[] = { &applied->applied,  &applied->merged,     &applied->marked,
                             &applied->held,     &applied->skipped,    &applied->conflicts,
-                            &applied->branches, &applied->user_edits, &applied->awaited };
+                            &applied->branches, &applied->user_edits, &applied->awaited,
+                            &applied->staged };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
@@ -58,11 +62,13 @@ void cordon_applied_free(CordonApplied *applied)
 {
     GPtrArray *lists[] = { applied->applied,  applied->merged,     applied->marked,
                            applied->held,     applied->skipped,    applied->conflicts,
-                           applied->branches, applied->user_edits, applied->awaited };
+                           applied->branches, applied->user_edits, applied->awaited,
+                           applied->staged };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     g_ptr_array_unref(applied->refs);
+    g_clear_pointer(&applied->landed, cordon_landed_free);
     g_free(applied);
 }
 
@@ -160,6 +166,12 @@ static guint32 mode_on_host(const Plan *plan, guint32 host, guint32 wanted)
     return S_IFREG | (host & 0666) | (wanted == CORDON_MODE_PROGRAM ? (host & 0444) >> 2 : 0);
 }
 
+static void list_once(GPtrArray *paths, const char *path)
+{
+    if (paths->len == 0 || !g_str_equal(paths->pdata[paths->len - 1], path))
+        list(paths, path);
+}
+
 /* Both sides changed the file. Turns @after into their merge, or lists a conflict. */
 static gboolean merge(Plan *plan, const char *path, const CordonContent *old,
                       const CordonContent *host, CordonContent *after, GError **error)
@@ -167,14 +179,18 @@ static gboolean merge(Plan *plan, const char *path, const CordonContent *old,
     g_auto(CordonContent) merged = { 0 };
     CordonMerge outcome;
 
+    if (cordon_content_equal(host, old) || cordon_content_equal(host, after))
+        return TRUE;
     if (!cordon_review_merge(old, host, after, &outcome, &merged, error))
         return FALSE;
     if (outcome == CORDON_MERGE_IMPOSSIBLE ||
         (outcome == CORDON_MERGE_MARKED && !plan->options->markers)) {
-        list(plan->result->conflicts, path);
+        list_once(plan->result->conflicts, path);
         return TRUE;
     }
-    list(outcome == CORDON_MERGE_CLEAN ? plan->result->merged : plan->result->marked, path);
+    if (!cordon_content_equal(old, after))
+        list_once(outcome == CORDON_MERGE_CLEAN ? plan->result->merged : plan->result->marked,
+                  path);
     cordon_content_clear(after);
     *after = (CordonContent){ cordon_mode_simplify(merged.mode), g_steal_pointer(&merged.bytes) };
     return TRUE;
@@ -188,29 +204,166 @@ static gboolean read_side(const Plan *plan, const CordonChange *change, CordonSi
     return content->bytes != NULL;
 }
 
+/* Reads @host, and makes @after what is to replace it, for a change from @old to @after. */
+static gboolean meet_host(Plan *plan, const char *path, const CordonContent *old,
+                          CordonContent *host, CordonContent *after, GError **error)
+{
+    if (!cordon_worktree_read(plan->root, path, host, error))
+        return FALSE;
+    if (S_ISDIR(host->mode) && !S_ISDIR(after->mode))
+        host->mode = 0;
+
+    if (host->mode == 0 && after->mode != 0 &&
+        !cordon_worktree_has_room(plan->root, path, plan->vanishing))
+        list_once(plan->result->conflicts, path);
+    else if (!merge(plan, path, old, host, after, error))
+        return FALSE;
+    after->mode = mode_on_host(plan, host->mode, after->mode);
+    return TRUE;
+}
+
+static void replace(CordonContent *content, const CordonContent *with)
+{
+    cordon_content_clear(content);
+    *content = (CordonContent){ with->mode, g_bytes_ref(with->bytes) };
+}
+
 static gboolean plan_file(Plan *plan, const CordonChange *change, GError **error)
 {
+    const CordonRerouted *file = g_hash_table_lookup(plan->rerouted, change->path);
     g_auto(CordonContent) old = { 0 };
     g_auto(CordonContent) host = { 0 };
     g_auto(CordonContent) after = { 0 };
 
     if (!read_side(plan, change, CORDON_OLD, &old, error) ||
-        !read_side(plan, change, CORDON_NEW, &after, error) ||
-        !cordon_worktree_read(plan->root, change->path, &host, error))
+        !read_side(plan, change, CORDON_NEW, &after, error))
         return FALSE;
-    if (S_ISDIR(host.mode) && !S_ISDIR(after.mode))
-        host.mode = 0;
+    /* What the guest left uncommitted goes on top of the merge, and the user's on top of that. */
+    if (file != NULL) {
+        replace(&old, &file->version[CORDON_IN_HEAD]);
+        if (!merge(plan, file->path, &file->version[CORDON_IN_GUEST],
+                   &file->version[CORDON_IN_MERGE], &after, error))
+            return FALSE;
+    }
+    return meet_host(plan, change->path, &old, &host, &after, error) &&
+           (plan->result->conflicts->len > 0 ||
+            cordon_journal_add_file(plan->journal, change, &host, &after, error));
+}
 
-    if (host.mode == 0 && after.mode != 0 &&
-        !cordon_worktree_has_room(plan->root, change->path, plan->vanishing))
-        list(plan->result->conflicts, change->path);
-    else if (!cordon_content_equal(&host, &old) && !cordon_content_equal(&host, &after) &&
-             !merge(plan, change->path, &old, &host, &after, error))
+/* For a path that the merge changes and no pending change does. */
+static gboolean plan_rerouted(Plan *plan, const CordonRerouted *file, GError **error)
+{
+    const CordonChange *change = cordon_changes_find(plan->changes, file->path);
+    const CordonContent *old =
+        &file->version[change != NULL && file->committed ? CORDON_IN_GUEST : CORDON_IN_HEAD];
+    g_auto(CordonContent) host = { 0 };
+    g_auto(CordonContent) after = { 0 };
+
+    replace(&after, &file->version[CORDON_IN_MERGE]);
+    if ((change != NULL && !change->applied) || cordon_content_equal(old, &after))
+        return TRUE;
+    return meet_host(plan, file->path, old, &host, &after, error) &&
+           (plan->result->conflicts->len > 0 ||
+            cordon_journal_add_write(plan->journal, file->path, &host, &after, error));
+}
+
+static gboolean plan_files(Plan *plan, GError **error)
+{
+    g_autoptr(GPtrArray) paths = cordon_path_keys(plan->rerouted);
+
+    for (guint i = 0; i < plan->files->len; i++) {
+        if (!plan_file(plan, plan->files->pdata[i], error))
+            return FALSE;
+    }
+    for (guint i = 0; i < paths->len; i++) {
+        if (!plan_rerouted(plan, g_hash_table_lookup(plan->rerouted, paths->pdata[i]), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Commits land whole. Naming a path to both --approve and --skip is asking for just that. */
+static gboolean skips_committed(const Plan *plan, const CordonLanding *landing)
+{
+    const char *const *approve = plan->options->approve;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *skipped = plan->result->skipped;
+
+    for (guint i = 0; i < skipped->len; i++) {
+        if (g_hash_table_contains(landing->entries, skipped->pdata[i]) &&
+            (approve == NULL || !g_strv_contains(approve, skipped->pdata[i])))
+            list(paths, skipped->pdata[i]);
+    }
+    if (paths->len == 0)
+        return FALSE;
+    plan->result->skipped = g_steal_pointer(&paths);
+    g_ptr_array_unref(skipped);
+    return TRUE;
+}
+
+static void take_landing(Plan *plan, const CordonLanding *landing)
+{
+    CordonApplied *result = plan->result;
+    g_autoptr(GPtrArray) paths = cordon_path_keys(landing->entries);
+
+    for (guint i = 0; i < paths->len; i++) {
+        if (cordon_index_is_unmerged(cordon_index_at(landing->entries, paths->pdata[i])))
+            list(plan->options->markers ? result->marked : result->conflicts, paths->pdata[i]);
+    }
+    /* Without markers, the commits' own conflicts are all there is to say. */
+    for (guint i = 0; i < landing->staged->len &&
+                      (plan->options->markers || landing->result != CORDON_LANDING_CONFLICTS);
+         i++) {
+        list(result->staged, landing->staged->pdata[i]);
+        list(result->conflicts, landing->staged->pdata[i]);
+    }
+    for (guint i = 0; i < landing->rerouted->len; i++) {
+        CordonRerouted *file = landing->rerouted->pdata[i];
+
+        g_hash_table_insert(plan->rerouted, file->path, file);
+        if (file->version[CORDON_IN_HEAD].mode != 0 && file->version[CORDON_IN_MERGE].mode == 0)
+            g_hash_table_add(plan->vanishing, file->path);
+    }
+}
+
+static gboolean begin_merge(Plan *plan, GError **error)
+{
+    const CordonTip *tip = cordon_merging_find_tip(plan->changes);
+    CordonApplied *result = plan->result;
+    g_autoptr(GPtrArray) lacking = g_ptr_array_new_with_free_func(g_free);
+
+    result->refused = tip != NULL && !tip->applied && g_hash_table_contains(plan->waiting, tip);
+    if (result->refused)
+        return TRUE;
+    if (!cordon_merging_begin(plan->changes, &plan->merging, error))
+        return FALSE;
+    if (plan->merging == NULL)
+        return TRUE;
+    if (!cordon_merging_find_held(plan->merging, plan->approval, lacking, error))
         return FALSE;
 
-    after.mode = mode_on_host(plan, host.mode, after.mode);
-    return plan->result->conflicts->len > 0 ||
-           cordon_journal_add_file(plan->journal, change, &host, &after, error);
+    const CordonLanding *landing = cordon_merging_landing(plan->merging);
+    result->refused = lacking->len > 0 || skips_committed(plan, landing);
+    if (!result->refused) {
+        take_landing(plan, landing);
+        return TRUE;
+    }
+    g_ptr_array_set_size(result->awaited, 0);
+    for (guint i = 0; i < lacking->len; i++) {
+        list(result->awaited, lacking->pdata[i]);
+        list(result->held, lacking->pdata[i]);
+    }
+    return TRUE;
+}
+
+/* The commits, the index and the work tree may each have named a path. */
+static void tidy(GPtrArray *paths)
+{
+    g_ptr_array_sort(paths, cordon_path_compare);
+    for (guint i = paths->len; i-- > 1;) {
+        if (g_str_equal(paths->pdata[i], paths->pdata[i - 1]))
+            g_ptr_array_remove_index(paths, i);
+    }
 }
 
 /* Lists the held files that only the commits have. Returns: whether any pending tip may go. */
@@ -267,7 +420,8 @@ static void place(Plan *plan, CordonRefs *refs, const char *home, const CordonTi
     if (g_strcmp0(before, tip->object) != 0)
         cordon_journal_add_ref(plan->journal, home, ref, before, tip->object);
     if (*home == '\0' && cordon_ref_is_branch(ref)) {
-        plan->result->follows_head |= tip->is_head && is_ancestor("HEAD", tip->object, &asked);
+        plan->result->can_merge |=
+            tip->is_head && plan->merging == NULL && !plan->options->branch_only;
         g_ptr_array_insert(plan->result->branches, tip->is_head ? 0 : -1, g_strdup(placed.name));
         return;
     }
@@ -341,9 +495,35 @@ static gboolean plan_refs(Plan *plan, gboolean with_commits, GError **error)
     return TRUE;
 }
 
+static gboolean commit(Plan *plan, gboolean with_commits, GError **error)
+{
+    CordonChanges *changes = plan->changes;
+    CordonApplied *result = plan->result;
+
+    if (!plan_refs(plan, with_commits, error) ||
+        (plan->merging != NULL &&
+         (result->landed = cordon_merging_finish(plan->merging, plan->journal, error)) == NULL))
+        return FALSE;
+    for (guint i = 0; i < plan->files->len; i++) {
+        CordonChange *change = plan->files->pdata[i];
+
+        change->applied = TRUE;
+        list(result->applied, change->path);
+    }
+    result->patches = cordon_changes_totals(changes, TRUE).patches;
+    changes->patches_applied = TRUE;
+
+    /* There would be nothing for `cordon undo` to take back. */
+    if (plan->files->len == 0 && !with_commits && result->patches == 0 &&
+        (result->landed == NULL || result->landed->result == CORDON_LANDING_UP_TO_DATE))
+        return TRUE;
+    return cordon_journal_commit(plan->journal, changes, error);
+}
+
 static gboolean carry_out(Plan *plan, GError **error)
 {
     CordonChanges *changes = plan->changes;
+    CordonApplied *result = plan->result;
     gboolean branch_only = plan->options->branch_only;
 
     choose_files(plan);
@@ -360,30 +540,21 @@ static gboolean carry_out(Plan *plan, GError **error)
     gboolean with_commits = choose_tips(plan) && !plan->options->no_commits;
 
     /* Leftovers go on top of the commits, so they wait for them. */
-    if ((plan->files->len == 0 && !with_commits && totals.patches == 0) ||
-        (branch_only && has_commits && !with_commits))
+    if (branch_only && (has_commits ? !with_commits : plan->files->len == 0 && totals.patches == 0))
         return TRUE;
-    for (guint i = 0; !branch_only && i < plan->files->len; i++) {
-        if (!plan_file(plan, plan->files->pdata[i], error))
-            return FALSE;
-    }
-    if (plan->result->conflicts->len > 0) {
-        g_ptr_array_set_size(plan->result->merged, 0);
-        g_ptr_array_set_size(plan->result->marked, 0);
-        return TRUE;
-    }
-    if (!plan_refs(plan, with_commits, error))
+    if (plan->options->merge && !begin_merge(plan, error))
         return FALSE;
-
-    for (guint i = 0; i < plan->files->len; i++) {
-        CordonChange *change = plan->files->pdata[i];
-
-        change->applied = TRUE;
-        list(plan->result->applied, change->path);
-    }
-    plan->result->patches = totals.patches;
-    changes->patches_applied = TRUE;
-    return cordon_journal_commit(plan->journal, changes, error);
+    if (result->refused)
+        return TRUE;
+    if (!branch_only && !plan_files(plan, error))
+        return FALSE;
+    tidy(result->conflicts);
+    tidy(result->marked);
+    if (result->conflicts->len == 0)
+        return commit(plan, with_commits, error);
+    g_ptr_array_set_size(result->merged, 0);
+    g_ptr_array_set_size(result->marked, 0);
+    return TRUE;
 }
 
 CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *options,
@@ -404,9 +575,13 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     g_autoptr(CordonApplied) result = applied_new();
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
+    g_autoptr(GHashTable) rerouted = g_hash_table_new(cordon_hash_string, g_str_equal);
     g_auto(CordonApproval) approval = cordon_approval_new(options);
-    Plan plan = { changes, options,           &approval, result,    journal,
-                  root,    cordon_os_umask(), files,     vanishing, filtered };
+    Plan plan = { changes,   options,  &approval,           result,
+                  journal,   root,     cordon_os_umask(),   files,
+                  vanishing, filtered, .rerouted = rerouted };
+    gboolean ok = carry_out(&plan, error);
 
-    return carry_out(&plan, error) ? g_steal_pointer(&result) : NULL;
+    g_clear_pointer(&plan.merging, cordon_merging_free);
+    return ok ? g_steal_pointer(&result) : NULL;
 }

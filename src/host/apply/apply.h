@@ -2,6 +2,7 @@
 #pragma once
 
 #include "apply/approval.h"
+#include "apply/merging.h"
 
 typedef struct {
     CordonTipKind kind;
@@ -18,12 +19,14 @@ typedef struct {
     GPtrArray *awaited; /* the held paths that tips were left pending for */
     GPtrArray *skipped;
     GPtrArray *conflicts;  /* if there are any, nothing was changed */
+    GPtrArray *staged;     /* those of `conflicts` where the user's staged work is in the way */
     GPtrArray *branches;   /* in the project's own repository */
     GPtrArray *refs;       /* CordonPlaced: every other tip */
     guint patches;         /* commits that are kept as a series */
     GPtrArray *user_edits; /* with branch_only: committed, and holding the user's own edits too */
-    gboolean
-        follows_head; /* the first of `branches` is the guest's HEAD, and builds on the user's */
+    gboolean can_merge;    /* the guest's HEAD has commits that `merge` would land */
+    CordonLanded *landed;  /* (nullable) what `merge` did */
+    gboolean refused; /* `merge` needs what is `awaited` or `skipped`, so nothing was changed */
 } CordonApplied;
 
 void cordon_applied_free(CordonApplied *applied);

@@ -10,6 +10,7 @@ typedef struct {
     GHashTable *named;          /* (nullable) paths that are approved as well */
     gboolean markers;           /* write conflict markers rather than refuse */
     gboolean no_commits;        /* leave the commits pending */
+    gboolean merge;             /* land the commits on the checked-out branch */
     gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
 } CordonApplyOptions;
 

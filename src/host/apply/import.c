@@ -53,8 +53,8 @@ static gboolean install(const char *from, const char *to, const char *name, GErr
 }
 
 /* Git sees a pack once it has an index, so that comes last. */
-static gboolean install_packs(const CordonRepository *repository, const CordonSetJob *job,
-                              GError **error)
+gboolean cordon_import_packs(const CordonRepository *repository, const CordonSetJob *job,
+                             GError **error)
 {
     g_autofree char *objects = g_build_filename(job->scratch->folder, "objects", NULL);
     g_autofree char *from = g_build_filename(objects, "pack", NULL);
@@ -83,7 +83,7 @@ gboolean cordon_import_commits(const CordonRepository *repository, const CordonC
         "import", changes, json_pack("{si}", "number", commits->number), error);
     g_autoptr(GBytes) nothing = cordon_set_job_run(job, 0, error);
 
-    return nothing != NULL && install_packs(repository, job, error);
+    return nothing != NULL && cordon_import_packs(repository, job, error);
 }
 
 char *cordon_import_leftovers(const CordonRepository *repository, const CordonChanges *changes,
@@ -114,7 +114,7 @@ char *cordon_import_leftovers(const CordonRepository *repository, const CordonCh
         cordon_intake_misbehaved(error);
         return NULL;
     }
-    return install_packs(repository, job, error) ? g_strdup(commit) : NULL;
+    return cordon_import_packs(repository, job, error) ? g_strdup(commit) : NULL;
 }
 
 GHashTable *cordon_import_find_filtered(const CordonChanges *changes, GError **error)

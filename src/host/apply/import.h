@@ -3,6 +3,11 @@
 
 #include "changes/changes.h"
 #include "git/repository.h"
+#include "review/set-job.h"
+
+/* Takes the packs that @job has left, as intake/branch.h says. */
+gboolean cordon_import_packs(const CordonRepository *repository, const CordonSetJob *job,
+                             GError **error);
 
 gboolean cordon_import_commits(const CordonRepository *repository, const CordonChanges *changes,
                                const CordonCommits *commits, GError **error);

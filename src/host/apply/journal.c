@@ -36,7 +36,7 @@ void cordon_journal_free(CordonJournal *journal)
     g_free(journal);
 }
 
-/* A set made for `cp` lies elsewhere, and is no part of its workspace's books. */
+/* A set made for `cp` lies elsewhere, as does one that is all applied. Neither is on the books. */
 static gboolean is_workspace_set(const CordonChanges *changes)
 {
     g_autofree char *folder = cordon_changes_folder(changes->name);
@@ -105,6 +105,14 @@ static gboolean remember_base(CordonJournal *journal, const CordonChange *change
     return !exists || (bytes != NULL && cordon_content_store(copy, bytes, error));
 }
 
+gboolean cordon_journal_add_write(CordonJournal *journal, const char *path,
+                                  const CordonContent *before, const CordonContent *after,
+                                  GError **error)
+{
+    return cordon_content_equal(before, after) ||
+           cordon_writes_add(journal->steps, journal->root, path, before, after, error);
+}
+
 gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *change,
                                  const CordonContent *before, const CordonContent *after,
                                  GError **error)
@@ -114,8 +122,12 @@ gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *cha
         journal->base != NULL && (!S_ISDIR(after->mode) || change->mode[CORDON_OLD] != 0);
 
     return (!advances || remember_base(journal, change, error)) &&
-           (cordon_content_equal(before, after) ||
-            cordon_writes_add(journal->steps, journal->root, change->path, before, after, error));
+           cordon_journal_add_write(journal, change->path, before, after, error);
+}
+
+void cordon_journal_add_head(CordonJournal *journal, const CordonHeadMove *move)
+{
+    json_object_set_new(journal->facts, "head", cordon_head_move_to_json(move));
 }
 
 void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char *ref,
@@ -174,6 +186,7 @@ gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, G
     if (cordon_move(place->draft, place->active, error) &&
         cordon_writes_play(journal->steps, journal->root, CORDON_NEW, error) &&
         cordon_journal_move_refs(journal->facts, TRUE, error) &&
+        cordon_journal_move_head(journal->facts, CORDON_NEW, error) &&
         cordon_sync_file_system(changes->project, error) && advance_base(journal, changes, error) &&
         store_set(changes, error) && cordon_journal_file_away(place, error))
         return TRUE;

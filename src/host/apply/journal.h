@@ -1,6 +1,7 @@
 /* Makes an apply all or nothing, and keeps what it takes to undo it. */
 #pragma once
 
+#include "apply/head.h"
 #include "changes/changes.h"
 #include "changes/worktree.h"
 
@@ -15,6 +16,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonJournal, cordon_journal_free)
 gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *change,
                                  const CordonContent *before, const CordonContent *after,
                                  GError **error);
+/* The same for a path that is no pending change. */
+gboolean cordon_journal_add_write(CordonJournal *journal, const char *path,
+                                  const CordonContent *before, const CordonContent *after,
+                                  GError **error);
+void cordon_journal_add_head(CordonJournal *journal, const CordonHeadMove *move);
 /* @home is the repository's folder in the project. @before is NULL for a new ref. */
 void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char *ref,
                             const char *before, const char *after);

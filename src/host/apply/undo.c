@@ -1,5 +1,6 @@
 #include "apply/undo.h"
 
+#include "apply/head.h"
 #include "apply/move-refs.h"
 #include "apply/play.h"
 #include "base/dirs.h"
@@ -162,6 +163,7 @@ static gboolean restore_project(const char *folder, const json_t *facts, GError 
         cordon_writes_from_json(json_object_get(facts, "steps"), folder, error);
     cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
     return root >= 0 && cordon_writes_play(steps, root, CORDON_OLD, error) &&
+           cordon_journal_move_head(facts, CORDON_OLD, error) &&
            cordon_journal_move_refs(facts, FALSE, error) && cordon_sync_file_system(project, error);
 }
 
@@ -264,8 +266,9 @@ char *cordon_undo(const char *project, char **pending_in, GError **error)
 
     const char *last = folders->pdata[folders->len - 1];
     g_autoptr(json_t) facts = cordon_journal_load(last, error);
-    if (facts == NULL || !check_unedited(facts, last, project, error) ||
-        !cordon_journal_check_refs(facts, error) || !cordon_move(last, place.active, error) ||
+    if (facts == NULL || !cordon_journal_check_head(facts, error) ||
+        !check_unedited(facts, last, project, error) || !cordon_journal_check_refs(facts, error) ||
+        !cordon_move(last, place.active, error) ||
         !cordon_journal_roll_back(&place, pending_in, error))
         return NULL;
     return g_strdup(cordon_json_string(facts, "name"));

@@ -1,11 +1,14 @@
 #include "base/error.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "client/session-changes.h"
 #include "client/session.h"
+#include "discover/project.h"
 #include "print/print.h"
+#include "review/journals.h"
 #include "review/kept.h"
 #include "review/stored.h"
 #include <string.h>
@@ -14,6 +17,7 @@ static const CordonOption options[] = {
     { "approve", 0, "GLOB", "Also write the held files that match; repeatable" },
     { "skip", 0, "GLOB", "Leave the files that match pending; repeatable" },
     { "out", 0, "PATH", "Also write this file or folder that was left behind; repeatable" },
+    { "merge", 0, NULL, "Also land the commits on your branch, or switch to the guest's own" },
     { "markers", 0, NULL, "Write conflict markers where your edits collide" },
     { "branch", 0, NULL, "Commit everything to cordon/NAME and leave the work tree alone" },
     { "json", 0, NULL, "Print the outcome as JSON" },
@@ -42,6 +46,21 @@ static gboolean bring_back(const CordonWorkspace *workspace, const char *out,
     return TRUE;
 }
 
+/* With nothing pending, a merge can still take the commits that a plain apply has brought. */
+static gboolean merge_applied(const CordonWorkspace *workspace, const CordonApplyOptions *chosen,
+                              json_t *outcome, GError **error)
+{
+    g_autofree char *folder = cordon_changes_applied_folder(workspace->name);
+
+    if (!chosen->merge || cordon_is_missing(folder)) {
+        cordon_say("%s has no pending changes.", workspace->name);
+        return TRUE;
+    }
+
+    g_autoptr(CordonChanges) changes = cordon_changes_load_applied(workspace->name, error);
+    return changes != NULL && cordon_gate_apply(changes, chosen, outcome, error);
+}
+
 static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, json_t *outcome,
                       GError **error)
 {
@@ -54,6 +73,7 @@ static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, 
         .skip = (const char *const *)skip,
         .named = named,
         .markers = cordon_args_has(args, "markers"),
+        .merge = cordon_args_has(args, "merge"),
         .branch_only = cordon_args_has(args, "branch"),
     };
 
@@ -61,10 +81,8 @@ static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, 
         if (!bring_back(workspace, *path, &chosen, error))
             return FALSE;
     }
-    if (!cordon_workspace_has_changes(workspace)) {
-        cordon_say("%s has no pending changes.", workspace->name);
-        return TRUE;
-    }
+    if (!cordon_workspace_has_changes(workspace))
+        return merge_applied(workspace, &chosen, outcome, error);
 
     g_autoptr(CordonChanges) changes = cordon_changes_load(workspace->name, error);
     return changes != NULL && cordon_gate_apply(changes, &chosen, outcome, error);
@@ -86,15 +104,54 @@ static gboolean collect_the_rest(CordonWorkspace *workspace, GError **error)
     return TRUE;
 }
 
+static CordonWorkspace *find_last_applied(void)
+{
+    g_autofree char *project = cordon_project_find_root(NULL, NULL);
+    g_autofree char *key = project != NULL ? cordon_journal_key(project) : NULL;
+    g_autoptr(GPtrArray) folders = key != NULL ? cordon_journal_list(key, NULL) : NULL;
+    g_autoptr(json_t) facts = folders != NULL && folders->len > 0
+                                  ? cordon_journal_load(folders->pdata[folders->len - 1], NULL)
+                                  : NULL;
+    g_autoptr(CordonWorkspace) workspace =
+        facts != NULL ? cordon_workspace_load(cordon_json_string(facts, "name"), NULL) : NULL;
+
+    return workspace != NULL && g_strcmp0(workspace->project, project) == 0
+               ? g_steal_pointer(&workspace)
+               : NULL;
+}
+
+/* Returns: NULL, and no error, if there is nothing to apply and a script wants to hear that. */
+static CordonWorkspace *find(const CordonArgs *args, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    gboolean out = cordon_args_has(args, "out");
+    CordonWorkspace *workspace =
+        cordon_pending_find(args, out ? CORDON_FIND_LATEST : CORDON_FIND_PENDING, &failure);
+    gboolean none = workspace == NULL && args->words[0] == NULL && !out &&
+                    cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND;
+
+    if (none && cordon_args_has(args, "merge"))
+        workspace = find_last_applied();
+    if (workspace == NULL && !(none && cordon_args_has(args, "json")))
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return workspace;
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
-    g_autoptr(CordonWorkspace) workspace = cordon_pending_find(
-        args, cordon_args_has(args, "out") ? CORDON_FIND_LATEST : CORDON_FIND_PENDING, error);
-    g_autoptr(json_t) outcome = json_pack("{s:[]}", "applied");
+    if (cordon_args_has(args, "merge") && cordon_args_has(args, "branch")) {
+        cordon_fail(error, "--merge moves your branch and --branch leaves it alone; choose one");
+        return -1;
+    }
+
+    g_autoptr(CordonWorkspace) workspace = find(args, error);
+    g_autoptr(json_t) outcome = cordon_gate_outcome_new();
     g_autoptr(GError) unfinished = NULL;
 
+    if (workspace == NULL && *error == NULL)
+        cordon_json_print(outcome);
     if (workspace == NULL)
-        return -1;
+        return *error == NULL ? 0 : -1;
 
     gboolean stale = cordon_workspace_shown_is_stale(workspace);
     cordon_workspace_refresh_to_apply(workspace, &unfinished);
@@ -109,18 +166,23 @@ static int run(const CordonArgs *args, GError **error)
 
 const CordonCommand cordon_command_apply = {
     .name = "apply",
-    .usage = "[NAME] [--approve GLOB]... [--skip GLOB]... [--out PATH]... [--markers] [--branch]",
+    .usage = "[NAME] [--approve GLOB]... [--skip GLOB]... [--out PATH]... [--markers] [--merge | "
+             "--branch]",
     .summary = "Write a workspace's changes to the project",
     .description =
         "Writes the pending changes, merged with any edits you made meanwhile, and puts\n"
         "the guest's commits on the branch cordon/NAME, and its stashes, tags and the\n"
         "like under refs/cordon/NAME. Held files are written only if approved. What is\n"
         "not applied stays pending.\n\n"
+        "With --merge the commits also land on the checked-out branch, by fast-forward or\n"
+        "a merge commit, and what is uncommitted stays so. If the guest ended on a branch\n"
+        "of its own, you are switched to that. It works after a plain apply too.\n\n"
         "It is all or nothing, even across a crash. On a conflict nothing changes and\n"
         "the exit status is 1.\n\n"
         "A GLOB is a .gitignore pattern that starts at the project's root, unless it\n"
         "starts with *. It also matches everything beneath a folder.",
     .examples = "cordon apply\n"
+                "cordon apply --merge\n"
                 "cordon apply --approve .github/workflows/ci.yml --skip 'docs/*'\n"
                 "cordon apply brisk-otter --branch",
     .options = options,

@@ -49,13 +49,18 @@ static gboolean can_ask(void)
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
 }
 
+#define CHOICES "[y]es  [b]ranch only  [d]iff  [p]ick  [x] discard  [K]eep for later "
+
 static char ask(const CordonChanges *changes, GError **error)
 {
+    const char *const answers[] = { "merge", "yes",  "branch", "diff", "pick",
+                                    "x",     "keep", "no",     NULL };
+    gboolean has_commits = cordon_merging_find_tip(changes) != NULL;
+
     for (;;) {
         g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);
-        char answer = cordon_gate_ask(
-            "Apply? [y]es  [b]ranch only  [d]iff  [p]ick  [x] discard  [K]eep for later ",
-            CORDON_STRV("yes", "branch", "diff", "pick", "x", "keep", "no"));
+        char answer = has_commits ? cordon_gate_ask("Apply? [m]erge  " CHOICES, answers)
+                                  : cordon_gate_ask("Apply? " CHOICES, answers + 1);
 
         if (answer != 'd' || !cordon_show_all(&screen, changes, error))
             return answer;
@@ -67,9 +72,10 @@ static gboolean act(const CordonClosing *closing, char answer, json_t *outcome, 
 {
     CordonChanges *changes = closing->changes;
 
-    if (answer == 'y' || answer == 'b')
-        return cordon_gate_apply(changes, &(CordonApplyOptions){ .branch_only = answer == 'b' },
-                                 outcome, error);
+    if (answer == 'y' || answer == 'b' || answer == 'm')
+        return cordon_gate_apply(
+            changes, &(CordonApplyOptions){ .merge = answer == 'm', .branch_only = answer == 'b' },
+            outcome, error);
     if (answer == 'p')
         return cordon_pick(changes, STDERR_FILENO, outcome, error);
     if (answer == 'x')
@@ -84,13 +90,16 @@ static json_t *describe(const CordonChanges *changes)
 {
     CordonTotals totals =
         changes != NULL ? cordon_changes_totals(changes, FALSE) : (CordonTotals){ 0 };
-
     g_autoptr(GPtrArray) held = changes != NULL ? cordon_changes_held_paths(changes) : NULL;
+    json_t *outcome = cordon_gate_outcome_new();
 
-    return json_pack("{s:i, s:i, s:o, s:o, s:[], s:[], s:[], s:b}", "files", totals.files,
-                     "commits", totals.commits, "held", cordon_gate_names(held), "left_behind",
-                     cordon_gate_names(changes != NULL ? changes->left_behind : NULL), "applied",
-                     "branches", "refs", "pending", FALSE);
+    json_object_update_new(
+        outcome,
+        json_pack("{s:i, s:i, s:o, s:o, s:o, s:b}", "files", totals.files, "commits",
+                  totals.commits, "held", cordon_gate_names(held), "left_behind",
+                  cordon_gate_names(changes != NULL ? changes->left_behind : NULL), "warnings",
+                  cordon_gate_names(changes != NULL ? changes->warnings : NULL), "pending", FALSE));
+    return outcome;
 }
 
 static char choose(const CordonClosing *closing, GError **error)
@@ -100,12 +109,35 @@ static char choose(const CordonClosing *closing, GError **error)
     return closing->whole && can_ask() ? ask(closing->changes, error) : 'k';
 }
 
+/* A merge that is refused has changed nothing, and one of the other answers may do. */
+static gboolean decide(const CordonClosing *closing, json_t *outcome, GError **error)
+{
+    CordonClosing now = *closing;
+    g_autoptr(CordonChanges) stored = NULL;
+
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        char choice = choose(&now, &failure);
+
+        if (failure == NULL && act(&now, choice, outcome, &failure))
+            return TRUE;
+        if (choice != 'm' || cordon_error_code(failure) == CORDON_ERROR_FAILED) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+        cordon_say("%s", failure->message);
+        g_clear_pointer(&stored, cordon_changes_free);
+        now.changes = stored = cordon_changes_load(closing->workspace->name, error);
+        if (stored == NULL)
+            return FALSE;
+    }
+}
+
 gboolean cordon_closing(const CordonClosing *closing, json_t *result, GError **error)
 {
     const CordonChanges *changes = closing->changes;
     g_autoptr(json_t) outcome = describe(changes);
     g_autofree char *folder = cordon_changes_folder(closing->workspace->name);
-    g_autoptr(GError) failure = NULL;
 
     json_object_set(result, "changes", outcome);
     say_closed(closing, cordon_json_int(result, "tokens"));
@@ -114,12 +146,7 @@ gboolean cordon_closing(const CordonClosing *closing, json_t *result, GError **e
                (cordon_changes_discard(closing->workspace->name, error) &&
                 cordon_kept_discard(closing->workspace->name, closing->workspace->created, error));
 
-    char choice = choose(closing, &failure);
-    if (failure == NULL)
-        act(closing, choice, outcome, &failure);
+    gboolean ok = decide(closing, outcome, error);
     json_object_set_new(outcome, "pending", json_boolean(g_file_test(folder, G_FILE_TEST_IS_DIR)));
-    if (failure == NULL)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return FALSE;
+    return ok;
 }

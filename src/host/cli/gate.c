@@ -112,7 +112,7 @@ static json_t *refs_to_json(const CordonApplied *applied)
 {
     json_t *array = json_array();
 
-    for (guint i = 0; i < applied->refs->len; i++) {
+    for (guint i = 0; applied->refs != NULL && i < applied->refs->len; i++) {
         const CordonPlaced *placed = applied->refs->pdata[i];
 
         json_array_append_new(array, json_pack("{s:s, s:s, s:o}", "name", placed->name, "kind",
@@ -122,15 +122,67 @@ static json_t *refs_to_json(const CordonApplied *applied)
     return array;
 }
 
+static gboolean did_merge(const CordonApplied *applied)
+{
+    return applied->landed != NULL && applied->landed->result != CORDON_LANDING_UP_TO_DATE;
+}
+
 static gboolean did_something(const CordonApplied *applied)
 {
     return applied->applied->len + applied->branches->len + applied->refs->len + applied->patches >
-           0;
+               0 ||
+           did_merge(applied);
+}
+
+static gboolean has_switched(const CordonLanded *landed)
+{
+    return g_strcmp0(landed->branch, landed->previous) != 0;
+}
+
+static void say_landed(const CordonChanges *changes, const CordonLanded *landed)
+{
+    const char *place = landed->branch != NULL ? landed->branch : "the detached HEAD";
+
+    if (has_switched(landed) && g_strcmp0(landed->branch, landed->guest_branch) != 0)
+        cordon_say(
+            "Switched to the branch %s, as the guest's name for it is taken or unfit: %.200s",
+            place, landed->guest_branch);
+    else if (has_switched(landed))
+        cordon_say("Switched to the branch %s.", place);
+
+    if (landed->result == CORDON_LANDING_UP_TO_DATE)
+        cordon_say("The commits of %s are on %s already.", changes->name, place);
+    else if (landed->result == CORDON_LANDING_CONFLICTS)
+        cordon_say(
+            "The merge into %s is open. Resolve it, `git add` and `git commit`; or `cordon undo`.",
+            place);
+    else
+        cordon_say("Merged the commits of %s into %s, by %s, now at %.12s.", changes->name, place,
+                   landed->result == CORDON_LANDING_FAST_FORWARD ? "fast-forward"
+                                                                 : "a merge commit",
+                   landed->commit);
+    if (has_switched(landed) && landed->result != CORDON_LANDING_CONFLICTS)
+        cordon_say("To open a pull request: git push -u origin %s", place);
+}
+
+static json_t *landed_to_json(const CordonLanded *landed)
+{
+    static const char *const results[CORDON_LANDING_RESULTS] = { "up-to-date", "fast-forward",
+                                                                 "merge-commit", "conflicts" };
+
+    if (landed == NULL)
+        return json_null();
+    return json_pack("{s:s, s:o, s:s, s:b, s:o, s:o}", "result", results[landed->result], "branch",
+                     cordon_json_from_bytes(landed->branch), "commit", landed->commit, "switched",
+                     has_switched(landed), "previous_branch",
+                     cordon_json_from_bytes(landed->previous), "guest_branch",
+                     cordon_json_from_bytes(landed->guest_branch));
 }
 
 static void say_applied(const CordonChanges *changes, const CordonApplied *applied,
-                        gboolean branch_only)
+                        const CordonApplyOptions *options)
 {
+    gboolean branch_only = options->branch_only;
     guint count = applied->applied->len;
 
     if (count > 0)
@@ -141,10 +193,14 @@ static void say_applied(const CordonChanges *changes, const CordonApplied *appli
         cordon_say("Nothing was applied.");
     say_list("Merged with your edits", applied->merged);
     say_list("Resolve the conflict markers in", applied->marked);
-    say_list("Commits are on", applied->branches);
-    if (applied->follows_head && !branch_only)
-        cordon_say("To put them on your own branch, with your files as they are: git reset %s",
-                   (char *)applied->branches->pdata[0]);
+    say_list(applied->landed != NULL ? "The guest's branches are kept as" : "Commits are on",
+             applied->branches);
+    if (applied->can_merge)
+        cordon_say("To put them on your own branch: cordon apply %s --merge", changes->name);
+    if (applied->landed != NULL)
+        say_landed(changes, applied->landed);
+    else if (options->merge)
+        cordon_say("The guest's HEAD has no commits to merge.");
     say_refs(changes, applied);
     say_list("Warning: the branch includes edits that you had not committed, in",
              applied->user_edits);
@@ -174,13 +230,62 @@ static void describe(const CordonApplied *applied, json_t *outcome)
         { "applied", applied->applied },   { "merged", applied->merged },
         { "marked", applied->marked },     { "held", applied->held },
         { "skipped", applied->skipped },   { "conflicts", applied->conflicts },
-        { "branches", applied->branches },
+        { "branches", applied->branches }, { "staged", applied->staged },
+        { "awaited", applied->awaited },   { "user_edits", applied->user_edits },
     };
 
-    for (guint i = 0; outcome != NULL && i < G_N_ELEMENTS(lists); i++)
+    for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_set_new(outcome, lists[i].key, cordon_gate_names(lists[i].names));
-    if (outcome != NULL)
-        json_object_set_new(outcome, "refs", refs_to_json(applied));
+    json_object_update_new(outcome,
+                           json_pack("{s:o, s:i, s:o}", "refs", refs_to_json(applied), "patches",
+                                     applied->patches, "merge", landed_to_json(applied->landed)));
+}
+
+json_t *cordon_gate_outcome_new(void)
+{
+    json_t *outcome = json_object();
+
+    describe(&(CordonApplied){ 0 }, outcome);
+    return outcome;
+}
+
+static gboolean fail_refused(const CordonChanges *changes, const CordonApplied *applied,
+                             GError **error)
+{
+    gboolean awaits = applied->awaited->len > 0;
+    g_autofree char *names = cordon_gate_join(awaits ? applied->awaited : applied->skipped);
+
+    return cordon_fail_as(
+        error, CORDON_ERROR_CONFLICT,
+        awaits ? "nothing was applied: the merge would bring held files: %s. See them with `cordon "
+                 "diff %s --commits`, and add --approve PATH for each"
+               : "nothing was applied: commits land whole, and they change what you left out: %s. "
+                 "Take that too, or use `cordon apply %s` without --merge",
+        names, changes->name);
+}
+
+static gboolean fail_conflicts(const CordonChanges *changes, const CordonApplied *applied,
+                               const CordonApplyOptions *options, GError **error)
+{
+    g_autofree char *names =
+        cordon_gate_join(applied->staged->len > 0 ? applied->staged : applied->conflicts);
+
+    if (applied->staged->len > 0)
+        return cordon_fail_as(error, CORDON_ERROR_CONFLICT,
+                              "nothing was applied: what you have staged is in the way of the "
+                              "merge: %s. Commit or unstage it first",
+                              names);
+    if (options->merge)
+        return cordon_fail_as(error, CORDON_ERROR_CONFLICT,
+                              "nothing was applied: your own changes conflict in %s. Go on with "
+                              "`cordon apply %s` and %s--branch",
+                              names, changes->name,
+                              options->markers ? "" : "--merge --markers, or ");
+    return cordon_fail_as(
+        error, CORDON_ERROR_CONFLICT,
+        "nothing was applied: your own changes conflict in %s. Go on with `cordon apply %s` "
+        "and %s--skip PATH or --branch",
+        names, changes->name, options->markers ? "" : "--markers, ");
 }
 
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
@@ -190,23 +295,19 @@ gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *opt
 
     if (applied == NULL)
         return FALSE;
-    describe(applied, outcome);
-    if (applied->conflicts->len > 0) {
-        g_autofree char *names = cordon_gate_join(applied->conflicts);
-
-        g_set_error(
-            error, CORDON_ERROR, CORDON_ERROR_CONFLICT,
-            "nothing was applied: your own changes conflict in %s. Go on with `cordon apply %s` "
-            "and %s--skip PATH or --branch",
-            names, changes->name, options->markers ? "" : "--markers, ");
-        return FALSE;
-    }
+    if (outcome != NULL)
+        describe(applied, outcome);
+    if (applied->refused)
+        return fail_refused(changes, applied, error);
+    if (applied->conflicts->len > 0)
+        return fail_conflicts(changes, applied, options, error);
     if (did_something(applied))
         cordon_event_outcome(changes->name, "apply",
-                             json_pack("{s:o, s:i, s:o}", "files",
+                             json_pack("{s:o, s:o, s:i, s:o}", "merge",
+                                       landed_to_json(applied->landed), "files",
                                        names_to_json(applied->applied, NAMES_RECORDED), "count",
                                        applied->applied->len, "branches",
                                        names_to_json(applied->branches, NAMES_RECORDED)));
-    say_applied(changes, applied, options->branch_only);
+    say_applied(changes, applied, options);
     return TRUE;
 }

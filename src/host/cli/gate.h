@@ -10,6 +10,9 @@
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,
                            json_t *outcome, GError **error);
 
+/* Returns: an @outcome in which nothing has happened. */
+json_t *cordon_gate_outcome_new(void);
+
 /* Says what was left behind. */
 void cordon_gate_warn(const CordonChanges *changes);
 

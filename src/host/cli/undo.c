@@ -28,9 +28,10 @@ const CordonCommand cordon_command_undo = {
     .usage = "",
     .summary = "Take the last apply back",
     .description =
-        "Restores the files and branches that the last apply to this project changed, and\n"
-        "makes those changes pending again. If you have edited one of them since, nothing\n"
-        "changes and the exit status is 1. Repeat it to go back through the last 20.",
+        "Restores the files and branches that the last apply to this project changed, with\n"
+        "HEAD and the index after --merge, and makes those changes pending again. If you\n"
+        "have changed one of them since, nothing changes and the exit status is 1. Repeat\n"
+        "it to go back through the last 20.",
     .examples = "cordon undo",
     .run = run,
 };

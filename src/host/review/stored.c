@@ -24,6 +24,17 @@ char *cordon_changes_applied_folder(const char *name)
     return workspace_entry(name, "applied");
 }
 
+static CordonChanges *load(const char *name, const char *folder, GError **error)
+{
+    /* A fork copies the folder, manifest and all. */
+    CordonChanges *changes = cordon_changes_load_folder(folder, error);
+    if (changes != NULL) {
+        g_free(changes->name);
+        changes->name = g_strdup(name);
+    }
+    return changes;
+}
+
 CordonChanges *cordon_changes_load(const char *name, GError **error)
 {
     g_autofree char *folder = cordon_changes_folder(name);
@@ -33,13 +44,14 @@ CordonChanges *cordon_changes_load(const char *name, GError **error)
         return NULL;
     }
 
-    /* A fork copies the folder, manifest and all. */
-    CordonChanges *changes = cordon_changes_load_folder(folder, error);
-    if (changes != NULL) {
-        g_free(changes->name);
-        changes->name = g_strdup(name);
-    }
-    return changes;
+    return load(name, folder, error);
+}
+
+CordonChanges *cordon_changes_load_applied(const char *name, GError **error)
+{
+    g_autofree char *folder = cordon_changes_applied_folder(name);
+
+    return load(name, folder, error);
 }
 
 int cordon_changes_lock(const char *name, GError **error)

@@ -10,6 +10,8 @@ char *cordon_changes_applied_folder(const char *name);
 
 /* Loads the pending set of workspace @name. */
 CordonChanges *cordon_changes_load(const char *name, GError **error);
+/* Loads the last set that was applied in full. */
+CordonChanges *cordon_changes_load_applied(const char *name, GError **error);
 
 /* Returns: a descriptor that keeps other processes from replacing or applying the set, or -1. */
 int cordon_changes_lock(const char *name, GError **error);

@@ -1,0 +1,39 @@
+/* Planning the part of `apply --merge` that a plain apply does not have. */
+#pragma once
+
+#include "apply/approval.h"
+#include "apply/journal.h"
+#include "messages/landing.h"
+
+typedef struct {
+    CordonLandingResult result;
+    char *branch, *previous; /* short names of what HEAD is and was on; NULL if detached */
+    char *commit;            /* that HEAD is at */
+    char *guest_branch;      /* (nullable) the guest's name for it, if HEAD has switched to it */
+} CordonLanded;
+
+void cordon_landed_free(CordonLanded *landed);
+
+typedef struct CordonMerging CordonMerging;
+
+/* Returns: (nullable): the guest's HEAD, if it has commits that the project can take. */
+CordonTip *cordon_merging_find_tip(const CordonChanges *changes);
+
+/*
+ * Works out the merge, and changes nothing. Sets @merging to NULL if there are no commits to land.
+ * The caller has seen to it that the guest's HEAD does not wait for approval.
+ */
+gboolean cordon_merging_begin(const CordonChanges *changes, CordonMerging **merging,
+                              GError **error);
+void cordon_merging_free(CordonMerging *merging);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonMerging, cordon_merging_free)
+
+const CordonLanding *cordon_merging_landing(const CordonMerging *merging);
+
+/* Adds to @lacking the held paths that only the merge writes, unless they are approved. */
+gboolean cordon_merging_find_held(const CordonMerging *merging, const CordonApproval *approval,
+                                  GPtrArray *lacking, GError **error);
+
+/* Adds its objects to the repository, and its moves to @journal. */
+CordonLanded *cordon_merging_finish(const CordonMerging *merging, CordonJournal *journal,
+                                    GError **error);
