@@ -24,7 +24,10 @@ void cordon_approval_clear(CordonApproval *approval)
 
 gboolean cordon_approval_skips(const CordonApproval *approval, const char *path)
 {
-    return cordon_globs_cover(approval->skip, path, FALSE);
+    GHashTable *only = approval->options->only;
+
+    return cordon_globs_cover(approval->skip, path, FALSE) ||
+           (only != NULL && !g_hash_table_contains(only, path));
 }
 
 gboolean cordon_approval_covers(const CordonApproval *approval, const char *path)
@@ -35,7 +38,7 @@ gboolean cordon_approval_covers(const CordonApproval *approval, const char *path
         return g_hash_table_contains(options->chosen, path);
     return (cordon_globs_cover(approval->approve, path, FALSE) ||
             (options->named != NULL && g_hash_table_contains(options->named, path))) &&
-           !cordon_approval_skips(approval, path);
+           !cordon_globs_cover(approval->skip, path, FALSE);
 }
 
 /* A pattern that skips what a wider one approves is an exception, and approves nothing. */

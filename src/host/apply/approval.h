@@ -7,6 +7,7 @@ typedef struct {
     const char *const *approve; /* (nullable) globs: held paths that may be written */
     const char *const *skip;    /* (nullable) globs: paths to leave pending */
     GHashTable *chosen;         /* (nullable) in place of both: exactly these paths, approved */
+    GHashTable *only;           /* (nullable) any path that is not among these stays pending */
     GHashTable *named;          /* (nullable) paths that are approved as well */
     gboolean markers;           /* write conflict markers rather than refuse */
     gboolean no_commits;        /* leave the commits pending */

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "cli/select.h"
 #include "client/session-changes.h"
 #include "client/session.h"
 #include "discover/project.h"
@@ -15,6 +16,7 @@
 
 static const CordonOption options[] = {
     { "approve", 0, "GLOB", "Also write the held files that match; repeatable" },
+    { "only", 0, "GLOB", "Write only the files that match, from this folder; repeatable" },
     { "skip", 0, "GLOB", "Leave the files that match pending; repeatable" },
     { "out", 0, "PATH", "Also write this file or folder that was left behind; repeatable" },
     { "merge", 0, NULL, "Also land the commits on your branch, or switch to the guest's own" },
@@ -61,6 +63,28 @@ static gboolean merge_applied(const CordonWorkspace *workspace, const CordonAppl
     return changes != NULL && cordon_gate_apply(changes, chosen, outcome, error);
 }
 
+/* A mistyped path would leave its file out of what the user takes for a whole. */
+static gboolean apply_only(const CordonArgs *args, CordonChanges *changes,
+                           CordonApplyOptions chosen, json_t *outcome, GError **error)
+{
+    g_auto(GStrv) typed = cordon_args_values(args, "only");
+    g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
+    g_autoptr(GHashTable) only =
+        cordon_select(changes, NULL, (const char *const *)typed, unmatched, error);
+    g_autofree char *names = cordon_gate_join(unmatched);
+
+    if (only == NULL)
+        return FALSE;
+    if (unmatched->len > 0)
+        return cordon_fail(error,
+                           "nothing was applied: no pending file matches %s; `cordon diff %s "
+                           "--stat` lists them",
+                           names, changes->name);
+    chosen.only = only;
+    chosen.no_commits = !chosen.branch_only && !chosen.merge;
+    return cordon_gate_apply(changes, &chosen, outcome, error);
+}
+
 static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, json_t *outcome,
                       GError **error)
 {
@@ -77,6 +101,8 @@ static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, 
         .branch_only = cordon_args_has(args, "branch"),
     };
 
+    if (*out != NULL && cordon_args_has(args, "only"))
+        return cordon_fail(error, "--only and --out do not go together; apply one, then the other");
     for (char **path = out; workspace->project != NULL && *path != NULL; path++) {
         if (!bring_back(workspace, *path, &chosen, error))
             return FALSE;
@@ -85,6 +111,8 @@ static gboolean apply(const CordonArgs *args, const CordonWorkspace *workspace, 
         return merge_applied(workspace, &chosen, outcome, error);
 
     g_autoptr(CordonChanges) changes = cordon_changes_load(workspace->name, error);
+    if (changes != NULL && cordon_args_has(args, "only"))
+        return apply_only(args, changes, chosen, outcome, error);
     return changes != NULL && cordon_gate_apply(changes, &chosen, outcome, error);
 }
 
@@ -180,10 +208,12 @@ const CordonCommand cordon_command_apply = {
         "It is all or nothing, even across a crash. On a conflict nothing changes and\n"
         "the exit status is 1.\n\n"
         "A GLOB is a .gitignore pattern that starts at the project's root, unless it\n"
-        "starts with *. It also matches everything beneath a folder.",
+        "starts with *. It also matches everything beneath a folder. That of --only\n"
+        "starts at the current folder, as a path does in git.",
     .examples = "cordon apply\n"
                 "cordon apply --merge\n"
                 "cordon apply --approve .github/workflows/ci.yml --skip 'docs/*'\n"
+                "cordon apply --only src --only '*.md'\n"
                 "cordon apply brisk-otter --branch",
     .options = options,
     .max_words = 1,

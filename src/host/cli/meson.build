@@ -32,6 +32,7 @@ sources = files(
   'review.c',
   'rm.c',
   'run.c',
+  'select.c',
   'show.c',
   'snapshot.c',
   'ssh.c',

@@ -28,6 +28,7 @@ static gboolean fail_unknown(const CordonCommand *command, const char *word, GEr
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    gboolean takes_command = command->takes_rest && strstr(command->usage, "-- PATH") == NULL;
     const CordonOption *tables[] = { command->options, command->settings };
 
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -39,7 +40,7 @@ static gboolean fail_unknown(const CordonCommand *command, const char *word, GEr
     if (nearest && strlen(typed) > 2)
         return cordon_fail(error, "unknown option %s; did you mean --%s?", typed, nearest);
     return cordon_fail(error, "unknown option %s; %ssee `cordon %s --help`", typed,
-                       command->takes_rest ? "put the command after \"--\", or " : "",
+                       takes_command ? "put the command after \"--\", or " : "",
                        command->name);
 }
 
