@@ -21,6 +21,7 @@ SYNC_JOBS = {"written", "versions", "merge", "put-answer", "copy"}
 REVIEW_JOBS = {"receive", "judge", "look-over", "diff", "list-commits", "show-commits"}
 REVIEW_JOBS |= {"commit-paths", "tips-touch", "is-ancestor", "find-filtered"}
 REVIEW_JOBS |= {"import", "commit-leftovers", "merge-commits"}
+HUNK_JOBS = {"split", "join"}
 LOGIN_JOBS = {"parcel-save", "login", "parcel-restore"}
 LAYER_JOBS = {"layer"}
 
@@ -90,7 +91,7 @@ def test_every_attempt_succeeds_without_confinement(trespass):
 def test_every_job_of_intake_is_tried_here():
     table = (SOURCE / "src/confined/intake/main.c").read_text()
     jobs = set(re.findall(r'\{ "([\w-]+)", cordon_task_', table))
-    assert jobs == SYNC_JOBS | REVIEW_JOBS | LOGIN_JOBS | LAYER_JOBS
+    assert jobs == SYNC_JOBS | REVIEW_JOBS | HUNK_JOBS | LOGIN_JOBS | LAYER_JOBS
 
 
 def test_unpack(cordon, trespass):
@@ -137,6 +138,18 @@ def test_intake_on_a_change_set(cordon, one_layer):
     cordon("apply", "--branch", "--approve", "AGENTS.md")
     assert cordon.git("show", "cordon/work:loose") == "2\n"
     assert one_layer.held() >= intake(REVIEW_JOBS)
+
+
+def test_intake_on_hunks(cordon, one_layer):
+    cordon.commit({"poem": POEM})
+    cordon.sh("sed -i 's/line 1$/taken/; s/line 18/left/' poem")
+    terminal = Terminal(cordon, "review", "-p")
+    for answer in (b"y\n", b"n\n"):
+        terminal.expect(b"[c]ancel all ")
+        terminal.type(answer)
+    assert terminal.wait() == 0
+    assert cordon.read("poem") == POEM.replace("line 1\n", "taken\n")
+    assert one_layer.held() >= intake(HUNK_JOBS)
 
 
 @needs_namespaces

@@ -22,7 +22,7 @@ def test_changes_wait_for_apply_and_can_be_undone(cordon):
     before = snapshot(cordon.project, git=True)
     script = "echo x >> README.md; mv old new; echo 2 > private; rm gone; touch new/a; mkfifo pipe"
     done = cordon.sh(script + "; echo : > tool; chmod 4755 tool", "--name", "first")
-    assert "first closed. 8 files changed (+5 -4)." in done.stderr
+    assert "first closed. 6 files changed (+3 -2)." in done.stderr
     assert "cordon apply first" in done.stderr
     assert snapshot(cordon.project, git=True) == before
     assert "@@ -1 +1,2 @@\n hello\n+x\n" in cordon("diff").stdout

@@ -1,6 +1,7 @@
 /*
  * The input is what a subverted cordon-intake hands back about a change set: its last message, a
- * manifest, verdicts, a patch, paths or a landing. Whatever a check accepts must be safe to apply.
+ * manifest, verdicts, a patch, hunks, paths or a landing. Whatever a check accepts must be safe to
+ * apply.
  */
 #include "base/error.h"
 #include "base/path.h"
@@ -59,6 +60,9 @@ static void as_set(const json_t *manifest)
         g_assert_cmpuint(change->mode[CORDON_NEW], ==,
                          cordon_mode_simplify(change->mode[CORDON_NEW]));
         g_assert_cmpuint(change->number, <, changes->files->len);
+        g_assert_true(change->part[CORDON_OLD] == NULL && change->part[CORDON_NEW] == NULL);
+        g_assert_true(change->rename == NULL ||
+                      (change->rename->from == change) != (change->rename->to == change));
     }
     for (guint i = 0; i < changes->repositories->len; i++)
         check_tips(changes->repositories->pdata[i]);
@@ -96,12 +100,22 @@ static void as_output(const guint8 *data, size_t size)
     g_autoptr(GBytes) output = g_bytes_new_static(data, size);
     g_autoptr(GArray) parts = cordon_set_split_patch(changes, output, NULL);
     g_autoptr(GPtrArray) paths = cordon_set_read_paths(output, NULL);
+    guint edits;
+    g_autoptr(GArray) hunks = cordon_set_read_hunks(output, &edits, NULL);
 
     for (guint i = 0; parts != NULL && i < parts->len; i++) {
         const CordonPart *part = &g_array_index(parts, CordonPart, i);
 
         g_assert_true(part->start >= (const char *)data &&
                       part->size <= size - (gsize)(part->start - (const char *)data));
+    }
+    for (guint i = 0; hunks != NULL && i < hunks->len; i++) {
+        const CordonHunk *hunk = &g_array_index(hunks, CordonHunk, i);
+
+        g_assert_true(hunk->count > 0 && hunk->count <= edits &&
+                      hunk->first <= edits - hunk->count);
+        g_assert_true(edits <= size && (hunk->count == 1 || hunk->count < hunks->len - i));
+        g_assert_true(hunk->text.size <= size - (gsize)(hunk->text.start - (const char *)data));
     }
     for (guint i = 0; paths != NULL && i < paths->len; i++)
         g_assert_true(cordon_change_path_is_plain(paths->pdata[i]));

@@ -3,6 +3,7 @@
  *
  *   manifest.json   paths, modes and verdicts
  *   old/N, new/N    the two sides of change N, as ordinary files even for links
+ *   parts/HASH      what takes the place of old/N once some of its hunks are applied
  *   objects/        the guest's commits, kept apart from the project's until they are applied
  *   nested/N/       the same for each other repository
  *
@@ -20,6 +21,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 static void change_free(gpointer data)
 {
@@ -29,6 +31,8 @@ static void change_free(gpointer data)
     g_free(change->held);
     g_free(change->held_anyway);
     g_free(change->note);
+    g_free(change->part[CORDON_OLD]);
+    g_free(change->part[CORDON_NEW]);
     g_free(change);
 }
 
@@ -41,6 +45,7 @@ CordonChanges *cordon_changes_alloc(const char *name, const char *folder, const 
         .folder = g_strdup(folder),
         .project = g_strdup(project),
         .files = g_ptr_array_new_with_free_func(change_free),
+        .renames = g_ptr_array_new_with_free_func(g_free),
         .repositories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_commits_free),
         .held_in_commits = cordon_change_path_table(g_free),
         .logins_in_commits = cordon_change_path_table(NULL),
@@ -74,6 +79,7 @@ void cordon_changes_free(CordonChanges *changes)
     g_free(changes->start_branch);
     g_free(changes->leftovers);
     g_ptr_array_unref(changes->files);
+    g_ptr_array_unref(changes->renames);
     g_free(changes->incomplete);
     g_ptr_array_unref(changes->repositories);
     g_ptr_array_unref(changes->left_behind);
@@ -101,6 +107,29 @@ static int compare_changes(gconstpointer a, gconstpointer b)
 void cordon_changes_sort(CordonChanges *changes)
 {
     g_ptr_array_sort(changes->files, compare_changes);
+}
+
+void cordon_changes_add_rename(CordonChanges *changes, CordonRename rename)
+{
+    CordonChange *from = rename.from, *to = rename.to;
+
+    if (from == NULL || to == NULL || from->rename != NULL || to->rename != NULL ||
+        from->mode[CORDON_NEW] != 0 || to->mode[CORDON_OLD] != 0 || rename.similarity > 100)
+        return;
+
+    guint32 old = from->mode[CORDON_OLD], new = to->mode[CORDON_NEW];
+    if (!(S_ISREG(old) && S_ISREG(new)) && !(S_ISLNK(old) && S_ISLNK(new)))
+        return;
+    rename.number = changes->renames->len;
+    g_ptr_array_add(changes->renames, g_memdup2(&rename, sizeof rename));
+    from->rename = to->rename = changes->renames->pdata[rename.number];
+}
+
+const CordonRename *cordon_change_pending_rename(const CordonChange *change)
+{
+    const CordonRename *rename = change->rename;
+
+    return rename != NULL && !rename->from->applied && !rename->to->applied ? rename : NULL;
 }
 
 CordonCommits *cordon_changes_add_repository(CordonChanges *changes, const char *path,
@@ -151,6 +180,17 @@ gboolean cordon_changes_pending(const CordonChanges *changes)
     return totals.files > 0 || totals.tips > 0 || totals.patches > 0;
 }
 
+static void count_file(CordonTotals *totals, const CordonChange *change, const CordonRename *rename)
+{
+    totals->files++;
+    if (rename != NULL && rename->from == change) {
+        totals->renames++;
+        return;
+    }
+    totals->added += rename != NULL ? rename->added : change->added;
+    totals->removed += rename != NULL ? rename->removed : change->removed;
+}
+
 CordonTotals cordon_changes_totals(const CordonChanges *changes, gboolean pending_only)
 {
     CordonTotals totals = { 0 };
@@ -180,9 +220,8 @@ CordonTotals cordon_changes_totals(const CordonChanges *changes, gboolean pendin
             totals.held -= counted && change->held != NULL;
             continue;
         }
-        totals.files++;
-        totals.added += change->added;
-        totals.removed += change->removed;
+        count_file(&totals, change,
+                   pending_only ? cordon_change_pending_rename(change) : change->rename);
         totals.held += change->held != NULL && !counted;
     }
     return totals;
@@ -221,10 +260,11 @@ char *cordon_changes_describe(const CordonChanges *changes, gboolean pending_onl
 {
     CordonTotals totals = cordon_changes_totals(changes, pending_only);
     GString *text = g_string_new(NULL);
+    guint files = totals.files - totals.renames;
 
-    if (totals.files > 0)
+    if (files > 0)
         g_string_printf(text, "%u file%s changed (+%" G_GUINT64_FORMAT " -%" G_GUINT64_FORMAT ")",
-                        totals.files, totals.files == 1 ? "" : "s", totals.added, totals.removed);
+                        files, files == 1 ? "" : "s", totals.added, totals.removed);
     append_count(text, totals.commits, "commit", "commits");
     for (guint kind = 0; kind < CORDON_TIP_KINDS; kind++)
         append_count(text, totals.tips_by_kind[kind], cordon_tip_kinds[kind].one,
@@ -255,6 +295,8 @@ CordonChange *cordon_changes_find(const CordonChanges *changes, const char *path
 char *cordon_changes_side_file(const CordonChanges *changes, const CordonChange *change,
                                CordonSide side)
 {
+    if (change->part[side] != NULL)
+        return g_build_filename(changes->folder, "parts", change->part[side], NULL);
     return g_strdup_printf("%s/%s/%u", changes->folder, side == CORDON_OLD ? "old" : "new",
                            change->number);
 }

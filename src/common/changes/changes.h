@@ -14,6 +14,15 @@ typedef enum {
     CORDON_NEW
 } CordonSide;
 
+typedef struct CordonRename CordonRename;
+
+/* The guest's own new side while a part stands in for it, and the lines between the two. */
+typedef struct {
+    guint32 mode;
+    guint64 size;
+    guint added, removed;
+} CordonRest;
+
 typedef struct {
     char *path;      /* checked by cordon_change_path_check(); any bytes, so escape it to print */
     guint number;    /* names the files that hold the two sides */
@@ -30,7 +39,18 @@ typedef struct {
     gboolean
         is_forced; /* would have stayed behind, but the guest's git counts it as the project's */
     gboolean applied;
+    const CordonRename *rename; /* (nullable) what it is one half of */
+    char *part[2];              /* (nullable) the hash of what stands in for a side: see parts.h */
+    CordonRest rest;
 } CordonChange;
+
+/* A deletion and an addition that are shown, and decided on, as one. */
+struct CordonRename {
+    CordonChange *from, *to;
+    guint similarity;     /* in percent */
+    guint added, removed; /* lines */
+    guint number;         /* its place among the set's */
+};
 
 typedef struct {
     char *id;      /* tells it from a later set of the same workspace */
@@ -39,6 +59,7 @@ typedef struct {
     char *project; /* the folder it applies to */
 
     GPtrArray *files;        /* CordonChange, sorted by path */
+    GPtrArray *renames;      /* CordonRename */
     GPtrArray *repositories; /* CordonCommits; the first is the project's own, even with no tips */
     guint n_commits;
     guint n_patches; /* commits that no repository here can take, kept as a series instead */
@@ -58,6 +79,7 @@ typedef struct {
 
 typedef struct {
     guint files, held, commits, patches;
+    guint renames; /* each is two of the files */
     guint tips, tips_by_kind[CORDON_TIP_KINDS];
     guint64 added, removed;
 } CordonTotals;
@@ -75,6 +97,11 @@ CordonChange *cordon_changes_add(CordonChanges *changes, const char *path);
 
 /* ...or sort afterwards. */
 void cordon_changes_sort(CordonChanges *changes);
+
+/* Passes over a @rename unless it pairs a deletion and an addition of one kind, both still free. */
+void cordon_changes_add_rename(CordonChanges *changes, CordonRename rename);
+/* Returns: (nullable): the rename that @change is half of, if neither half is applied. */
+const CordonRename *cordon_change_pending_rename(const CordonChange *change);
 
 /* Returns: (transfer none): a new repository with no tips. */
 CordonCommits *cordon_changes_add_repository(CordonChanges *changes, const char *path,

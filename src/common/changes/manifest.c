@@ -38,6 +38,7 @@ static void texts_from_json(GPtrArray *texts, const json_t *array)
 
 static const char *const mode_keys[] = { "old_mode", "new_mode" };
 static const char *const size_keys[] = { "old_size", "new_size" };
+static const char *const part_keys[] = { "old_part", "new_part" };
 
 static json_t *change_to_json(const CordonChange *change)
 {
@@ -49,6 +50,7 @@ static json_t *change_to_json(const CordonChange *change)
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
         json_object_set_new(json, mode_keys[side], json_sprintf("%06o", change->mode[side]));
         json_object_set_new(json, size_keys[side], json_integer((json_int_t)change->size[side]));
+        set_text(json, part_keys[side], change->part[side]);
     }
     json_object_set_new(json, "number", json_integer(change->number));
     json_object_set_new(json, "forced", json_boolean(change->is_forced));
@@ -74,6 +76,9 @@ static gboolean add_change(CordonChanges *changes, const json_t *json, GError **
 
         change->mode[side] = mode != NULL ? (guint32)g_ascii_strtoull(mode, NULL, 8) : 0;
         change->size[side] = (guint64)cordon_json_int(json, size_keys[side]);
+        change->part[side] = get_text(json, part_keys[side]);
+        if (change->part[side] != NULL && !cordon_is_object_id(change->part[side]))
+            return cordon_fail(error, "a part of a file is misnamed");
     }
     change->added = (guint)cordon_json_int(json, "added");
     change->removed = (guint)cordon_json_int(json, "removed");
@@ -89,6 +94,38 @@ static gboolean add_change(CordonChanges *changes, const json_t *json, GError **
     change->loses_work = json_object_get(json, "held_anyway") != NULL;
     change->held_anyway = get_text(json, "held_anyway");
     return TRUE;
+}
+
+static json_t *renames_to_json(const CordonChanges *changes)
+{
+    json_t *array = json_array();
+
+    for (guint i = 0; i < changes->renames->len; i++) {
+        const CordonRename *rename = changes->renames->pdata[i];
+
+        json_array_append_new(array, json_pack("{s:o, s:o, s:i, s:i, s:i}", "from",
+                                               cordon_json_from_bytes(rename->from->path), "to",
+                                               cordon_json_from_bytes(rename->to->path),
+                                               "similarity", rename->similarity, "added",
+                                               rename->added, "removed", rename->removed));
+    }
+    return array;
+}
+
+static CordonChange *get_change(const CordonChanges *changes, const json_t *json, const char *key)
+{
+    g_autofree char *path = get_text(json, key);
+
+    return path != NULL ? cordon_changes_find(changes, path) : NULL;
+}
+
+static void add_rename(CordonChanges *changes, const json_t *json)
+{
+    cordon_changes_add_rename(changes, (CordonRename){ get_change(changes, json, "from"),
+                                                       get_change(changes, json, "to"),
+                                                       (guint)cordon_json_int(json, "similarity"),
+                                                       (guint)cordon_json_int(json, "added"),
+                                                       (guint)cordon_json_int(json, "removed") });
 }
 
 static json_t *tip_to_json(const CordonCommits *commits, const CordonTip *tip)
@@ -206,6 +243,7 @@ json_t *cordon_manifest_new(const CordonChanges *changes)
                   texts_to_json(changes->warnings), "nested", nested_to_json(changes), "patches",
                   changes->n_patches, "patches_applied", changes->patches_applied);
     json_object_update_new(json, commits_to_json(cordon_changes_own_commits(changes)));
+    json_object_set_new(json, "renames", renames_to_json(changes));
     set_text(json, "name", changes->name);
     set_text(json, "project", changes->project);
     set_text(json, "start_commit", changes->start_commit);
@@ -224,6 +262,7 @@ json_t *cordon_changes_to_json(const CordonChanges *changes)
     json_array_foreach (json_object_get(json, "files"), i, entry) {
         json_object_del(entry, "login");
         json_object_del(entry, "held_anyway");
+        json_object_del(entry, part_keys[CORDON_OLD]);
     }
     json_array_foreach (json_object_get(json, "held_in_commits"), i, entry)
         json_object_del(entry, "login");
@@ -290,6 +329,8 @@ CordonChanges *cordon_manifest_read(const json_t *json, const char *folder, GErr
     }
     if (!check_numbers(changes, error))
         return NULL;
+    json_array_foreach (json_object_get(json, "renames"), i, entry)
+        add_rename(changes, entry);
     json_array_foreach (json_object_get(json, "nested"), i, entry) {
         if (!add_nested(changes, entry, error))
             return NULL;

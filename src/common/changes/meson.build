@@ -5,6 +5,7 @@ sources = files(
   'fingerprints.c',
   'manifest.c',
   'merge.c',
+  'parts.c',
   'path.c',
   'patterns.c',
   'refs.c',

@@ -81,6 +81,7 @@ static gboolean are_files_fit(const CordonChanges *changes)
         const CordonChange *change = files->pdata[i];
 
         if ((i > 0 && strcmp(((CordonChange *)files->pdata[i - 1])->path, change->path) >= 0) ||
+            change->part[CORDON_OLD] != NULL || change->part[CORDON_NEW] != NULL ||
             change->applied || change->mode[CORDON_OLD] == CORDON_MODE_FOLDER ||
             !is_side(change->mode[CORDON_OLD], change->size[CORDON_OLD]) ||
             !is_side(change->mode[CORDON_NEW], change->size[CORDON_NEW]) ||
@@ -180,6 +181,17 @@ static void take_verdict(CordonChange *change, CordonChange *judged)
     change->binary = judged->binary;
 }
 
+static void take_renames(CordonChanges *changes, const CordonChanges *judged)
+{
+    for (guint i = 0; i < judged->renames->len; i++) {
+        CordonRename rename = *(CordonRename *)judged->renames->pdata[i];
+
+        rename.from = cordon_changes_find(changes, rename.from->path);
+        rename.to = cordon_changes_find(changes, rename.to->path);
+        cordon_changes_add_rename(changes, rename);
+    }
+}
+
 gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest, GError **error)
 {
     g_autoptr(CordonChanges) judged = cordon_manifest_read(manifest, changes->folder, NULL);
@@ -190,6 +202,7 @@ gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest
         return cordon_intake_misbehaved(error);
     for (guint i = 0; i < changes->files->len; i++)
         take_verdict(changes->files->pdata[i], judged->files->pdata[i]);
+    take_renames(changes, judged);
     g_hash_table_iter_init(&iter, judged->held_in_commits);
     while (g_hash_table_iter_next(&iter, &path, &reason)) {
         g_hash_table_insert(changes->held_in_commits, g_strdup(path), g_strdup(reason));
@@ -204,15 +217,42 @@ GArray *cordon_set_split_patch(const CordonChanges *changes, GBytes *output, GEr
     g_autoptr(GArray) parts = g_array_new(FALSE, TRUE, sizeof(CordonPart));
     CordonReader reader = { g_bytes_get_data(output, NULL), g_bytes_get_size(output) };
 
-    g_array_set_size(parts, changes->files->len);
-    for (guint i = 0; i < changes->files->len; i++) {
-        CordonPart *part =
-            &g_array_index(parts, CordonPart, ((CordonChange *)changes->files->pdata[i])->number);
+    g_array_set_size(parts, changes->files->len + changes->renames->len);
+    for (guint i = 0; i < parts->len; i++) {
+        guint place =
+            i < changes->files->len ? ((CordonChange *)changes->files->pdata[i])->number : i;
+        CordonPart *part = &g_array_index(parts, CordonPart, place);
 
         part->size = cordon_take_u64(&reader);
         part->start = (const char *)cordon_take(&reader, part->size);
     }
     return cordon_reader_done(&reader) || cordon_intake_misbehaved(error) ? g_steal_pointer(&parts)
+                                                                          : NULL;
+}
+
+static void take_hunk(CordonReader *reader, GArray *hunks, guint first, guint count)
+{
+    CordonHunk hunk = { .text.size = cordon_take_u32(reader), .first = first, .count = count };
+
+    hunk.text.start = (const char *)cordon_take(reader, hunk.text.size);
+    reader->bad |= count == 0 || hunk.text.size == 0;
+    g_array_append_val(hunks, hunk);
+}
+
+GArray *cordon_set_read_hunks(GBytes *output, guint *edits, GError **error)
+{
+    g_autoptr(GArray) hunks = g_array_new(FALSE, FALSE, sizeof(CordonHunk));
+    CordonReader reader = { g_bytes_get_data(output, NULL), g_bytes_get_size(output) };
+
+    for (*edits = 0; reader.left > 0 && !reader.bad;) {
+        guint count = cordon_take_u32(&reader);
+
+        take_hunk(&reader, hunks, *edits, count);
+        for (guint i = 0; count > 1 && i < count && !reader.bad; i++)
+            take_hunk(&reader, hunks, *edits + i, 1);
+        *edits += count;
+    }
+    return cordon_reader_done(&reader) || cordon_intake_misbehaved(error) ? g_steal_pointer(&hunks)
                                                                           : NULL;
 }
 

@@ -10,7 +10,8 @@
 CordonChanges *cordon_set_read(const json_t *manifest, const char *folder, const char *name,
                                const char *project, GError **error);
 
-/* Takes the holds, notes and counts of lines from @manifest, which must be that of @changes. */
+/* Takes the holds, notes, renames and counts of lines from @manifest, which must be that of
+ * @changes. */
 gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest, GError **error);
 
 typedef struct {
@@ -18,8 +19,17 @@ typedef struct {
     gsize size;
 } CordonPart;
 
-/* Returns: the CordonPart of the "diff" job's @output for each file, by the file's number. */
+/* Returns: the CordonPart of the "diff" job's @output for each file by number, then each rename. */
 GArray *cordon_set_split_patch(const CordonChanges *changes, GBytes *output, GError **error);
+
+/* A hunk of several edits is followed by a hunk for each of them. */
+typedef struct {
+    CordonPart text;
+    guint first, count; /* among the file's edits */
+} CordonHunk;
+
+/* Returns: each CordonHunk in the "split" job's @output. Sets how many @edits they have. */
+GArray *cordon_set_read_hunks(GBytes *output, guint *edits, GError **error);
 
 /* Returns: the paths in @output, each of which ends with a NUL there and could be a change's. */
 GPtrArray *cordon_set_read_paths(GBytes *output, GError **error);

@@ -6,79 +6,22 @@
 #include "intake/diff.h"
 
 #include "base/error.h"
-#include "base/file.h"
-#include "changes/worktree.h"
-#include "git/git.h"
+#include "intake/compare.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-typedef struct {
-    const char *start, *end;
-} Span;
 
 typedef struct {
     const CordonChanges *changes;
     const char *scratch;
-    gboolean binary;
+    const char *format;
     GBytes *text;
-    Span *parts; /* by change number */
+    CordonSpan *parts; /* by change number */
 } Diff;
 
-/* The output goes through a file, since it can be larger than memory. */
-static GBytes *run_diff(const CordonChanges *changes, const char *scratch, const char *format,
-                        const char *old, const char *new, GError **error)
-{
-    g_autofree char *file = g_build_filename(scratch, "diff-XXXXXX", NULL);
-    cordon_autofd int fd = g_mkstemp_full(file, O_RDWR | O_CLOEXEC, 0600);
-    const CordonGit git = {
-        .dir = changes->folder, .fds = (int[]){ -1, fd }, .n_fds = 2, .worst_status = 1
-    };
-
-    if (fd < 0) {
-        cordon_worktree_fail(error, "create", file);
-        return NULL;
-    }
-
-    g_autoptr(GBytes) done =
-        cordon_git_run(&git,
-                       CORDON_STRV("-c", "core.bigFileThreshold=64m", "diff", "--no-index",
-                                   "--no-renames", "--no-ext-diff", "--no-color", format, old, new),
-                       error);
-    GBytes *text = done != NULL ? cordon_content_map(file, error) : NULL;
-
-    unlink(file);
-    return text;
-}
-
-static Span whole(GBytes *bytes)
-{
-    const char *start = g_bytes_get_data(bytes, NULL);
-
-    return (Span){ start, start + g_bytes_get_size(bytes) };
-}
-
-/* Takes the first line, newline included, off @rest. */
-static Span take_line(Span *rest)
-{
-    const char *newline = memchr(rest->start, '\n', (gsize)(rest->end - rest->start));
-    Span line = { rest->start, newline != NULL ? newline + 1 : rest->end };
-
-    rest->start = line.end;
-    return line;
-}
-
-static gboolean starts_with(Span line, const char *prefix)
-{
-    return (gsize)(line.end - line.start) >= strlen(prefix) &&
-           memcmp(line.start, prefix, strlen(prefix)) == 0;
-}
-
 /* Returns: the last number in a line that git wrote about "old/N" or "new/N". */
-static guint last_number(Span line)
+static guint last_number(CordonSpan line)
 {
     const char *end = line.end;
     guint number = 0;
@@ -92,16 +35,13 @@ static guint last_number(Span line)
 
 gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GError **error)
 {
-    g_autoptr(GBytes) text = run_diff(changes, scratch, "--numstat", "old", "new", error);
-
-    g_autofree CordonChange **numbered = g_new0(CordonChange *, changes->files->len);
+    g_autoptr(GBytes) text = cordon_compare(changes, scratch, "--numstat", "old", "new", error);
+    g_autofree CordonChange **numbered = cordon_compare_index(changes);
 
     if (text == NULL)
         return FALSE;
-    for (guint i = 0; i < changes->files->len; i++)
-        numbered[((CordonChange *)changes->files->pdata[i])->number] = changes->files->pdata[i];
-    for (Span rest = whole(text); rest.start < rest.end;) {
-        Span line = take_line(&rest);
+    for (CordonSpan rest = cordon_span_of(text); rest.start < rest.end;) {
+        CordonSpan line = cordon_span_take_line(&rest);
         guint number = last_number(line);
         char *next;
 
@@ -109,6 +49,8 @@ gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GE
             return cordon_fail(error, "git diff reported a file that is not in the change set");
 
         CordonChange *change = numbered[number];
+        if (change->part[CORDON_OLD] != NULL)
+            continue;
         change->binary = *line.start == '-';
         change->added = (guint)strtoul(line.start, &next, 10);
         change->removed = (guint)strtoul(next, NULL, 10);
@@ -116,22 +58,23 @@ gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GE
     return TRUE;
 }
 
-static Diff *diff_new(const CordonChanges *changes, const char *scratch, gboolean binary,
+static Diff *diff_new(const CordonChanges *changes, const char *scratch, const char *format,
                       GError **error)
 {
-    GBytes *text = run_diff(changes, scratch, binary ? "--binary" : "--patch", "old", "new", error);
+    GBytes *text = cordon_compare(changes, scratch, format, "old", "new", error);
     if (text == NULL)
         return NULL;
 
     Diff *diff = g_new(Diff, 1);
-    *diff = (Diff){ changes, scratch, binary, text, g_new0(Span, changes->files->len) };
+    *diff = (Diff){ changes, scratch, format, text, g_new0(CordonSpan, changes->files->len) };
 
     /* Every line of a hunk has a prefix, so no file's content can pass for a header. */
-    Span *part = NULL;
-    for (Span rest = whole(text); rest.start < rest.end;) {
-        Span line = take_line(&rest);
+    CordonSpan *part = NULL;
+    for (CordonSpan rest = cordon_span_of(text); rest.start < rest.end;) {
+        CordonSpan line = cordon_span_take_line(&rest);
 
-        if (starts_with(line, "diff --git ") && last_number(line) < changes->files->len) {
+        if (cordon_span_starts_with(line, "diff --git ") &&
+            last_number(line) < changes->files->len) {
             part = &diff->parts[last_number(line)];
             part->start = line.start;
         }
@@ -158,30 +101,47 @@ static char *quote(const char *prefix, const char *path)
     return g_strconcat(mark, prefix, escaped, mark, NULL);
 }
 
-static void append_part(GString *out, const char *path, guint32 old, guint32 new, Span rest)
+static void append_rename_header(GString *out, const CordonRename *rename)
 {
-    g_autofree char *a = quote("a/", path);
-    g_autofree char *b = quote("b/", path);
+    g_autofree char *from = quote("", rename->from->path);
+    g_autofree char *to = quote("", rename->to->path);
+
+    g_string_append_printf(out, "similarity index %u%%\nrename from %s\nrename to %s\n",
+                           rename->similarity, from, to);
+}
+
+/* The old side of @before becomes the new side of @after. Either is NULL to leave that side out. */
+static void append_part(GString *out, const CordonChange *before, const CordonChange *after,
+                        CordonSpan rest)
+{
+    const char *old_path = (before != NULL ? before : after)->path;
+    const char *new_path = (after != NULL ? after : before)->path;
+    guint32 old = before != NULL ? before->mode[CORDON_OLD] : 0;
+    guint32 new = after != NULL ? after->mode[CORDON_NEW] : 0;
+    g_autofree char *a = quote("a/", old_path);
+    g_autofree char *b = quote("b/", new_path);
     const char *from = old != 0 ? a : "/dev/null", *to = new != 0 ? b : "/dev/null";
-    const char *tab = strchr(path, ' ') != NULL ? "\t" : "";
 
     g_string_append_printf(out, "diff --git %s %s\n", a, b);
     if (old == 0 || new == 0)
         g_string_append_printf(out, "%s file mode %06o\n", old == 0 ? "new" : "deleted", old | new);
     else if (old != new)
         g_string_append_printf(out, "old mode %06o\nnew mode %06o\n", old, new);
+    if (before != NULL && after != NULL && before != after)
+        append_rename_header(out, after->rename);
 
-    while (rest.start < rest.end && !starts_with(rest, "@@ ") && !starts_with(rest, "GIT binary")) {
-        Span line = take_line(&rest);
+    while (rest.start < rest.end && !cordon_span_starts_with(rest, "@@ ") &&
+           !cordon_span_starts_with(rest, "GIT binary")) {
+        CordonSpan line = cordon_span_take_line(&rest);
 
-        if (starts_with(line, "index ")) {
+        if (cordon_span_starts_with(line, "index ")) {
             g_string_append_len(out, line.start, (gssize)(6 + strcspn(line.start + 6, " \n")));
             g_string_append_printf(out, old == new ? " %06o\n" : "\n", old);
-        } else if (starts_with(line, "Binary files ")) {
+        } else if (cordon_span_starts_with(line, "Binary files ")) {
             g_string_append_printf(out, "Binary files %s and %s differ\n", from, to);
-        } else if (starts_with(line, "--- ")) {
-            g_string_append_printf(out, "--- %s%s\n+++ %s%s\n", from, old != 0 ? tab : "", to,
-                                   new != 0 ? tab : "");
+        } else if (cordon_span_starts_with(line, "--- ")) {
+            g_string_append_printf(out, "--- %s%s\n+++ %s%s\n", from, strchr(from, ' ') ? "\t" : "",
+                                   to, strchr(to, ' ') ? "\t" : "");
         }
     }
     if (rest.start < rest.end)
@@ -194,14 +154,34 @@ static gboolean append_one_side(const Diff *diff, const CordonChange *change, Co
     g_autofree char *file = cordon_changes_side_file(diff->changes, change, side);
     gboolean old = side == CORDON_OLD;
     g_autoptr(GBytes) text =
-        run_diff(diff->changes, diff->scratch, diff->binary ? "--binary" : "--patch",
-                 old ? file : "/dev/null", old ? "/dev/null" : file, error);
+        cordon_compare(diff->changes, diff->scratch, diff->format, old ? file : "/dev/null",
+                       old ? "/dev/null" : file, error);
 
     if (text == NULL)
         return FALSE;
-    append_part(out, change->path, old ? change->mode[side] : 0, old ? 0 : change->mode[side],
-                whole(text));
+    append_part(out, old ? change : NULL, old ? NULL : change, cordon_span_of(text));
     return TRUE;
+}
+
+/* For two files that the one run of git did not compare. */
+static gboolean append_pair(const Diff *diff, const CordonChange *from, const CordonChange *to,
+                            GString *out, GError **error)
+{
+    g_autoptr(GBytes) old = cordon_changes_read(diff->changes, from, CORDON_OLD, error);
+    g_autoptr(GBytes) new =
+        old != NULL ? cordon_changes_read(diff->changes, to, CORDON_NEW, error) : NULL;
+
+    if (new == NULL)
+        return FALSE;
+
+    /* A folder that moved can hold thousands of files, all unchanged. */
+    g_autoptr(GBytes) text =
+        g_bytes_equal(old, new)
+            ? g_bytes_new_static("", 0)
+            : cordon_compare_sides(diff->changes, diff->scratch, diff->format, from, to, error);
+    if (text != NULL)
+        append_part(out, from, to, cordon_span_of(text));
+    return text != NULL;
 }
 
 static gboolean append_change(const Diff *diff, const CordonChange *change, GString *out,
@@ -217,21 +197,38 @@ static gboolean append_change(const Diff *diff, const CordonChange *change, GStr
     if (old != 0 && new != 0 && S_ISLNK(old) != S_ISLNK(new))
         return append_one_side(diff, change, CORDON_OLD, out, error) &&
                append_one_side(diff, change, CORDON_NEW, out, error);
-    append_part(out, change->path, old, new, diff->parts[change->number]);
+    if (change->part[CORDON_OLD] != NULL || change->part[CORDON_NEW] != NULL)
+        return append_pair(diff, change, change, out, error);
+    append_part(out, change, change, diff->parts[change->number]);
     return TRUE;
+}
+
+/* Leaves @text empty. */
+static gboolean write_part(GString *text, GError **error)
+{
+    gboolean ok =
+        cordon_task_write(&(guint64){ GUINT64_TO_LE(text->len) }, sizeof(guint64), error) &&
+        cordon_task_write(text->str, text->len, error);
+
+    g_string_truncate(text, 0);
+    return ok;
 }
 
 gboolean cordon_task_diff(CordonTask *task, GError **error)
 {
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
-    gboolean binary = cordon_json_bool(task->arguments, "binary");
-    g_autoptr(Diff) diff = changes != NULL ? diff_new(changes, task->folder, binary, error) : NULL;
+    const char *format = cordon_json_bool(task->arguments, "binary") ? "--binary" : "--patch";
+    g_autoptr(Diff) diff = changes != NULL ? diff_new(changes, task->folder, format, error) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (guint i = 0; diff != NULL && i < changes->files->len; i++) {
-        if (!append_change(diff, changes->files->pdata[i], g_string_truncate(text, 0), error) ||
-            !cordon_task_write(&(guint64){ GUINT64_TO_LE(text->len) }, sizeof(guint64), error) ||
-            !cordon_task_write(text->str, text->len, error))
+        if (!append_change(diff, changes->files->pdata[i], text, error) || !write_part(text, error))
+            return FALSE;
+    }
+    for (guint i = 0; diff != NULL && i < changes->renames->len; i++) {
+        const CordonRename *rename = changes->renames->pdata[i];
+
+        if (!append_pair(diff, rename->from, rename->to, text, error) || !write_part(text, error))
             return FALSE;
     }
     return diff != NULL;

@@ -6,5 +6,8 @@
 /* Sets `added`, `removed` and `binary` on every file. */
 gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GError **error);
 
-/* {"binary"}. Writes each file's part of a git patch, in order, after its size as a guint64. */
+/*
+ * {"binary"}. Writes each file's part of a git patch, in order, and then each rename's, which can
+ * take the place of two of those. Each follows its size, as a guint64.
+ */
 gboolean cordon_task_diff(CordonTask *task, GError **error);

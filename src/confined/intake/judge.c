@@ -4,6 +4,7 @@
 #include "intake/diff.h"
 #include "intake/held-login.h"
 #include "intake/held.h"
+#include "intake/renames.h"
 
 static gboolean finish(const CordonTask *task, CordonChanges *changes, GError **error)
 {
@@ -28,7 +29,8 @@ gboolean cordon_task_judge(CordonTask *task, GError **error)
         return FALSE;
     if (cordon_json_bool(task->arguments, "new") &&
         ((base = cordon_base_load(workspace, error)) == NULL ||
-         !cordon_diff_count_lines(changes, task->folder, error)))
+         !cordon_diff_count_lines(changes, task->folder, error) ||
+         !cordon_renames_find(changes, error)))
         return FALSE;
     return cordon_held_judge(changes, base, (const char *const *)journals, error) &&
            finish(task, changes, error);

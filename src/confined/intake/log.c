@@ -42,6 +42,7 @@ static GBytes *show(const CordonRepository *repository, const GString *input, co
                                  CORDON_STRV("--literal-pathspecs", "diff-tree", "--stdin", "-r",
                                              "--cc", "--root", "--patch", "--no-ext-diff",
                                              "--no-textconv", "--ignore-submodules=none", format,
+                                             path != NULL ? "--no-renames" : "--find-renames",
                                              path != NULL ? "--text" : "--always", "--", path),
                                  input, error);
 }

@@ -13,6 +13,7 @@
 #include "intake/collect.h"
 #include "intake/copy.h"
 #include "intake/diff.h"
+#include "intake/hunks.h"
 #include "intake/judge.h"
 #include "intake/land.h"
 #include "intake/layer.h"
@@ -38,6 +39,8 @@ static const struct {
     { "judge", cordon_task_judge },
     { "look-over", cordon_task_look_over },
     { "diff", cordon_task_diff },
+    { "split", cordon_task_split },
+    { "join", cordon_task_join },
     { "list-commits", cordon_task_list_commits },
     { "show-commits", cordon_task_show_commits },
     { "commit-paths", cordon_task_commit_paths },

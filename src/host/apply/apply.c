@@ -98,6 +98,7 @@ static GPtrArray *why_not(const Plan *plan, const CordonChange *change)
     const CordonApplyOptions *options = plan->options;
 
     if (cordon_approval_skips(plan->approval, change->path) ||
+        cordon_approval_splits_rename(plan->approval, change) ||
         (options->branch_only && !can_be_committed(plan, change)))
         return plan->result->skipped;
     if (cordon_approval_covers(plan->approval, change->path))

@@ -41,6 +41,26 @@ gboolean cordon_approval_covers(const CordonApproval *approval, const char *path
            !cordon_globs_cover(approval->skip, path, FALSE);
 }
 
+static gboolean lets_through(const CordonApproval *approval, const CordonChange *change)
+{
+    return !cordon_approval_skips(approval, change->path) &&
+           (cordon_approval_covers(approval, change->path) ||
+            (change->held == NULL && approval->options->chosen == NULL));
+}
+
+gboolean cordon_approval_splits_rename(const CordonApproval *approval, const CordonChange *change)
+{
+    const CordonRename *rename = cordon_change_pending_rename(change);
+
+    if (rename == NULL || !lets_through(approval, change))
+        return FALSE;
+    if (change == rename->from)
+        return !lets_through(approval, rename->to);
+    /* Whoever has edited the old file skips it to have both. */
+    return !lets_through(approval, rename->from) &&
+           !cordon_approval_skips(approval, rename->from->path);
+}
+
 /* A pattern that skips what a wider one approves is an exception, and approves nothing. */
 static gboolean is_for_commits_only(const CordonApplyOptions *options, const char *path)
 {
@@ -56,8 +76,10 @@ static void find_lacking(const CordonChanges *changes, const CordonApproval *app
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
         const CordonChange *change = cordon_changes_find(changes, path);
+        gboolean whole = change == NULL || change->part[CORDON_NEW] == NULL;
 
-        if (cordon_approval_covers(approval, path) ||
+        /* The commits have the hunks that were not taken too. */
+        if ((whole && cordon_approval_covers(approval, path)) ||
             is_for_commits_only(approval->options, path) ||
             (change != NULL && change->held != NULL && change->applied))
             continue;

@@ -26,6 +26,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonApproval, cordon_approval_clear)
 
 gboolean cordon_approval_skips(const CordonApproval *approval, const char *path);
 gboolean cordon_approval_covers(const CordonApproval *approval, const char *path);
+/* Whether @change could go, but is half of a rename whose other half cannot. */
+gboolean cordon_approval_splits_rename(const CordonApproval *approval, const CordonChange *change);
 
 /*
  * Returns: the set of CordonTip that must stay pending. Adds to @lacking the held paths that they

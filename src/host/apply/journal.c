@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "changes/manifest.h"
+#include "changes/parts.h"
 #include "changes/writes.h"
 #include "review/stored.h"
 #include "store/workspace.h"
@@ -159,6 +160,7 @@ static gboolean store_set(CordonChanges *changes, GError **error)
 
     if (!is_workspace_set(changes))
         return TRUE;
+    cordon_parts_settle(changes);
     if (!cordon_changes_save(changes, error))
         return FALSE;
     if (cordon_changes_pending(changes))

@@ -194,8 +194,8 @@ static int run(const CordonArgs *args, GError **error)
 
 const CordonCommand cordon_command_apply = {
     .name = "apply",
-    .usage = "[NAME] [--approve GLOB]... [--skip GLOB]... [--out PATH]... [--markers] [--merge | "
-             "--branch]",
+    .usage = "[NAME] [--only GLOB]... [--approve GLOB]... [--skip GLOB]... [--out PATH]... "
+             "[--markers] [--merge | --branch]",
     .summary = "Write a workspace's changes to the project",
     .description =
         "Writes the pending changes, merged with any edits you made meanwhile, and puts\n"

@@ -8,6 +8,7 @@ sources = files(
   'cp.c',
   'create.c',
   'diff.c',
+  'difftool.c',
   'discard.c',
   'doctor.c',
   'drill.c',
@@ -23,6 +24,7 @@ sources = files(
   'menu.c',
   'parse.c',
   'pending.c',
+  'pick-hunks.c',
   'pick.c',
   'plan.c',
   'port.c',
@@ -40,4 +42,5 @@ sources = files(
   'sync.c',
   'trust.c',
   'undo.c',
+  'viewer.c',
 )

@@ -40,8 +40,7 @@ static gboolean fail_unknown(const CordonCommand *command, const char *word, GEr
     if (nearest && strlen(typed) > 2)
         return cordon_fail(error, "unknown option %s; did you mean --%s?", typed, nearest);
     return cordon_fail(error, "unknown option %s; %ssee `cordon %s --help`", typed,
-                       takes_command ? "put the command after \"--\", or " : "",
-                       command->name);
+                       takes_command ? "put the command after \"--\", or " : "", command->name);
 }
 
 /* Takes the option at **cursor, and moves the cursor if its value is the next word. */

@@ -5,7 +5,11 @@
 
 CordonWorkspace *cordon_pending_find(const CordonArgs *args, CordonFind how, GError **error)
 {
-    const char *name = args->words[0];
+    return cordon_pending_find_named(args->words[0], how, error);
+}
+
+CordonWorkspace *cordon_pending_find_named(const char *name, CordonFind how, GError **error)
+{
     g_autofree char *project = name == NULL ? cordon_project_find_root(NULL, error) : NULL;
 
     return name != NULL || project != NULL ? cordon_workspace_find(name, project, how, error)

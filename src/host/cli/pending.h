@@ -5,6 +5,8 @@
 #include "store/workspace.h"
 
 CordonWorkspace *cordon_pending_find(const CordonArgs *args, CordonFind how, GError **error);
+/* The same where the command has found its @name (nullable) by itself. */
+CordonWorkspace *cordon_pending_find_named(const char *name, CordonFind how, GError **error);
 
 /* Returns: the exit status of a command that has ended with @error: 1 for a conflict. */
 int cordon_pending_status(GError *const *error);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 static const CordonOption options[] = {
+    { "patch", 'p', NULL, "Ask about each hunk, as `git add -p` does" },
     { "yes", 'y', NULL, "Ask nothing: apply every file that is not held" },
     { NULL },
 };
@@ -17,6 +18,10 @@ static int run(const CordonArgs *args, GError **error)
 {
     gboolean yes = cordon_args_has(args, "yes");
 
+    if (yes && cordon_args_has(args, "patch")) {
+        cordon_fail(error, "--patch asks about each hunk and --yes asks nothing; give one of them");
+        return -1;
+    }
     if (!yes && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))) {
         cordon_fail(error, "review needs a terminal; use `cordon diff` and `cordon apply` instead");
         return -1;
@@ -36,6 +41,8 @@ static int run(const CordonArgs *args, GError **error)
     cordon_gate_warn(changes);
     if (yes)
         cordon_gate_apply(changes, &(CordonApplyOptions){ 0 }, NULL, error);
+    else if (cordon_args_has(args, "patch"))
+        cordon_pick_by_hunk(changes, STDOUT_FILENO, error);
     else
         cordon_pick(changes, STDOUT_FILENO, NULL, error);
     return cordon_pending_finish(&unfinished, error);
@@ -43,13 +50,13 @@ static int run(const CordonArgs *args, GError **error)
 
 const CordonCommand cordon_command_review = {
     .name = "review",
-    .usage = "[NAME]",
-    .summary = "Go through the changes file by file",
-    .description = "Shows each pending file and asks whether to apply it. Held files come first,\n"
-                   "each with its reason, and must be approved one by one. What you chose is\n"
-                   "applied after the last question; the rest stays pending.",
+    .usage = "[NAME] [-p]",
+    .summary = "Go through the changes by file or by hunk",
+    .description = "Shows each pending file and asks whether to apply it, or to split it into\n"
+                   "hunks. Held files come first, with one question for all that share a reason.\n"
+                   "What you chose is applied after the last question; the rest stays pending.",
     .examples = "cordon review\n"
-                "cordon review brisk-otter",
+                "cordon review brisk-otter -p",
     .options = options,
     .max_words = 1,
     .run = run,

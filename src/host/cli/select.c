@@ -118,6 +118,19 @@ static gboolean add_matches(GHashTable *set, const Spec *spec, const GPtrArray *
     return any;
 }
 
+static void complete_renames(GHashTable *set, const CordonChanges *changes)
+{
+    for (guint i = 0; i < changes->renames->len; i++) {
+        const CordonRename *rename = changes->renames->pdata[i];
+
+        if (g_hash_table_contains(set, rename->from->path) ||
+            g_hash_table_contains(set, rename->to->path)) {
+            g_hash_table_add(set, g_strdup(rename->from->path));
+            g_hash_table_add(set, g_strdup(rename->to->path));
+        }
+    }
+}
+
 GHashTable *cordon_select(const CordonChanges *changes, const GPtrArray *others,
                           const char *const *typed, GPtrArray *unmatched, GError **error)
 {
@@ -135,6 +148,7 @@ GHashTable *cordon_select(const CordonChanges *changes, const GPtrArray *others,
             g_ptr_array_add(unmatched, (char *)*typed);
         only_excludes &= spec.excludes;
     }
+    complete_renames(included, changes);
 
     GHashTable *selected = cordon_change_path_table(NULL);
     for (guint i = 0; i < paths->len; i++) {

@@ -5,7 +5,7 @@
 
 /*
  * Returns: the set of paths that @typed matches, among the pending files and @others (nullable).
- * Adds to @unmatched each of @typed that matches none.
+ * Either path of a rename brings the other. Adds to @unmatched each of @typed that matches none.
  */
 GHashTable *cordon_select(const CordonChanges *changes, const GPtrArray *others,
                           const char *const *typed, GPtrArray *unmatched, GError **error);

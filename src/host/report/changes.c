@@ -121,20 +121,37 @@ static void add_hunks(GString *page, const GString *patch, guint *lines_left)
     cordon_html(page, "</table>\n");
 }
 
+/* A held file is shown whole, since its old lines may run under its new name. */
+static const CordonRename *find_rename(const CordonChange *change)
+{
+    const CordonRename *rename = change->rename;
+
+    return rename != NULL && rename->from->held == NULL && rename->to->held == NULL &&
+                   rename->from->applied == rename->to->applied
+               ? rename
+               : NULL;
+}
+
 static void add_file(GString *page, const CordonPatch *patch, const CordonChange *change,
                      guint *lines_left)
 {
     gsize length;
-    const char *part = cordon_patch_part(patch, change, &length);
+    const CordonRename *rename = find_rename(change);
+    const char *part = rename != NULL ? cordon_patch_rename(patch, rename, &length)
+                                      : cordon_patch_part(patch, change, &length);
+    guint added = rename != NULL ? rename->added : change->added;
+    guint removed = rename != NULL ? rename->removed : change->removed;
     g_autoptr(GString) text = g_string_new_len(part, (gssize)length);
     g_autofree char *size = cordon_text_size(change->size[change->mode[CORDON_NEW] != 0]);
     g_autofree char *modes =
         g_strdup_printf("%o to %o", change->mode[CORDON_OLD], change->mode[CORDON_NEW]);
-    gboolean open = change->held != NULL || change->added + change->removed <= OPEN_LINES_MAX;
+    gboolean open = change->held != NULL || added + removed <= OPEN_LINES_MAX;
 
     cordon_html(page, "<details id=file-%lld %s><summary><code>%s</code> <span class=tag>%s</span>",
                 (long long)change->number, open ? "open" : "", change->path,
-                cordon_change_status(change));
+                rename != NULL ? "renamed" : cordon_change_status(change));
+    if (rename != NULL)
+        cordon_html(page, " from <code>%s</code>", rename->from->path);
     if (change->held != NULL)
         cordon_html(page, " <span class=\"tag held\">held</span>");
     if (change->applied)
@@ -143,7 +160,7 @@ static void add_file(GString *page, const CordonPatch *patch, const CordonChange
         cordon_html(page, "<span class=count>binary, %s</span></summary>\n", size);
     else
         cordon_html(page, "<span class=count><ins>+%lld</ins> <del>-%lld</del></span></summary>\n",
-                    (long long)change->added, (long long)change->removed);
+                    (long long)added, (long long)removed);
     if (change->held != NULL || change->note != NULL)
         cordon_html(page, "<p class=\"why %s\">This file %s.</p>\n",
                     change->held != NULL ? "held" : "",
@@ -175,7 +192,8 @@ gboolean cordon_page_changes(GString *page, const CordonChanges *changes, GError
 
             if ((change->held != NULL) != held)
                 continue;
-            add_file(page, patch, change, &lines_left);
+            if (find_rename(change) == NULL || change->rename->to == change)
+                add_file(page, patch, change, &lines_left);
             shown++;
         }
     }

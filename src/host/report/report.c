@@ -124,8 +124,8 @@ static void add_tiles(GString *page, const CordonChanges *changes, const GPtrArr
         tokens = cordon_record_sum(tokens, entry->input_tokens + entry->output_tokens);
     }
     cordon_html(page, "<nav>\n");
-    add_tile(page, "changes", "", totals.files,
-             totals.files == 1 ? "file changed" : "files changed");
+    add_tile(page, "changes", "", totals.files - totals.renames,
+             totals.files - totals.renames == 1 ? "file changed" : "files changed");
     add_tile(page, "changes", "", totals.commits, totals.commits == 1 ? "commit" : "commits");
     add_tile(page, "held", "held", totals.held, "held");
     add_tile(page, "traffic", "", requests, requests == 1 ? "request" : "requests");

@@ -1,6 +1,7 @@
 sources = files(
   'collect.c',
   'commits.c',
+  'hunks.c',
   'incoming.c',
   'job.c',
   'journals.c',

@@ -5,7 +5,8 @@
 
 struct CordonPatch {
     GBytes *text;
-    GArray *parts; /* CordonPart, by the number of their change */
+    GArray *parts; /* CordonPart, by the number of their change; then those of the renames */
+    guint n_files;
 };
 
 CordonPatch *cordon_patch_new(const CordonChanges *changes, gboolean binary, GError **error)
@@ -17,7 +18,8 @@ CordonPatch *cordon_patch_new(const CordonChanges *changes, gboolean binary, GEr
 
     if (parts == NULL)
         return NULL;
-    return g_memdup2(&(CordonPatch){ g_steal_pointer(&text), parts }, sizeof(CordonPatch));
+    return g_memdup2(&(CordonPatch){ g_steal_pointer(&text), parts, changes->files->len },
+                     sizeof(CordonPatch));
 }
 
 void cordon_patch_free(CordonPatch *patch)
@@ -30,6 +32,15 @@ void cordon_patch_free(CordonPatch *patch)
 const char *cordon_patch_part(const CordonPatch *patch, const CordonChange *change, gsize *size)
 {
     const CordonPart *part = &g_array_index(patch->parts, CordonPart, change->number);
+
+    *size = part->size;
+    return part->start;
+}
+
+const char *cordon_patch_rename(const CordonPatch *patch, const CordonRename *rename, gsize *size)
+{
+    const CordonPart *part =
+        &g_array_index(patch->parts, CordonPart, patch->n_files + rename->number);
 
     *size = part->size;
     return part->start;

@@ -13,3 +13,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPatch, cordon_patch_free)
 
 /* Returns: one file's part, headers included, which lasts as long as @patch. */
 const char *cordon_patch_part(const CordonPatch *patch, const CordonChange *change, gsize *size);
+/* The same for a rename, in place of the parts of its two files. */
+const char *cordon_patch_rename(const CordonPatch *patch, const CordonRename *rename, gsize *size);
