@@ -28,24 +28,10 @@ typedef struct {
 
 static void list(const Walk *walk, const Folder *folder);
 
-/* The type of @path in the packs, or 0. */
-static mode_t packed_type(const char *path)
-{
-    autofree char *in_run = format(RUN_PACK "/project/%s", path);
-    autofree char *in_cached = format(CACHED_PACK "/project/%s", path);
-    struct stat info;
-
-    if (lstat(in_run, &info) < 0 && lstat(in_cached, &info) < 0)
-        return 0;
-    return is_whiteout(&info) ? 0 : info.st_mode & S_IFMT;
-}
-
 static bool is_skipped(const Walk *walk, const char *name, const Folder *folder)
 {
-    bool named = false;
+    bool named = is_named_to_skip(walk->request, name);
 
-    for (const char *const *skip = walk->request->skip; *skip != NULL; skip++)
-        named |= strcmp(*skip, name) == 0;
     for (const char *const *wanted = walk->request->paths; named && *wanted != NULL; wanted++)
         named = !is_within(*wanted, folder->path) && !is_within(folder->path, *wanted);
     return named && packed_type(folder->path) == 0 && packed_type(folder->origin) == 0;
@@ -79,6 +65,14 @@ static void visit_folder(const Walk *walk, const Folder *parent, const char *nam
     list(walk, &folder);
 }
 
+static void list_file(const Walk *walk, const char *path, struct stat info)
+{
+    if (walk->request->flags & CORDON_TREE_SETTLED)
+        info.st_mtim =
+            nanoseconds(info.st_ctim) < a_moment_ago() ? info.st_ctim : (struct timespec){ 0 };
+    send_entry(walk->sender, CORDON_WIRE_FILE, path, &info, NULL);
+}
+
 static void visit_other(const Walk *walk, const Folder *parent, const char *name, const char *path,
                         const struct stat *info)
 {
@@ -87,7 +81,7 @@ static void visit_other(const Walk *walk, const Folder *parent, const char *name
     if (!parent->in_full && (!plain || packed_type(path) == S_IFDIR))
         send_mark(walk->sender, CORDON_WIRE_REMOVE, path);
     if (S_ISREG(info->st_mode))
-        send_entry(walk->sender, CORDON_WIRE_FILE, path, info, NULL);
+        list_file(walk, path, *info);
     else if (S_ISLNK(info->st_mode))
         send_link(walk->sender, parent->merged, name, path, info);
     else if (!is_whiteout(info))
@@ -148,7 +142,19 @@ static bool receive_wanted(int fd, CordonBuffer *paths)
     return false;
 }
 
-void serve_collect(Sender *sender, const CordonTreeRequest *request)
+static void send_settled(Sender *sender, int merged, const char *path)
+{
+    struct stat before, after;
+    bool whole = fstatat(merged, path, &before, AT_SYMLINK_NOFOLLOW) == 0 &&
+                 !is_being_written(merged, path) && send_file(sender, merged, path, path) &&
+                 fstatat(merged, path, &after, AT_SYMLINK_NOFOLLOW) == 0 &&
+                 before.st_size == after.st_size &&
+                 nanoseconds(before.st_ctim) == nanoseconds(after.st_ctim);
+
+    send_mark(sender, whole ? CORDON_WIRE_WHOLE : CORDON_WIRE_BUSY, path);
+}
+
+static void send_changes(Sender *sender, const CordonTreeRequest *request)
 {
     autofd int upper = open_folder(AT_FDCWD, PROJECT_UPPER);
     autofd int merged = open_folder(AT_FDCWD, PROJECT_VIEW);
@@ -165,9 +171,19 @@ void serve_collect(Sender *sender, const CordonTreeRequest *request)
     for (size_t at = 0; at < wanted.length && !sender->failed;) {
         const char *path = (const char *)wanted.data + at;
 
-        if (!send_file(sender, merged, path, path))
+        if (request->flags & CORDON_TREE_SETTLED)
+            send_settled(sender, merged, path);
+        else if (!send_file(sender, merged, path, path))
             send_mark(sender, CORDON_WIRE_REMOVE, path);
         at += strlen(path) + 1;
     }
     send_end(sender);
+}
+
+void serve_collect(Sender *sender, const CordonTreeRequest *request)
+{
+    if (request->flags & CORDON_TREE_WATCH)
+        watch_project(sender->fd, request);
+    else
+        send_changes(sender, request);
 }

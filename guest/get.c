@@ -22,7 +22,7 @@ static const char *const not_in_layers[] = {
 
 typedef struct {
     Sender *sender;
-    bool layer;
+    bool layer, settled;
     void *linked; /* a tsearch() tree of the Linked files sent so far */
 } Walk;
 
@@ -123,7 +123,7 @@ static void send_tree(Walk *walk, int parent, const char *name, const char *path
     } else if (walk->layer && info.st_nlink > 1 &&
                (earlier = earlier_name(walk, path, &info)) != NULL) {
         send_entry(walk->sender, CORDON_WIRE_HARDLINK, path, &info, earlier);
-    } else {
+    } else if (!walk->settled || !is_being_written(parent, name)) {
         send_file(walk->sender, parent, name, path);
     }
 }
@@ -132,7 +132,7 @@ void serve_get(Sender *sender, const CordonTreeRequest *request)
 {
     autofree char *base_path = base_of(request);
     autofd int base = open(base_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    Walk walk = { .sender = sender };
+    Walk walk = { .sender = sender, .settled = request->flags & CORDON_TREE_SETTLED };
 
     for (const char *const *path = request->paths; base >= 0 && *path != NULL; path++) {
         if (strcmp(*path, ".") == 0)

@@ -18,5 +18,6 @@ guest_sources = wire_sources + files(
   'tree.c',
   'trust.c',
   'util.c',
+  'watch.c',
   'workers.c',
 )

@@ -8,12 +8,34 @@
 #include <string.h>
 #include <unistd.h>
 
+#define AHEAD_NS 100000000
+
 typedef struct {
     int stream;
     int base;
     uid_t owner;
     uint64_t unread; /* of the current file's bytes */
+    int64_t since;   /* with SETTLED, when the request came; else 0 */
 } Receiver;
+
+/* Fails with EBUSY for a file that may no longer be as the host has seen it. */
+static bool may_replace(const Receiver *receiver, int parent, const char *name)
+{
+    struct stat info;
+
+    if (receiver->since == 0 || fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+        S_ISDIR(info.st_mode))
+        return true;
+
+    int64_t changed = nanoseconds(info.st_ctim);
+    /* What the packs hold has the host's times, which may lie ahead. */
+    bool fresh = changed >= receiver->since && changed < a_moment_ago() + AHEAD_NS;
+
+    if (!fresh && !is_being_written(parent, name))
+        return true;
+    errno = EBUSY;
+    return false;
+}
 
 static bool remove_tree(int parent, const char *name)
 {
@@ -99,6 +121,7 @@ static bool put_file(Receiver *receiver, int parent, const char *name,
 
     unlinkat(parent, temporary, 0);
     if (write_contents(receiver, parent, temporary, record) &&
+        may_replace(receiver, parent, name) &&
         (renameat(parent, temporary, parent, name) == 0 ||
          (errno == EISDIR && remove_tree(parent, name) &&
           renameat(parent, temporary, parent, name) == 0)))
@@ -132,10 +155,10 @@ static bool put(Receiver *receiver, const CordonWireRecord *record)
     case CORDON_WIRE_FOLDER:
         return put_folder(receiver, parent, name, record->mode);
     case CORDON_WIRE_LINK:
-        return remove_tree(parent, name) && symlinkat(record->target, parent, name) == 0 &&
-               give(receiver, parent, name);
+        return may_replace(receiver, parent, name) && remove_tree(parent, name) &&
+               symlinkat(record->target, parent, name) == 0 && give(receiver, parent, name);
     case CORDON_WIRE_REMOVE:
-        return remove_tree(parent, name);
+        return may_replace(receiver, parent, name) && remove_tree(parent, name);
     default:
         errno = EPROTO;
         return false;
@@ -144,11 +167,12 @@ static bool put(Receiver *receiver, const CordonWireRecord *record)
 
 void serve_put(Sender *sender, const CordonTreeRequest *request)
 {
+    int64_t since = request->flags & CORDON_TREE_SETTLED ? a_moment_ago() : 0;
     autofree char *base_path = base_of(request);
     uid_t owner = request->flags & CORDON_TREE_ROOT ? 0 : CORDON_GUEST_UID;
     autofd int base =
         make_folders(base_path, owner) ? open(base_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    Receiver receiver = { sender->fd, base, owner, 0 };
+    Receiver receiver = { sender->fd, base, owner, 0, since };
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord record;
 

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/xattr.h>
+#include <time.h>
 #include <unistd.h>
 
 #define BATCH (64 * 1024)
+#define MOMENT_NS 50000000
 
 static void flush(Sender *sender)
 {
@@ -145,6 +147,47 @@ char *redirect_of(int fd)
     ssize_t length = fgetxattr(fd, "trusted.overlay.redirect", value, sizeof value);
 
     return length > 0 ? format("%.*s", (int)length, value) : NULL;
+}
+
+mode_t packed_type(const char *path)
+{
+    autofree char *in_run = format(RUN_PACK "/project/%s", path);
+    autofree char *in_cached = format(CACHED_PACK "/project/%s", path);
+    struct stat info;
+
+    if (lstat(in_run, &info) < 0 && lstat(in_cached, &info) < 0)
+        return 0;
+    return is_whiteout(&info) ? 0 : info.st_mode & S_IFMT;
+}
+
+bool is_named_to_skip(const CordonTreeRequest *request, const char *name)
+{
+    for (const char *const *skip = request->skip; *skip != NULL; skip++) {
+        if (strcmp(*skip, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The kernel refuses a read lease on such a file. Closing the descriptor gives the lease up. */
+bool is_being_written(int folder, const char *name)
+{
+    autofd int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    return fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+}
+
+int64_t nanoseconds(struct timespec time)
+{
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+int64_t a_moment_ago(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    return nanoseconds(now) - MOMENT_NS;
 }
 
 char *base_of(const CordonTreeRequest *request)

@@ -31,6 +31,18 @@ bool is_whiteout(const struct stat *info);
 bool is_opaque(int fd);
 /* Where the folder was before it was renamed, in overlayfs's notation, or NULL. */
 char *redirect_of(int fd);
+/* The type of @path in the packs, or 0. */
+mode_t packed_type(const char *path);
+bool is_named_to_skip(const CordonTreeRequest *request, const char *name);
+/* Whether some process has the file open for writing. */
+bool is_being_written(int folder, const char *name);
+
+int64_t nanoseconds(struct timespec time);
+/* Files are stamped by a coarse clock. One that is written from now on gets a later time. */
+int64_t a_moment_ago(void);
+
+/* Returns when the host closes @stream. */
+void watch_project(int stream, const CordonTreeRequest *request);
 
 void serve_collect(Sender *sender, const CordonTreeRequest *request);
 void serve_put(Sender *sender, const CordonTreeRequest *request);

@@ -337,6 +337,26 @@ gboolean cordon_base_save(CordonBase *base, GError **error)
            cordon_base_store_part(base->folder, "advanced.json", stored, error);
 }
 
+gboolean cordon_base_sweep(const CordonBase *base, GError **error)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(cordon_hash_string, g_str_equal);
+    g_auto(GStrv) names = cordon_list_folder(base->folder, error);
+    gboolean ok = names != NULL;
+    GHashTableIter iter;
+    Advanced *advanced;
+
+    g_hash_table_iter_init(&iter, base->advanced);
+    while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&advanced))
+        g_hash_table_add(used, advanced->hash);
+    for (char **name = names; ok && *name != NULL; name++) {
+        g_autofree char *file = g_build_filename(base->folder, *name, NULL);
+
+        if (strlen(*name) == sizeof advanced->hash - 1 && !g_hash_table_contains(used, *name))
+            ok = cordon_remove_tree(file, error);
+    }
+    return ok;
+}
+
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path)
 {
     g_autofree char *rest = g_strdup(path);

@@ -55,6 +55,8 @@ gboolean cordon_base_store_part(const char *folder, const char *name, json_t *ob
 gboolean cordon_base_set(CordonBase *base, const char *path, guint32 mode, GBytes *bytes,
                          GError **error);
 gboolean cordon_base_save(CordonBase *base, GError **error);
+/* Deletes the versions that the view has moved on from. Nobody else may be using the base. */
+gboolean cordon_base_sweep(const CordonBase *base, GError **error);
 
 typedef enum {
     CORDON_BOUNDARY_OPEN,

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "changes/path.h"
+#include "os/os.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -163,6 +164,15 @@ gboolean cordon_worktree_read(int root, const char *path, CordonContent *content
         return content->bytes != NULL;
     }
     return TRUE;
+}
+
+gboolean cordon_worktree_is_busy(int root, const char *path)
+{
+    cordon_autofd int fd = S_ISREG(cordon_worktree_mode(root, path))
+                               ? cordon_open_beneath(root, path, O_RDONLY | O_NONBLOCK, 0)
+                               : -1;
+
+    return fd >= 0 && cordon_os_is_being_written(fd);
 }
 
 GHashTable *cordon_worktree_list(int root, const char *path)

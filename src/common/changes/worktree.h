@@ -36,6 +36,8 @@ int cordon_worktree_folder(int root, const char *path);
 guint32 cordon_worktree_mode(int root, const char *path);
 /* The bytes are a copy, so the user may go on writing or truncating the file. */
 gboolean cordon_worktree_read(int root, const char *path, CordonContent *content, GError **error);
+/* Whether a program has the file @path open for writing, so that it may be half written. */
+gboolean cordon_worktree_is_busy(int root, const char *path);
 /* Returns: (nullable): the names in the folder @path, each with its file type (S_IFMT) as value. */
 GHashTable *cordon_worktree_list(int root, const char *path);
 /* Whether a file can be put at @path once the set of files @vanishing is gone. */

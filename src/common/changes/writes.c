@@ -49,12 +49,11 @@ static char *content_file(const CordonWrites *steps, guint i, CordonSide side)
     return g_strdup_printf("%s/%s/%u", steps->folder, side == CORDON_OLD ? "old" : "new", i);
 }
 
-gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
-                           const CordonContent *before, const CordonContent *after, GError **error)
+gboolean cordon_writes_append(CordonWrites *steps, const char *path, const CordonContent *before,
+                              const CordonContent *after, GError **error)
 {
     const CordonContent *sides[] = { before, after };
     CordonWrite step = { g_strdup(path), { before->mode, after->mode } };
-    g_autofree char *above = g_strdup(path);
 
     g_array_append_val(steps->steps, step);
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
@@ -62,6 +61,33 @@ gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
         if (step.mode[side] != 0 && !cordon_content_store(file, sides[side]->bytes, error))
             return FALSE;
     }
+    return TRUE;
+}
+
+gboolean cordon_writes_share(CordonWrites *steps, const CordonWrites *from, guint i, GError **error)
+{
+    CordonWrite step = *step_at(from, i);
+
+    step.path = g_strdup(step.path);
+    g_array_append_val(steps->steps, step);
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        g_autofree char *source = content_file(from, i, side);
+        g_autofree char *file = content_file(steps, steps->steps->len - 1, side);
+
+        if (step.mode[side] != 0 && link(source, file) != 0 &&
+            !cordon_copy_file(source, file, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
+                           const CordonContent *before, const CordonContent *after, GError **error)
+{
+    g_autofree char *above = g_strdup(path);
+
+    if (!cordon_writes_append(steps, path, before, after, error))
+        return FALSE;
     while (cordon_change_path_ascend(above) && *above != '\0' &&
            !g_hash_table_contains(steps->parents, above)) {
         guint32 mode = cordon_worktree_mode(root, above);

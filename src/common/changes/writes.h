@@ -27,6 +27,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonWrites, cordon_writes_free)
 gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
                            const CordonContent *before, const CordonContent *after, GError **error);
 
+/* The same without a look at the project, so the caller sees to the parents. */
+gboolean cordon_writes_append(CordonWrites *steps, const char *path, const CordonContent *before,
+                              const CordonContent *after, GError **error);
+/* Likewise adds step @i of @from, whose files it shares. */
+gboolean cordon_writes_share(CordonWrites *steps, const CordonWrites *from, guint i,
+                             GError **error);
+
 gboolean cordon_writes_read(const CordonWrites *steps, guint i, CordonSide side,
                             CordonContent *content, GError **error);
 

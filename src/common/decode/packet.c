@@ -113,7 +113,7 @@ bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord 
     record->path = cordon_take_string(&body, CORDON_PATH_MAX);
     record->target = cordon_take_string(&body, CORDON_PATH_MAX);
     return well_formed(cordon_reader_done(&body) && kind >= CORDON_WIRE_END &&
-                       kind <= CORDON_WIRE_HARDLINK && record->mtime_ns < 1000000000 &&
+                       kind <= CORDON_WIRE_BUSY && record->mtime_ns < 1000000000 &&
                        record->size <= INT64_MAX);
 }
 

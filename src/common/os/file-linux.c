@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
@@ -73,6 +74,17 @@ bool cordon_os_is_locked(int fd)
     return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
+/* Such a file gets no read lease. A writer that comes just then raises a signal: a harmless one. */
+bool cordon_os_is_being_written(int fd)
+{
+    if (fcntl(fd, F_SETSIG, SIGURG) < 0)
+        return false;
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN;
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return false;
+}
+
 struct timespec cordon_os_atime(const struct stat *status)
 {
     return status->st_atim;
@@ -95,7 +107,8 @@ int cordon_os_watcher(void)
 
 int cordon_os_watch(int watcher, const char *folder)
 {
-    const uint32_t changes = IN_ATTRIB | IN_MODIFY | IN_CREATE | IN_DELETE | IN_MOVE;
+    const uint32_t changes =
+        IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE;
 
     return inotify_add_watch(watcher, folder, changes | IN_ONLYDIR | IN_DONT_FOLLOW);
 }

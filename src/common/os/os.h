@@ -41,6 +41,9 @@ int cordon_os_sync_file_system(int fd);
 int cordon_os_lock(int fd);
 bool cordon_os_is_locked(int fd);
 
+/* Whether a process has the file that @fd reads open for writing; false if that is not known. */
+bool cordon_os_is_being_written(int fd);
+
 struct timespec cordon_os_atime(const struct stat *status);
 struct timespec cordon_os_mtime(const struct stat *status);
 struct timespec cordon_os_ctime(const struct stat *status);

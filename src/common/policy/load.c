@@ -36,7 +36,7 @@ static gboolean apply_hide(CordonPolicy *policy, const char *value, CordonHideSc
 static gboolean apply_flags(CordonPolicy *policy, const CordonFlag *flags, CordonHideScope scope,
                             GError **error)
 {
-    gboolean apply = FALSE, discard = FALSE;
+    gboolean apply = FALSE, discard = FALSE, live = FALSE;
 
     for (; flags && flags->name; flags++) {
         const CordonSetting *setting = cordon_setting_find(flags->name);
@@ -47,7 +47,12 @@ static gboolean apply_flags(CordonPolicy *policy, const CordonFlag *flags, Cordo
             return FALSE;
         apply |= g_str_equal(flags->name, "apply");
         discard |= g_str_equal(flags->name, "discard");
+        live |= g_str_equal(flags->name, "live");
     }
+    if (live && discard)
+        return cordon_fail(error,
+                           "--live writes to the project as the guest works, so --discard "
+                           "cannot keep its word; drop one, or use `cordon undo` afterwards");
     return !(apply && discard) || cordon_fail(error, "give --apply or --discard, not both");
 }
 

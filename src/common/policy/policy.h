@@ -78,7 +78,7 @@ typedef struct {
     char *continue_name;
 
     char *result; /* absolute */
-    gboolean apply, discard;
+    gboolean apply, discard, live;
 
     GPtrArray *rules;        /* CordonRule: presets expanded, secrets' hosts added */
     GPtrArray *deny;         /* rules as text, in their one spelling */

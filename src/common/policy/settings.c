@@ -225,7 +225,8 @@ gboolean cordon_setting_apply(const CordonSetting *setting, CordonPolicy *policy
             return FALSE;
         /* A stronger setting overrules the opposite answer of a weaker one. */
         policy->apply = policy->apply && !(field == &policy->discard && policy->discard);
-        policy->discard = policy->discard && !policy->apply;
+        policy->live = policy->live && !(field == &policy->discard && policy->discard);
+        policy->discard = policy->discard && !policy->apply && !policy->live;
         return TRUE;
     }
     if (setting->parse != parse_continue && (!value || !*value))

@@ -25,6 +25,7 @@
 #define CORDON_MARK_USED "machine/used"           /* the disk may hold work */
 #define CORDON_MARK_RESTORING "machine/restoring" /* it holds only part of changes/ */
 #define CORDON_MARK_COLLECTED "machine/collected" /* changes/ matches the stopped machine */
+#define CORDON_MARK_LIVE "machine/live"           /* edits may flow; removing it ends that */
 
 #define CORDON_MARK_SHOWN "changes/shown" /* the user has seen this set */
 #define CORDON_WORKSPACE_FACTS "workspace.json"

@@ -70,6 +70,8 @@ typedef enum {
     CORDON_WIRE_WANT,     /* COLLECT: from the host */
     CORDON_WIRE_OPAQUE,   /* LAYER: a folder that hides the same folder in lower layers */
     CORDON_WIRE_HARDLINK, /* LAYER: another name for the FILE sent earlier as target */
+    CORDON_WIRE_WHOLE,    /* COLLECT: the FILE just sent did not change meanwhile */
+    CORDON_WIRE_BUSY,     /* COLLECT: in the place of that, or of the FILE: it is being written */
 } CordonWireRecordKind;
 
 typedef struct {
@@ -103,10 +105,20 @@ bool cordon_wire_record_send(int fd, const CordonWireRecord *record);
  *          Those that do not exist are left out.
  * LAYER    The guest kills every process and sends all that was written since boot, with
  *          owners, beneath the folders "root" and "project".
+ *
+ * SETTLED is for a guest that is at work. COLLECT lists each FILE with its time of change for an
+ * mtime, or 0 if that is too recent to tell versions apart, and ends each answer with WHOLE or
+ * BUSY. GET leaves out the files that are open for writing. PUT fails at those, and at any that has
+ * changed since the request came.
+ *
+ * With WATCH, COLLECT lists nothing. It sends a byte at once, and another whenever the project may
+ * have changed outside .git and @skip, until the host closes the stream. Their value means nothing.
  */
 enum {
     CORDON_TREE_KILL = 1 << 0, /* COLLECT: kill every process first */
     CORDON_TREE_ROOT = 1 << 1, /* PUT: the files belong to root */
+    CORDON_TREE_SETTLED = 1 << 2,
+    CORDON_TREE_WATCH = 1 << 3,
 };
 
 typedef struct {

@@ -17,6 +17,7 @@
 #include "intake/fetch.h"
 #include "intake/guest-script.h"
 #include "intake/receive.h"
+#include "intake/settled.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,7 +55,8 @@ static gboolean ask_for_listing(Collecting *work, const char *const *paths, GErr
     if (patterns == NULL || (work->stream = collection->open(collection->data, error)) < 0)
         return FALSE;
 
-    const CordonTreeRequest request = { .flags = collection->last ? CORDON_TREE_KILL : 0,
+    const CordonTreeRequest request = { .flags = (collection->last ? CORDON_TREE_KILL : 0) |
+                                                 (collection->live ? CORDON_TREE_SETTLED : 0),
                                         .paths = paths,
                                         .skip = cordon_patterns_left_behind(patterns) };
     if (!cordon_tree_request_send(work->stream, &request))
@@ -228,6 +230,18 @@ static gboolean fill(Collecting *work, GError **error)
     return count_series(work, error);
 }
 
+static gboolean fill_live(Collecting *work, GError **error)
+{
+    if (!ask_for_listing(work, NULL, error))
+        return FALSE;
+    cordon_settled_narrow(work->listing, &work->evidence);
+
+    g_autoptr(GArray) wanted =
+        cordon_sort_listing(&work->evidence, work->changes, work->spares, error);
+    return wanted != NULL &&
+           cordon_settled_receive(&work->evidence, work->stream, wanted, work->changes, error);
+}
+
 gboolean cordon_collect_into(const CordonCollection *collection, const char *folder, GError **error)
 {
     g_autofree char *set = g_build_filename(folder, "set", NULL);
@@ -244,7 +258,7 @@ gboolean cordon_collect_into(const CordonCollection *collection, const char *fol
 
     if (work.changes != NULL)
         work.spares = cordon_changes_new(collection->name, spares, collection->project, error);
-    return work.spares != NULL && fill(&work, error) &&
+    return work.spares != NULL && (collection->live ? fill_live : fill)(&work, error) &&
            cordon_changes_hand_over(work.changes, error) &&
            cordon_changes_hand_over(work.spares, error);
 }
@@ -277,6 +291,8 @@ gboolean cordon_task_receive(CordonTask *task, GError **error)
         .claimed = (const char *const *)claimed,
         .open = open_stream,
         .git = cordon_guest_script_ask,
+        .live = cordon_json_bool(task->arguments, "live"),
+        .stamps = cordon_task_fd(0),
     };
 
     return base != NULL && cordon_collect_into(&collection, task->folder, error);

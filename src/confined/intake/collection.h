@@ -21,4 +21,6 @@ typedef struct {
     int (*open)(gpointer data, GError **error); /* returns a new COLLECT stream */
     CordonGuestGit git;
     gpointer data;
+    gboolean live; /* see intake/settled.h */
+    int stamps;    /* if so, a file that each such collection leaves for the next */
 } CordonCollection;

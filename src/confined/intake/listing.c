@@ -35,15 +35,25 @@ gboolean cordon_listing_next(int stream, CordonBuffer *storage, CordonWireRecord
     return TRUE;
 }
 
-static void set(CordonListing *listing, const char *path, guint32 mode, guint64 size,
-                const char *target)
+static CordonListed *set(CordonListing *listing, const char *path, guint32 mode, guint64 size,
+                         const char *target)
 {
     CordonListed *listed = g_malloc(sizeof *listed + strlen(target) + 1);
 
     listed->mode = mode;
     listed->size = size;
+    listed->changed = 0;
     memcpy(listed->target, target, strlen(target) + 1);
     g_hash_table_replace(listing->paths, g_strdup(path), listed);
+    return listed;
+}
+
+static void set_file(CordonListing *listing, const CordonWireRecord *record)
+{
+    CordonListed *listed =
+        set(listing, record->path, cordon_mode_simplify(S_IFREG | record->mode), record->size, "");
+
+    listed->changed = (guint64)record->mtime * 1000000000 + record->mtime_ns;
 }
 
 /* What is listed later, or was already, takes the place of the removal. */
@@ -81,8 +91,7 @@ static gboolean add_record(CordonListing *listing, const CordonBase *base, GHash
         if (earlier != NULL && earlier->mode != 0)
             return refuse(error, record->path, "listed a path twice");
         if (record->kind == CORDON_WIRE_FILE)
-            set(listing, record->path, cordon_mode_simplify(S_IFREG | record->mode), record->size,
-                "");
+            set_file(listing, record);
         else if (record->kind == CORDON_WIRE_FOLDER)
             set(listing, record->path, CORDON_MODE_FOLDER, 0, "");
         else if (*record->target != '\0')

@@ -11,7 +11,8 @@
 typedef struct {
     guint32 mode; /* one of git's, or 0 if the path was removed; a folder is an empty one */
     guint64 size;
-    char target[]; /* of a link */
+    guint64 changed; /* of a file, in a live collection: when, by the guest's clock; or 0 */
+    char target[];   /* of a link */
 } CordonListed;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "git/git.h"
 
 #include <string.h>
@@ -20,7 +21,8 @@ static int hold(GBytes *bytes)
 }
 
 /* The versions are in memory, so a merge needs no temporary folder and no room on a disk. */
-static GBytes *run_merge(GBytes *base, GBytes *host, GBytes *guest, int *conflicts, GError **error)
+static GBytes *run_merge(GBytes *base, GBytes *host, GBytes *guest, gboolean host_wins,
+                         int *conflicts, GError **error)
 {
     cordon_autofd int yours = hold(host), common = hold(base), theirs = hold(guest);
     /* The status is the number of conflicts, up to 127. */
@@ -35,13 +37,14 @@ static GBytes *run_merge(GBytes *base, GBytes *host, GBytes *guest, int *conflic
         return NULL;
     }
     return cordon_git_run(&git,
-                          CORDON_STRV("merge-file", "--stdout", "-L", "yours", "-L", "base", "-L",
-                                      "guest", "/dev/fd/3", "/dev/fd/4", "/dev/fd/5"),
+                          CORDON_STRV("merge-file", "--stdout", host_wins ? "--ours" : "--no-ours",
+                                      "-L", "yours", "-L", "base", "-L", "guest", "/dev/fd/3",
+                                      "/dev/fd/4", "/dev/fd/5"),
                           error);
 }
 
-gboolean cordon_merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
-                            GBytes **result, GError **error)
+static gboolean merge_texts(GBytes *base, GBytes *host, GBytes *guest, gboolean host_wins,
+                            CordonMerge *outcome, GBytes **result, GError **error)
 {
     int conflicts = 0;
 
@@ -49,11 +52,17 @@ gboolean cordon_merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMer
     if (!is_text(base) || !is_text(host) || !is_text(guest))
         return TRUE;
 
-    *result = run_merge(base, host, guest, &conflicts, error);
+    *result = run_merge(base, host, guest, host_wins, &conflicts, error);
     if (*result == NULL)
         return FALSE;
     *outcome = conflicts == 0 ? CORDON_MERGE_CLEAN : CORDON_MERGE_MARKED;
     return TRUE;
+}
+
+gboolean cordon_merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
+                            GBytes **result, GError **error)
+{
+    return merge_texts(base, host, guest, FALSE, outcome, result, error);
 }
 
 gboolean cordon_task_merge(CordonTask *task, GError **error)
@@ -66,7 +75,8 @@ gboolean cordon_task_merge(CordonTask *task, GError **error)
 
     if (base == NULL || host == NULL || guest == NULL)
         return cordon_fail_errno(error, "cannot read the versions to merge");
-    if (!cordon_merge_lines(base, host, guest, &outcome, &merged, error))
+    if (!merge_texts(base, host, guest, cordon_json_bool(task->arguments, "host_wins"), &outcome,
+                     &merged, error))
         return FALSE;
     json_object_set_new(task->result, "outcome", json_integer(outcome));
     return merged == NULL ||

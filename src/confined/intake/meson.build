@@ -41,6 +41,7 @@ sources = files(
   'references-words.c',
   'references.c',
   'renames.c',
+  'settled.c',
   'sorting.c',
   'staged.c',
   'survey.c',

@@ -19,6 +19,8 @@ typedef struct {
     const CordonListing *listing;
     int stream, root;
     guint64 room; /* bytes that may still be stored */
+    gboolean live;
+    gboolean busy; /* the guest is still writing the file that was last asked for */
 } Collector;
 
 static gboolean needs_bytes(const Collector *collector, const char *path)
@@ -59,6 +61,20 @@ static gboolean ask_for_bytes(const Collector *collector, const GArray *wanted, 
            cordon_fail_errno(error, "cannot ask the guest for its changes");
 }
 
+static gboolean receive_verdict(Collector *collector, GError **error)
+{
+    cordon_autobuffer CordonBuffer storage = { 0 };
+    CordonWireRecord record;
+
+    if (!cordon_listing_next(collector->stream, &storage, &record, error))
+        return FALSE;
+    collector->busy = record.kind == CORDON_WIRE_BUSY;
+    return collector->busy || record.kind == CORDON_WIRE_WHOLE ||
+           cordon_fail(error,
+                       "the guest does not say which files it is writing; if an older cordon "
+                       "started it, use `cordon stop` and `cordon start --boot`");
+}
+
 static gboolean receive_file(Collector *collector, const CordonChanges *changes,
                              CordonChange *change, GError **error)
 {
@@ -67,6 +83,9 @@ static gboolean receive_file(Collector *collector, const CordonChanges *changes,
 
     if (!cordon_listing_next(collector->stream, &storage, &record, error))
         return FALSE;
+    collector->busy = collector->live && record.kind == CORDON_WIRE_BUSY;
+    if (collector->busy)
+        return TRUE;
     if (strcmp(record.path, change->path) != 0 ||
         (record.kind != CORDON_WIRE_FILE && record.kind != CORDON_WIRE_REMOVE))
         return cordon_fail(error, "the guest sent something other than the file it was asked for");
@@ -92,7 +111,7 @@ static gboolean receive_file(Collector *collector, const CordonChanges *changes,
             return cordon_worktree_fail(error, "write", file);
         left -= count;
     }
-    return TRUE;
+    return !collector->live || receive_verdict(collector, error);
 }
 
 static gboolean read_base(const CordonBase *base, CordonBaseView view, const char *path,
@@ -137,6 +156,26 @@ static gboolean read_old_side(const Collector *collector, const CordonWanted *wa
     return TRUE;
 }
 
+/* @change is the last one added, and has only its new side. */
+static gboolean drop_change(CordonChanges *changes, const CordonChange *change, GError **error)
+{
+    g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
+    gboolean stored = change->mode[CORDON_NEW] != 0;
+
+    g_ptr_array_remove_index(changes->files, change->number);
+    return !stored || unlink(file) == 0 || cordon_worktree_fail(error, "remove", file);
+}
+
+static gboolean put_off(Collector *collector, CordonChanges *changes, const CordonChange *change,
+                        GError **error)
+{
+    CordonListed *listed = g_hash_table_lookup(collector->listing->paths, change->path);
+
+    listed->changed = 0;
+    collector->busy = FALSE;
+    return drop_change(changes, change, error);
+}
+
 static gboolean add_change(Collector *collector, CordonChanges *changes, const CordonWanted *wanted,
                            GError **error)
 {
@@ -147,20 +186,18 @@ static gboolean add_change(Collector *collector, CordonChanges *changes, const C
     change->is_output = wanted->is_output;
     change->is_forced = wanted->is_forced;
     change->held = g_strdup(wanted->held);
-    if (!store_new_side(collector, changes, change, error) ||
-        !read_old_side(collector, wanted, change, &old, error))
+    if (!store_new_side(collector, changes, change, error))
+        return FALSE;
+    if (collector->busy)
+        return put_off(collector, changes, change, error);
+    if (!read_old_side(collector, wanted, change, &old, error))
         return FALSE;
     if (old.mode == change->mode[CORDON_NEW]) {
         new = (CordonContent){ old.mode, cordon_changes_read(changes, change, CORDON_NEW, error) };
         if (new.bytes == NULL)
             return FALSE;
-        if (cordon_content_equal(&old, &new)) {
-            g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
-
-            g_ptr_array_remove_index(changes->files, change->number);
-            return new.mode == 0 || unlink(file) == 0 ||
-                   cordon_worktree_fail(error, "remove", file);
-        }
+        if (cordon_content_equal(&old, &new))
+            return drop_change(changes, change, error);
     }
     return wanted->is_spare ||
            cordon_changes_write(changes, change, CORDON_OLD, old.mode, old.bytes, error);
@@ -170,8 +207,10 @@ gboolean cordon_receive_files(const CordonEvidence *evidence, int stream, const 
                               CordonChanges *changes, CordonChanges *spares, GError **error)
 {
     cordon_autofd int root = cordon_worktree_open(changes->project, error);
-    Collector collector = { evidence->collection->base, evidence->listing, stream, root,
-                            TOTAL_SIZE_MAX };
+    Collector collector = {
+        evidence->collection->base, evidence->listing, stream, root, TOTAL_SIZE_MAX,
+        evidence->collection->live
+    };
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord end;
     struct statvfs disk;

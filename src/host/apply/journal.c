@@ -3,6 +3,7 @@
 
 #include "apply/move-refs.h"
 #include "apply/play.h"
+#include "apply/series.h"
 #include "apply/undo.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -45,6 +46,13 @@ static gboolean is_workspace_set(const CordonChanges *changes)
     return strcmp(folder, changes->folder) == 0;
 }
 
+static gboolean is_live_set(const CordonChanges *changes)
+{
+    g_autofree char *folder = cordon_changes_live_folder(changes->name);
+
+    return strcmp(folder, changes->folder) == 0;
+}
+
 /* The workspace may have moved on, or be gone, by the time that this is undone. */
 static gboolean keep_set(const CordonJournal *journal, const CordonChanges *changes, GError **error)
 {
@@ -74,6 +82,10 @@ CordonJournal *cordon_journal_begin(const CordonChanges *changes, GError **error
         if (!cordon_make_dir(folder, error))
             return NULL;
     }
+    if (is_live_set(changes) &&
+        (!cordon_journal_make_live(journal->place.draft, changes->name, error) ||
+         !cordon_journal_open_base(changes->name, &journal->base, error)))
+        return NULL;
     if (!is_workspace_set(changes))
         return g_steal_pointer(&journal);
 

@@ -1,5 +1,6 @@
 #include "apply/place.h"
 
+#include "apply/series.h"
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -59,6 +60,20 @@ static gboolean make_room(const Place *place, const GPtrArray *folders, GError *
     return cordon_make_dir(earlier, error) && cordon_move(place->done, next, error);
 }
 
+/* A live run is not asked for, edit by edit, so it costs the user none of the earlier applies. */
+static void forget_oldest(const Place *place)
+{
+    g_autoptr(GPtrArray) folders = cordon_journal_list(place->key, NULL);
+
+    if (folders == NULL || folders->len <= CORDON_UNDO_DEPTH)
+        return;
+
+    gboolean live = cordon_journal_is_live(folders->pdata[cordon_journals_go_back(folders, 1)]);
+    guint kept = cordon_journals_go_back(folders, CORDON_UNDO_DEPTH + (live ? 1 : 0));
+    for (guint i = 0; i < kept; i++)
+        cordon_journal_delete(place, folders->pdata[i], NULL);
+}
+
 gboolean cordon_journal_file_away(const Place *place, GError **error)
 {
     g_autoptr(GPtrArray) folders = cordon_journal_list(place->key, error);
@@ -67,8 +82,7 @@ gboolean cordon_journal_file_away(const Place *place, GError **error)
         !cordon_move(place->active, place->done, error))
         return FALSE;
     /* The apply is complete, and the next one will try again. */
-    for (guint i = 0; i + CORDON_UNDO_DEPTH <= folders->len; i++)
-        cordon_journal_delete(place, folders->pdata[i], NULL);
+    forget_oldest(place);
     return TRUE;
 }
 

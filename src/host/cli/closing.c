@@ -24,7 +24,11 @@ static void say_closed(const CordonClosing *closing, gint64 tokens)
     g_autoptr(GString) line = g_string_new(closing->workspace->name);
     g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);
 
-    if (closing->whole)
+    if (closing->whole && closing->live)
+        g_string_append_printf(line, " closed. Still waiting: %s.",
+                               changes != NULL && cordon_changes_pending(changes) ? summary
+                                                                                  : "nothing");
+    else if (closing->whole)
         g_string_append_printf(line, " closed. %s.", summary != NULL ? summary : "No changes");
     else
         g_string_append_printf(line, " is interrupted. Collected so far: %s.",

@@ -14,6 +14,7 @@ typedef struct {
     const CordonWorkspace *workspace;
     CordonChanges *changes; /* NULL if there was nothing to collect */
     gboolean whole;         /* else the disk is kept, and nothing is asked */
+    gboolean live;          /* files were applied meanwhile, and this is the rest */
     guint refused;          /* connections */
     CordonAnswer answer;
 } CordonClosing;

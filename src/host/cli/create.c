@@ -1,6 +1,7 @@
 /* cordon create */
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/live.h"
 #include "client/events.h"
 #include "client/load-policy.h"
 #include "client/start.h"
@@ -20,6 +21,8 @@ static int create(const CordonArgs *args, GError **error)
             return cordon_fail(error,
                                "--%s is for `cordon run`; a lasting workspace has no use for it",
                                flag->name);
+    if (policy->live && !cordon_live_check(policy, error))
+        return CORDON_EXIT_FAILURE;
 
     CordonSessionSpec spec = {
         .policy = policy, .name = name, .project = policy->project, .lasting = TRUE
@@ -28,6 +31,8 @@ static int create(const CordonArgs *args, GError **error)
     if (session == NULL)
         return CORDON_EXIT_FAILURE;
     cordon_event_start(session, NULL);
+    if (policy->live && !cordon_live_keep(name, error))
+        return CORDON_EXIT_FAILURE;
     cordon_say("%s is running; `cordon attach %s` gives you a shell in it", name, name);
     return 0;
 }
@@ -38,7 +43,8 @@ const CordonCommand cordon_command_create = {
     .summary = "Make a workspace that lasts",
     .description = "Starts a VM with a copy of the project, as `cordon run` does, and leaves it\n"
                    "running until `cordon stop` or `cordon rm`. Changes leave it only through\n"
-                   "`cordon diff` and `cordon apply`, which work at any time.",
+                   "`cordon diff` and `cordon apply`, which work at any time; or, with --live, as\n"
+                   "they happen.",
     .examples = "cordon create work --allow @npm --memory 4G",
     .settings = cordon_policy_options,
     .min_words = 1,

@@ -16,6 +16,7 @@ sources = files(
   'gate.c',
   'help.c',
   'image.c',
+  'live.c',
   'log.c',
   'login.c',
   'ls.c',

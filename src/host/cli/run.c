@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "cli/closing.h"
 #include "cli/command.h"
+#include "cli/live.h"
 #include "cli/result.h"
 #include "client/disposable.h"
 #include "client/events.h"
@@ -28,17 +29,50 @@ char *cordon_run_folder(const char *project)
     return g_steal_pointer(&here);
 }
 
-static gboolean run_command(const CordonRun *run, CordonSession *session, CordonExit *exit,
-                            GError **error)
+/* An errand, such as a login, has no project to be live with, whatever the settings say. */
+static gboolean is_live(const CordonRun *run)
+{
+    return run->session.policy->live && run->session.project != NULL;
+}
+
+static gboolean interact(const CordonRun *run, const CordonSession *session, CordonExit *exit,
+                         GError **error)
 {
     g_autofree char *folder = cordon_run_folder(run->session.project);
     CordonExec exec = { .argv = run->argv, .env = run->env, .cwd = folder, .last = TRUE };
 
+    return run->instead != NULL ? run->instead(session, exit, error)
+                                : cordon_terminal_interact(session, &exec, exit, error);
+}
+
+/* The guest has the terminal meanwhile, so all is said before and after. */
+static gboolean interact_live(const CordonRun *run, const CordonSession *session, CordonExit *exit,
+                              json_t *result, GError **error)
+{
+    g_autoptr(CordonLive) live = cordon_live_new(cordon_session_workspace(session)->name, error);
+
+    if (live == NULL)
+        return FALSE;
+    cordon_live_warn();
+
+    gboolean ok = cordon_live_start(live, error) && interact(run, session, exit, error);
+    cordon_live_stop(live);
+    if (ok && !exit->hung && !exit->untouched)
+        cordon_live_flush(live);
+
+    g_autoptr(CordonLiveTally) tally = cordon_live_take_tally(live);
+    cordon_live_conclude(tally, result);
+    return ok;
+}
+
+static gboolean run_command(const CordonRun *run, CordonSession *session, CordonExit *exit,
+                            json_t *result, GError **error)
+{
     cordon_event_start(session, run->argv);
     if (run->before != NULL && !run->before(session, run->data, error))
         return FALSE;
-    return run->instead != NULL ? run->instead(session, exit, error)
-                                : cordon_terminal_interact(session, &exec, exit, error);
+    return is_live(run) ? interact_live(run, session, exit, result, error)
+                        : interact(run, session, exit, error);
 }
 
 static void note_exit(json_t *result, const CordonExit *exit)
@@ -67,6 +101,7 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
         .workspace = cordon_session_workspace(session),
         .changes = outcome.changes,
         .whole = whole,
+        .live = json_array_size(json_object_get(json_object_get(result, "live"), "applied")) > 0,
         .refused = (guint)cordon_json_int(outcome.network, "refused"),
         .answer = policy->apply     ? CORDON_ANSWER_APPLY
                   : policy->discard ? CORDON_ANSWER_DISCARD
@@ -76,9 +111,12 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
 }
 
 /* Returns: the command's status, or -1. */
-static int live(const CordonRun *run, json_t *result, GError **error)
+static int see_through(const CordonRun *run, json_t *result, GError **error)
 {
-    g_autoptr(CordonSession) session = cordon_session_start(&run->session, error);
+    g_autoptr(CordonSession) session =
+        !is_live(run) || cordon_live_check(run->session.policy, error)
+            ? cordon_session_start(&run->session, error)
+            : NULL;
     CordonExit exit;
 
     if (session == NULL)
@@ -87,7 +125,8 @@ static int live(const CordonRun *run, json_t *result, GError **error)
     json_object_set_new(result, "name", json_string(workspace->name));
     json_object_set(result, "accelerator",
                     json_object_get(json_object_get(workspace->facts, "machine"), "accelerator"));
-    if (!cordon_disposable_prepare(session, error) || !run_command(run, session, &exit, error))
+    if (!cordon_disposable_prepare(session, error) ||
+        !run_command(run, session, &exit, result, error))
         return -1;
     note_exit(result, &exit);
     return close_and_ask(session, &exit, result, error) ? exit.status : -1;
@@ -104,7 +143,7 @@ int cordon_run_workspace(const CordonRun *run)
         cordon_say("--result: %s", error->message);
         return CORDON_EXIT_FAILURE;
     }
-    int status = live(run, result, &error);
+    int status = see_through(run, result, &error);
     if (status < 0) {
         status = CORDON_EXIT_FAILURE;
         cordon_disposable_explain(cordon_json_string(result, "name"), &error);
@@ -136,7 +175,8 @@ const CordonCommand cordon_command_run_disposable = {
     .description =
         "Starts a virtual machine with a copy of the project and no network, runs the\n"
         "command in it (a shell if there is none), and deletes the machine. What changed\n"
-        "is kept for review: nothing is written to the project until you apply it.\n\n"
+        "is kept for review: nothing is written to the project until you apply it.\n"
+        "With --live, edits flow both ways as they happen, and only held files wait.\n\n"
         "The exit status is the command's own; 128+N for a signal; 124 for a time-out or\n"
         "a budget; 125 if cordon failed; 126 if the command is not executable; 127 if it\n"
         "was not found.",

@@ -1,6 +1,8 @@
 /* cordon stop and cordon start */
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/live.h"
+#include "client/keeper.h"
 #include "client/lasting.h"
 #include "client/session-changes.h"
 #include "client/session.h"
@@ -41,11 +43,14 @@ static int start(const CordonArgs *args, GError **error)
 
     if (workspace == NULL)
         return CORDON_EXIT_FAILURE;
+    gboolean running = cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING;
     g_autoptr(CordonSession) session =
-        cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING
-            ? cordon_session_open(workspace->name, error)
-            : cordon_session_resume(workspace->name, cordon_args_has(args, "boot"), error);
-    return session != NULL ? 0 : CORDON_EXIT_FAILURE;
+        running ? cordon_session_open(workspace->name, error)
+                : cordon_session_resume(workspace->name, cordon_args_has(args, "boot"), error);
+    if (session == NULL ||
+        (!running && cordon_keeper_is_wanted(session) && !cordon_live_keep(workspace->name, error)))
+        return CORDON_EXIT_FAILURE;
+    return 0;
 }
 
 const CordonCommand cordon_command_stop = {

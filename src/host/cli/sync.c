@@ -3,10 +3,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/live.h"
 #include "print/print.h"
 
 static const CordonOption options[] = {
     { "watch", 0, NULL, "Keep going, until interrupted or the workspace stops" },
+    { "live", 0, NULL, "The same, and apply the guest's edits as they happen, except held files" },
     { "json", 0, NULL, "Print what was done as JSON" },
     { NULL },
 };
@@ -40,7 +42,7 @@ static void say(const CordonSynced *synced, const char *name)
     }
 }
 
-static int run(const CordonArgs *args, GError **error)
+static int sync_in(const CordonArgs *args, GError **error)
 {
     g_autoptr(CordonSession) session = cordon_session_open(args->words[0], error);
     g_autoptr(CordonSync) sync = session ? cordon_sync_new(session, error) : NULL;
@@ -71,9 +73,16 @@ static int run(const CordonArgs *args, GError **error)
     return -1;
 }
 
+static int run(const CordonArgs *args, GError **error)
+{
+    return cordon_args_has(args, "live")
+               ? cordon_live_follow(args->words[0], cordon_args_has(args, "json"), error)
+               : sync_in(args, error);
+}
+
 const CordonCommand cordon_command_sync = {
     .name = "sync",
-    .usage = "NAME [--watch]",
+    .usage = "NAME [--watch | --live]",
     .summary = "Bring your edits into a running workspace",
     .description =
         "Sends in what changed in the project since it went in, withholding what a new\n"

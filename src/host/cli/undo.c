@@ -1,4 +1,4 @@
-#include "apply/undo.h"
+#include "apply/live-undo.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "client/events.h"
@@ -9,7 +9,7 @@ static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
 {
     g_autofree char *project = cordon_project_find_root(NULL, error);
     g_autofree char *pending_in = NULL;
-    g_autofree char *name = project != NULL ? cordon_undo(project, &pending_in, error) : NULL;
+    g_autofree char *name = project != NULL ? cordon_undo_run(project, &pending_in, error) : NULL;
 
     if (name == NULL)
         return cordon_pending_status(error);

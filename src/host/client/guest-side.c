@@ -154,7 +154,7 @@ static CordonJob *versions_job(const char *const *paths, const guint64 *limits)
 }
 
 gboolean cordon_guest_versions_fetch(const CordonSession *session, const GPtrArray *versions,
-                                     GError **error)
+                                     guint32 flags, GError **error)
 {
     g_autofree const char **paths = g_new0(const char *, versions->len + 1);
     g_autofree guint64 *limits = g_new(guint64, versions->len);
@@ -169,8 +169,9 @@ gboolean cordon_guest_versions_fetch(const CordonSession *session, const GPtrArr
 
     g_autoptr(CordonJob) job = versions_job(paths, limits);
     cordon_autofd int file = -1;
-    g_autoptr(json_t) result = fetch(session, CORDON_SERVICE_GET,
-                                     &(CordonTreeRequest){ .paths = paths }, job, &file, error);
+    g_autoptr(json_t) result =
+        fetch(session, CORDON_SERVICE_GET, &(CordonTreeRequest){ .flags = flags, .paths = paths },
+              job, &file, error);
     gboolean ok =
         result != NULL && cordon_versions_read(result, limits, versions->len, said, error);
 

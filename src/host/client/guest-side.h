@@ -28,6 +28,7 @@ typedef struct {
     gboolean too_large;
 } CordonGuestVersion;
 
-/* Fills in each of @versions, an array of CordonGuestVersion with different paths. */
+/* Fills in each of @versions, an array of CordonGuestVersion with different paths. @flags are
+ * GET's. */
 gboolean cordon_guest_versions_fetch(const CordonSession *session, const GPtrArray *versions,
-                                     GError **error);
+                                     guint32 flags, GError **error);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
+#include "client/session-changes.h"
 #include "client/session-private.h"
 #include "client/standby.h"
 #include "control/control.h"
@@ -86,8 +87,10 @@ static gboolean copy_saved(const char *from, const char *to, GError **error)
 static gboolean copy_running(const CordonWorkspace *workspace, const char *to, GError **error)
 {
     g_autofree char *target = g_build_filename(to, CORDON_MACHINE_DIR, NULL);
+    /* A base that live edits had advanced meanwhile would not be that of the saved machine. */
+    cordon_autofd int lock = cordon_workspace_lock_changes(workspace, LOCK_SH, error);
 
-    if (!cordon_make_dir(target, error))
+    if (lock < 0 || !cordon_make_dir(target, error))
         return FALSE;
     g_autoptr(json_t) reply = cordon_control_call(
         workspace, json_pack("{ss so}", "op", "save", "folder", cordon_json_from_bytes(target)),
@@ -236,13 +239,27 @@ static gboolean resume_copy(const CordonWorkspace *workspace, int lock, GError *
     return session != NULL;
 }
 
+/* Or the project's newer files would flow straight back in. */
+static gboolean end_live(const CordonWorkspace *workspace, GError **error)
+{
+    if (cordon_workspace_lacks(workspace, CORDON_MARK_LIVE))
+        return TRUE;
+
+    cordon_autofd int lock = cordon_workspace_lock_changes(workspace, LOCK_EX, error);
+    if (lock < 0 || !cordon_workspace_mark(workspace, CORDON_MARK_LIVE, FALSE, error))
+        return FALSE;
+    cordon_tell("what %s applied live stays in the project, and it is no longer live",
+                workspace->name);
+    return TRUE;
+}
+
 gboolean cordon_lasting_rollback(const CordonWorkspace *workspace, const char *tag, GError **error)
 {
     g_auto(Turn) turn = { .lock = -1 };
     g_autofree char *changes = cordon_workspace_path(workspace, "changes");
 
     if (!take_turn(&turn, workspace, tag, TRUE, error) ||
-        !copy_saved(turn.snapshot, turn.draft, error))
+        !copy_saved(turn.snapshot, turn.draft, error) || !end_live(workspace, error))
         return FALSE;
     /* The base goes first: a new base under an old guest would show applied work as undone. */
     cordon_autofd int lock = cordon_lasting_seize(workspace, error);

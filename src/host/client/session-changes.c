@@ -21,11 +21,11 @@
 
 enum {
     GLANCE_PATIENCE_S = 3,
-    GLANCE_LIMIT_MS = 10 * 1000
+    GLANCE_LIMIT_MS = 10 * 1000,
+    LIVE_LIMIT_MS = 10 * 60 * 1000
 };
 
-/* Shared by those who are reading the change set, and exclusive to whoever replaces it. */
-static int lock_changes(const CordonWorkspace *workspace, int operation, GError **error)
+int cordon_workspace_lock_changes(const CordonWorkspace *workspace, int operation, GError **error)
 {
     g_autofree char *path = cordon_workspace_path(workspace, "collect.lock");
 
@@ -34,7 +34,7 @@ static int lock_changes(const CordonWorkspace *workspace, int operation, GError 
 
 static gboolean can_lock_changes(const CordonWorkspace *workspace, int operation)
 {
-    cordon_autofd int lock = lock_changes(workspace, operation | LOCK_NB, NULL);
+    cordon_autofd int lock = cordon_workspace_lock_changes(workspace, operation | LOCK_NB, NULL);
 
     return lock >= 0;
 }
@@ -94,8 +94,9 @@ GStrv cordon_session_out_paths(const CordonPolicy *policy, const char *project, 
     return g_strv_builder_end(paths);
 }
 
-/* The caller holds the change set's lock. @limit_ms may be 0, for none. */
-static CordonChanges *collect(const CordonSession *session, int limit_ms, int cancel_fd,
+/* The caller holds the change set's lock. @limit_ms may be 0, for none; @stamps is -1 unless live.
+ */
+static CordonChanges *collect(const CordonSession *session, int limit_ms, int cancel_fd, int stamps,
                               GError **error)
 {
     const CordonWorkspace *workspace = session->workspace;
@@ -116,12 +117,14 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
                                        .base = base,
                                        .out = (const char *const *)out,
                                        .last = session->kind == CORDON_KIND_SEALED,
-                                       .whole_only = limit_ms > 0,
+                                       .whole_only = limit_ms > 0 && stamps < 0,
                                        .open = open_stream,
                                        .git = run_git,
-                                       .data = &guest };
+                                       .data = &guest,
+                                       .live = stamps >= 0,
+                                       .stamps = stamps };
     CordonChanges *changes = cordon_collect(&order, error);
-    if (changes == NULL)
+    if (changes == NULL && !order.live)
         cordon_control_explain(session->line, error);
     return changes;
 }
@@ -129,9 +132,15 @@ static CordonChanges *collect(const CordonSession *session, int limit_ms, int ca
 CordonChanges *cordon_session_collect_within(const CordonSession *session, int ms, int cancel_fd,
                                              GError **error)
 {
-    cordon_autofd int lock = lock_changes(session->workspace, LOCK_EX, error);
+    cordon_autofd int lock = cordon_workspace_lock_changes(session->workspace, LOCK_EX, error);
 
-    return lock >= 0 ? collect(session, ms, cancel_fd, error) : NULL;
+    return lock >= 0 ? collect(session, ms, cancel_fd, -1, error) : NULL;
+}
+
+CordonChanges *cordon_session_collect_live(const CordonSession *session, int stamps, int cancel_fd,
+                                           GError **error)
+{
+    return collect(session, LIVE_LIMIT_MS, cancel_fd, stamps, error);
 }
 
 CordonChanges *cordon_session_collect(const CordonSession *session, GError **error)
@@ -258,7 +267,7 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
 static gboolean hold_changes(CordonWorkspace *workspace, GError **error)
 {
     cordon_close(&workspace->reading);
-    workspace->reading = lock_changes(workspace, LOCK_SH, error);
+    workspace->reading = cordon_workspace_lock_changes(workspace, LOCK_SH, error);
     return workspace->reading >= 0;
 }
 
@@ -302,7 +311,7 @@ void cordon_workspace_glance(const CordonWorkspace *workspace)
     if (!workspace->lasting || workspace->project == NULL)
         return;
     /* Locked first, or a change set could be shown between the look and its replacement. */
-    cordon_autofd int lock = lock_changes(workspace, LOCK_EX | LOCK_NB, NULL);
+    cordon_autofd int lock = cordon_workspace_lock_changes(workspace, LOCK_EX | LOCK_NB, NULL);
     if (lock < 0 || !cordon_workspace_lacks(workspace, CORDON_MARK_SHOWN))
         return;
 
@@ -310,5 +319,6 @@ void cordon_workspace_glance(const CordonWorkspace *workspace)
     if (session == NULL)
         return;
     session->patience = GLANCE_PATIENCE_S;
-    g_autoptr(CordonChanges) changes G_GNUC_UNUSED = collect(session, GLANCE_LIMIT_MS, -1, NULL);
+    g_autoptr(CordonChanges) changes G_GNUC_UNUSED =
+        collect(session, GLANCE_LIMIT_MS, -1, -1, NULL);
 }

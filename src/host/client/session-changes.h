@@ -17,6 +17,16 @@ CordonChanges *cordon_session_collect_within(const CordonSession *session, int m
                                              GError **error);
 
 /*
+ * Shared by those who are reading the change set, and exclusive to whoever replaces it or advances
+ * the base. @operation is flock()'s. Returns: the descriptor that holds it, or -1.
+ */
+int cordon_workspace_lock_changes(const CordonWorkspace *workspace, int operation, GError **error);
+
+/* Returns: a live set, as in review/collect.h. The caller holds that lock. */
+CordonChanges *cordon_session_collect_live(const CordonSession *session, int stamps, int cancel_fd,
+                                           GError **error);
+
+/*
  * Brings changes/ up to date, for commands that are about to read it: collects
  * from a running workspace, and from the disk of a stopped or interrupted one
  * in a VM with no grants. Does nothing for a closed one. It succeeds only if the set is complete,

@@ -31,6 +31,7 @@ struct CordonSync {
     const CordonSession *session;
     CordonWatcher *watcher;
     CordonInventory *inventory; /* of the last run */
+    guint32 flags;              /* CORDON_TREE_SETTLED, if live */
 };
 
 typedef struct {
@@ -69,13 +70,24 @@ static gboolean is_obstructed(const Pass *pass, const Edit *edit)
            (edit->guest.content.mode == 0 && cordon_guest_wrote_within(pass->writes, edit->path));
 }
 
+static gboolean must_wait(const Pass *pass, const Edit *edit)
+{
+    const CordonContent *guest = &edit->guest.content;
+
+    return (pass->sync->flags & CORDON_TREE_SETTLED) &&
+           ((!cordon_content_equal(guest, &edit->base) &&
+             !cordon_content_equal(guest, &edit->host)) ||
+            cordon_worktree_is_busy(pass->sync->inventory->root, edit->path));
+}
+
 static gboolean settle(Pass *pass, const Edit *edit, int stream, GError **error)
 {
     const CordonContent *guest = &edit->guest.content;
     g_auto(CordonContent) result = { 0 };
     CordonMerge outcome = CORDON_MERGE_IMPOSSIBLE;
 
-    if (!edit->guest.too_large && (edit->host.mode == 0 || !is_obstructed(pass, edit)) &&
+    if (!edit->guest.too_large && !must_wait(pass, edit) &&
+        (edit->host.mode == 0 || !is_obstructed(pass, edit)) &&
         !cordon_review_merge(&edit->base, &edit->host, guest, &outcome, &result, error))
         return FALSE;
     if (outcome != CORDON_MERGE_CLEAN) {
@@ -109,21 +121,26 @@ static gboolean read_guest(Pass *pass, const GPtrArray *batch, GError **error)
     }
     if (pass->writes == NULL)
         pass->writes = cordon_guest_writes_fetch(session, pass->paths, error);
-    return pass->writes != NULL && cordon_guest_versions_fetch(session, versions, error);
+    return pass->writes != NULL &&
+           cordon_guest_versions_fetch(session, versions, pass->sync->flags, error);
 }
 
 static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
 {
-    if (!read_guest(pass, batch, error))
-        return FALSE;
-    cordon_autofd int stream = cordon_put_begin(pass->sync->session, "", error);
+    /* Opened first, so that a live guest can tell which files it has edited since they were read.
+     */
+    cordon_autofd int stream =
+        cordon_transfer_open(pass->sync->session, CORDON_SERVICE_PUT,
+                             &(CordonTreeRequest){ .flags = pass->sync->flags }, error);
 
-    for (guint i = 0; stream >= 0 && i < batch->len; i++) {
+    if (stream < 0 || !read_guest(pass, batch, error))
+        return FALSE;
+    for (guint i = 0; i < batch->len; i++) {
         if (!settle(pass, batch->pdata[i], stream, error))
             return FALSE;
     }
     g_ptr_array_set_size(batch, 0);
-    return stream >= 0 && cordon_put_end(stream, error) && cordon_base_save(pass->base, error);
+    return cordon_put_end(stream, error) && cordon_base_save(pass->base, error);
 }
 
 static gboolean read_host(int root, const char *path, CordonContent *content, GError **error)
@@ -284,6 +301,16 @@ CordonSync *cordon_sync_new(const CordonSession *session, GError **error)
 
     sync->session = session;
     return sync;
+}
+
+void cordon_sync_make_live(CordonSync *sync)
+{
+    sync->flags = CORDON_TREE_SETTLED;
+}
+
+const CordonInventory *cordon_sync_inventory(const CordonSync *sync)
+{
+    return sync->inventory;
 }
 
 void cordon_sync_free(CordonSync *sync)

@@ -2,7 +2,6 @@
 #include "project/watch.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -51,15 +50,29 @@ gboolean cordon_watcher_cover(CordonWatcher *watcher, const CordonInventory *inv
     return watcher->newest != before;
 }
 
-gboolean cordon_watcher_wait(CordonWatcher *watcher)
+int cordon_watcher_prepare(const CordonWatcher *watcher, struct pollfd *ready)
 {
-    struct pollfd ready = { .fd = watcher->fd, .events = POLLIN };
+    *ready = (struct pollfd){ .fd = watcher->fd, .events = POLLIN };
+    return watcher->blind ? WAIT_MS : -1;
+}
+
+gboolean cordon_watcher_check(CordonWatcher *watcher, const struct pollfd *ready)
+{
     char events[4096];
 
-    if (poll(&ready, 1, WAIT_MS) <= 0)
+    if (ready->revents == 0)
         return watcher->blind;
     g_usleep(SETTLE_MS * G_TIME_SPAN_MILLISECOND);
     while (read(watcher->fd, events, sizeof events) > 0)
         continue;
     return TRUE;
+}
+
+gboolean cordon_watcher_wait(CordonWatcher *watcher)
+{
+    struct pollfd ready;
+
+    cordon_watcher_prepare(watcher, &ready);
+    poll(&ready, 1, WAIT_MS);
+    return cordon_watcher_check(watcher, &ready);
 }

@@ -10,6 +10,7 @@
 #include "review/stored.h"
 #include "store/workspace.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* Each repository may take some forty tries. */
@@ -92,6 +93,10 @@ static gboolean receive(const CordonCollectOrder *order, const CordonChanges *ea
                                             "claimed", list_claimed(earlier)));
     Asking asking = { order };
 
+    if (order->live) {
+        json_object_set_new(cordon_job_arguments(job), "live", json_true());
+        cordon_job_pass(job, order->stamps);
+    }
     cordon_judge_lend_base(job, workspace);
     cordon_judge_lend_patterns(job);
     cordon_job_may_write(job, draft);
@@ -193,6 +198,27 @@ static CordonChanges *collect_in(const CordonCollectOrder *order, const char *dr
     return g_steal_pointer(&changes);
 }
 
+static CordonChanges *collect_live_in(const CordonCollectOrder *order, const char *draft,
+                                      GError **error)
+{
+    g_autofree char *folder = cordon_changes_live_folder(order->name);
+    g_autoptr(CordonChanges) changes =
+        receive(order, NULL, draft, error) ? adopt(order, draft, "set", error) : NULL;
+
+    if (changes == NULL || !check_set(order, changes, NULL, error) ||
+        !cordon_remove_tree(folder, error))
+        return NULL;
+    if (changes->files->len == 0)
+        return g_steal_pointer(&changes);
+    if (rename(changes->folder, folder) != 0) {
+        cordon_fail_errno(error, "cannot create %s", folder);
+        return NULL;
+    }
+    g_free(changes->folder);
+    changes->folder = g_steal_pointer(&folder);
+    return cordon_judge_new(changes, error) ? g_steal_pointer(&changes) : NULL;
+}
+
 CordonChanges *cordon_collect(const CordonCollectOrder *order, GError **error)
 {
     g_autofree char *folder = cordon_changes_folder(order->name);
@@ -202,7 +228,7 @@ CordonChanges *cordon_collect(const CordonCollectOrder *order, GError **error)
     if (lock < 0 || !cordon_remove_tree(draft, error))
         return NULL;
 
-    CordonChanges *changes = collect_in(order, draft, error);
+    CordonChanges *changes = (order->live ? collect_live_in : collect_in)(order, draft, error);
     cordon_remove_tree(draft, NULL);
     return changes;
 }

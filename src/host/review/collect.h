@@ -17,6 +17,8 @@ typedef struct {
     gboolean (*git)(const char *const *args, const int *fds, int *status, gpointer data,
                     GError **error);
     gpointer data;
+    gboolean live; /* see below */
+    int stamps;    /* if so, a file for the job's own use, the same each time and empty at first */
 } CordonCollectOrder;
 
 /*
@@ -25,5 +27,8 @@ typedef struct {
  *
  * Unless the set says that it is incomplete, each thing is in it or named as left behind, and all
  * of that would survive a power cut.
+ *
+ * A live set has only the files that nothing is writing, and no git work. It is judged like any
+ * other, but lies apart from the pending one, and only until the next.
  */
 CordonChanges *cordon_collect(const CordonCollectOrder *order, GError **error);

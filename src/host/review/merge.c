@@ -12,10 +12,10 @@ static int hold(GBytes *bytes)
     return cordon_memory_file(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
-static gboolean merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
-                            GBytes **result, GError **error)
+static gboolean run_job(GBytes *base, GBytes *host, GBytes *guest, gboolean host_wins,
+                        CordonMerge *outcome, GBytes **result, GError **error)
 {
-    g_autoptr(CordonJob) job = cordon_job_new("merge", NULL);
+    g_autoptr(CordonJob) job = cordon_job_new("merge", json_pack("{sb}", "host_wins", host_wins));
     cordon_autofd int common = hold(base), yours = hold(host), theirs = hold(guest);
     cordon_autofd int merged = cordon_os_memory_file();
 
@@ -39,9 +39,28 @@ static gboolean merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMer
            cordon_fail_errno(error, "cannot read the merged text");
 }
 
+static gboolean merge_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
+                            GBytes **result, GError **error)
+{
+    return run_job(base, host, guest, FALSE, outcome, result, error);
+}
+
+static gboolean prefer_host_lines(GBytes *base, GBytes *host, GBytes *guest, CordonMerge *outcome,
+                                  GBytes **result, GError **error)
+{
+    return run_job(base, host, guest, TRUE, outcome, result, error);
+}
+
 gboolean cordon_review_merge(const CordonContent *base, const CordonContent *host,
                              const CordonContent *guest, CordonMerge *outcome,
                              CordonContent *result, GError **error)
 {
     return cordon_merge(base, host, guest, merge_lines, outcome, result, error);
+}
+
+gboolean cordon_review_merge_for_host(const CordonContent *base, const CordonContent *host,
+                                      const CordonContent *guest, CordonMerge *outcome,
+                                      CordonContent *result, GError **error)
+{
+    return cordon_merge(base, host, guest, prefer_host_lines, outcome, result, error);
 }

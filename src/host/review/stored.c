@@ -35,6 +35,11 @@ static CordonChanges *load(const char *name, const char *folder, GError **error)
     return changes;
 }
 
+char *cordon_changes_live_folder(const char *name)
+{
+    return workspace_entry(name, "changes.live");
+}
+
 CordonChanges *cordon_changes_load(const char *name, GError **error)
 {
     g_autofree char *folder = cordon_changes_folder(name);

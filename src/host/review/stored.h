@@ -8,6 +8,9 @@ char *cordon_changes_folder(const char *name);
 
 char *cordon_changes_applied_folder(const char *name);
 
+/* Where the edits that --live is carrying lie meanwhile. */
+char *cordon_changes_live_folder(const char *name);
+
 /* Loads the pending set of workspace @name. */
 CordonChanges *cordon_changes_load(const char *name, GError **error);
 /* Loads the last set that was applied in full. */
