@@ -1,5 +1,5 @@
 /*
- * All of it happens under git's index.lock, which is made as a link with a target of cordon's own.
+ * All of it happens under git's index.lock, which appears in one step with a text of cordon's own.
  * So the lock that a crash leaves can be told from one that the user's git holds, and while it is
  * there, the locks on HEAD and the branch are those of a git that died with the apply.
  */
@@ -15,11 +15,13 @@
 #include "review/journals.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #define LOCK "index.lock"
-#define LOCK_TARGET "held-by-cordon"
+#define LOCK_DRAFT "index.cordon-lock"
+#define LOCK_TEXT "cordon is merging, or was interrupted; any cordon command clears this away\n"
 #define LOCK_TRIES 100
 #define LOCK_PAUSE_US 20000
 #define DRAFT "index.cordon"
@@ -113,12 +115,12 @@ static gboolean check_locks(const CordonRepository *repository, const char *bran
            check_ref_locks(repository, branch, error);
 }
 
-static gboolean has_commit(const char *file, const char *commit)
+static gboolean starts_with(const char *file, const char *start)
 {
     g_autofree char *text = NULL;
 
-    return commit != NULL && g_file_get_contents(file, &text, NULL, NULL) &&
-           g_str_has_prefix(text, commit);
+    return start != NULL && g_file_get_contents(file, &text, NULL, NULL) &&
+           g_str_has_prefix(text, start);
 }
 
 /* The merge of @own (nullable) is a journal's, and does not count. */
@@ -137,7 +139,7 @@ static gboolean check_operations(const CordonRepository *repository, const char 
     for (guint i = 0; i < G_N_ELEMENTS(operations); i++) {
         g_autofree char *file = own_file(repository, operations[i].file);
 
-        if (access(file, F_OK) == 0 && !has_commit(file, own))
+        if (access(file, F_OK) == 0 && !starts_with(file, own))
             return cordon_fail_as(
                 error, CORDON_ERROR_BUSY,
                 "`git %s` is in progress here; finish it, or run `git %s --abort`",
@@ -221,26 +223,35 @@ static gboolean remove_own(const Move *move, const char *const *names, GError **
     return TRUE;
 }
 
-static gboolean lock(const Move *move, GError **error)
+static gboolean take_lock(const char *draft, const char *file, GError **error)
 {
-    g_autofree char *file = own_file(move->repository, LOCK);
-    g_autofree char *target = g_file_read_link(file, NULL);
-    g_autofree char *on_branch = branch_lock(move->repository, move->branch[CORDON_NEW]);
+    cordon_autofd int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
-    if (g_strcmp0(target, LOCK_TARGET) == 0)
-        return remove_file(on_branch, error) &&
-               remove_own(move, CORDON_STRV("HEAD.lock", DRAFT ".lock", DRAFT), error);
-    if (!check_ref_locks(move->repository, move->branch[CORDON_NEW], error))
-        return FALSE;
+    if (fd < 0 || !cordon_write_all(fd, LOCK_TEXT, strlen(LOCK_TEXT)) || !cordon_sync_path(draft))
+        return cordon_worktree_fail(error, "write", draft);
     /* An editor that has seen the files change may be running `git status` just now. */
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (symlink(LOCK_TARGET, file) == 0)
+        if (link(draft, file) == 0)
             return TRUE;
         if (errno != EEXIST)
             return cordon_worktree_fail(error, "create", file);
         g_usleep(LOCK_PAUSE_US);
     }
     return fail_locked(file, error);
+}
+
+static gboolean lock(const Move *move, GError **error)
+{
+    g_autofree char *file = own_file(move->repository, LOCK);
+    g_autofree char *draft = own_file(move->repository, LOCK_DRAFT);
+    g_autofree char *on_branch = branch_lock(move->repository, move->branch[CORDON_NEW]);
+
+    if (!remove_own(move, CORDON_STRV(LOCK_DRAFT, DRAFT ".lock", DRAFT), error))
+        return FALSE;
+    if (starts_with(file, LOCK_TEXT))
+        return remove_file(on_branch, error) && remove_own(move, CORDON_STRV("HEAD.lock"), error);
+    return check_ref_locks(move->repository, move->branch[CORDON_NEW], error) &&
+           take_lock(draft, file, error);
 }
 
 /*
@@ -372,7 +383,7 @@ static gboolean go_back(Move *move, const CordonHead *now, GError **error)
 
     gboolean untouched = g_strcmp0(commit, move->commit[CORDON_NEW]) == 0;
     gboolean is_there = untouched && g_strcmp0(now->branch, move->branch[CORDON_NEW]) == 0;
-    return (!has_commit(merge_head, move->unmerged) ||
+    return (!starts_with(merge_head, move->unmerged) ||
             remove_own(move, CORDON_STRV("MERGE_MSG", "MERGE_HEAD"), error)) &&
            (!is_there || switch_branch(move, CORDON_OLD, error)) &&
            (!untouched || move_ref(move, CORDON_OLD, "cordon undo", error)) &&
@@ -389,7 +400,7 @@ gboolean cordon_journal_move_head(const json_t *facts, CordonSide toward, GError
            (move_load(&move, facts, error) && lock(&move, error) &&
             cordon_head_read(move.repository, &now, error) &&
             (toward == CORDON_NEW ? go_forward(&move, &now, error) : go_back(&move, &now, error)) &&
-            remove_own(&move, CORDON_STRV(DRAFT, LOCK), error) &&
+            remove_own(&move, CORDON_STRV(DRAFT, LOCK_DRAFT, LOCK), error) &&
             cordon_sync_file_system(move.repository->project->common_dir, error));
 }
 
