@@ -12,7 +12,9 @@ import re
 from harness import snapshot
 
 TRACKED = ["a", "b", "c", "src/d", "src/e"]
-REFUSALS = re.compile("held files|land whole|in the way|conflict in|are patches")
+REFUSALS = re.compile(
+    "held files|land whole|in the way|conflict in|are patches|no pending file matches"
+)
 MARKER = re.compile(r"\bm[0-9a-f]{16}\b")
 
 # {f} is a file that may exist, {n} a new name, {m} a new marker. Any of them may fail.
@@ -145,7 +147,7 @@ class Case:
         done = self.cordon("apply", self.name, "--json", *flags, status=None)
         print(flags, done.stderr)
         if done.returncode != 0:
-            assert "--merge" in flags and REFUSALS.search(done.stderr)
+            assert {"--merge", "--only"} & set(flags) and REFUSALS.search(done.stderr)
             return False
         outcome = json.loads(done.stdout)
         merged = outcome["merge"] is not None and outcome["merge"]["result"] != "up-to-date"
@@ -186,7 +188,12 @@ class Case:
             cordon.git("commit", "-qm", "Move on", "meanwhile")
         before = self.look()
 
-        applies = self.merge() if merges and self.rng.random() < 0.5 else 0
+        applies = 0
+        if self.rng.random() < 0.5:
+            applies += self.apply("--only", self.rng.choice([*self.files, "src", "n*"]))
+            assert self.mine <= self.in_work_tree(), "the user's work is gone from the work tree"
+        if merges and self.rng.random() < 0.5:
+            applies += self.merge()
         applies += self.apply()
         assert self.mine <= self.in_work_tree(), "the user's work is gone from the work tree"
 

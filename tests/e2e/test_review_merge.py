@@ -92,6 +92,7 @@ def test_commits_land_among_the_users_own_work(cordon):
     undo(cordon, before)
 
     assert "commits land whole" in refused(cordon, "--skip", "new")
+    assert "commits land whole" in refused(cordon, "--only", "loose")
     assert "choose one" in refused(cordon, "--branch", status=125)
     (cordon.project / ".git/index.lock").touch()
     assert "index.lock" in refused(cordon, status=125)
