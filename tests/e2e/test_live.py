@@ -167,16 +167,19 @@ def test_a_lasting_workspace_is_live_while_it_runs_and_until_undo(cordon):
 @pytest.mark.slow
 def test_the_guest_has_the_terminal_and_the_closing_answer_is_part_of_the_undo(cordon):
     before = snapshot(cordon.project), cordon.git("for-each-ref")
-    script = "echo START; echo 1 > new; git add new; git commit -qm new; read go; echo END"
+    script = "echo START; echo 1 > new; echo 1 > README.md; git add .; git commit -qm new\n"
+    script += "echo 2 >> new; read go; echo END"
     terminal = Terminal(cordon, "run", "--live", "--", "sh", "-c", script)
     terminal.expect(b"START")
-    arrives(cordon, "new", "1\n")
+    arrives(cordon, "new", "1\n2\n")
     terminal.type(b"\r")
     terminal.expect(b"Apply?")
     assert terminal.output.partition(b"START")[2].partition(b"END")[0].strip() == b""
     assert cordon.git("for-each-ref") == before[1]
-    terminal.type(b"y\n")
-    assert terminal.wait() == 0 and cordon.git("for-each-ref") != before[1]
+    terminal.type(b"m\n")
+    terminal.expect(b"Merged")
+    assert terminal.wait() == 0 and cordon.git("log", "-1", "--format=%s") == "new\n"
+    assert cordon.git("status", "--porcelain") == " M new\n"
     cordon("undo")
     assert (snapshot(cordon.project), cordon.git("for-each-ref")) == before
     assert "+1" in cordon("diff").stdout
