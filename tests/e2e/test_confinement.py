@@ -17,7 +17,7 @@ from standin import StandIns
 from terminal import Terminal
 from trespass import Trespass, build_library, take_landlock_away
 
-SYNC_JOBS = {"written", "versions", "merge", "put-answer", "copy"}
+SYNC_JOBS = {"written", "versions", "merge", "put-answer", "followed", "copy"}
 REVIEW_JOBS = {"receive", "judge", "look-over", "diff", "list-commits", "show-commits"}
 REVIEW_JOBS |= {"commit-paths", "tips-touch", "is-ancestor", "find-filtered"}
 REVIEW_JOBS |= {"import", "commit-leftovers", "merge-commits"}
@@ -118,7 +118,7 @@ def test_qemu_and_intake_on_a_workspace(cordon, one_layer):
     cordon.commit({"poem": POEM})
     cordon("create", "work")
     cordon("exec", "work", "--", "sed", "-i", "s/line 1$/guest/", "poem")
-    cordon.write({"poem": POEM.replace("line 18", "host")})
+    cordon.commit({"poem": POEM.replace("line 18", "host")})
     assert cordon.json("sync", "work")["merged"] == ["poem"]
     (cordon.root / "out").mkdir()
     cordon("cp", f"work:{cordon.project}/poem", cordon.root / "out/copy")

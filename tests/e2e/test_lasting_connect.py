@@ -36,6 +36,10 @@ def test_sync_merges_and_withholds(cordon):
         "updated": ["gone", "link", "new/deep", "swap", "swap/old"],
         "merged": ["both"],
         "conflicts": ["clash", "dir", "own/x"],
+        "sent": [],
+        "refused": None,
+        "received": [],
+        "held": [],
     }
     seen = inside(cordon, "head -1 both; tail -1 both; cat clash own swap link; ls -A")
     assert seen.split() == [

@@ -29,6 +29,18 @@ static void as_written(const guint8 *data, size_t size)
     }
 }
 
+static void as_followed(const guint8 *data, size_t size)
+{
+    g_autoptr(GBytes) file = g_bytes_new_static(data, size);
+    CordonFollow followed[3];
+
+    if (!cordon_followed_read(file, G_N_ELEMENTS(followed), followed, NULL))
+        return;
+    g_assert_cmpuint(size, ==, G_N_ELEMENTS(followed));
+    for (gsize i = 0; i < G_N_ELEMENTS(followed); i++)
+        g_assert_cmpuint(followed[i], <, CORDON_FOLLOWS);
+}
+
 static void as_fingerprints(const guint8 *data, size_t size)
 {
     g_autoptr(GBytes) file = g_bytes_new_static(data, size);
@@ -109,6 +121,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     g_autoptr(json_t) json = json_loadb((const char *)data, size, JSON_ALLOW_NUL, NULL);
 
     as_written(data, size);
+    as_followed(data, size);
     as_fingerprints(data, size);
     as_login(json);
     as_versions(json);

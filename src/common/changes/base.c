@@ -1,12 +1,12 @@
 /*
  * base/history.json   the commit and refs that each of the guest's repositories started with
+ * base/synced.json   what a sync has sent to the project's own since, if anything
  * base/boundary.json  what was left out or went in one way
  * base/advanced.json  the paths set since, each with a mode and the hash of its bytes
  * base/HASH           those bytes
  */
 #include "changes/base.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -20,6 +20,7 @@
 #include "changes/catalog.h"
 
 #define VERSION 1
+#define SYNCED "synced.json"
 #define PREFIX "project/"
 
 typedef struct {
@@ -104,38 +105,24 @@ static gboolean load_boundary(CordonBase *base, GError **error)
     return stored != NULL;
 }
 
-static void given_free(gpointer data)
-{
-    CordonGiven *given = data;
-
-    g_free(given->path);
-    g_free(given->head);
-    g_hash_table_unref(given->refs);
-    g_strfreev(given->staged);
-    g_strfreev(given->withheld);
-    g_free(given);
-}
-
 static void add_given(CordonBase *base, const json_t *json)
 {
-    const json_t *refs = json_object_get(json, "refs");
-    char *path = cordon_json_to_bytes(json_object_get(json, "path"));
-    CordonGiven *given = g_new(CordonGiven, 1);
+    CordonGiven *given = cordon_given_new(json);
 
-    *given = (CordonGiven){ path != NULL ? path : g_strdup(""),
-                            g_strdup(cordon_json_string(json, "head")),
-                            g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free),
-                            cordon_json_to_strv(json_object_get(json, "staged")),
-                            cordon_json_to_strv(json_object_get(json, "withheld")) };
-    qsort(given->withheld, g_strv_length(given->withheld), sizeof(char *), cordon_path_compare);
-    for (gsize i = 0; i < json_array_size(refs); i++) {
-        const json_t *ref = json_array_get(refs, i);
-        char *name = cordon_json_to_bytes(json_object_get(ref, "name"));
-
-        if (name != NULL)
-            g_hash_table_insert(given->refs, name, g_strdup(cordon_json_string(ref, "id")));
-    }
     g_hash_table_replace(base->given, given->path, given);
+}
+
+static gboolean load_synced(CordonBase *base, GError **error)
+{
+    g_autofree char *file = g_build_filename(base->folder, SYNCED, NULL);
+
+    if (!cordon_base_has_history(base) || cordon_is_missing(file))
+        return TRUE;
+
+    g_autoptr(json_t) synced = cordon_json_load(file, VERSION, error);
+    if (synced != NULL)
+        cordon_given_update(cordon_base_edit_given(base), synced);
+    return synced != NULL;
 }
 
 static gboolean load_history(CordonBase *base, GError **error)
@@ -147,7 +134,7 @@ static gboolean load_history(CordonBase *base, GError **error)
         add_given(base, history);
     for (gsize i = 0; i < json_array_size(nested); i++)
         add_given(base, json_array_get(nested, i));
-    return history != NULL;
+    return history != NULL && load_synced(base, error);
 }
 
 CordonBase *cordon_base_load(const char *workspace, GError **error)
@@ -159,7 +146,8 @@ CordonBase *cordon_base_load(const char *workspace, GError **error)
     base->folder = g_build_filename(workspace, "base", NULL);
     base->advanced = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     base->boundary = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
-    base->given = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL, given_free);
+    base->given = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL,
+                                        (GDestroyNotify)cordon_given_free);
     if ((base->run = cordon_catalog_open(run, error)) == NULL ||
         (base->cached = cordon_catalog_open(cached, error)) == NULL || !load_history(base, error) ||
         !load_boundary(base, error) || !load_advanced(base, error))
@@ -378,7 +366,9 @@ const char *cordon_base_head(const CordonBase *base)
 {
     const CordonGiven *own = cordon_base_repository(base, "");
 
-    return own != NULL ? own->head : NULL;
+    if (own == NULL)
+        return NULL;
+    return own->followed != NULL ? own->followed : own->head;
 }
 
 const CordonGiven *cordon_base_repository(const CordonBase *base, const char *path)
@@ -389,4 +379,24 @@ const CordonGiven *cordon_base_repository(const CordonBase *base, const char *pa
 GPtrArray *cordon_base_list_repositories(const CordonBase *base)
 {
     return cordon_path_keys(base->given);
+}
+
+int cordon_base_lock_given(const char *workspace, GError **error)
+{
+    g_autofree char *file = g_build_filename(workspace, "base", "synced.lock", NULL);
+
+    return cordon_lock(file, LOCK_EX, error);
+}
+
+CordonGiven *cordon_base_edit_given(CordonBase *base)
+{
+    return g_hash_table_lookup(base->given, "");
+}
+
+gboolean cordon_base_save_given(const CordonBase *base, GError **error)
+{
+    g_autofree char *file = g_build_filename(base->folder, SYNCED, NULL);
+    g_autoptr(json_t) synced = cordon_given_to_json(cordon_base_repository(base, ""));
+
+    return cordon_json_save(file, synced, VERSION, error);
 }

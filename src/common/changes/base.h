@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "changes/given.h"
 #include "changes/stamp.h"
 
 /* Beneath a workspace's folder. Both are immutable, so a fork may hard-link them. */
@@ -73,19 +74,18 @@ CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path);
 
 /* Whether the guest's repository shares the host's history. */
 gboolean cordon_base_has_history(const CordonBase *base);
-/* Returns: (nullable): the commit at the guest's HEAD when it started. */
+/* Returns: (nullable): the commit at the guest's HEAD when it started, or that a sync moved it to.
+ */
 const char *cordon_base_head(const CordonBase *base);
-/* A repository as the guest received it. */
-typedef struct {
-    char *path;       /* of its work tree; "" for the project's own */
-    char *head;       /* (nullable) */
-    GHashTable *refs; /* full name -> object id */
-    GStrv staged;     /* the ids of blobs that only its index had */
-    GStrv withheld;   /* the sorted ids of those that it got a stand-in for */
-} CordonGiven;
 
 /* Returns: (nullable): the repository at @path, if the guest shares its history. */
 const CordonGiven *cordon_base_repository(const CordonBase *base, const char *path);
 
 /* Returns: the sorted paths (views) of those repositories. */
 GPtrArray *cordon_base_list_repositories(const CordonBase *base);
+
+/* Returns: a descriptor, or -1, to hold from before the load until after the save below. */
+int cordon_base_lock_given(const char *workspace, GError **error);
+/* Returns: (nullable): the project's own repository, to be changed and then saved. */
+CordonGiven *cordon_base_edit_given(CordonBase *base);
+gboolean cordon_base_save_given(const CordonBase *base, GError **error);

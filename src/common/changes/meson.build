@@ -3,6 +3,7 @@ sources = files(
   'catalog.c',
   'changes.c',
   'fingerprints.c',
+  'given.c',
   'manifest.c',
   'merge.c',
   'parts.c',

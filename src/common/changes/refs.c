@@ -85,6 +85,18 @@ const char *cordon_refs_lookup(const CordonRefs *refs, const char *ref)
     return g_hash_table_lookup(refs->objects, ref);
 }
 
+static gboolean is_named(const char *ref, const char *folder, const char *workspace)
+{
+    g_autofree char *stem = g_strconcat(folder, "/", workspace, NULL);
+
+    return g_str_has_prefix(ref, stem) && strchr("-.", ref[strlen(stem)]) != NULL;
+}
+
+gboolean cordon_refs_is_of_workspace(const char *ref, const char *workspace)
+{
+    return is_named(ref, BRANCHES, workspace) || is_named(ref, SPARE_BRANCHES, workspace);
+}
+
 gboolean cordon_refs_is_checked_out(const CordonRefs *refs, const char *ref)
 {
     return g_hash_table_contains(refs->checked_out, ref);

@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonRefs, cordon_refs_free)
 /* Returns: (nullable): the object at the full name @ref. */
 const char *cordon_refs_lookup(const CordonRefs *refs, const char *ref);
 
+/* Whether @ref is named like a branch that an apply from @workspace makes. */
+gboolean cordon_refs_is_of_workspace(const char *ref, const char *workspace);
+
 /* Whether some work tree is on @ref. */
 gboolean cordon_refs_is_checked_out(const CordonRefs *refs, const char *ref);
 

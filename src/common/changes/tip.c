@@ -27,6 +27,18 @@ CordonTipKind cordon_tip_kind_find(const char *name)
     return kind;
 }
 
+CordonTip *cordon_tip_copy(const CordonTip *tip)
+{
+    CordonTip *copy = g_memdup2(tip, sizeof *tip);
+
+    copy->ref = g_strdup(tip->ref);
+    copy->object = g_strdup(tip->object);
+    copy->commit = g_strdup(tip->commit);
+    copy->since = g_strdup(tip->since);
+    copy->guest_name = g_strdup(tip->guest_name);
+    return copy;
+}
+
 void cordon_tip_free(CordonTip *tip)
 {
     g_free(tip->ref);

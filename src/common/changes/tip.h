@@ -39,6 +39,7 @@ typedef struct {
     gboolean applied;
 } CordonTip;
 
+CordonTip *cordon_tip_copy(const CordonTip *tip);
 void cordon_tip_free(CordonTip *tip);
 
 typedef struct {

@@ -92,6 +92,28 @@ gboolean cordon_written_read(GBytes *file, guint count, CordonWritten *written, 
     return TRUE;
 }
 
+const char *const cordon_follow_names[CORDON_FOLLOWS] = {
+    [CORDON_FOLLOW_SAME] = "same",
+    [CORDON_FOLLOW_MOVED] = "moved",
+    [CORDON_FOLLOW_DIVERGED] = "diverged",
+    [CORDON_FOLLOW_BUSY] = "busy",
+};
+
+gboolean cordon_followed_read(GBytes *file, guint count, CordonFollow *followed, GError **error)
+{
+    gsize size;
+    const guint8 *bytes = g_bytes_get_data(file, &size);
+
+    if (size != count)
+        return cordon_intake_misbehaved(error);
+    for (guint i = 0; i < count; i++) {
+        if (bytes[i] >= CORDON_FOLLOWS)
+            return cordon_intake_misbehaved(error);
+        followed[i] = bytes[i];
+    }
+    return TRUE;
+}
+
 static gboolean version_read(const json_t *json, guint64 limit, CordonVersion *version,
                              GError **error)
 {

@@ -53,6 +53,20 @@ typedef struct {
 gboolean cordon_versions_read(const json_t *result, const guint64 *limits, guint count,
                               CordonVersion *versions, GError **error);
 
+/* What became, in the guest, of a ref that a sync sent. */
+typedef enum {
+    CORDON_FOLLOW_SAME, /* it has those commits already */
+    CORDON_FOLLOW_MOVED,
+    CORDON_FOLLOW_DIVERGED,
+    CORDON_FOLLOW_BUSY, /* it could move, but is in use */
+    CORDON_FOLLOWS
+} CordonFollow;
+
+extern const char *const cordon_follow_names[CORDON_FOLLOWS];
+
+/* The job "followed" fills a file with a byte for each of the @count refs. */
+gboolean cordon_followed_read(GBytes *file, guint count, CordonFollow *followed, GError **error);
+
 /* How many files a copy lacks, and why. */
 typedef struct {
     guint in_git, too_deep;

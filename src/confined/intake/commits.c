@@ -116,8 +116,10 @@ gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits
     g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
     Gathering gathering = { commits, candidates, seen };
 
-    for (guint i = 0; i < commits->tips->len; i++)
-        cordon_commits_append_tip(tips, commits->tips->pdata[i]);
+    for (guint i = 0; i < commits->tips->len; i++) {
+        if (!((CordonTip *)commits->tips->pdata[i])->applied)
+            cordon_commits_append_tip(tips, commits->tips->pdata[i]);
+    }
     return each != NULL && gather(repository, &gathering, each, error) &&
            gather(repository, &gathering, tips, error);
 }

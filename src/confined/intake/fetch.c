@@ -162,18 +162,6 @@ static gboolean check_pack(const Fetch *fetch, const char *file, GPtrArray *tips
            refuse(error);
 }
 
-static CordonTip *copy_tip(const CordonTip *tip)
-{
-    CordonTip *copy = g_memdup2(tip, sizeof *tip);
-
-    copy->ref = g_strdup(tip->ref);
-    copy->object = g_strdup(tip->object);
-    copy->commit = g_strdup(tip->commit);
-    copy->since = g_strdup(tip->since);
-    copy->guest_name = g_strdup(tip->guest_name);
-    return copy;
-}
-
 static gboolean try_pack(Fetch *fetch, CordonTip *const *wanted, guint count, GError **error)
 {
     g_autofree char *folder = cordon_changes_quarantine(fetch->changes, fetch->commits);
@@ -188,7 +176,7 @@ static gboolean try_pack(Fetch *fetch, CordonTip *const *wanted, guint count, GE
 
     gboolean ok = receive(fetch, pack, tips, error) && check_pack(fetch, pack, tips, error);
     for (guint i = 0; ok && i < tips->len; i++)
-        g_ptr_array_add(fetch->commits->tips, copy_tip(tips->pdata[i]));
+        g_ptr_array_add(fetch->commits->tips, cordon_tip_copy(tips->pdata[i]));
     if (ok && tips->len > 0)
         return TRUE;
     /* A pack that was not accepted must never be imported. */
@@ -237,6 +225,30 @@ static gboolean take_earlier(Fetch *fetch, GPtrArray *tips, GError **error)
     return refs != NULL;
 }
 
+/*
+ * A tip that builds on commits that a sync brought in is compared with the newest of those that
+ * was on a branch of the user's. What they changed before that is not the guest's doing.
+ */
+static gboolean compare_with_synced(const Fetch *fetch, CordonTip *tip, GError **error)
+{
+    const CordonGiven *given = fetch->from->given;
+
+    if (tip->since == NULL || given == NULL || g_hash_table_size(given->branched) == 0)
+        return TRUE;
+
+    g_auto(GStrv) ids = ask_lines(
+        fetch->repository,
+        CORDON_STRV("rev-list", "--topo-order", tip->commit, "--not", tip->since), NULL, error);
+    for (guint i = 0; ids != NULL && ids[i] != NULL; i++) {
+        if (g_hash_table_contains(given->branched, ids[i])) {
+            g_free(tip->since);
+            tip->since = g_strdup(ids[i]);
+            break;
+        }
+    }
+    return ids != NULL;
+}
+
 static gboolean finish(Fetch *fetch, GError **error)
 {
     const GPtrArray *tips = fetch->commits->tips;
@@ -252,6 +264,8 @@ static gboolean finish(Fetch *fetch, GError **error)
             g_free(tip->since);
             tip->since = g_strdup(earlier);
         }
+        if (!compare_with_synced(fetch, tip, error))
+            return FALSE;
     }
     if (new != NULL)
         fetch->changes->n_commits += g_hash_table_size(new);

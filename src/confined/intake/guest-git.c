@@ -275,6 +275,9 @@ GPtrArray *cordon_guest_git_known(const CordonGuestRepository *repository)
     g_hash_table_iter_init(&iter, repository->given->refs);
     while (g_hash_table_iter_next(&iter, NULL, &id))
         g_hash_table_add(known, id);
+    g_hash_table_iter_init(&iter, repository->given->synced);
+    while (g_hash_table_iter_next(&iter, &id, NULL))
+        g_hash_table_add(known, id);
     return cordon_path_keys(known);
 }
 

@@ -27,7 +27,7 @@ CordonGuestRepository *cordon_guest_git_list(const CordonCollection *collection,
 void cordon_guest_repository_free(CordonGuestRepository *repository);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonGuestRepository, cordon_guest_repository_free)
 
-/* Returns: the ids (views) of its refs and HEAD as it was given them. */
+/* Returns: the ids (views) of its refs and HEAD as it was ever given them. */
 GPtrArray *cordon_guest_git_known(const CordonGuestRepository *repository);
 
 /* Writes to @output what @tips reach and @known do not. @form is "pack" or "series". */

@@ -198,8 +198,7 @@ static gboolean names_withheld_blob(const CordonCandidate *candidate, const Cord
         cordon_base_repository(base, cordon_commits_home(candidate->commits));
 
     return given != NULL && candidate->blob[CORDON_NEW] != NULL &&
-           bsearch(&candidate->blob[CORDON_NEW], given->withheld, g_strv_length(given->withheld),
-                   sizeof(char *), cordon_path_compare) != NULL;
+           cordon_given_withholds(given, candidate->blob[CORDON_NEW]);
 }
 
 /* Checking such a commit out would overwrite the host's file: git does not spare ignored ones. */

@@ -60,6 +60,7 @@ static const struct {
     { "put-answer", cordon_task_put_answer },
     { "written", cordon_task_written },
     { "versions", cordon_task_versions },
+    { "followed", cordon_task_followed },
     { "copy", cordon_task_copy },
 };
 

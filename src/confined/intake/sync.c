@@ -5,12 +5,15 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "changes/worktree.h"
 #include "intake/records.h"
 #include "messages/streams.h"
 
 #include <string.h>
 #include <sys/stat.h>
+
+#define COMPLAINT_MAX 400
 
 /* Returns: a table from each of @paths to the element of @array in the same place. */
 static GHashTable *index_by_path(char **paths, gpointer array, gsize element_size)
@@ -125,4 +128,34 @@ gboolean cordon_task_versions(CordonTask *task, GError **error)
         cordon_content_clear(&versions[i].content);
     }
     return ok;
+}
+
+static gboolean complain(const CordonTask *task, GError **error)
+{
+    g_autoptr(GBytes) said = cordon_read_all(cordon_task_fd(1), G_MAXINT);
+    g_autofree char *text =
+        g_strndup(said != NULL ? g_bytes_get_data(said, NULL) : "", COMPLAINT_MAX);
+    g_autofree char *words = cordon_text_escape(g_strdelimit(g_strstrip(text), "\n", ' '));
+
+    return cordon_fail(error, "the guest's git did not take your commits (status %d)%s%s",
+                       (int)cordon_json_int(task->arguments, "status"), *words ? ": " : "", words);
+}
+
+gboolean cordon_task_followed(CordonTask *task, GError **error)
+{
+    g_autoptr(GBytes) said = cordon_read_all(cordon_task_fd(0), G_MAXINT);
+    g_auto(GStrv) lines = g_strsplit(said != NULL ? g_bytes_get_data(said, NULL) : "", "\n", -1);
+    g_autoptr(GByteArray) followed = g_byte_array_new();
+
+    for (char **line = lines; *line != NULL; line++) {
+        for (guint8 follow = 0; follow < CORDON_FOLLOWS; follow++) {
+            if (g_str_equal(*line, cordon_follow_names[follow]))
+                g_byte_array_append(followed, &follow, 1);
+        }
+    }
+    if (cordon_json_int(task->arguments, "status") != 0 ||
+        followed->len != cordon_json_int(task->arguments, "count"))
+        return complain(task, error);
+    return cordon_write_all(cordon_task_fd(2), followed->data, followed->len) ||
+           cordon_fail_errno(error, "cannot hold the answer of the guest's git");
 }

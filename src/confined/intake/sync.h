@@ -14,3 +14,9 @@ gboolean cordon_task_written(CordonTask *task, GError **error);
  * the largest size wanted of each.
  */
 gboolean cordon_task_versions(CordonTask *task, GError **error);
+
+/*
+ * Reads what data/sync-git.sh printed, and its errors, given its "status" and the "count" of refs.
+ * Writes a CordonFollow for each to a third descriptor.
+ */
+gboolean cordon_task_followed(CordonTask *task, GError **error);

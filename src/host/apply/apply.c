@@ -97,7 +97,7 @@ static GPtrArray *why_not(const Plan *plan, const CordonChange *change)
 {
     const CordonApplyOptions *options = plan->options;
 
-    if (cordon_approval_skips(plan->approval, change->path) ||
+    if (options->commits_only || cordon_approval_skips(plan->approval, change->path) ||
         cordon_approval_splits_rename(plan->approval, change) ||
         (options->branch_only && !can_be_committed(plan, change)))
         return plan->result->skipped;
@@ -511,14 +511,31 @@ static gboolean commit(Plan *plan, gboolean with_commits, GError **error)
         change->applied = TRUE;
         list(result->applied, change->path);
     }
-    result->patches = cordon_changes_totals(changes, TRUE).patches;
-    changes->patches_applied = TRUE;
+    if (!plan->options->commits_only) {
+        result->patches = cordon_changes_totals(changes, TRUE).patches;
+        changes->patches_applied = TRUE;
+    }
 
     /* There would be nothing for `cordon undo` to take back. */
     if (plan->files->len == 0 && !with_commits && result->patches == 0 &&
         (result->landed == NULL || result->landed->result == CORDON_LANDING_UP_TO_DATE))
         return TRUE;
     return cordon_journal_commit(plan->journal, changes, error);
+}
+
+/* Stashes and staged content come and go as the guest works. A submodule needs all its tips. */
+static void leave_passing_tips(const Plan *plan)
+{
+    for (guint i = 0; i < plan->changes->repositories->len; i++) {
+        const CordonCommits *commits = plan->changes->repositories->pdata[i];
+
+        for (guint n = 0; *cordon_commits_home(commits) == '\0' && n < commits->tips->len; n++) {
+            CordonTip *tip = commits->tips->pdata[n];
+
+            if (commits->is_new || (tip->kind != CORDON_TIP_BRANCH && tip->kind != CORDON_TIP_TAG))
+                g_hash_table_add(plan->waiting, tip);
+        }
+    }
 }
 
 static gboolean carry_out(Plan *plan, GError **error)
@@ -537,6 +554,10 @@ static gboolean carry_out(Plan *plan, GError **error)
     if (waiting == NULL)
         return FALSE;
     plan->waiting = waiting;
+    if (plan->options->commits_only) {
+        leave_passing_tips(plan);
+        cordon_journal_set_series(plan->journal, plan->options->series);
+    }
 
     gboolean with_commits = choose_tips(plan) && !plan->options->no_commits;
 

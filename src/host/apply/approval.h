@@ -13,6 +13,8 @@ typedef struct {
     gboolean no_commits;        /* leave the commits pending */
     gboolean merge;             /* land the commits on the checked-out branch */
     gboolean branch_only;       /* commit everything to the branch; leave the work tree alone */
+    gboolean commits_only;      /* take branches and tags, and leave all else pending */
+    const char *series; /* (nullable) with that: successive applies of one are undone as one */
 } CordonApplyOptions;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* Going forward: writing a journal, and carrying it out. */
 #include "apply/journal.h"
 
+#include "apply/join.h"
 #include "apply/move-refs.h"
 #include "apply/play.h"
 #include "apply/series.h"
@@ -152,6 +153,12 @@ void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char
                                     "before", before, "after", after));
 }
 
+void cordon_journal_set_series(CordonJournal *journal, const char *series)
+{
+    if (series != NULL)
+        json_object_set_new(journal->facts, "series", json_string(series));
+}
+
 static gboolean advance_base(CordonJournal *journal, const CordonChanges *changes, GError **error)
 {
     for (guint i = 0; i < journal->advances->len; i++) {
@@ -202,8 +209,11 @@ gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, G
         cordon_journal_move_refs(journal->facts, TRUE, error) &&
         cordon_journal_move_head(journal->facts, CORDON_NEW, error) &&
         cordon_sync_file_system(changes->project, error) && advance_base(journal, changes, error) &&
-        store_set(changes, error) && cordon_journal_file_away(place, error))
+        store_set(changes, error) && cordon_journal_file_away(place, error)) {
+        if (json_object_get(journal->facts, "series") != NULL)
+            cordon_journal_join_series(place);
         return TRUE;
+    }
 
     /* If this fails too, the next command tries again and says why it cannot. */
     if (cordon_journal_roll_back(place, NULL, NULL))

@@ -25,5 +25,8 @@ void cordon_journal_add_head(CordonJournal *journal, const CordonHeadMove *move)
 void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char *ref,
                             const char *before, const char *after);
 
+/* Has it joined to the last journal, if that is of the same @series (nullable). Refs only. */
+void cordon_journal_set_series(CordonJournal *journal, const char *series);
+
 /* Carries it all out, and saves @changes, in which the caller has marked what is applied. */
 gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, GError **error);

@@ -4,6 +4,7 @@ sources = files(
   'branch-name.c',
   'head.c',
   'import.c',
+  'join.c',
   'journal.c',
   'merging.c',
   'fold.c',
@@ -16,4 +17,5 @@ sources = files(
   'play.c',
   'series.c',
   'undo.c',
+  'ungive.c',
 )

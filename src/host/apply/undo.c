@@ -3,6 +3,7 @@
 #include "apply/head.h"
 #include "apply/move-refs.h"
 #include "apply/play.h"
+#include "apply/ungive.h"
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -175,7 +176,8 @@ gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError 
 
     if (facts == NULL || !find_origin(&origin, place->active, facts, error) ||
         !restore_project(place->active, facts, error) ||
-        (origin.same_machine && !restore_base(place->active, facts, error)))
+        (origin.same_machine &&
+         (!restore_base(place->active, facts, error) || !cordon_journal_ungive(facts, error))))
         return FALSE;
 
     /* A copy that `cp` made was never pending. */

@@ -1,4 +1,5 @@
 sources = files(
+  'commits-in.c',
   'continue-commits.c',
   'continue.c',
   'conversation.c',
@@ -32,6 +33,8 @@ sources = files(
   'session.c',
   'standby.c',
   'start.c',
+  'sync-commits.c',
+  'sync-git.c',
   'sync.c',
   'transfer.c',
 )

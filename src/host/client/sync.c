@@ -256,6 +256,8 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
     g_clear_pointer(&sync->inventory, cordon_inventory_free);
     if (base != NULL)
         sync->inventory = cordon_inventory_of_project(workspace->project, policy, error);
+    if (sync->inventory != NULL)
+        cordon_later_screen(sync->inventory, base);
     gboolean ok = sync->inventory != NULL &&
                   cordon_base_update_boundary(workspace->dir, sync->inventory, error) &&
                   send_edits(&pass, error);
@@ -273,7 +275,7 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
     return g_steal_pointer(&synced);
 }
 
-gboolean cordon_sync_wait(CordonSync *sync)
+gboolean cordon_sync_wait(CordonSync *sync, gboolean (*is_due)(gpointer data), gpointer data)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(sync->session);
 
@@ -284,7 +286,7 @@ gboolean cordon_sync_wait(CordonSync *sync)
     while (cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING) {
         if (changed)
             return TRUE;
-        changed = cordon_watcher_wait(sync->watcher);
+        changed = cordon_watcher_wait(sync->watcher) || is_due(data);
     }
     return FALSE;
 }

@@ -27,5 +27,8 @@ void cordon_sync_make_live(CordonSync *sync);
 const CordonInventory *cordon_sync_inventory(const CordonSync *sync);
 
 CordonSynced *cordon_sync_run(CordonSync *sync, GError **error);
-/* Returns once the project may have changed since the last run. FALSE if the workspace ends. */
-gboolean cordon_sync_wait(CordonSync *sync);
+/*
+ * Returns once the project may have changed since the last run, or @is_due, which is asked about
+ * once a second, says so. FALSE if the workspace ends.
+ */
+gboolean cordon_sync_wait(CordonSync *sync, gboolean (*is_due)(gpointer data), gpointer data);

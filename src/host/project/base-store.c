@@ -45,7 +45,8 @@ static json_t *describe_repository(const CordonHistory *history)
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         json_array_append_new(
             refs, json_pack("{s:o,s:s}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{s:o,s:o,s:s?,s:o,s:o}", "withheld", withheld, "path",
+    return json_pack("{s:o,s:o,s:o,s:s?,s:o,s:o}", "withheld", withheld, "branch",
+                     cordon_json_from_bytes(history->branch), "path",
                      cordon_json_from_bytes(history->checkout->path), "head", history->head, "refs",
                      refs, "staged", cordon_json_from_strv((const char *const *)staged));
 }

@@ -11,8 +11,7 @@
 #include "project/history.h"
 #include "project/shadow.h"
 
-/* Appends a line that matches just @path, but for a newline in it, which no pattern can spell. */
-static void append_pattern(GString *patterns, const char *start, const char *path)
+void cordon_history_append_pattern(GString *patterns, const char *start, const char *path)
 {
     g_string_append(patterns, start);
     for (; *path != '\0'; path++) {
@@ -33,7 +32,7 @@ static void exclude_included(CordonHistory *history, const CordonInventory *inve
         const char *path = cordon_checkout_path(history->checkout, paths->pdata[i]);
 
         if (path != NULL)
-            append_pattern(text, "/", path);
+            cordon_history_append_pattern(text, "/", path);
     }
     g_hash_table_insert(history->files, g_strdup("info/exclude"), g_string_free(text, FALSE));
 }
@@ -140,7 +139,7 @@ static void make_sparse(CordonHistory *history, GHashTable *absent)
 
     g_hash_table_iter_init(&iter, absent);
     while (g_hash_table_iter_next(&iter, &path, NULL))
-        append_pattern(patterns, "!/", path);
+        cordon_history_append_pattern(patterns, "!/", path);
     g_hash_table_insert(history->files, g_strdup("info/sparse-checkout"),
                         g_string_free(patterns, FALSE));
     cordon_git_config_append(history->config, "core.sparsecheckout", "true");

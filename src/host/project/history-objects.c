@@ -17,11 +17,10 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "changes/given.h"
 #include "os/os.h"
 #include "project/history.h"
 #include "project/shadow.h"
-
-#define STAND_IN "cordon withheld this file; `cordon plan` on the host says why.\n"
 
 /* A path may not be UTF-8, as a JSON key must. */
 static char *note_key(const CordonHistory *history)
@@ -203,7 +202,7 @@ static gboolean add_filler(const CordonHistory *history, const char *id, CordonD
 gboolean cordon_history_add_stand_in(const CordonHistory *history, GString *packed_refs,
                                      CordonDisk *disk, GError **error)
 {
-    g_autoptr(GString) object = blob_of(STAND_IN);
+    g_autoptr(GString) object = blob_of(CORDON_STAND_IN "\n");
     g_autofree char *id =
         g_compute_checksum_for_data(history->sha256 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1,
                                     (const guchar *)object->str, object->len);

@@ -51,6 +51,8 @@ gboolean cordon_history_withhold(CordonHistory *history, const CordonInventory *
 /* history-index.c: the part of cordon_history_attach() that concerns the index. */
 gboolean cordon_history_take_index(CordonHistory *history, const CordonInventory *inventory,
                                    GError **error);
+/* Appends a line that matches just @path, but for a newline in it, which no pattern can spell. */
+void cordon_history_append_pattern(GString *patterns, const char *start, const char *path);
 /* Makes the index hold just the tracked files of @inventory, as they are now. */
 gboolean cordon_history_restage(CordonHistory *history, const CordonInventory *inventory,
                                 GError **error);

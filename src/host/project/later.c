@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/notice.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -9,10 +10,64 @@
 #include "policy/nearby.h"
 #include "project/copies.h"
 #include "project/hide.h"
+#include "project/secret-names.h"
 
 #define NAMES_MAX 5
+#define COMPARED_MAX (64 << 20)
+#define NEWLY_COMMITTED "newly committed, and like a secret"
 
-void cordon_later_announce(const CordonInventory *inventory, const CordonBase *base)
+static gboolean has_same_secrets(CordonScanner *scanner, const CordonBase *base,
+                                 CordonBaseView view, const char *path, GBytes *bytes)
+{
+    g_autoptr(GBytes) old = cordon_base_read(base, view, path, NULL);
+
+    return old != NULL && cordon_scanner_find_new(scanner, bytes, old) == NULL;
+}
+
+gboolean cordon_later_has_new_secret(const CordonInventory *inventory, const CordonBase *base,
+                                     const char *path, GBytes *bytes)
+{
+    CordonScanner *scanner = inventory->scanner;
+
+    return g_bytes_get_size(bytes) > 0 && !cordon_inventory_includes(inventory, path) &&
+           cordon_scanner_find(scanner, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) !=
+               NULL &&
+           !has_same_secrets(scanner, base, CORDON_BASE_CURRENT, path, bytes) &&
+           !has_same_secrets(scanner, base, CORDON_BASE_ORIGINAL, path, bytes);
+}
+
+static gboolean is_new_secret(const CordonInventory *inventory, const CordonBase *base,
+                              const CordonEntry *entry)
+{
+    if (!cordon_base_lookup(base, CORDON_BASE_CURRENT, entry->path, NULL) &&
+        !cordon_base_lookup(base, CORDON_BASE_ORIGINAL, entry->path, NULL) &&
+        cordon_secret_names_match(inventory->credentials, entry->path, FALSE))
+        return TRUE;
+    if (entry->scanner != NULL)
+        return FALSE;
+
+    g_autoptr(GBytes) bytes = cordon_read_beneath(entry->root, entry->path, COMPARED_MAX);
+    return bytes == NULL || cordon_later_has_new_secret(inventory, base, entry->path, bytes);
+}
+
+gboolean cordon_later_screen(CordonInventory *inventory, const CordonBase *base)
+{
+    guint before = inventory->left_out->len;
+
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        CordonEntry *entry = inventory->entries->pdata[i];
+
+        if (entry->tracked && S_ISREG(entry->stamp.mode) &&
+            !cordon_base_is_unchanged(base, entry->path, &entry->stamp) &&
+            !cordon_inventory_includes(inventory, entry->path) &&
+            is_new_secret(inventory, base, entry))
+            cordon_inventory_withhold(inventory, entry, CORDON_OUT_CREDENTIAL, NEWLY_COMMITTED);
+    }
+    cordon_inventory_sweep(inventory);
+    return inventory->left_out->len > before;
+}
+
+static void announce(const CordonInventory *inventory, const CordonBase *base, gboolean committed)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     guint count = 0;
@@ -21,6 +76,7 @@ void cordon_later_announce(const CordonInventory *inventory, const CordonBase *b
         const CordonLeftOut *out = inventory->left_out->pdata[i];
 
         if ((cordon_left_out_is_secret(out) || out->reason == CORDON_OUT_HIDDEN) &&
+            (g_strcmp0(out->detail, NEWLY_COMMITTED) == 0) == committed &&
             cordon_base_boundary(base, out->path) != CORDON_BOUNDARY_WITHHELD &&
             count++ < NAMES_MAX)
             g_string_append_printf(line, "%s%s", count > 1 ? ", " : "", out->path);
@@ -30,7 +86,14 @@ void cordon_later_announce(const CordonInventory *inventory, const CordonBase *b
     g_autofree char *shown = cordon_text_escape(line->str);
 
     if (count > 0)
-        cordon_tell("left out %s (`cordon plan` says why; `cordon cp` puts one in)", shown);
+        cordon_tell("left out %s (%s; `cordon cp` puts one in)", shown,
+                    committed ? NEWLY_COMMITTED : "`cordon plan` says why");
+}
+
+void cordon_later_announce(const CordonInventory *inventory, const CordonBase *base)
+{
+    announce(inventory, base, FALSE);
+    announce(inventory, base, TRUE);
 }
 
 CordonPolicy *cordon_later_policy(const CordonPolicy *policy, GError **error)

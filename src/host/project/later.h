@@ -4,6 +4,15 @@
 #include "changes/base.h"
 #include "project/inventory.h"
 
+/* Whether @bytes, as a version of @path, have a secret that the workspace was not given there. */
+gboolean cordon_later_has_new_secret(const CordonInventory *inventory, const CordonBase *base,
+                                     const char *path, GBytes *bytes);
+/*
+ * Withholds the secrets that were committed after the start, which a new run would take for part of
+ * the project. Returns: whether there are any.
+ */
+gboolean cordon_later_screen(CordonInventory *inventory, const CordonBase *base);
+
 /* Names each secret or hidden path of @inventory that @base does not yet know as withheld. */
 void cordon_later_announce(const CordonInventory *inventory, const CordonBase *base);
 

@@ -5,6 +5,7 @@ sources = files(
   'checkout.c',
   'contents.c',
   'copies.c',
+  'delivery.c',
   'disk.c',
   'edits.c',
   'filters.c',

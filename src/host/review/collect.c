@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "changes/manifest.h"
+#include "review/arrived.h"
 #include "review/incoming.h"
 #include "review/judge.h"
 #include "review/kept.h"
@@ -189,7 +190,7 @@ static CordonChanges *collect_in(const CordonCollectOrder *order, const char *dr
     g_autoptr(CordonChanges) spares = changes != NULL ? adopt(order, draft, "spares", error) : NULL;
 
     if (spares == NULL || !check_set(order, changes, earlier, error) ||
-        !check_series(series, error) ||
+        !cordon_arrived_carry_over(changes, earlier, error) || !check_series(series, error) ||
         !cordon_kept_compare_series(changes, order->machine, series, error) ||
         !store(changes, error) ||
         !cordon_kept_store_spares(changes, spares, order->machine, error) ||

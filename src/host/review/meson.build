@@ -1,4 +1,5 @@
 sources = files(
+  'arrived.c',
   'collect.c',
   'commits.c',
   'hunks.c',

@@ -1,0 +1,36 @@
+/* A repository as a guest received it, at its start and through `sync`: what is not its work. */
+#pragma once
+
+#include "base/json.h"
+
+/* The line that the guest's git shows for a withheld blob. */
+#define CORDON_STAND_IN "cordon withheld this file; `cordon plan` on the host says why."
+
+typedef struct {
+    char *path;       /* of its work tree; "" for the project's own */
+    char *head;       /* (nullable) at the start */
+    GHashTable *refs; /* full name -> object id, as last sent */
+    GStrv staged;     /* the ids of blobs that only its index had */
+    GStrv withheld;   /* the sorted ids of those that it got a stand-in for */
+
+    char *host_head, *host_branch; /* (nullable) the user's HEAD, as last sent */
+    char *followed;                /* (nullable) the last such commit that the guest's HEAD took */
+    GHashTable *synced;   /* the set of ids that a sync has put on a ref, or taken off one */
+    GHashTable *branched; /* those of them that were on a branch of the user's */
+} CordonGiven;
+
+/* @start describes it as it first went in. */
+CordonGiven *cordon_given_new(const json_t *start);
+void cordon_given_free(CordonGiven *given);
+
+/* All that a sync can change. */
+json_t *cordon_given_to_json(const CordonGiven *given);
+void cordon_given_update(CordonGiven *given, const json_t *json);
+
+gboolean cordon_given_withholds(const CordonGiven *given, const char *id);
+/* @ids is an array of char *. */
+void cordon_given_withhold(CordonGiven *given, const GPtrArray *ids);
+/* Counts what @id (nullable) reaches as the user's, since the ref @name has had it. */
+void cordon_given_remember(CordonGiven *given, const char *name, const char *id);
+/* Counts it so no longer, and takes it off every ref. */
+void cordon_given_forget(CordonGiven *given, const char *id);
