@@ -26,7 +26,7 @@ def test_changes_wait_for_apply_and_can_be_undone(cordon):
     assert "cordon apply first" in done.stderr
     assert snapshot(cordon.project, git=True) == before
     assert "@@ -1 +1,2 @@\n hello\n+x\n" in cordon("diff").stdout
-    assert " M README.md | +1 -0\n" in cordon("diff", "--stat").stdout
+    assert " M README.md      | +1 -0\n" in cordon("diff", "--stat").stdout
 
     assert cordon.json("apply", "--skip", "tool")["skipped"] == ["tool"]
     assert (cordon.read("README.md"), cordon.read("new/b")) == ("hello\nx\n", "b\n")

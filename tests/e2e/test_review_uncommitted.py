@@ -47,6 +47,7 @@ def test_what_counts_as_throwing_away(cordon):
     }
     names = [*lost, *kept]
     tracked = {name: LINES for name in names if not name.startswith("new-")}
+    tracked["resurrected"] = "Unlike any deleted file, which git would take it for a rename of\n"
     cordon.commit(tracked | {".gitattributes": "*.bat text eol=crlf\n"})
     edited = [name for name in names if not name.startswith(("clean", "resurrected", "executable"))]
     cordon.write({name: tracked.get(name, name + "\n") + MINE for name in edited})
