@@ -70,7 +70,8 @@ def test_a_failing_apply_or_undo_leaves_one_tree_or_the_other(cordon, flags):
                 faults.run(*back)
             return done
 
-        faults.sweep(attempt)
+        # A merge has several times the steps, and most of them only start git.
+        faults.sweep(attempt, stride=3 if flags and not IN_FULL else 1)
         assert look() != start
         return torn
 
