@@ -113,8 +113,15 @@ def test_a_host_that_has_moved_on(cordon):
     assert commit_of(cordon, "main") == start == commit_of(cordon, "@{-1}")
     undo(cordon, before)
 
+    # A branch of that name is moved forward, but never away from commits of its own.
+    cordon.git("branch", "feat/x")
+    before = look(cordon)
+    assert cordon.json("apply", "--merge")["merge"]["branch"] == "feat/x"
+    undo(cordon, before)
+
     # Git follows the rename, and the name is taken.
-    cordon.git("tag", "feat/x")
+    mine = cordon.git("commit-tree", "-m", "Mine", "@^{tree}").strip()
+    cordon.git("branch", "-f", "feat/x", mine)
     cordon.git("mv", "poem", "verse")
     cordon.commit({"other": "moved on\n"})
     before = look(cordon)

@@ -98,8 +98,7 @@ char *cordon_branches_want(const CordonBranches *branches, const CordonChanges *
     if (name == NULL ||
         (head->branch != NULL && g_str_equal(cordon_ref_shorten(head->branch), name)))
         return NULL;
-    /* An older set does not say where the guest started, and any branch of the user's could be it.
-     */
+    /* If the set does not say where the guest started, it could be any of the user's branches. */
     if (changes->start_branch != NULL ? g_str_equal(cordon_ref_shorten(changes->start_branch), name)
                                       : g_hash_table_contains(branches->commits, name))
         return NULL;

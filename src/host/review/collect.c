@@ -137,6 +137,8 @@ static gboolean has_less(const CordonChanges *changes, const CordonChanges *earl
 static gboolean check_set(const CordonCollectOrder *order, CordonChanges *changes,
                           const CordonChanges *earlier, GError **error)
 {
+    const CordonGiven *own = cordon_base_repository(order->base, "");
+
     for (guint i = 0; i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
 
@@ -146,6 +148,8 @@ static gboolean check_set(const CordonCollectOrder *order, CordonChanges *change
     if (changes->incomplete != NULL && (order->whole_only || has_less(changes, earlier)))
         return cordon_fail_as(error, CORDON_ERROR_INCOMPLETE, "%s", changes->incomplete);
     changes->has_history = cordon_base_has_history(order->base);
+    g_free(changes->start_branch);
+    changes->start_branch = own != NULL ? g_strdup(own->host_branch) : NULL;
     g_free(changes->start_commit);
     changes->start_commit = g_strdup(cordon_base_head(order->base));
     return TRUE;
