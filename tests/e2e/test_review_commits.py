@@ -71,7 +71,7 @@ def test_held_files_in_any_commit_keep_the_branch_back(cordon):
 
 
 def test_branch_commits_the_leftovers_and_leaves_the_work_tree(cordon):
-    cordon.commit({"gone": "x\n", "untouched": "x\n"})
+    cordon.commit({"gone": "old\n", "untouched": "x\n"})
     cordon.write({"README.md": "unfinished\n", "untouched": "unfinished\n"})
     script = "echo a > a; git add a; git commit -qm one; git rev-parse HEAD; rm gone"
     done = cordon.sh(
