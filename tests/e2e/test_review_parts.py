@@ -195,3 +195,15 @@ def test_line_endings_pager_and_tool(cordon):
     cordon.git("config", "--global", "difftool.mine.cmd", "eval basename $REMOTE; cat $REMOTE")
     shown = cordon("diff", "--tool").stdout
     assert "new-0--o___touch_ran__.js\n\\x1b[2J\n" in shown and "\na\nx\\x0dy\nz\\x0d" in shown
+
+
+def test_some_hunks_of_a_held_file_do_not_approve_its_commits(cordon):
+    cordon.commit({"AGENTS.md": POEM})
+    cordon.sh(edit(2, 20).replace("poem", "AGENTS.md") + "; git commit -qam Both", "--name", "work")
+    dialogue = [("Approve held AGENTS.md?", "s"), ("+edit 2", "y"), ("+edit 20", "n")]
+    talk(cordon, ["review"], *dialogue, ("Put these commits", "y"))
+    assert cordon.git("branch", "--list", "cordon/*") == ""
+    cordon("apply", "--merge", status=1)
+    assert cordon.read("AGENTS.md") == poem(2)
+    cordon("apply", "--merge", "--approve", "AGENTS.md")
+    assert (cordon.read("AGENTS.md"), cordon.git("status", "--porcelain")) == (poem(2, 20), "")
