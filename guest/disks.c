@@ -222,6 +222,7 @@ void disks_mount_packs(const CordonSetup *setup)
     project = format("%s", setup->project);
     mount_read_only(CORDON_DISK_CACHED_PACK, CACHED_PACK);
     mount_read_only(CORDON_DISK_RUN_PACK, RUN_PACK);
+    git_install();
     mount_read_only_folders(setup->read_only, false);
     mount_project();
     mount_read_only_folders(setup->read_only, true);

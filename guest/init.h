@@ -90,6 +90,10 @@ void trust_install(const char *ca, bool java);
 void trust_remove(void);
 void trust_set_variables(void);
 
+/* git.c */
+void git_prepare(void);
+void git_install(void);
+
 /* resolver.c */
 #define STAND_IN_NETWORK 0xc6120000u /* 198.18.0.0/15, reserved for benchmarks */
 #define STAND_IN_MASK 0xfffe0000u

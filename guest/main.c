@@ -131,6 +131,7 @@ static void boot(void)
     disks_switch_root();
     system_prepare();
     trust_prepare();
+    git_prepare();
     network_start();
     resolver_start();
     exec_start();

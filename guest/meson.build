@@ -7,6 +7,7 @@ guest_sources = wire_sources + files(
   'disks.c',
   'exec.c',
   'get.c',
+  'git.c',
   'kept.c',
   'main.c',
   'modules.c',

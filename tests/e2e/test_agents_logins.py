@@ -147,6 +147,7 @@ def test_a_change_that_contains_the_token_is_held_whatever_became_of_the_login(c
     assert "renewing" in cordon("standin", "--continue", "--", script).stderr
     cordon("login", "standin", "--forget")
 
+    cordon.configure("approve: '*'\n")  # which must lift none of these
     outcome = cordon.json("apply")
     assert outcome["applied"] == ["harmless"] and not outcome["branches"]
     [commit] = [name for name in outcome["held"] if name.startswith("commit-")]

@@ -121,10 +121,22 @@ def test_continue_brings_back_the_conversation_and_nothing_else(cordon):
         echo said > chats/1.log; ln -s /etc/passwd chats/link.log
         touch hooks chats/settings.json chats/deep/2.log
     """
-    agent(cordon, script)
+    script += "curl -s http://first.test || :"
+    agent(cordon, script, "--name", "talk", "--allow", "once.test")
     agent(cordon, "test ! -e ~/.tool")
-    done = agent(cordon, "cat file; cd ~/.tool; find . ! -type d; cat chats/*", "--continue")
+    later = "cat file; cd ~/.tool; find . ! -type d; cat chats/*"
+    done = agent(cordon, later, "--continue")
     assert done.stdout.split() == ["work", "./chats/1.log", "said"]
+
+    report = cordon.json("report", "talk")
+    assert [(run["command"], run["status"]) for run in report["runs"]] == [
+        (["cordon", "standin", "--", script], 0),
+        (["cordon", "standin", "--continue", "--", later], 0),
+    ]
+    assert "once.test" in report["granted"]
+    assert report["refused"] == sum(host["refused"] for host in report["hosts"]) == 1
+    page = cordon("report", "talk").stdout
+    assert "<dt>Continued" in page and "/opt/cordon-" not in page
 
 
 def test_a_login_is_kept_and_no_project_can_swap_it(cordon):

@@ -1,5 +1,6 @@
 """The report tells what a run did, and the guest's text in it stays text."""
 
+import json
 import subprocess
 from html.parser import HTMLParser
 
@@ -53,7 +54,8 @@ def busy_run(cordon, bait):
         flags = ["--name", "busy", "--secret", "KEY@api.test", "-e", f"BAIT={bait}"]
         flags += [*authority.flags, *api.resolve("api.test")]
         flags += ["--local-model", "tiny", "--model-server", model.url]
-        cordon.sh(SCRIPT, *flags, env={"KEY": REAL})
+        cordon.write({".env": "A=1\n"})
+        cordon.sh(SCRIPT, *flags, "--result", "../result.json", env={"KEY": REAL})
 
 
 def check(html, bait):
@@ -83,11 +85,27 @@ def test_report(cordon):
     busy_run(cordon, bait)
     check(cordon("report").stdout, bait)
 
+    result = json.loads((cordon.root / "result.json").read_text())
+    assert any(notice.startswith("left out .env") for notice in result["notices"])
+    assert (result["changes"]["added"], result["changes"]["removed"]) == (1504, 1)
+    assert result["changes"]["reasons"] == [
+        {"path": ".cursor/mcp.json", "reason": "starts a program when Cursor opens this folder"}
+    ]
+    report = cordon.json("report")
+    assert (report["requests"], report["refused"], report["tokens"]) == (3, 1, 154)
+    assert report["secrets"] == [{"name": "KEY", "host": "api.test", "requests": 1}]
+    assert report["models"][0]["input_tokens"] == 120
+    assert report["changes"] == cordon.json("diff")
+    assert report["changes"]["log"][0].endswith(f"Fix add {bait}")
+    assert report["changes"]["paths_in_commits"] == ["src/add.py"]
+
     cordon("apply", "--approve", "*")
     cordon("report", "-o", cordon.root / "page.html")
     assert "opens this folder approved" in Page((cordon.root / "page.html").read_text()).text
-    cordon("undo")
-    cordon("discard")
+    assert cordon.json("undo")["pending_in"] == "busy"
+    dropped = cordon.json("discard")
+    assert (dropped["name"], dropped["files"], dropped["commits"]) == ("busy", 5, 1)
+    assert cordon.json("report", "busy")["discarded"]
     assert "They were discarded" in cordon("report", "busy").stdout
 
 

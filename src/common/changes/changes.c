@@ -49,6 +49,8 @@ CordonChanges *cordon_changes_alloc(const char *name, const char *folder, const 
         .repositories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_commits_free),
         .held_in_commits = cordon_change_path_table(g_free),
         .logins_in_commits = cordon_change_path_table(NULL),
+        .guarded = cordon_change_path_table(NULL),
+        .approved = cordon_change_path_table(NULL),
         .left_behind = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
@@ -86,6 +88,8 @@ void cordon_changes_free(CordonChanges *changes)
     g_ptr_array_unref(changes->warnings);
     g_hash_table_unref(changes->held_in_commits);
     g_hash_table_unref(changes->logins_in_commits);
+    g_hash_table_unref(changes->guarded);
+    g_hash_table_unref(changes->approved);
     g_free(changes);
 }
 

@@ -66,6 +66,8 @@ typedef struct {
     gboolean patches_applied;      /* which only means that the user has been told where they are */
     GHashTable *held_in_commits;   /* path -> reason */
     GHashTable *logins_in_commits; /* those of them that have, or may have, a login's token */
+    GHashTable *guarded;           /* held paths that put the user's own files or secrets at risk */
+    GHashTable *approved;          /* not stored; path -> whether in commits: review/standing.h */
     char *start_commit;            /* HEAD as the guest received it, or NULL */
     char *start_branch;            /* what HEAD was on then, in full, or NULL */
     gboolean has_history;          /* the guest's repository shared the host's history */

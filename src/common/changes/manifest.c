@@ -221,6 +221,7 @@ json_t *cordon_manifest_new(const CordonChanges *changes)
 {
     json_t *files = json_array(), *held = json_array();
     g_autoptr(GPtrArray) held_paths = cordon_path_keys(changes->held_in_commits);
+    g_autoptr(GPtrArray) guarded = cordon_path_keys(changes->guarded);
 
     for (guint i = 0; i < changes->files->len; i++)
         json_array_append_new(files, change_to_json(changes->files->pdata[i]));
@@ -244,6 +245,7 @@ json_t *cordon_manifest_new(const CordonChanges *changes)
                   changes->n_patches, "patches_applied", changes->patches_applied);
     json_object_update_new(json, commits_to_json(cordon_changes_own_commits(changes)));
     json_object_set_new(json, "renames", renames_to_json(changes));
+    json_object_set_new(json, "guarded", texts_to_json(guarded));
     set_text(json, "name", changes->name);
     set_text(json, "project", changes->project);
     set_text(json, "start_commit", changes->start_commit);
@@ -266,6 +268,7 @@ json_t *cordon_changes_to_json(const CordonChanges *changes)
     }
     json_array_foreach (json_object_get(json, "held_in_commits"), i, entry)
         json_object_del(entry, "login");
+    json_object_del(json, "guarded");
     json_object_del(json, "known_commits");
     json_array_foreach (json_object_get(json, "nested"), i, entry)
         json_object_del(entry, "known_commits");
@@ -334,6 +337,10 @@ CordonChanges *cordon_manifest_read(const json_t *json, const char *folder, GErr
     json_array_foreach (json_object_get(json, "nested"), i, entry) {
         if (!add_nested(changes, entry, error))
             return NULL;
+    }
+    json_array_foreach (json_object_get(json, "guarded"), i, entry) {
+        if (json_is_string(entry))
+            g_hash_table_add(changes->guarded, cordon_json_to_bytes(entry));
     }
     json_array_foreach (json_object_get(json, "held_in_commits"), i, entry) {
         if (cordon_json_string(entry, "path") == NULL || cordon_json_string(entry, "held") == NULL)

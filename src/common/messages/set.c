@@ -70,6 +70,11 @@ static gboolean are_verdicts_fit(const CordonChanges *changes)
         if (!is_text(path) || !is_text(reason))
             return FALSE;
     }
+    g_hash_table_iter_init(&iter, changes->guarded);
+    while (g_hash_table_iter_next(&iter, &path, NULL)) {
+        if (!is_text(path))
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -209,6 +214,9 @@ gboolean cordon_set_take_verdicts(CordonChanges *changes, const json_t *manifest
         if (g_hash_table_contains(judged->logins_in_commits, path))
             g_hash_table_add(changes->logins_in_commits, g_strdup(path));
     }
+    g_hash_table_iter_init(&iter, judged->guarded);
+    while (g_hash_table_iter_next(&iter, &path, NULL))
+        g_hash_table_add(changes->guarded, g_strdup(path));
     return TRUE;
 }
 

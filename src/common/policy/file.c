@@ -287,6 +287,16 @@ static gboolean check_indent(const CordonYaml *value, GError **error)
                             lost->key->text, value->key->text);
 }
 
+/* load.c reads the user's. A project that could approve its own files would leave nothing held. */
+static gboolean check_approve(Reading *reading, const CordonYaml *node, GError **error)
+{
+    if (from_project(reading))
+        return cordon_yaml_fail(node->key, error,
+                                "approve: a project cannot approve its own files, even if it is "
+                                "trusted; move this under `projects:` in your own config.yaml");
+    return reading->author != CORDON_AUTHOR_ABOVE || note(reading->untrusted, "approve");
+}
+
 static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)
 {
     const CordonYaml *version = cordon_yaml_get(map, "version");
@@ -297,7 +307,8 @@ static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)
                                 "this cordon reads version " FILE_VERSION " only; upgrade cordon");
     for (const CordonSetting *setting = cordon_settings; setting->name; setting++)
         g_strv_builder_add(builder, setting->name);
-    g_strv_builder_add_many(builder, "version", "setup", "prepare", top ? "projects" : NULL, NULL);
+    g_strv_builder_add_many(builder, "version", "setup", "prepare", "approve",
+                            top ? "projects" : NULL, NULL);
 
     g_auto(GStrv) known = g_strv_builder_end(builder);
     return cordon_yaml_check_keys(map, (const char *const *)known, error);
@@ -319,7 +330,7 @@ static void report(Reading *reading, const CordonYaml *map)
     say(reading, name, "hides", reading->hidden, "");
     say(reading, name, "denies", reading->denied, "");
     if (reading->author == CORDON_AUTHOR_ABOVE)
-        say(reading, map->key->text,
+        say(reading, map->key ? map->key->text : name,
             "is a folder above this project, so skipped:", reading->untrusted,
             ". To set these beneath it, end its key with /**");
     else
@@ -362,6 +373,8 @@ gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, C
             ok = apply_steps(&reading, &policy->setup, value, error);
         else if (g_str_equal(value->key->text, "prepare"))
             ok = apply_steps(&reading, &policy->prepare, value, error);
+        else if (g_str_equal(value->key->text, "approve"))
+            ok = check_approve(&reading, value, error);
     }
     report(&reading, map);
     return ok;

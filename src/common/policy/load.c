@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/process.h"
+#include "policy/approve.h"
 
 #include <string.h>
 
@@ -166,6 +168,60 @@ static gboolean apply_project_file(CordonPolicy *policy, GError **error)
                                     FALSE, error);
 }
 
+static gboolean read_approve(GPtrArray *globs, const CordonYaml *map, GError **error)
+{
+    const CordonYaml *node = cordon_yaml_get(map, "approve");
+
+    return !node || cordon_approve_read(globs, node, error);
+}
+
+static gboolean read_approvals(GPtrArray *globs, const CordonYaml *config, const GArray *entries,
+                               GError **error)
+{
+    if (!read_approve(globs, config, error))
+        return FALSE;
+    for (guint i = 0; i < entries->len; i++) {
+        const CordonProjectEntry *entry = &g_array_index(entries, CordonProjectEntry, i);
+
+        if (entry->kind != CORDON_KEY_ABOVE && !read_approve(globs, entry->settings, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+GStrv cordon_policy_load_approvals(const char *project, GError **error)
+{
+    g_autoptr(CordonPolicy) policy = cordon_policy_new();
+    g_autoptr(CordonYaml) config = NULL;
+    gboolean untrusted = FALSE;
+
+    if (!cordon_settings_load_user(&config, error))
+        return NULL;
+
+    g_autoptr(GArray) entries = cordon_project_entries(config, project, error);
+    if (!entries || !find_untrusted(NULL, config, entries, &untrusted, error) ||
+        (!untrusted && !read_approvals(policy->approve, config, entries, error)))
+        return NULL;
+    return g_strdupv((char **)policy->approve->pdata);
+}
+
+/* A secret goes only where it is bound, and GitHub serves git and gh from two hosts. */
+static void mention_gh(CordonPolicy *policy)
+{
+    static const char api[] = "api.github.com";
+
+    if (cordon_policy_allows_name(policy, api) || cordon_policy_denies(policy, api, 0, NULL, NULL))
+        return;
+    for (guint i = 0; i < policy->secrets->len; i++) {
+        const CordonSecret *secret = policy->secrets->pdata[i];
+
+        if (g_str_equal(secret->host, "github.com") &&
+            g_strv_contains(CORDON_STRV("GH_TOKEN", "GITHUB_TOKEN"), secret->name))
+            cordon_policy_notice(policy, "git can use %s; for gh, add --secret %s@%s", secret->name,
+                                 secret->name, api);
+    }
+}
+
 CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
                                  const CordonFlag *profile, GError **error)
 {
@@ -186,10 +242,12 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
         (config && !cordon_policy_apply_file(policy, config, user, TRUE, error)) ||
         (project && !untrusted && !apply_project_file(policy, error)) ||
         !apply_entries(policy, entries, user, error) ||
+        (!untrusted && !read_approvals(policy->approve, config, entries, error)) ||
         !apply_flags(policy, flags, CORDON_HIDE_FLAG, error) ||
         !cordon_policy_settle(policy, error) || !cordon_deny_check(policy, error))
         return NULL;
     policy->untrusted = untrusted;
+    mention_gh(policy);
     return g_steal_pointer(&policy);
 }
 
@@ -198,8 +256,9 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
 {
     /* Listed one by one, so that an option added later is not handed to steps by default. */
     static const char *const kept[] = {
-        "version", "project",    "image",   "cpus",        "memory",    "disk",    "accel", "hide",
-        "from",    "no-history", "resolve", "upstream-ca", "untrusted", "timeout", "deny",  NULL,
+        "version",   "project", "image", "cpus",       "memory",  "disk",
+        "accel",     "hide",    "from",  "no-history", "resolve", "upstream-ca",
+        "untrusted", "timeout", "deny",  "no-hooks",   NULL,
     };
     g_autoptr(json_t) all = cordon_policy_to_json(policy);
     g_autoptr(json_t) some = json_object();

@@ -1,5 +1,6 @@
 sources = files(
   'address.c',
+  'approve.c',
   'deny.c',
   'file.c',
   'json.c',

@@ -12,10 +12,12 @@
 
 #include <string.h>
 
-static gboolean read_limits(CordonPolicy *limits, const CordonYaml *map, gboolean top,
-                            GError **error)
+/* Of any file only the limits are taken, as from a stranger's or from an entry for a folder above.
+ */
+static gboolean read_limits(CordonPolicy *limits, const CordonYaml *map, CordonAuthor author,
+                            gboolean top, GError **error)
 {
-    return map == NULL || cordon_policy_apply_file(limits, map, CORDON_AUTHOR_STRANGER, top, error);
+    return map == NULL || cordon_policy_apply_file(limits, map, author, top, error);
 }
 
 static gboolean read_entries(CordonPolicy *limits, const CordonYaml *config, const char *folder,
@@ -24,8 +26,8 @@ static gboolean read_entries(CordonPolicy *limits, const CordonYaml *config, con
     g_autoptr(GArray) entries = cordon_project_entries(config, folder, error);
 
     for (guint i = 0; entries != NULL && i < entries->len; i++) {
-        if (!read_limits(limits, g_array_index(entries, CordonProjectEntry, i).settings, FALSE,
-                         error))
+        if (!read_limits(limits, g_array_index(entries, CordonProjectEntry, i).settings,
+                         CORDON_AUTHOR_ABOVE, FALSE, error))
             return FALSE;
     }
     return entries != NULL;
@@ -134,7 +136,7 @@ static gboolean apply_file_in(CordonPolicy *policy, const char *top, const char 
                          "%s is above this project, so only its hide, deny and no-history "
                          "apply",
                          path);
-    return map != NULL && read_limits(limits, map, FALSE, error) &&
+    return map != NULL && read_limits(limits, map, CORDON_AUTHOR_STRANGER, FALSE, error) &&
            take_limits(policy, limits, top, folder, error);
 }
 
@@ -173,14 +175,16 @@ static gboolean read_today(CordonPolicy *limits, gboolean untrusted, GError **er
 {
     g_autoptr(CordonYaml) config = NULL;
 
-    if (!cordon_settings_load_user(&config, error) || !read_limits(limits, config, TRUE, error) ||
+    if (!cordon_settings_load_user(&config, error) ||
+        !read_limits(limits, config, CORDON_AUTHOR_ABOVE, TRUE, error) ||
         !read_entries(limits, config, limits->project, error))
         return FALSE;
     if (untrusted || limits->project == NULL)
         return TRUE;
 
     g_autoptr(CordonProjectFile) file = cordon_project_file_read(limits->project, error);
-    return file != NULL && read_limits(limits, file->settings, FALSE, error) &&
+    return file != NULL &&
+           read_limits(limits, file->settings, CORDON_AUTHOR_STRANGER, FALSE, error) &&
            cordon_policy_apply_outer_files(limits, error);
 }
 

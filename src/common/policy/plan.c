@@ -74,6 +74,8 @@ json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_fil
         json_object_set_new(plan, lists[i][0], list ? json_incref(list) : json_array());
     }
     json_object_set_new(plan, "limits", limits(policy));
+    json_object_set_new(plan, "approve",
+                        cordon_json_from_strv((const char *const *)policy->approve->pdata));
     return plan;
 }
 
@@ -152,6 +154,7 @@ char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files
     add_secrets(text, policy);
     add_list(text, "Variables, readable in the guest", json_object_get(plan, "env"));
     add_limits(text, json_object_get(plan, "limits"));
+    add_list(text, "Held files that are approved in advance", json_object_get(plan, "approve"));
     if (policy->provider_tools)
         g_string_append(text, "The model provider may fetch any URL for the guest.\n");
     add_list(text, "Warning", json_object_get(plan, "warnings"));

@@ -61,7 +61,7 @@ static const gsize strings[] = {
 static const gsize string_lists[] = {
     AT(env), AT(include), AT(hide), AT(out), AT(ro), AT(deny), AT(upstream_cas), AT(local_models),
     AT(setup.run), AT(setup.allow), AT(setup.inputs),
-    AT(prepare.run), AT(prepare.allow), AT(prepare.inputs), AT(notices),
+    AT(prepare.run), AT(prepare.allow), AT(prepare.inputs), AT(notices), AT(approve),
 };
 /* clang-format on */
 

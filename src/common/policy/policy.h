@@ -72,13 +72,14 @@ typedef struct {
     GPtrArray *include, *hide, *out; /* as written */
     GPtrArray *ro;                   /* absolute */
     GPtrArray *hide_sources;         /* CordonHideSource; not in the JSON */
-    gboolean no_history;
+    gboolean no_history, no_hooks;
     char *from;
     gboolean continue_run;
     char *continue_name;
 
     char *result; /* absolute */
     gboolean apply, discard, live;
+    GPtrArray *approve; /* globs. Not in the JSON: an apply asks today's settings */
 
     GPtrArray *rules;        /* CordonRule: presets expanded, secrets' hosts added */
     GPtrArray *deny;         /* rules as text, in their one spelling */
@@ -119,6 +120,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonPolicy, cordon_policy_free)
  */
 CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
                                  const CordonFlag *profile, GError **error);
+
+/* Returns: only the `approve` of that policy, for which no file of the project is read. */
+GStrv cordon_policy_load_approvals(const char *project, GError **error);
 
 /* Applies one option as a flag would: "allow" on a running workspace, say. May read files. */
 gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,

@@ -191,6 +191,26 @@ static void pass_verdicts(const Judge *judge, CordonChanges *changes, const GPtr
     }
 }
 
+/*
+ * A candidate has a reason of its own only for what it would do to the user's ignored files or
+ * filters. And a link can lead anywhere, whatever its name.
+ */
+static void mark_guarded(CordonChanges *changes, const GPtrArray *candidates)
+{
+    for (guint i = 0; i < candidates->len; i++) {
+        const CordonCandidate *candidate = candidates->pdata[i];
+
+        if (candidate->held != NULL || candidate->mode[CORDON_NEW] == CORDON_MODE_LINK)
+            g_hash_table_add(changes->guarded, g_strdup(candidate->path));
+    }
+}
+
+static void guard_in_commits(CordonChanges *changes, const char *path, const char *reason)
+{
+    g_hash_table_insert(changes->held_in_commits, g_strdup(path), g_strdup(reason));
+    g_hash_table_add(changes->guarded, g_strdup(path));
+}
+
 /* The guest knows such a blob's id, and the host's repository would supply its content. */
 static gboolean names_withheld_blob(const CordonCandidate *candidate, const CordonBase *base)
 {
@@ -209,11 +229,11 @@ static void hold_withheld_in_commits(CordonChanges *changes, const CordonBase *b
         const CordonCandidate *candidate = candidates->pdata[i];
 
         if (cordon_base_boundary(base, candidate->path) == CORDON_BOUNDARY_WITHHELD)
-            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
-                                g_strdup("would replace a file that was withheld from the guest"));
+            guard_in_commits(changes, candidate->path,
+                             "would replace a file that was withheld from the guest");
         else if (names_withheld_blob(candidate, base))
-            g_hash_table_insert(changes->held_in_commits, g_strdup(candidate->path),
-                                g_strdup("would get the content of a secret in your history"));
+            guard_in_commits(changes, candidate->path,
+                             "would get the content of a secret in your history");
     }
 }
 
@@ -237,6 +257,7 @@ gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
         return FALSE;
     if (base != NULL)
         hold_withheld_in_commits(changes, base, candidates);
+    mark_guarded(changes, candidates);
     cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);
     return cordon_uncommitted_hold(changes, journals, error);

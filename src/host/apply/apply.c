@@ -14,6 +14,7 @@
 #include "review/commits.h"
 #include "review/judge.h"
 #include "review/merge.h"
+#include "review/standing.h"
 #include "review/stored.h"
 
 #include <sys/stat.h>
@@ -54,6 +55,7 @@ static CordonApplied *applied_new(void)
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
+    applied->approved = g_ptr_array_new_with_free_func(g_free);
     applied->refs = g_ptr_array_new_with_free_func(placed_free);
     return applied;
 }
@@ -67,6 +69,7 @@ void cordon_applied_free(CordonApplied *applied)
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
+    g_ptr_array_unref(applied->approved);
     g_ptr_array_unref(applied->refs);
     g_clear_pointer(&applied->landed, cordon_landed_free);
     g_free(applied);
@@ -605,5 +608,10 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     gboolean ok = carry_out(&plan, error);
 
     g_clear_pointer(&plan.merging, cordon_merging_free);
+    if (ok)
+        cordon_standing_tell(changes, result->applied,
+                             result->landed != NULL ||
+                                 result->branches->len + result->refs->len > 0,
+                             result->approved);
     return ok ? g_steal_pointer(&result) : NULL;
 }

@@ -13,10 +13,11 @@ typedef struct {
 /* The arrays hold paths, or branch names, as char *. */
 typedef struct {
     GPtrArray *applied;
-    GPtrArray *merged;  /* those of `applied` that were merged with the user's edits */
-    GPtrArray *marked;  /* those of `applied` that now hold conflict markers */
-    GPtrArray *held;    /* left pending for want of approval */
-    GPtrArray *awaited; /* the held paths that tips were left pending for */
+    GPtrArray *merged;   /* those of `applied` that were merged with the user's edits */
+    GPtrArray *marked;   /* those of `applied` that now hold conflict markers */
+    GPtrArray *held;     /* left pending for want of approval */
+    GPtrArray *awaited;  /* the held paths that tips were left pending for */
+    GPtrArray *approved; /* those that needed approval, and had it from `approve:` */
     GPtrArray *skipped;
     GPtrArray *conflicts;  /* if there are any, nothing was changed */
     GPtrArray *staged;     /* those of `conflicts` where the user's staged work is in the way */

@@ -28,11 +28,26 @@ static gboolean furnish_home(CordonSession *session, gpointer data, GError **err
     return agent->login == NULL || cordon_login_hand_over(agent->login, session, error);
 }
 
+/* Of cordon's own options the record has the policy, which leaves out the values of -e. */
+static GStrv as_typed(const CordonArgs *args, const CordonPolicy *policy)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    g_strv_builder_add_many(words, "cordon", args->name, policy->continue_run ? "--continue" : NULL,
+                            NULL);
+    if (args->rest != NULL && args->rest[0] != NULL) {
+        g_strv_builder_add(words, "--");
+        g_strv_builder_addv(words, (const char **)args->rest);
+    }
+    return g_strv_builder_end(words);
+}
+
 static int run_profile(const CordonArgs *args, const CordonProfile *profile,
                        const CordonAccess *access, const CordonPolicy *policy, GError **error)
 {
     gboolean uses_login = access != NULL && access == profile->login;
     g_auto(GStrv) argv = cordon_agent_command(profile, access, profile->start, args->rest);
+    g_auto(GStrv) typed = as_typed(args, policy);
     g_auto(GStrv) env = cordon_agent_environment(profile, access, policy, error);
     g_autoptr(CordonImage) image = env != NULL ? cordon_agent_image(profile, policy, error) : NULL;
     g_autoptr(CordonLogin) login =
@@ -48,6 +63,7 @@ static int run_profile(const CordonArgs *args, const CordonProfile *profile,
                      .agent = profile->name,
                      .conversation = (const char *const *)profile->history },
         .argv = (const char *const *)argv,
+        .typed = (const char *const *)typed,
         .env = (const char *const *)env,
         .before = furnish_home,
         .data = &(Agent){ profile, login },

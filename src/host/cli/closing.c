@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/gate.h"
 #include "cli/pick.h"
+#include "cli/result.h"
 #include "cli/show.h"
 #include "client/removal.h"
 #include "print/print.h"
@@ -103,6 +104,7 @@ static json_t *describe(const CordonChanges *changes)
                   totals.commits, "held", cordon_gate_names(held), "left_behind",
                   cordon_gate_names(changes != NULL ? changes->left_behind : NULL), "warnings",
                   cordon_gate_names(changes != NULL ? changes->warnings : NULL), "pending", FALSE));
+    json_object_set_new(outcome, "patches", json_integer(totals.patches));
     return outcome;
 }
 
@@ -143,6 +145,7 @@ gboolean cordon_closing(const CordonClosing *closing, json_t *result, GError **e
     g_autoptr(json_t) outcome = describe(changes);
     g_autofree char *folder = cordon_changes_folder(closing->workspace->name);
 
+    cordon_result_add_details(outcome, changes);
     json_object_set(result, "changes", outcome);
     say_closed(closing, cordon_json_int(result, "tokens"));
     if (changes == NULL || !cordon_changes_pending(changes))

@@ -109,7 +109,7 @@ static void narrow(const CordonScreen *screen, json_t *json, const char *list, c
 
 static void print_json(const CordonScreen *screen, const CordonChanges *changes)
 {
-    g_autoptr(json_t) json = cordon_changes_to_json(changes);
+    g_autoptr(json_t) json = cordon_review_describe(changes);
 
     narrow(screen, json, "files", "path");
     narrow(screen, json, "held_in_commits", "path");

@@ -1,12 +1,16 @@
 #include "base/error.h"
+#include "base/json.h"
 #include "cli/pending.h"
+#include "cli/result.h"
 #include "client/removal.h"
 #include "print/print.h"
+#include "review/stored.h"
 
 #include <unistd.h>
 
 static const CordonOption options[] = {
     { "yes", 'y', NULL, "Do not ask first" },
+    { "json", 0, NULL, "Print what was dropped as JSON" },
     { NULL },
 };
 
@@ -25,7 +29,20 @@ static int run(const CordonArgs *args, GError **error)
     /* It asks only where it had to guess which changes are meant, and someone can answer. */
     gboolean confirmed = cordon_args_has(args, "yes") || args->n_words > 0 || !isatty(STDIN_FILENO);
 
-    return workspace != NULL && discard(workspace, confirmed, error) ? 0 : -1;
+    if (workspace == NULL)
+        return -1;
+    /* A set that is too damaged to load can be discarded all the same. */
+    g_autoptr(CordonChanges) changes = cordon_changes_load(workspace->name, NULL);
+    CordonTotals totals = changes ? cordon_changes_totals(changes, TRUE) : (CordonTotals){ 0 };
+    g_autoptr(json_t) outcome = json_pack(
+        "{ss si si sb}", "name", workspace->name, "files", totals.files, "commits", totals.commits,
+        "disk", cordon_workspace_state(workspace) == CORDON_WORKSPACE_INTERRUPTED);
+
+    if (!discard(workspace, confirmed, error))
+        return -1;
+    if (cordon_args_has(args, "json"))
+        cordon_result_print(outcome);
+    return 0;
 }
 
 const CordonCommand cordon_command_discard = {

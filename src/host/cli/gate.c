@@ -232,6 +232,7 @@ static void describe(const CordonApplied *applied, json_t *outcome)
         { "skipped", applied->skipped },   { "conflicts", applied->conflicts },
         { "branches", applied->branches }, { "staged", applied->staged },
         { "awaited", applied->awaited },   { "user_edits", applied->user_edits },
+        { "approved", applied->approved },
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "cli/pending.h"
 #include "client/session-changes.h"
 #include "client/session.h"
@@ -12,6 +13,7 @@
 
 static const CordonOption options[] = {
     { "output", 'o', "FILE", "Write the page here; - is standard output" },
+    { "json", 0, NULL, "Print its facts and figures as JSON instead" },
     { NULL },
 };
 
@@ -30,6 +32,15 @@ static gboolean write_page(const char *file, const GString *page, GError **error
     return TRUE;
 }
 
+static gboolean print_json(const CordonWorkspace *workspace, GError **error)
+{
+    g_autoptr(json_t) facts = cordon_report_json(workspace, error);
+
+    if (facts != NULL)
+        cordon_json_print(facts);
+    return facts != NULL;
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_pending_find(args, CORDON_FIND_LATEST, error);
@@ -39,9 +50,15 @@ static int run(const CordonArgs *args, GError **error)
 
     if (workspace == NULL)
         return -1;
+    if (file != NULL && cordon_args_has(args, "json")) {
+        cordon_fail(error, "--json goes to standard output; leave out -o");
+        return -1;
+    }
     cordon_workspace_refresh_to_show(workspace, &unfinished);
     if (!cordon_pending_go_on(workspace, &unfinished, error))
         return -1;
+    if (cordon_args_has(args, "json"))
+        return print_json(workspace, error) ? cordon_pending_finish(&unfinished, error) : -1;
 
     g_autoptr(GString) page = cordon_report(workspace, error);
     g_autofree char *own = cordon_workspace_path(workspace, "report.html");
@@ -53,7 +70,7 @@ static int run(const CordonArgs *args, GError **error)
 
 const CordonCommand cordon_command_report = {
     .name = "report",
-    .usage = "[NAME] [-o FILE]",
+    .usage = "[NAME] [-o FILE | --json]",
     .summary = "Write a run's record and changes as one HTML page",
     .description =
         "The page has a summary, the held files, a timeline of traffic with refusals\n"

@@ -68,7 +68,7 @@ static gboolean interact_live(const CordonRun *run, const CordonSession *session
 static gboolean run_command(const CordonRun *run, CordonSession *session, CordonExit *exit,
                             json_t *result, GError **error)
 {
-    cordon_event_start(session, run->argv);
+    cordon_event_start(session, run->typed != NULL ? run->typed : run->argv);
     if (run->before != NULL && !run->before(session, run->data, error))
         return FALSE;
     return is_live(run) ? interact_live(run, session, exit, result, error)

@@ -5,8 +5,9 @@
 
 typedef struct {
     CordonSessionSpec session;
-    const char *const *argv; /* NULL or empty for a shell */
-    const char *const *env;  /* NAME=VALUE for the command alone; not stored */
+    const char *const *argv;  /* NULL or empty for a shell */
+    const char *const *typed; /* optional: what the record shows in place of @argv */
+    const char *const *env;   /* NAME=VALUE for the command alone; not stored */
     /* Optional. Runs once the guest is up; failing ends the run with 125. */
     gboolean (*before)(CordonSession *session, gpointer data, GError **error);
 

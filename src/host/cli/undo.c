@@ -1,11 +1,17 @@
 #include "apply/live-undo.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
+#include "cli/result.h"
 #include "client/events.h"
 #include "discover/project.h"
 #include "print/print.h"
 
-static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
+static const CordonOption options[] = {
+    { "json", 0, NULL, "Print what was taken back as JSON" },
+    { NULL },
+};
+
+static int run(const CordonArgs *args, GError **error)
 {
     g_autofree char *project = cordon_project_find_root(NULL, error);
     g_autofree char *pending_in = NULL;
@@ -20,6 +26,11 @@ static int run(const CordonArgs *args G_GNUC_UNUSED, GError **error)
     else
         cordon_say("Took back the last apply from %s. Its changes are pending again, as %s.", name,
                    pending_in);
+    if (cordon_args_has(args, "json")) {
+        g_autoptr(json_t) outcome = json_pack("{ss ss?}", "name", name, "pending_in", pending_in);
+
+        cordon_result_print(outcome);
+    }
     return 0;
 }
 
@@ -33,5 +44,6 @@ const CordonCommand cordon_command_undo = {
         "have changed one of them since, nothing changes and the exit status is 1. Repeat\n"
         "it to go back through the last 20.",
     .examples = "cordon undo",
+    .options = options,
     .run = run,
 };

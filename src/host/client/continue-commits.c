@@ -46,8 +46,10 @@ static gboolean run(const CordonSession *session, const CordonChanges *changes,
 {
     CordonExit exit = { .status = 1 };
 
-    if (argv != NULL && !cordon_session_exec(session, &(CordonExec){ .argv = argv },
-                                             (int[]){ input, -1, -1 }, &exit, error))
+    if (argv != NULL &&
+        !cordon_session_exec(session,
+                             &(CordonExec){ .argv = argv, .env = CORDON_STRV(CORDON_GIT_NO_HOOKS) },
+                             (int[]){ input, -1, -1 }, &exit, error))
         return FALSE;
     return exit.status == 0 ||
            cordon_fail(error,

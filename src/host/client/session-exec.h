@@ -53,3 +53,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonCapture, cordon_capture_clear)
 /* Runs it with @input (may be NULL) and keeps up to @limit bytes of each output. */
 gboolean cordon_session_capture(const CordonSession *session, const CordonExec *exec, GBytes *input,
                                 gsize limit, CordonCapture *capture, GError **error);
+
+/* For the @env of each git that cordon runs in a guest: the project's hooks are for the user's. */
+#define CORDON_GIT_NO_HOOKS "GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null'"

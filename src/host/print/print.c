@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/mutex.h"
 #include "base/notice.h"
 #include "base/text.h"
@@ -41,11 +42,35 @@ static gboolean is_new(const char *text)
     return TRUE;
 }
 
+#define NOTICES_KEPT 1000
+
+static GMutex notices_lock;
+static json_t *notices;
+
+static void keep_notice(const char *text)
+{
+    CORDON_HOLD(&notices_lock);
+
+    if (notices == NULL)
+        notices = json_array();
+    if (json_array_size(notices) < NOTICES_KEPT)
+        json_array_append_new(notices, cordon_json_from_bytes(text));
+}
+
+json_t *cordon_print_take_notices(void)
+{
+    CORDON_HOLD(&notices_lock);
+
+    return notices != NULL ? g_steal_pointer(&notices) : json_array();
+}
+
 static void say_notice(CordonNoticeKind kind, const char *text, gpointer data G_GNUC_UNUSED)
 {
     if ((kind == CORDON_NOTICE_WAIT && !isatty(STDERR_FILENO)) ||
         (kind == CORDON_NOTICE_STANDING && !is_new(text)))
         return;
+    if (kind != CORDON_NOTICE_WAIT)
+        keep_notice(text);
     cordon_say("%s", text);
 }
 

@@ -9,6 +9,8 @@ void cordon_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Has the calling thread's notices said, and the output of its steps shown, on standard error. */
 void cordon_print_notices(void);
+/* Returns: those printed since the last call, for output that a script reads. */
+json_t *cordon_print_take_notices(void);
 
 /* Asks on the terminal. The answer is no without one. */
 gboolean cordon_confirm(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -289,6 +289,15 @@ static gboolean settle_history(CordonContents *contents, const CordonPolicy *pol
     return TRUE;
 }
 
+static gboolean take_hooks(CordonContents *contents, GError **error)
+{
+    for (guint i = 0; i < contents->histories->len; i++) {
+        if (!cordon_history_take_hooks(contents->histories->pdata[i], own_tree(contents), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean git_has(const CordonHistory *history, const char *full)
 {
     const char *path = cordon_checkout_path(history->checkout, full);
@@ -372,7 +381,8 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
     contents->project = cordon_inventory_of_project(root, policy, error);
     if (contents->project == NULL ||
         !(policy->from ? start_from(contents, policy, error) : read_histories(contents, error)) ||
-        !settle_history(contents, policy, error))
+        !settle_history(contents, policy, error) ||
+        (!policy->no_hooks && !take_hooks(contents, error)))
         return NULL;
     check_included(contents);
     for (guint i = 0; i < policy->ro->len; i++) {
@@ -380,6 +390,11 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
             return NULL;
     }
     return g_steal_pointer(&contents);
+}
+
+const CordonProject *cordon_contents_source(const CordonContents *contents)
+{
+    return cordon_inventory_checkout(own_tree(contents), 0)->project;
 }
 
 void cordon_contents_free(CordonContents *contents)

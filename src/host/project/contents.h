@@ -24,6 +24,8 @@ CordonContents *cordon_contents_new(const char *root, const CordonPolicy *policy
 void cordon_contents_free(CordonContents *contents);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonContents, cordon_contents_free)
 
+/* Returns: the user's own work tree, even with --from. */
+const CordonProject *cordon_contents_source(const CordonContents *contents);
 /* Returns: the project's inventory and then the --ro ones. */
 GPtrArray *cordon_contents_inventories(const CordonContents *contents);
 /* Returns: escaped lines for the user about anything surprising. */

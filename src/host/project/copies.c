@@ -113,7 +113,7 @@ CordonCopies *cordon_copies_of_hidden(const CordonInventory *inventory, gboolean
 }
 
 /* Not of folders, which hold public keys and settings beside their secrets. */
-static CordonCopies *copies_of_secrets(const CordonInventory *inventory)
+CordonCopies *cordon_copies_of_secrets(const CordonInventory *inventory)
 {
     g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
 
@@ -190,14 +190,19 @@ gboolean cordon_copies_are_expected(const char *path)
     return g_regex_match(names, slash ? slash + 1 : path, 0, NULL);
 }
 
-/* Returns: (nullable): the file that @entry has the bytes of. */
+const char *cordon_copies_find_file(CordonCopies *copies, int root, const char *path,
+                                    const CordonStamp *stamp)
+{
+    if (!S_ISREG(stamp->mode) || !g_hash_table_contains(copies->by_size, &stamp->size))
+        return NULL;
+    g_autofree char *id = identify(copies, root, path, stamp);
+
+    return id ? cordon_copies_find(copies, stamp->size, id) : NULL;
+}
+
 static const char *find_original(CordonCopies *copies, const CordonEntry *entry)
 {
-    if (!S_ISREG(entry->stamp.mode) || !g_hash_table_contains(copies->by_size, &entry->stamp.size))
-        return NULL;
-    g_autofree char *id = identify(copies, entry->root, entry->path, &entry->stamp);
-
-    return id ? cordon_copies_find(copies, entry->stamp.size, id) : NULL;
+    return cordon_copies_find_file(copies, entry->root, entry->path, &entry->stamp);
 }
 
 static void hide_if_copy(CordonCopies *copies, CordonInventory *inventory, CordonEntry *entry)
@@ -231,7 +236,7 @@ static void withhold_if_copy(CordonCopies *copies, CordonInventory *inventory, C
 void cordon_copies_hide(const CordonInventory *source, CordonInventory *inventory)
 {
     g_autoptr(CordonCopies) hidden = cordon_copies_of_hidden(source, FALSE);
-    g_autoptr(CordonCopies) secrets = copies_of_secrets(source);
+    g_autoptr(CordonCopies) secrets = cordon_copies_of_secrets(source);
 
     for (guint i = 0; i < inventory->entries->len; i++) {
         hide_if_copy(hidden, inventory, inventory->entries->pdata[i]);

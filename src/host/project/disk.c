@@ -152,11 +152,17 @@ gboolean cordon_disk_add_folder(CordonDisk *disk, const char *folder, const char
     return add_beneath(disk, folder, name, S_IFDIR | 0755, start_time(disk), error);
 }
 
+gboolean cordon_disk_add_as(CordonDisk *disk, const char *folder, const char *name, guint32 mode,
+                            const void *bytes, gsize size, GError **error)
+{
+    return add_beneath(disk, folder, name, mode, start_time(disk), error) &&
+           cordon_erofs_write(disk->erofs, bytes, size, error);
+}
+
 gboolean cordon_disk_add_bytes(CordonDisk *disk, const char *folder, const char *name,
                                const void *bytes, gsize size, GError **error)
 {
-    return add_beneath(disk, folder, name, S_IFREG | 0644, start_time(disk), error) &&
-           cordon_erofs_write(disk->erofs, bytes, size, error);
+    return cordon_disk_add_as(disk, folder, name, S_IFREG | 0644, bytes, size, error);
 }
 
 gboolean cordon_disk_add_text(CordonDisk *disk, const char *folder, const char *name,

@@ -25,6 +25,9 @@ gboolean cordon_disk_add_bytes(CordonDisk *disk, const char *folder, const char 
                                const void *bytes, gsize size, GError **error);
 gboolean cordon_disk_add_text(CordonDisk *disk, const char *folder, const char *name,
                               const char *text, GError **error);
+/* A program, or a link to @bytes, as @mode says. */
+gboolean cordon_disk_add_as(CordonDisk *disk, const char *folder, const char *name, guint32 mode,
+                            const void *bytes, gsize size, GError **error);
 gboolean cordon_disk_add_file(CordonDisk *disk, const char *folder, const char *name, int fd,
                               GError **error);
 

@@ -104,6 +104,7 @@ CordonHistory *cordon_history_new(const CordonProject *source, const char *scrat
     history->staged = g_string_new(NULL);
     history->withheld = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
     history->left_out = g_ptr_array_new_with_free_func(g_free);
+    history->hooks = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_hook_file_free);
     history->config = g_string_new(NULL);
     if (!cordon_history_read_config(history, error) || !read_refs(history, error))
         return NULL;
@@ -130,6 +131,7 @@ void cordon_history_free(CordonHistory *history)
     g_free(history->extent);
     g_hash_table_unref(history->withheld);
     g_ptr_array_unref(history->left_out);
+    g_ptr_array_unref(history->hooks);
     g_string_free(history->config, TRUE);
     g_free(history);
 }
@@ -299,6 +301,19 @@ static gboolean add_refs(const CordonHistory *history, CordonDisk *disk, GError 
            cordon_disk_add_text(disk, history->folder, "packed-refs", packed->str, error);
 }
 
+static gboolean add_hooks(const CordonHistory *history, CordonDisk *disk, GError **error)
+{
+    for (guint i = 0; i < history->hooks->len; i++) {
+        const CordonHookFile *file = history->hooks->pdata[i];
+
+        if (!cordon_disk_add_as(disk, history->folder, file->name, file->mode,
+                                g_bytes_get_data(file->bytes, NULL), g_bytes_get_size(file->bytes),
+                                error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 gboolean cordon_history_add_state(const CordonHistory *history, CordonDisk *disk, GError **error)
 {
     static const char *const folders[] = { "objects/pack", "refs/heads", "refs/tags", "hooks" };
@@ -318,5 +333,5 @@ gboolean cordon_history_add_state(const CordonHistory *history, CordonDisk *disk
             return FALSE;
     }
     return cordon_disk_add_text(disk, history->folder, "config", history->config->str, error) &&
-           add_refs(history, disk, error);
+           add_hooks(history, disk, error) && add_refs(history, disk, error);
 }

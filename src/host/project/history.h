@@ -8,6 +8,12 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 typedef struct {
+    char *name; /* in .git */
+    guint32 mode;
+    GBytes *bytes;
+} CordonHookFile;
+
+typedef struct {
     const CordonCheckout *checkout; /* whose index and work tree the guest gets */
     const CordonProject *source;    /* the host's repository */
     CordonProject *shadow;          /* where its objects are read */
@@ -25,6 +31,7 @@ typedef struct {
     GHashTable *withheld;        /* the ids of blobs that the guest gets a stand-in for */
     GPtrArray *left_out;         /* CordonLeftOut: the paths that had those, or lose a staged one */
 
+    GPtrArray *hooks; /* CordonHookFile */
     GString *config;
     gboolean sha256, partial, sparse;
 } CordonHistory;
@@ -89,8 +96,14 @@ gboolean cordon_history_add_objects(const CordonHistory *history, const json_t *
 /* Adds the blob that git shows for each withheld one, and appends its refs to @packed_refs. */
 gboolean cordon_history_add_stand_in(const CordonHistory *history, GString *packed_refs,
                                      CordonDisk *disk, GError **error);
-/* Adds the rest of .git: refs, index and config. */
+/* Adds the rest of .git: refs, index, hooks and config. */
 gboolean cordon_history_add_state(const CordonHistory *history, CordonDisk *disk, GError **error);
+
+/* history-hooks.c: makes the guest's git run the hooks that the user's does, screened by
+ * @inventory. */
+gboolean cordon_history_take_hooks(CordonHistory *history, const CordonInventory *inventory,
+                                   GError **error);
+void cordon_hook_file_free(CordonHookFile *file);
 
 /* history-config.c: fills in config, sha256, partial and sparse from the host's settings. */
 gboolean cordon_history_read_config(CordonHistory *history, GError **error);

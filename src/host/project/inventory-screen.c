@@ -102,6 +102,12 @@ gboolean cordon_inventory_screen(CordonInventory *inventory, GError **error)
     cordon_inventory_sweep(inventory);
     cordon_buried_find(inventory);
     cordon_copies_hide(inventory, inventory);
+    /* Only now, since what is one-way is not screened. */
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        CordonEntry *entry = inventory->entries->pdata[i];
+
+        entry->one_way |= entry->for_hooks;
+    }
     return TRUE;
 }
 

@@ -21,6 +21,7 @@
 #include "base/text.h"
 #include "discover/project.h"
 #include "git/ignore.h"
+#include "project/hooks.h"
 #include "project/secret-names.h"
 
 #define MAX_PATH 4000 /* leaves room for a prefix within PATH_MAX */
@@ -34,6 +35,7 @@ typedef struct {
     CordonCheckout *checkout; /* the one being walked */
     GPtrArray *folders;       /* CordonEntry: taken, not yet read */
     GPtrArray *untracked;     /* CordonEntry: not yet judged */
+    const char *hooks;        /* nullable: its folder of hooks, if that is in its work tree */
 } Walk;
 
 static void note_unfollowed(CordonInventory *inventory, const CordonProject *project)
@@ -234,15 +236,19 @@ static void judge(Walk *walk, CordonEntry *entry, gboolean ignored)
     gboolean credential = cordon_secret_names_match(walk->inventory->credentials, entry->path,
                                                     S_ISDIR(entry->stamp.mode)) &&
                           !is_certificate(walk, entry);
+    gboolean for_hooks = ignored && !credential && cordon_hooks_need(walk->hooks, entry);
 
     if (!ignored && !credential) {
         take(walk, entry);
     } else if (cordon_inventory_includes(walk->inventory, entry->path)) {
         entry->one_way = TRUE;
         take(walk, entry);
-    } else if (S_ISDIR(entry->stamp.mode) && leads_to_included(walk, entry->path)) {
+    } else if (S_ISDIR(entry->stamp.mode) && (for_hooks || leads_to_included(walk, entry->path))) {
         g_ptr_array_add(walk->inventory->entries, entry);
         g_ptr_array_add(walk->folders, entry);
+    } else if (for_hooks) {
+        entry->for_hooks = TRUE;
+        take(walk, entry);
     } else {
         leave_out(walk, entry, credential ? CORDON_OUT_CREDENTIAL : CORDON_OUT_IGNORED);
     }
@@ -294,7 +300,15 @@ static char *find_hidden_tracked(const CordonInventory *inventory, const CordonC
 static gboolean walk_checkout(Walk *walk, CordonCheckout *checkout, GError **error)
 {
     g_autofree char *name = g_build_filename(walk->inventory->prefix, checkout->path, NULL);
+    const CordonProject *project = checkout->project;
+    /* Any other folder goes in without its repository. */
+    gboolean runs_hooks =
+        project->git_dir != NULL && g_str_equal(walk->inventory->prefix, "project");
+    g_autofree char *hooks = runs_hooks ? cordon_hooks_folder(project, error) : NULL;
 
+    if (runs_hooks && hooks == NULL)
+        return FALSE;
+    walk->hooks = runs_hooks ? cordon_hooks_path_in_tree(project, hooks) : NULL;
     walk->checkout = checkout;
     if (!cordon_checkout_read(checkout, error) ||
         !read_folder(walk, name, checkout->path, FALSE, error))

@@ -16,10 +16,11 @@ typedef struct {
     CordonScanner *scanner; /* set if it goes in only because this found no secret in it */
     int root;               /* the descriptor to open @path beneath */
     gboolean tracked;
-    gboolean withheld; /* until cordon_inventory_sweep() */
-    gboolean one_way;  /* here only because of --include */
-    gboolean cached;   /* for the packer: the cached pack holds it */
-    char name[];       /* on the disk */
+    gboolean withheld;  /* until cordon_inventory_sweep() */
+    gboolean one_way;   /* here only because of --include, or for git's hooks */
+    gboolean for_hooks; /* ignored, but git's hooks need it */
+    gboolean cached;    /* for the packer: the cached pack holds it */
+    char name[];        /* on the disk */
 } CordonEntry;
 
 typedef enum {
@@ -87,7 +88,7 @@ gboolean cordon_inventory_admits(const CordonInventory *inventory, const char *p
 /* Returns: @path as seen from the root of inventory->around. */
 char *cordon_inventory_path_around(const CordonInventory *inventory, const char *path);
 
-/* Returns: the topmost paths that only --include brought. */
+/* Returns: the topmost paths that are one-way. */
 GPtrArray *cordon_inventory_one_way(const CordonInventory *inventory);
 /* Returns: path -> CordonEntry. */
 GHashTable *cordon_inventory_by_path(const CordonInventory *inventory);

@@ -1,7 +1,7 @@
 /*
  * A guest's project is two disks. The cached pack (cache.c) holds the bulk and serves many runs.
  * The run pack lies on top with all that differs from it: fresh and changed files, whiteouts for
- * those that are gone, newer git objects, and the rest of .git.
+ * those that are gone, newer git objects, the rest of .git, and git's other settings.
  */
 #include "project/pack.h"
 
@@ -14,6 +14,7 @@
 #include "base/notice.h"
 #include "project/base-store.h"
 #include "project/cache.h"
+#include "project/gitconfig.h"
 #include "project/history.h"
 
 typedef struct {
@@ -62,7 +63,7 @@ static gboolean add_removal(RunPack *run, const char *name, GError **error)
 }
 
 static gboolean write_run_pack(const CordonContents *contents, const GPtrArray *gone,
-                               const char *file, GError **error)
+                               const char *gitconfig, const char *file, GError **error)
 {
     g_autoptr(CordonDisk) disk = cordon_disk_new(file, error);
     g_autoptr(GPtrArray) inventories = cordon_contents_inventories(contents);
@@ -70,7 +71,7 @@ static gboolean write_run_pack(const CordonContents *contents, const GPtrArray *
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     g_autoptr(json_t) notes = json_object();
     RunPack run = { disk, folders, written };
-    gboolean ok = disk != NULL;
+    gboolean ok = disk != NULL && cordon_disk_add_text(disk, "git", "config", gitconfig, error);
 
     for (guint i = 0; ok && i < inventories->len; i++)
         ok = add_inventory(&run, inventories->pdata[i], error);
@@ -107,9 +108,11 @@ gboolean cordon_project_pack(const char *root, const CordonPolicy *policy, const
     unlink(cached);
     g_autoptr(CordonContents) contents = cordon_contents_new(root, policy, error);
     g_autoptr(GPtrArray) gone = contents ? cordon_cache_update(contents, error) : NULL;
+    g_autofree char *gitconfig =
+        gone ? cordon_gitconfig_new(cordon_contents_source(contents), policy, error) : NULL;
 
-    if (gone == NULL || !cordon_make_dir(machine, error) ||
-        !write_run_pack(contents, gone, run, error) ||
+    if (gitconfig == NULL || !cordon_make_dir(machine, error) ||
+        !write_run_pack(contents, gone, gitconfig, run, error) ||
         (link(contents->pack, cached) < 0 && !cordon_copy_file(contents->pack, cached, error)) ||
         !cordon_base_create(workspace, contents, error))
         return FALSE;

@@ -44,7 +44,7 @@ static char *how_to_include(const CordonLeftOut *out, const char *read_only)
 }
 
 typedef struct {
-    GPtrArray *files, *included, *suspects; /* sorted paths */
+    GPtrArray *files, *included, *for_hooks, *suspects; /* sorted paths */
     GPtrArray *left_out;
     guint64 bytes;
 } Summary;
@@ -53,6 +53,7 @@ static void summary_clear(Summary *summary)
 {
     g_ptr_array_unref(summary->files);
     g_ptr_array_unref(summary->included);
+    g_ptr_array_unref(summary->for_hooks);
     g_ptr_array_unref(summary->suspects);
     g_ptr_array_unref(summary->left_out);
 }
@@ -61,7 +62,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Summary, summary_clear)
 static Summary summarize(const CordonInventory *inventory)
 {
     Summary summary = { g_ptr_array_new(), cordon_inventory_one_way(inventory), g_ptr_array_new(),
-                        cordon_contents_left_out(inventory), 0 };
+                        g_ptr_array_new(), cordon_contents_left_out(inventory), 0 };
 
     for (guint i = 0; i < inventory->entries->len; i++) {
         const CordonEntry *entry = inventory->entries->pdata[i];
@@ -70,11 +71,14 @@ static Summary summarize(const CordonInventory *inventory)
             continue;
         summary.bytes += entry->stamp.size;
         g_ptr_array_add(summary.files, (char *)entry->path);
+        if (entry->for_hooks && g_ptr_array_remove(summary.included, (char *)entry->path))
+            g_ptr_array_add(summary.for_hooks, (char *)entry->path);
         if (entry->tracked && cordon_secret_names_match(inventory->credentials, entry->path, FALSE))
             g_ptr_array_add(summary.suspects, (char *)entry->path);
     }
     g_ptr_array_sort(summary.files, cordon_path_compare);
     g_ptr_array_sort(summary.included, cordon_path_compare);
+    g_ptr_array_sort(summary.for_hooks, cordon_path_compare);
     g_ptr_array_sort(summary.suspects, cordon_path_compare);
     return summary;
 }
@@ -115,9 +119,10 @@ static json_t *inventory_json(const CordonInventory *inventory, const char *read
     g_auto(Summary) summary = summarize(inventory);
     json_t *left_out = left_out_json(summary.left_out, read_only);
 
-    return json_pack("{s:o,s:I,s:o,s:o,s:o}", "files", paths_json(summary.files), "bytes",
+    return json_pack("{s:o,s:I,s:o,s:o,s:o,s:o}", "files", paths_json(summary.files), "bytes",
                      (json_int_t)summary.bytes, "included", paths_json(summary.included),
-                     "tracked_credentials", paths_json(summary.suspects), "left_out", left_out);
+                     "for_hooks", paths_json(summary.for_hooks), "tracked_credentials",
+                     paths_json(summary.suspects), "left_out", left_out);
 }
 
 static const char *head_of(const CordonContents *contents)
@@ -191,6 +196,7 @@ static void add_inventory(GString *text, gboolean read_only, const char *root,
     if (all)
         add_paths(text, "In", summary.files, limit);
     add_paths(text, "In by --include, one way", summary.included, limit);
+    add_paths(text, "In for git's hooks, one way", summary.for_hooks, limit);
     add_paths(text, "In because they are tracked, but named like credentials (see --hide)",
               summary.suspects, limit);
     g_string_append(text, summary.left_out->len > 0 ? "  Left out:\n" : "  Left out: nothing\n");

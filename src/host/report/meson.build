@@ -2,5 +2,6 @@ sources = files(
   'changes.c',
   'page.c',
   'report.c',
+  'runs.c',
   'traffic.c',
 )

@@ -9,9 +9,13 @@
 #include "changes/manifest.h"
 #include "report/changes.h"
 #include "report/page.h"
+#include "report/runs.h"
 #include "report/traffic.h"
+#include "review/commits.h"
 #include "review/stored.h"
 #include "store/record-read.h"
+
+#define REPORT_VERSION 1
 
 static const CordonRecordEntry *find_last(const GPtrArray *record, CordonRecordEvent event)
 {
@@ -60,42 +64,59 @@ static void add_words(GString *page, const char *label, char *const *words, cons
     cordon_html(page, "\n");
 }
 
-static void add_ending(GString *page, const CordonWorkspace *workspace, const GPtrArray *record)
+static void add_outcome(GString *page, const json_t *run)
 {
-    const CordonRecordEntry *end = find_last(record, CORDON_RECORD_END);
-    CordonWorkspaceState state = cordon_workspace_state(workspace);
+    g_autofree char *duration = cordon_page_duration(
+        (gint64)(json_number_value(json_object_get(run, "seconds")) * G_USEC_PER_SEC));
 
-    cordon_html(page, "<dt>State<dd>%s", cordon_workspace_state_name(state));
-    if (end != NULL && state != CORDON_WORKSPACE_RUNNING) {
-        g_autofree char *duration = cordon_page_duration(MAX(end->time - workspace->created, 0));
-
-        cordon_html(page, " after %s: %s", duration, end->reason);
-        if (end->has_status)
-            cordon_html(page, ", status %lld", (long long)end->status);
-        if (end->error != NULL)
-            cordon_html(page, ", %s", end->error);
-    }
-    cordon_html(page, "\n");
+    cordon_html(page, "after %s: %s", duration, cordon_json_string(run, "ended"));
+    if (json_is_integer(json_object_get(run, "status")))
+        cordon_html(page, ", status %lld", (long long)cordon_json_int(run, "status"));
+    if (cordon_json_string(run, "error") != NULL)
+        cordon_html(page, ", %s", cordon_json_string(run, "error"));
 }
 
-static void add_facts(GString *page, const CordonWorkspace *workspace, const GPtrArray *record)
+static void add_start(GString *page, const json_t *run)
 {
-    const json_t *policy = json_object_get(workspace->facts, "policy");
-    const char *accelerator =
-        cordon_json_string(json_object_get(workspace->facts, "machine"), "accelerator");
-    const CordonRecordEntry *start = find_last(record, CORDON_RECORD_START);
-    g_auto(GStrv) granted = cordon_json_to_strv(json_object_get(policy, "allow"));
-    g_auto(GStrv) ports = cordon_json_to_strv(json_object_get(policy, "host-port"));
-    g_autoptr(GDateTime) created =
-        g_date_time_new_from_unix_local(workspace->created / G_USEC_PER_SEC);
-    g_autofree char *when = created != NULL ? g_date_time_format(created, "%F %T %Z") : NULL;
+    const char *stored = cordon_json_string(run, "started");
+    g_autoptr(GDateTime) utc = stored ? g_date_time_new_from_iso8601(stored, NULL) : NULL;
+    g_autoptr(GDateTime) local = utc ? g_date_time_to_local(utc) : NULL;
+    g_autofree char *when = local ? g_date_time_format(local, "%F %T %Z") : NULL;
+
+    cordon_html(page, "<dt>Started<dd>%s\n", when);
+}
+
+/* The traffic is that of every run, so each is named. */
+static void add_runs(GString *page, const CordonWorkspace *workspace, const json_t *runs)
+{
+    gboolean running = cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING;
+    const json_t *run;
+    gsize i;
+
+    json_array_foreach (runs, i, run) {
+        g_auto(GStrv) command = cordon_json_to_strv(json_object_get(run, "command"));
+
+        if (!workspace->lasting)
+            add_words(page, i == 0 ? "Command" : "Continued", command, "a shell");
+        add_start(page, run);
+        if (json_object_get(run, "seconds") == NULL || (running && workspace->lasting))
+            continue;
+        cordon_html(page, "<dt>Ended<dd>");
+        add_outcome(page, run);
+        cordon_html(page, "\n");
+    }
+}
+
+static void add_facts(GString *page, const CordonWorkspace *workspace, const json_t *facts)
+{
+    gboolean kvm = g_strcmp0(cordon_json_string(facts, "accelerator"), "kvm") == 0;
+    g_auto(GStrv) granted = cordon_json_to_strv(json_object_get(facts, "granted"));
+    g_auto(GStrv) ports = cordon_json_to_strv(json_object_get(facts, "host_ports"));
 
     cordon_html(page, "<dl>\n");
-    if (!workspace->lasting)
-        add_words(page, "Command", start != NULL ? start->command : NULL, "a shell");
-    cordon_html(page, "<dt>Project<dd><code>%s</code>\n<dt>Started<dd>%s, under %s\n",
-                workspace->project, when, g_strcmp0(accelerator, "kvm") == 0 ? "KVM" : "emulation");
-    add_ending(page, workspace, record);
+    add_runs(page, workspace, json_object_get(facts, "runs"));
+    cordon_html(page, "<dt>Project<dd><code>%s</code>\n<dt>State<dd>%s, under %s\n",
+                workspace->project, cordon_json_string(facts, "state"), kvm ? "KVM" : "emulation");
     add_words(page, "Granted", granted, "no network rule");
     if (ports[0] != NULL)
         add_words(page, "Host ports", ports, "");
@@ -109,28 +130,20 @@ static void add_tile(GString *page, const char *anchor, const char *alarm, long 
                 count > 0 ? alarm : "", count, label);
 }
 
-static void add_tiles(GString *page, const CordonChanges *changes, const GPtrArray *record)
+static void add_tiles(GString *page, const CordonChanges *changes, const json_t *facts)
 {
     CordonTotals totals =
         changes != NULL ? cordon_changes_totals(changes, FALSE) : (CordonTotals){ 0 };
-    long long requests = 0, refused = 0, tokens = 0;
+    long long requests = cordon_json_int(facts, "requests");
 
-    for (guint i = 0; i < record->len; i++) {
-        const CordonRecordEntry *entry = record->pdata[i];
-
-        requests +=
-            entry->event == CORDON_RECORD_REQUEST && entry->verdict == CORDON_RECORD_ALLOWED;
-        refused += entry->verdict == CORDON_RECORD_REFUSED && entry->event != CORDON_RECORD_LOOKUP;
-        tokens = cordon_record_sum(tokens, entry->input_tokens + entry->output_tokens);
-    }
     cordon_html(page, "<nav>\n");
     add_tile(page, "changes", "", totals.files - totals.renames,
              totals.files - totals.renames == 1 ? "file changed" : "files changed");
     add_tile(page, "changes", "", totals.commits, totals.commits == 1 ? "commit" : "commits");
     add_tile(page, "held", "held", totals.held, "held");
     add_tile(page, "traffic", "", requests, requests == 1 ? "request" : "requests");
-    add_tile(page, "traffic", "refused", refused, "refused");
-    add_tile(page, "tokens", "", tokens, "tokens");
+    add_tile(page, "traffic", "refused", cordon_json_int(facts, "refused"), "refused");
+    add_tile(page, "tokens", "", cordon_json_int(facts, "tokens"), "tokens");
     cordon_html(page, "</nav>\n");
 }
 
@@ -146,6 +159,37 @@ static gboolean load_changes(const CordonWorkspace *workspace, CordonChanges **c
            (*changes = cordon_changes_load_folder(folder, error)) != NULL;
 }
 
+static json_t *gather_facts(const CordonWorkspace *workspace, const GPtrArray *record)
+{
+    g_autoptr(json_t) secrets = cordon_report_granted(workspace, record, "secret");
+    json_t *facts = json_pack(
+        "{si ss so ss ss? so so so}", "version", REPORT_VERSION, "name", workspace->name, "project",
+        cordon_json_from_bytes(workspace->project), "state",
+        cordon_workspace_state_name(cordon_workspace_state(workspace)), "accelerator",
+        cordon_json_string(json_object_get(workspace->facts, "machine"), "accelerator"), "runs",
+        cordon_report_runs(record), "granted", cordon_report_granted(workspace, record, "allow"),
+        "host_ports", cordon_report_granted(workspace, record, "host-port"));
+
+    json_object_update_new(facts, cordon_report_traffic(record, secrets));
+    return facts;
+}
+
+json_t *cordon_report_json(const CordonWorkspace *workspace, GError **error)
+{
+    g_autoptr(GPtrArray) record = cordon_record_load(workspace->dir, error);
+    g_autoptr(CordonChanges) changes = NULL;
+
+    if (record == NULL || !load_changes(workspace, &changes, error))
+        return NULL;
+    json_t *facts = gather_facts(workspace, record);
+
+    json_object_set_new(facts, "changes", changes ? cordon_review_describe(changes) : json_null());
+    json_object_set_new(
+        facts, "discarded",
+        json_boolean(changes == NULL && find_last(record, CORDON_RECORD_DISCARD) != NULL));
+    return facts;
+}
+
 GString *cordon_report(const CordonWorkspace *workspace, GError **error)
 {
     g_autoptr(GPtrArray) record = cordon_record_load(workspace->dir, error);
@@ -155,13 +199,15 @@ GString *cordon_report(const CordonWorkspace *workspace, GError **error)
     if (record == NULL || !load_changes(workspace, &changes, error) ||
         !add_head(page, workspace, error))
         return NULL;
-    add_facts(page, workspace, record);
-    add_tiles(page, changes, record);
+    g_autoptr(json_t) facts = gather_facts(workspace, record);
+
+    add_facts(page, workspace, facts);
+    add_tiles(page, changes, facts);
     if (changes != NULL)
         cordon_page_held(page, changes);
     cordon_page_traffic(page, record);
     cordon_page_events(page, record);
-    cordon_page_secrets(page, record, json_object_get(workspace->facts, "policy"));
+    cordon_page_secrets(page, record, json_object_get(facts, "secrets"));
     cordon_page_tokens(page, record);
 
     cordon_html(page, "<h2 id=changes>Changes</h2>\n");

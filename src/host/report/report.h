@@ -4,3 +4,5 @@
 #include "store/workspace.h"
 
 GString *cordon_report(const CordonWorkspace *workspace, GError **error);
+/* What the page says, but for the patch and the timeline, which `diff` and `log` print. */
+json_t *cordon_report_json(const CordonWorkspace *workspace, GError **error);

@@ -88,11 +88,10 @@ static gint64 find_span(const GPtrArray *record, gint64 start)
     return 1;
 }
 
-void cordon_page_traffic(GString *page, const GPtrArray *record)
+static GArray *list_hosts(const GPtrArray *record)
 {
-    g_autoptr(GArray) hosts = g_array_new(FALSE, FALSE, sizeof(Host));
+    GArray *hosts = g_array_new(FALSE, FALSE, sizeof(Host));
     gint64 start = find_start(record), span = find_span(record, start);
-    g_autofree char *length = cordon_page_duration(span);
 
     for (guint i = 0; i < record->len; i++) {
         const CordonRecordEntry *entry = record->pdata[i];
@@ -100,6 +99,14 @@ void cordon_page_traffic(GString *page, const GPtrArray *record)
         if (entry->host != NULL)
             tally(find_host(hosts, entry->host), entry, start, span);
     }
+    return hosts;
+}
+
+void cordon_page_traffic(GString *page, const GPtrArray *record)
+{
+    g_autoptr(GArray) hosts = list_hosts(record);
+    g_autofree char *length = cordon_page_duration(find_span(record, find_start(record)));
+
     cordon_html(page, "<h2 id=traffic>Traffic</h2>\n");
     if (hosts->len == 0) {
         cordon_html(page, "<p class=soft>The guest tried to reach no host.</p>\n");
@@ -117,8 +124,11 @@ void cordon_page_traffic(GString *page, const GPtrArray *record)
                 "<i class=refused></i> refused <i class=failed></i> granted, but failed</p>\n");
 }
 
-static long long count_uses(const GPtrArray *record, const char *name, const char *host)
+static long long count_uses(const GPtrArray *record, const json_t *secret)
 {
+    const char *name = cordon_json_string(secret, "name"),
+               *bound = cordon_json_string(secret, "host");
+    g_autofree char *host = bound != NULL ? g_strndup(bound, strcspn(bound, ":")) : NULL;
     long long uses = 0;
 
     for (guint i = 0; name != NULL && i < record->len; i++) {
@@ -130,9 +140,9 @@ static long long count_uses(const GPtrArray *record, const char *name, const cha
     return uses;
 }
 
-void cordon_page_secrets(GString *page, const GPtrArray *record, const json_t *policy)
+void cordon_page_secrets(GString *page, const GPtrArray *record, const json_t *secrets)
 {
-    const json_t *secrets = json_object_get(policy, "secret"), *secret;
+    const json_t *secret;
     gsize i;
 
     cordon_html(page, "<h2 id=secrets>Secrets</h2>\n");
@@ -141,14 +151,10 @@ void cordon_page_secrets(GString *page, const GPtrArray *record, const json_t *p
         return;
     }
     cordon_html(page, "<table>\n<tr><th>Name<th>Bound to<th class=end>Requests that used it\n");
-    json_array_foreach (secrets, i, secret) {
-        const char *name = cordon_json_string(secret, "name"),
-                   *bound = cordon_json_string(secret, "host");
-        g_autofree char *host = bound != NULL ? g_strndup(bound, strcspn(bound, ":")) : NULL;
-
-        cordon_html(page, "<tr><td><code>%s</code><td><code>%s</code><td class=end>%lld\n", name,
-                    bound, count_uses(record, name, host));
-    }
+    json_array_foreach (secrets, i, secret)
+        cordon_html(page, "<tr><td><code>%s</code><td><code>%s</code><td class=end>%lld\n",
+                    cordon_json_string(secret, "name"), cordon_json_string(secret, "host"),
+                    count_uses(record, secret));
     cordon_html(page, "</table>\n");
 }
 
@@ -156,9 +162,10 @@ typedef struct {
     long long requests, input, output;
 } Usage;
 
-void cordon_page_tokens(GString *page, const GPtrArray *record)
+/* Returns: model -> Usage. */
+static GHashTable *list_models(const GPtrArray *record)
 {
-    g_autoptr(GHashTable) models = cordon_change_path_table(g_free);
+    GHashTable *models = cordon_change_path_table(g_free);
 
     for (guint i = 0; i < record->len; i++) {
         const CordonRecordEntry *entry = record->pdata[i];
@@ -174,8 +181,14 @@ void cordon_page_tokens(GString *page, const GPtrArray *record)
         usage->input = cordon_record_sum(usage->input, entry->input_tokens);
         usage->output = cordon_record_sum(usage->output, entry->output_tokens);
     }
+    return models;
+}
 
+void cordon_page_tokens(GString *page, const GPtrArray *record)
+{
+    g_autoptr(GHashTable) models = list_models(record);
     g_autoptr(GPtrArray) names = cordon_path_keys(models);
+
     cordon_html(page, "<h2 id=tokens>Tokens</h2>\n");
     if (names->len == 0) {
         cordon_html(page, "<p class=soft>No model was used.</p>\n");
@@ -225,4 +238,59 @@ void cordon_page_events(GString *page, const GPtrArray *record)
         cordon_html(page, "<tr><td><td><td>%lld more are not shown. cordon log prints them all.\n",
                     left_out);
     cordon_html(page, "</table></details>\n");
+}
+
+static void add_to(json_t *totals, const char *key, gint64 count)
+{
+    json_object_set_new(totals, key,
+                        json_integer(cordon_record_sum(cordon_json_int(totals, key), count)));
+}
+
+static void describe_hosts(json_t *traffic, const GPtrArray *record)
+{
+    g_autoptr(GArray) hosts = list_hosts(record);
+
+    for (guint i = 0; i < hosts->len; i++) {
+        const Host *host = &g_array_index(hosts, Host, i);
+
+        json_array_append_new(json_object_get(traffic, "hosts"),
+                              json_pack("{ss sI sI sI sI}", "host", host->name, "requests",
+                                        host->allowed, "refused", host->refused, "sent", host->sent,
+                                        "received", host->received));
+        add_to(traffic, "requests", host->allowed);
+        add_to(traffic, "refused", host->refused);
+    }
+}
+
+static void describe_models(json_t *traffic, const GPtrArray *record)
+{
+    g_autoptr(GHashTable) models = list_models(record);
+    g_autoptr(GPtrArray) names = cordon_path_keys(models);
+
+    for (guint i = 0; i < names->len; i++) {
+        const Usage *usage = g_hash_table_lookup(models, names->pdata[i]);
+
+        json_array_append_new(json_object_get(traffic, "models"),
+                              json_pack("{ss sI sI sI}", "model", (char *)names->pdata[i],
+                                        "requests", usage->requests, "input_tokens", usage->input,
+                                        "output_tokens", usage->output));
+        add_to(traffic, "tokens", usage->input + usage->output);
+    }
+}
+
+json_t *cordon_report_traffic(const GPtrArray *record, const json_t *secrets)
+{
+    json_t *traffic = json_pack("{si si si s[] s[] s[]}", "requests", 0, "refused", 0, "tokens", 0,
+                                "hosts", "secrets", "models");
+    const json_t *secret;
+    gsize i;
+
+    describe_hosts(traffic, record);
+    describe_models(traffic, record);
+    json_array_foreach (secrets, i, secret)
+        json_array_append_new(json_object_get(traffic, "secrets"),
+                              json_pack("{ss? ss? sI}", "name", cordon_json_string(secret, "name"),
+                                        "host", cordon_json_string(secret, "host"), "requests",
+                                        count_uses(record, secret)));
+    return traffic;
 }

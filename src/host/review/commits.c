@@ -1,5 +1,7 @@
 #include "review/commits.h"
 
+#include "base/json.h"
+#include "changes/manifest.h"
 #include "messages/set.h"
 #include "review/set-job.h"
 
@@ -81,4 +83,26 @@ gboolean cordon_review_is_ancestor(const CordonChanges *changes, const char *hom
     g_autoptr(GBytes) answer = cordon_set_job_ask(job, 1, NULL);
 
     return answer != NULL && *(const char *)g_bytes_get_data(answer, NULL);
+}
+
+static json_t *describe_log(const CordonChanges *changes)
+{
+    g_auto(GStrv) lines = cordon_changes_has_tips(changes)
+                              ? cordon_review_list_commits(changes, NULL)
+                              : g_new0(char *, 1);
+
+    return lines != NULL ? cordon_json_from_strv((const char *const *)lines) : json_null();
+}
+
+json_t *cordon_review_describe(const CordonChanges *changes)
+{
+    g_autoptr(GPtrArray) paths = cordon_review_commit_paths(changes, NULL);
+    json_t *json = cordon_changes_to_json(changes),
+           *list = paths != NULL ? json_array() : json_null();
+
+    for (guint i = 0; paths != NULL && i < paths->len; i++)
+        json_array_append_new(list, cordon_json_from_bytes(paths->pdata[i]));
+    json_object_set_new(json, "paths_in_commits", list);
+    json_object_set_new(json, "log", describe_log(changes));
+    return json;
 }

@@ -17,3 +17,9 @@ GHashTable *cordon_review_tips_touching(const CordonChanges *changes, const GPtr
 /* Asks the repository at @home, which must have both. If that cannot be told, it is not so. */
 gboolean cordon_review_is_ancestor(const CordonChanges *changes, const char *home,
                                    const char *ancestor, const char *commit);
+
+/*
+ * Returns: the set as `diff --json` prints it. Its `log` and `paths_in_commits` are null if the
+ * commits cannot be read, as when the project's repository is gone.
+ */
+json_t *cordon_review_describe(const CordonChanges *changes);

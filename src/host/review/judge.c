@@ -16,6 +16,7 @@
 #include "review/journals.h"
 #include "review/lend.h"
 #include "review/set-job.h"
+#include "review/standing.h"
 #include "store/workspace.h"
 
 #define VERDICTS_MAX (1 << 30)
@@ -166,13 +167,20 @@ static gboolean judge_unseen(CordonChanges *changes, GError **error)
 
 gboolean cordon_judge(CordonChanges *changes, GError **error)
 {
-    return cordon_project_holds_home(changes->project) ? judge_unseen(changes, error)
-                                                       : judge(changes, FALSE, error);
+    if (cordon_project_holds_home(changes->project))
+        return judge_unseen(changes, error);
+    if (!judge(changes, FALSE, error))
+        return FALSE;
+    cordon_standing_lift(changes);
+    return TRUE;
 }
 
 gboolean cordon_judge_new(CordonChanges *changes, GError **error)
 {
-    return judge(changes, TRUE, error);
+    if (!judge(changes, TRUE, error))
+        return FALSE;
+    cordon_standing_lift(changes);
+    return TRUE;
 }
 
 gboolean cordon_judge_briefly(CordonChanges *changes, GError **error)

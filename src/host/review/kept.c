@@ -216,6 +216,8 @@ static gboolean add_spare(Return *work, const CordonChanges *spares, const Cordo
     CordonChange *change = cordon_changes_add(work->changes, spare->path);
     change->is_output = TRUE;
     change->held = old.mode != 0 ? g_strdup(spare->held) : NULL;
+    if (change->held != NULL)
+        g_hash_table_add(work->changes->guarded, g_strdup(change->path));
     return cordon_changes_write(work->changes, change, CORDON_NEW, spare->mode[CORDON_NEW], bytes,
                                 error) &&
            cordon_changes_write(work->changes, change, CORDON_OLD,

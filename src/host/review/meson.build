@@ -13,5 +13,6 @@ sources = files(
   'patch.c',
   'scratch.c',
   'set-job.c',
+  'standing.c',
   'stored.c',
 )
