@@ -250,3 +250,28 @@ def test_with_no_commits_to_merge(cordon):
     cordon.sh("echo loose > loose", "--name", "w")
     assert "no commits to merge" in cordon("apply", "--merge").stderr
     assert status(cordon) == ["?? loose"]
+
+
+@pytest.mark.slow
+def test_line_endings_folders_and_a_sparse_checkout(cordon):
+    crlf = POEM.replace("\n", "\r\n")
+    cordon.commit(
+        {".gitattributes": "*.txt eol=crlf\n", "a.txt": crlf, "file": "1\n", "far/x": "x"}
+    )
+    cordon.git("sparse-checkout", "set", "file.d", "--skip-checks")
+    script = """sed -i 's/line 1\\r/guest\\r/' a.txt; rm file; mkdir file; echo 2 > file/in
+        ln -s a.txt link; git add --sparse -A; git commit -qm Work"""
+    cordon.sh(script, "--name", "w")
+    cordon.git("mv", "a.txt", "b.txt")
+    cordon.commit({})
+    before = look(cordon)
+    cordon("apply", "--merge")
+    assert (cordon.project / "b.txt").read_bytes() == crlf.replace("line 1\r", "guest\r").encode()
+    assert status(cordon) == [] and "S far/x" in cordon.git("ls-files", "-t")
+    undo(cordon, before)
+
+    cordon.commit({"b.txt": crlf.replace("line 1\r", "host\r")})
+    before = look(cordon)
+    assert cordon.json("apply", "--merge", "--markers")["marked"] == ["b.txt"]
+    cordon.git("merge", "--abort")
+    undo(cordon, before)
