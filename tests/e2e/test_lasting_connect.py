@@ -32,7 +32,9 @@ def test_sync_merges_and_withholds(cordon):
     cordon.write(dict.fromkeys(["clash", "own/x", "dir", ".env", "a.o", "private"], "host\n"))
     (cordon.project / "link").symlink_to("new/deep")
 
-    assert cordon.json("sync", "work", status=1) == {
+    synced = cordon.json("sync", "work", status=1)
+    assert any(".env" in notice for notice in synced.pop("notices"))
+    assert synced == {
         "updated": ["gone", "link", "new/deep", "swap", "swap/old"],
         "merged": ["both"],
         "conflicts": ["clash", "dir", "own/x"],

@@ -50,6 +50,14 @@ def test_a_run_applies_it_unless_untrusted(cordon):
     assert "Approved in advance by your config.yaml: AGENTS.md" in said and "held" not in said
     assert cordon.read("AGENTS.md") == "2\n"
 
+    cordon("undo")
+    cordon.sh("echo 3 > AGENTS.md; git add -A; git commit -qm Rules", "--name", "w")
+    assert cordon.json("apply", "w", "--merge")["approved"] == ["AGENTS.md"]
+    assert cordon.git("show", "HEAD:AGENTS.md") == "3\n"
+    said = cordon.sh("echo 4 | tee AGENTS.md .envrc", "--live").stderr
+    assert "Approved in advance by your config.yaml: AGENTS.md" in said
+    assert cordon.read("AGENTS.md") == "4\n" and not (cordon.project / ".envrc").exists()
+
 
 def test_who_may_set_it(cordon):
     (cordon.root / "lib").mkdir()

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/gate.h"
 #include "cli/live.h"
+#include "cli/result.h"
 #include "client/sync-commits.h"
 #include "print/print.h"
 
@@ -12,7 +13,8 @@
 
 static const CordonOption options[] = {
     { "watch", 0, NULL, "Keep going, until interrupted or the workspace stops" },
-    { "live", 0, NULL, "Keep going with files alone, and apply the guest's edits too, unless held" },
+    { "live", 0, NULL,
+      "Keep going with files alone, and apply the guest's edits too, unless held" },
     { "json", 0, NULL, "Print what was done as JSON" },
     { NULL },
 };
@@ -168,7 +170,7 @@ static void print_json(const CordonSynced *synced, const CordonCarried *carried)
         "received", cordon_gate_names(received), "held",
         cordon_gate_names(carried->received != NULL ? carried->received->awaited : NULL));
 
-    cordon_json_print(outcome);
+    cordon_result_print(outcome);
 }
 
 /* Returns: the exit status. */
