@@ -6,7 +6,12 @@
 
 #include "apply/apply.h"
 #include "apply/undo.h"
+#include "intake/collect.h"
+#include "intake/held.h"
+#include "intake/lent.h"
 #include "intake/listing.h"
+#include "review/incoming.h"
+#include "review/lend.h"
 #include "review/patch.h"
 #include "review/stored.h"
 
@@ -44,6 +49,46 @@ static void round_trip(CordonChanges *changes)
     g_assert_no_error(error);
 }
 
+static void lend_project(void)
+{
+    g_autoptr(CordonJob) job = cordon_job_new("receive", NULL);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+
+    g_assert_true(cordon_lend_project(job, fake.project, paths, NULL));
+    cordon_lent_accept(json_incref(cordon_job_arguments(job)));
+}
+
+static gboolean speak_as_git(const char *const *args, GBytes *input G_GNUC_UNUSED, int output,
+                             guint64 limit G_GNUC_UNUSED, gpointer speech, GError **error)
+{
+    return fake_git(args, (int[]){ -1, output }, &(int){ 0 }, speech, error);
+}
+
+/* In this process, where the fuzzer sees it. What an honest intake makes, the host must accept. */
+static gboolean receive_here(FakeSpeech speech)
+{
+    g_autofree char *folder = cordon_dir_path(CORDON_DIR_STATE, "here", NULL);
+    g_autofree char *set = g_build_filename(folder, "set", NULL);
+    const CordonCollection collection = { .name = FAKE_NAME,
+                                          .project = fake.project,
+                                          .base = fake.base,
+                                          .open = fake_open,
+                                          .git = speak_as_git,
+                                          .data = &speech };
+    gboolean received = cordon_collect_into(&collection, folder, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CordonChanges) changes =
+        received ? cordon_incoming_adopt(set, FAKE_NAME, fake.project, &error) : NULL;
+
+    g_thread_join(speech.guest);
+    close(speech.fd);
+    g_assert_no_error(error);
+    if (received)
+        cordon_held_judge(changes, fake.base, NULL, NULL);
+    cordon_remove_tree(folder, NULL);
+    return received;
+}
+
 /* Most inputs end here, and need no folders or thread to be made for them. */
 static gboolean has_listing(const uint8_t *data, size_t size)
 {
@@ -58,8 +103,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (fake.base == NULL) {
         fake = fake_workspace_new();
         atexit(clean_up);
+        lend_project();
     }
-    if (!has_listing(data, size))
+    if (!has_listing(data, size) || !receive_here((FakeSpeech){ data, size }))
         return 0;
 
     g_autoptr(CordonChanges) changes = fake_collect(&fake, (FakeSpeech){ data, size }, NULL);
