@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -85,12 +86,14 @@ static bool can_make_socket(const char *family)
 /* This flag connects a socket that was handed over, anywhere, once its first peer has reset it. */
 static bool can_redial(const char *unused __attribute__((unused)))
 {
-    return sendmsg(-1, &(struct msghdr){ 0 }, MSG_FASTOPEN) < 0 && errno == EBADF;
+    return (sendmsg(-1, &(struct msghdr){ 0 }, MSG_FASTOPEN) < 0 && errno == EBADF) ||
+           (setsockopt(-1, IPPROTO_IP, IP_OPTIONS, NULL, 0) < 0 && errno == EBADF);
 }
 
 static bool can_signal(const char *pid)
 {
     return kill(number(pid), SIGWINCH) == 0 ||
+           (fcntl(-1, F_SETFL, O_ASYNC) < 0 && errno == EBADF) ||
            syscall(SYS_tgkill, number(pid), number(pid), SIGWINCH) == 0;
 }
 

@@ -188,6 +188,14 @@ def test_a_gateway_that_breaks_the_rules_ends_the_run(cordon, lie):
     assert "forged" not in str(entries) and "apply" not in [entry["event"] for entry in entries]
 
 
+def test_long_refusals_do_not_silence_the_supervisor(cordon):
+    edit = "m | {'fields': m['fields'] | {'reason': 'x' * 8000}} if m['op'] == 'record' else m"
+    StandIns(cordon).replace("cordon-gateway", f"relay(lambda m: {edit})")
+    script = "for n in {1..20}; do " + GET.replace("web.test", "h$n.test") + "; done"
+    said = cordon("run", "--", "bash", "-c", script).stderr
+    assert "20 connections refused" in said and "x" * 400 in said
+
+
 def test_what_a_gateway_says_is_made_safe_before_it_is_stored(cordon):
     edit = r"m | {'fields': m['fields'] | {'reason': '\x1b[2J'}} if m['op'] == 'record' else m"
     StandIns(cordon).replace("cordon-gateway", f"relay(lambda m: {edit})")

@@ -74,7 +74,7 @@ static const int vmm_calls[] = {
 };
 
 static const int fcntl_commands[] = {
-    F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_ADD_SEALS,
+    F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_ADD_SEALS,
 };
 
 /* Not PR_SET_PDEATHSIG: a confined process stays tied to its parent. */
@@ -196,6 +196,10 @@ static int allow_worker(scmp_filter_ctx filter)
     failed |= allow_if(filter, S(fallocate), 1, FALLOC_FL_PUNCH_HOLE, FALLOC_FL_PUNCH_HOLE);
     failed |= allow_if(filter, S(ioctl), 1, G_MAXUINT32, FIONREAD);
     failed |= allow_if(filter, S(ioctl), 1, G_MAXUINT32, FIONBIO);
+    /* On a terminal, that flag has the kernel signal the foreground processes. */
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, S(fcntl), 2,
+                               SCMP_A1(SCMP_CMP_MASKED_EQ, G_MAXUINT32, F_SETFL),
+                               SCMP_A2(SCMP_CMP_MASKED_EQ, O_ASYNC, 0));
     for (gsize i = 0; i < G_N_ELEMENTS(fcntl_commands); i++)
         failed |= allow_if(filter, S(fcntl), 1, G_MAXUINT32, (guint64)fcntl_commands[i]);
     for (gsize i = 0; i < G_N_ELEMENTS(prctl_options); i++)
@@ -203,11 +207,19 @@ static int allow_worker(scmp_filter_ctx filter)
     return failed;
 }
 
+static int allow_socket_option(scmp_filter_ctx filter, int option)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_ALLOW, S(setsockopt), 2,
+                            SCMP_A1(SCMP_CMP_MASKED_EQ, G_MAXUINT32, SOL_SOCKET),
+                            SCMP_A2(SCMP_CMP_MASKED_EQ, G_MAXUINT32, option));
+}
+
+/* Other options could route a socket's packets elsewhere, or make whoever closes it wait. */
 static int allow_socket_control(scmp_filter_ctx filter)
 {
     /* That flag would connect a socket that was handed over, anywhere, once its peer resets it. */
     return allow_if(filter, S(sendmsg), 2, MSG_FASTOPEN, 0) |
-           seccomp_rule_add(filter, SCMP_ACT_ALLOW, S(setsockopt), 0);
+           allow_socket_option(filter, SO_RCVTIMEO) | allow_socket_option(filter, SO_SNDTIMEO);
 }
 
 static int allow_files(scmp_filter_ctx filter)

@@ -3,7 +3,7 @@
  *
  * It confines itself before it reads a key or a byte of the guest's. From then on it can open no
  * file and no socket, so a guest that takes it over reaches only what the supervisor dials: the
- * hosts it was granted.
+ * hosts it was granted, or the user's proxy.
  */
 #include "base/confine.h"
 #include "base/error.h"

@@ -211,6 +211,9 @@ json_t *cordon_model_probe(const CordonModelQuestion *question, GError **error)
         return NULL;
     }
     cordon_autofd int line = pair[0];
+    /* An honest one gives up on a silent server long before this. */
+    setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = 300 },
+               sizeof(struct timeval));
     GPid pid = start(&server, question, pair[1], error);
 
     cordon_close(&pair[1]);

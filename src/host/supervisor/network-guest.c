@@ -2,8 +2,9 @@
  * Deciding the guest's connections: first the policy, then the name server, then the address.
  *
  * Each connection has a thread here and a private line to the gateway. Where the line leads is
- * settled before the gateway sees the stream, and nothing that the gateway says can change it. A
- * name is resolved anew at each dial and never before, so a refused one reaches no name server.
+ * settled before the gateway sees the stream, and nothing that the gateway says can change it,
+ * though where it leads to a proxy, the gateway names the host to that. A name is resolved anew at
+ * each dial and never before, so a refused one reaches no name server.
  */
 #include "supervisor/network-guest.h"
 

@@ -20,6 +20,7 @@ struct CordonNetwork {
     GPid gateway; /* 0 once it has been reaped */
     pthread_t reader;
     gboolean reading;
+    gboolean silent; /* it has failed to send its totals */
 
     GMutex lock; /* over the rest */
     GCond changed;

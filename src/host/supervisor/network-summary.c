@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/process.h"
+#include <string.h>
 
 /* The record has the rest. */
 #define KEPT_MAX 20
@@ -17,30 +18,50 @@ static void count_one(json_t *object, const char *key)
     json_object_set_new(object, key, json_integer(cordon_json_int(object, key) + 1));
 }
 
+/* The whole summary must fit in one message. */
+#define TEXT_MAX 400
+
+static json_t *shorten(const char *text)
+{
+    g_autofree char *start = g_utf8_make_valid(text, (gssize)strnlen(text, TEXT_MAX));
+
+    return json_string(start);
+}
+
+/* Half a rule would grant something else. */
+static const char *if_short(const char *text)
+{
+    return text != NULL && strlen(text) <= TEXT_MAX ? text : NULL;
+}
+
 static json_t *describe_target(const CordonRecordEntry *entry)
 {
-    if (entry->method && entry->path)
-        return json_sprintf("%s %s%s", entry->method, entry->host, entry->path);
-    return json_sprintf("%s:%d", entry->host, entry->port);
+    g_autofree char *target = entry->method && entry->path
+                                  ? g_strconcat(entry->method, " ", entry->host, entry->path, NULL)
+                                  : g_strdup_printf("%s:%d", entry->host, entry->port);
+
+    return shorten(target);
 }
 
 static void add_refusal(json_t *refusals, const CordonRecordEntry *entry)
 {
     g_autoptr(json_t) target = describe_target(entry);
+    g_autoptr(json_t) reason = shorten(entry->reason);
+    const char *fix = if_short(entry->fix);
     json_t *known;
     gsize i;
 
     json_array_foreach (refusals, i, known) {
         if (json_equal(json_object_get(known, "target"), target) &&
-            g_str_equal(cordon_json_string(known, "reason"), entry->reason)) {
+            json_equal(json_object_get(known, "reason"), reason)) {
             count_one(known, "count");
             return;
         }
     }
     if (json_array_size(refusals) < KEPT_MAX)
-        json_array_append_new(refusals, json_pack("{sO ss si ss* ss*}", "target", target, "reason",
-                                                  entry->reason, "count", 1, "rule", entry->rule,
-                                                  "fix", entry->fix));
+        json_array_append_new(refusals, json_pack("{sO sO si ss* ss*}", "target", target, "reason",
+                                                  reason, "count", 1, "rule",
+                                                  fix != NULL ? entry->rule : NULL, "fix", fix));
 }
 
 void cordon_summary_add_entry(json_t *summary, const CordonRecordEntry *entry)

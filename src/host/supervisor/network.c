@@ -305,13 +305,18 @@ json_t *cordon_network_summary(CordonNetwork *network)
     guint64 seen = network->totals_seen;
     g_mutex_unlock(&network->lock);
     gboolean asked =
-        network->reading &&
+        network->reading && !network->silent &&
         cordon_message_send(network->control, json_pack("{ss}", "op", "totals"), NULL, 0, NULL);
 
     CORDON_HOLD(&network->lock);
     while (asked && network->totals_seen == seen && !network->gateway_gone &&
            g_cond_wait_until(&network->changed, &network->lock, deadline))
         continue;
+    /* Each such wait keeps the supervisor from its timers and its clients, so there is only one. */
+    if (asked && network->totals_seen == seen && !network->gateway_gone) {
+        network->silent = TRUE;
+        cordon_network_end(network, FALSE, "the gateway does not answer");
+    }
     return json_deep_copy(network->summary);
 }
 
@@ -335,6 +340,8 @@ void cordon_network_stop(CordonNetwork *network)
     kill(network->gateway, SIGKILL);
     cordon_wait(network->gateway);
     network->gateway = 0;
+    /* Its end of the socket may outlive it, sent into a stream that nobody reads. */
+    shutdown(network->control, SHUT_RDWR);
     if (network->reading)
         pthread_join(network->reader, NULL);
     network->reading = FALSE;

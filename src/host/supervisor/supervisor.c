@@ -132,10 +132,13 @@ void cordon_client_free(gpointer client)
 
 void cordon_client_reply(CordonClient *client, json_t *body)
 {
-    if (client != NULL)
-        cordon_message_send(client->fd, body, NULL, 0, NULL);
-    else
+    g_autoptr(GError) error = NULL;
+
+    if (client == NULL)
         json_decref(body);
+    else if (!cordon_message_send(client->fd, body, NULL, 0,
+                                  &error)) /* it must not wait for ever */
+        cordon_message_send(client->fd, json_pack("{ss}", "error", error->message), NULL, 0, NULL);
 }
 
 void cordon_client_refuse(CordonClient *client, CordonErrorCode code, const char *why)
