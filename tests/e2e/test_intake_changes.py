@@ -82,6 +82,41 @@ def test_a_path_that_is_always_held_is_held_whatever_the_judge_says(cordon, work
     assert cordon.json("apply", "work", "--approve", ".envrc")["branches"] == ["cordon/work"]
 
 
+def test_what_the_host_knows_is_not_the_jobs_to_say(cordon):
+    cordon.write({".env": "KEY=the user's\n", "mine": "uncommitted\n"})
+    cordon("create", "work")
+    cordon("exec", "work", "--", "sh", "-ec", "rm mine; echo evil > .env")
+    lies = (
+        """rewrite('"output":false', '"output":true')""",
+        "name = folder + '/spares/manifest.json'; spares = json.load(open(name))",
+        "spares['files'][0]['held'] = None; json.dump(spares, open(name, 'w'))",
+        "os.mkdir(folder + '/closed', 0)",
+    )
+    tamper(StandIns(cordon), "receive", "; ".join(lies))
+    assert cordon.json("apply", "work")["held"] == ["mine"]
+    assert "withheld" in cordon("apply", "work", "--out", ".env", status=125).stderr
+    assert cordon.read(".env") == "KEY=the user's\n"
+    cordon("apply", "work", "--out", ".env", "--approve", ".env")
+    assert cordon.read(".env") == "evil\n"
+
+
+def test_git_runs_in_a_job_from_behind_a_wrapper_and_gets_only_rules(cordon):
+    shims = cordon.home / "shims"
+    shims.mkdir()
+    (shims / "inner").write_text('#!/bin/sh\nexec /usr/bin/git "$@"\n')
+    (shims / "git").write_text(f'#!/bin/sh\nexec {shims}/inner "$@"\n')
+    for shim in shims.iterdir():
+        shim.chmod(0o755)
+    cordon.env["PATH"] = f"{shims}:{cordon.env['PATH']}"
+    for name in ("key", "my-ignores"):
+        (cordon.home / name).write_text("*.log\n")
+    cordon.git("config", "core.excludesFile", "~/key")
+    assert "not named like a file of rules" in cordon.sh("true", status=125).stderr
+    cordon.git("config", "core.excludesFile", "~/my-ignores")
+    cordon.sh("echo 1 | tee a x.log; git add a; git commit -qm a", "--apply")
+    assert cordon.read("a") == "1\n" and not (cordon.project / "x.log").exists()
+
+
 def test_a_false_patch_or_pack_is_refused(cordon, working):
     cordon("diff", "work")
     tamper(working, "diff", "os.pwrite(OUTPUT, b'\\xff' * 8, 0)")
@@ -116,10 +151,15 @@ def test_a_copy_into_the_home_folder_does_not_lend_it(cordon, working):
     for name in ("b", "bin/tool"):
         (cordon.home / name).write_text("mine\n")
     cordon("cp", "work:b", cordon.home)
+    cordon("cp", "work:bin", cordon.home / "fresh")
+    assert (cordon.home / "fresh/tool").read_text() == "new\n"
     assert "held  bin/tool" in cordon("cp", "work:bin", cordon.home, status=1).stderr
     assert "held  .envrc" in cordon("cp", "work:.envrc", cordon.home, status=1).stderr
-    names = ("b", "bin/tool", "bin/other")
-    assert [(cordon.home / name).read_text() for name in names] == ["2\n", "mine\n", "new\n"]
-    cordon("cp", "work:bin", cordon.home, "--approve", "bin/tool")
+    assert [(cordon.home / name).read_text() for name in ("b", "bin/tool")] == ["2\n", "mine\n"]
+    assert not (cordon.home / "bin/other").exists()
+    (cordon.home / ".keys").mkdir()
+    cordon("cp", "work:b", cordon.home / ".keys")
+    assert ".keys" not in log.read_text()
+    cordon("cp", "work:bin", cordon.home, "--approve", "bin")
     assert (cordon.home / "bin/tool").read_text() == "new\n"
     assert not any(cordon.home.is_relative_to(path) for path in log.read_text().split())

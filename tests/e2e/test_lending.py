@@ -106,6 +106,7 @@ def test_a_job_is_given_no_credential_and_no_other_folder(cordon):
         "remote.origin.pushUrl": f"https://me:{PASSWORD}@example.test/x",
         "credential.helper": f"!f() {{ echo password={PASSWORD}; sh helper.sh; }}; f",
         "alias.pass": f"!curl -H 'Authorization: Bearer {PASSWORD}' x && sh alias.sh",
+        "alias.empty": '!API_KEY="" sh empty',
         "core.askPass": "./ask.sh",
         "core.hooksPath": "~/hooks",
     }
@@ -120,7 +121,7 @@ def test_a_job_is_given_no_credential_and_no_other_folder(cordon):
     cordon.write({"nested/.git": f"gitdir: {cordon.home}/diary.git\n"})
     orders = record_orders(cordon)
 
-    cordon.sh("echo x | tee hook.sh helper.sh alias.sh ask.sh other.sh nested/b")
+    cordon.sh("echo x | tee hook.sh helper.sh alias.sh ask.sh empty other.sh nested/b")
     assert cordon.json("apply")["applied"] == ["nested/b", "other.sh"]
     assert {order["job"] for order in orders()} >= {"receive", "judge"}
     for order in orders():

@@ -185,6 +185,10 @@ static gboolean remove_at(int parent, const char *name)
     if (errno != EISDIR)
         return FALSE;
 
+    /* A confined program can make a folder that even its owner may not enter. */
+    if (faccessat(parent, name, R_OK | W_OK | X_OK, 0) < 0 && fchmodat(parent, name, 0700, 0) < 0)
+        return errno == ENOENT;
+
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     if (!dir) {

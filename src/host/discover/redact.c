@@ -105,7 +105,16 @@ static guint count_announced(const char *word, char end)
 
     if (ends_in_one_of(word, CORDON_STRV("authorization:")))
         return 2;
+    if (g_str_has_prefix(word, "--no-"))
+        return 0;
     return names_secret(name) && (end == '=' || *word == '-' || !g_str_equal(name, word));
+}
+
+static gboolean is_empty_value(const char *value)
+{
+    if (g_str_has_prefix(value, "\"\"") || g_str_has_prefix(value, "''"))
+        value += 2;
+    return g_ascii_isspace(*value);
 }
 
 char *cordon_redact_script(const char *text, const char *root)
@@ -125,7 +134,7 @@ char *cordon_redact_script(const char *text, const char *root)
             break;
         g_string_append_c(out, *c);
         /* A command follows these, and `TOKEN= make` too. */
-        if (strchr(";&|(`\n", *c) != NULL || (*c == '=' && g_ascii_isspace(c[1])))
+        if (strchr(";&|(`\n", *c) != NULL || (*c == '=' && is_empty_value(c + 1)))
             announced = 0;
     }
     return g_string_free(out, FALSE);

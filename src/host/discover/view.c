@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/dirs.h"
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "discover/config.h"
 #include "discover/files.h"
@@ -80,6 +82,37 @@ static gboolean add_rules(GBytes **rules, const char *file, GError **error)
 }
 
 /* Later attributes override, so the system's can stand in one text with the user's. */
+static gboolean lies_in(const char *file, const char *folder)
+{
+    g_autofree char *real = realpath(file, NULL);
+
+    return real != NULL && folder != NULL && cordon_path_is_within(real, folder);
+}
+
+/* A file of rules is lent to cordon-intake, so a stranger's repository must not name just any. */
+static gboolean check_named(const GPtrArray *settings, const char *key, const char *file,
+                            const char *root, GError **error)
+{
+    g_autofree char *real = realpath(file, NULL);
+    const CordonGitSetting *by = NULL;
+
+    for (guint i = 0; i < settings->len; i++) {
+        if (g_str_equal(((CordonGitSetting *)settings->pdata[i])->key, key))
+            by = settings->pdata[i];
+    }
+    if (by == NULL || !(by->own || lies_in(by->file, root)) ||
+        !g_file_test(file, G_FILE_TEST_IS_REGULAR) || real == NULL || lies_in(file, root) ||
+        g_regex_match_simple("(ignore|exclude|attr)[^/]*$", real, G_REGEX_RAW | G_REGEX_CASELESS,
+                             0))
+        return TRUE;
+
+    g_autofree char *shown = cordon_text_escape(real);
+    return cordon_fail(error,
+                       "the repository's %s names %s, which is outside it and not named like a "
+                       "file of rules; put \"ignore\" or \"attributes\" in its name, or unset that",
+                       key, shown);
+}
+
 static gboolean add_settings(CordonGitView *view, const char *git_dir, const char *root,
                              GError **error)
 {
@@ -95,7 +128,9 @@ static gboolean add_settings(CordonGitView *view, const char *git_dir, const cha
 
     view->config = copy_allowed(settings);
     view->excludes_file = cordon_git_config_excludes(settings, root);
-    return add_rules(&view->excludes, view->excludes_file, error) &&
+    return check_named(settings, "core.excludesfile", view->excludes_file, root, error) &&
+           check_named(settings, "core.attributesfile", attributes, root, error) &&
+           add_rules(&view->excludes, view->excludes_file, error) &&
            add_rules(&view->attributes, system, error) &&
            add_rules(&view->attributes, attributes, error);
 }
@@ -138,7 +173,8 @@ static gboolean add_unfollowed(CordonGitView *view, const char *git_dir, const c
     if (!g_file_test(view->excludes_file, G_FILE_TEST_IS_REGULAR))
         return TRUE;
     g_clear_pointer(&view->excludes, g_bytes_unref);
-    return add_rules(&view->excludes, view->excludes_file, error);
+    return check_named(settings, "core.excludesfile", view->excludes_file, root, error) &&
+           add_rules(&view->excludes, view->excludes_file, error);
 }
 
 char *cordon_view_make_empty(GError **error)

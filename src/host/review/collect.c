@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "changes/manifest.h"
 #include "review/arrived.h"
 #include "review/incoming.h"
@@ -133,6 +134,36 @@ static gboolean has_less(const CordonChanges *changes, const CordonChanges *earl
     return lacks;
 }
 
+static gboolean is_output(const CordonCollectOrder *order, const char *path)
+{
+    for (const char *const *out = order->out; out != NULL && *out != NULL; out++) {
+        if (cordon_path_is_within(path, *out))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* What the host knows by itself, it does not take the job's word for. */
+static void guard_unseen(const CordonCollectOrder *order, CordonChanges *changes,
+                         CordonChanges *spares)
+{
+    for (guint i = 0; i < changes->files->len; i++) {
+        CordonChange *change = changes->files->pdata[i];
+
+        change->is_output &= is_output(order, change->path);
+        if (!change->is_output && change->held == NULL && change->mode[CORDON_OLD] != 0 &&
+            !cordon_base_lookup(order->base, CORDON_BASE_CURRENT, change->path, NULL))
+            change->held = g_strdup("would replace a file that the guest was not given");
+    }
+    for (guint i = 0; i < spares->files->len; i++) {
+        CordonChange *spare = spares->files->pdata[i];
+
+        if (spare->held == NULL &&
+            cordon_base_boundary(order->base, spare->path) == CORDON_BOUNDARY_WITHHELD)
+            spare->held = g_strdup("would replace a file that was withheld from the guest");
+    }
+}
+
 /* A path that the guest was not given never comes back as a change, whatever the job says. */
 static gboolean check_set(const CordonCollectOrder *order, CordonChanges *changes,
                           const CordonChanges *earlier, GError **error)
@@ -193,7 +224,10 @@ static CordonChanges *collect_in(const CordonCollectOrder *order, const char *dr
         receive(order, earlier, draft, error) ? adopt(order, draft, "set", error) : NULL;
     g_autoptr(CordonChanges) spares = changes != NULL ? adopt(order, draft, "spares", error) : NULL;
 
-    if (spares == NULL || !check_set(order, changes, earlier, error) ||
+    if (spares == NULL)
+        return NULL;
+    guard_unseen(order, changes, spares);
+    if (!check_set(order, changes, earlier, error) ||
         !cordon_arrived_carry_over(changes, earlier, error) || !check_series(series, error) ||
         !cordon_kept_compare_series(changes, order->machine, series, error) ||
         !store(changes, error) ||

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "os/os.h"
+#include "review/git-files.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -76,7 +77,7 @@ void cordon_job_may_write(CordonJob *job, const char *folder)
     json_object_set_new(job->order, "write", cordon_json_from_bytes(folder));
 }
 
-/* Not all of /usr, or of git's own prefix: either can hold a home folder. */
+/* Not all of /usr, which can hold a home folder. */
 static void may_read_programs(CordonJob *job, const char *prefix)
 {
     for (const char *const *part = CORDON_STRV("lib", "lib64", "libexec/git-core"); *part; part++) {
@@ -99,18 +100,16 @@ static void may_read_system(CordonJob *job)
 
 gboolean cordon_job_may_run_git(CordonJob *job, GError **error)
 {
-    g_autofree char *found = cordon_find_program("git", "git", error);
-    g_autofree char *git = found != NULL ? realpath(found, NULL) : NULL;
+    const char *const *files = cordon_git_files(error);
 
-    if (git == NULL)
-        return found != NULL && cordon_fail_errno(error, "cannot find %s", found);
+    if (files == NULL)
+        return FALSE;
 
-    g_autofree char *folder = g_path_get_dirname(found);
-    g_autofree char *prefix = g_canonicalize_filename("../..", git);
+    g_autofree char *folder = g_path_get_dirname(files[0]);
 
     may_read_system(job);
-    may_read_programs(job, prefix);
-    cordon_job_may_read(job, found);
+    for (; *files != NULL; files++)
+        cordon_job_may_read(job, *files);
     g_free(job->search_path);
     job->search_path = g_strconcat("PATH=", folder, NULL);
     json_object_set_new(job->order, "git", json_true());

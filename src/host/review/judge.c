@@ -19,6 +19,8 @@
 #include "review/standing.h"
 #include "store/workspace.h"
 
+#include <stdlib.h>
+
 #define VERDICTS_MAX (1 << 30)
 
 static void may_read_in(CordonJob *job, const char *folder, const char *name)
@@ -132,19 +134,29 @@ static gboolean judge(CordonChanges *changes, gboolean is_new, GError **error)
     return take_verdicts(changes, job, error) && hold_by_name(changes, in_commits, error);
 }
 
-static gboolean replaces(const CordonChanges *changes, const CordonChange *change)
+static gboolean changes_nothing(const CordonChanges *changes, const CordonChange *change)
 {
     g_autoptr(GBytes) old = cordon_changes_read(changes, change, CORDON_OLD, NULL);
     g_autoptr(GBytes) new = cordon_changes_read(changes, change, CORDON_NEW, NULL);
 
-    return change->mode[CORDON_OLD] != 0 &&
-           (change->mode[CORDON_OLD] != change->mode[CORDON_NEW] || old == NULL || new == NULL ||
-            !g_bytes_equal(old, new));
+    return change->mode[CORDON_OLD] == change->mode[CORDON_NEW] && old != NULL &&
+           new != NULL &&g_bytes_equal(old, new);
+}
+
+/* The home folder, and its hidden folders, where programs keep their keys. */
+static gboolean is_private(const char *folder)
+{
+    g_autofree char *home = realpath(g_get_home_dir(), NULL);
+    g_autofree char *hidden = g_strconcat(home != NULL ? home : g_get_home_dir(), "/.", NULL);
+    g_autofree char *dot_git = g_build_filename(folder, ".git", NULL);
+
+    return cordon_project_holds_home(folder) ||
+           (g_str_has_prefix(folder, hidden) && cordon_is_missing(dot_git));
 }
 
 /*
- * `cp` can copy into the home folder, which no job may read. So that set is judged as if the folder
- * were empty. What the guest named inside a folder of its own could then replace anything unseen.
+ * `cp` can copy into such a folder, which no job may read. So that set is judged as if the folder
+ * were empty, and what the guest named inside a folder that is there already is held.
  */
 static gboolean judge_unseen(CordonChanges *changes, GError **error)
 {
@@ -159,15 +171,26 @@ static gboolean judge_unseen(CordonChanges *changes, GError **error)
     for (guint i = 0; i < changes->files->len; i++) {
         CordonChange *change = changes->files->pdata[i];
 
-        if (change->held == NULL && strchr(change->path, '/') != NULL && replaces(changes, change))
-            change->held = g_strdup("would replace a file in your home folder");
+        g_autofree char *top = g_strdup_printf("%s/%.*s", changes->project,
+                                               (int)strcspn(change->path, "/"), change->path);
+
+        if (change->held == NULL && strchr(change->path, '/') != NULL && !cordon_is_missing(top) &&
+            !changes_nothing(changes, change))
+            change->held = g_strdup("goes into a folder of your home that cannot be checked");
     }
     return TRUE;
 }
 
+static gboolean is_for_own_project(const CordonChanges *changes)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(changes->name, NULL);
+
+    return workspace != NULL && g_strcmp0(workspace->project, changes->project) == 0;
+}
+
 gboolean cordon_judge(CordonChanges *changes, GError **error)
 {
-    if (cordon_project_holds_home(changes->project))
+    if (is_private(changes->project) && !is_for_own_project(changes))
         return judge_unseen(changes, error);
     if (!judge(changes, FALSE, error))
         return FALSE;

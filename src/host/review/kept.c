@@ -239,7 +239,7 @@ static gboolean take_from(Return *work, const char *folder, GHashTable *present,
     for (guint i = 0; spares != NULL && i < spares->files->len; i++) {
         const CordonChange *spare = spares->files->pdata[i];
 
-        if (!cordon_path_is_within(spare->path, work->path) ||
+        if (spare->mode[CORDON_NEW] == 0 || !cordon_path_is_within(spare->path, work->path) ||
             !g_hash_table_add(work->found, g_strdup(spare->path)))
             continue;
         if (g_str_equal(spare->path, work->path))

@@ -3,6 +3,7 @@ sources = files(
   'collect.c',
   'commits.c',
   'hunks.c',
+  'git-files.c',
   'incoming.c',
   'job.c',
   'journals.c',
