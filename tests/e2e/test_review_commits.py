@@ -114,3 +114,12 @@ def test_a_branch_called_cordon_is_not_in_the_way(cordon):
     head = cordon.sh(script, "--name", "work").stdout
     assert cordon.json("apply")["branches"] == ["cordon-runs/work"]
     assert cordon.git("rev-parse", "cordon-runs/work") == head
+
+
+def test_a_submodule_that_the_guest_moved_is_no_edit_of_the_users(cordon):
+    cordon.git("clone", "-q", cordon.project, cordon.root / "lib")
+    cordon.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", cordon.root / "lib")
+    cordon.commit({})
+    cordon.sh("git -C lib commit -q --allow-empty -m more; git commit -qam bump", "--name", "job")
+    said = cordon("apply", "--branch", "--approve", "lib").stderr
+    assert "cordon/job" in said and "had not committed" not in said

@@ -36,7 +36,7 @@ static void clean_up(void)
 static void round_trip(CordonChanges *changes)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(CordonPatch) patch = cordon_patch_new(changes, TRUE, &error);
+    g_autoptr(CordonPatch) patch G_GNUC_UNUSED = cordon_patch_new(changes, TRUE, &error);
 
     g_assert_no_error(error);
 

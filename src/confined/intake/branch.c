@@ -207,11 +207,12 @@ static gboolean find_user_edits(CordonRepository *repository, const CordonChange
                         error)
             : NULL;
     g_autoptr(GHashTable) differing =
-        edited != NULL ? ask_paths(repository,
-                                   CORDON_STRV("diff-tree", "-r", "--name-only", "-z",
-                                               "--no-renames", start_tree, tree),
-                                   error)
-                       : NULL;
+        edited != NULL
+            ? ask_paths(repository,
+                        CORDON_STRV("diff-tree", "-r", "--name-only", "-z", "--no-renames",
+                                    "--ignore-submodules=all", start_tree, tree),
+                        error)
+            : NULL;
     g_autoptr(GPtrArray) paths = differing != NULL ? cordon_path_keys(differing) : NULL;
 
     for (guint i = 0; paths != NULL && i < paths->len; i++) {
