@@ -21,6 +21,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static FakeWorkspace fake;
+static CordonJob *lender; /* never run: it only holds the loans */
 
 /* Nothing here needs to survive a power cut, and syncing would take all the time. */
 int syncfs(int fd G_GNUC_UNUSED)
@@ -30,6 +31,7 @@ int syncfs(int fd G_GNUC_UNUSED)
 
 static void clean_up(void)
 {
+    cordon_job_free(lender);
     fake_workspace_clear(&fake);
 }
 
@@ -51,11 +53,12 @@ static void round_trip(CordonChanges *changes)
 
 static void lend_project(void)
 {
-    g_autoptr(CordonJob) job = cordon_job_new("receive", NULL);
+
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
 
-    g_assert_true(cordon_lend_project(job, fake.project, paths, NULL));
-    cordon_lent_accept(json_incref(cordon_job_arguments(job)));
+    lender = cordon_job_new("receive", NULL);
+    g_assert_true(cordon_lend_project(lender, fake.project, paths, NULL));
+    cordon_lent_accept(cordon_job_arguments(lender));
 }
 
 static gboolean speak_as_git(const char *const *args, GBytes *input G_GNUC_UNUSED, int output,
