@@ -114,6 +114,15 @@ def test_a_merge_goes_in_and_its_undo_loses_nothing(cordon):
 
 
 @pytest.mark.slow
+def test_commits_land_on_the_branch_that_the_user_has_gone_to(cordon):
+    cordon("create", "work")
+    commit_inside(cordon, "own")
+    cordon.git("switch", "-qc", "topic")
+    assert outcomes(cordon.json("sync", "work")) == {"heads/topic": "moved", "HEAD": "diverged"}
+    assert cordon.json("apply", "work", "--merge")["merge"]["branch"] == "topic"
+
+
+@pytest.mark.slow
 def test_without_history_only_files_go_in(cordon):
     cordon("create", "work", "--no-history")
     cordon.commit({"new": "new\n"})

@@ -29,10 +29,12 @@ void cordon_given_update(CordonGiven *given, const json_t *json)
     g_free(given->host_head);
     g_free(given->host_branch);
     g_free(given->followed);
+    g_free(given->followed_branch);
     g_strfreev(given->withheld);
     given->host_head = g_strdup(cordon_json_string(json, "head"));
     given->host_branch = cordon_json_to_bytes(json_object_get(json, "branch"));
     given->followed = g_strdup(cordon_json_string(json, "followed"));
+    given->followed_branch = cordon_json_to_bytes(json_object_get(json, "followed_branch"));
     given->withheld = cordon_json_to_strv(json_object_get(json, "withheld"));
     sort_withheld(given);
     read_set(given->synced, json_object_get(json, "synced"));
@@ -53,6 +55,7 @@ CordonGiven *cordon_given_new(const json_t *start)
 
     *given = (CordonGiven){ .path = path != NULL ? path : g_strdup(""),
                             .head = g_strdup(cordon_json_string(start, "head")),
+                            .branch = cordon_json_to_bytes(json_object_get(start, "branch")),
                             .refs = cordon_change_path_table(g_free),
                             .staged = cordon_json_to_strv(json_object_get(start, "staged")),
                             .synced = cordon_change_path_table(NULL),
@@ -65,12 +68,14 @@ void cordon_given_free(CordonGiven *given)
 {
     g_free(given->path);
     g_free(given->head);
+    g_free(given->branch);
     g_hash_table_unref(given->refs);
     g_strfreev(given->staged);
     g_strfreev(given->withheld);
     g_free(given->host_head);
     g_free(given->host_branch);
     g_free(given->followed);
+    g_free(given->followed_branch);
     g_hash_table_unref(given->synced);
     g_hash_table_unref(given->branched);
     g_free(given);
@@ -93,11 +98,12 @@ json_t *cordon_given_to_json(const CordonGiven *given)
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         json_array_append_new(refs,
                               json_pack("{so ss}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{ss? so ss? so so so so}", "head", given->host_head, "branch",
+    return json_pack("{ss? so ss? so so so so so}", "head", given->host_head, "branch",
                      cordon_json_from_bytes(given->host_branch), "followed", given->followed,
-                     "refs", refs, "withheld",
-                     cordon_json_from_strv((const char *const *)given->withheld), "synced",
-                     set_to_json(given->synced), "branched", set_to_json(given->branched));
+                     "followed_branch", cordon_json_from_bytes(given->followed_branch), "refs",
+                     refs, "withheld", cordon_json_from_strv((const char *const *)given->withheld),
+                     "synced", set_to_json(given->synced), "branched",
+                     set_to_json(given->branched));
 }
 
 gboolean cordon_given_withholds(const CordonGiven *given, const char *id)

@@ -9,12 +9,14 @@
 typedef struct {
     char *path;       /* of its work tree; "" for the project's own */
     char *head;       /* (nullable) at the start */
+    char *branch;     /* (nullable) that it was on then */
     GHashTable *refs; /* full name -> object id, as last sent */
     GStrv staged;     /* the ids of blobs that only its index had */
     GStrv withheld;   /* the sorted ids of those that it got a stand-in for */
 
     char *host_head, *host_branch; /* (nullable) the user's HEAD, as last sent */
     char *followed;                /* (nullable) the last such commit that the guest's HEAD took */
+    char *followed_branch;         /* (nullable) and the branch that it was on */
     GHashTable *synced;   /* the set of ids that a sync has put on a ref, or taken off one */
     GHashTable *branched; /* those of them that were on a branch of the user's */
 } CordonGiven;

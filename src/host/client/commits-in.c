@@ -125,7 +125,9 @@ static void note_head(CordonGiven *given, const CordonSentRef *sent)
     if (sent->follow == CORDON_FOLLOW_DIVERGED)
         return;
     g_free(given->followed);
+    g_free(given->followed_branch);
     given->followed = g_strdup(sent->id);
+    given->followed_branch = g_strdup(sent->branch);
 }
 
 static void note(CordonGiven *given, CordonSentRef *sent, const char *remote)

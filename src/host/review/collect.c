@@ -180,7 +180,8 @@ static gboolean check_set(const CordonCollectOrder *order, CordonChanges *change
         return cordon_fail_as(error, CORDON_ERROR_INCOMPLETE, "%s", changes->incomplete);
     changes->has_history = cordon_base_has_history(order->base);
     g_free(changes->start_branch);
-    changes->start_branch = own != NULL ? g_strdup(own->host_branch) : NULL;
+    changes->start_branch =
+        own != NULL ? g_strdup(own->followed != NULL ? own->followed_branch : own->branch) : NULL;
     g_free(changes->start_commit);
     changes->start_commit = g_strdup(cordon_base_head(order->base));
     return TRUE;
