@@ -10,6 +10,7 @@ with HttpServer(hello, tls=authority.context("api.test")) as server:
     assert server.seen[0].path == "/"
 """
 
+import base64
 import json
 import select
 import socket
@@ -195,3 +196,32 @@ class HttpServer(TcpServer):
         self.read_bodies = read_bodies
         self.seen: list[Request] = []
         self.url = f"{'https' if tls else 'http'}://{self.address}"
+
+
+def git_backend(root: Path, token: str) -> Callable[[Request], None]:
+    """git's own HTTP server, behind a login."""
+    login = "Basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode()
+
+    def answer(request: Request) -> None:
+        if request.headers.get("Authorization") != login:
+            return request.reply(status=401, headers={"WWW-Authenticate": 'Basic realm="git"'})
+        path, _, query = request.path.partition("?")
+        env = {
+            "GIT_PROJECT_ROOT": str(root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "me",
+            "REQUEST_METHOD": request.command,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=request.body, env=env, capture_output=True, check=True
+        )
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        return request.reply(
+            body, headers=dict(line.split(": ", 1) for line in head.decode().splitlines())
+        )
+
+    return answer

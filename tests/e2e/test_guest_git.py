@@ -1,13 +1,11 @@
 """The guest's git behaves like the user's: hooks, identity, and pushing with a secret."""
 
-import base64
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
-from servers import Authority, HttpServer
+from servers import Authority, HttpServer, git_backend
 
 REAL = "dummy-" + os.urandom(12).hex()
 TOKEN = "ghp_" + "Zq8vLm3TxK7pWb2NcR5hYd9GfJ4sEa6UoV1i"
@@ -28,35 +26,6 @@ def programs(cordon, files):
 def nested(cordon, name):
     cordon.git("init", "-q", "-b", "main", name)
     cordon.git("-C", name, "commit", "-q", "--allow-empty", "-m", "First")
-
-
-def backend(root):
-    """git's own HTTP server, behind a login."""
-    login = "Basic " + base64.b64encode(f"x-access-token:{REAL}".encode()).decode()
-
-    def answer(request):
-        if request.headers.get("Authorization") != login:
-            return request.reply(status=401, headers={"WWW-Authenticate": 'Basic realm="git"'})
-        path, _, query = request.path.partition("?")
-        env = {
-            "GIT_PROJECT_ROOT": str(root),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "REMOTE_USER": "me",
-            "REQUEST_METHOD": request.command,
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-        }
-        done = subprocess.run(
-            ["git", "http-backend"], input=request.body, env=env, capture_output=True, check=True
-        )
-        head, _, body = done.stdout.partition(b"\r\n\r\n")
-        return request.reply(
-            body, headers=dict(line.split(": ", 1) for line in head.decode().splitlines())
-        )
-
-    return answer
 
 
 def test_hooks_identity_and_push(cordon):
@@ -91,7 +60,7 @@ def test_hooks_identity_and_push(cordon):
         git init -q /tmp/new; cd /tmp/new; git commit -q --allow-empty -m New
         git log --format='%an %ae'; cat /tmp/seen"""
     authority = Authority(cordon.root)
-    with HttpServer(backend(cordon.root), authority.context("git.test")) as server:
+    with HttpServer(git_backend(cordon.root, REAL), authority.context("git.test")) as server:
         flags = ["--secret", "GH_TOKEN@git.test", *authority.flags, *server.resolve("git.test")]
         done = cordon.sh(script, *flags, "--name", "w", env={"GH_TOKEN": REAL})
 
