@@ -137,7 +137,7 @@ def test_gh_and_no_hooks(cordon):
         gh pr create --head feat --title Feat --body Text"""
     authority = Authority(cordon.root)
     tls = authority.context("github.com", "api.github.com")
-    with HttpServer(backend(cordon.root), tls) as git, HttpServer(api, tls) as server:
+    with HttpServer(git_backend(cordon.root, REAL), tls) as git, HttpServer(api, tls) as server:
         flags = ["--secret", "GH_TOKEN@github.com", *git.resolve("github.com")]
         assert "add --secret GH_TOKEN@api.github.com" in cordon("plan", *flags).stderr
         flags += ["--secret", "GH_TOKEN@api.github.com", *server.resolve("api.github.com")]

@@ -148,9 +148,9 @@ gboolean cordon_task_followed(CordonTask *task, GError **error)
     g_autoptr(GByteArray) followed = g_byte_array_new();
 
     for (char **line = lines; *line != NULL; line++) {
-        for (guint8 follow = 0; follow < CORDON_FOLLOWS; follow++) {
+        for (guint follow = 0; follow < CORDON_FOLLOWS; follow++) {
             if (g_str_equal(*line, cordon_follow_names[follow]))
-                g_byte_array_append(followed, &follow, 1);
+                g_byte_array_append(followed, &(guint8){ (guint8)follow }, 1);
         }
     }
     if (cordon_json_int(task->arguments, "status") != 0 ||

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/notice.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -169,7 +170,7 @@ static GPtrArray *find_withheld_paths(const Packing *packing)
     const GPtrArray *withheld = packing->delivery->withheld;
     const GArray *rows = packing->history->ledger->rows;
     g_autoptr(GHashTable) ids = cordon_change_path_table(NULL);
-    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) paths = g_hash_table_new(cordon_hash_string, g_str_equal);
     CordonBlob blob;
 
     for (guint i = 0; i < withheld->len; i++)
