@@ -221,6 +221,9 @@ static void try_module(const Reading *reading, const char *word)
     static const char *const suffixes[] = { ".js", ".ts", ".cjs", "/index.js", "/index.ts", NULL };
     gboolean is_import = reading->origin.kind != CORDON_TEXT_SHELL && is_relative(word);
 
+    /* A shell adds no suffix. In "sh", a new line and ". FILE", the dot is not ./index.js. */
+    if (g_strv_contains(CORDON_STRV("sh", "bash"), reading->previous))
+        return;
     for (guint i = 0; (reading->after_interpreter || is_import) && suffixes[i] != NULL; i++) {
         g_autofree char *file = g_strconcat(word + strspn(word, "/"), suffixes[i], NULL);
 
