@@ -147,3 +147,18 @@ def test_gh_and_no_hooks(cordon):
     login, token, url = done.stdout.split()
     assert (login, url) == ("me", "https://github.com/me/shop/pull/7") and REAL not in token
     assert cordon.git("-C", "../me/shop.git", "log", "-1", "--format=%s", "feat") == "Feat\n"
+
+
+@pytest.mark.slow
+def test_hooks_stay_out_when_hidden_or_declined(cordon):
+    cordon.commit({".gitignore": "scripts/local.sh\n", "scripts/pre-commit": "true\n"})
+    cordon.write({"scripts/local.sh": "marker\n", ".git/hooks/hook.conf": "marker\n"})
+    cordon.write({".git/hooks/pre-commit": "true\n"})
+    for hook in (".git/hooks/pre-commit", "scripts/pre-commit"):
+        (cordon.project / hook).chmod(0o755)
+    look = "grep -rl marker . || true"
+    assert "hook.conf" in cordon.sh(look).stdout
+    assert cordon.sh(look, "--hide", ".git/hooks").stdout == ""
+    cordon.git("config", "core.hooksPath", "scripts")
+    assert "local.sh" in cordon.sh(look).stdout
+    assert cordon.sh(look, "--no-hooks").stdout == ""

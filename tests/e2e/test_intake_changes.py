@@ -78,7 +78,11 @@ def test_a_path_that_is_always_held_is_held_whatever_the_judge_says(cordon, work
     cordon("exec", "work", "--", "sh", "-ec", "git add .envrc; git commit -qm envrc")
     working.replace("cordon-intake", f"if order()['job'] != 'judge': become_real()\n{ACQUIT}")
     outcome = cordon.json("apply", "work")
-    assert (outcome["applied"], outcome["held"], outcome["branches"]) == (["a", "b"], [".envrc"], [])
+    assert (outcome["applied"], outcome["held"], outcome["branches"]) == (
+        ["a", "b"],
+        [".envrc"],
+        [],
+    )
     assert cordon.json("apply", "work", "--approve", ".envrc")["branches"] == ["cordon/work"]
 
 

@@ -42,6 +42,22 @@ def test_it_counts_from_todays_settings(cordon):
 
 
 @pytest.mark.slow
+def test_a_guest_cannot_widen_it(cordon):
+    cordon.commit({"dot/config.yaml": "approve: [GEMINI.md, dot/]\n", "e/keep": ""})
+    (cordon.config / "config.yaml").symlink_to(cordon.project / "dot/config.yaml")
+    script = """echo "approve: ['*']" > dot/config.yaml; echo 1 > dot/.envrc
+        mkdir -p GEMINI.md/.vscode; echo {} > GEMINI.md/.vscode/tasks.json
+        ln -s a/b/../c later; ln -s ./../e/keep e/plain"""
+    cordon.sh(script)
+    outcome = cordon.json("apply")
+    assert outcome["applied"] == ["dot/.envrc", "e/plain"]
+    assert outcome["held"] == ["GEMINI.md/.vscode/tasks.json", "dot/config.yaml", "later"]
+    assert cordon.json("apply", "--approve", "dot", "--skip", "G*")["applied"] == [
+        "dot/config.yaml"
+    ]
+
+
+@pytest.mark.slow
 def test_a_run_applies_it_unless_untrusted(cordon):
     approve(cordon, "AGENTS.md")
     cordon.sh("echo 1 > AGENTS.md", "--untrusted", "--apply")

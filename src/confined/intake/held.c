@@ -57,6 +57,9 @@ static const char *judge_link(const Judge *judge, const CordonCandidate *candida
         if (*end != '\0' && !cordon_change_path_check(end, NULL))
             return "is a link into git's own files";
     }
+    /* A later change could put a link at that name, and so send this one anywhere. */
+    if (g_regex_match_simple("(^|/)(?!\\.{0,2}/)[^/]+/(\\.?/)*\\.\\.(/|$)", target, G_REGEX_RAW, 0))
+        return "is a link that enters a folder and then leaves it";
     return NULL;
 }
 

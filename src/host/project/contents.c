@@ -185,7 +185,8 @@ static gboolean start_from(CordonContents *contents, const CordonPolicy *policy,
         return FALSE;
     contents->host = contents->project;
     contents->project =
-        cordon_inventory_new(tree, "project", contents->host->hide, contents->host->include, error);
+        cordon_inventory_new(tree, "project", contents->host->hide, contents->host->include,
+                             contents->host->with_hooks, error);
     if (contents->project == NULL)
         return FALSE;
     withhold_as_host(contents);
@@ -358,7 +359,8 @@ static gboolean add_read_only(CordonContents *contents, const char *root, const 
     g_autoptr(CordonGlobs) hide =
         project ? cordon_hide_for_folder(project->root, root, policy, error) : NULL;
     CordonInventory *inventory =
-        hide ? cordon_inventory_new(g_steal_pointer(&project), prefix, hide, within, error) : NULL;
+        hide ? cordon_inventory_new(g_steal_pointer(&project), prefix, hide, within, FALSE, error)
+             : NULL;
 
     if (inventory == NULL) {
         g_prefix_error(error, "--ro: ");

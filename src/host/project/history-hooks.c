@@ -144,7 +144,7 @@ static void take_folder(Reading *reading, const char *folder, guint depth)
             return;
         }
         reading->room -= FILE_COST;
-        if (cordon_globs_match(reading->inventory->hide, path, S_ISDIR(status.st_mode)))
+        if (cordon_globs_cover(reading->inventory->hide, path, S_ISDIR(status.st_mode)))
             leave_out(reading->history, name, CORDON_OUT_HIDDEN, NULL);
         else if (S_ISDIR(status.st_mode))
             take_folder(reading, name, depth + 1);

@@ -41,7 +41,9 @@ CordonInventory *cordon_inventory_of_project(const char *root, const CordonPolic
     CordonProject *project = cordon_project_open(root, error);
 
     cordon_globs_add_all(hide, policy->hide, root);
-    return project ? cordon_inventory_new(project, "project", hide, include, error) : NULL;
+    return project
+               ? cordon_inventory_new(project, "project", hide, include, !policy->no_hooks, error)
+               : NULL;
 }
 
 CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root,

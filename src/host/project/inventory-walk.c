@@ -301,9 +301,7 @@ static gboolean walk_checkout(Walk *walk, CordonCheckout *checkout, GError **err
 {
     g_autofree char *name = g_build_filename(walk->inventory->prefix, checkout->path, NULL);
     const CordonProject *project = checkout->project;
-    /* Any other folder goes in without its repository. */
-    gboolean runs_hooks =
-        project->git_dir != NULL && g_str_equal(walk->inventory->prefix, "project");
+    gboolean runs_hooks = project->git_dir != NULL && walk->inventory->with_hooks;
     g_autofree char *hooks = runs_hooks ? cordon_hooks_folder(project, error) : NULL;
 
     if (runs_hooks && hooks == NULL)
@@ -419,12 +417,13 @@ static gboolean walk_all(CordonInventory *inventory, const GPtrArray *include, G
 }
 
 CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
-                                      const GPtrArray *include, GError **error)
+                                      const GPtrArray *include, gboolean with_hooks, GError **error)
 {
     g_autoptr(CordonInventory) inventory = g_new0(CordonInventory, 1);
     struct stat status;
 
     inventory->prefix = g_strdup(prefix);
+    inventory->with_hooks = with_hooks;
     inventory->entries = g_ptr_array_new_with_free_func(g_free);
     inventory->left_out = g_ptr_array_new_with_free_func(g_free);
     inventory->checkouts = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_checkout_free);

@@ -54,6 +54,7 @@ typedef struct {
     CordonProject *around; /* nullable: the repository of which the folder is only a part */
     CordonGlobs *hide, *credentials;
     CordonScanner *scanner;
+    gboolean with_hooks;  /* ignored files go in where git's hooks need them */
     char *hidden_tracked; /* nullable: a hidden path that git tracks, or tracks a copy of */
 } CordonInventory;
 
@@ -68,7 +69,8 @@ CordonGlobs *cordon_hide_for_folder(const char *folder, const char *root,
                                     const CordonPolicy *policy, GError **error);
 /* Takes @project, and shares @hide. @include (nullable) holds paths as the user wrote them. */
 CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
-                                      const GPtrArray *include, GError **error);
+                                      const GPtrArray *include, gboolean with_hooks,
+                                      GError **error);
 void cordon_inventory_free(CordonInventory *inventory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonInventory, cordon_inventory_free)
 

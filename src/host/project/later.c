@@ -125,7 +125,7 @@ CordonInventory *cordon_later_list(const char *folder, const char *root, const C
     g_autoptr(CordonGlobs) hide = today ? hide_in(folder, root, today, error) : NULL;
     CordonProject *opened = hide ? cordon_project_open(folder, error) : NULL;
     g_autoptr(CordonInventory) inventory =
-        opened ? cordon_inventory_new(opened, "copy", hide, NULL, error) : NULL;
+        opened ? cordon_inventory_new(opened, "copy", hide, NULL, FALSE, error) : NULL;
 
     if (inventory == NULL || root == NULL || !g_file_test(root, G_FILE_TEST_IS_DIR))
         return g_steal_pointer(&inventory);

@@ -144,17 +144,23 @@ static gboolean is_output(const CordonCollectOrder *order, const char *path)
 }
 
 /* What the host knows by itself, it does not take the job's word for. */
-static void guard_unseen(const CordonCollectOrder *order, CordonChanges *changes,
-                         CordonChanges *spares)
+static void guard_unseen(const CordonCollectOrder *order, CordonChanges *changes)
 {
     for (guint i = 0; i < changes->files->len; i++) {
         CordonChange *change = changes->files->pdata[i];
 
         change->is_output &= is_output(order, change->path);
-        if (!change->is_output && change->held == NULL && change->mode[CORDON_OLD] != 0 &&
-            !cordon_base_lookup(order->base, CORDON_BASE_CURRENT, change->path, NULL))
+        if (change->is_output || change->mode[CORDON_OLD] == 0 ||
+            cordon_base_lookup(order->base, CORDON_BASE_CURRENT, change->path, NULL))
+            continue;
+        if (change->held == NULL)
             change->held = g_strdup("would replace a file that the guest was not given");
+        g_hash_table_add(changes->guarded, g_strdup(change->path));
     }
+}
+
+static void guard_spares(const CordonCollectOrder *order, CordonChanges *spares)
+{
     for (guint i = 0; i < spares->files->len; i++) {
         CordonChange *spare = spares->files->pdata[i];
 
@@ -169,6 +175,8 @@ static gboolean check_set(const CordonCollectOrder *order, CordonChanges *change
                           const CordonChanges *earlier, GError **error)
 {
     const CordonGiven *own = cordon_base_repository(order->base, "");
+
+    guard_unseen(order, changes);
 
     for (guint i = 0; i < changes->files->len; i++) {
         const CordonChange *change = changes->files->pdata[i];
@@ -227,7 +235,7 @@ static CordonChanges *collect_in(const CordonCollectOrder *order, const char *dr
 
     if (spares == NULL)
         return NULL;
-    guard_unseen(order, changes, spares);
+    guard_spares(order, spares);
     if (!check_set(order, changes, earlier, error) ||
         !cordon_arrived_carry_over(changes, earlier, error) || !check_series(series, error) ||
         !cordon_kept_compare_series(changes, order->machine, series, error) ||

@@ -15,6 +15,7 @@
 #include "review/commits.h"
 #include "review/journals.h"
 #include "review/lend.h"
+#include "review/own-settings.h"
 #include "review/set-job.h"
 #include "review/standing.h"
 #include "store/workspace.h"
@@ -114,6 +115,7 @@ static gboolean hold_by_name(CordonChanges *changes, const GPtrArray *in_commits
             g_hash_table_insert(changes->held_in_commits, g_strdup(in_commits->pdata[i]),
                                 g_steal_pointer(&reason));
     }
+    cordon_own_settings_hold(changes, in_commits);
     return root >= 0;
 }
 

@@ -11,6 +11,7 @@ sources = files(
   'kept.c',
   'lend.c',
   'merge.c',
+  'own-settings.c',
   'patch.c',
   'scratch.c',
   'set-job.c',

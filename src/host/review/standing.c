@@ -22,6 +22,7 @@ typedef struct {
     CordonChanges *changes;
     const char *project;
     CordonGlobs *globs;
+    CordonGlobs *folders; /* those of them that end in "/" */
 } Lifter;
 
 /* Or one run could take away the `hide` and `deny` of the next. */
@@ -38,7 +39,26 @@ static gboolean needs_a_person(const CordonChanges *changes, const char *path)
 
     return g_hash_table_contains(changes->guarded, path) ||
            g_hash_table_contains(changes->logins_in_commits, path) || is_own_settings(path) ||
-           (change != NULL && (change->has_login || change->loses_work || change->is_forced));
+           (change != NULL && (change->has_login || change->loses_work || change->is_forced ||
+                               change->mode[CORDON_NEW] == CORDON_MODE_LINK));
+}
+
+/* Or whoever approves a file would approve a folder of that name, with anything in it. */
+static gboolean covers(const Lifter *lifter, const char *path)
+{
+    return cordon_globs_match(lifter->globs, path, FALSE) ||
+           cordon_globs_cover(lifter->folders, path, FALSE);
+}
+
+static CordonGlobs *compile_folders(char **patterns)
+{
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+
+    for (; *patterns != NULL; patterns++) {
+        if (g_str_has_suffix(*patterns, "/"))
+            g_ptr_array_add(folders, *patterns);
+    }
+    return cordon_change_globs_new((const char *const *)folders->pdata);
 }
 
 /* The paths of a set from `cp` start at its destination, and the patterns at the project. */
@@ -47,7 +67,7 @@ static gboolean lifts(const Lifter *lifter, const char *path)
     g_autofree char *full = g_build_filename(lifter->changes->project, path, NULL);
 
     return cordon_path_is_within(full, lifter->project) && !g_str_equal(full, lifter->project) &&
-           cordon_globs_cover(lifter->globs, full + strlen(lifter->project) + 1, FALSE) &&
+           covers(lifter, full + strlen(lifter->project) + 1) &&
            !needs_a_person(lifter->changes, path);
 }
 
@@ -96,7 +116,8 @@ void cordon_standing_lift(CordonChanges *changes)
         return;
     }
     g_autoptr(CordonGlobs) globs = cordon_change_globs_new((const char *const *)patterns);
-    Lifter lifter = { changes, workspace->project, globs };
+    g_autoptr(CordonGlobs) folders = compile_folders(patterns);
+    Lifter lifter = { changes, workspace->project, globs, folders };
 
     lift_files(&lifter);
     g_hash_table_foreach_remove(changes->held_in_commits, lift_in_commits, &lifter);
