@@ -159,15 +159,34 @@ void cordon_journal_set_series(CordonJournal *journal, const char *series)
         json_object_set_new(journal->facts, "series", json_string(series));
 }
 
+static guint32 mode_in_base(const CordonChange *change)
+{
+    return S_ISDIR(change->mode[CORDON_NEW]) ? 0 : change->mode[CORDON_NEW];
+}
+
+/* By these an undo tells whether a sync has moved the base since. */
+static gboolean note_advances(CordonJournal *journal, const CordonChanges *changes, GError **error)
+{
+    for (guint i = 0; i < journal->advances->len; i++) {
+        const CordonChange *change = journal->advances->pdata[i];
+        g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, CORDON_NEW, error);
+
+        if (bytes == NULL)
+            return FALSE;
+        json_object_set_new(json_array_get(json_object_get(journal->facts, "base"), i), "set_to",
+                            cordon_journal_fingerprint(mode_in_base(change), bytes));
+    }
+    return TRUE;
+}
+
 static gboolean advance_base(CordonJournal *journal, const CordonChanges *changes, GError **error)
 {
     for (guint i = 0; i < journal->advances->len; i++) {
         const CordonChange *change = journal->advances->pdata[i];
         g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, CORDON_NEW, error);
 
-        guint32 mode = S_ISDIR(change->mode[CORDON_NEW]) ? 0 : change->mode[CORDON_NEW];
-
-        if (bytes == NULL || !cordon_base_set(journal->base, change->path, mode, bytes, error))
+        if (bytes == NULL ||
+            !cordon_base_set(journal->base, change->path, mode_in_base(change), bytes, error))
             return FALSE;
     }
     return journal->advances->len == 0 || cordon_base_save(journal->base, error);
@@ -197,7 +216,7 @@ gboolean cordon_journal_commit(CordonJournal *journal, CordonChanges *changes, G
     g_autofree char *file = g_build_filename(place->draft, CORDON_JOURNAL, NULL);
 
     json_object_set_new(journal->facts, "steps", cordon_writes_to_json(journal->steps));
-    if (!keep_set(journal, changes, error) ||
+    if (!note_advances(journal, changes, error) || !keep_set(journal, changes, error) ||
         !cordon_json_save(file, journal->facts, CORDON_JOURNAL_VERSION, error) ||
         !cordon_sync_file_system(place->draft, error))
         return FALSE;

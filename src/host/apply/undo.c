@@ -28,6 +28,63 @@ gboolean cordon_journal_open_base(const char *name, CordonBase **base, GError **
     return cordon_is_missing(pack) || (*base = cordon_base_load(workspace, error)) != NULL;
 }
 
+json_t *cordon_journal_fingerprint(guint32 mode, GBytes *bytes)
+{
+    g_autofree char *hash =
+        mode != 0 ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
+
+    return json_pack("[i s?]", mode, hash);
+}
+
+static gboolean note_if_moved(const CordonBase *base, json_t *entry, GError **error)
+{
+    g_autofree char *path = cordon_json_to_bytes(json_object_get(entry, "path"));
+    const json_t *set_to = json_object_get(entry, "set_to");
+    g_autoptr(GBytes) bytes = NULL;
+    CordonBaseFile file;
+
+    if (cordon_base_lookup(base, CORDON_BASE_CURRENT, path, &file) &&
+        (bytes = cordon_base_read(base, CORDON_BASE_CURRENT, path, error)) == NULL)
+        return FALSE;
+
+    g_autoptr(json_t) now = cordon_journal_fingerprint(file.mode, bytes);
+    json_object_set_new(entry, "moved", json_boolean(!json_equal(set_to, now)));
+    return TRUE;
+}
+
+/*
+ * Where the base has moved since the apply, the guest was sent another version, perhaps one without
+ * its work. That is stored first, for a rollback that is taken up again finds the base put back.
+ */
+static gboolean note_moved(const char *folder, json_t *facts, GError **error)
+{
+    const json_t *entries = json_object_get(facts, "base");
+    g_autofree char *file = g_build_filename(folder, CORDON_JOURNAL, NULL);
+    g_autoptr(CordonBase) base = NULL;
+
+    /* A journal of version 1 does not say what it set. */
+    if (json_object_get(json_array_get(entries, 0), "set_to") != NULL &&
+        !cordon_journal_open_base(cordon_json_string(facts, "name"), &base, error))
+        return FALSE;
+    for (gsize i = 0; base != NULL && i < json_array_size(entries); i++) {
+        if (!note_if_moved(base, json_array_get(entries, i), error))
+            return FALSE;
+    }
+    return base == NULL || cordon_json_save(file, facts, CORDON_JOURNAL_VERSION, error);
+}
+
+static gboolean base_has_moved(const json_t *facts)
+{
+    const json_t *entry;
+    gsize i;
+
+    json_array_foreach (json_object_get(facts, "base"), i, entry) {
+        if (cordon_json_bool(entry, "moved"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean restore_base(const char *folder, const json_t *facts, GError **error)
 {
     const json_t *entries = json_object_get(facts, "base");
@@ -38,6 +95,10 @@ static gboolean restore_base(const char *folder, const json_t *facts, GError **e
         return FALSE;
     for (gsize i = 0; base != NULL && i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
+
+        if (cordon_json_bool(entry, "moved"))
+            continue;
+
         g_autofree char *path = cordon_json_to_bytes(json_object_get(entry, "path"));
         g_autofree char *file = g_strdup_printf("%s/base/%zu", folder, i);
         guint32 mode = (guint32)cordon_json_int(entry, "mode");
@@ -62,6 +123,7 @@ typedef struct {
     json_t *facts;              /* (nullable) workspace.json as it was */
     CordonWorkspace *workspace; /* (nullable) what has that name now */
     gboolean same_machine;
+    gboolean base_moved; /* so its guest may have lost the changes */
 } Origin;
 
 static void origin_clear(Origin *origin)
@@ -88,6 +150,7 @@ static gboolean find_origin(Origin *origin, const char *folder, const json_t *fa
 
     *origin =
         (Origin){ folder, cordon_json_string(facts, "name"), cordon_json_string(facts, "id") };
+    origin->base_moved = base_has_moved(facts);
     origin->facts = cordon_workspace_read_facts(file, &failure);
     if (!unless_missing(g_steal_pointer(&failure), error))
         return FALSE;
@@ -128,6 +191,12 @@ static gboolean rehouse_set(const Origin *origin, char **pending_in, GError **er
     return TRUE;
 }
 
+static gboolean collect_anew(const CordonWorkspace *workspace, GError **error)
+{
+    return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, FALSE, error) &&
+           cordon_workspace_mark(workspace, CORDON_MARK_SHOWN, FALSE, error);
+}
+
 /* Makes the changes pending again. */
 static gboolean restore_set(const Origin *origin, char **pending_in, GError **error)
 {
@@ -140,6 +209,12 @@ static gboolean restore_set(const Origin *origin, char **pending_in, GError **er
         origin->same_machine || (workspace != NULL && !has_disk &&
                                  cordon_workspace_state(workspace) == CORDON_WORKSPACE_CLOSED);
 
+    if (origin->same_machine && has_disk && origin->base_moved) {
+        cordon_tell("Files in %s were replaced after that apply, so it may not have those changes "
+                    "any more.",
+                    origin->name);
+        return collect_anew(workspace, error) && rehouse_set(origin, pending_in, error);
+    }
     if (may_return && cordon_is_missing(pending) && cordon_journal_holds_set(applied, origin->id) &&
         !cordon_move(applied, pending, error))
         return FALSE;
@@ -152,8 +227,7 @@ static gboolean restore_set(const Origin *origin, char **pending_in, GError **er
 
     /* The guest has them still, and with its base put back the next collection finds them. */
     *pending_in = g_strdup(origin->name);
-    return cordon_workspace_mark(workspace, CORDON_MARK_COLLECTED, FALSE, error) &&
-           cordon_workspace_mark(workspace, CORDON_MARK_SHOWN, FALSE, error);
+    return collect_anew(workspace, error);
 }
 
 static gboolean restore_project(const char *folder, const json_t *facts, GError **error)
@@ -270,7 +344,7 @@ char *cordon_undo(const char *project, char **pending_in, GError **error)
     g_autoptr(json_t) facts = cordon_journal_load(last, error);
     if (facts == NULL || !cordon_journal_check_head(facts, error) ||
         !check_unedited(facts, last, project, error) || !cordon_journal_check_refs(facts, error) ||
-        !cordon_move(last, place.active, error) ||
+        !note_moved(last, facts, error) || !cordon_move(last, place.active, error) ||
         !cordon_journal_roll_back(&place, pending_in, error))
         return NULL;
     return g_strdup(cordon_json_string(facts, "name"));

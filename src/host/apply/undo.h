@@ -20,3 +20,6 @@ gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError 
 /* Sets *@base to NULL if the workspace has no machine, and so no base, any more. */
 gboolean cordon_journal_open_base(const char *name, CordonBase **base, GError **error);
 gboolean cordon_journal_holds_set(const char *folder, const char *id);
+/* Returns: what tells one version of a path in the base from another. A @mode of 0 needs no @bytes.
+ */
+json_t *cordon_journal_fingerprint(guint32 mode, GBytes *bytes);
