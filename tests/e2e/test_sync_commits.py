@@ -123,6 +123,67 @@ def test_commits_land_on_the_branch_that_the_user_has_gone_to(cordon):
 
 
 @pytest.mark.slow
+def test_a_look_at_the_guests_commits_does_not_make_them_the_users(cordon):
+    cordon("create", "work")
+    theirs = commit_inside(cordon, "own")
+    cordon("sync", "work")
+    for how in ("--no-guess", "--detach"):
+        cordon.git("switch", "-q", how, "cordon/work")
+        synced = cordon.json("sync", "work", status=1)
+        assert synced["sent"] == [] and "switch to a branch of your own" in synced["refused"]
+        cordon.git("switch", "-q", "main")
+        assert cordon.json("sync", "work")["updated"] == []
+        assert inside(cordon, "git status -sb; cat own") == "## main\nguest\n"
+
+    cordon.git("switch", "-q", "cordon/work")
+    watch = cordon.start("sync", "work", "--watch")
+    assert "nothing goes in: you are on cordon/work" in watch.stderr.readline()
+    cordon.git("switch", "-q", "main")
+    assert "up to date" in watch.stderr.readline()
+    watch.terminate()
+    watch.wait()
+
+    cordon.git("branch", "-qD", "cordon/work")
+    assert cordon("rm", "work", status=None).returncode != 0
+    cordon("apply", "work", "--merge")
+    assert tip(cordon) == theirs
+
+
+@pytest.mark.slow
+def test_a_commit_brings_nothing_past_the_rules(cordon):
+    cordon("create", "work")
+    cordon.commit({"AGENTS.md": "rejected\n"})
+    rejected = tip(cordon)
+    cordon("sync", "work")
+    cordon.write({"AGENTS.md": "wanted\n"})
+    cordon.git("commit", "-qa", "--amend", "--no-edit")
+    cordon("sync", "work")
+
+    def offer(*parents):
+        made = f"git commit-tree -p {' -p '.join(parents)} -m Work {rejected}^{{tree}}"
+        inside(cordon, f"git update-ref refs/heads/w $({made})")
+        synced = cordon.json("sync", "work")
+        return synced["received"], synced["held"], synced["approved"]
+
+    waits = ([], ["AGENTS.md"], [])
+    assert offer("main", rejected) == waits
+    assert offer(rejected) == waits
+    cordon.git("branch", "kept", rejected)
+    assert offer("main", rejected) == waits
+    assert offer(rejected, "main") == waits
+
+    cordon.configure("approve: [AGENTS.md]\n")
+    assert offer("main", rejected) == (["cordon/work-w"], [], ["AGENTS.md"])
+
+    cordon.commit({".env": "PASSWORD=by-name\n", "app/.env": "PASSWORD=also-by-name\n"})
+    (cordon.project / ".env").unlink()
+    cordon.write({"app/.env": f"PASSWORD=also-by-name\nTOKEN={TOKEN}\n"})
+    assert "versions of .env, app/.env" in cordon("sync", "work").stderr
+    assert "by-name" not in inside(cordon, EVERY_OBJECT)
+    assert inside(cordon, "git status -s") == ""
+
+
+@pytest.mark.slow
 def test_without_history_only_files_go_in(cordon):
     cordon("create", "work", "--no-history")
     cordon.commit({"new": "new\n"})

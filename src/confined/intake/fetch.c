@@ -226,8 +226,31 @@ static gboolean take_earlier(Fetch *fetch, GPtrArray *tips, GError **error)
 }
 
 /*
+ * Returns: the commits between @stop and @tip, children first, that the user gave the guest on a
+ * branch and has kept. The @unkept ones are on none of the user's branches today.
+ */
+static GPtrArray *list_kept(const Fetch *fetch, const CordonTip *tip, const char *stop,
+                            const char *const *unkept, GError **error)
+{
+    const CordonGuestRepository *from = fetch->from;
+    g_auto(GStrv) ids =
+        ask_lines(fetch->repository,
+                  CORDON_STRV("rev-list", "--topo-order", tip->commit, "--not", stop), NULL, error);
+    GPtrArray *kept = ids != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
+
+    for (guint i = 0; ids != NULL && ids[i] != NULL; i++) {
+        if ((g_hash_table_contains(from->given->branched, ids[i]) ||
+             g_strcmp0(ids[i], from->start) == 0) &&
+            !g_strv_contains(unkept, ids[i]))
+            g_ptr_array_add(kept, g_strdup(ids[i]));
+    }
+    return kept;
+}
+
+/*
  * A tip that builds on commits that a sync brought in is compared with the newest of those that
- * was on a branch of the user's. What they changed before that is not the guest's doing.
+ * is on a branch of the user's. What they changed before that is not the guest's doing. The newest
+ * must descend from all the others, or the guest could choose it by the order of a merge's parents.
  */
 static gboolean compare_with_synced(const Fetch *fetch, CordonTip *tip, GError **error)
 {
@@ -236,17 +259,24 @@ static gboolean compare_with_synced(const Fetch *fetch, CordonTip *tip, GError *
     if (tip->since == NULL || given == NULL || g_hash_table_size(given->branched) == 0)
         return TRUE;
 
-    g_auto(GStrv) ids = ask_lines(
-        fetch->repository,
-        CORDON_STRV("rev-list", "--topo-order", tip->commit, "--not", tip->since), NULL, error);
-    for (guint i = 0; ids != NULL && ids[i] != NULL; i++) {
-        if (g_hash_table_contains(given->branched, ids[i])) {
-            g_free(tip->since);
-            tip->since = g_strdup(ids[i]);
-            break;
-        }
+    g_auto(GStrv) lines =
+        ask_lines(fetch->repository,
+                  CORDON_STRV("rev-list", "--ignore-missing", tip->commit, "--not", "HEAD",
+                              "--exclude=cordon/*", "--exclude=cordon-runs/*", "--branches", "--"),
+                  NULL, error);
+    const char *const *unkept = (const char *const *)lines;
+    g_autoptr(GPtrArray) kept =
+        lines != NULL ? list_kept(fetch, tip, tip->since, unkept, error) : NULL;
+
+    if (kept == NULL || kept->len == 0)
+        return kept != NULL;
+
+    g_autoptr(GPtrArray) rivals = list_kept(fetch, tip, kept->pdata[0], unkept, error);
+    if (rivals != NULL && rivals->len == 0) {
+        g_free(tip->since);
+        tip->since = g_strdup(kept->pdata[0]);
     }
-    return ids != NULL;
+    return rivals != NULL;
 }
 
 static gboolean finish(Fetch *fetch, GError **error)

@@ -24,10 +24,10 @@ typedef struct {
     const char *name;
     CordonSync *files;
     CordonCommitSync *commits;
-    GHashTable *standing;   /* the lines about what is amiss that the last pass had */
-    GHashTable *said;       /* those that this one has */
-    gboolean news;          /* this pass has said something */
-    gboolean had_conflicts; /* the last one left files as they were */
+    GHashTable *standing; /* the lines about what is amiss that the last pass had */
+    GHashTable *said;     /* those that this one has */
+    gboolean news;        /* this pass has said something */
+    gboolean was_behind;  /* the last one left files as they were */
 } Syncing;
 
 /* A watch does not repeat what is still so. */
@@ -55,6 +55,8 @@ static void say_files(Syncing *syncing, const CordonSynced *synced)
     else if (count > 0)
         cordon_say("synced %u file%s into %s", count, cordon_text_plural(count), syncing->name);
     syncing->news |= count > 0;
+    if (synced->refused != NULL)
+        say_once(syncing, "nothing goes in: %s", synced->refused);
     for (guint i = 0; i < synced->conflicts->len; i++) {
         g_autofree char *shown = cordon_text_escape(synced->conflicts->pdata[i]);
 
@@ -125,13 +127,13 @@ static GPtrArray *list_received(const CordonApplied *applied)
     return names;
 }
 
-static void say_commits(Syncing *syncing, const CordonCarried *carried)
+static void say_commits(Syncing *syncing, const CordonSynced *synced, const CordonCarried *carried)
 {
     g_autoptr(GPtrArray) received = list_received(carried->received);
     g_autofree char *names = cordon_gate_join(received);
 
     say_sent(syncing, carried->sent);
-    if (carried->refused != NULL)
+    if (carried->refused != NULL && synced->refused == NULL)
         say_once(syncing, "your commits stay out: %s", carried->refused);
     if (received->len > 0)
         cordon_say("the commits of %s are on %s; `cordon undo` takes this back", syncing->name,
@@ -163,12 +165,15 @@ static json_t *sent_json(const GPtrArray *refs)
 static void print_json(const CordonSynced *synced, const CordonCarried *carried)
 {
     g_autoptr(GPtrArray) received = list_received(carried->received);
+    const char *refused = synced->refused != NULL ? synced->refused : carried->refused;
     g_autoptr(json_t) outcome = json_pack(
-        "{so so so so so so so}", "updated", cordon_gate_names(synced->updated), "merged",
+        "{so so so so so so so so}", "updated", cordon_gate_names(synced->updated), "merged",
         cordon_gate_names(synced->merged), "conflicts", cordon_gate_names(synced->conflicts),
-        "sent", sent_json(carried->sent), "refused", cordon_json_from_bytes(carried->refused),
-        "received", cordon_gate_names(received), "held",
-        cordon_gate_names(carried->received != NULL ? carried->received->awaited : NULL));
+        "sent", sent_json(carried->sent), "refused", cordon_json_from_bytes(refused), "received",
+        cordon_gate_names(received), "held",
+        cordon_gate_names(carried->received != NULL ? carried->received->awaited : NULL),
+        "approved",
+        cordon_gate_names(carried->received != NULL ? carried->received->approved : NULL));
 
     cordon_result_print(outcome);
 }
@@ -185,12 +190,12 @@ static int sync_once(Syncing *syncing, GError **error)
     syncing->news = FALSE;
     say_files(syncing, synced);
 
-    gboolean conflicts = synced->conflicts->len > 0;
-    gboolean ok = cordon_commit_sync_run(syncing->commits, conflicts, &carried, error);
+    gboolean behind = synced->conflicts->len > 0 || synced->refused != NULL;
+    gboolean ok = cordon_commit_sync_run(syncing->commits, behind, &carried, error);
 
-    say_commits(syncing, &carried);
+    say_commits(syncing, synced, &carried);
     gboolean eventful = syncing->news || syncing->standing == NULL ||
-                        (g_hash_table_size(syncing->said) == 0 && syncing->had_conflicts);
+                        (g_hash_table_size(syncing->said) == 0 && syncing->was_behind);
 
     if (ok && eventful && !syncing->news)
         cordon_say("%s is up to date", syncing->name);
@@ -198,8 +203,8 @@ static int sync_once(Syncing *syncing, GError **error)
         print_json(synced, &carried);
     g_clear_pointer(&syncing->standing, g_hash_table_unref);
     syncing->standing = g_steal_pointer(&syncing->said);
-    syncing->had_conflicts = conflicts;
-    return ok ? conflicts : -1;
+    syncing->was_behind = behind;
+    return ok ? behind : -1;
 }
 
 static gboolean commits_are_due(gpointer commits)

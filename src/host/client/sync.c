@@ -16,8 +16,10 @@
 #include "base/path.h"
 #include "client/guest-side.h"
 #include "client/transfer.h"
+#include "discover/project.h"
 #include "project/base-store.h"
 #include "project/later.h"
+#include "project/visit.h"
 #include "project/watch.h"
 #include "review/merge.h"
 #include "store/record.h"
@@ -229,8 +231,31 @@ static gboolean send_edits(Pass *pass, GError **error)
     return batch->len == 0 || send_batch(pass, batch, error);
 }
 
+/* A live guest mirrors the work tree whatever it holds, and is sent no commits. */
+static gboolean send_unless_visiting(Pass *pass, GError **error)
+{
+    const CordonWorkspace *workspace = cordon_session_workspace(pass->sync->session);
+    g_autoptr(GError) failure = NULL;
+
+    if (pass->sync->flags & CORDON_TREE_SETTLED)
+        return send_edits(pass, error);
+
+    g_autoptr(CordonProject) project = cordon_project_open(workspace->project, error);
+    if (project == NULL)
+        return FALSE;
+    if (cordon_visit_check(project, workspace->name, pass->base, &failure))
+        return send_edits(pass, error);
+    if (cordon_error_code(failure) != CORDON_ERROR_REFUSED) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    pass->synced->refused = g_strdup(failure->message);
+    return TRUE;
+}
+
 void cordon_synced_free(CordonSynced *synced)
 {
+    g_free(synced->refused);
     g_ptr_array_unref(synced->updated);
     g_ptr_array_unref(synced->merged);
     g_ptr_array_unref(synced->conflicts);
@@ -260,7 +285,7 @@ CordonSynced *cordon_sync_run(CordonSync *sync, GError **error)
         cordon_later_screen(sync->inventory, base);
     gboolean ok = sync->inventory != NULL &&
                   cordon_base_update_boundary(workspace->dir, sync->inventory, error) &&
-                  send_edits(&pass, error);
+                  send_unless_visiting(&pass, error);
 
     g_clear_pointer(&pass.writes, cordon_guest_writes_free);
     if (!ok)

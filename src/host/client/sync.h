@@ -12,6 +12,7 @@ typedef struct {
     GPtrArray *updated;
     GPtrArray *merged;    /* with the guest's own edits */
     GPtrArray *conflicts; /* left as the guest has them */
+    char *refused;        /* (nullable) why no file was sent */
 } CordonSynced;
 
 void cordon_synced_free(CordonSynced *synced);

@@ -22,6 +22,7 @@
 #include "project/later.h"
 #include "project/ledger.h"
 #include "project/shadow.h"
+#include "project/visit.h"
 
 #define NAMES_MAX 5
 
@@ -45,7 +46,7 @@ void cordon_delivery_free(CordonDelivery *delivery)
     g_free(delivery);
 }
 
-/* The branches that hold the guest's own commits are no news to it, until the user works on one. */
+/* The branches that hold the guest's own commits are no news to it, unless it began on one. */
 static void choose_refs(const Packing *packing, const char *workspace)
 {
     const CordonHistory *history = packing->history;
@@ -113,10 +114,13 @@ static GBytes *read_objects(const Packing *packing, const GString *objects, GErr
     return map != NULL ? g_mapped_file_get_bytes(map) : NULL;
 }
 
+/* The name counts here too: the work tree may lack a committed file, or have other bytes there. */
 static gboolean stays_out(const Packing *packing, const char *id, const char *path, GBytes *bytes)
 {
     return g_hash_table_contains(packing->history->withheld, id) ||
            cordon_given_withholds(packing->given, id) ||
+           (g_bytes_get_size(bytes) > 0 &&
+            cordon_later_is_new_credential(packing->inventory, packing->base, path)) ||
            cordon_later_has_new_secret(packing->inventory, packing->base, path, bytes);
 }
 
@@ -238,6 +242,9 @@ CordonDelivery *cordon_delivery_new(const char *root, const CordonPolicy *policy
     }
     CordonHistory *history = contents->histories->pdata[0];
 
+    if (!cordon_visit_check_head(history->source, history->branch, history->head, name,
+                                 cordon_base_repository(base, ""), error))
+        return NULL;
     if (cordon_later_screen(contents->project, base) &&
         !cordon_history_withhold(history, contents->project, error))
         return NULL;

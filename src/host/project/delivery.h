@@ -18,7 +18,7 @@ typedef struct {
 
 /*
  * @base is that of the workspace @name, and has history. Fails with CORDON_ERROR_REFUSED if a new
- * run under @policy would get none.
+ * run under @policy would get none, or as cordon_visit_check() does.
  */
 CordonDelivery *cordon_delivery_new(const char *root, const CordonPolicy *policy, const char *name,
                                     const CordonBase *base, GError **error);

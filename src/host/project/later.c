@@ -36,12 +36,19 @@ gboolean cordon_later_has_new_secret(const CordonInventory *inventory, const Cor
            !has_same_secrets(scanner, base, CORDON_BASE_ORIGINAL, path, bytes);
 }
 
+gboolean cordon_later_is_new_credential(const CordonInventory *inventory, const CordonBase *base,
+                                        const char *path)
+{
+    return !cordon_base_lookup(base, CORDON_BASE_CURRENT, path, NULL) &&
+           !cordon_base_lookup(base, CORDON_BASE_ORIGINAL, path, NULL) &&
+           cordon_secret_names_match(inventory->credentials, path, FALSE) &&
+           !cordon_inventory_includes(inventory, path);
+}
+
 static gboolean is_new_secret(const CordonInventory *inventory, const CordonBase *base,
                               const CordonEntry *entry)
 {
-    if (!cordon_base_lookup(base, CORDON_BASE_CURRENT, entry->path, NULL) &&
-        !cordon_base_lookup(base, CORDON_BASE_ORIGINAL, entry->path, NULL) &&
-        cordon_secret_names_match(inventory->credentials, entry->path, FALSE))
+    if (cordon_later_is_new_credential(inventory, base, entry->path))
         return TRUE;
     if (entry->scanner != NULL)
         return FALSE;

@@ -4,6 +4,9 @@
 #include "changes/base.h"
 #include "project/inventory.h"
 
+/* Whether @path is named like a credential, and the workspace was never given a file there. */
+gboolean cordon_later_is_new_credential(const CordonInventory *inventory, const CordonBase *base,
+                                        const char *path);
 /* Whether @bytes, as a version of @path, have a secret that the workspace was not given there. */
 gboolean cordon_later_has_new_secret(const CordonInventory *inventory, const CordonBase *base,
                                      const char *path, GBytes *bytes);

@@ -32,5 +32,6 @@ sources = files(
   'scanner.c',
   'secret-names.c',
   'shadow.c',
+  'visit.c',
   'watch.c',
 )
