@@ -275,3 +275,26 @@ def test_line_endings_folders_and_a_sparse_checkout(cordon):
     assert cordon.json("apply", "--merge", "--markers")["marked"] == ["b.txt"]
     cordon.git("merge", "--abort")
     undo(cordon, before)
+
+
+@pytest.mark.slow
+def test_a_file_that_only_the_commits_change(cordon):
+    cordon.commit(FILES)
+    cordon.commit({"poem": POEM + "later\n"})
+    script = """start=$(git rev-parse @); git reset -q --hard @~; echo more >> both
+        sed -i 's/line 1$/unseen/' poem; echo quiet > other; seq 20000 > old; git commit -qam Work
+        git restore --source $start poem other old"""
+    cordon.sh(script, "--name", "w")
+    piped = cordon("diff")
+    assert "unseen" not in piped.stdout and "commits:\n  old\n  other\n  poem\n" in piped.stderr
+    cordon.env["GIT_PAGER"] = "cat"
+    terminal = Terminal(cordon, "diff")
+    for text in (b"not shown: old", b"+quiet", b"+unseen"):
+        terminal.expect(text)
+    assert terminal.wait() == 0
+
+    assert "left out: poem." in refused(cordon, "--skip", "poem")
+    assert "left out: other." in refused(cordon, "--skip", "other")
+    assert "left out: old, other, poem." in refused(cordon, "--only", "both")
+    assert cordon.json("apply", "--merge", "--only", ".")["applied"] == ["both", "poem"]
+    assert "unseen" in cordon.read("poem")

@@ -264,11 +264,15 @@ static gboolean plan_rerouted(Plan *plan, const CordonRerouted *file, GError **e
     g_auto(CordonContent) after = { 0 };
 
     replace(&after, &file->version[CORDON_IN_MERGE]);
-    if ((change != NULL && !change->applied) || cordon_content_equal(old, &after))
+    if ((change != NULL && !change->applied) || cordon_content_equal(old, &after) ||
+        cordon_approval_skips(plan->approval, file->path))
         return TRUE;
-    return meet_host(plan, file->path, old, &host, &after, error) &&
-           (plan->result->conflicts->len > 0 ||
-            cordon_journal_add_write(plan->journal, file->path, &host, &after, error));
+    if (!meet_host(plan, file->path, old, &host, &after, error))
+        return FALSE;
+    if (!cordon_content_equal(&host, &after))
+        list(plan->result->applied, file->path);
+    return plan->result->conflicts->len > 0 ||
+           cordon_journal_add_write(plan->journal, file->path, &host, &after, error);
 }
 
 static gboolean plan_files(Plan *plan, GError **error)
@@ -286,17 +290,26 @@ static gboolean plan_files(Plan *plan, GError **error)
     return TRUE;
 }
 
-/* Commits land whole. Naming a path to both --approve and --skip is asking for just that. */
-static gboolean skips_committed(const Plan *plan, const CordonLanding *landing)
+/*
+ * Commits land whole, and may change a path that the set does not have. Naming a path to both
+ * --approve and --skip is asking for just that.
+ */
+static gboolean skips_committed(const Plan *plan)
 {
     const char *const *approve = plan->options->approve;
+    g_autoptr(GPtrArray) landing = cordon_merging_list_paths(plan->merging);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) staying = g_hash_table_new(cordon_hash_string, g_str_equal);
     GPtrArray *skipped = plan->result->skipped;
 
-    for (guint i = 0; i < skipped->len; i++) {
-        if (g_hash_table_contains(landing->entries, skipped->pdata[i]) &&
-            (approve == NULL || !g_strv_contains(approve, skipped->pdata[i])))
-            list(paths, skipped->pdata[i]);
+    for (guint i = 0; i < skipped->len; i++)
+        g_hash_table_add(staying, skipped->pdata[i]);
+    for (guint i = 0; i < landing->len; i++) {
+        const char *path = landing->pdata[i];
+
+        if ((g_hash_table_contains(staying, path) || cordon_approval_skips(plan->approval, path)) &&
+            (approve == NULL || !g_strv_contains(approve, path)))
+            list(paths, path);
     }
     if (paths->len == 0)
         return FALSE;
@@ -346,10 +359,9 @@ static gboolean begin_merge(Plan *plan, GError **error)
     if (!cordon_merging_find_held(plan->merging, plan->approval, lacking, error))
         return FALSE;
 
-    const CordonLanding *landing = cordon_merging_landing(plan->merging);
-    result->refused = lacking->len > 0 || skips_committed(plan, landing);
+    result->refused = lacking->len > 0 || skips_committed(plan);
     if (!result->refused) {
-        take_landing(plan, landing);
+        take_landing(plan, cordon_merging_landing(plan->merging));
         return TRUE;
     }
     g_ptr_array_set_size(result->awaited, 0);
@@ -514,6 +526,7 @@ static gboolean commit(Plan *plan, gboolean with_commits, GError **error)
         change->applied = TRUE;
         list(result->applied, change->path);
     }
+    tidy(result->applied);
     if (!plan->options->commits_only) {
         result->patches = cordon_changes_totals(changes, TRUE).patches;
         changes->patches_applied = TRUE;
@@ -577,6 +590,7 @@ static gboolean carry_out(Plan *plan, GError **error)
     tidy(result->marked);
     if (result->conflicts->len == 0)
         return commit(plan, with_commits, error);
+    g_ptr_array_set_size(result->applied, 0);
     g_ptr_array_set_size(result->merged, 0);
     g_ptr_array_set_size(result->marked, 0);
     return TRUE;

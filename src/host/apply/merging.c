@@ -3,6 +3,8 @@
 #include "apply/branch-name.h"
 #include "apply/import.h"
 #include "base/error.h"
+#include "base/hash.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "changes/refs.h"
 #include "discover/project.h"
@@ -165,6 +167,21 @@ gboolean cordon_merging_begin(const CordonChanges *changes, CordonMerging **out,
 const CordonLanding *cordon_merging_landing(const CordonMerging *merging)
 {
     return merging->landing;
+}
+
+GPtrArray *cordon_merging_list_paths(const CordonMerging *merging)
+{
+    const CordonLanding *landing = merging->landing;
+    g_autoptr(GHashTable) paths = g_hash_table_new(cordon_hash_string, g_str_equal);
+    GHashTableIter iter;
+    gpointer path;
+
+    g_hash_table_iter_init(&iter, landing->entries);
+    while (g_hash_table_iter_next(&iter, &path, NULL))
+        g_hash_table_add(paths, path);
+    for (guint i = 0; i < landing->rerouted->len; i++)
+        g_hash_table_add(paths, ((CordonRerouted *)landing->rerouted->pdata[i])->path);
+    return cordon_path_keys(paths);
 }
 
 static gboolean add_rerouted(CordonChanges *set, const CordonRerouted *file, GError **error)

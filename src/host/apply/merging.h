@@ -29,6 +29,8 @@ void cordon_merging_free(CordonMerging *merging);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonMerging, cordon_merging_free)
 
 const CordonLanding *cordon_merging_landing(const CordonMerging *merging);
+/* Returns: the sorted paths (views) that the merge changes, in the index or in the work tree. */
+GPtrArray *cordon_merging_list_paths(const CordonMerging *merging);
 
 /* Adds to @lacking the held paths that only the merge writes, unless they are approved. */
 gboolean cordon_merging_find_held(const CordonMerging *merging, const CordonApproval *approval,

@@ -9,6 +9,7 @@
 #include "client/session.h"
 #include "discover/project.h"
 #include "print/print.h"
+#include "review/commits.h"
 #include "review/journals.h"
 #include "review/kept.h"
 #include "review/stored.h"
@@ -69,8 +70,12 @@ static gboolean apply_only(const CordonArgs *args, CordonChanges *changes,
 {
     g_auto(GStrv) typed = cordon_args_values(args, "only");
     g_autoptr(GPtrArray) unmatched = g_ptr_array_new();
+    g_autoptr(GPtrArray) in_commits =
+        chosen.merge ? cordon_review_commit_paths(changes, error) : g_ptr_array_new();
     g_autoptr(GHashTable) only =
-        cordon_select(changes, NULL, (const char *const *)typed, unmatched, error);
+        in_commits != NULL
+            ? cordon_select(changes, in_commits, (const char *const *)typed, unmatched, error)
+            : NULL;
     g_autofree char *names = cordon_gate_join(unmatched);
 
     if (only == NULL)

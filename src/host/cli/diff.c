@@ -33,7 +33,7 @@ typedef struct {
     gboolean guessed;         /* no "--" says that they are paths */
 } Request;
 
-/* Exact bytes, for `git apply`. What is held goes to standard error. */
+/* Exact bytes, for `git apply`. What is held, or only in the commits, goes to standard error. */
 static gboolean write_patch(const CordonChanges *changes, GHashTable *only, GError **error)
 {
     g_autoptr(CordonPatch) patch = cordon_patch_new(changes, TRUE, error);
@@ -56,6 +56,8 @@ static gboolean write_patch(const CordonChanges *changes, GHashTable *only, GErr
             return errno == EPIPE || cordon_fail_errno(error, "cannot write the patch");
     }
     cordon_show_each_held(&screen, changes);
+    if (!cordon_show_only_in_commits(&screen, changes, error))
+        return FALSE;
     cordon_write_all(STDERR_FILENO, screen.text->str, screen.text->len);
     return TRUE;
 }

@@ -18,6 +18,8 @@
 #define CYAN "36"
 #define HELD_BINARY_SHOWN_MAX 16384
 #define GROUP_NAMES_SHOWN 4
+#define COMMITTED_FILES_SHOWN 20 /* each costs a job */
+#define COMMITTED_PATCH_SHOWN_MAX 65536
 
 CordonScreen cordon_screen_new(int fd)
 {
@@ -277,24 +279,59 @@ gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes
     return TRUE;
 }
 
+static GPtrArray *list_only_in_commits(const CordonScreen *screen, const CordonChanges *changes,
+                                       GError **error)
+{
+    g_autoptr(GPtrArray) all = cordon_review_commit_paths(changes, error);
+    GPtrArray *paths = all != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
+
+    for (guint i = 0; all != NULL && i < all->len; i++) {
+        if (cordon_changes_find(changes, all->pdata[i]) == NULL &&
+            cordon_screen_shows(screen, all->pdata[i]))
+            g_ptr_array_add(paths, g_strdup(all->pdata[i]));
+    }
+    return paths;
+}
+
 gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *changes,
                                      GError **error)
 {
-    g_autoptr(GPtrArray) all = cordon_review_commit_paths(changes, error);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) paths = list_only_in_commits(screen, changes, error);
 
-    if (all == NULL)
+    if (paths == NULL)
         return FALSE;
-    for (guint i = 0; i < all->len; i++) {
-        if (cordon_changes_find(changes, all->pdata[i]) == NULL &&
-            cordon_screen_shows(screen, all->pdata[i]))
-            g_ptr_array_add(paths, all->pdata[i]);
-    }
     if (paths->len > 0)
         put(screen, BOLD, "changed only in the commits:");
     for (guint i = 0; i < paths->len; i++)
         put(screen, NULL, "  %s", (char *)paths->pdata[i]);
     return TRUE;
+}
+
+/* A merge lands these too, and no patch of the set tells of them. */
+static gboolean put_only_in_commits(CordonScreen *screen, const CordonChanges *changes,
+                                    GError **error)
+{
+    g_autoptr(GPtrArray) paths = list_only_in_commits(screen, changes, error);
+
+    for (guint i = 0, tried = 0; paths != NULL && i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        g_autoptr(GBytes) text = NULL;
+
+        if (g_hash_table_contains(changes->held_in_commits, path))
+            continue;
+        if (tried++ < COMMITTED_FILES_SHOWN &&
+            (text = cordon_review_show_commits(changes, path, error)) == NULL)
+            return FALSE;
+        if (text == NULL || g_bytes_get_size(text) > COMMITTED_PATCH_SHOWN_MAX) {
+            put(screen, YELLOW,
+                "changed only in the commits, and not shown: %s; see cordon diff --commits %s",
+                path, changes->name);
+            continue;
+        }
+        put(screen, CYAN, "changed only in the commits: %s", path);
+        cordon_show_text(screen, text);
+    }
+    return paths != NULL;
 }
 
 gboolean cordon_show_all(CordonScreen *screen, const CordonChanges *changes, GError **error)
@@ -316,7 +353,7 @@ gboolean cordon_show_all(CordonScreen *screen, const CordonChanges *changes, GEr
     for (guint i = 0; ok && i < held->len; i++)
         ok = !cordon_screen_shows(screen, held->pdata[i]) ||
              cordon_show_commits(screen, changes, held->pdata[i], error);
-    return ok;
+    return ok && put_only_in_commits(screen, changes, error);
 }
 
 static char *name_file(const CordonChange *change, const CordonRename *rename)
