@@ -19,13 +19,19 @@ typedef struct {
     GPtrArray *settings;
     guint includes;
     gsize size;
-    gboolean in_doubt; /* with no git_dir to judge by, whether a condition counts as met */
+    gboolean in_doubt;   /* with no git_dir to judge by, whether a condition counts as met */
+    gboolean any_branch; /* every "onbranch:" counts as met */
 } Loading;
 
 static gboolean is_conditional(const char *key)
 {
     return g_str_has_prefix(key, "includeif.") &&
            g_str_has_suffix(key + strlen("includeif."), ".path");
+}
+
+static gboolean is_for_branch(const char *key)
+{
+    return is_conditional(key) && g_str_has_prefix(key, "includeif.onbranch:");
 }
 
 /* "gitdir:./" starts at the including file, whose place git will not know. */
@@ -94,7 +100,9 @@ static gboolean was_met(GBytes *outcome, guint index)
 
 static gboolean expand(Loading *loading, const GPtrArray *settings, guint depth, GError **error);
 
-static gboolean include(Loading *loading, const CordonGitSetting *by, guint depth, GError **error)
+/* Git runs nothing on a branch whose settings are damaged, so that is a fault only if @is_met. */
+static gboolean include(Loading *loading, const CordonGitSetting *by, gboolean is_met, guint depth,
+                        GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(by->file);
     g_autofree char *file = cordon_git_config_path(by->value, folder);
@@ -106,8 +114,9 @@ static gboolean include(Loading *loading, const CordonGitSetting *by, guint dept
 
         return cordon_fail(error, "git's settings in %s include too much; look for a loop", shown);
     }
-    return cordon_git_config_parse(file, FALSE, settings, error) &&
-           expand(loading, settings, depth + 1, error);
+    if (!cordon_git_config_parse(file, FALSE, settings, is_met ? error : NULL))
+        return !is_met;
+    return expand(loading, settings, depth + 1, error);
 }
 
 /* Takes @settings, each followed by what it includes. */
@@ -127,7 +136,8 @@ static gboolean expand(Loading *loading, const GPtrArray *settings, guint depth,
                 return FALSE;
             includes = was_met(outcome, i);
         }
-        if (includes && !include(loading, setting, depth, error))
+        if ((includes || (loading->any_branch && is_for_branch(setting->key))) &&
+            !include(loading, setting, includes, depth, error))
             return FALSE;
     }
     return TRUE;
@@ -178,6 +188,11 @@ static GPtrArray *load(Loading loading, const char *git_dir, GError **error)
 GPtrArray *cordon_git_config_load(const char *git_dir, GError **error)
 {
     return load((Loading){ .git_dir = git_dir }, git_dir, error);
+}
+
+GPtrArray *cordon_git_config_load_any_branch(const char *git_dir, GError **error)
+{
+    return load((Loading){ .git_dir = git_dir, .any_branch = TRUE }, git_dir, error);
 }
 
 /* Without them, ignored files would go in and what hooks run would not be held. */

@@ -8,6 +8,8 @@
  * that a later one overrides. Includes are followed.
  */
 GPtrArray *cordon_git_config_load(const char *git_dir, GError **error);
+/* The same with what any other branch would include, for a merge can switch to the guest's. */
+GPtrArray *cordon_git_config_load_any_branch(const char *git_dir, GError **error);
 /*
  * The same where no git may look. No condition can be judged there, and a conditional include is
  * taken if @in_doubt.

@@ -163,7 +163,7 @@ GPtrArray *cordon_project_find_triggers(const CordonProject *project, GError **e
         return g_steal_pointer(&triggers);
 
     g_autoptr(GPtrArray) settings = project->git_dir != NULL
-                                        ? cordon_git_config_load(git_dir, error)
+                                        ? cordon_git_config_load_any_branch(git_dir, error)
                                         : cordon_git_config_load_unfollowed(git_dir, TRUE, error);
     g_autofree char *common = cordon_git_common_dir(git_dir);
     g_autofree char *hooks = g_build_filename(common, "hooks", NULL);
