@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "git/index.h"
 #include "intake/branch.h"
 #include "intake/candidate.h"
@@ -226,12 +227,14 @@ static gboolean refuse_filtered(const Merge *merge, const GPtrArray *paths, GErr
         cordon_checkout_find_filters(merge->repository->project, paths, TRUE, error);
     g_autoptr(GPtrArray) filtered = filters != NULL ? cordon_path_keys(filters) : NULL;
 
-    return filtered != NULL &&
-           (filtered->len == 0 ||
-            cordon_fail(error,
-                        "the merge would check out %s, which needs your git's filter; use `cordon "
-                        "apply %s --branch`, and then `git merge`",
-                        (char *)filtered->pdata[0], merge->changes->name));
+    if (filtered == NULL || filtered->len == 0)
+        return filtered != NULL;
+
+    g_autofree char *shown = cordon_text_escape(filtered->pdata[0]);
+    return cordon_fail(error,
+                       "the merge would check out %s, which needs your git's filter; use `cordon "
+                       "apply %s --branch`, and then `git merge`",
+                       shown, merge->changes->name);
 }
 
 static gboolean put_rerouted(Merge *merge, GError **error)

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "changes/manifest.h"
 #include "review/judge.h"
 #include "review/merge.h"
@@ -138,12 +139,14 @@ static gboolean check_room(const CordonWrites *steps, int root, GError **error)
 {
     g_autoptr(GPtrArray) edited = cordon_writes_find_edited(steps, root, error);
 
-    return edited != NULL &&
-           (edited->len == 0 ||
-            cordon_fail_as(error, CORDON_ERROR_CONFLICT,
-                           "the live edits were not undone: something of yours is in the way of "
-                           "%s; move it first",
-                           (char *)edited->pdata[0]));
+    if (edited == NULL || edited->len == 0)
+        return edited != NULL;
+
+    g_autofree char *shown = cordon_text_escape(edited->pdata[0]);
+    return cordon_fail_as(error, CORDON_ERROR_CONFLICT,
+                          "the live edits were not undone: something of yours is in the way of "
+                          "%s; move it first",
+                          shown);
 }
 
 static gboolean add_changes(CordonChanges *changes, const CordonWrites *steps, GError **error)
@@ -223,8 +226,11 @@ static void tell_tangled(const CordonFold *fold)
     g_autoptr(GPtrArray) paths = cordon_path_keys(fold->tangled);
     g_autoptr(GString) names = g_string_new(NULL);
 
-    for (guint i = 0; i < MIN(paths->len, TANGLED_NAMED); i++)
-        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", (char *)paths->pdata[i]);
+    for (guint i = 0; i < MIN(paths->len, TANGLED_NAMED); i++) {
+        g_autofree char *shown = cordon_text_escape(paths->pdata[i]);
+
+        g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", shown);
+    }
     if (paths->len > TANGLED_NAMED)
         g_string_append_printf(names, " and %u more", paths->len - TANGLED_NAMED);
     if (paths->len > 0)
