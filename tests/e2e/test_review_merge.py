@@ -298,3 +298,29 @@ def test_a_file_that_only_the_commits_change(cordon):
     assert "left out: old, other, poem." in refused(cordon, "--only", "both")
     assert cordon.json("apply", "--merge", "--only", ".")["applied"] == ["both", "poem"]
     assert "unseen" in cordon.read("poem")
+
+
+@pytest.mark.slow
+def test_a_guest_that_ends_on_a_branch_of_the_users(cordon):
+    cordon.commit({"hooks/pre-commit": "#!/bin/sh\n"})
+    cordon.git("config", "includeIf.onbranch:release.path", "release")
+    cordon.write({".git/release": "[core]\nhooksPath = hooks\n"})
+    cordon.git("branch", "release")
+    script = "git checkout -qB release; echo id >> hooks/pre-commit; git commit -nqam Hook"
+    terminal = Terminal(cordon, "run", "--name", "w", "--", "sh", "-c", script)
+    terminal.expect(b"Apply? [m]erge into release and switch to it  [y]es")
+    terminal.type(b"k\n")
+    assert terminal.wait() == 0
+    assert "held files: hooks/pre-commit" in refused(cordon)
+
+    def suggests_a_push():
+        said = cordon("apply", "--merge", "--approve", "hooks").stderr
+        assert "Switched to the branch release." in said
+        cordon("undo")
+        return "git push" in said
+
+    assert not suggests_a_push()
+    cordon.git("branch", "-D", "release")
+    assert suggests_a_push()
+    cordon.git("update-ref", "refs/remotes/team/fork/release", "HEAD")
+    assert not suggests_a_push()

@@ -10,6 +10,7 @@
 struct CordonBranches {
     GHashTable *commits; /* a branch's short name -> id */
     GHashTable *barred;  /* checked out, a folder of branches, or what a tag or remote goes by */
+    GHashTable *remote;  /* the names that a remote's branches may have there */
 };
 
 static void add_ref(CordonBranches *branches, const char *id, const char *ref, gboolean in_use)
@@ -19,6 +20,10 @@ static void add_ref(CordonBranches *branches, const char *id, const char *ref, g
 
     if (cordon_ref_is_branch(ref))
         g_hash_table_insert(branches->commits, g_strdup(name), g_strdup(id));
+    /* A remote's own name can have slashes too. */
+    for (const char *at = name;
+         g_str_has_prefix(ref, "refs/remotes/") && (at = strchr(at, '/')) != NULL;)
+        g_hash_table_add(branches->remote, g_strdup(++at));
     if (in_use || g_str_has_prefix(ref, "refs/tags/") || g_str_has_prefix(ref, "refs/remotes/"))
         g_hash_table_add(branches->barred, g_strdup(name));
     while (!g_str_has_prefix(ref, "refs/tags/") && cordon_change_path_ascend(name) &&
@@ -40,8 +45,8 @@ CordonBranches *cordon_branches_read(const CordonRepository *repository, GError 
 
     g_autoptr(GPtrArray) lines = cordon_git_lines(list);
     CordonBranches *branches = g_new(CordonBranches, 1);
-    *branches =
-        (CordonBranches){ cordon_change_path_table(g_free), cordon_change_path_table(NULL) };
+    *branches = (CordonBranches){ cordon_change_path_table(g_free), cordon_change_path_table(NULL),
+                                  cordon_change_path_table(NULL) };
     for (guint i = 0; i < lines->len; i++) {
         g_auto(GStrv) fields = g_strsplit(lines->pdata[i], " ", 3);
 
@@ -55,6 +60,7 @@ void cordon_branches_free(CordonBranches *branches)
 {
     g_hash_table_unref(branches->commits);
     g_hash_table_unref(branches->barred);
+    g_hash_table_unref(branches->remote);
     g_free(branches);
 }
 
@@ -121,4 +127,10 @@ char *cordon_branches_place(const CordonBranches *branches, const CordonChanges 
             (*before == NULL || cordon_review_is_ancestor(changes, "", *before, commit)))
             return g_strconcat(HEADS, name, NULL);
     }
+}
+
+gboolean cordon_branches_lack(const CordonBranches *branches, const char *branch)
+{
+    return !g_hash_table_contains(branches->commits, cordon_ref_shorten(branch)) &&
+           !g_hash_table_contains(branches->remote, cordon_ref_shorten(branch));
 }

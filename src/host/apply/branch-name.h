@@ -22,3 +22,6 @@ char *cordon_branches_want(const CordonBranches *branches, const CordonChanges *
  */
 char *cordon_branches_place(const CordonBranches *branches, const CordonChanges *changes,
                             const char *wanted, const char *commit, const char **before);
+
+/* Whether @branch, a full name, is neither the user's nor on any remote. */
+gboolean cordon_branches_lack(const CordonBranches *branches, const char *branch);

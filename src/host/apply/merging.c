@@ -58,6 +58,22 @@ CordonTip *cordon_merging_find_tip(const CordonChanges *changes)
     return first != NULL && first->is_head ? first : NULL;
 }
 
+/* Whatever fails here stops the merge too, which then says why. */
+char *cordon_merging_find_switch(const CordonChanges *changes, const CordonTip *tip)
+{
+    g_autoptr(CordonRepository) repository =
+        cordon_refs_open_repository(cordon_project_open, changes->project, "", NULL, NULL);
+    g_autoptr(CordonBranches) branches =
+        repository != NULL ? cordon_branches_read(repository, NULL) : NULL;
+    CordonHead head = { 0 };
+    char *wanted = branches != NULL && cordon_head_read(repository, &head, NULL)
+                       ? cordon_branches_want(branches, changes, tip, &head)
+                       : NULL;
+
+    cordon_head_clear(&head);
+    return wanted;
+}
+
 /* Once a plain apply has taken the commits, a later set of the same guest does not have them. */
 static void find_tip(CordonMerging *merging)
 {
@@ -197,15 +213,39 @@ static gboolean add_rerouted(CordonChanges *set, const CordonRerouted *file, GEr
            cordon_changes_write(set, change, CORDON_NEW, new->mode, new->bytes, error);
 }
 
+/*
+ * The job could name any path. One that is held by name must have been judged, in @rerouted or in
+ * the commits, whose holds the caller has seen to.
+ */
+static gboolean find_unjudged(const CordonMerging *merging, const CordonChanges *rerouted,
+                              const CordonApproval *approval, GPtrArray *lacking, GError **error)
+{
+    const CordonChanges *changes = merging->earlier != NULL ? merging->earlier : merging->changes;
+    g_autoptr(GPtrArray) paths = cordon_merging_list_paths(merging);
+    g_autoptr(GPtrArray) held = cordon_judge_names(changes->project, paths, error);
+
+    /* A stored set does not say what was approved in advance. */
+    if (held == NULL ||
+        (held->len > 0 && merging->earlier != NULL && !cordon_judge(merging->earlier, error)))
+        return FALSE;
+    for (guint i = 0; i < held->len; i++) {
+        const char *path = held->pdata[i];
+
+        if (cordon_changes_find(rerouted, path) == NULL &&
+            !g_hash_table_contains(changes->held_in_commits, path) &&
+            !g_hash_table_contains(changes->approved, path) &&
+            !cordon_approval_covers(approval, path))
+            g_ptr_array_add(lacking, g_strdup(path));
+    }
+    return TRUE;
+}
+
 /* Git follows a rename of the user's, so a harmless edit can end up in a file that runs. */
 gboolean cordon_merging_find_held(const CordonMerging *merging, const CordonApproval *approval,
                                   GPtrArray *lacking, GError **error)
 {
     const CordonChanges *changes = merging->changes;
     const GPtrArray *files = merging->landing->rerouted;
-
-    if (files->len == 0)
-        return TRUE;
 
     g_autoptr(CordonScratch) scratch = cordon_scratch_new(error);
     g_autoptr(CordonChanges) set =
@@ -221,7 +261,7 @@ gboolean cordon_merging_find_held(const CordonMerging *merging, const CordonAppr
         if (!approved && !add_rerouted(set, file, error))
             return FALSE;
     }
-    if (set == NULL || !cordon_judge(set, error))
+    if (set == NULL || (set->files->len > 0 && !cordon_judge(set, error)))
         return FALSE;
     for (guint i = 0; i < set->files->len; i++) {
         const CordonChange *change = set->files->pdata[i];
@@ -229,7 +269,7 @@ gboolean cordon_merging_find_held(const CordonMerging *merging, const CordonAppr
         if (change->held != NULL && !cordon_approval_covers(approval, change->path))
             g_ptr_array_add(lacking, g_strdup(change->path));
     }
-    return TRUE;
+    return find_unjudged(merging, set, approval, lacking, error);
 }
 
 static char *shorten(const char *branch)
@@ -261,9 +301,12 @@ CordonLanded *cordon_merging_finish(const CordonMerging *merging, CordonJournal 
         .unmerged = landing->result == CORDON_LANDING_CONFLICTS ? merging->tip->commit : NULL,
         .message = merging->message,
     };
-    CordonLanded landed = { landing->result, shorten(branch), shorten(head->branch),
+    CordonLanded landed = { landing->result,
+                            shorten(branch),
+                            shorten(head->branch),
                             g_strdup(landing->commit),
-                            switches ? g_strdup(merging->tip->guest_name) : NULL };
+                            switches ? g_strdup(merging->tip->guest_name) : NULL,
+                            switches && cordon_branches_lack(merging->branches, branch) };
 
     if (moves)
         cordon_journal_add_head(journal, &move);

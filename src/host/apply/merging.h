@@ -10,6 +10,7 @@ typedef struct {
     char *branch, *previous; /* short names of what HEAD is and was on; NULL if detached */
     char *commit;            /* that HEAD is at */
     char *guest_branch;      /* (nullable) the guest's name for it, if HEAD has switched to it */
+    gboolean is_new;         /* neither the user nor a remote had that branch */
 } CordonLanded;
 
 void cordon_landed_free(CordonLanded *landed);
@@ -18,6 +19,9 @@ typedef struct CordonMerging CordonMerging;
 
 /* Returns: (nullable): the guest's HEAD, if it has commits that the project can take. */
 CordonTip *cordon_merging_find_tip(const CordonChanges *changes);
+/* Returns: (nullable): the branch that a merge of that tip would switch to, before any numbering.
+ */
+char *cordon_merging_find_switch(const CordonChanges *changes, const CordonTip *tip);
 
 /*
  * Works out the merge, and changes nothing. Sets @merging to NULL if there are no commits to land.

@@ -56,16 +56,27 @@ static gboolean can_ask(void)
 
 #define CHOICES "[y]es  [b]ranch only  [d]iff  [p]ick  [x] discard  [K]eep for later "
 
+/* The guest chose the branch, and it may be one of the user's. */
+static char *word_question(const CordonChanges *changes, const CordonTip *tip)
+{
+    g_autofree char *branch = tip != NULL ? cordon_merging_find_switch(changes, tip) : NULL;
+    g_autofree char *shown = branch != NULL ? cordon_text_escape(branch) : NULL;
+
+    if (shown != NULL)
+        return g_strdup_printf("Apply? [m]erge into %s and switch to it  " CHOICES, shown);
+    return g_strdup(tip != NULL ? "Apply? [m]erge  " CHOICES : "Apply? " CHOICES);
+}
+
 static char ask(const CordonChanges *changes, GError **error)
 {
     const char *const answers[] = { "merge", "yes",  "branch", "diff", "pick",
                                     "x",     "keep", "no",     NULL };
-    gboolean has_commits = cordon_merging_find_tip(changes) != NULL;
+    const CordonTip *tip = cordon_merging_find_tip(changes);
 
     for (;;) {
         g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);
-        char answer = has_commits ? cordon_gate_ask("Apply? [m]erge  " CHOICES, answers)
-                                  : cordon_gate_ask("Apply? " CHOICES, answers + 1);
+        g_autofree char *question = word_question(changes, tip);
+        char answer = cordon_gate_ask(question, tip != NULL ? answers : answers + 1);
 
         if (answer != 'd' || !cordon_show_all(&screen, changes, error))
             return answer;

@@ -142,11 +142,13 @@ static gboolean has_switched(const CordonLanded *landed)
 static void say_landed(const CordonChanges *changes, const CordonLanded *landed)
 {
     const char *place = landed->branch != NULL ? landed->branch : "the detached HEAD";
+    g_autofree char *named =
+        landed->guest_branch != NULL ? cordon_text_escape(landed->guest_branch) : NULL;
 
     if (has_switched(landed) && g_strcmp0(landed->branch, landed->guest_branch) != 0)
         cordon_say(
             "Switched to the branch %s, as the guest's name for it is taken or unfit: %.200s",
-            place, landed->guest_branch);
+            place, named);
     else if (has_switched(landed))
         cordon_say("Switched to the branch %s.", place);
 
@@ -161,7 +163,7 @@ static void say_landed(const CordonChanges *changes, const CordonLanded *landed)
                    landed->result == CORDON_LANDING_FAST_FORWARD ? "fast-forward"
                                                                  : "a merge commit",
                    landed->commit);
-    if (has_switched(landed) && landed->result != CORDON_LANDING_CONFLICTS)
+    if (landed->is_new && landed->result != CORDON_LANDING_CONFLICTS)
         cordon_say("To open a pull request: git push -u origin %s", place);
 }
 

@@ -119,6 +119,28 @@ static gboolean hold_by_name(CordonChanges *changes, const GPtrArray *in_commits
     return root >= 0;
 }
 
+GPtrArray *cordon_judge_names(const char *project, const GPtrArray *paths, GError **error)
+{
+    g_autoptr(CordonPatterns) patterns = cordon_patterns_load(error);
+    cordon_autofd int root = patterns != NULL ? cordon_worktree_open(project, error) : -1;
+    GPtrArray *held = root >= 0 ? g_ptr_array_new() : NULL;
+
+    for (guint i = 0; held != NULL && i < paths->len; i++) {
+        g_autofree char *reason = reason_by_name(patterns, root, paths->pdata[i]);
+
+        if (reason != NULL)
+            g_ptr_array_add(held, paths->pdata[i]);
+    }
+    return held;
+}
+
+static gboolean is_live(const CordonChanges *changes)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(changes->name, NULL);
+
+    return workspace != NULL && cordon_workspace_has(workspace, CORDON_MARK_LIVE);
+}
+
 static gboolean judge(CordonChanges *changes, gboolean is_new, GError **error)
 {
     g_autofree char *workspace = cordon_workspace_folder(changes->name);
@@ -131,6 +153,7 @@ static gboolean judge(CordonChanges *changes, gboolean is_new, GError **error)
     cordon_judge_lend_patterns(job->job);
     lend_journals(job->job, changes->project);
     json_object_set_new(cordon_job_arguments(job->job), "new", json_boolean(is_new));
+    json_object_set_new(cordon_job_arguments(job->job), "live", json_boolean(is_live(changes)));
     if (is_new)
         cordon_judge_lend_base(job->job, workspace);
     return take_verdicts(changes, job, error) && hold_by_name(changes, in_commits, error);
