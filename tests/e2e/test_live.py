@@ -183,3 +183,38 @@ def test_the_guest_has_the_terminal_and_the_closing_answer_is_part_of_the_undo(c
     cordon("undo")
     assert (snapshot(cordon.project), cordon.git("for-each-ref")) == before
     assert "+1" in cordon("diff").stdout
+
+
+@pytest.mark.slow
+def test_uncommitted_work_is_not_lost_by_way_of_a_move(cordon):
+    cordon.commit({"kept": "committed\n"})
+    cordon.write({"notes": "my only copy\n", "plan": "my only plan\n", "idea": "my only idea\n"})
+    cordon("create", "work")
+
+    def held_after(script):
+        inside(cordon, script)
+        return cordon.json("apply", "work")["held"]
+
+    assert held_after("mv notes n2; mv plan p2; mv kept k2; echo own > own") == []
+    assert held_after("mv n2 n3; mv own o2; echo more >> p2") == []
+    assert held_after("rm n3 k2 o2; echo other > p2") == ["n3", "p2"]
+    assert cordon.read("n3") == "my only copy\n"
+    cordon("rm", "--yes", "work")
+
+    run = run_live(cordon)
+    inside(cordon, "mv idea i2; echo 1 > round")
+    arrives(cordon, "round", "1\n")
+    inside(cordon, "echo more >> i2; echo 2 > round")
+    arrives(cordon, "round", "2\n")
+    inside(cordon, "rm i2")
+    assert "1 held" in run.communicate()[1]
+    assert cordon.read("idea") == "my only idea\n"
+
+
+@pytest.mark.slow
+def test_a_name_cannot_forge_a_line_of_what_undo_says(cordon):
+    name = "a\nforged"
+    cordon.sh(f"echo guest > '{name}'", "--live")
+    cordon.write({name: "mine\n"})
+    said = cordon("undo").stderr
+    assert "next to them: a" in said and "forged" in said.split("next to them: a")[1].split("\n")[0]

@@ -87,7 +87,7 @@ static gboolean receive_here(FakeSpeech speech)
     close(speech.fd);
     g_assert_no_error(error);
     if (received)
-        cordon_held_judge(changes, fake.base, NULL, NULL);
+        cordon_held_judge(changes, fake.base, NULL, FALSE, NULL);
     cordon_remove_tree(folder, NULL);
     return received;
 }

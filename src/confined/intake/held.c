@@ -241,7 +241,7 @@ static void hold_withheld_in_commits(CordonChanges *changes, const CordonBase *b
 }
 
 gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
-                           const char *const *journals, GError **error)
+                           const char *const *journals, gboolean is_live, GError **error)
 {
     g_autoptr(CordonPatterns) patterns = cordon_patterns_load(error);
     g_autoptr(CordonSurvey) survey = patterns ? cordon_survey_new(changes, patterns, error) : NULL;
@@ -263,5 +263,5 @@ gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
     mark_guarded(changes, candidates);
     cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);
-    return cordon_uncommitted_hold(changes, journals, error);
+    return cordon_uncommitted_hold(changes, journals, is_live, error);
 }

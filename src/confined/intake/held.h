@@ -7,6 +7,7 @@
 /*
  * Sets `held` and `note` on each file, judged against the project as it would be afterwards. @base
  * (nullable) knows what the guest was not given, and @journals what earlier applies wrote.
+ * @is_live says that edits flow to the project as they are made.
  */
 gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
-                           const char *const *journals, GError **error);
+                           const char *const *journals, gboolean is_live, GError **error);

@@ -32,7 +32,8 @@ gboolean cordon_task_judge(CordonTask *task, GError **error)
          !cordon_diff_count_lines(changes, task->folder, error) ||
          !cordon_renames_find(changes, error)))
         return FALSE;
-    return cordon_held_judge(changes, base, (const char *const *)journals, error) &&
+    return cordon_held_judge(changes, base, (const char *const *)journals,
+                             cordon_json_bool(task->arguments, "live"), error) &&
            finish(task, changes, error);
 }
 

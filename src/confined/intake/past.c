@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "changes/writes.h"
+#include <sys/stat.h>
 
 typedef struct {
     CordonWrites *steps;
@@ -10,7 +11,8 @@ typedef struct {
 } Applied;
 
 struct CordonPast {
-    GArray *applies; /* Applied, oldest first */
+    GArray *applies;     /* Applied, oldest first */
+    GHashTable *deleted; /* (nullable) the hash of a content -> an array of CordonDeleted */
 };
 
 static void applied_clear(gpointer data)
@@ -39,7 +41,7 @@ static void add_journal(CordonPast *past, const char *folder)
 
 CordonPast *cordon_past_load(const char *const *journals)
 {
-    CordonPast *past = g_new(CordonPast, 1);
+    CordonPast *past = g_new0(CordonPast, 1);
 
     past->applies = g_array_new(FALSE, FALSE, sizeof(Applied));
     g_array_set_clear_func(past->applies, applied_clear);
@@ -50,17 +52,67 @@ CordonPast *cordon_past_load(const char *const *journals)
 
 void cordon_past_free(CordonPast *past)
 {
+    g_clear_pointer(&past->deleted, g_hash_table_unref);
     g_array_unref(past->applies);
     g_free(past);
 }
 
-CordonContent cordon_past_unwind(const CordonPast *past, const char *path, const CordonContent *now,
-                                 gboolean (*stop)(const CordonContent *content, gpointer data),
-                                 gpointer data)
+static void add_deleted(CordonPast *past, guint apply, guint step)
+{
+    const CordonWrites *steps = g_array_index(past->applies, Applied, apply).steps;
+    const CordonWrite *write = &g_array_index(steps->steps, CordonWrite, step);
+    g_auto(CordonContent) before = { 0 };
+
+    if ((write->mode[CORDON_NEW] != 0 && !S_ISDIR(write->mode[CORDON_NEW])) ||
+        !cordon_writes_read(steps, step, CORDON_OLD, &before, NULL) || before.bytes == NULL ||
+        g_bytes_get_size(before.bytes) == 0)
+        return;
+
+    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, before.bytes);
+    GArray *alike = g_hash_table_lookup(past->deleted, hash);
+    CordonDeleted deleted = { write->path, apply, step };
+
+    if (alike == NULL) {
+        alike = g_array_new(FALSE, FALSE, sizeof deleted);
+        g_hash_table_insert(past->deleted, g_steal_pointer(&hash), alike);
+    }
+    g_array_append_val(alike, deleted);
+}
+
+static void list_deleted(CordonPast *past)
+{
+    past->deleted = cordon_change_path_table((GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < past->applies->len; i++) {
+        for (guint n = 0; n < g_array_index(past->applies, Applied, i).steps->steps->len; n++)
+            add_deleted(past, i, n);
+    }
+}
+
+/* The new file may be applied before the old one is deleted, so later applies count too. */
+static void add_sources(CordonPast *past, guint apply, GBytes *written, GPtrArray *sources)
+{
+    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, written);
+
+    if (past->deleted == NULL)
+        list_deleted(past);
+
+    const GArray *alike = g_hash_table_lookup(past->deleted, hash);
+    for (guint i = 0; alike != NULL && i < alike->len; i++) {
+        CordonDeleted *deleted = &g_array_index(alike, CordonDeleted, i);
+
+        if (deleted->apply >= apply && !g_ptr_array_find(sources, deleted, NULL))
+            g_ptr_array_add(sources, deleted);
+    }
+}
+
+/* Goes back through the first @count applies. */
+static CordonContent unwind(CordonPast *past, guint count, const char *path,
+                            const CordonContent *now, CordonPastStop stop, gpointer data,
+                            GPtrArray *sources)
 {
     CordonContent content = { now->mode, now->bytes != NULL ? g_bytes_ref(now->bytes) : NULL };
 
-    for (guint i = past->applies->len; i-- > 0;) {
+    for (guint i = count; i-- > 0;) {
         const Applied *applied = &g_array_index(past->applies, Applied, i);
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(applied->numbers, path));
         g_auto(CordonContent) before = { 0 }, after = { 0 };
@@ -70,10 +122,30 @@ CordonContent cordon_past_unwind(const CordonPast *past, const char *path, const
             !cordon_content_equal(&after, &content) ||
             !cordon_writes_read(applied->steps, number - 1, CORDON_OLD, &before, NULL))
             continue;
+        if (after.bytes != NULL)
+            add_sources(past, i, after.bytes, sources);
         cordon_content_clear(&content);
         content = (CordonContent){ before.mode, g_steal_pointer(&before.bytes) };
         if (stop(&content, data))
             break;
     }
     return content;
+}
+
+CordonContent cordon_past_unwind(CordonPast *past, const char *path, const CordonContent *now,
+                                 CordonPastStop stop, gpointer data, GPtrArray *sources)
+{
+    return unwind(past, past->applies->len, path, now, stop, data, sources);
+}
+
+CordonContent cordon_past_unwind_deleted(CordonPast *past, const CordonDeleted *deleted,
+                                         CordonPastStop stop, gpointer data, GPtrArray *sources)
+{
+    const CordonWrites *steps = g_array_index(past->applies, Applied, deleted->apply).steps;
+    g_auto(CordonContent) last = { 0 };
+
+    if (!cordon_writes_read(steps, deleted->step, CORDON_OLD, &last, NULL))
+        return (CordonContent){ 0 };
+    return unwind(past, stop(&last, data) ? 0 : deleted->apply, deleted->path, &last, stop, data,
+                  sources);
 }

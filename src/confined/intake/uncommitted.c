@@ -4,7 +4,8 @@
  * the file without moving it, puts it back as HEAD or the index has it, or writes something else
  * over it. The last is told from an edit by whether any of the user's own lines is still there.
  *
- * What an earlier apply wrote is not the user's work. What was in the file before that may be.
+ * What an earlier apply wrote is not the user's work. What was in the file before that may be,
+ * and so may what was in a file that an apply moved there.
  */
 #include "intake/uncommitted.h"
 
@@ -20,6 +21,7 @@
 
 #define DELETES "would delete work that you have not committed"
 #define REVERTS "would throw away edits that you have not committed"
+#define MOVES "would move work that you have not committed"
 #define TEXT_MAX (8 << 20)
 
 enum {
@@ -44,6 +46,7 @@ typedef struct {
     int root;
     const char *const *journals;
     GHashTable *checkouts; /* folder -> Checkout, or NULL where there is no repository */
+    gboolean is_live;
     CordonPast *past;
     GHashTable *arriving; /* the hashes of what the set writes unasked */
     GError *failure;
@@ -143,10 +146,11 @@ static Version parse_version(const char *record, int which)
                       : (Version){ 0 };
 }
 
-static gboolean find_versions(Inspection *inspection, File *file, GError **error)
+static gboolean find_versions(Inspection *inspection, File *file, const char *path, GError **error)
 {
-    const char *path = file->change->path;
     g_autofree char *folder = g_strdup(path);
+
+    file->checkout = NULL;
 
     while (file->checkout == NULL && cordon_change_path_ascend(folder)) {
         if (!g_hash_table_contains(inspection->checkouts, folder) &&
@@ -324,6 +328,30 @@ static gboolean judge(Inspection *inspection, const File *file, const char **ver
             return FALSE;
         if (!is_moved(inspection, given))
             *verdict = DELETES;
+        /* The rounds are folded into one journal, where an edit would hide the move for good. */
+        else if (inspection->is_live)
+            *verdict = MOVES;
+    }
+    return TRUE;
+}
+
+/* Judges the change as one to each of @sources in turn, which grows as moves lead further back. */
+static gboolean judge_sources(Inspection *inspection, File *file, GPtrArray *sources,
+                              const char **verdict, GError **error)
+{
+    for (guint i = 0; *verdict == NULL && i < sources->len; i++) {
+        const CordonDeleted *source = sources->pdata[i];
+
+        if (!find_versions(inspection, file, source->path, error))
+            return FALSE;
+        if (file->checkout == NULL)
+            continue;
+        cordon_content_clear(&file->own);
+        file->own =
+            cordon_past_unwind_deleted(inspection->past, source, is_committed, file, sources);
+        if (file->own.bytes != NULL && !is_committed(&file->own, file) &&
+            !judge(inspection, file, verdict, error))
+            return FALSE;
     }
     return TRUE;
 }
@@ -331,9 +359,10 @@ static gboolean judge(Inspection *inspection, const File *file, const char **ver
 static gboolean inspect(Inspection *inspection, CordonChange *change, GError **error)
 {
     g_auto(File) file = { .change = change, .failure = &inspection->failure };
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
     const char *verdict = NULL;
 
-    if (!find_versions(inspection, &file, error))
+    if (!find_versions(inspection, &file, change->path, error))
         return FALSE;
     if (file.checkout == NULL ||
         (change->mode[CORDON_OLD] == 0 && file.versions[IN_HEAD].mode == 0 &&
@@ -356,10 +385,12 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
         return TRUE;
     if (inspection->past == NULL)
         inspection->past = cordon_past_load(inspection->journals);
-    file.own = cordon_past_unwind(inspection->past, change->path, &file.host, is_committed, &file);
+    file.own = cordon_past_unwind(inspection->past, change->path, &file.host, is_committed, &file,
+                                  sources);
     if (reverts_mode(&file))
         verdict = REVERTS;
-    else if (!judge(inspection, &file, &verdict, error))
+    else if (!judge(inspection, &file, &verdict, error) ||
+             !judge_sources(inspection, &file, sources, &verdict, error))
         return FALSE;
     /* Whoever approves it for another reason must learn of this one too. */
     if (verdict != NULL) {
@@ -373,11 +404,11 @@ static gboolean inspect(Inspection *inspection, CordonChange *change, GError **e
 }
 
 gboolean cordon_uncommitted_hold(CordonChanges *changes, const char *const *journals,
-                                 GError **error)
+                                 gboolean is_live, GError **error)
 {
     cordon_autofd int root = cordon_worktree_open(changes->project, error);
     g_autoptr(GHashTable) checkouts = cordon_change_path_table(checkout_free);
-    Inspection inspection = { changes, root, journals, checkouts };
+    Inspection inspection = { changes, root, journals, checkouts, is_live };
     gboolean ok = root >= 0;
 
     /* Deletions go last: a file is moved only if its new place is not held. */
