@@ -42,6 +42,7 @@ def test_sync_merges_and_withholds(cordon):
         "refused": None,
         "received": [],
         "held": [],
+        "approved": [],
     }
     seen = inside(cordon, "head -1 both; tail -1 both; cat clash own swap link; ls -A")
     assert seen.split() == [
