@@ -25,6 +25,7 @@ typedef enum {
 /*
  * A path where the merge is more than the guest's change to it: git followed a rename, or one
  * side has left the commit that the guest started from. The set alone cannot bring it up to date.
+ * So is one of an open merge that the set would leave without the merge's content or markers.
  */
 typedef struct {
     char *path;

@@ -14,10 +14,12 @@
 #include "intake/branch.h"
 #include "intake/candidate.h"
 #include "intake/checkout.h"
+#include "intake/merge.h"
 #include "intake/staged.h"
 #include "messages/landing.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define STATUS_USAGE 129
 
@@ -157,6 +159,19 @@ static gboolean is_rerouted(const Merge *merge, const char *path)
            *merged == '\0' || g_str_equal(merged, head) || g_str_equal(merged, guest);
 }
 
+/* A merge that is left open is finished from the work tree, so all that it changes must be there.
+ */
+static gboolean is_in_doubt(const Merge *merge, const char *path)
+{
+    const CordonChange *change = cordon_changes_find(merge->changes, path);
+
+    return merge->result == CORDON_LANDING_CONFLICTS &&
+           (g_hash_table_contains(merge->stages, path) ||
+            ((change == NULL || change->applied) &&
+             !g_str_equal(cordon_index_at(merge->trees[CORDON_IN_HEAD], path),
+                          cordon_index_at(merge->trees[CORDON_IN_MERGE], path))));
+}
+
 /* Returns: the sorted paths, which belong to the trees. */
 static GPtrArray *list_rerouted(const Merge *merge)
 {
@@ -167,7 +182,7 @@ static GPtrArray *list_rerouted(const Merge *merge)
     for (int i = 0; i < CORDON_VERSIONS; i++) {
         g_hash_table_iter_init(&iter, merge->trees[i]);
         while (g_hash_table_iter_next(&iter, &path, NULL)) {
-            if (is_rerouted(merge, path))
+            if (is_rerouted(merge, path) || is_in_doubt(merge, path))
                 g_hash_table_add(found, path);
         }
     }
@@ -237,6 +252,75 @@ static gboolean refuse_filtered(const Merge *merge, const GPtrArray *paths, GErr
                        shown, merge->changes->name);
 }
 
+static gboolean has_markers(const CordonContent *content)
+{
+
+    gsize size = 0;
+    const char *text = S_ISREG(content->mode) ? g_bytes_get_data(content->bytes, &size) : NULL;
+
+    return size > 0 && g_strstr_len(text, (gssize)size, "\n>>>>>>> ") != NULL;
+}
+
+/* Sets @clean if applying the pending @change to @host would leave no markers. */
+static gboolean try_change(const Merge *merge, const CordonChange *change,
+                           const CordonContent *host, gboolean *clean, GError **error)
+{
+    g_autoptr(GBytes) old = cordon_changes_read(merge->changes, change, CORDON_OLD, error);
+    g_autoptr(GBytes) new =
+        old != NULL ? cordon_changes_read(merge->changes, change, CORDON_NEW, error) : NULL;
+    g_autoptr(GBytes) merged = NULL;
+    CordonMerge outcome = CORDON_MERGE_CLEAN;
+
+    if (new == NULL || (S_ISREG(host->mode) &&
+                        !cordon_merge_lines(old, host->bytes, new, &outcome, &merged, error)))
+        return FALSE;
+    *clean = outcome == CORDON_MERGE_CLEAN;
+    return TRUE;
+}
+
+/*
+ * Sets @missed if the set would leave the work tree without the merge of @file, which is in doubt.
+ * It starts from what was last applied or synced, which need not be where the histories part.
+ */
+static gboolean check_missed(const Merge *merge, int root, const CordonRerouted *file,
+                             gboolean *missed, GError **error)
+{
+    const CordonChange *change = cordon_changes_find(merge->changes, file->path);
+    g_auto(CordonContent) host = { 0 };
+
+    if (!cordon_worktree_read(root, file->path, &host, error))
+        return FALSE;
+    if (!g_hash_table_contains(merge->stages, file->path))
+        *missed = cordon_content_equal(&host, &file->version[CORDON_IN_HEAD]);
+    else if (!has_markers(&file->version[CORDON_IN_MERGE]))
+        *missed = FALSE;
+    else if (change == NULL || change->applied)
+        *missed =
+            cordon_content_equal(&host, &file->version[CORDON_IN_HEAD]) || !has_markers(&host);
+    else
+        return try_change(merge, change, &host, missed, error);
+    return TRUE;
+}
+
+/* Takes out of @files, and of their @paths, those in doubt that the set does bring. */
+static gboolean drop_brought(const Merge *merge, GPtrArray *paths, GPtrArray *files, GError **error)
+{
+    cordon_autofd int root = cordon_worktree_open(merge->changes->project, error);
+
+    for (guint i = files->len; root >= 0 && i-- > 0;) {
+        gboolean missed = TRUE;
+
+        if (!is_rerouted(merge, paths->pdata[i]) &&
+            !check_missed(merge, root, files->pdata[i], &missed, error))
+            return FALSE;
+        if (!missed) {
+            g_ptr_array_remove_index(paths, i);
+            g_ptr_array_remove_index(files, i);
+        }
+    }
+    return root >= 0;
+}
+
 static gboolean put_rerouted(Merge *merge, GError **error)
 {
     g_autoptr(GPtrArray) paths = list_rerouted(merge);
@@ -245,8 +329,7 @@ static gboolean put_rerouted(Merge *merge, GError **error)
 
     if (paths->len == 0)
         return TRUE;
-    if (!refuse_filtered(merge, paths, error))
-        return FALSE;
+
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
         CordonRerouted file = { g_strdup(path),
@@ -259,6 +342,9 @@ static gboolean put_rerouted(Merge *merge, GError **error)
         if (!read_versions(merge, tree, paths, files, error))
             return FALSE;
     }
+    if (!drop_brought(merge, paths, files, error) ||
+        (paths->len > 0 && !refuse_filtered(merge, paths, error)))
+        return FALSE;
     for (guint i = 0; i < files->len; i++)
         cordon_landing_put_rerouted(&merge->output, files->pdata[i]);
     return TRUE;

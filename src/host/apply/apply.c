@@ -254,12 +254,28 @@ static gboolean plan_file(Plan *plan, const CordonChange *change, GError **error
             cordon_journal_add_file(plan->journal, change, &host, &after, error));
 }
 
+/* Returns: the version of @file that the work tree's is, or is an edit of. */
+static const CordonContent *find_start(const Plan *plan, const CordonRerouted *file,
+                                       gboolean applied)
+{
+    g_auto(CordonContent) host = { 0 };
+
+    /* The user may have taken an applied change out again, as `git merge --abort` does. */
+    if (cordon_worktree_read(plan->root, file->path, &host, NULL)) {
+        for (int side = CORDON_IN_HEAD; side <= CORDON_IN_GUEST; side++) {
+            if ((side == CORDON_IN_HEAD || file->committed) &&
+                cordon_content_equal(&host, &file->version[side]))
+                return &file->version[side];
+        }
+    }
+    return &file->version[applied && file->committed ? CORDON_IN_GUEST : CORDON_IN_HEAD];
+}
+
 /* For a path that the merge changes and no pending change does. */
 static gboolean plan_rerouted(Plan *plan, const CordonRerouted *file, GError **error)
 {
     const CordonChange *change = cordon_changes_find(plan->changes, file->path);
-    const CordonContent *old =
-        &file->version[change != NULL && file->committed ? CORDON_IN_GUEST : CORDON_IN_HEAD];
+    const CordonContent *old = find_start(plan, file, change != NULL);
     g_auto(CordonContent) host = { 0 };
     g_auto(CordonContent) after = { 0 };
 
