@@ -165,6 +165,18 @@ def test_a_lasting_workspace_is_live_while_it_runs_and_until_undo(cordon):
 
 
 @pytest.mark.slow
+def test_an_undo_that_is_refused_leaves_the_workspace_live(cordon):
+    cordon("create", "work", "--live")
+    inside(cordon, "echo guest > AGENTS.md; echo 1 > first")
+    arrives(cordon, "first", "1\n")
+    cordon("apply", "work", "--approve", "AGENTS.md")
+    cordon.write({"AGENTS.md": "mine\n"})
+    assert "no longer live" not in cordon("undo", status=1).stderr
+    inside(cordon, "echo 2 > second")
+    arrives(cordon, "second", "2\n")
+
+
+@pytest.mark.slow
 def test_the_guest_has_the_terminal_and_the_closing_answer_is_part_of_the_undo(cordon):
     before = snapshot(cordon.project), cordon.git("for-each-ref")
     script = "echo START; echo 1 > new; echo 1 > README.md; git add .; git commit -qm new\n"

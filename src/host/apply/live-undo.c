@@ -63,8 +63,8 @@ static gboolean find_run(Run *run, const char *project, GError **error)
            (run->facts = cordon_workspace_read_facts(file, error)) != NULL;
 }
 
-/* Or the next round would write it all again. */
-static gboolean end_run(Run *run, GError **error)
+/* Keeps the next round waiting. */
+static gboolean pause_run(Run *run, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace =
         cordon_workspace_load(cordon_json_string(run->facts, "name"), NULL);
@@ -76,8 +76,15 @@ static gboolean end_run(Run *run, GError **error)
         return TRUE;
 
     g_autofree char *lock = cordon_workspace_path(run->workspace, "collect.lock");
-    if ((run->collecting = cordon_lock(lock, LOCK_EX, error)) < 0 ||
-        !cordon_workspace_mark(run->workspace, CORDON_MARK_LIVE, FALSE, error))
+    return (run->collecting = cordon_lock(lock, LOCK_EX, error)) >= 0;
+}
+
+/* Or the next round would write it all again. An undo that is refused does not come this far. */
+static gboolean end_run(const Run *run, GError **error)
+{
+    if (run->workspace == NULL || cordon_workspace_lacks(run->workspace, CORDON_MARK_LIVE))
+        return TRUE;
+    if (!cordon_workspace_mark(run->workspace, CORDON_MARK_LIVE, FALSE, error))
         return FALSE;
     if (cordon_workspace_state(run->workspace) == CORDON_WORKSPACE_RUNNING)
         cordon_tell("%s is no longer live.", run->workspace->name);
@@ -247,7 +254,8 @@ static gboolean take_back(const Run *run, const Place *place, const char *projec
     if (root < 0 || !cordon_fold_load(&written, folder, error) ||
         !cordon_fold_begin(&fold, place, &written, error) ||
         !catch_up(&fold, written.steps, root, error) || !check_room(fold.steps, root, error) ||
-        !plan_bases(&fold, run, error) || !cordon_fold_commit(&fold, folder, error) ||
+        !plan_bases(&fold, run, error) || !end_run(run, error) ||
+        !cordon_fold_commit(&fold, folder, error) ||
         (fold.steps->steps->len > 0 &&
          (*pending_in = make_pending(run, project, fold.steps, error)) == NULL) ||
         !cordon_move(folder, place->active, error) || !cordon_journal_roll_back(place, NULL, error))
@@ -278,9 +286,37 @@ static gboolean undo_last(const Run *run, const char *project, gboolean *more, c
         const char *last = folders->pdata[folders->len - 1];
         if (cordon_journal_is_live(last))
             return take_back(run, &place, project, last, pending_in, error);
+        if (!cordon_journal_check_undo(last, project, error) || !end_run(run, error))
+            return FALSE;
     }
     g_autofree char *name = cordon_undo(project, pending_in, error);
     return name != NULL;
+}
+
+static CordonWorkspace *find_last_applied(const char *project)
+{
+    g_autofree char *key = cordon_journal_key(project);
+    g_autoptr(GPtrArray) folders = cordon_journal_list(key, NULL);
+    g_autoptr(json_t) facts = folders != NULL && folders->len > 0
+                                  ? cordon_journal_load(folders->pdata[folders->len - 1], NULL)
+                                  : NULL;
+
+    return facts != NULL ? cordon_workspace_load(cordon_json_string(facts, "name"), NULL) : NULL;
+}
+
+/* A sync between the files going back and the base would take the work from the guest as well. */
+static char *undo_between_syncs(const char *project, char **pending_in, GError **error)
+{
+    g_autoptr(CordonWorkspace) workspace = find_last_applied(project);
+    cordon_autofd int syncing = -1;
+
+    if (workspace != NULL && cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING) {
+        g_autofree char *lock = cordon_workspace_path(workspace, "collect.lock");
+
+        if ((syncing = cordon_lock(lock, LOCK_SH, error)) < 0)
+            return NULL;
+    }
+    return cordon_undo(project, pending_in, error);
 }
 
 char *cordon_undo_run(const char *project, char **pending_in, GError **error)
@@ -290,8 +326,8 @@ char *cordon_undo_run(const char *project, char **pending_in, GError **error)
     if (!find_run(&run, project, error))
         return NULL;
     if (run.facts == NULL)
-        return cordon_undo(project, pending_in, error);
-    if (!end_run(&run, error))
+        return undo_between_syncs(project, pending_in, error);
+    if (!pause_run(&run, error))
         return NULL;
     for (gboolean more = TRUE, begun = FALSE; more; begun = TRUE) {
         g_autofree char *home = NULL;

@@ -327,6 +327,14 @@ static gboolean check_unedited(const json_t *facts, const char *folder, const ch
     return FALSE;
 }
 
+gboolean cordon_journal_check_undo(const char *folder, const char *project, GError **error)
+{
+    g_autoptr(json_t) facts = cordon_journal_load(folder, error);
+
+    return facts != NULL && cordon_journal_check_head(facts, error) &&
+           check_unedited(facts, folder, project, error) && cordon_journal_check_refs(facts, error);
+}
+
 char *cordon_undo(const char *project, char **pending_in, GError **error)
 {
     g_auto(Place) place = { 0 };
@@ -342,8 +350,7 @@ char *cordon_undo(const char *project, char **pending_in, GError **error)
 
     const char *last = folders->pdata[folders->len - 1];
     g_autoptr(json_t) facts = cordon_journal_load(last, error);
-    if (facts == NULL || !cordon_journal_check_head(facts, error) ||
-        !check_unedited(facts, last, project, error) || !cordon_journal_check_refs(facts, error) ||
+    if (facts == NULL || !cordon_journal_check_undo(last, project, error) ||
         !note_moved(last, facts, error) || !cordon_move(last, place.active, error) ||
         !cordon_journal_roll_back(&place, pending_in, error))
         return NULL;

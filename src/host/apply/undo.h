@@ -15,6 +15,8 @@ gboolean cordon_apply_recover(GError **error);
 
 /* Locks @project's place, and rolls back what a crash left there. */
 gboolean cordon_journal_enter(Place *place, const char *project, GError **error);
+/* Fails if what the journal in @folder wrote to @project has been changed since. */
+gboolean cordon_journal_check_undo(const char *folder, const char *project, GError **error);
 /* Sets @pending_in (nullable) to the workspace that has the changes again, if one does. */
 gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError **error);
 /* Sets *@base to NULL if the workspace has no machine, and so no base, any more. */
