@@ -206,3 +206,24 @@ def test_a_watch_follows_refs_and_is_one_undo(cordon):
     cordon("undo")
     assert "cordon/work" not in cordon.git("branch")
     assert "no apply to undo" in cordon("undo", status=None).stderr
+
+
+@pytest.mark.slow
+def test_what_is_said_when_nothing_is_taken(cordon):
+    cordon.configure("approve: [AGENTS.md]\n")
+    cordon("create", "work")
+    assert cordon.json("diff")["files"] == []
+    cordon("diff", "--json", "mistyped", status=125)
+
+    inside(cordon, "echo guest >>README.md")
+    cordon("diff", "work")
+    commit_inside(cordon, "AGENTS.md")
+    said = cordon("sync", "work").stderr
+    assert "stay there" in said and "applying" not in said and "up to date" not in said
+
+    cordon("diff", "work")
+    assert "Approved in advance" in cordon("apply", "work", "--merge").stderr
+    said = cordon("apply", "work", "--merge").stderr
+    assert "Nothing was applied" in said and "Approved" not in said
+    cordon("rm", "--yes", "work")
+    assert cordon.json("diff")["files"] == []

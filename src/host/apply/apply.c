@@ -639,9 +639,10 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
 
     g_clear_pointer(&plan.merging, cordon_merging_free);
     if (ok)
-        cordon_standing_tell(changes, result->applied,
-                             result->landed != NULL ||
-                                 result->branches->len + result->refs->len > 0,
-                             result->approved);
+        cordon_standing_tell(
+            changes, result->applied,
+            (result->landed != NULL && result->landed->result != CORDON_LANDING_UP_TO_DATE) ||
+                result->branches->len + result->refs->len > 0,
+            result->approved);
     return ok ? g_steal_pointer(&result) : NULL;
 }

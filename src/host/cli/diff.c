@@ -10,6 +10,7 @@
 #include "cli/viewer.h"
 #include "client/session-changes.h"
 #include "client/session.h"
+#include "discover/project.h"
 #include "print/print.h"
 #include "review/commits.h"
 #include "review/kept.h"
@@ -218,6 +219,21 @@ static CordonWorkspace *find(const Request *request, CordonFind how, GError **er
     return workspace;
 }
 
+/* That no workspace has changes is an answer to a script, as it is from `apply`. */
+static int answer_none(const CordonArgs *args, const Request *request, GError **error)
+{
+    if (!cordon_args_has(args, "json") || request->name != NULL ||
+        (request->guessed && request->paths != NULL &&
+         !g_file_test(request->paths[0], G_FILE_TEST_EXISTS)) ||
+        cordon_error_code(*error) != CORDON_ERROR_NOT_FOUND)
+        return -1;
+    g_clear_error(error);
+
+    g_autofree char *project = cordon_project_find_root(NULL, NULL);
+    g_autoptr(CordonChanges) none = cordon_changes_alloc(NULL, NULL, project);
+    return show(args, none, NULL, error) ? 0 : -1;
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     /* Patches outlast the apply of their set. */
@@ -230,7 +246,7 @@ static int run(const CordonArgs *args, GError **error)
     g_autoptr(GError) unfinished = NULL;
 
     if (workspace == NULL)
-        return -1;
+        return answer_none(args, &request, error);
     cordon_workspace_refresh_to_show(workspace, &unfinished);
     if (!cordon_pending_go_on(workspace, &unfinished, error))
         return -1;

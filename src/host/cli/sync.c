@@ -139,6 +139,11 @@ static void say_commits(Syncing *syncing, const CordonSynced *synced, const Cord
         cordon_say("the commits of %s are on %s; `cordon undo` takes this back", syncing->name,
                    names);
     syncing->news |= received->len > 0;
+    if (carried->as_shown)
+        say_once(syncing,
+                 "any commits that %s has made since its changes were shown stay there; `cordon "
+                 "diff %s` finds them",
+                 syncing->name, syncing->name);
     if (carried->received == NULL || carried->received->awaited->len == 0)
         return;
 

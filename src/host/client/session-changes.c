@@ -296,14 +296,19 @@ gboolean cordon_workspace_shown_is_stale(const CordonWorkspace *workspace)
            (state == CORDON_WORKSPACE_RUNNING || state == CORDON_WORKSPACE_STOPPED);
 }
 
+gboolean cordon_workspace_refresh_unshown(CordonWorkspace *workspace, GError **error)
+{
+    return cordon_workspace_shown_is_stale(workspace) ? hold_changes(workspace, error)
+                                                      : refresh_and_hold(workspace, error);
+}
+
 gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error)
 {
-    if (!cordon_workspace_shown_is_stale(workspace))
-        return refresh_and_hold(workspace, error);
-    cordon_tell(
-        "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
-        workspace->name);
-    return hold_changes(workspace, error);
+    if (cordon_workspace_shown_is_stale(workspace))
+        cordon_tell(
+            "applying the changes as they were last shown; `cordon diff %s` finds any newer ones",
+            workspace->name);
+    return cordon_workspace_refresh_unshown(workspace, error);
 }
 
 void cordon_workspace_glance(const CordonWorkspace *workspace)

@@ -41,6 +41,8 @@ gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error);
  */
 gboolean cordon_workspace_refresh_to_show(CordonWorkspace *workspace, GError **error);
 gboolean cordon_workspace_refresh_to_apply(CordonWorkspace *workspace, GError **error);
+/* The same without a word, for a caller that says in its own way that newer work waits. */
+gboolean cordon_workspace_refresh_unshown(CordonWorkspace *workspace, GError **error);
 
 /* Whether the guest may have worked on since the pending set was shown. */
 gboolean cordon_workspace_shown_is_stale(const CordonWorkspace *workspace);

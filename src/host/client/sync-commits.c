@@ -132,7 +132,7 @@ static gboolean receive(CordonCommitSync *sync, CordonCarried *carried, GError *
 
     sync->news = FALSE;
     g_clear_pointer(&sync->shown_set, g_free);
-    if (workspace == NULL || !cordon_workspace_refresh_to_apply(workspace, error))
+    if (workspace == NULL || !cordon_workspace_refresh_unshown(workspace, error))
         return FALSE;
     if (!cordon_workspace_has_changes(workspace))
         return TRUE;
@@ -142,6 +142,7 @@ static gboolean receive(CordonCommitSync *sync, CordonCarried *carried, GError *
 
     if (changes == NULL || (carried->received = cordon_apply(changes, &options, error)) == NULL)
         return FALSE;
+    carried->as_shown = shown;
     sync->shown_set = shown ? g_strdup(changes->id) : NULL;
     if (carried->received->branches->len + carried->received->refs->len > 0)
         record(name, carried->received);

@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *sent;         /* CordonSentRef */
     char *refused;           /* (nullable) why the user's commits stayed out */
     CordonApplied *received; /* (nullable) */
+    gboolean as_shown; /* that is of a set that the user has seen, and the guest may have more */
 } CordonCarried;
 
 void cordon_carried_clear(CordonCarried *carried);
