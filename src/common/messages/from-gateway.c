@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "policy/rule.h"
 
-#define TEXT_MAX 1200   /* the gateway cuts at 400 bytes, and mending one that is no UTF-8 takes 3 \
-                         */
+/* The gateway cuts at 400 bytes, and mending one that is no UTF-8 takes 3. */
+#define TEXT_MAX 1200
 #define REASON_MAX 8192 /* may hold a path */
 #define CERTIFICATE_MAX 4096
 #define PLACEHOLDER_MAX 64
