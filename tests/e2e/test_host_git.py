@@ -40,7 +40,7 @@ def test_no_setting_runs_anything_during_a_run_or_an_apply(user):
     user.commit({".gitattributes": "*.txt diff=x merge=x\n", "a.txt": "a\n"})
     hook = user.project / ".git/hooks/reference-transaction"
     hook.parent.mkdir(exist_ok=True)
-    hook.write_text(f"#!/bin/sh\ntouch {ran}/file\n")
+    hook.write_text(f"#!/bin/sh\ntouch {ran}/file; true\n")
     hook.chmod(0o755)
     user.git("config", "include.path", included)
     user.git("config", "extensions.worktreeConfig", "true")
