@@ -123,3 +123,11 @@ def test_a_submodule_that_the_guest_moved_is_no_edit_of_the_users(cordon):
     cordon.sh("git -C lib commit -q --allow-empty -m more; git commit -qam bump", "--name", "job")
     said = cordon("apply", "--branch", "--approve", "lib").stderr
     assert "cordon/job" in said and "had not committed" not in said
+
+
+def test_a_committed_version_cannot_hide_behind_the_work_trees(cordon):
+    script = "echo evil | tee a; echo same > b; git add .; git commit -qm x; echo nice > a"
+    cordon.sh(script)
+    done = cordon("diff")
+    assert "+nice" in done.stdout and "evil" not in done.stdout
+    assert done.stderr.split("committed in another version:\n")[1].split() == ["a"]

@@ -104,3 +104,15 @@ gboolean cordon_commits_read_candidates(const CordonChanges *changes, const GPtr
     }
     return TRUE;
 }
+
+gboolean cordon_blob_has_id(GBytes *bytes, const char *id)
+{
+    g_autoptr(GChecksum) sum =
+        g_checksum_new(strlen(id) > 40 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
+    g_autofree char *header = g_strdup_printf("blob %zu", g_bytes_get_size(bytes));
+
+    g_checksum_update(sum, (const guchar *)header, (gssize)strlen(header) + 1);
+    if (g_bytes_get_size(bytes) > 0)
+        g_checksum_update(sum, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+    return g_str_equal(g_checksum_get_string(sum), id);
+}

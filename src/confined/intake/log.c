@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "changes/refs.h"
+#include "intake/commits-blobs.h"
 #include "intake/commits.h"
 #include "intake/lent.h"
 
@@ -138,18 +139,70 @@ gboolean cordon_task_show_commits(CordonTask *task, GError **error)
     return changes != NULL && write_text(show_all(changes, path, error), error);
 }
 
+static gboolean has_side(const CordonChanges *changes, const CordonChange *change, const char *id)
+{
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, NULL);
+
+        if (bytes != NULL && change->mode[side] != 0 && cordon_blob_has_id(bytes, id))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Adds each file of the set that the guest's HEAD has in a third version. */
+static gboolean add_differing(const CordonChanges *changes, const CordonCommits *commits,
+                              GHashTable *differing, GError **error)
+{
+    const CordonTip *head = commits->tips->len > 0 ? commits->tips->pdata[0] : NULL;
+
+    if (head == NULL || !head->is_head)
+        return TRUE;
+
+    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+    g_autoptr(GBytes) tree =
+        repository != NULL
+            ? cordon_repository_run(repository,
+                                    CORDON_STRV("ls-tree", "-r", "-z", "--full-tree", head->commit),
+                                    NULL, error)
+            : NULL;
+    g_autoptr(GPtrArray) records = tree != NULL ? cordon_git_split(tree) : NULL;
+
+    for (guint i = 0; records != NULL && i < records->len; i++) {
+        g_auto(GStrv) fields = g_strsplit_set(records->pdata[i], " \t", 4); /* MODE TYPE ID PATH */
+        g_autofree char *path =
+            g_strv_length(fields) == 4 ? cordon_change_path_join(commits->path, fields[3]) : NULL;
+        const CordonChange *change = path != NULL ? cordon_changes_find(changes, path) : NULL;
+
+        if (change != NULL && !has_side(changes, change, fields[2]))
+            g_hash_table_add(differing, g_steal_pointer(&path));
+    }
+    return records != NULL;
+}
+
 gboolean cordon_task_commit_paths(CordonTask *task, GError **error)
 {
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
     g_autoptr(GPtrArray) candidates =
         g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
     g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
+    g_autoptr(GHashTable) differing = cordon_change_path_table(NULL);
+    gboolean only_unshown = cordon_json_bool(task->arguments, "unshown");
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (changes == NULL || !cordon_commits_add_candidates(changes, candidates, error))
         return FALSE;
-    for (guint i = 0; i < candidates->len; i++)
-        g_hash_table_add(set, g_strdup(((CordonCandidate *)candidates->pdata[i])->path));
+    for (guint i = 0; only_unshown && i < changes->repositories->len; i++) {
+        if (!add_differing(changes, changes->repositories->pdata[i], differing, error))
+            return FALSE;
+    }
+    for (guint i = 0; i < candidates->len; i++) {
+        const char *path = ((CordonCandidate *)candidates->pdata[i])->path;
+
+        if (!only_unshown || cordon_changes_find(changes, path) == NULL ||
+            g_hash_table_contains(differing, path))
+            g_hash_table_add(set, g_strdup(path));
+    }
 
     g_autoptr(GPtrArray) paths = cordon_path_keys(set);
     for (guint i = 0; i < paths->len; i++)

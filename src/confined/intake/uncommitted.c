@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "git/repository.h"
+#include "intake/commits-blobs.h"
 #include "intake/lent.h"
 #include "intake/lines.h"
 #include "intake/past.h"
@@ -172,14 +173,8 @@ static char *id_of(const Version *version)
 static gboolean has_id(GBytes *bytes, const Version *version)
 {
     g_autofree char *id = id_of(version);
-    g_autoptr(GChecksum) sum =
-        g_checksum_new(strlen(id) > 40 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
-    g_autofree char *header = g_strdup_printf("blob %zu", g_bytes_get_size(bytes));
 
-    g_checksum_update(sum, (const guchar *)header, (gssize)strlen(header) + 1);
-    if (g_bytes_get_size(bytes) > 0)
-        g_checksum_update(sum, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
-    return g_str_equal(g_checksum_get_string(sum), id);
+    return cordon_blob_has_id(bytes, id);
 }
 
 /* A blob that is too large, or missing from a partial clone, counts as empty. */

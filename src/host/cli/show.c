@@ -282,15 +282,20 @@ gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes
 static GPtrArray *list_only_in_commits(const CordonScreen *screen, const CordonChanges *changes,
                                        GError **error)
 {
-    g_autoptr(GPtrArray) all = cordon_review_commit_paths(changes, error);
+    g_autoptr(GPtrArray) all = cordon_review_unshown_paths(changes, error);
     GPtrArray *paths = all != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
     for (guint i = 0; all != NULL && i < all->len; i++) {
-        if (cordon_changes_find(changes, all->pdata[i]) == NULL &&
-            cordon_screen_shows(screen, all->pdata[i]))
+        if (cordon_screen_shows(screen, all->pdata[i]))
             g_ptr_array_add(paths, g_strdup(all->pdata[i]));
     }
     return paths;
+}
+
+static const char *name_unshown(const CordonChanges *changes, const char *path)
+{
+    return cordon_changes_find(changes, path) != NULL ? "committed in another version"
+                                                      : "changed only in the commits";
 }
 
 gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *changes,
@@ -300,10 +305,15 @@ gboolean cordon_show_only_in_commits(CordonScreen *screen, const CordonChanges *
 
     if (paths == NULL)
         return FALSE;
-    if (paths->len > 0)
-        put(screen, BOLD, "changed only in the commits:");
-    for (guint i = 0; i < paths->len; i++)
-        put(screen, NULL, "  %s", (char *)paths->pdata[i]);
+    for (int in_set = 0; in_set <= 1; in_set++) {
+        for (guint i = 0, listed = 0; i < paths->len; i++) {
+            if ((cordon_changes_find(changes, paths->pdata[i]) != NULL) != in_set)
+                continue;
+            if (listed++ == 0)
+                put(screen, BOLD, "%s:", name_unshown(changes, paths->pdata[i]));
+            put(screen, NULL, "  %s", (char *)paths->pdata[i]);
+        }
+    }
     return TRUE;
 }
 
@@ -323,12 +333,11 @@ static gboolean put_only_in_commits(CordonScreen *screen, const CordonChanges *c
             (text = cordon_review_show_commits(changes, path, error)) == NULL)
             return FALSE;
         if (text == NULL || g_bytes_get_size(text) > COMMITTED_PATCH_SHOWN_MAX) {
-            put(screen, YELLOW,
-                "changed only in the commits, and not shown: %s; see cordon diff --commits %s",
-                path, changes->name);
+            put(screen, YELLOW, "%s, and not shown: %s; see cordon diff --commits %s",
+                name_unshown(changes, path), path, changes->name);
             continue;
         }
-        put(screen, CYAN, "changed only in the commits: %s", path);
+        put(screen, CYAN, "%s: %s", name_unshown(changes, path), path);
         cordon_show_text(screen, text);
     }
     return paths != NULL;

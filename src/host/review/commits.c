@@ -34,13 +34,24 @@ GBytes *cordon_review_show_commits(const CordonChanges *changes, const char *pat
                G_MAXUINT64, error);
 }
 
-GPtrArray *cordon_review_commit_paths(const CordonChanges *changes, GError **error)
+static GPtrArray *ask_paths(const CordonChanges *changes, gboolean only_unshown, GError **error)
 {
     if (!cordon_changes_has_tips(changes))
         return g_ptr_array_new();
 
-    g_autoptr(GBytes) list = ask("commit-paths", changes, NULL, LIST_MAX, error);
+    g_autoptr(GBytes) list =
+        ask("commit-paths", changes, json_pack("{sb}", "unshown", only_unshown), LIST_MAX, error);
     return list != NULL ? cordon_set_read_paths(list, error) : NULL;
+}
+
+GPtrArray *cordon_review_commit_paths(const CordonChanges *changes, GError **error)
+{
+    return ask_paths(changes, FALSE, error);
+}
+
+GPtrArray *cordon_review_unshown_paths(const CordonChanges *changes, GError **error)
+{
+    return ask_paths(changes, TRUE, error);
 }
 
 GHashTable *cordon_review_tips_touching(const CordonChanges *changes, const GPtrArray *paths,

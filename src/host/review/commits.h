@@ -9,6 +9,8 @@ GStrv cordon_review_list_commits(const CordonChanges *changes, GError **error);
 GBytes *cordon_review_show_commits(const CordonChanges *changes, const char *path, GError **error);
 /* Returns: the sorted paths that they change. */
 GPtrArray *cordon_review_commit_paths(const CordonChanges *changes, GError **error);
+/* Those of them that are not in the set, or that the guest's HEAD has in a third version. */
+GPtrArray *cordon_review_unshown_paths(const CordonChanges *changes, GError **error);
 
 /* Returns: the set of CordonTip that change one of @paths (char *), or move a submodule. */
 GHashTable *cordon_review_tips_touching(const CordonChanges *changes, const GPtrArray *paths,
