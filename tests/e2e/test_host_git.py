@@ -247,6 +247,7 @@ def test_ignore_rules_behind_a_link_wait_for_trust(cordon):
     assert left_out(cordon) == {"a.csv"}
 
 
+@pytest.mark.slow
 def test_ignore_rules_that_would_stall_git_are_an_error(cordon):
     cordon.write({"a/" * 25 + "f": "x\n"})
     os.mkfifo(cordon.project / "a/.gitignore")
