@@ -1,4 +1,5 @@
 sources = files(
+  'applied.c',
   'apply.c',
   'approval.c',
   'branch-name.c',
@@ -12,6 +13,8 @@ sources = files(
   'merging.c',
   'move-refs.c',
   'place.c',
+  'plan-files.c',
+  'plan-refs.c',
   'play.c',
   'series.c',
   'undo.c',
