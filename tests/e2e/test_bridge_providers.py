@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 from calls import Call, make_calls, recorded_requests
 from servers import Authority, HttpServer
@@ -81,3 +82,25 @@ def test_providers_fetch_only_when_granted(cordon):
         answers, _ = make_calls(cordon, FETCHING, *flags, *authority.flags, "--provider-tools")
         assert {granted.status for granted in answers} == {200}
         assert len(server.seen) == len(ORDINARY) + len(FETCHING)
+
+
+def test_half_a_surrogate_pair_is_mended_before_it_is_checked_and_sent(cordon):
+    chance = random.Random(1)
+    pieces = ["\ud83d", "\ude00", "\udbff", "\udc00", "\ud7ff", "\ue000", "\\", "ud83d", '"', "a"]
+    texts = ["".join(chance.choices(pieces, k=chance.randrange(6))) for _ in range(500)]
+    whole = [t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts]
+    calls = [
+        Call(ANTHROPIC, json.dumps({"system": texts}).encode()),
+        Call(ANTHROPIC, rb'{"mcp_\uD83Dservers":"\uD83D\uDE00"}'),
+        Call(ANTHROPIC, json.dumps({"system": "\ud83d", **MCP}).encode()),
+        Call(ANTHROPIC, rb'{"system":"\ud83'),
+    ]
+    authority = Authority(cordon.home)
+    with HttpServer(answer, tls=authority.context(HOSTS[0])) as server:
+        flags = ["--allow", HOSTS[0], *server.resolve(HOSTS[0]), *authority.flags]
+        answers, _ = make_calls(cordon, calls, *flags)
+    assert [reply.status for reply in answers] == [200, 200, 400, 400]
+    assert [json.loads(request.body) for request in server.seen] == [
+        {"system": whole},
+        {"mcp_\ufffdservers": "\U0001f600"},
+    ]

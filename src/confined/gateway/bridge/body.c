@@ -27,6 +27,38 @@ static gsize count_values(const char *bytes, gsize size)
     return count;
 }
 
+enum {
+    ESCAPE_SIZE = sizeof "\\ud83d" - 1
+};
+
+/* Whether @at has the escape of a surrogate whose second digit is one of @digits. */
+static gboolean is_surrogate(const char *at, const char *end, const char *digits)
+{
+    return end - at >= ESCAPE_SIZE && at[0] == '\\' && at[1] == 'u' &&
+           g_ascii_tolower(at[2]) == 'd' && g_ascii_isxdigit(at[3]) &&
+           strchr(digits, g_ascii_tolower(at[3])) && g_ascii_isxdigit(at[4]) &&
+           g_ascii_isxdigit(at[5]);
+}
+
+GBytes *cordon_body_mend(const char *bytes, gsize size)
+{
+    char *mended = NULL;
+
+    for (gsize i = 0; i < size; i++) {
+        const char *at = bytes + i, *end = bytes + size;
+
+        if (is_surrogate(at, end, "89ab") && is_surrogate(at + ESCAPE_SIZE, end, "cdef")) {
+            i += 2 * ESCAPE_SIZE - 1;
+        } else if (is_surrogate(at, end, "89abcdef")) {
+            mended = mended ? mended : g_memdup2(bytes, size);
+            memcpy(mended + i, "\\ufffd", ESCAPE_SIZE);
+        } else if (*at == '\\') {
+            i++;
+        }
+    }
+    return mended ? g_bytes_new_take(mended, size) : NULL;
+}
+
 json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GError **error)
 {
     gsize flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | (inexact ? JSON_DECODE_INT_AS_REAL : 0);
@@ -37,7 +69,9 @@ json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GErro
         return NULL;
     }
 
-    g_autoptr(json_t) body = json_loadb(bytes ? bytes : "", size, flags, &problem);
+    g_autoptr(GBytes) mended = cordon_body_mend(bytes, size);
+    const char *text = mended ? g_bytes_get_data(mended, NULL) : bytes;
+    g_autoptr(json_t) body = json_loadb(text ? text : "", size, flags, &problem);
     if (json_is_object(body))
         return g_steal_pointer(&body);
     if (body) {

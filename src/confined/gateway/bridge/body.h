@@ -10,8 +10,15 @@
 #define CORDON_BODY_DEPTH 96
 
 /*
- * Parses one JSON object, refusing repeated keys and trailing bytes. With @inexact, an integer too
- * large to hold is rounded rather than refused: only for a body that is not written out again.
+ * JavaScript writes half a surrogate pair where it cut a string inside an emoji, and jansson
+ * refuses that. Returns: a copy with U+FFFD for each such half, or NULL if there is none.
+ */
+GBytes *cordon_body_mend(const char *bytes, gsize size);
+
+/*
+ * Parses one JSON object as mended, refusing repeated keys and trailing bytes. With @inexact, an
+ * integer too large to hold is rounded rather than refused: only for a body that is not written out
+ * again.
  */
 json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GError **error);
 GBytes *cordon_body_write(const json_t *value);

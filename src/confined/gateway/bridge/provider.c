@@ -256,7 +256,10 @@ CordonModelVerdict *cordon_provider_decide(CordonApi api, const CordonModelReque
         return cordon_verdict_refuse(api, 400, "%s; to allow that, start with --provider-tools",
                                      error->message);
 
-    CordonModelVerdict *verdict = cordon_verdict_new(api, 0, g_steal_pointer(&bytes));
+    /* The provider must read what was checked: one that dropped a half could see another key. */
+    GBytes *mended = body ? cordon_body_mend(text, size) : NULL;
+    CordonModelVerdict *verdict =
+        cordon_verdict_new(api, 0, mended ? mended : g_steal_pointer(&bytes));
     const char *model = cordon_json_string(body, "model");
     if (provider_tools || size == 0)
         verdict->content_type = NULL;
