@@ -56,7 +56,9 @@ start: |
    "customApiKeyResponses": {"approved": ["$(printf %s "$ANTHROPIC_API_KEY" | tail -c 20)"]},
    "projects": {$CORDON_PROJECT_JSON: {"hasTrustDialogAccepted": true}}}
   EOF
-  echo '{"skipDangerousModePermissionPrompt": true}' >~/.claude/settings.json
+  # WebFetch would ask Anthropic about each host first; here the gateway decides.
+  echo '{"skipDangerousModePermissionPrompt": true,
+         "skipWebFetchPreflight": true}' >~/.claude/settings.json
   [ ! -d ~/.claude/projects ] || set -- --continue "$@"
   exec claude --dangerously-skip-permissions "$@"
 comfort:
