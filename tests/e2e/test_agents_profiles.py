@@ -81,6 +81,35 @@ def test_a_faulty_profile_gets_one_line(cordon, text, said):
     assert said in line
 
 
+ECHO = """start: printf '%s\\n' "$MOOD" "$@" """
+
+
+def test_what_is_not_for_cordon_reaches_the_agent_in_order(cordon):
+    add_profile(cordon, ECHO)
+    first = ["exec", "-p", "fix it", "--model", "opus", "-c", "--format=json", "-p", "2 bugs"]
+    usual = ["--print", "--verbose", "--version", "--yolo", "--message", "--json"]
+    usual += ["--allowedTools", "--permission-mode", "--add-dir", "--debug", "--max-turns", "-"]
+    last = ["--name", "-p", "80", "--"]
+    done = cordon("standin", *first, "-e", "MOOD=calm", *usual, "-p", "--", *last)
+    assert done.stdout.splitlines() == ["calm", *first, *usual, "-p", *last]
+    assert "cordon claude [OPTIONS]" in cordon("claude", "fix it", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--untrustd", "fix it"], "did you mean --untrusted?"),
+        (["fix it", "-untrusted"], "did you mean --untrusted?"),
+        (["-p", "99999"], "--publish: expected PORT"),
+        (["-p8080:0"], "--publish: expected PORT"),
+    ],
+)
+def test_a_slip_in_an_option_of_cordon_is_not_passed_on(cordon, words, said):
+    add_profile(cordon, ECHO)
+    [line] = cordon("standin", *words, status=125).stderr.splitlines()
+    assert said in line
+
+
 def test_instructions_and_skills_go_in_and_credentials_do_not(cordon):
     add_profile(cordon)
     cordon.env["STAND_IN_KEY"] = "the-real-key"

@@ -47,7 +47,7 @@ def do_task(cordon, agent, *flags, task=TASK):
     """Returns what the agent printed and the hosts that were refused."""
     result = cordon.root / "result.json"
     flags += ("--result", result, "--max-requests", "50")
-    done = cordon(agent, *flags, "--", AGENTS[agent][3], task, timeout=LIMIT)
+    done = cordon(agent, *flags, AGENTS[agent][3], task, timeout=LIMIT)
     refusals = json.loads(result.read_text())["network"]["refusals"]
     return done.stdout, {each["target"].partition(":")[0] for each in refusals}
 
@@ -67,6 +67,29 @@ def test_a_task_with_a_key(cordon, agent):
     assert refused <= EXPECTED_REFUSALS.get(agent, set())
     assert {seen.headers[server.header].removeprefix("Bearer ") for seen in server.seen} == {KEY}
     assert_edit_is_pending(cordon)
+
+
+def test_claude_fetches_a_page_from_a_granted_host(cordon):
+    page = b"what only the page says"
+    fetch = ("WebFetch", {"url": "https://docs.test/", "prompt": "Sum it up"})
+
+    def answer(request):
+        if request.path == "/":
+            request.reply(page, headers={"Content-Type": "text/plain"})
+        elif request.path.partition("?")[0] == "/v1/messages":
+            is_first = b"WebFetch" in request.body and b"toolu_WebFetch" not in request.body
+            request.stream(provider.messages(fetch if is_first else None))
+        else:
+            request.reply_json({}, 404)
+
+    variable, host, _ = ANTHROPIC
+    cordon.env[variable] = KEY
+    authority = Authority(cordon.root)
+    with HttpServer(answer, authority.context(host, "docs.test")) as server:
+        flags = [*server.resolve(host), *server.resolve("docs.test"), *authority.flags]
+        _, refused = do_task(cordon, "claude", "--allow", "docs.test", *flags)
+    assert not refused
+    assert any(page in seen.body for seen in server.seen)
 
 
 def jwt(name):

@@ -70,8 +70,7 @@ enum {
     LONGEST_WORD = 48
 };
 
-/* Insertions, deletions, substitutions and swaps of neighbours that turn a into b. */
-static guint distance(const char *a, const char *b)
+guint cordon_text_distance(const char *a, const char *b)
 {
     gsize rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);
     guint cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
@@ -97,7 +96,7 @@ const char *cordon_text_nearest(const char *word, const char *const *candidates)
     const char *nearest = NULL;
 
     for (; *candidates; candidates++) {
-        guint cost = distance(word, *candidates);
+        guint cost = cordon_text_distance(word, *candidates);
 
         if (cost < best) {
             best = cost;

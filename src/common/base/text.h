@@ -20,3 +20,6 @@ const char *cordon_text_plural(guint64 count);
 
 /* The candidate that word is most likely a mistyping of, or NULL. */
 const char *cordon_text_nearest(const char *word, const char *const *candidates);
+
+/* Insertions, deletions, substitutions and swaps of neighbours that turn a into b. */
+guint cordon_text_distance(const char *a, const char *b);

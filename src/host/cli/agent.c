@@ -88,16 +88,19 @@ static int run(const CordonArgs *args, GError **error)
 #define AGENT_COMMAND(id, title, needs, task) \
     const CordonCommand cordon_command_##id = { \
         .name = #id, \
-        .usage = "[OPTIONS] [-- ARGS...]", \
+        .usage = "[OPTIONS] [WORDS...] [-- WORDS...]", \
         .summary = "Run " title " in a disposable VM", \
         .description = \
             "Like `cordon run`, with the agent installed, its approvals off and only its\n" \
-            "model within reach. ARGS go to the agent. A key stays on the host. Your own\n" \
-            "instructions and skills are copied in, and --continue brings back the\n" \
-            "conversation.\n\nIt needs " needs ".", \
-        .examples = "cordon " #id "\ncordon " #id " --allow @npm -- " task " 'fix the tests'", \
+            "model within reach. A key stays on the host. Your own instructions and skills\n" \
+            "are copied in, and --continue brings back the conversation.\n\n" \
+            "Whatever is not one of the options below goes to the agent, and so does all\n" \
+            "that follows \"--\". -p is the agent's unless a port follows it.\n\n" \
+            "It needs " needs ".", \
+        .examples = "cordon " #id "\ncordon " #id " --allow @npm " task " 'fix the tests'", \
         .settings = cordon_policy_options, \
         .takes_rest = TRUE, \
+        .passes_on = TRUE, \
         .run = run, \
     }
 
@@ -110,4 +113,4 @@ AGENT_COMMAND(opencode, "OpenCode", "a provider's key, --local-model or `cordon 
               "run");
 AGENT_COMMAND(aider, "Aider", "ANTHROPIC_API_KEY, OPENAI_API_KEY or --local-model", "--message");
 /* Stands for every profile of the user's own. */
-AGENT_COMMAND(AGENT, "your own agent", "whatever its profile names", "ARGS");
+AGENT_COMMAND(AGENT, "your own agent", "whatever its profile names", "WORDS");

@@ -12,7 +12,7 @@ typedef struct {
     const char *name;         /* the command as typed */
     const char *const *words; /* the arguments before any "--"; ends with NULL */
     guint n_words;
-    const char *const *rest;   /* those after it; NULL if there was no "--" */
+    const char *const *rest;   /* those after it; NULL if no "--" and none passed on */
     const CordonFlag *options; /* those of CordonCommand.options */
     const CordonFlag *flags;   /* those of CordonCommand.settings */
 } CordonArgs;
@@ -27,6 +27,7 @@ typedef struct {
     const CordonOption *settings; /* cordon_policy_options if it takes those, else NULL */
     guint min_words, max_words;
     gboolean takes_rest;
+    gboolean passes_on; /* words and options that are not cordon's own join the rest */
     /* Returns: the exit status. An error is printed, and turns a status of 0 or less into 125. */
     int (*run)(const CordonArgs *args, GError **error);
 } CordonCommand;
