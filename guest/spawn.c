@@ -13,8 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 static _Noreturn void give_up(int status, const char *subject, const char *reason)
 {
     dprintf(STDERR_FILENO, "cordon: %s: %s\n", subject, reason);
@@ -35,7 +33,7 @@ static void set_environment(const CordonExecRequest *request)
     bool root = request->flags & CORDON_EXEC_ROOT;
 
     clearenv();
-    setenv("PATH", root ? SYSTEM_PATH : SYSTEM_PATH ":" CORDON_GUEST_HOME "/.local/bin", 1);
+    setenv("PATH", root ? CORDON_GUEST_ROOT_PATH : CORDON_GUEST_USER_PATH, 1);
     setenv("HOME", root ? "/root" : CORDON_GUEST_HOME, 1);
     setenv("USER", root ? "root" : CORDON_GUEST_USER, 1);
     setenv("LOGNAME", root ? "root" : CORDON_GUEST_USER, 1);

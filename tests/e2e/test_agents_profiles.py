@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import subprocess
 
 import provider
 import pytest
@@ -202,6 +203,19 @@ def test_the_profiles_budget_stops_an_agent_that_loops(cordon):
     assert [seen.headers["x-api-key"] for seen in server.seen] == ["real"] * 5
     assert json.loads((cordon.root / "result").read_text())["ended"] == "budget"
     assert "+work" in cordon("diff").stdout
+
+
+@pytest.mark.slow
+def test_exec_finds_the_agent_of_a_running_workspace(cordon):
+    cordon.own_templates()
+    install = "mkdir -p $PREFIX/bin; cd $PREFIX/bin; echo echo found > tool; chmod +x tool"
+    add_profile(cordon, f"start: echo ready; cat\ninstall:\n  run: {install}")
+    running = cordon.start("standin", "--name", "w", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert running.stdout.readline() == "ready\n"
+    assert cordon("exec", "w", "--", "tool").stdout == "found\n"
+    assert cordon("exec", "w", "--root", "--", "sh", "-c", "tool; id -u").stdout == "found\n0\n"
+    running.communicate()
+    assert running.returncode == 0
 
 
 @pytest.mark.slow

@@ -31,3 +31,13 @@ typedef enum {
 #define CORDON_GUEST_GID 1000
 #define CORDON_GUEST_USER "user"
 #define CORDON_GUEST_HOME "/home/user"
+
+/* A command's PATH, unless its request brings one. */
+#define CORDON_GUEST_ROOT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define CORDON_GUEST_USER_PATH CORDON_GUEST_ROOT_PATH ":" CORDON_GUEST_HOME "/.local/bin"
+
+/*
+ * With an agent's name, where that is installed: a prefix of its own, so that layers built without
+ * the agent can be stacked above it.
+ */
+#define CORDON_GUEST_AGENT_PREFIX "/opt/cordon-"

@@ -9,9 +9,6 @@
 
 #include <string.h>
 
-/* A prefix of its own, so that layers built without the agent can be stacked above it. */
-#define PREFIX "/opt/cordon-"
-
 #define NEED_NPM \
     "command -v npm >/dev/null || { command -v apt-get >/dev/null && apt-get -qq update &&" \
     " apt-get -qq install --no-install-recommends nodejs npm && apt-get clean; } ||" \
@@ -194,7 +191,7 @@ static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *poli
     g_strv_builder_addv(grants, (const char **)profile->install_allow);
     g_auto(GStrv) allow = g_strv_builder_end(grants);
 
-    g_autofree char *prefix = g_strconcat("PREFIX=" PREFIX, profile->name, NULL);
+    g_autofree char *prefix = g_strconcat("PREFIX=" CORDON_GUEST_AGENT_PREFIX, profile->name, NULL);
     g_autofree char *release = g_strconcat("RELEASE=", profile->release, NULL);
     g_autofree char *package = g_strconcat("PACKAGE=", profile->npm, NULL);
     CordonLayerRecipe recipe = { .title = profile->name,
@@ -227,8 +224,8 @@ GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *acc
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
 
     g_strv_builder_add_many(argv, "sh", "-ec", NULL);
-    add_taken(argv, g_strdup_printf("PATH=" PREFIX "%s/bin:$PATH\n%s\n%s", profile->name,
-                                    access != NULL ? access->setup : "", script));
+    add_taken(argv, g_strdup_printf("PATH=" CORDON_GUEST_AGENT_PREFIX "%s/bin:$PATH\n%s\n%s",
+                                    profile->name, access != NULL ? access->setup : "", script));
     g_strv_builder_add(argv, profile->name);
     if (args != NULL)
         g_strv_builder_addv(argv, (const char **)args);

@@ -11,6 +11,7 @@
 #include "control/control.h"
 #include "messages/channel.h"
 #include "pump/pump.h"
+#include "wire/boot.h"
 #include "wire/protocol.h"
 
 #include <errno.h>
@@ -82,6 +83,20 @@ static char ** override(char **environment, char **settings)
     return environment;
 }
 
+/* Takes @environment. */
+static char **put_agent_on_path(char **environment, const char *agent, gboolean root)
+{
+    const char *path = g_environ_getenv(environment, "PATH");
+    const char *usual = root ? CORDON_GUEST_ROOT_PATH : CORDON_GUEST_USER_PATH;
+
+    if (agent == NULL)
+        return environment;
+
+    g_autofree char *longer = g_strconcat(path != NULL ? path : usual,
+                                          ":" CORDON_GUEST_AGENT_PREFIX, agent, "/bin", NULL);
+    return g_environ_setenv(environment, "PATH", longer, TRUE);
+}
+
 static char **make_environment(const CordonSession *session, const Command *command)
 {
     json_t *facts = session->workspace->facts;
@@ -94,6 +109,8 @@ static char **make_environment(const CordonSession *session, const Command *comm
     environment = override(environment, g_strdupv((char **)session->policy->env->pdata));
     environment =
         override(environment, cordon_json_to_strv(json_object_get(command->streams.body, "env")));
+    environment =
+        put_agent_on_path(environment, cordon_json_string(facts, "agent"), command->exec->root);
     return override(environment, g_strdupv((char **)command->exec->env));
 }
 
