@@ -2,15 +2,18 @@
 
 #include "os/os.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 typedef union {
     struct cmsghdr header;
     char space[CMSG_SPACE(sizeof(int) * CORDON_FDPASS_MAX)];
 } Rights;
 
-gboolean cordon_fdpass_send(int socket, const void *bytes, gsize size, const int *fds, guint n_fds)
+static gssize send_packet(int socket, const void *bytes, gsize size, const int *fds, guint n_fds,
+                          int flags)
 {
     struct iovec part = { (void *)bytes, size };
     struct msghdr packet = { .msg_iov = &part, .msg_iovlen = 1 };
@@ -25,10 +28,22 @@ gboolean cordon_fdpass_send(int socket, const void *bytes, gsize size, const int
         packet.msg_control = &rights;
         packet.msg_controllen = CMSG_SPACE(sizeof(int) * n_fds);
     }
-    return sendmsg(socket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) == (gssize)size;
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &packet, MSG_NOSIGNAL | flags));
 }
 
-gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON_FDPASS_MAX])
+gboolean cordon_fdpass_send(int socket, const void *bytes, gsize size, const int *fds, guint n_fds)
+{
+    return send_packet(socket, bytes, size, fds, n_fds, MSG_DONTWAIT) == (gssize)size;
+}
+
+gboolean cordon_fdpass_send_waiting(int socket, const void *bytes, gsize size, const int *fds,
+                                    guint n_fds)
+{
+    return send_packet(socket, bytes, size, fds, n_fds, 0) >= 0;
+}
+
+gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON_FDPASS_MAX],
+                             gboolean *whole)
 {
     struct iovec part = { bytes, size };
     Rights rights;
@@ -44,5 +59,7 @@ gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON
     memset(fds, -1, sizeof(int) * CORDON_FDPASS_MAX);
     if (header != NULL && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS)
         memcpy(fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+    if (whole != NULL)
+        *whole = !(packet.msg_flags & (MSG_TRUNC | MSG_CTRUNC));
     return got;
 }

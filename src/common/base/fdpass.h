@@ -1,4 +1,4 @@
-/* Bytes with descriptors, over a Unix socket. Both calls report through errno. */
+/* Bytes with descriptors, over a Unix socket. All calls report through errno. */
 #pragma once
 
 #include <glib.h>
@@ -10,8 +10,14 @@ enum {
 /* Never blocks or raises SIGPIPE. Borrows @fds. Returns: whether all of @bytes went. */
 gboolean cordon_fdpass_send(int socket, const void *bytes, gsize size, const int *fds, guint n_fds);
 
+/* The same for a socket that keeps packets whole, but waits for room. */
+gboolean cordon_fdpass_send_waiting(int socket, const void *bytes, gsize size, const int *fds,
+                                    guint n_fds);
+
 /*
  * Receives one packet. Each place in @fds that it does not fill gets -1, as do those for which
- * this process has no descriptor to spare. Returns: as recv().
+ * this process has no descriptor to spare. @whole, unless NULL, is set to whether no byte and no
+ * descriptor was cut off. Returns: as recv().
  */
-gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON_FDPASS_MAX]);
+gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON_FDPASS_MAX],
+                             gboolean *whole);

@@ -1,16 +1,16 @@
 /* One JSON object, with descriptors, per packet of a SOCK_SEQPACKET socket. */
 #pragma once
 
+#include "base/fdpass.h"
 #include "base/json.h"
 
 enum {
-    CORDON_MESSAGE_MAX = 128 * 1024,
-    CORDON_MESSAGE_MAX_FDS = 8
+    CORDON_MESSAGE_MAX = 128 * 1024
 };
 
 typedef struct {
     json_t *body;
-    int fds[CORDON_MESSAGE_MAX_FDS]; /* take one with g_steal_fd() */
+    int fds[CORDON_FDPASS_MAX]; /* take one with g_steal_fd() */
     guint n_fds;
 } CordonMessage;
 

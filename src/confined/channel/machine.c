@@ -55,7 +55,8 @@ static void on_frames_order(void *data, unsigned events G_GNUC_UNUSED)
     Packet packet;
     const CordonChannelOrder *order = &packet.head;
     int fds[CORDON_FDPASS_MAX];
-    gssize size = cordon_fdpass_receive(CORDON_CHANNEL_FD_FRAMES_LINE, &packet, sizeof packet, fds);
+    gssize size =
+        cordon_fdpass_receive(CORDON_CHANNEL_FD_FRAMES_LINE, &packet, sizeof packet, fds, NULL);
 
     if (size < (gssize)sizeof *order)
         g_clear_pointer(&machine->frames_line, cordon_watch_free);
@@ -102,7 +103,8 @@ static void on_monitor_order(void *data, unsigned events G_GNUC_UNUSED)
     CordonChannelOrder order;
     int fds[CORDON_FDPASS_MAX];
 
-    if (cordon_fdpass_receive(CORDON_CHANNEL_FD_MONITOR_LINE, &order, sizeof order, fds) <= 0) {
+    if (cordon_fdpass_receive(CORDON_CHANNEL_FD_MONITOR_LINE, &order, sizeof order, fds, NULL) <=
+        0) {
         machine->dismissed = TRUE;
     } else if (order.kind == CORDON_ORDER_LISTEN) {
         machine->monitor = fds[0];
