@@ -40,7 +40,8 @@ static gboolean is_surrogate(const char *at, const char *end, const char *digits
            g_ascii_isxdigit(at[5]);
 }
 
-GBytes *cordon_body_mend(const char *bytes, gsize size)
+/* Returns: a copy with U+FFFD for each half of a surrogate pair that stands alone, or NULL. */
+static GBytes *mend(const char *bytes, gsize size)
 {
     char *mended = NULL;
 
@@ -59,7 +60,8 @@ GBytes *cordon_body_mend(const char *bytes, gsize size)
     return mended ? g_bytes_new_take(mended, size) : NULL;
 }
 
-json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GError **error)
+json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GBytes **as_read,
+                          GError **error)
 {
     gsize flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | (inexact ? JSON_DECODE_INT_AS_REAL : 0);
     json_error_t problem;
@@ -69,11 +71,14 @@ json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GErro
         return NULL;
     }
 
-    g_autoptr(GBytes) mended = cordon_body_mend(bytes, size);
+    g_autoptr(GBytes) mended = mend(bytes, size);
     const char *text = mended ? g_bytes_get_data(mended, NULL) : bytes;
     g_autoptr(json_t) body = json_loadb(text ? text : "", size, flags, &problem);
-    if (json_is_object(body))
+    if (json_is_object(body)) {
+        if (as_read)
+            *as_read = g_steal_pointer(&mended);
         return g_steal_pointer(&body);
+    }
     if (body) {
         cordon_fail(error, "the body is not a JSON object");
         return NULL;

@@ -10,17 +10,14 @@
 #define CORDON_BODY_DEPTH 96
 
 /*
- * JavaScript writes half a surrogate pair where it cut a string inside an emoji, and jansson
- * refuses that. Returns: a copy with U+FFFD for each such half, or NULL if there is none.
+ * Parses one JSON object, refusing repeated keys and trailing bytes. With @inexact, an integer too
+ * large to hold is rounded rather than refused: only for a body that is not written out again.
+ *
+ * JavaScript writes half a surrogate pair where it cut a string inside an emoji, which is read as
+ * U+FFFD. If there was one, @as_read, unless NULL, gets the bytes that were parsed.
  */
-GBytes *cordon_body_mend(const char *bytes, gsize size);
-
-/*
- * Parses one JSON object as mended, refusing repeated keys and trailing bytes. With @inexact, an
- * integer too large to hold is rounded rather than refused: only for a body that is not written out
- * again.
- */
-json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GError **error);
+json_t *cordon_body_parse(const char *bytes, gsize size, gboolean inexact, GBytes **as_read,
+                          GError **error);
 GBytes *cordon_body_write(const json_t *value);
 
 /* Returns: @value's text, or NULL if it is no string or holds a NUL that would hide its end. */

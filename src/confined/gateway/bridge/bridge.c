@@ -178,7 +178,7 @@ static CordonModelVerdict *greet(const CordonBridge *bridge)
 static CordonModelVerdict *show(const CordonBridge *bridge, const CordonModelRequest *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) body = cordon_body_parse(request->body, request->size, FALSE, &error);
+    g_autoptr(json_t) body = cordon_body_parse(request->body, request->size, FALSE, NULL, &error);
     const json_t *name = json_object_get(body, "model");
 
     if (json_string_length(name) == 0)
@@ -216,7 +216,7 @@ static CordonModelVerdict *infer(const CordonBridge *bridge, const Inference *ro
                                      "API; use the OpenAI one under /v1",
                                      kind);
 
-    g_autoptr(json_t) sent = cordon_body_parse(request->body, request->size, FALSE, &error);
+    g_autoptr(json_t) sent = cordon_body_parse(request->body, request->size, FALSE, NULL, &error);
     g_autoptr(json_t) body = sent ? cordon_schema_copy(route->schema, sent, &notes, &error) : NULL;
     const json_t *model = body ? find_model(bridge, json_object_get(body, "model"), &error) : NULL;
     if (!model)

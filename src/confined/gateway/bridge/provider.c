@@ -251,15 +251,15 @@ CordonModelVerdict *cordon_provider_decide(CordonApi api, const CordonModelReque
     gsize size;
     const char *text = g_bytes_get_data(bytes, &size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) body = size ? cordon_body_parse(text, size, TRUE, &error) : json_object();
+    g_autoptr(GBytes) mended = NULL;
+    g_autoptr(json_t) body =
+        size ? cordon_body_parse(text, size, TRUE, &mended, &error) : json_object();
     if (!provider_tools && (!body || !check(api, body, 0, &error)))
         return cordon_verdict_refuse(api, 400, "%s; to allow that, start with --provider-tools",
                                      error->message);
 
     /* The provider must read what was checked: one that dropped a half could see another key. */
-    GBytes *mended = body ? cordon_body_mend(text, size) : NULL;
-    CordonModelVerdict *verdict =
-        cordon_verdict_new(api, 0, mended ? mended : g_steal_pointer(&bytes));
+    CordonModelVerdict *verdict = cordon_verdict_new(api, 0, g_bytes_ref(mended ? mended : bytes));
     const char *model = cordon_json_string(body, "model");
     if (provider_tools || size == 0)
         verdict->content_type = NULL;
