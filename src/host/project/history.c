@@ -15,15 +15,9 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/tip.h"
 #include "discover/files.h"
 #include "project/shadow.h"
-
-static gboolean is_object_id(const char *text)
-{
-    gsize length = strspn(text, "0123456789abcdef");
-
-    return text[length] == '\0' && (length == 40 || length == 64);
-}
 
 /* Sets @line to git's one line of output, or to NULL if there was none. */
 static gboolean ask_line(const CordonProject *project, const char *const *args, char **line,
@@ -144,7 +138,7 @@ static gboolean move_head(CordonHistory *history, const char *ref, GError **erro
     if (ref[0] == '-' ||
         !ask_line(history->source, CORDON_STRV("rev-parse", "-q", "--verify", commit),
                   &history->head, NULL) ||
-        history->head == NULL || !is_object_id(history->head))
+        history->head == NULL || !cordon_is_object_id(history->head))
         return cordon_fail(error, "--from %s: no such commit; name a branch, a tag or a commit",
                            shown);
     if (!ask_line(history->source,
@@ -205,7 +199,7 @@ static void gather_tips(CordonHistory *history)
     ids = g_list_prepend(ids, history->head);
     g_ptr_array_set_size(history->tips, 0);
     for (const GList *id = ids; id != NULL; id = id->next) {
-        if (id->data != NULL && is_object_id(id->data) && g_hash_table_add(seen, id->data))
+        if (id->data != NULL && cordon_is_object_id(id->data) && g_hash_table_add(seen, id->data))
             g_ptr_array_add(history->tips, g_strdup(id->data));
     }
     g_ptr_array_sort(history->tips, cordon_path_compare);
