@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 
-.PHONY: all install clean demo deb test test-slow test-sanitized bench soak sweep fuzz lint format
+.PHONY: all install clean demo deb test test-slow test-long test-sanitized bench soak sweep fuzz lint format
 
 all: build/build.ninja
 	@ninja -C build
@@ -20,7 +20,7 @@ clean:
 demo deb: all
 	@scripts/$@
 
-test test-slow test-sanitized bench soak sweep: all
+test test-slow test-long test-sanitized bench soak sweep: all
 	@scripts/check $@ $(ARGS)
 
 fuzz:
