@@ -3,6 +3,7 @@ units = [
   'changes',
   'erofs',
   'glob',
+  'jsonc',
   'project',
   'scanner',
   'meter',

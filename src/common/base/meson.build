@@ -8,6 +8,7 @@ sources = files(
   'globs.c',
   'hash.c',
   'json.c',
+  'jsonc.c',
   'message.c',
   'notice.c',
   'path.c',
