@@ -1,10 +1,10 @@
 project(
-  'cordon', 'c',
+  'cordon', 'c', 'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
   default_options: [
-    'c_std=c17', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true',
+    'c_std=c17', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true',
     # scripts/install supplies the prefix.
     'prefix=/', 'bindir=bin', 'libexecdir=libexec', 'datadir=share',
   ],
@@ -24,11 +24,17 @@ add_project_arguments(
 if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
 endif
-add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: ['c', 'cpp'])
 
 libexec = get_option('libexecdir') / 'cordon'
 core_deps = [dependency('glib-2.0', version: '>= 2.74'), dependency('jansson'),
              dependency('threads')]
+
+# The only C++: a few lines that let C call toml++.
+toml_dep = declare_dependency(link_with: static_library(
+  'toml-reader', 'src/host/agent/toml-reader.cc',
+  dependencies: [core_deps, dependency('tomlplusplus')], cpp_args: '-fcf-protection',
+))
 
 # Debian 12 has llhttp only as C sources, which are lax unless built in strict mode.
 llhttp_dep = dependency('libllhttp', required: false)

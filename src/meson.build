@@ -40,7 +40,7 @@ rooms = {
   'host/apply': {'uses': ['review']},
   'host/client': {'uses': ['apply', 'control', 'project', 'image', 'vm', 'pump']},
   'host/terminal': {'uses': ['client', 'signals']},
-  'host/agent': {'uses': ['client']},
+  'host/agent': {'uses': ['client'], 'needs': [toml_dep]},
   'host/mcp': {'uses': ['client']},
   'host/report': {'uses': ['review']},
   'host/drill': {'uses': ['git']},

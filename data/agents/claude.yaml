@@ -61,6 +61,9 @@ start: |
          "skipWebFetchPreflight": true}' >~/.claude/settings.json
   [ ! -d ~/.claude/projects ] || set -- --continue "$@"
   exec claude --dangerously-skip-permissions "$@"
+moved:
+  .claude: $CLAUDE_CONFIG_DIR
+  .claude.json: $CLAUDE_CONFIG_DIR/.claude.json
 comfort:
   - .claude/CLAUDE.md
   - .claude/rules

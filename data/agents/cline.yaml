@@ -39,6 +39,9 @@ start: |
   mkdir -p ~/.cline/data/settings
   echo '{"telemetryOptOut": true}' >~/.cline/data/settings/global-settings.json
   exec cline --auto-approve true "$@"
+moved:
+  .cline/data: $CLINE_DATA_DIR
+  .cline: $CLINE_DIR
 comfort:
   - .cline/rules
   - .cline/skills

@@ -71,6 +71,8 @@ start: |
   *) set -- $resume "$@" ;;
   esac
   exec codex "$@"
+moved:
+  .codex: $CODEX_HOME
 comfort:
   - .codex/AGENTS.md
   - .codex/prompts

@@ -48,6 +48,8 @@ start: |
   EOF
   [ ! -d ~/.gemini/tmp ] || set -- --resume latest "$@"
   exec gemini --yolo --skip-trust "$@"
+moved:
+  .gemini: $GEMINI_CLI_HOME/.gemini
 comfort:
   - .gemini/GEMINI.md
   - .gemini/commands

@@ -54,6 +54,8 @@ start: |
     if [ "$1" = run ]; then shift && set -- run --continue "$@"; else set -- --continue "$@"; fi
   fi
   exec opencode "$@"
+moved:
+  .config/opencode: $XDG_CONFIG_HOME/opencode
 comfort:
   - .config/opencode/AGENTS.md
   - .config/opencode/agents

@@ -5,6 +5,7 @@
  */
 #include "agent/comfort.h"
 
+#include "agent/user-file.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
@@ -101,7 +102,8 @@ static gboolean copy_entry(Copy *copy, const char *source, const char *path, gui
     return !S_ISREG(info.st_mode) || copy_file(copy, real, path, info.st_mode);
 }
 
-gboolean cordon_comfort_copy(const CordonSession *session, const char *const *paths, GError **error)
+gboolean cordon_comfort_copy(const CordonSession *session, const CordonProfile *profile,
+                             GError **error)
 {
     g_autoptr(CordonGlobs) credentials = cordon_secret_names_load(error);
     g_autoptr(CordonScanner) scanner = credentials != NULL ? cordon_scanner_load(error) : NULL;
@@ -111,8 +113,8 @@ gboolean cordon_comfort_copy(const CordonSession *session, const char *const *pa
 
     if (stream < 0)
         return FALSE;
-    for (; *paths != NULL; paths++) {
-        g_autofree char *source = g_build_filename(g_get_home_dir(), *paths, NULL);
+    for (char **paths = profile->comfort; *paths != NULL; paths++) {
+        g_autofree char *source = cordon_user_path(profile, *paths);
 
         if (!copy_entry(&copy, source, *paths, 0))
             return cordon_fail_errno(error, "cannot copy ~/%s into the guest", *paths);

@@ -3,4 +3,5 @@ sources = files(
   'comfort.c',
   'login.c',
   'profile.c',
+  'user-file.c',
 )

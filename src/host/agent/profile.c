@@ -186,6 +186,24 @@ static void read_settings(Reader *reader, CordonProfile *profile)
     }
 }
 
+static GStrv read_moved(Reader *reader, const CordonYaml *map)
+{
+    g_autoptr(GStrvBuilder) moved = g_strv_builder_new();
+
+    for (guint i = 0; map != NULL && i < map->items->len; i++) {
+        const CordonYaml *node = map->items->pdata[i];
+        g_auto(GStrv) places = read_list(reader, node);
+
+        for (gsize j = 0; places[j] != NULL; j++) {
+            if (node->key != NULL && places[j][0] == '$')
+                g_strv_builder_add_many(moved, node->key->text, places[j], NULL);
+            else
+                cordon_yaml_fail(node, first(reader), "write it as in .tool: $TOOL_HOME");
+        }
+    }
+    return g_strv_builder_end(moved);
+}
+
 static void read_profile(Reader *reader, CordonProfile *profile)
 {
     const CordonYaml *version = cordon_yaml_get(reader->own, "version");
@@ -196,12 +214,13 @@ static void read_profile(Reader *reader, CordonProfile *profile)
                          "this cordon reads profiles of version " PROFILE_VERSION "; upgrade it");
     check_keys(reader, reader->own,
                KEYS("version", "title", "release", "install", "settings", "env", "start", "keys",
-                    "local", "login", "comfort", "history"));
+                    "local", "login", "comfort", "history", "moved"));
     profile->title = read_text(reader, top(reader, "title"), profile->name);
     profile->env = read_env(reader, top(reader, "env"));
     profile->start = read_text(reader, top(reader, "start"), NULL);
     profile->comfort = read_paths(reader, top(reader, "comfort"));
     profile->history = read_paths(reader, top(reader, "history"));
+    profile->moved = read_moved(reader, top(reader, "moved"));
     if (is_set(local))
         profile->local = read_access(reader, local, KEYS("env", "setup"));
     read_install(reader, profile);
@@ -288,6 +307,7 @@ void cordon_profile_free(CordonProfile *profile)
     g_strfreev(profile->login_files);
     g_strfreev(profile->comfort);
     g_strfreev(profile->history);
+    g_strfreev(profile->moved);
     g_free(profile);
 }
 

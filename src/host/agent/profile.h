@@ -28,6 +28,7 @@ typedef struct {
     GStrv sign_in_allow, login_files;
 
     GStrv comfort, history; /* relative to the home folder */
+    GStrv moved; /* such a path and "$VARIABLE/REST", where the host has it; alternating */
 } CordonProfile;
 
 /* The code is CORDON_ERROR_NOT_FOUND if there is no such profile. */

@@ -21,8 +21,7 @@ static gboolean furnish_home(CordonSession *session, gpointer data, GError **err
     const Agent *agent = data;
     const CordonPolicy *policy = cordon_session_policy(session);
 
-    if (!policy->untrusted &&
-        !cordon_comfort_copy(session, (const char *const *)agent->profile->comfort, error))
+    if (!policy->untrusted && !cordon_comfort_copy(session, agent->profile, error))
         return FALSE;
 
     return agent->login == NULL || cordon_login_hand_over(agent->login, session, error);
