@@ -2,29 +2,11 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "client/layer.h"
 #include "client/model-server.h"
 #include "os/os.h"
 #include "wire/boot.h"
 
 #include <string.h>
-
-#define NEED_NPM \
-    "command -v npm >/dev/null || { command -v apt-get >/dev/null && apt-get -qq update &&" \
-    " apt-get -qq install --no-install-recommends nodejs npm && apt-get clean; } ||" \
-    " { echo 'this image has no npm; install Node in it with setup:' >&2; exit 1; }"
-#define NPM_INSTALL \
-    "npm install --global --prefix \"$PREFIX\" --cache /tmp/npm --no-fund --no-update-notifier" \
-    " \"$PACKAGE@$RELEASE\""
-/* Older npm would download the program for every C library and processor; %s names just one. */
-#define NPM_INSTALL_NATIVE \
-    "getconf GNU_LIBC_VERSION >/dev/null 2>&1 || MUSL=-musl\n" \
-    "grep -qw avx2 /proc/cpuinfo || BASELINE=-baseline\n" \
-    "export npm_config_cache=/tmp/npm npm_config_update_notifier=false\n" \
-    "case $RELEASE in [0-9]*) ;; *) RELEASE=$(npm view \"$PACKAGE@$RELEASE\" version) ;; esac\n" \
-    "npm install --prefix \"$PREFIX\" --omit=optional --no-fund \"$PACKAGE@$RELEASE\"" \
-    " \"%s@$RELEASE\"\n" \
-    "ln -s node_modules/.bin \"$PREFIX/bin\""
 
 static void add_flag(GArray *flags, const char *name, const char *value)
 {
@@ -164,68 +146,13 @@ static void add_taken(GStrvBuilder *builder, char *string)
     g_free(string);
 }
 
-static char *npm_step(const CordonProfile *profile)
-{
-    g_autofree char *install = profile->native != NULL
-                                   ? g_strdup_printf(NPM_INSTALL_NATIVE, profile->native)
-                                   : g_strdup(NPM_INSTALL);
-
-    /* A step's first line is what the user sees as progress. */
-    return g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n%s", profile->npm, profile->release,
-                           install);
-}
-
-static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *policy, gboolean afresh,
-                          GError **error)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-
-    if (profile->npm != NULL)
-        add_taken(builder, npm_step(profile));
-    g_strv_builder_addv(builder, (const char **)profile->install);
-    g_auto(GStrv) steps = g_strv_builder_end(builder);
-
-    g_autoptr(GStrvBuilder) grants = g_strv_builder_new();
-    if (profile->npm != NULL)
-        g_strv_builder_add_many(grants, "@npm", "@apt", NULL);
-    g_strv_builder_addv(grants, (const char **)profile->install_allow);
-    g_auto(GStrv) allow = g_strv_builder_end(grants);
-
-    g_autofree char *prefix = g_strconcat("PREFIX=" CORDON_GUEST_AGENT_PREFIX, profile->name, NULL);
-    g_autofree char *release = g_strconcat("RELEASE=", profile->release, NULL);
-    g_autofree char *package = g_strconcat("PACKAGE=", profile->npm, NULL);
-    CordonLayerRecipe recipe = { .title = profile->name,
-                                 .steps = (const char *const *)steps,
-                                 .allow = (const char *const *)allow,
-                                 .env = (const char *const[]){ prefix, release, package, NULL },
-                                 .afresh = afresh };
-
-    return cordon_layer_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
-}
-
-CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
-                                GError **error)
-{
-    return stack(profile, policy, FALSE, error);
-}
-
-gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,
-                            GError **error)
-{
-    g_autoptr(CordonProfile) profile = cordon_profile_load(name, error);
-    g_autoptr(CordonImage) image = profile != NULL ? stack(profile, policy, afresh, error) : NULL;
-
-    return image != NULL;
-}
-
 GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *access,
                            const char *script, const char *const *args)
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
 
     g_strv_builder_add_many(argv, "sh", "-ec", NULL);
-    add_taken(argv, g_strdup_printf("PATH=" CORDON_GUEST_AGENT_PREFIX "%s/bin:$PATH\n%s\n%s",
-                                    profile->name, access != NULL ? access->setup : "", script));
+    add_taken(argv, g_strconcat(access != NULL ? access->setup : "", "\n", script, NULL));
     g_strv_builder_add(argv, profile->name);
     if (args != NULL)
         g_strv_builder_addv(argv, (const char **)args);

@@ -1,8 +1,7 @@
-/* A profile put to work: its layer, the policy it runs under, and its command line. */
+/* A profile put to work: the policy it runs under, and its command line. */
 #pragma once
 
 #include "agent/profile.h"
-#include "image/image.h"
 #include "policy/policy.h"
 
 /*
@@ -20,14 +19,6 @@ gboolean cordon_agent_check_access(const CordonProfile *profile, const CordonAcc
 /* Returns: lines for `cordon plan` on what the profile adds that a policy does not show. */
 char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access,
                              const CordonPolicy *policy);
-
-/* Returns: all that a run under @policy boots, installing the agent first if need be. */
-CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
-                                GError **error);
-
-/* Installs the agent called @name ahead of use; with @afresh, even if it is installed. */
-gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,
-                            GError **error);
 
 /* Returns: the guest command that runs @access's setup and then @script, with @args (or NULL). */
 GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *access,

@@ -1,6 +1,7 @@
 #include "agent/login.h"
 
 #include "agent/agent.h"
+#include "agent/install.h"
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -69,10 +70,12 @@ static CordonSession *start(const CordonProfile *profile, const CordonPolicy *po
 
     if (env == NULL)
         return NULL;
-    return cordon_session_start(
-        &(CordonSessionSpec){
-            .policy = policy, .internal = TRUE, .image = image, .env = (const char *const *)env },
-        error);
+    return cordon_session_start(&(CordonSessionSpec){ .policy = policy,
+                                                      .internal = TRUE,
+                                                      .image = image,
+                                                      .env = (const char *const *)env,
+                                                      .agent = profile->name },
+                                error);
 }
 
 static gboolean store(const CordonProfile *profile, const CordonSession *session, GError **error)

@@ -153,10 +153,11 @@ static void read_install(Reader *reader, CordonProfile *profile)
 {
     const CordonYaml *map = top(reader, "install");
 
-    check_keys(reader, map, KEYS("npm", "native", "run", "allow"));
+    check_keys(reader, map, KEYS("npm", "native", "run", "allow", "check"));
     profile->release = read_text(reader, top(reader, "release"), "latest");
     profile->npm = read_text(reader, cordon_yaml_get(map, "npm"), NULL);
     profile->native = read_text(reader, cordon_yaml_get(map, "native"), NULL);
+    profile->check = read_text(reader, cordon_yaml_get(map, "check"), NULL);
     profile->install = read_list(reader, cordon_yaml_get(map, "run"));
     profile->install_allow = read_list(reader, cordon_yaml_get(map, "allow"));
 }
@@ -293,6 +294,7 @@ void cordon_profile_free(CordonProfile *profile)
     g_free(profile->release);
     g_free(profile->npm);
     g_free(profile->native);
+    g_free(profile->check);
     g_strfreev(profile->install);
     g_strfreev(profile->install_allow);
     g_clear_pointer(&profile->settings, g_ptr_array_unref);

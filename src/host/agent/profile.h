@@ -16,6 +16,7 @@ typedef struct {
     char *npm;     /* the package, or NULL */
     char *native;  /* the one optional dependency that it needs, as a shell word; or NULL */
     GStrv install, install_allow;
+    char *check; /* shell text that shows that the install works; NULL for the usual */
 
     GPtrArray *settings; /* option names and values, alternating */
     GStrv env;

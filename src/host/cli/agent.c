@@ -2,6 +2,7 @@
 #include "agent/agent.h"
 
 #include "agent/comfort.h"
+#include "agent/install.h"
 #include "agent/login.h"
 #include "base/error.h"
 #include "cli/command.h"

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
+#include "agent/install.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"

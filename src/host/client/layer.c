@@ -1,8 +1,8 @@
 /*
  * Building a layer: boot what lies beneath it, run the steps, and keep what they wrote.
  *
- * The cache key covers the disks beneath, which never change, and the recipe. Grants are not in
- * it: they decide whether steps succeed, not what they are meant to leave.
+ * The cache key covers the disks beneath, which never change, and the recipe. Its grants, aids and
+ * check are not in it: they decide whether steps succeed, not what they are meant to leave.
  */
 #include "client/layer.h"
 
@@ -14,9 +14,9 @@
 #include "base/json.h"
 #include "base/notice.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "client/layer-receive.h"
 #include "client/prepare.h"
+#include "client/progress.h"
 #include "client/secrets.h"
 #include "client/session-exec.h"
 #include "client/session-private.h"
@@ -32,7 +32,8 @@ enum {
 
 enum {
     LINE_MAX_SHOWN = 1024,
-    STEP_MAX_SHOWN = 100
+    STEP_MAX_SHOWN = 100,
+    CHECK_LIMIT_MS = 15 * 60 * 1000
 };
 
 static char *key_of(const CordonImage *base, const CordonLayerRecipe *recipe)
@@ -49,17 +50,14 @@ static char *key_of(const CordonImage *base, const CordonLayerRecipe *recipe)
 }
 
 typedef struct {
-    int from, to;
+    int from;
+    CordonProgress *to;
 } Relay;
 
-static void show_line(GString *line, int to)
+static void show_line(GString *line, CordonProgress *to)
 {
-    g_autoptr(GString) shown = g_string_new("  | ");
-
-    cordon_text_append_escaped(shown, line->str, line->len, "\t");
-    g_string_append_c(shown, '\n');
-    if (line->len > 0 && to >= 0)
-        cordon_write_all(to, shown->str, shown->len);
+    if (line->len > 0)
+        cordon_progress_quote(to, line->str, line->len);
     g_string_truncate(line, 0);
 }
 
@@ -104,8 +102,27 @@ static gboolean fail_step(const CordonSession *session, const char *step, const 
         shown, exit->status, refused);
 }
 
+static gboolean run_shown(const CordonSession *session, const CordonExec *exec,
+                          CordonProgress *progress, CordonExit *exit, GError **error)
+{
+    int output[2];
+
+    if (cordon_os_pipe(output, 0) < 0)
+        return cordon_fail_errno(error, "cannot make a pipe");
+
+    Relay relay = { output[0], progress };
+    GThread *thread = g_thread_new("steps", show_output, &relay);
+    gboolean ran =
+        cordon_session_exec(session, exec, (int[]){ -1, output[1], output[1] }, exit, error);
+
+    close(output[1]);
+    g_thread_join(thread);
+    close(output[0]);
+    return ran;
+}
+
 static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *recipe,
-                         const char *step, GError **error)
+                         const char *step, CordonProgress *progress, GError **error)
 {
     const CordonExec exec = {
         .argv = CORDON_STRV("sh", "-ec", step),
@@ -113,21 +130,41 @@ static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *
         .cwd = recipe->project != NULL ? NULL : "/",
         .root = recipe->project == NULL,
     };
-    CordonExit exit;
-    int output[2];
+    CordonExit exit = { 0 };
 
-    if (cordon_os_pipe(output, 0) < 0)
-        return cordon_fail_errno(error, "cannot make a pipe");
+    cordon_progress_step(progress, step);
+    return run_shown(session, &exec, progress, &exit, error) &&
+           (exit.status == 0 || fail_step(session, step, &exit, error));
+}
 
-    Relay relay = { output[0], cordon_listener_output() };
-    GThread *thread = g_thread_new("steps", show_output, &relay);
-    gboolean ran =
-        cordon_session_exec(session, &exec, (int[]){ -1, output[1], output[1] }, &exit, error);
+static gboolean run_check(const CordonSession *session, const CordonLayerRecipe *recipe,
+                          CordonProgress *progress, GError **error)
+{
+    const CordonExec exec = {
+        .argv = CORDON_STRV("sh", "-ec", recipe->check, recipe->title),
+        .env = recipe->env,
+        .last = TRUE,
+        .timeout_ms = CHECK_LIMIT_MS,
+    };
+    CordonExit exit = { 0 };
 
-    close(output[1]);
-    g_thread_join(thread);
-    close(output[0]);
-    return ran && (exit.status == 0 || fail_step(session, step, &exit, error));
+    cordon_progress_step(progress, "checking that it runs");
+    return run_shown(session, &exec, progress, &exit, error) &&
+           (exit.status == 0 ||
+            cordon_fail(error,
+                        "what was installed does not run (status %d), so it is not kept; add what "
+                        "it lacks with `setup:`, or give its profile another `release:`",
+                        exit.status));
+}
+
+static GStrv environment_of(const CordonLayerRecipe *recipe)
+{
+    g_autoptr(GStrvBuilder) env = g_strv_builder_new();
+
+    g_strv_builder_add_many(env, "NO_COLOR=1", "DEBIAN_FRONTEND=noninteractive", NULL);
+    if (recipe->aids != NULL)
+        g_strv_builder_addv(env, (const char **)recipe->aids);
+    return g_strv_builder_end(env);
 }
 
 static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
@@ -138,6 +175,7 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
     for (const char *const *rule = recipe->allow; rule != NULL && *rule != NULL; rule++)
         g_ptr_array_add(allow, (gpointer)*rule);
 
+    g_auto(GStrv) env = environment_of(recipe);
     g_autoptr(CordonPolicy) own =
         cordon_policy_for_steps(policy, &(CordonSteps){ .allow = allow }, error);
     const CordonSessionSpec spec = {
@@ -145,7 +183,7 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
         .project = recipe->project,
         .internal = TRUE,
         .image = base,
-        .env = CORDON_STRV("NO_COLOR=1", "DEBIAN_FRONTEND=noninteractive"),
+        .env = (const char *const *)env,
     };
 
     for (guint i = 0; own != NULL && i < own->notices->len; i++)
@@ -158,14 +196,17 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
 static gboolean build(const CordonImage *base, const CordonPolicy *policy,
                       const CordonLayerRecipe *recipe, int fd, GError **error)
 {
+    g_autoptr(CordonProgress) progress = cordon_progress_begin(recipe->title);
     g_autoptr(CordonSession) session = start(base, policy, recipe, error);
     gboolean ok = session != NULL;
 
-    for (const char *const *step = recipe->steps; ok && *step != NULL; step++) {
-        cordon_tell("%s: %.*s", recipe->title, (int)strcspn(*step, "\n"), *step);
-        ok = run_step(session, recipe, *step, error);
-    }
-    ok = ok && cordon_layer_receive(session, fd, error);
+    for (const char *const *step = recipe->steps; ok && *step != NULL; step++)
+        ok = run_step(session, recipe, *step, progress, error);
+    if (ok)
+        cordon_progress_step(progress, "saving the layer");
+    /* The check comes last, so that what it writes is no part of the layer. */
+    ok = ok && cordon_layer_receive(session, fd, error) &&
+         (recipe->check == NULL || run_check(session, recipe, progress, error));
     return session != NULL && cordon_session_close(session, ok ? error : NULL) && ok;
 }
 
@@ -244,17 +285,50 @@ static gboolean add_prepared(CordonImage *image, const CordonImage *base,
     return inputs != NULL && add_built_on(image, base, policy, &recipe, error);
 }
 
+static gboolean is_cached(const CordonImage *base, const CordonLayerRecipe *recipe)
+{
+    g_autofree char *key = key_of(base, recipe);
+    g_autofree char *disk = cordon_image_catalog_find_layer(key);
+
+    return disk != NULL;
+}
+
+/*
+ * An agent is installed on the @bare image, so that no change to `setup:` installs it again. It
+ * then lies beneath that layer, whose files win. Only one that needs `setup:` is installed on
+ * @base.
+ */
+static gboolean add_agent(CordonImage *image, const CordonImage *bare, const CordonImage *base,
+                          const CordonPolicy *policy, const CordonLayerRecipe *agent,
+                          GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (base->disks->len == bare->disks->len || is_cached(base, agent))
+        return add_built_on(image, base, policy, agent, error);
+    if (!add_built_on(image, bare, policy, agent, &failure)) {
+        cordon_tell("%s", failure->message);
+        cordon_tell("%s: trying again, with what `setup:` adds", agent->title);
+        return add_built_on(image, base, policy, agent, error);
+    }
+
+    char *disk = g_ptr_array_steal_index(image->disks, image->disks->len - 1);
+    g_ptr_array_insert(image->disks, (int)bare->disks->len, disk);
+    return TRUE;
+}
+
 CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
                                 const char *project, GError **error)
 {
-    g_autoptr(CordonImage) base = cordon_image_open(policy->image, error);
+    g_autoptr(CordonImage) bare = cordon_image_open(policy->image, error);
+    g_autoptr(CordonImage) base = bare != NULL ? cordon_image_copy(bare) : NULL;
     const CordonLayerRecipe setup = recipe_for("setup", &policy->setup);
 
     if (base == NULL || (policy->setup.run->len > 0 && !add_layer(base, policy, &setup, error)))
         return NULL;
 
     g_autoptr(CordonImage) image = cordon_image_copy(base);
-    if ((agent != NULL && !add_built_on(image, base, policy, agent, error)) ||
+    if ((agent != NULL && !add_agent(image, bare, base, policy, agent, error)) ||
         (project != NULL && !add_prepared(image, base, policy, project, error)))
         return NULL;
     return g_steal_pointer(&image);

@@ -9,6 +9,8 @@ typedef struct {
     const char *const *steps; /* each is run by `sh -c`, in order */
     const char *const *allow; /* the only grants that the steps have, as for --allow; or NULL */
     const char *const *env;   /* NAME=VALUE for the steps; or NULL */
+    const char *const *aids;  /* more of those, which are no part of the cache key; or NULL */
+    const char *check;        /* run as the user, with @title as $0: must succeed; or NULL */
     /*
      * Without a project the steps run as root. With one they run as the user, in the project,
      * and @inputs, a digest of the files that they depend on, is part of the cache key.
@@ -19,9 +21,9 @@ typedef struct {
 } CordonLayerRecipe;
 
 /*
- * Returns: (transfer full): all that a run under @policy boots: its image, then the layers for
- * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL). The last two
- * are each built on the first two alone, so that every agent shares what was prepared.
+ * Returns: (transfer full): all that a run under @policy boots: its image, with the layers for
+ * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL). The last is
+ * built without the agent's, so that every agent shares what was prepared.
  */
 CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
                                 const char *project, GError **error);

@@ -23,6 +23,7 @@ sources = files(
   'model-server.c',
   'parcel.c',
   'prepare.c',
+  'progress.c',
   'prune.c',
   'refusals.c',
   'removal.c',

@@ -92,8 +92,8 @@ static char **put_agent_on_path(char **environment, const char *agent, gboolean 
     if (agent == NULL)
         return environment;
 
-    g_autofree char *longer = g_strconcat(path != NULL ? path : usual,
-                                          ":" CORDON_GUEST_AGENT_PREFIX, agent, "/bin", NULL);
+    g_autofree char *longer =
+        g_strconcat(CORDON_GUEST_AGENT_PREFIX, agent, "/bin:", path != NULL ? path : usual, NULL);
     return g_environ_setenv(environment, "PATH", longer, TRUE);
 }
 
@@ -109,9 +109,8 @@ static char **make_environment(const CordonSession *session, const Command *comm
     environment = override(environment, g_strdupv((char **)session->policy->env->pdata));
     environment =
         override(environment, cordon_json_to_strv(json_object_get(command->streams.body, "env")));
-    environment =
-        put_agent_on_path(environment, cordon_json_string(facts, "agent"), command->exec->root);
-    return override(environment, g_strdupv((char **)command->exec->env));
+    environment = override(environment, g_strdupv((char **)command->exec->env));
+    return put_agent_on_path(environment, cordon_json_string(facts, "agent"), command->exec->root);
 }
 
 static void send_event(const Command *command, const CordonExecEvent *event)

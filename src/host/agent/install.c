@@ -1,0 +1,94 @@
+/* The text of the steps is in the layer's cache key: to change it is to have everyone install
+ * again. */
+#include "agent/install.h"
+
+#include "client/layer.h"
+#include "wire/boot.h"
+
+#define NEED_NPM \
+    "command -v npm >/dev/null || { command -v apt-get >/dev/null && apt-get -qq update &&" \
+    " apt-get -qq install --no-install-recommends nodejs npm && apt-get clean; } ||" \
+    " { echo 'this image has no npm; install Node in it with setup:' >&2; exit 1; }"
+#define NPM_INSTALL \
+    "npm install --global --prefix \"$PREFIX\" --cache /tmp/npm --no-fund --no-update-notifier" \
+    " \"$PACKAGE@$RELEASE\""
+/* Older npm would download the program for every C library and processor; %s names just one. */
+#define NPM_INSTALL_NATIVE \
+    "getconf GNU_LIBC_VERSION >/dev/null 2>&1 || MUSL=-musl\n" \
+    "grep -qw avx2 /proc/cpuinfo || BASELINE=-baseline\n" \
+    "export npm_config_cache=/tmp/npm npm_config_update_notifier=false\n" \
+    "case $RELEASE in [0-9]*) ;; *) RELEASE=$(npm view \"$PACKAGE@$RELEASE\" version) ;; esac\n" \
+    "npm install --prefix \"$PREFIX\" --omit=optional --no-fund \"$PACKAGE@$RELEASE\"" \
+    " \"%s@$RELEASE\"\n" \
+    "ln -s node_modules/.bin \"$PREFIX/bin\""
+/* From version 12 on npm skips install scripts, and so leaves a stub where the program should be.
+ */
+#define NPM_RUN_SCRIPTS "npm_config_dangerously_allow_all_scripts=true"
+
+/* The program that has the profile's name must answer, or else one of those that were installed. */
+#define CHECK \
+    "[ -d \"$PREFIX/bin\" ] || [ -n \"$PACKAGE\" ] || exit 0\n" \
+    "PATH=$PREFIX/bin:$PATH\n" \
+    "set -- \"$PREFIX/bin/$0\"\n" \
+    "[ -e \"$1\" ] || [ -L \"$1\" ] || set -- \"$PREFIX\"/bin/*\n" \
+    "for program; do\n" \
+    "  if \"$program\" --version || \"$program\" --help >/dev/null 2>&1; then exit 0; fi\n" \
+    "done\n" \
+    "exit 1"
+
+static char *npm_step(const CordonProfile *profile)
+{
+    g_autofree char *install = profile->native != NULL
+                                   ? g_strdup_printf(NPM_INSTALL_NATIVE, profile->native)
+                                   : g_strdup(NPM_INSTALL);
+
+    /* A step's first line is what the user sees as progress. */
+    return g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n%s", profile->npm, profile->release,
+                           install);
+}
+
+static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *policy, gboolean afresh,
+                          GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autofree char *npm = profile->npm != NULL ? npm_step(profile) : NULL;
+
+    if (npm != NULL)
+        g_strv_builder_add(builder, npm);
+    g_strv_builder_addv(builder, (const char **)profile->install);
+    g_auto(GStrv) steps = g_strv_builder_end(builder);
+
+    g_autoptr(GStrvBuilder) grants = g_strv_builder_new();
+    if (profile->npm != NULL)
+        g_strv_builder_add_many(grants, "@npm", "@apt", NULL);
+    g_strv_builder_addv(grants, (const char **)profile->install_allow);
+    g_auto(GStrv) allow = g_strv_builder_end(grants);
+
+    g_autofree char *prefix = g_strconcat("PREFIX=" CORDON_GUEST_AGENT_PREFIX, profile->name, NULL);
+    g_autofree char *release = g_strconcat("RELEASE=", profile->release, NULL);
+    g_autofree char *package = g_strconcat("PACKAGE=", profile->npm, NULL);
+    CordonLayerRecipe recipe = { .title = profile->name,
+                                 .steps = (const char *const *)steps,
+                                 .allow = (const char *const *)allow,
+                                 .env = (const char *const[]){ prefix, release, package, NULL },
+                                 .aids = (const char *const[]){ NPM_RUN_SCRIPTS, NULL },
+                                 .check = profile->check != NULL ? profile->check : CHECK,
+                                 .afresh = afresh };
+
+    return cordon_layer_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
+}
+
+CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
+                                GError **error)
+{
+    return stack(profile, policy, FALSE, error);
+}
+
+gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,
+                            GError **error)
+{
+    g_autoptr(CordonProfile) profile = cordon_profile_load(name, error);
+    g_autoptr(CordonImage) image = profile != NULL ? stack(profile, policy, afresh, error) : NULL;
+
+    return image != NULL;
+}
