@@ -78,14 +78,21 @@ def llama_server(folder: Path, *options: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def ollama_server(folder: Path) -> Iterator[str]:
-    """Yields the URL of an Ollama whose model is called tiny, with a context of 2048."""
+def bare_ollama(folder: Path) -> Iterator[dict[str, str]]:
+    """Yields the environment for the clients of an Ollama that has no model yet."""
     url = f"http://127.0.0.1:{free_port()}"
     env = environment(folder)
     env |= {"OLLAMA_HOST": url, "OLLAMA_NO_CLOUD": "1", "OLLAMA_CONTEXT_LENGTH": "2048"}
-    (folder / "Modelfile").write_text(MODELFILE)
     with serving([OLLAMA, "serve"], folder, env, f"{url}/api/version"):
+        yield env
+
+
+@contextlib.contextmanager
+def ollama_server(folder: Path) -> Iterator[str]:
+    """Yields the URL of an Ollama whose model is called tiny, with a context of 2048."""
+    (folder / "Modelfile").write_text(MODELFILE)
+    with bare_ollama(folder) as env:
         subprocess.run(
             [OLLAMA, "create", "tiny"], cwd=folder, env=env, check=True, capture_output=True
         )
-        yield url
+        yield env["OLLAMA_HOST"]
