@@ -28,7 +28,8 @@ class Terminal:
         os.write(self.master, keys)
 
     def read(self) -> None:
-        while select.select([self.master], [], [], 0)[0]:
+        start = len(self.output)
+        while len(self.output) - start < 1 << 20 and select.select([self.master], [], [], 0)[0]:
             self.output += os.read(self.master, 65536)
 
     def expect(self, text: bytes) -> None:
@@ -51,6 +52,15 @@ class Terminal:
         wait_for(ended, "cordon to exit")
         self.read()
         return self.process.returncode
+
+    def skim(self) -> None:
+        """Takes some output, of which there may be no end, and forgets it."""
+        if select.select([self.master], [], [], 0)[0]:
+            os.read(self.master, 65536)
+
+    def is_raw(self) -> bool:
+        """A shell's line editor leaves output processing on, and cordon does not."""
+        return not termios.tcgetattr(self.slave)[1] & termios.OPOST
 
     def restored(self) -> bool:
         return termios.tcgetattr(self.slave) == self.settings

@@ -59,11 +59,17 @@ start: |
   # WebFetch would ask Anthropic about each host first; here the gateway decides.
   echo '{"skipDangerousModePermissionPrompt": true,
          "skipWebFetchPreflight": true}' >~/.claude/settings.json
-  [ ! -d ~/.claude/projects ] || set -- --continue "$@"
+  if [ -n "$CORDON_SESSION" ]; then
+    set -- --resume "$CORDON_SESSION" "$@"
+  elif ls ~/.claude/projects/*/*.jsonl >/dev/null 2>&1; then
+    set -- --continue "$@"
+  fi
   exec claude --dangerously-skip-permissions "$@"
 moved:
   .claude: $CLAUDE_CONFIG_DIR
   .claude.json: $CLAUDE_CONFIG_DIR/.claude.json
+continue: [-c]
+resume: [-r]
 comfort:
   - .claude/CLAUDE.md
   - .claude/rules

@@ -64,7 +64,7 @@ start: |
   plugins = false
   EOF
   resume=
-  [ ! -d ~/.codex/sessions ] || resume='resume --last'
+  [ ! -d ~/.codex/sessions ] || resume="resume ${CORDON_SESSION:---last}"
   case $1 in
   exec | e) shift && set -- exec --skip-git-repo-check $resume "$@" ;;
   resume) ;;
@@ -73,6 +73,8 @@ start: |
   exec codex "$@"
 moved:
   .codex: $CODEX_HOME
+continue: [resume --last]
+resume: [resume]
 comfort:
   - .codex/AGENTS.md
   - .codex/prompts

@@ -46,10 +46,12 @@ start: |
    "privacy": {"usageStatisticsEnabled": false},
    "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}
   EOF
-  [ ! -d ~/.gemini/tmp ] || set -- --resume latest "$@"
+  [ ! -d ~/.gemini/tmp ] || set -- --resume "${CORDON_SESSION:-latest}" "$@"
   exec gemini --yolo --skip-trust "$@"
 moved:
   .gemini: $GEMINI_CLI_HOME/.gemini
+continue: [-r latest]
+resume: [-r]
 comfort:
   - .gemini/GEMINI.md
   - .gemini/commands

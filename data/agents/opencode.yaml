@@ -56,6 +56,7 @@ start: |
   exec opencode "$@"
 moved:
   .config/opencode: $XDG_CONFIG_HOME/opencode
+continue: [-c]
 comfort:
   - .config/opencode/AGENTS.md
   - .config/opencode/agents

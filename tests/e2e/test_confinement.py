@@ -22,7 +22,7 @@ REVIEW_JOBS = {"receive", "judge", "look-over", "diff", "list-commits", "show-co
 REVIEW_JOBS |= {"commit-paths", "tips-touch", "is-ancestor", "find-filtered"}
 REVIEW_JOBS |= {"import", "commit-leftovers", "merge-commits"}
 HUNK_JOBS = {"split", "join"}
-LOGIN_JOBS = {"parcel-save", "login", "parcel-restore"}
+LOGIN_JOBS = {"parcel-save", "login", "parcel-restore", "conversation"}
 LAYER_JOBS = {"layer"}
 
 REFUSAL = "sys.exit('bwrap: setting up uid map: Permission denied')"
@@ -34,6 +34,7 @@ echo 2 > loose; echo 3 > kept.log
 """
 PROFILE = """
 start: eval "$1"
+history: [chat]
 login:
   sign-in: cat > ~/login.json
   files: login.json
@@ -177,7 +178,8 @@ def test_intake_on_a_login(cordon, trespass):
     (cordon.config / "agents/tool.yaml").write_text(PROFILE)
     token = "sk-access-" + "0123456789abcdef" * 2
     cordon("login", "tool", input=json.dumps({"accessToken": token}))
-    assert token in cordon("tool", "--", "cat ~/login.json").stdout
+    assert token in cordon("tool", "--", "cat ~/login.json; echo '#### Hi' > ~/chat").stdout
+    assert "Hi" in cordon("conversations").stdout
     assert trespass.held() >= intake(LOGIN_JOBS)
 
 

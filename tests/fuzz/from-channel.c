@@ -28,7 +28,7 @@ static void check_lone_packet(const uint8_t *bytes, gsize size)
     CordonExitReport exit;
 
     if (cordon_filter_report_read(bytes, size, &filter))
-        g_assert(size == 3 && filter.marks < 8 && filter.finished <= 1 &&
+        g_assert(size == 8 && filter.marks <= CORDON_TERMINAL_MARKS && filter.finished <= 1 &&
                  (filter.finished || filter.write_error == 0));
     if (cordon_exit_report_read(bytes, size, &exit))
         g_assert(size == 3 && exit.kind == CORDON_EVENT_EXIT && exit.clean <= 1);

@@ -124,6 +124,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     as_followed(data, size);
     as_fingerprints(data, size);
     as_login(json);
+    g_assert_cmpuint(strlen(cordon_title_read(json)), <=, CORDON_TITLE_MAX);
     as_versions(json);
     as_copy(json);
     return 0;

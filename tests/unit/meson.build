@@ -16,6 +16,7 @@ units = [
   'streams',
   'confine',
   'cutoff',
+  'keys',
   'terminal',
   'text',
 ]

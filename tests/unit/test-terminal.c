@@ -51,6 +51,8 @@ static void test_reach_beyond_the_screen_is_dropped(void)
         "\033%@",
         "\033G",
         "\033[?2l",
+        "\033[?9001h",
+        "\033[4;2h",
         "\033[?1049;038h",
         "\005",
         "\302\235",
@@ -83,7 +85,7 @@ static gboolean reset_holds(const char *input, const char *sequence)
     g_autoptr(GString) reset = g_string_new(NULL);
 
     g_free(filtered(&filter, input));
-    cordon_reset_append(cordon_filter_marks(&filter), reset);
+    cordon_reset_append(filter.marks, reset);
     return strstr(reset->str, sequence) != NULL;
 }
 
@@ -96,6 +98,15 @@ static void test_reset_undoes_what_was_done(void)
     g_assert_false(reset_holds("\033]10;?\a", "\033]110"));
 }
 
+static void test_output_for_later_asks_nothing(void)
+{
+    g_autofree char *out =
+        filtered(&(CordonFilter){ .unseen = TRUE },
+                 "a\033[6n\033[c\033[>0q\033[?u\033[?2026$p\033]11;?\a\033[18t\033[1mb\033[2 q");
+
+    g_assert_cmpstr(out, ==, "a\033[1mb\033[2 q");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -105,5 +116,6 @@ int main(int argc, char **argv)
     g_test_add_func("/terminal/dropping-joins-nothing", test_dropping_joins_nothing);
     g_test_add_func("/terminal/endless-sequence-is-dropped", test_endless_sequence_is_dropped);
     g_test_add_func("/terminal/reset-undoes-what-was-done", test_reset_undoes_what_was_done);
+    g_test_add_func("/terminal/output-for-later-asks-nothing", test_output_for_later_asks_nothing);
     return g_test_run();
 }

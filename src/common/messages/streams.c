@@ -40,6 +40,13 @@ static gboolean are_tokens(const json_t *tokens)
     return json_is_array(tokens) && total <= CORDON_TOKENS_SIZE_MAX;
 }
 
+const char *cordon_title_read(const json_t *result)
+{
+    const char *title = cordon_json_string(result, "title");
+
+    return title != NULL && strlen(title) <= CORDON_TITLE_MAX ? title : "";
+}
+
 json_t *cordon_login_result_read(const json_t *result, gint64 *expiry, GError **error)
 {
     json_t *tokens = json_object_get(result, "tokens");

@@ -50,7 +50,7 @@ gboolean cordon_deny_check_grant(const CordonPolicy *policy, const char *text, G
 
     return !denial || cordon_fail(error,
                                   "%s is denied, which beats any grant; start again "
-                                  "without that deny",
+                                  "without that deny, or `cordon allow --forget` a saved one",
                                   denial->text);
 }
 

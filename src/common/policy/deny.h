@@ -1,4 +1,4 @@
-/* Inside the policy module: adding and checking the rules that refuse, and beat every grant. */
+/* Adding and checking the rules that refuse, and beat every grant. */
 #pragma once
 
 #include "policy/policy.h"

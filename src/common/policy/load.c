@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "policy/approve.h"
+#include "policy/saved.h"
 
 #include <string.h>
 
@@ -242,6 +243,7 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
         (config && !cordon_policy_apply_file(policy, config, user, TRUE, error)) ||
         (project && !untrusted && !apply_project_file(policy, error)) ||
         !apply_entries(policy, entries, user, error) ||
+        (project && !cordon_saved_apply(policy, untrusted, error)) ||
         (!untrusted && !read_approvals(policy->approve, config, entries, error)) ||
         !apply_flags(policy, flags, CORDON_HIDE_FLAG, error) ||
         !cordon_policy_settle(policy, error) || !cordon_deny_check(policy, error))

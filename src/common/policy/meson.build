@@ -13,6 +13,7 @@ sources = files(
   'presets.c',
   'projects.c',
   'rule.c',
+  'saved.c',
   'secret.c',
   'settings.c',
   'steps.c',

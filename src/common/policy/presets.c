@@ -116,3 +116,12 @@ gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError
     return cordon_fail(error, "no preset is called @%s; give one per rule, of:%s", shown,
                        known->str);
 }
+
+GStrv cordon_preset_names(void)
+{
+    GStrv names = g_new0(char *, G_N_ELEMENTS(presets) + 1);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(presets); i++)
+        names[i] = g_strconcat("@", presets[i].name, NULL);
+    return names;
+}

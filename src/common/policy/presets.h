@@ -5,3 +5,6 @@
 
 /* @name is without its "@". */
 gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error);
+
+/* Returns: each with its "@". */
+GStrv cordon_preset_names(void);

@@ -27,6 +27,9 @@
 #define CORDON_MARK_COLLECTED "machine/collected" /* changes/ matches the stopped machine */
 #define CORDON_MARK_LIVE "machine/live"           /* edits may flow; removing it ends that */
 
+#define CORDON_HANDOVER_SOCKET "machine/handover" /* of a run that has been detached */
+#define CORDON_LAST_OUTPUT "output"               /* of one that ended so */
+
 #define CORDON_MARK_SHOWN "changes/shown" /* the user has seen this set */
 #define CORDON_WORKSPACE_FACTS "workspace.json"
 #define CORDON_CONVERSATION_PREFIX "conversation-"

@@ -4,5 +4,6 @@ sources = files(
   'machine.c',
   'qmp.c',
   'terminal-filter.c',
+  'terminal-modes.c',
   'terminal.c',
 )

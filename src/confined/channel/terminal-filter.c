@@ -12,6 +12,7 @@
  */
 #include "channel/terminal-filter.h"
 
+#include "channel/terminal-modes.h"
 #include "messages/filter.h"
 
 #include <stdlib.h>
@@ -58,7 +59,7 @@ static void finish(CordonFilter *filter, gboolean allowed, GString *out)
 {
     if (allowed && !filter->spoiled) {
         g_string_append_len(out, (const char *)filter->held, (gssize)filter->n_held);
-        filter->styled |= filter->held[0] == ESC;
+        filter->marks |= filter->held[0] == ESC ? CORDON_TERMINAL_STYLED : 0;
     }
     filter->state = TEXT;
 }
@@ -68,7 +69,7 @@ static void pass_control(CordonFilter *filter, guint8 byte, GString *out)
 {
     if (byte >= BEL && byte <= 0x0f)
         g_string_append_c(out, (char)byte);
-    filter->styled |= byte == 0x0e;
+    filter->marks |= byte == 0x0e ? CORDON_TERMINAL_STYLED : 0;
 }
 
 static gboolean is_printable(const char *text)
@@ -114,8 +115,9 @@ static gboolean osc_allowed(CordonFilter *filter)
     case 10:
     case 11:
     case 12:
-        filter->recoloured |= strpbrk(arguments, "#:") != NULL || !g_str_has_suffix(arguments, "?");
-        return TRUE;
+        if (strpbrk(arguments, "#:") != NULL || !g_str_has_suffix(arguments, "?"))
+            filter->marks |= CORDON_TERMINAL_RECOLOURED;
+        return !filter->unseen;
     case 8:
         return link_allowed(arguments);
     case 9: /* A notification or a progress bar. Other numbers run programs in ConEmu. */
@@ -125,36 +127,19 @@ static gboolean osc_allowed(CordonFilter *filter)
     }
 }
 
-/* VT52 (2) and Tektronix (38) are other languages, in which this filter's reading does not hold. */
-static gboolean modes_allowed(CordonFilter *filter, const char *modes, gboolean set)
-{
-    g_auto(GStrv) numbers = g_strsplit(modes, ";", -1);
-    gboolean alternate = filter->alternate;
-
-    for (gsize i = 0; numbers[i] != NULL; i++) {
-        long mode = strtol(numbers[i], NULL, 10);
-        if (mode == 2 || mode == 38)
-            return FALSE;
-        if (mode == 47 || mode == 1047 || mode == 1049)
-            alternate = set;
-    }
-    filter->alternate = alternate;
-    return TRUE;
-}
-
 static gboolean csi_allowed(CordonFilter *filter, guint8 final)
 {
     const char *parameters = (const char *)filter->held + 2;
     long first = strtol(parameters, NULL, 10);
 
+    if (filter->unseen && cordon_modes_is_query(parameters))
+        return FALSE;
     if (final == 'i') /* the printer, which can be a command */
         return FALSE;
     if (final == 't') /* Sizes and the title stack; not moving the window or typing its title. */
         return strspn(parameters, "0123456789;") == strlen(parameters) - 1 &&
                (first == 14 || first == 16 || first == 18 || first == 22 || first == 23);
-    if ((final == 'h' || final == 'l') && parameters[0] == '?')
-        return modes_allowed(filter, parameters + 1, final == 'h');
-    return TRUE;
+    return cordon_modes_follow(parameters, &filter->marks);
 }
 
 static void read_text(CordonFilter *filter, guint8 byte, GString *out)
@@ -205,6 +190,10 @@ static void read_sequence(CordonFilter *filter, guint8 byte, GString *out)
     } else if (filter->n_held == 2 && strchr("]PX^_k", byte) != NULL) {
         filter->state = STRING;
     } else if (byte >= '0') {
+        if (filter->n_held == 2 && byte == '=')
+            filter->marks |= CORDON_TERMINAL_KEYPAD;
+        if (filter->n_held == 2 && byte == '>')
+            filter->marks &= ~(guint32)CORDON_TERMINAL_KEYPAD;
         /*
          * Character sets, line sizes, the cursor, the keypad, tabs, reset and the visual bell. Not
          * ESC % or ESC SP, which change how what follows is decoded, nor rxvt's ESC G, whose
@@ -254,11 +243,4 @@ void cordon_filter_feed(CordonFilter *filter, const guint8 *bytes, gsize size, G
         else
             read_string(filter, bytes[i], out);
     }
-}
-
-guint8 cordon_filter_marks(const CordonFilter *filter)
-{
-    return (filter->styled ? CORDON_TERMINAL_STYLED : 0) |
-           (filter->recoloured ? CORDON_TERMINAL_RECOLOURED : 0) |
-           (filter->alternate ? CORDON_TERMINAL_ALTERNATE : 0);
 }

@@ -8,14 +8,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define CHUNK 65536
+/* Even a slow terminal takes this much soon after the user has asked for the menu. */
+#define CHUNK 16384
 
 static void send_report(const CordonFilterReport *report)
 {
     send(CORDON_FILTER_LINE_FD, report, sizeof *report, MSG_NOSIGNAL);
 }
 
-static void report_marks(CordonFilterReport *report, guint8 marks)
+static void report_marks(CordonFilterReport *report, guint32 marks)
 {
     if (report->marks == marks)
         return;
@@ -39,21 +40,35 @@ static int show(const GString *text)
     return 0;
 }
 
+/* Returns: 0 at the end of the input, or of the line: then the rest is for another filter. */
+static ssize_t read_more(guint8 *bytes)
+{
+    struct pollfd waits[] = { { CORDON_FILTER_LINE_FD, POLLIN }, { STDIN_FILENO, POLLIN } };
+
+    TEMP_FAILURE_RETRY(poll(waits, G_N_ELEMENTS(waits), -1));
+    return waits[0].revents != 0 ? 0 : read(STDIN_FILENO, bytes, CHUNK);
+}
+
 int cordon_channel_serve_terminal(void)
 {
     static CordonFilter filter;
     static guint8 bytes[CHUNK];
     g_autoptr(GString) safe = g_string_new(NULL);
-    CordonFilterReport report = { 0 };
-    ssize_t count;
+    CordonFilterOrder order = { 0 };
+    ssize_t count = read(CORDON_FILTER_LINE_FD, &order, sizeof order);
+    CordonFilterReport report = { .marks = order.marks };
 
-    while (report.write_error == 0 && (count = read(STDIN_FILENO, bytes, sizeof bytes)) > 0) {
+    if (count != sizeof order)
+        return 1;
+    filter.marks = order.marks;
+    filter.unseen = order.unseen != 0;
+    while (report.write_error == 0 && (count = read_more(bytes)) > 0) {
         cordon_filter_feed(&filter, bytes, (gsize)count, g_string_truncate(safe, 0));
         /* A mark is told before it is made, so this process may be killed at any moment. */
-        report_marks(&report, report.marks | cordon_filter_marks(&filter));
-        report.write_error = (guint8)show(safe);
+        report_marks(&report, report.marks | filter.marks);
+        report.write_error = (guint16)show(safe);
         if (report.write_error == 0)
-            report_marks(&report, cordon_filter_marks(&filter));
+            report_marks(&report, filter.marks);
     }
     report.finished = 1;
     send_report(&report);

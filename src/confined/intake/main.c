@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "intake/branch.h"
 #include "intake/collect.h"
+#include "intake/conversation.h"
 #include "intake/copy.h"
 #include "intake/diff.h"
 #include "intake/hunks.h"
@@ -56,6 +57,7 @@ static const struct {
     { "layer", cordon_task_layer },
     { "parcel-save", cordon_task_parcel_save },
     { "parcel-restore", cordon_task_parcel_restore },
+    { "conversation", cordon_task_conversation },
     { "login", cordon_task_login },
     { "put-answer", cordon_task_put_answer },
     { "written", cordon_task_written },

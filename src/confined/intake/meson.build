@@ -7,6 +7,7 @@ sources = files(
   'commits-blobs.c',
   'commits.c',
   'compare.c',
+  'conversation.c',
   'copy.c',
   'diff.c',
   'exposure.c',

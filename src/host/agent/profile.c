@@ -215,10 +215,12 @@ static void read_profile(Reader *reader, CordonProfile *profile)
                          "this cordon reads profiles of version " PROFILE_VERSION "; upgrade it");
     check_keys(reader, reader->own,
                KEYS("version", "title", "release", "install", "settings", "env", "start", "keys",
-                    "local", "login", "comfort", "history", "moved"));
+                    "local", "login", "comfort", "history", "continue", "resume", "moved"));
     profile->title = read_text(reader, top(reader, "title"), profile->name);
     profile->env = read_env(reader, top(reader, "env"));
     profile->start = read_text(reader, top(reader, "start"), NULL);
+    profile->continue_words = read_list(reader, top(reader, "continue"));
+    profile->resume_words = read_list(reader, top(reader, "resume"));
     profile->comfort = read_paths(reader, top(reader, "comfort"));
     profile->history = read_paths(reader, top(reader, "history"));
     profile->moved = read_moved(reader, top(reader, "moved"));
@@ -300,6 +302,8 @@ void cordon_profile_free(CordonProfile *profile)
     g_clear_pointer(&profile->settings, g_ptr_array_unref);
     g_strfreev(profile->env);
     g_free(profile->start);
+    g_strfreev(profile->continue_words);
+    g_strfreev(profile->resume_words);
     g_clear_pointer(&profile->keys, g_ptr_array_unref);
     access_free(profile->local);
     access_free(profile->login);

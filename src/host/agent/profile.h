@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *settings; /* option names and values, alternating */
     GStrv env;
     char *start;
+    GStrv continue_words, resume_words; /* its own for those two options, such as "-c" */
 
     GPtrArray *keys;     /* CordonAccess, in order of preference */
     CordonAccess *local; /* NULL if it cannot use a local server */

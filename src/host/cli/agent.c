@@ -6,11 +6,18 @@
 #include "agent/login.h"
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/resume.h"
 #include "cli/run.h"
 #include "client/continue.h"
 #include "client/load-policy.h"
 #include "discover/project.h"
 #include "project/hide.h"
+
+static const CordonOption options[] = {
+    { "detach", 0, NULL, "Run in the background, for `cordon attach`" },
+    { "resume", 0, "[ID]", "Take up an earlier conversation; without an ID, choose from a list" },
+    { NULL },
+};
 
 typedef struct {
     const CordonProfile *profile;
@@ -42,7 +49,7 @@ static GStrv as_typed(const CordonArgs *args, const CordonPolicy *policy)
     return g_strv_builder_end(words);
 }
 
-static int run_profile(const CordonArgs *args, const CordonProfile *profile,
+static int run_profile(const CordonArgs *args, const char *session, const CordonProfile *profile,
                        const CordonAccess *access, const CordonPolicy *policy, GError **error)
 {
     gboolean uses_login = access != NULL && access == profile->login;
@@ -55,6 +62,8 @@ static int run_profile(const CordonArgs *args, const CordonProfile *profile,
 
     if (image == NULL || (uses_login && login == NULL))
         return CORDON_EXIT_FAILURE;
+    if (session != NULL)
+        env = g_environ_setenv(env, "CORDON_SESSION", session, TRUE);
     return cordon_run_workspace(&(CordonRun){
         .session = { .policy = policy,
                      .project = policy->project,
@@ -65,24 +74,38 @@ static int run_profile(const CordonArgs *args, const CordonProfile *profile,
         .argv = (const char *const *)argv,
         .typed = (const char *const *)typed,
         .env = (const char *const *)env,
+        .detach = cordon_args_has(args, "detach"),
         .before = furnish_home,
         .data = &(Agent){ profile, login },
     });
+}
+
+static int run_in(const char *project, const CordonArgs *args, const char *session,
+                  const CordonProfile *profile, GError **error)
+{
+    const CordonAccess *access = NULL;
+    g_autoptr(CordonPolicy) policy =
+        cordon_agent_policy(profile, args->flags, project, &access, error);
+
+    if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
+        !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
+        return CORDON_EXIT_FAILURE;
+    cordon_load_policy_tell(policy);
+    return run_profile(args, session, profile, access, policy, error);
 }
 
 static int run(const CordonArgs *args, GError **error)
 {
     g_autoptr(CordonProfile) profile = cordon_profile_load(args->name, error);
     g_autofree char *project = profile != NULL ? cordon_project_find_root(NULL, error) : NULL;
-    const CordonAccess *access = NULL;
-    g_autoptr(CordonPolicy) policy =
-        project != NULL ? cordon_agent_policy(profile, args->flags, project, &access, error) : NULL;
+    g_auto(CordonResume) resume = { 0 };
+    CordonArgs meant = *args;
 
-    if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
-        !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
+    if (project == NULL || !cordon_resume_read(&resume, args, profile, project, error))
         return CORDON_EXIT_FAILURE;
-    cordon_load_policy_tell(policy);
-    return run_profile(args, profile, access, policy, error);
+    meant.flags = &g_array_index(resume.flags, CordonFlag, 0);
+    meant.rest = (const char *const *)resume.words->pdata;
+    return run_in(project, &meant, resume.session, profile, error);
 }
 
 #define AGENT_COMMAND(id, title, needs, task) \
@@ -98,6 +121,7 @@ static int run(const CordonArgs *args, GError **error)
             "that follows \"--\". -p is the agent's unless a port follows it.\n\n" \
             "It needs " needs ".", \
         .examples = "cordon " #id "\ncordon " #id " --allow @npm " task " 'fix the tests'", \
+        .options = options, \
         .settings = cordon_policy_options, \
         .takes_rest = TRUE, \
         .passes_on = TRUE, \

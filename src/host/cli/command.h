@@ -13,6 +13,7 @@ typedef struct {
     const char *const *words; /* the arguments before any "--"; ends with NULL */
     guint n_words;
     const char *const *rest;   /* those after it; NULL if no "--" and none passed on */
+    guint n_passed;            /* how many of those were passed on from before it */
     const CordonFlag *options; /* those of CordonCommand.options */
     const CordonFlag *flags;   /* those of CordonCommand.settings */
 } CordonArgs;

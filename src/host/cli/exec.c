@@ -1,11 +1,11 @@
-/* cordon exec and cordon attach */
+/* cordon exec */
 #include "base/error.h"
+#include "cli/attend.h"
 #include "cli/command.h"
 #include "cli/run.h"
 #include "client/events.h"
 #include "client/session-exec.h"
 #include "print/print.h"
-#include "terminal/interact.h"
 
 static const CordonOption exec_options[] = {
     { "root", 0, NULL, "Run as the guest's root" },
@@ -27,7 +27,7 @@ static CordonPolicy *read_settings(const CordonArgs *args, GError **error)
     return g_steal_pointer(&settings);
 }
 
-static int run_inside(const CordonArgs *args, gboolean keep, GError **error)
+static int exec(const CordonArgs *args, GError **error)
 {
     g_autoptr(CordonPolicy) settings = read_settings(args, error);
     g_autoptr(CordonSession) session =
@@ -38,35 +38,22 @@ static int run_inside(const CordonArgs *args, gboolean keep, GError **error)
         return CORDON_EXIT_FAILURE;
     const CordonWorkspace *workspace = cordon_session_workspace(session);
     g_autofree char *here = cordon_run_folder(workspace->project);
-    CordonExec exec = {
+    CordonExec command = {
         .argv = args->rest,
         .env = (const char *const *)settings->env->pdata,
         .cwd = cordon_args_has(args, "cwd") ? cordon_args_value(args, "cwd") : here,
         .root = cordon_args_has(args, "root"),
-        .keep = keep,
         .timeout_ms = (gint64)settings->timeout * 1000,
     };
 
-    if (!cordon_event_command(session, args->name, &exec, error) ||
-        !cordon_terminal_interact(session, &exec, &exit, error))
+    if (!cordon_event_command(session, args->name, &command, error) ||
+        !cordon_attend_command(session, &command, &exit, error))
         return CORDON_EXIT_FAILURE;
-    if (exit.end == CORDON_END_DETACHED)
-        cordon_say("detached from %s", workspace->name);
-    if (exit.end == CORDON_END_TIMEOUT && exec.timeout_ms > 0)
+    if (exit.end == CORDON_END_TIMEOUT && command.timeout_ms > 0)
         cordon_say("the command ran out of time (--timeout)");
     if (exit.hung)
         cordon_say("the guest does not respond; `cordon stop %s` keeps its files", workspace->name);
     return exit.status;
-}
-
-static int exec(const CordonArgs *args, GError **error)
-{
-    return run_inside(args, FALSE, error);
-}
-
-static int attach(const CordonArgs *args, GError **error)
-{
-    return run_inside(args, TRUE, error);
 }
 
 const CordonCommand cordon_command_exec = {
@@ -83,19 +70,4 @@ const CordonCommand cordon_command_exec = {
     .max_words = 1,
     .takes_rest = TRUE,
     .run = exec,
-};
-
-const CordonCommand cordon_command_attach = {
-    .name = "attach",
-    .usage = "NAME [-- COMMAND...]",
-    .summary = "Join a workspace's terminal session",
-    .description =
-        "Joins the workspace's one kept terminal session. If there is none, starts it\n"
-        "with the command or a shell. Ctrl-P Ctrl-Q detaches and leaves it running, and\n"
-        "so does closing the terminal.",
-    .examples = "cordon attach work",
-    .min_words = 1,
-    .max_words = 1,
-    .takes_rest = TRUE,
-    .run = attach,
 };

@@ -2,9 +2,9 @@
 #include "agent/login.h"
 
 #include "base/error.h"
+#include "cli/attend.h"
 #include "cli/command.h"
 #include "print/print.h"
-#include "terminal/interact.h"
 
 static const CordonOption options[] = {
     { "forget", 0, NULL, "Delete the stored login" },
@@ -19,7 +19,7 @@ static int run(const CordonArgs *args, GError **error)
         return CORDON_EXIT_FAILURE;
     if (cordon_args_has(args, "forget"))
         return cordon_login_forget(profile, error) ? 0 : CORDON_EXIT_FAILURE;
-    if (!cordon_login_sign_in(profile, args->flags, args->rest, cordon_terminal_interact, error))
+    if (!cordon_login_sign_in(profile, args->flags, args->rest, cordon_attend_command, error))
         return CORDON_EXIT_FAILURE;
     cordon_say("`cordon %s` will use this login when no key is set. Unlike a key, its access token "
                "goes into the VM, within the agent's reach.",

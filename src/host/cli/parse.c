@@ -103,6 +103,10 @@ static gboolean take_option(const CordonCommand *command, char ***cursor, GArray
             return cordon_fail(error, "--%s needs a value: --%s %s", option->name, option->name,
                                option->argument);
     }
+    /* As the agents themselves read "--resume ID". */
+    if (!value && own && command->passes_on && option->argument && (*cursor)[1] &&
+        *(*cursor)[1] != '-')
+        value = *++*cursor;
     CordonFlag flag = { option->name, value };
     g_array_append_val(own ? options : flags, flag);
     return TRUE;
@@ -142,6 +146,7 @@ int cordon_parse_and_run(const CordonMenu *menu, const CordonCommand *command, c
         }
     }
     if (command->passes_on) {
+        args.n_passed = words->len;
         for (; args.rest && *args.rest; args.rest++)
             g_ptr_array_add(words, (char *)*args.rest);
         args.rest = (const char *const *)words->pdata;

@@ -12,7 +12,7 @@ enum {
     RESULT_VERSION = 1
 };
 
-static gboolean is_stream(const char *path)
+gboolean cordon_result_is_stream(const char *path)
 {
     return g_strv_contains((const char *[]){ "/dev/stdout", "/dev/stderr", "/dev/null", NULL },
                            path) ||
@@ -23,7 +23,7 @@ gboolean cordon_result_check(const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
 
-    return is_stream(path) || access(folder, W_OK) == 0 ||
+    return cordon_result_is_stream(path) || access(folder, W_OK) == 0 ||
            cordon_fail_errno(error, "cannot write in %s", folder);
 }
 
@@ -31,7 +31,7 @@ gboolean cordon_result_check(const char *path, GError **error)
 gboolean cordon_result_save(const char *path, json_t *result, GError **error)
 {
     json_object_set_new(result, "notices", cordon_print_take_notices());
-    if (!is_stream(path))
+    if (!cordon_result_is_stream(path))
         return cordon_json_save(path, result, RESULT_VERSION, error);
 
     cordon_autofd int fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);

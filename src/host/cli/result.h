@@ -13,3 +13,6 @@ void cordon_result_print(json_t *outcome);
 
 /* Adds to @outcome what the closing lines say of @changes (nullable), beyond counts and paths. */
 void cordon_result_add_details(json_t *outcome, const CordonChanges *changes);
+
+/* Whether @path names one of this process's descriptors, and no file. */
+gboolean cordon_result_is_stream(const char *path);

@@ -2,20 +2,23 @@
 #include "cli/run.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/json.h"
+#include "cli/attend.h"
 #include "cli/closing.h"
 #include "cli/command.h"
 #include "cli/live.h"
 #include "cli/result.h"
 #include "client/disposable.h"
 #include "client/events.h"
+#include "client/last-output.h"
 #include "client/load-policy.h"
 #include "client/refusals.h"
 #include "client/session-exec.h"
 #include "client/start.h"
 #include "print/print.h"
-#include "terminal/interact.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,49 +33,131 @@ char *cordon_run_folder(const char *project)
 }
 
 /* An errand, such as a login, has no project to be live with, whatever the settings say. */
-static gboolean is_live(const CordonRun *run)
+static gboolean is_live(const CordonPolicy *policy, const char *project)
 {
-    return run->session.policy->live && run->session.project != NULL;
-}
-
-static gboolean interact(const CordonRun *run, const CordonSession *session, CordonExit *exit,
-                         GError **error)
-{
-    g_autofree char *folder = cordon_run_folder(run->session.project);
-    CordonExec exec = { .argv = run->argv, .env = run->env, .cwd = folder, .last = TRUE };
-
-    return run->instead != NULL ? run->instead(session, exit, error)
-                                : cordon_terminal_interact(session, &exec, exit, error);
+    return policy->live && project != NULL;
 }
 
 /* The guest has the terminal meanwhile, so all is said before and after. */
-static gboolean interact_live(const CordonRun *run, const CordonSession *session, CordonExit *exit,
-                              json_t *result, GError **error)
+static gboolean begin_live(const CordonSession *session, CordonLive **live, GError **error)
 {
-    g_autoptr(CordonLive) live = cordon_live_new(cordon_session_workspace(session)->name, error);
+    const CordonWorkspace *workspace = cordon_session_workspace(session);
 
+    if (!is_live(cordon_session_policy(session), workspace->project))
+        return TRUE;
+    if ((*live = cordon_live_new(workspace->name, error)) != NULL)
+        cordon_live_warn();
+    return *live != NULL;
+}
+
+/* @exit is NULL unless the command has ended. */
+static void end_live(CordonLive *live, const CordonExit *exit, json_t *result)
+{
     if (live == NULL)
-        return FALSE;
-    cordon_live_warn();
-
-    gboolean ok = cordon_live_start(live, error) && interact(run, session, exit, error);
+        return;
     cordon_live_stop(live);
-    if (ok && !exit->hung && !exit->untouched)
+    if (exit != NULL && !exit->hung && !exit->untouched)
         cordon_live_flush(live);
 
     g_autoptr(CordonLiveTally) tally = cordon_live_take_tally(live);
     cordon_live_conclude(tally, result);
+}
+
+static gboolean run_instead(const CordonRun *run, const CordonSession *session, CordonExit *exit,
+                            json_t *result, GError **error)
+{
+    g_autoptr(CordonLive) live = NULL;
+    gboolean ok = begin_live(session, &live, error) &&
+                  (live == NULL || cordon_live_start(live, error)) &&
+                  run->instead(session, exit, error);
+
+    end_live(live, ok ? exit : NULL, result);
     return ok;
+}
+
+/* Takes @live (nullable), whose claim on the project must be gone before the run changes hands. */
+static CordonLeft attend(const CordonSession *session, CordonConsole *console, CordonLive *live,
+                         json_t *result, GError **error)
+{
+    g_autoptr(CordonLive) owned = live;
+    CordonLeft left = cordon_attend(session, console, owned, TRUE, error);
+
+    end_live(owned, left == CORDON_LEFT_OVER ? &console->running->exit : NULL, result);
+    return left;
+}
+
+/* If it cannot, the run stays here, and is none the worse. */
+static gboolean hand_over(CordonSession *session, CordonConsole *console, gboolean detach)
+{
+    const char *name = cordon_session_workspace(session)->name;
+    g_autoptr(GError) error = NULL;
+
+    if (!cordon_handover_give(session, console->running, &console->baton, detach, &error))
+        cordon_say("%s", error->message);
+    else if (detach)
+        cordon_say("%s goes on in the background; `cordon attach %s` comes back to it", name, name);
+    else
+        cordon_say("%s has been attached in another terminal", name);
+    return error == NULL;
+}
+
+/* From here on nobody hears this process, so what it says joins what the command said. */
+static void keep_last_words(const CordonSession *session, const CordonConsole *console)
+{
+    cordon_autofd int file =
+        cordon_last_output_begin(cordon_session_workspace(session), &console->baton, NULL);
+
+    dup2(file, STDERR_FILENO);
+}
+
+/* Takes @console and @live (nullable). If the run changes hands, @exit says that it is detached. */
+static gboolean see_out(CordonSession *session, CordonConsole *console, CordonLive *live,
+                        CordonExit *exit, json_t *result, GError **error)
+{
+    g_autoptr(CordonConsole) owned = console;
+    CordonLeft left;
+
+    owned->keyboard.keys.suspends =
+        cordon_json_string(cordon_session_workspace(session)->facts, "agent") != NULL;
+    while ((left = attend(session, owned, g_steal_pointer(&live), result, error)) >
+           CORDON_LEFT_OVER) {
+        if (hand_over(session, owned, left == CORDON_LEFT_DETACHING)) {
+            *exit = (CordonExit){ .end = CORDON_END_DETACHED };
+            return TRUE;
+        }
+        if (!begin_live(session, &live, error))
+            return FALSE;
+    }
+    if (owned->kind == CORDON_CONSOLE_UNSEEN)
+        keep_last_words(session, owned);
+    *exit = owned->running->exit;
+    return left == CORDON_LEFT_OVER;
 }
 
 static gboolean run_command(const CordonRun *run, CordonSession *session, CordonExit *exit,
                             json_t *result, GError **error)
 {
-    cordon_event_start(session, run->typed != NULL ? run->typed : run->argv);
-    if (run->before != NULL && !run->before(session, run->data, error))
+    g_autofree char *folder = cordon_run_folder(run->session.project);
+    const CordonExec exec = { .argv = run->argv, .env = run->env, .cwd = folder, .last = TRUE };
+    g_autoptr(CordonLive) live = NULL;
+
+    if (!begin_live(session, &live, error))
         return FALSE;
-    return is_live(run) ? interact_live(run, session, exit, result, error)
-                        : interact(run, session, exit, error);
+
+    g_autoptr(CordonConsole) console = cordon_console_launch(session, &exec, run->detach, error);
+    if (console == NULL)
+        return FALSE;
+    if (console->kind == CORDON_CONSOLE_TERMINAL && run->session.agent != NULL)
+        cordon_say("Ctrl-] opens cordon's menu, to grant a host, copy a file in or detach");
+    if (!run->detach)
+        return see_out(session, g_steal_pointer(&console), g_steal_pointer(&live), exit, result,
+                       error);
+    g_clear_pointer(&live, cordon_live_free);
+    *exit = (CordonExit){ .end = CORDON_END_DETACHED };
+    if (!hand_over(session, console, TRUE))
+        return cordon_fail(error, "cannot detach");
+    puts(cordon_session_workspace(session)->name);
+    return TRUE;
 }
 
 static void note_exit(json_t *result, const CordonExit *exit)
@@ -110,52 +195,108 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
     return cordon_closing(&closing, result, whole ? error : NULL) && whole;
 }
 
+static json_t *result_new(void)
+{
+    return json_pack("{sn ss sn sn si}", "name", "ended", "error", "status", "accelerator",
+                     "tokens", 0);
+}
+
+static void note_workspace(json_t *result, const CordonSession *session)
+{
+    const CordonWorkspace *workspace = cordon_session_workspace(session);
+
+    json_object_set_new(result, "name", json_string(workspace->name));
+    json_object_set(result, "accelerator",
+                    json_object_get(json_object_get(workspace->facts, "machine"), "accelerator"));
+}
+
 /* Returns: the command's status, or -1. */
+static int finish(CordonSession *session, CordonExit *exit, json_t *result, GError **error)
+{
+    note_exit(result, exit);
+    return exit->end == CORDON_END_DETACHED || close_and_ask(session, exit, result, error)
+               ? exit->status
+               : -1;
+}
+
 static int see_through(const CordonRun *run, json_t *result, GError **error)
 {
+    const CordonSessionSpec *spec = &run->session;
     g_autoptr(CordonSession) session =
-        !is_live(run) || cordon_live_check(run->session.policy, error)
-            ? cordon_session_start(&run->session, error)
+        !is_live(spec->policy, spec->project) || cordon_live_check(spec->policy, error)
+            ? cordon_session_start(spec, error)
             : NULL;
     CordonExit exit;
 
     if (session == NULL)
         return -1;
-    const CordonWorkspace *workspace = cordon_session_workspace(session);
-    json_object_set_new(result, "name", json_string(workspace->name));
-    json_object_set(result, "accelerator",
-                    json_object_get(json_object_get(workspace->facts, "machine"), "accelerator"));
-    if (!cordon_disposable_prepare(session, error) ||
-        !run_command(run, session, &exit, result, error))
+    note_workspace(result, session);
+    if (!cordon_disposable_prepare(session, error))
         return -1;
-    note_exit(result, &exit);
-    return close_and_ask(session, &exit, result, error) ? exit.status : -1;
+    cordon_event_start(session, run->typed != NULL ? run->typed : run->argv);
+    if (run->before != NULL && !run->before(session, run->data, error))
+        return -1;
+    if (run->instead != NULL ? !run_instead(run, session, &exit, result, error)
+                             : !run_command(run, session, &exit, result, error))
+        return -1;
+    return finish(session, &exit, result, error);
+}
+
+/* Says what went wrong if @status is -1, and writes @path (nullable). Returns: cordon's exit
+ * status. */
+static int conclude(int status, json_t *result, const char *path, GError **error)
+{
+    if (status < 0) {
+        status = CORDON_EXIT_FAILURE;
+        cordon_disposable_explain(cordon_json_string(result, "name"), error);
+        cordon_say("%s", (*error)->message);
+        json_object_set_new(result, "error", cordon_json_from_bytes((*error)->message));
+    }
+    json_object_set_new(result, "exit_status", json_integer(status));
+    g_clear_error(error);
+    /* A file is for whichever process sees the run end, and a stream only this one has. */
+    if (path == NULL ||
+        (g_strcmp0(cordon_json_string(result, "ended"), cordon_end_name(CORDON_END_DETACHED)) ==
+             0 &&
+         !cordon_result_is_stream(path)) ||
+        cordon_result_save(path, result, error))
+        return status;
+    cordon_say("--result: %s", (*error)->message);
+    return CORDON_EXIT_FAILURE;
 }
 
 int cordon_run_workspace(const CordonRun *run)
 {
-    const char *result_path = run->session.policy->result;
-    g_autoptr(json_t) result = json_pack("{sn ss sn sn si}", "name", "ended", "error", "status",
-                                         "accelerator", "tokens", 0);
+    const char *path = run->session.policy->result;
+    g_autoptr(json_t) result = result_new();
     g_autoptr(GError) error = NULL;
 
-    if (result_path != NULL && !cordon_result_check(result_path, &error)) {
+    if (path != NULL && !cordon_result_check(path, &error)) {
         cordon_say("--result: %s", error->message);
         return CORDON_EXIT_FAILURE;
     }
-    int status = see_through(run, result, &error);
-    if (status < 0) {
-        status = CORDON_EXIT_FAILURE;
-        cordon_disposable_explain(cordon_json_string(result, "name"), &error);
-        cordon_say("%s", error->message);
-        json_object_set_new(result, "error", cordon_json_from_bytes(error->message));
-    }
-    json_object_set_new(result, "exit_status", json_integer(status));
+    return conclude(see_through(run, result, &error), result, path, &error);
+}
+
+int cordon_run_take_over(CordonSession *session, CordonConsole *console)
+{
+    const char *path = cordon_session_policy(session)->result;
+    g_autoptr(json_t) result = result_new();
+    g_autoptr(GError) error = NULL;
+    CordonLive *live = NULL;
+    CordonExit exit;
+
+    note_workspace(result, session);
+    /* The command is at work, and is worth more than the flow of its edits. */
+    if (!begin_live(session, &live, &error))
+        cordon_say("edits no longer flow: %s", error->message);
     g_clear_error(&error);
-    if (result_path == NULL || cordon_result_save(result_path, result, &error))
-        return status;
-    cordon_say("--result: %s", error->message);
-    return CORDON_EXIT_FAILURE;
+
+    int status = see_out(session, console, live, &exit, result, &error)
+                     ? finish(session, &exit, result, &error)
+                     : -1;
+    return conclude(status, result, path != NULL && !cordon_result_is_stream(path) ? path : NULL,
+                    &error);
 }
 
 static int run(const CordonArgs *args, GError **error)

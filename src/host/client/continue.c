@@ -19,6 +19,8 @@
 #include "changes/manifest.h"
 #include "client/continue-commits.h"
 #include "client/conversation.h"
+#include "client/conversations.h"
+#include "client/grants.h"
 #include "client/session-changes.h"
 #include "client/session-exec.h"
 #include "client/transfer.h"
@@ -44,6 +46,7 @@ static gboolean inherit(CordonPolicy *policy, const CordonWorkspace *workspace, 
 
     if (earlier == NULL)
         return FALSE;
+    cordon_grants_tell_lapsed(earlier, policy);
     policy->no_history |= earlier->no_history;
     if (policy->from == NULL)
         policy->from = g_strdup(earlier->from);
@@ -55,11 +58,12 @@ static gboolean inherit(CordonPolicy *policy, const CordonWorkspace *workspace, 
 static CordonWorkspace *find(const CordonPolicy *policy, const char *agent, GError **error)
 {
     const char *name = policy->continue_name != NULL ? policy->continue_name : policy->name;
-    CordonWorkspace *talked =
-        name == NULL && agent != NULL ? cordon_conversation_find(policy->project, agent) : NULL;
+    g_autoptr(GPtrArray) talks =
+        name == NULL && agent != NULL ? cordon_conversations_list(policy->project, agent) : NULL;
 
-    return talked != NULL ? talked
-                          : cordon_workspace_find(name, policy->project, CORDON_FIND_LATEST, error);
+    if (talks != NULL && talks->len > 0)
+        name = ((const CordonConversation *)talks->pdata[0])->name;
+    return cordon_workspace_find(name, policy->project, CORDON_FIND_LATEST, error);
 }
 
 gboolean cordon_continue_prepare(CordonPolicy *policy, const char *agent, GError **error)
@@ -78,7 +82,9 @@ gboolean cordon_continue_prepare(CordonPolicy *policy, const char *agent, GError
     if (policy->name != NULL && !g_str_equal(policy->name, name))
         return cordon_fail(error, "--continue keeps the name %s; leave out --name", name);
     if (workspace->lasting || cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING)
-        return cordon_fail(error, "%s is still there; use `cordon exec %s`", name, name);
+        return cordon_fail(
+            error, "%s is still there; use `cordon %s %s`", name,
+            cordon_workspace_has(workspace, CORDON_HANDOVER_SOCKET) ? "attach" : "exec", name);
     g_free(policy->name);
     g_free(policy->continue_name);
     policy->name = g_strdup(name);

@@ -3,9 +3,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "client/parcel.h"
-#include "os/os.h"
-
-#include <sys/stat.h>
 
 #define CONVERSATION_MAX (512u << 20)
 
@@ -51,36 +48,4 @@ gboolean cordon_conversation_prepare(const CordonSession *session, GError **erro
         return cordon_parcel_restore(session, path, error);
     return cordon_workspace_set_aside(workspace, workspace->facts, (const char *[]){ entry, NULL },
                                       error);
-}
-
-/* Returns: when @agent last spoke there, as far as can be told; 0 for never. */
-static gint64 last_spoken(const CordonWorkspace *workspace, const char *agent)
-{
-    g_autofree char *entry = entry_of(agent);
-    g_autofree char *path = cordon_workspace_path(workspace, entry);
-    struct stat status;
-
-    if (g_strcmp0(agent_of(workspace), agent) == 0 &&
-        cordon_workspace_state(workspace) != CORDON_WORKSPACE_CLOSED)
-        return workspace->created;
-    return stat(path, &status) == 0 ? cordon_os_mtime(&status).tv_sec * G_USEC_PER_SEC +
-                                          cordon_os_mtime(&status).tv_nsec / 1000
-                                    : 0;
-}
-
-CordonWorkspace *cordon_conversation_find(const char *project, const char *agent)
-{
-    g_autoptr(GPtrArray) list = cordon_workspace_list(project);
-    gint64 latest = 0;
-    guint found = 0;
-
-    for (guint i = 0; i < list->len; i++) {
-        gint64 time = last_spoken(list->pdata[i], agent);
-
-        if (time > latest) {
-            latest = time;
-            found = i;
-        }
-    }
-    return latest > 0 ? g_ptr_array_steal_index(list, found) : NULL;
 }

@@ -8,6 +8,3 @@ gboolean cordon_conversation_keep(const CordonSession *session, GError **error);
 
 /* Puts it into a guest that continues. For one that starts afresh, puts it out of harm's way. */
 gboolean cordon_conversation_prepare(const CordonSession *session, GError **error);
-
-/* Returns: (nullable): the workspace of @project that has the latest conversation of @agent. */
-CordonWorkspace *cordon_conversation_find(const char *project, const char *agent);

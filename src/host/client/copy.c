@@ -1,5 +1,6 @@
 #include "client/copy.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -16,8 +17,14 @@
 #include "discover/project.h"
 #include "git/ignore.h"
 #include "project/later.h"
+#include "project/scanner.h"
+#include "project/secret-names.h"
 #include "review/incoming.h"
+#include "store/record.h"
 #include "wire/boot.h"
+
+#define SCANNED_MAX (1 << 20)
+#define ANSWER_MS (30 * 1000)
 
 static char *guest_path(const CordonSession *session, const char *path)
 {
@@ -165,6 +172,58 @@ gboolean cordon_copy_in(const CordonSession *session, const char *source, const 
     return put_source(session, real,
                       exit.status == 0 || g_str_has_suffix(destination, "/") ? inside : target,
                       error);
+}
+
+static gboolean check_not_secret(const CordonSession *session, const char *source, GError **error)
+{
+    const CordonPolicy *policy = cordon_session_policy(session);
+    g_autoptr(CordonGlobs) names = cordon_secret_names_load(error), hidden = cordon_globs_new();
+    g_autoptr(CordonScanner) scanner = names != NULL ? cordon_scanner_load(error) : NULL;
+    g_autofree char *real = realpath(source, NULL);
+    cordon_autofd int file = open(source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    gboolean folder = g_file_test(source, G_FILE_TEST_IS_DIR);
+    const char *secret = NULL;
+
+    if (scanner == NULL)
+        return FALSE;
+    if (real == NULL || file < 0 ||
+        (!folder && !cordon_scanner_read(scanner, file, 0, SCANNED_MAX, &secret)))
+        return cordon_worktree_fail(error, "read", source);
+    if (policy->project != NULL && cordon_path_is_within(real, policy->project) &&
+        !g_str_equal(real, policy->project)) {
+        cordon_globs_add_all(hidden, policy->hide, policy->project);
+        if (cordon_globs_cover(hidden, real + strlen(policy->project) + 1, folder))
+            return fail_for(error, source, "is hidden from this run");
+    }
+    return (secret == NULL && !cordon_secret_names_match(names, real + 1, folder)) ||
+           fail_for(error, source, "looks like a credential; if you mean it, use `cordon cp`");
+}
+
+gboolean cordon_copy_in_new(const CordonSession *session, const char *source, const char *target,
+                            GError **error)
+{
+    const CordonExec look = { .argv = CORDON_STRV("test", "-e", target),
+                              .root = TRUE,
+                              .timeout_ms = ANSWER_MS };
+    CordonExit exit;
+
+    if (!check_links(session, source, error) || !check_not_secret(session, source, error) ||
+        !cordon_session_exec(session, &look, (int[]){ -1, -1, -1 }, &exit, error))
+        return FALSE;
+    if (exit.status != 1)
+        return fail_for(error, target,
+                        exit.status == 0 ? "is in the guest already; `cordon cp` would replace it"
+                                         : "cannot be copied, for the guest does not answer");
+
+    g_autofree char *real = realpath(source, NULL);
+    if (!cordon_record_add(cordon_session_workspace(session)->dir, "cp",
+                           json_pack("{so so}", "from", cordon_json_from_bytes(source), "to",
+                                     cordon_json_from_bytes(target)),
+                           error) ||
+        !put_source(session, real != NULL ? real : source, target, error))
+        return FALSE;
+    cordon_tell("the guest now has %s", target);
+    return TRUE;
 }
 
 /* Held files are known by their place in a project, so the copy is judged from that root. */

@@ -11,6 +11,10 @@
 gboolean cordon_copy_in(const CordonSession *session, const char *source, const char *destination,
                         GError **error);
 
+/* The same to the absolute path @target, unless the guest has that or @source is a credential. */
+gboolean cordon_copy_in_new(const CordonSession *session, const char *source, const char *target,
+                            GError **error);
+
 /* Returns: the copy as a change set, stored in @folder and yet to be applied. */
 CordonChanges *cordon_copy_out(const CordonSession *session, const char *source,
                                const char *destination, const char *folder,

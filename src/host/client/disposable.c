@@ -37,6 +37,8 @@ gboolean cordon_disposable_prepare(CordonSession *session, GError **error)
 {
     const CordonWorkspace *workspace = cordon_session_workspace(session);
 
+    /* It is that of an earlier run by this name. */
+    cordon_workspace_mark(workspace, CORDON_LAST_OUTPUT, FALSE, NULL);
     if (workspace->project != NULL)
         mention_pending(workspace);
     if (cordon_session_policy(session)->continue_run ? cordon_continue_restore(session, error)

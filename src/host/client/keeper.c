@@ -28,26 +28,32 @@ static GStrv environment(void)
     return g_environ_setenv(g_get_environ(), "CORDON_HOME", absolute, TRUE);
 }
 
-gboolean cordon_keeper_start(const char *name, GError **error)
+gboolean cordon_keeper_spawn(const char *command, const char *name, int output, GError **error)
 {
     g_autofree char *program = cordon_os_self_path();
     g_auto(GStrv) env = environment();
-    int ends[2];
+    const CordonSpawn how = { .argv = CORDON_STRV(program, command, name),
+                              .env = (const char *const *)env,
+                              .dir = "/",
+                              .fds = (int[]){ -1, output },
+                              .n_fds = 2,
+                              .new_session = TRUE,
+                              .outlive = TRUE };
 
     if (program == NULL)
         return cordon_fail_errno(error, "cannot find cordon's own program");
+    return cordon_spawn(&how, error) >= 0;
+}
+
+gboolean cordon_keeper_start(const char *name, GError **error)
+{
+    int ends[2];
+
     if (cordon_os_pipe(ends, 0) < 0)
         return cordon_fail_errno(error, "cannot make a pipe");
 
     cordon_autofd int ours = ends[0], theirs = ends[1];
-    const CordonSpawn how = { .argv = CORDON_STRV(program, CORDON_KEEPER_COMMAND, name),
-                              .env = (const char *const *)env,
-                              .dir = "/",
-                              .fds = (int[]){ -1, theirs },
-                              .n_fds = 2,
-                              .new_session = TRUE,
-                              .outlive = TRUE };
-    if (cordon_spawn(&how, error) < 0)
+    if (!cordon_keeper_spawn(CORDON_KEEPER_COMMAND, name, theirs, error))
         return FALSE;
     cordon_close(&theirs);
 

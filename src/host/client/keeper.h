@@ -12,3 +12,6 @@ gboolean cordon_keeper_is_wanted(const CordonSession *session);
 
 /* Returns once edits flow. */
 gboolean cordon_keeper_start(const char *name, GError **error);
+
+/* Starts `cordon @command @name` to outlive this process, with @output (or -1) for its own. */
+gboolean cordon_keeper_spawn(const char *command, const char *name, int output, GError **error);

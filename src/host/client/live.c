@@ -391,8 +391,10 @@ void cordon_live_stop(CordonLive *live)
         return;
     cordon_os_event_raise(live->stop);
     g_thread_join(g_steal_pointer(&live->thread));
+    cordon_close(&live->stop);
     for (guint i = 0; i < live->notices->len; i++)
         cordon_tell_as(CORDON_NOTICE_NEWS, live->notices->pdata[i]);
+    g_ptr_array_set_size(live->notices, 0);
 }
 
 void cordon_live_flush(CordonLive *live)

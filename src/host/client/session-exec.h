@@ -1,7 +1,7 @@
 /* Commands in a guest. */
 #pragma once
 
-#include "client/session.h"
+#include "client/running.h"
 #include "wire/service.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     gboolean root;
     gboolean last;     /* when it exits, kill everything else in the guest */
     gboolean keep;     /* on a tty only: the session that survives detaching */
+    gboolean attended; /* it is the user's, and ends if the workspace has been halted */
     gint64 timeout_ms; /* 0 for none */
     int cancel_fd;     /* if above 0, the command is killed once this is readable */
 } CordonExec;
@@ -24,22 +25,17 @@ typedef struct {
 gboolean cordon_session_exec(const CordonSession *session, const CordonExec *exec, const int fds[3],
                              CordonExit *exit, GError **error);
 
-/* Someone who is there while a command runs, and may type, resize a terminal and send signals. */
+/* A terminal for a command. */
 typedef struct {
-    int fds[3];   /* as above */
-    gboolean tty; /* the command gets a terminal, of this size and with these variables */
     guint16 rows, columns;
     const char *const *env;
-    /* Whenever @events is readable, @next_event gives a SIGNAL or a RESIZE, or returns FALSE. */
-    int events;
-    gboolean (*next_event)(void *data, CordonExecEvent *event);
-    void *data;
-} CordonConsole;
+    gboolean has_errors; /* else those keep a stream of their own */
+} CordonTty;
 
-/* Runs it on @console. If the supervisor halts the workspace, *@why gets its reason. */
-gboolean cordon_session_exec_on(const CordonSession *session, const CordonExec *exec,
-                                const CordonConsole *console, CordonExit *exit, char **why,
-                                GError **error);
+/* The first steps of that, for a caller that does its own waiting. @tty is nullable. */
+CordonRunning *cordon_session_launch(const CordonSession *session, const CordonExec *exec,
+                                     const CordonTty *tty, GError **error);
+gboolean cordon_session_pump(CordonRunning *running, const int fds[3], GError **error);
 
 typedef struct {
     CordonExit exit;

@@ -17,6 +17,9 @@ struct CordonSession {
     char *unwanted; /* of a new workspace: what to delete if it does not start */
 };
 
+/* Returns: a session with no line yet. */
+CordonSession *cordon_session_load(const char *name, GError **error);
+
 /* Makes a workspace and starts it. @spec has its final name and its image. */
 CordonSession *cordon_session_create(const CordonSessionSpec *spec, const CordonSecrets *secrets,
                                      GError **error);

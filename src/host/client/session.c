@@ -39,6 +39,11 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
     return session->policy != NULL ? g_steal_pointer(&session) : NULL;
 }
 
+CordonSession *cordon_session_load(const char *name, GError **error)
+{
+    return session_new(cordon_workspace_load(name, error), error);
+}
+
 static void let_go(CordonSession *session)
 {
     cordon_close(&session->line);
@@ -231,7 +236,7 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, const Cordon
 
 CordonSession *cordon_session_open(const char *name, GError **error)
 {
-    g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
+    g_autoptr(CordonSession) session = cordon_session_load(name, error);
     g_auto(CordonMessage) reply = { 0 };
 
     if (session == NULL ||
@@ -245,7 +250,7 @@ CordonSession *cordon_session_open(const char *name, GError **error)
 CordonSession *cordon_session_start_again(const char *name, int lock, gboolean from_disk,
                                           GError **error)
 {
-    g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
+    g_autoptr(CordonSession) session = cordon_session_load(name, error);
     g_autoptr(CordonSecrets) secrets =
         session != NULL ? cordon_secrets_read(session->policy, NULL, error) : NULL;
     gboolean booted = FALSE;
@@ -267,7 +272,7 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
 CordonSession *cordon_session_start_sealed(const char *name, int lock, const char *folder,
                                            gboolean temporary, gboolean from_disk, GError **error)
 {
-    g_autoptr(CordonSession) session = session_new(cordon_workspace_load(name, error), error);
+    g_autoptr(CordonSession) session = cordon_session_load(name, error);
     Boot how = { .folder = folder,
                  .unwanted = temporary ? folder : NULL,
                  .kind = CORDON_KIND_SEALED,
@@ -314,6 +319,17 @@ gboolean cordon_session_close(CordonSession *session, GError **error)
 json_t *cordon_session_status(const CordonSession *session, GError **error)
 {
     return cordon_control_call(session->workspace, json_pack("{ss}", "op", "status"), error);
+}
+
+int cordon_session_bell(const CordonSession *session)
+{
+    cordon_autofd int line = cordon_control_connect(session->workspace, NULL);
+    g_auto(CordonMessage) reply = { 0 };
+
+    return line >= 0 && cordon_control_send(line, json_pack("{ss}", "op", "bell"), NULL, 0, NULL) &&
+                   cordon_control_reply(line, &reply, NULL) && reply.n_fds == 1
+               ? g_steal_fd(&reply.fds[0])
+               : -1;
 }
 
 int cordon_session_request(const CordonSession *session, guint service, CordonMessage *reply,

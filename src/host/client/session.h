@@ -42,6 +42,9 @@ CordonWorkspace *cordon_session_workspace(const CordonSession *session);
 const CordonPolicy *cordon_session_policy(const CordonSession *session);
 /* Returns: the supervisor's view: "accelerator", "memory", "ended", "network" (its counters). */
 json_t *cordon_session_status(const CordonSession *session, GError **error);
+/* Returns: a pipe that never blocks, with a byte for each new refusal that a rule would lift; or
+ * -1. */
+int cordon_session_bell(const CordonSession *session);
 
 typedef enum {
     CORDON_END_EXIT,

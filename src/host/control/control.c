@@ -67,23 +67,32 @@ int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid
 }
 
 /* A workspace's path can be longer than sun_path, so the socket is named through its folder. */
-static int open_socket(const CordonWorkspace *workspace, int *folder, struct sockaddr_un *address)
+static int open_socket(const CordonWorkspace *workspace, const char *name, int *folder,
+                       struct sockaddr_un *address)
 {
     *folder = open(workspace->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (*folder < 0)
         return -1;
-    return cordon_os_socket_address(*folder, "control", address) == 0 ? cordon_os_packet_socket()
-                                                                      : -1;
+    return cordon_os_socket_address(*folder, name, address) == 0 ? cordon_os_packet_socket() : -1;
+}
+
+int cordon_control_dial(const CordonWorkspace *workspace, const char *name)
+{
+    struct sockaddr_un address;
+    cordon_autofd int folder = -1;
+    cordon_autofd int line = open_socket(workspace, name, &folder, &address);
+
+    return line >= 0 && connect(line, (struct sockaddr *)&address, sizeof address) == 0
+               ? g_steal_fd(&line)
+               : -1;
 }
 
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error)
 {
-    struct sockaddr_un address;
-    cordon_autofd int folder = -1;
-    cordon_autofd int line = open_socket(workspace, &folder, &address);
+    int line = cordon_control_dial(workspace, CORDON_CONTROL_SOCKET);
 
-    if (line >= 0 && connect(line, (struct sockaddr *)&address, sizeof address) == 0)
-        return g_steal_fd(&line);
+    if (line >= 0)
+        return line;
     if (errno != ENOENT && errno != ECONNREFUSED)
         cordon_fail_errno(error, "cannot reach %s", workspace->name);
     else if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_STOPPED)
@@ -97,13 +106,13 @@ int cordon_control_connect(const CordonWorkspace *workspace, GError **error)
     return -1;
 }
 
-int cordon_control_listen(const CordonWorkspace *workspace, GError **error)
+int cordon_control_listen(const CordonWorkspace *workspace, const char *name, GError **error)
 {
     struct sockaddr_un address;
     cordon_autofd int folder = -1;
-    cordon_autofd int listener = open_socket(workspace, &folder, &address);
+    cordon_autofd int listener = open_socket(workspace, name, &folder, &address);
 
-    if (listener < 0 || (unlinkat(folder, "control", 0) < 0 && errno != ENOENT) ||
+    if (listener < 0 || (unlinkat(folder, name, 0) < 0 && errno != ENOENT) ||
         bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, SOMAXCONN) < 0 || fcntl(listener, F_SETFL, O_NONBLOCK) < 0) {
         cordon_fail_errno(error, "cannot make a control socket in %s", workspace->dir);

@@ -32,6 +32,9 @@ gboolean cordon_control_receive(int line, CordonMessage *message, GError **error
 /* If the supervisor has reported a failure on @line, or does shortly, that replaces *@error. */
 void cordon_control_explain(int line, GError **error);
 
-int cordon_control_listen(const CordonWorkspace *workspace, GError **error);
+/* For any socket in a workspace's folder, such as the supervisor's. The second sets errno. */
+#define CORDON_CONTROL_SOCKET "control"
+int cordon_control_listen(const CordonWorkspace *workspace, const char *name, GError **error);
+int cordon_control_dial(const CordonWorkspace *workspace, const char *name);
 /* Returns: the next connection, or -1 if there is none or it is another user's. */
 int cordon_control_accept(int listener);

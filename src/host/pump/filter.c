@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "messages/filter.h"
+
 #include "os/os.h"
 
 #include <signal.h>
@@ -23,12 +23,13 @@ static void hold_signals(void *data G_GNUC_UNUSED)
     sigprocmask(SIG_SETMASK, &held, NULL);
 }
 
-gboolean cordon_filter_start(CordonFilterProcess *filter, int stream, int terminal, GError **error)
+gboolean cordon_filter_start(CordonFilterProcess *filter, int stream, int terminal,
+                             CordonFilterOrder order, GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-channel");
     int pair[2];
 
-    if (cordon_os_packet_pair(pair) < 0)
+    if (cordon_os_packet_pair(pair) < 0 || send(pair[0], &order, sizeof order, 0) < 0)
         return cordon_fail_errno(error, "cannot filter the terminal");
 
     cordon_autofd int ours = pair[0], theirs = pair[1];
@@ -43,7 +44,8 @@ gboolean cordon_filter_start(CordonFilterProcess *filter, int stream, int termin
 
     if (pid < 0)
         return FALSE;
-    *filter = (CordonFilterProcess){ .pid = pid, .line = g_steal_fd(&ours) };
+    *filter =
+        (CordonFilterProcess){ .pid = pid, .line = g_steal_fd(&ours), .marks = (gint)order.marks };
     return TRUE;
 }
 
@@ -60,7 +62,7 @@ int cordon_filter_follow(CordonFilterProcess *filter)
             g_atomic_int_or(&filter->marks, CORDON_TERMINAL_STYLED);
             return -1;
         }
-        g_atomic_int_set(&filter->marks, report.marks);
+        g_atomic_int_set(&filter->marks, (gint)report.marks);
     }
     return report.write_error;
 }

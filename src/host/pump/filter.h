@@ -1,7 +1,7 @@
 /* The confined process that stands between one of the guest's streams and a terminal. */
 #pragma once
 
-#include <glib.h>
+#include "messages/filter.h"
 
 typedef struct {
     GPid pid;
@@ -10,7 +10,8 @@ typedef struct {
 } CordonFilterProcess;
 
 /* Borrows both descriptors. The process dies with the calling thread. */
-gboolean cordon_filter_start(CordonFilterProcess *filter, int stream, int terminal, GError **error);
+gboolean cordon_filter_start(CordonFilterProcess *filter, int stream, int terminal,
+                             CordonFilterOrder order, GError **error);
 
 /*
  * Follows its reports until it is done. Returns: the errno of its failed write or 0; -1 if it ended

@@ -16,17 +16,16 @@
 enum {
     CHUNK = 64 * 1024,
     STOP_WAIT_MS = 500,
-    CTRL_P = 0x10,
-    CTRL_Q = 0x11
 };
 
 /* Shared with its thread, which may be stuck in a write long after the caller has moved on. */
 struct CordonPump {
     int stream, user;
     int done[2];
-    gboolean inward, detachable, filtered;
+    int parting; /* an event: the stream is wanted for another pump */
+    gboolean inward, filtered, keeps_last;
     gboolean cut_off; /* it was stopped before it had finished */
-    gint detached;
+    gint parted;
     gint write_error; /* an errno, or -1 for a filter that failed */
     CordonFilterProcess filter;
     GString *kept;
@@ -40,6 +39,7 @@ static void clear(gpointer data)
 
     close(pump->stream);
     close(pump->done[0]);
+    close(pump->parting);
     if (pump->user >= 0)
         close(pump->user);
     if (pump->filtered)
@@ -63,21 +63,8 @@ static gboolean write_fully(int fd, const void *bytes, gsize size)
     return TRUE;
 }
 
-/* Returns how many of @bytes come before the detach keys. Ctrl-P is never held back. */
-static gsize find_detach(CordonPump *pump, const guint8 *bytes, gsize size, guint8 *previous)
-{
-    for (gsize i = 0; i < size; *previous = bytes[i++]) {
-        if (*previous == CTRL_P && bytes[i] == CTRL_Q) {
-            g_atomic_int_set(&pump->detached, TRUE);
-            return i > 0 ? i - 1 : 0;
-        }
-    }
-    return size;
-}
-
 static void copy_in(CordonPump *pump, guint8 *buffer)
 {
-    guint8 previous = 0;
 
     while (pump->user >= 0) {
         struct pollfd ready[] = { { .fd = pump->user, .events = POLLIN }, { .fd = pump->stream } };
@@ -88,18 +75,20 @@ static void copy_in(CordonPump *pump, guint8 *buffer)
             continue;
         if (got <= 0)
             break;
-        gsize size =
-            pump->detachable ? find_detach(pump, buffer, (gsize)got, &previous) : (gsize)got;
-        if (!write_fully(pump->stream, buffer, size) || cordon_pump_detached(pump))
+        if (!write_fully(pump->stream, buffer, (gsize)got))
             return;
     }
-    /* A terminal that went away must not look like Ctrl-D to a session that outlives it. */
-    if (!pump->detachable)
-        shutdown(pump->stream, SHUT_WR);
+    shutdown(pump->stream, SHUT_WR);
 }
 
 static gboolean deliver(CordonPump *pump, const guint8 *bytes, gsize size)
 {
+    if (pump->keeps_last) {
+        g_string_append_len(pump->kept, (const char *)bytes, (gssize)size);
+        if (pump->kept->len > pump->limit)
+            g_string_erase(pump->kept, 0, (gssize)(pump->kept->len - pump->limit));
+        return TRUE;
+    }
     if (pump->kept != NULL) {
         gsize room = pump->limit - pump->kept->len;
         g_string_append_len(pump->kept, (const char *)bytes, (gssize)MIN(size, room));
@@ -111,9 +100,11 @@ static gboolean deliver(CordonPump *pump, const guint8 *bytes, gsize size)
 
 static void copy_out(CordonPump *pump, guint8 *buffer)
 {
+    struct pollfd ready[] = { { pump->parting, POLLIN }, { pump->stream, POLLIN } };
     ssize_t got;
 
-    while ((got = read(pump->stream, buffer, CHUNK)) > 0) {
+    while (poll(ready, 2, -1) > 0 && ready[0].revents == 0 &&
+           (got = read(pump->stream, buffer, CHUNK)) > 0) {
         if (!deliver(pump, buffer, (gsize)got)) {
             g_atomic_int_set(&pump->write_error, errno);
             shutdown(pump->stream, SHUT_RD);
@@ -126,7 +117,8 @@ static void copy_out(CordonPump *pump, guint8 *buffer)
 static void follow_filter(CordonPump *pump)
 {
     g_atomic_int_set(&pump->write_error, cordon_filter_follow(&pump->filter));
-    shutdown(pump->stream, SHUT_RD);
+    if (!g_atomic_int_get(&pump->parted))
+        shutdown(pump->stream, SHUT_RD);
 }
 
 static gpointer run(gpointer data)
@@ -153,7 +145,8 @@ static CordonPump *start(CordonPump *settings)
     pump->stream = fcntl(settings->stream, F_DUPFD_CLOEXEC, 3);
     if (settings->user >= 0)
         pump->user = fcntl(settings->user, F_DUPFD_CLOEXEC, 3);
-    if (pump->stream < 0 || cordon_os_pipe(pump->done, 0) < 0)
+    pump->parting = cordon_os_event();
+    if (pump->stream < 0 || pump->parting < 0 || cordon_os_pipe(pump->done, 0) < 0)
         g_error("cannot make a pipe: %s", g_strerror(errno));
 
     /* Signals are for the caller's thread, and SIGPIPE becomes a failed write. */
@@ -164,19 +157,32 @@ static CordonPump *start(CordonPump *settings)
     return pump;
 }
 
-CordonPump *cordon_pump_in(int from, int stream, gboolean detachable)
+CordonPump *cordon_pump_in(int from, int stream)
 {
-    return start(
-        &(CordonPump){ .stream = stream, .user = from, .inward = TRUE, .detachable = detachable });
+    return start(&(CordonPump){ .stream = stream, .user = from, .inward = TRUE });
+}
+
+CordonPump *cordon_pump_filter(int stream, int to, CordonFilterOrder order, GError **error)
+{
+    CordonPump settings = { .stream = stream, .user = to, .filtered = TRUE };
+
+    return cordon_filter_start(&settings.filter, stream, to, order, error) ? start(&settings)
+                                                                           : NULL;
 }
 
 CordonPump *cordon_pump_out(int stream, int to, GError **error)
 {
-    CordonPump settings = { .stream = stream, .user = to, .filtered = to >= 0 && isatty(to) };
+    return to >= 0 && isatty(to) ? cordon_pump_filter(stream, to, (CordonFilterOrder){ 0 }, error)
+                                 : start(&(CordonPump){ .stream = stream, .user = to });
+}
 
-    if (settings.filtered && !cordon_filter_start(&settings.filter, stream, to, error))
-        return NULL;
-    return start(&settings);
+CordonPump *cordon_pump_keep_last(int stream, gsize limit)
+{
+    return start(&(CordonPump){ .stream = stream,
+                                .user = -1,
+                                .kept = g_string_new(NULL),
+                                .limit = limit,
+                                .keeps_last = TRUE });
 }
 
 CordonPump *cordon_pump_keep(int stream, gsize limit)
@@ -188,11 +194,6 @@ CordonPump *cordon_pump_keep(int stream, gsize limit)
 int cordon_pump_done_fd(const CordonPump *pump)
 {
     return pump->done[0];
-}
-
-gboolean cordon_pump_detached(const CordonPump *pump)
-{
-    return g_atomic_int_get(&pump->detached);
 }
 
 gboolean cordon_pump_check(const CordonPump *pump, GError **error)
@@ -212,18 +213,48 @@ static gboolean await(int fd, short events, int milliseconds)
     return TEMP_FAILURE_RETRY(poll(&watch, 1, milliseconds)) > 0;
 }
 
-void cordon_pump_stop(CordonPump *pump)
+/* Returns: the marks of a pump that has been told to end. */
+static guint32 see_off(CordonPump *pump)
 {
-    shutdown(pump->stream, SHUT_RDWR);
     pump->cut_off = !await(pump->done[0], POLLIN, pump->kept != NULL ? -1 : STOP_WAIT_MS);
     if (!pump->filtered)
-        return;
+        return 0;
     cordon_filter_end(&pump->filter);
     /* Its death has closed the line, so its last reports are soon read. */
     await(pump->done[0], POLLIN, STOP_WAIT_MS);
-    /* A terminal that would not take the filter's bytes must not hold up cordon too. */
-    if (!pump->cut_off || await(pump->user, POLLOUT, 0))
-        cordon_reset_terminal(pump->user, (guint)g_atomic_int_get(&pump->filter.marks));
+    return (guint32)g_atomic_int_get(&pump->filter.marks);
+}
+
+void cordon_pump_stop(CordonPump *pump)
+{
+    shutdown(pump->stream, SHUT_RDWR);
+    cordon_reset_terminal(pump->user, see_off(pump));
+}
+
+guint32 cordon_pump_let_go(CordonPump *pump)
+{
+    g_atomic_int_set(&pump->parted, TRUE);
+    cordon_os_event_raise(pump->parting);
+    if (pump->filtered)
+        shutdown(pump->filter.line, SHUT_WR);
+
+    guint32 marks = see_off(pump);
+    g_atomic_rc_box_release_full(pump, clear);
+    return marks;
+}
+
+gboolean cordon_pump_show(int file, int terminal, guint32 *marks, GError **error)
+{
+    CordonPump *pump =
+        cordon_pump_filter(file, terminal, (CordonFilterOrder){ .unseen = TRUE }, error);
+
+    if (pump == NULL)
+        return FALSE;
+    await(pump->done[0], POLLIN, -1);
+
+    gboolean whole = cordon_pump_check(pump, error);
+    *marks = cordon_pump_let_go(pump);
+    return whole;
 }
 
 GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated)

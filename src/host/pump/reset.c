@@ -3,12 +3,14 @@
 #include "base/file.h"
 #include "messages/filter.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
 enum {
     QUIET_MS = 100,
+    STUCK_MS = 2000,
     DRAIN_ROUNDS = 10
 };
 
@@ -57,6 +59,30 @@ void cordon_reset_terminal(int fd, guint marks)
     g_autoptr(GString) reset = g_string_new(NULL);
 
     cordon_reset_append(marks, reset);
-    if (reset->len > 0 && cordon_write_all(fd, reset->str, reset->len))
+    /* A terminal that would not take the filter's bytes must not hold up cordon too. */
+    if (reset->len > 0 &&
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLOUT }, 1, STUCK_MS)) > 0 &&
+        cordon_write_all(fd, reset->str, reset->len))
         drain_input(fd);
+}
+
+void cordon_reset_undo(int fd, guint marks)
+{
+    g_autoptr(GString) text = g_string_new(marks & CORDON_TERMINAL_ALTERNATE ? "\033[?1049h" : "");
+
+    for (guint i = 0; i < CORDON_TERMINAL_MODES; i++) {
+        if (marks & CORDON_TERMINAL_FIRST_MODE << i)
+            g_string_append_printf(text, "\033[?%d%c", cordon_terminal_modes[i].number,
+                                   cordon_terminal_modes[i].usually_set ? 'l' : 'h');
+    }
+    if (marks & CORDON_TERMINAL_KEYPAD)
+        g_string_append(text, "\033=");
+    if (marks & CORDON_TERMINAL_KITTY)
+        g_string_append_printf(text, "\033[>%uu",
+                               (marks & CORDON_TERMINAL_KITTY) >> CORDON_TERMINAL_KITTY_SHIFT);
+    if (marks & CORDON_TERMINAL_OTHER_KEYS)
+        g_string_append_printf(text, "\033[>4;%um",
+                               (marks & CORDON_TERMINAL_OTHER_KEYS) >>
+                                   CORDON_TERMINAL_OTHER_KEYS_SHIFT);
+    cordon_write_all(fd, text->str, text->len);
 }

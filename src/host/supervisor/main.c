@@ -50,6 +50,8 @@ static gboolean (*const actions[CORDON_ACTIONS])(const CordonTurn *turn) = {
     [DO_START_CLOCK] = cordon_do_start_clock,
     [DO_OPEN_SERVICE] = cordon_do_open_service,
     [DO_ALLOW] = cordon_do_allow,
+    [DO_LEND_BELL] = cordon_do_lend_bell,
+    [DO_HUSH] = cordon_do_hush,
     [DO_PORT] = cordon_do_port,
     [DO_REFUSE] = cordon_do_refuse,
     [DO_REFUSE_JOIN] = cordon_do_refuse_join,
@@ -100,11 +102,13 @@ static CordonEvent event_of(const json_t *request)
         [ON_BOOT] = "boot",   [ON_STAND_BY] = "stand-by", [ON_ADOPT] = "adopt",
         [ON_SETUP] = "setup", [ON_JOIN] = "join",         [ON_STATUS] = "status",
         [ON_ALLOW] = "allow", [ON_SERVICE] = "service",   [ON_PORT] = "port",
-        [ON_SAVE] = "save",
+        [ON_SAVE] = "save",   [ON_BELL] = "bell",         [ON_HUSH] = "hush",
     };
     const char *op = cordon_json_string(request, "op");
     gint64 verdict = cordon_json_int(request, "verdict");
 
+    if (g_strcmp0(op, "deny") == 0)
+        return ON_ALLOW;
     if (g_strcmp0(op, "stop") == 0)
         return cordon_json_int(request, "wait_ms") > 0 ? ON_STOP : ON_KILL;
     if (g_strcmp0(op, "close") == 0)

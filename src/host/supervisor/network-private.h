@@ -11,7 +11,7 @@
 struct CordonNetwork {
     /* Fixed once configured. */
     int control; /* to the gateway */
-    int end_fd;
+    int end_fd, bell[2];
     char *name, *folder;
     json_t *routes;   /* see client/secrets.h */
     json_t *identity; /* the gateway's "ready" */

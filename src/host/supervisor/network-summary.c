@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include <string.h>
 
-/* The record has the rest. */
+/* The latest, which a user may still want to grant. The record has the rest. */
 #define KEPT_MAX 20
 
 json_t *cordon_summary_new(void)
@@ -43,7 +43,7 @@ static json_t *describe_target(const CordonRecordEntry *entry)
     return shorten(target);
 }
 
-static void add_refusal(json_t *refusals, const CordonRecordEntry *entry)
+static gboolean add_refusal(json_t *refusals, const CordonRecordEntry *entry)
 {
     g_autoptr(json_t) target = describe_target(entry);
     g_autoptr(json_t) reason = shorten(entry->reason);
@@ -55,26 +55,28 @@ static void add_refusal(json_t *refusals, const CordonRecordEntry *entry)
         if (json_equal(json_object_get(known, "target"), target) &&
             json_equal(json_object_get(known, "reason"), reason)) {
             count_one(known, "count");
-            return;
+            return FALSE;
         }
     }
-    if (json_array_size(refusals) < KEPT_MAX)
-        json_array_append_new(refusals, json_pack("{sO sO si ss* ss*}", "target", target, "reason",
-                                                  reason, "count", 1, "rule",
-                                                  fix != NULL ? entry->rule : NULL, "fix", fix));
+    if (json_array_size(refusals) == KEPT_MAX)
+        json_array_remove(refusals, 0);
+    json_array_append_new(refusals, json_pack("{sO sO si ss* ss*}", "target", target, "reason",
+                                              reason, "count", 1, "rule",
+                                              fix != NULL ? entry->rule : NULL, "fix", fix));
+    return TRUE;
 }
 
-void cordon_summary_add_entry(json_t *summary, const CordonRecordEntry *entry)
+gboolean cordon_summary_add_entry(json_t *summary, const CordonRecordEntry *entry)
 {
     json_t *warnings = json_object_get(summary, "warnings");
 
     if (entry->warning && json_array_size(warnings) == 0)
         json_array_append_new(warnings, json_string(entry->warning));
-    if (entry->verdict == CORDON_RECORD_REFUSED && entry->reason &&
-        entry->event != CORDON_RECORD_LOOKUP) {
-        count_one(summary, "refused");
-        add_refusal(json_object_get(summary, "refusals"), entry);
-    }
+    if (entry->verdict != CORDON_RECORD_REFUSED || !entry->reason ||
+        entry->event == CORDON_RECORD_LOOKUP)
+        return FALSE;
+    count_one(summary, "refused");
+    return add_refusal(json_object_get(summary, "refusals"), entry);
 }
 
 void cordon_summary_count_request(json_t *summary)

@@ -27,9 +27,9 @@ CordonNetwork *cordon_network_start(GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-gateway");
     cordon_autofd int end_fd = cordon_os_event();
-    int pair[2];
+    int pair[2], bell[2];
 
-    if (end_fd < 0 || cordon_os_packet_pair(pair) < 0) {
+    if (end_fd < 0 || cordon_os_pipe(bell, O_NONBLOCK) < 0 || cordon_os_packet_pair(pair) < 0) {
         cordon_fail_errno(error, "cannot make a socket for the gateway");
         return NULL;
     }
@@ -54,6 +54,7 @@ CordonNetwork *cordon_network_start(GError **error)
     CordonNetwork *network = g_new0(CordonNetwork, 1);
     network->control = g_steal_fd(&ours);
     network->end_fd = g_steal_fd(&end_fd);
+    memcpy(network->bell, bell, sizeof bell);
     network->gateway = gateway;
     network->summary = cordon_summary_new();
     g_mutex_init(&network->lock);
@@ -81,7 +82,8 @@ gboolean cordon_network_note(CordonNetwork *network, const char *event, json_t *
         json_object_set_new(fields, "fix", json_string(fix));
 
     g_autoptr(CordonRecordEntry) entry = cordon_record_entry_new(event, fields);
-    cordon_summary_add_entry(network->summary, entry);
+    if (cordon_summary_add_entry(network->summary, entry) && fix)
+        cordon_write_all(network->bell[1], "", 1);
     return network->record &&
            cordon_record_add_rationed(network->record, event, json_incref(fields));
 }
@@ -259,13 +261,14 @@ GStrv cordon_network_environment(CordonNetwork *network)
     return environment;
 }
 
-gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError **error)
+gboolean cordon_network_add_rule(CordonNetwork *network, const char *kind, const char *rule,
+                                 GError **error)
 {
     g_autoptr(CordonPolicy) policy = copy_policy(network->policy, error);
 
     /* The gateway hears first, so that it never judges a newly granted connection by old rules. */
-    if (!policy || !cordon_policy_set(policy, "allow", rule, error) ||
-        !cordon_record_add(network->folder, "allow", json_pack("{ss}", "rule", rule), error) ||
+    if (!policy || !cordon_policy_set(policy, kind, rule, error) ||
+        !cordon_record_add(network->folder, kind, json_pack("{ss}", "rule", rule), error) ||
         !cordon_message_send(
             network->control,
             json_pack("{ss so}", "op", "policy", "policy", cordon_policy_to_json(policy)), NULL, 0,
@@ -276,6 +279,11 @@ gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError *
     cordon_policy_free(network->policy);
     network->policy = g_steal_pointer(&policy);
     return TRUE;
+}
+
+int cordon_network_bell(const CordonNetwork *network)
+{
+    return network->bell[0];
 }
 
 int cordon_network_end_fd(CordonNetwork *network)

@@ -32,8 +32,13 @@ const char *cordon_network_certificate(CordonNetwork *network);
 /* NAME=VALUE for every guest command: the secrets' placeholders. */
 GStrv cordon_network_environment(CordonNetwork *network);
 
-/* Grants @rule from now on. */
-gboolean cordon_network_allow(CordonNetwork *network, const char *rule, GError **error);
+/* From now on grants or refuses @rule, as @kind is "allow" or "deny". */
+gboolean cordon_network_add_rule(CordonNetwork *network, const char *kind, const char *rule,
+                                 GError **error);
+
+/* A pipe that never blocks, and gets a byte for each new refusal that a rule would lift. Borrowed.
+ */
+int cordon_network_bell(const CordonNetwork *network);
 
 /* Becomes readable, and stays so, when the run must end. Not the caller's to read or close. */
 int cordon_network_end_fd(CordonNetwork *network);

@@ -1,7 +1,9 @@
 #include "supervisor/serve.h"
 
 #include "base/error.h"
+#include "base/file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 gboolean cordon_do_join(const CordonTurn *turn)
@@ -56,14 +58,33 @@ gboolean cordon_do_open_service(const CordonTurn *turn)
 gboolean cordon_do_allow(const CordonTurn *turn)
 {
     CordonSupervisor *supervisor = turn->supervisor;
+    const char *kind = cordon_json_string(turn->request->body, "op");
     const char *rule = cordon_json_string(turn->request->body, "rule");
 
     if (rule == NULL || !cordon_network_is_open(supervisor->network))
         return cordon_do_refuse_allow(turn);
-    if (!cordon_network_allow(supervisor->network, rule, turn->error) ||
-        !cordon_policy_set(supervisor->policy, "allow", rule, turn->error) ||
+    if (!cordon_network_add_rule(supervisor->network, kind, rule, turn->error) ||
+        !cordon_policy_set(supervisor->policy, kind, rule, turn->error) ||
         !cordon_supervisor_save_policy(supervisor, turn->error))
         return FALSE;
+    cordon_client_reply(turn->client, json_object());
+    return TRUE;
+}
+
+gboolean cordon_do_lend_bell(const CordonTurn *turn)
+{
+    int bell = cordon_network_bell(turn->supervisor->network);
+
+    cordon_message_send(turn->client->fd, json_object(), &bell, 1, NULL);
+    return TRUE;
+}
+
+/* Whoever reads the error output of a run that has been detached must not wait for its end. */
+gboolean cordon_do_hush(const CordonTurn *turn)
+{
+    cordon_autofd int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+    dup2(null, STDERR_FILENO);
     cordon_client_reply(turn->client, json_object());
     return TRUE;
 }

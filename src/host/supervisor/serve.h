@@ -13,6 +13,8 @@ gboolean cordon_do_start_clock(const CordonTurn *turn);
 gboolean cordon_do_open_service(const CordonTurn *turn);
 /* {"rule"} */
 gboolean cordon_do_allow(const CordonTurn *turn);
+gboolean cordon_do_lend_bell(const CordonTurn *turn);
+gboolean cordon_do_hush(const CordonTurn *turn);
 
 /* These only fail, each with its reason. */
 gboolean cordon_do_refuse(const CordonTurn *turn);

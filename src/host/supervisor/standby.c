@@ -83,7 +83,7 @@ gboolean cordon_do_stand_by(const CordonTurn *turn)
                          .need = json_incref(json_object_get(request->body, "need")),
                          .life_ms = (guint64)cordon_json_int(request->body, "life") * 1000,
                          .streams = { -1, -1, -1 } };
-    supervisor->listener = cordon_control_listen(workspace, error);
+    supervisor->listener = cordon_control_listen(workspace, CORDON_CONTROL_SOCKET, error);
     return supervisor->listener >= 0 && cordon_do_boot(turn) && rehearse(supervisor, error);
 }
 

@@ -114,7 +114,8 @@ gboolean cordon_do_serve(const CordonTurn *turn)
     CordonSupervisor *supervisor = turn->supervisor;
 
     cordon_supervisor_set_patience(supervisor, 0);
-    supervisor->listener = cordon_control_listen(supervisor->workspace, turn->error);
+    supervisor->listener =
+        cordon_control_listen(supervisor->workspace, CORDON_CONTROL_SOCKET, turn->error);
     if (supervisor->listener < 0 || !wake_guest(supervisor, turn->error))
         return FALSE;
     cordon_supervisor_accept_clients(supervisor);

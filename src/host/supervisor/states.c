@@ -64,6 +64,8 @@ const CordonTransition cordon_transitions[] = {
     { ON_ALLOW,        S_IDLE|S_ONLINE,          ~SEALED,       DO_ALLOW,         SAME },
     { ON_ALLOW,        S_IDLE|S_ONLINE,          SEALED,        DO_REFUSE_ALLOW,  SAME },
     { ON_ALLOW,        S_OFFLINE|S_CLOSING,      ANY,           DO_REFUSE_ALLOW,  SAME },
+    { ON_BELL,         S_SERVING,                ~SEALED,       DO_LEND_BELL,     SAME },
+    { ON_HUSH,         S_SERVING,                ANY,           DO_HUSH,          SAME },
     { ON_REFUSAL,      S_SERVING,                ANY,           DO_TELL_CLIENT,   SAME },
 
     /* Saving a copy */

@@ -6,7 +6,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-G_STATIC_ASSERT(CORDON_EVENTS <= 32);
+/* Requests are never raised. */
+G_STATIC_ASSERT(ON_BOOT <= 32);
 
 void cordon_supervisor_raise(CordonSupervisor *supervisor, CordonEvent event)
 {

@@ -1,5 +1,8 @@
 sources = files(
-  'interact.c',
+  'console.c',
+  'keyboard.c',
+  'keys.c',
+  'pasted.c',
   'ssh-client-linux.c',
   'ssh-master-linux.c',
   'terminal.c',

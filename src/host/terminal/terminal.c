@@ -1,11 +1,14 @@
 #include "terminal/terminal.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -103,4 +106,27 @@ void cordon_terminal_restore(void)
     }
     close(keeper_line);
     keeper_line = -1;
+}
+
+char *cordon_terminal_ask(const char *question, char stop, int cancel)
+{
+    struct pollfd waits[] = { { STDIN_FILENO, POLLIN }, { cancel, POLLIN } };
+    struct termios before;
+    char line[4096];
+    ssize_t length = 0;
+
+    if (tcgetattr(STDIN_FILENO, &before) < 0)
+        return NULL;
+
+    struct termios lines = before;
+    lines.c_lflag |= ICANON | ECHO;
+    lines.c_iflag |= ICRNL;
+    lines.c_cc[VEOL] = (cc_t)stop;
+    /* Whatever was typed ahead, or sent by the terminal on a guest's request, is no answer. */
+    tcsetattr(STDIN_FILENO, TCSAFLUSH, &lines);
+    cordon_write_all(STDOUT_FILENO, question, strlen(question));
+    if (TEMP_FAILURE_RETRY(poll(waits, G_N_ELEMENTS(waits), -1)) > 0 && waits[1].revents == 0)
+        length = read(STDIN_FILENO, line, sizeof line);
+    tcsetattr(STDIN_FILENO, TCSANOW, &before);
+    return length > 0 ? g_strndup(line, (gsize)length) : NULL;
 }

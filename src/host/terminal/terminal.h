@@ -14,3 +14,9 @@ char **cordon_terminal_environment(void);
 /* Raw mode, until cordon_terminal_restore() or this process's death, however it dies. */
 gboolean cordon_terminal_make_raw(GError **error);
 void cordon_terminal_restore(void);
+
+/*
+ * Returns: the line that is typed after @question, up to Enter or the key @stop (or 0), which it
+ * keeps. NULL at the end of input, or once @cancel (or -1) is readable.
+ */
+char *cordon_terminal_ask(const char *question, char stop, int cancel);
