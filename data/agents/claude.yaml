@@ -50,15 +50,9 @@ login:
     - GET api.anthropic.com/api/oauth/profile
     - GET api.anthropic.com/api/oauth/usage
 start: |
-  mkdir -p ~/.claude
-  cat >~/.claude.json <<EOF
-  {"hasCompletedOnboarding": true,
-   "customApiKeyResponses": {"approved": ["$(printf %s "$ANTHROPIC_API_KEY" | tail -c 20)"]},
-   "projects": {$CORDON_PROJECT_JSON: {"hasTrustDialogAccepted": true}}}
-  EOF
-  # WebFetch would ask Anthropic about each host first; here the gateway decides.
-  echo '{"skipDangerousModePermissionPrompt": true,
-         "skipWebFetchPreflight": true}' >~/.claude/settings.json
+  # It asks about a key whose end it has not seen before.
+  sed -i "s/CORDON_END_OF_KEY/$(printf %s "$ANTHROPIC_API_KEY" | tail -c 20)/" ~/.claude.json
+  set -- --settings ~/.claude/cordon.json "$@"
   if [ -n "$CORDON_SESSION" ]; then
     set -- --resume "$CORDON_SESSION" "$@"
   elif ls ~/.claude/projects/*/*.jsonl >/dev/null 2>&1; then
@@ -76,6 +70,77 @@ comfort:
   - .claude/skills
   - .claude/commands
   - .claude/agents
+  - .claude/hooks
+  - .claude/output-styles
+  - .claude/keybindings.json
+imports: [.claude/CLAUDE.md, .claude/rules]
+project-files: [CLAUDE.md, CLAUDE.local.md, .claude/CLAUDE.md]
+memory:
+  - .claude/projects/{project-dashed}/memory
+model-variables:
+  - ANTHROPIC_MODEL
+  - ANTHROPIC_DEFAULT_HAIKU_MODEL
+  - ANTHROPIC_DEFAULT_SONNET_MODEL
+  - ANTHROPIC_DEFAULT_OPUS_MODEL
+  - CLAUDE_CODE_SUBAGENT_MODEL
+files:
+  .claude/settings.json: &settings
+    # The project's are here too, so that its rules hold when a --settings replaces the file below.
+    from: [.claude/settings.json, ./.claude/settings.local.json]
+    drop:
+      - env.ANTHROPIC_API_KEY
+      - env.ANTHROPIC_AUTH_TOKEN
+      - env.ANTHROPIC_*BASE_URL
+      - env.CLAUDE_CODE_OAUTH_TOKEN
+      - env.CLAUDE_CONFIG_DIR
+      - env.CLAUDE_CODE_GZIP_REQUEST_BODIES
+      - env.CLAUDE_CODE_ENABLE_TELEMETRY
+      - env.OTEL_*
+      - otelHeadersHelper
+      - awsAuthRefresh
+      - awsCredentialExport
+      - gcpAuthRefresh
+      - forceLogin*
+      - extraKnownMarketplaces
+    models: [model, "*Model", availableModels, modelOverrides, env.*_MODEL]
+    leave:
+      apiKeyHelper: "give that command to `secret:` in your config.yaml"
+      env.ANTHROPIC_CUSTOM_HEADERS: headers often hold a key; if these do not, pass them with -e
+      env.CLAUDE_CODE_USE_*: cordon cannot sign requests to that cloud; use a key or a login
+      enabledPlugins.*: plugins are not copied; link its skills into ~/.claude/skills
+      permissions.disableBypassPermissionsMode: approvals are off in the VM; `ask` rules still ask
+      sandbox: the VM takes its place; keep files out with --hide
+      autoMemoryDirectory: memory is kept only in its usual place; link that to this folder
+    rules: [permissions.deny, permissions.ask]
+    commands: [statusLine, subagentStatusLine, fileSuggestion, hooks.*.*.hooks.*]
+    paths: [permissions.additionalDirectories.*]
+    set:
+      skipDangerousModePermissionPrompt: true
+      # WebFetch would ask Anthropic about each host first; here the gateway decides.
+      skipWebFetchPreflight: true
+  # As on the host, these beat the project's .claude/settings.json.
+  .claude/cordon.json:
+    <<: *settings
+    from: ./.claude/settings.local.json
+  .claude.json:
+    only:
+      - theme
+      - editorMode
+      - verbose
+      - autoCompactEnabled
+      - mcpServers
+      - projects.{project}.mcpServers
+      - projects.{project}.*abledMcp*Servers
+    mcp: [mcpServers, "projects.{project}.mcpServers"]
+    mcp-logins: .claude/.credentials.json
+    set:
+      hasCompletedOnboarding: true
+      customApiKeyResponses: {approved: [CORDON_END_OF_KEY]}
+      projects:
+        "{project}":
+          hasTrustDialogAccepted: true
+          hasClaudeMdExternalIncludesApproved: true
+          hasClaudeMdExternalIncludesWarningShown: true
 history:
   - .claude/projects/*/*.jsonl
   - .claude/history.jsonl

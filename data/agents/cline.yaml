@@ -36,8 +36,6 @@ login:
     - GET api.cline.bot
     - POST api.cline.bot/api/v1/chat/completions
 start: |
-  mkdir -p ~/.cline/data/settings
-  echo '{"telemetryOptOut": true}' >~/.cline/data/settings/global-settings.json
   exec cline --auto-approve true "$@"
 moved:
   .cline/data: $CLINE_DATA_DIR
@@ -46,7 +44,27 @@ comfort:
   - .cline/rules
   - .cline/skills
   - .agents/skills
+  - .cline/workflows
+  - .cline/agents
+  - .cline/hooks
   - Documents/Cline/Rules
+  - Documents/Cline/Workflows
+  - Documents/Cline/Hooks
+leave:
+  .cline/plugins: plugins are not copied; link their skills into ~/.cline/skills
+files:
+  .cline/data/settings/global-settings.json:
+    rules: [disabledTools]
+    set: {telemetryOptOut: true}
+  .cline/data/settings/providers.json:
+    only:
+      - version
+      - providers.anthropic.updatedAt
+      - providers.anthropic.settings.provider
+      - providers.anthropic.settings.model
+      - providers.anthropic.settings.reasoning
+  .cline/data/settings/cline_mcp_settings.json:
+    mcp: mcpServers
 history:
   - .cline/data/sessions/*/*.json
   - .cline/data/db/sessions.db*

@@ -44,25 +44,16 @@ login:
     - GET chatgpt.com/backend-api/wham/*
   setup: provider='name = "OpenAI", base_url = "https://chatgpt.com/backend-api/codex", requires_openai_auth = true'
 start: |
-  mkdir -p ~/.codex
-  cat >~/.codex/config.toml <<EOF
-  approval_policy = "never"
-  sandbox_mode = "danger-full-access"
-  web_search = "disabled"
-  check_for_update_on_startup = false
+  cat >>~/.codex/config.toml <<EOF
   model_provider = "cordon"
   model_providers.cordon = { $provider }
   ${CORDON_MODEL_JSON:+model = $CORDON_MODEL_JSON}
   ${CORDON_CONTEXT:+model_context_window = $CORDON_CONTEXT}
-  analytics.enabled = false
-  projects.$CORDON_PROJECT_JSON.trust_level = "trusted"
-  [features]
-  api_key_model_discovery = false
-  apps = false
-  daemon_auto_start = false
-  enable_request_compression = false
-  plugins = false
   EOF
+  # It trusts a hook by its path and text on the host, which both differ here.
+  if [ -e ~/.codex/hooks.json ] || grep -q '^"hooks"' ~/.codex/config.toml; then
+    hooks=--dangerously-bypass-hook-trust
+  fi
   resume=
   [ ! -d ~/.codex/sessions ] || resume="resume ${CORDON_SESSION:---last}"
   case $1 in
@@ -70,7 +61,7 @@ start: |
   resume) ;;
   *) set -- $resume "$@" ;;
   esac
-  exec codex "$@"
+  exec codex $hooks "$@"
 moved:
   .codex: $CODEX_HOME
 continue: [resume --last]
@@ -79,7 +70,54 @@ comfort:
   - .codex/AGENTS.md
   - .codex/prompts
   - .codex/skills
+  - .codex/AGENTS.override.md
+  - .codex/rules
   - .agents/skills
+project-files: [AGENTS.md, AGENTS.override.md]
+files:
+  .codex/*.config.toml: &config
+    drop:
+      - model_provider*
+      - oss_provider
+      - "*_base_url"
+      - approval_policy
+      - sandbox_mode
+      - web_search
+      - profiles
+      - sandbox_workspace_write
+      - forced_*
+      - "*_credentials_store"
+      - projects
+      - otel
+      - log_dir
+      - sqlite_home
+      - marketplaces
+    models: [model, review_model, model_context_window, model_auto_compact_token_limit]
+    leave:
+      default_permissions: Codex's own sandbox is off in the VM; keep files out with --hide
+      plugins.*: plugins are not copied; link its skills into ~/.agents/skills
+    commands: [notify, hooks.*.*.hooks.*]
+    paths: ["*_file", model_catalog_json, agents.*.config_file, skills.config.*.path]
+    mcp: mcp_servers
+    mcp-headers: http_headers
+    mcp-logins: .codex/.credentials.json
+  .codex/config.toml:
+    <<: *config
+    set:
+      approval_policy: never
+      sandbox_mode: danger-full-access
+      web_search: disabled
+      check_for_update_on_startup: false
+      analytics: {enabled: false}
+      projects: {"{project}": {trust_level: trusted}}
+      features:
+        api_key_model_discovery: false
+        apps: false
+        daemon_auto_start: false
+        enable_request_compression: false
+        plugins: false
+  .codex/hooks.json:
+    commands: hooks.*.*.hooks.*
 history:
   - .codex/sessions/*/*/*/*.jsonl
   - .codex/history.jsonl

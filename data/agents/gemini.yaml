@@ -40,13 +40,8 @@ login:
     - NO_BROWSER=true
   setup: method=oauth-personal
 start: |
-  mkdir -p ~/.gemini
-  cat >~/.gemini/settings.json <<EOF
-  {"security": {"auth": {"selectedType": "$method"}, "folderTrust": {"enabled": false}},
-   "privacy": {"usageStatisticsEnabled": false},
-   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}
-  EOF
-  [ ! -d ~/.gemini/tmp ] || set -- --resume "${CORDON_SESSION:-latest}" "$@"
+  sed -i "s/CORDON_METHOD/$method/" ~/.gemini/settings.json
+  ! ls ~/.gemini/tmp/*/chats/* >/dev/null 2>&1 || set -- --resume "${CORDON_SESSION:-latest}" "$@"
   exec gemini --yolo --skip-trust "$@"
 moved:
   .gemini: $GEMINI_CLI_HOME/.gemini
@@ -56,6 +51,38 @@ comfort:
   - .gemini/GEMINI.md
   - .gemini/commands
   - .gemini/skills
+  - .gemini/agents
+  - .gemini/hooks
+  - .gemini/policies
+  - .gemini/keybindings.json
   - .agents/skills
+imports: [.gemini/GEMINI.md]
+project-files: [GEMINI.md]
+memory:
+  - .gemini/GEMINI.md
+  - .gemini/tmp/{project-marked}/memory
+  - .gemini/tmp/{project-marked}/.project_root
+model-variables: [GEMINI_MODEL]
+leave:
+  .gemini/extensions: extensions are not copied; link their skills into ~/.gemini/skills
+  .gemini/.env: it usually holds keys; export its variables, and pass them with --secret or -e
+files:
+  .gemini/settings.json:
+    drop:
+      - security.auth
+      - security.toolSandboxing
+      - tools.sandbox*
+      - telemetry
+      - ide
+    leave:
+      security.disableYoloMode: approvals are off in the VM; rules in ~/.gemini/policies still apply
+    rules: [tools.exclude, tools.confirmationRequired]
+    commands: [hooks.*.*.hooks.*, tools.discoveryCommand, tools.callCommand]
+    paths: [policyPaths.*, context.includeDirectories.*]
+    mcp: mcpServers
+    set:
+      security: {auth: {selectedType: CORDON_METHOD}, folderTrust: {enabled: false}}
+      privacy: {usageStatisticsEnabled: false}
+      general: {enableAutoUpdate: false, enableAutoUpdateNotification: false}
 history:
   - .gemini/tmp/*/chats/*

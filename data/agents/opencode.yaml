@@ -44,9 +44,9 @@ login:
     - GET,POST opencode.ai/inference/*
     - GET,POST opencode.ai/zen/*
 start: |
-  mkdir -p ~/.config/opencode
-  cat >~/.config/opencode/opencode.json <<EOF
-  {$models "permission": "allow", "share": "disabled", "snapshot": false}
+  # It reads config.json, opencode.json and opencode.jsonc, each over the one before.
+  cat >~/.config/opencode/opencode.jsonc <<EOF
+  {$models "share": "disabled", "snapshot": false}
   EOF
   # It installs its plugin kit from npm into this folder, unless it cannot write there.
   chmod a-w ~/.config/opencode
@@ -56,13 +56,56 @@ start: |
   exec opencode "$@"
 moved:
   .config/opencode: $XDG_CONFIG_HOME/opencode
+  .local/share: $XDG_DATA_HOME
+  # It reads these two as well as the usual ones.
+  .opencode: $OPENCODE_CONFIG_DIR
+  .opencode-config.json: $OPENCODE_CONFIG
 continue: [-c]
 comfort:
   - .config/opencode/AGENTS.md
   - .config/opencode/agents
   - .config/opencode/commands
   - .config/opencode/skills
+  - .config/opencode/agent
+  - .config/opencode/command
+  - .config/opencode/themes
   - .agents/skills
+  - .claude/CLAUDE.md
+  - .claude/skills
+project-files: [AGENTS.md]
+leave:
+  .config/opencode/plugins: &code it needs OpenCode's plugin kit; put it in the project's .opencode, and add --allow @npm
+  .config/opencode/plugin: *code
+  .config/opencode/tools: *code
+files:
+  # The last rule that matches wins, so this comes before the user's.
+  .config/opencode/config.json:
+    from: []
+    set: {permission: {"*": allow}}
+  .config/opencode/opencode.json:
+    from:
+      - .config/opencode/config.json
+      - .config/opencode/opencode.json
+      - .config/opencode/opencode.jsonc
+      - .opencode-config.json
+      - .opencode/opencode.json
+      - .opencode/opencode.jsonc
+    drop:
+      - "*abled_providers"
+      - provider.*.api
+      - provider.*.options
+      - provider.*.models.*.provider
+      - server
+    models: [model, small_model, agent.*.model, command.*.model]
+    leave:
+      plugin: it comes from npm; list it in the project's opencode.json, and add --allow @npm
+    rules: [permission, tools, agent.*.permission, agent.*.tools]
+    commands: [formatter.*, lsp.*]
+    paths: [instructions.*, skills.paths.*]
+    mcp: mcp
+    mcp-logins: .local/share/opencode/mcp-auth.json
+  .config/opencode/tui.json:
+    drop: plugin
 history:
   - .local/share/opencode/opencode.db
   - .local/share/opencode/opencode.db-wal

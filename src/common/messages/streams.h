@@ -9,6 +9,8 @@
 #include "messages/intake.h"
 
 #define CORDON_PARCEL_HEADER "cordon parcel 1\n"
+/* Before a glob: its files are kept only along with those of another. */
+#define CORDON_PARCEL_EXTRA "/"
 #define CORDON_HOME_UNWRITABLE "cannot write to the guest's home folder"
 
 enum {

@@ -14,10 +14,12 @@
 /* What a record counts toward the limit beside its bytes, so that empty files are not free. */
 #define RECORD_COST (CORDON_PATH_MAX + 64)
 
-static gboolean matches(const char *const *globs, const char *path)
+static gboolean matches(const char *const *globs, const char *path, gboolean with_extras)
 {
     for (; *globs != NULL; globs++) {
-        if (cordon_wildcard_cover(*globs, path))
+        gsize extra = strspn(*globs, CORDON_PARCEL_EXTRA);
+
+        if ((with_extras || extra == 0) && cordon_wildcard_cover(*globs + extra, path))
             return cordon_change_path_is_plain(path);
     }
     return FALSE;
@@ -47,7 +49,7 @@ gboolean cordon_parcel_pack(int stream, const char *const *globs, guint64 limit,
         if (record.kind == CORDON_WIRE_ERROR)
             return cordon_fail(error, "the guest could not read it");
 
-        gboolean wanted = record.kind == CORDON_WIRE_FILE && matches(globs, record.path);
+        gboolean wanted = record.kind == CORDON_WIRE_FILE && matches(globs, record.path, TRUE);
         record.size = record.kind == CORDON_WIRE_FILE ? record.size : 0;
         record.mode = 0600;
         record.target = NULL;
@@ -59,7 +61,7 @@ gboolean cordon_parcel_pack(int stream, const char *const *globs, guint64 limit,
         if ((wanted && !cordon_wire_record_send(parcel, &record)) ||
             !cordon_record_copy_bytes(&record, stream, wanted ? parcel : -1))
             break;
-        any |= wanted;
+        any |= wanted && matches(globs, record.path, FALSE);
     }
     return cordon_fail_errno(error, "cannot copy it");
 }

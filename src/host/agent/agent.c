@@ -119,8 +119,7 @@ gboolean cordon_agent_check_access(const CordonProfile *profile, const CordonAcc
                                          strstr(ways->str, "or ") + strlen("or "));
 }
 
-char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access,
-                             const CordonPolicy *policy)
+char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GError) missing = NULL;
@@ -131,12 +130,6 @@ char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *a
     if (access != NULL && access == profile->login)
         g_string_append(text, "  It uses your stored login. Unlike a key, its access token is "
                               "within the agent's reach; the gateway keeps it to the provider.\n");
-    for (gsize i = 0; !policy->untrusted && profile->comfort[i] != NULL; i++) {
-        g_autofree char *path = g_build_filename(g_get_home_dir(), profile->comfort[i], NULL);
-
-        if (g_file_test(path, G_FILE_TEST_EXISTS))
-            g_string_append_printf(text, "  copied in: ~/%s\n", profile->comfort[i]);
-    }
     return g_string_free(text, FALSE);
 }
 

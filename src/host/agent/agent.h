@@ -17,8 +17,7 @@ gboolean cordon_agent_check_access(const CordonProfile *profile, const CordonAcc
                                    GError **error);
 
 /* Returns: lines for `cordon plan` on what the profile adds that a policy does not show. */
-char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access,
-                             const CordonPolicy *policy);
+char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access);
 
 /* Returns: the guest command that runs @access's setup and then @script, with @args (or NULL). */
 GStrv cordon_agent_command(const CordonProfile *profile, const CordonAccess *access,

@@ -1,7 +1,9 @@
 #include "agent/profile.h"
 
+#include "agent/formats.h"
 #include "base/dirs.h"
 #include "base/error.h"
+#include "messages/streams.h"
 #include "policy/locate.h"
 #include "policy/policy.h"
 
@@ -205,6 +207,92 @@ static GStrv read_moved(Reader *reader, const CordonYaml *map)
     return g_strv_builder_end(moved);
 }
 
+static gboolean is_map(Reader *reader, const CordonYaml *node)
+{
+    if (is_set(node) && node->kind != CORDON_YAML_MAP)
+        cordon_yaml_fail(node, first(reader), "expected names with their values");
+    return is_set(node) && node->kind == CORDON_YAML_MAP;
+}
+
+static json_t *read_advice(Reader *reader, const CordonYaml *map)
+{
+    json_t *advice = json_object();
+
+    for (guint i = 0; is_map(reader, map) && i < map->items->len; i++) {
+        const CordonYaml *node = map->items->pdata[i];
+        g_autofree char *text = read_text(reader, node, "it cannot come");
+
+        json_object_set_new(advice, node->key->text, json_string(text));
+    }
+    return advice;
+}
+
+#define FILE_LISTS "from", "only", "drop", "models", "rules", "commands", "paths", "mcp"
+
+static json_t *read_file(Reader *reader, const CordonYaml *map)
+{
+    json_t *file = json_pack("{s[s] so}", "from", map->key->text, "leave",
+                             read_advice(reader, cordon_yaml_get(map, "leave")));
+    const CordonYaml *set = cordon_yaml_get(map, "set");
+
+    check_keys(reader, map, KEYS(FILE_LISTS, "leave", "mcp-headers", "mcp-logins", "set"));
+    if (!is_plain(map->key->text) || map->key->text[0] == '~')
+        cordon_yaml_fail(map->key, first(reader), "write it relative to the home folder");
+    for (const char *const *key = KEYS(FILE_LISTS); *key != NULL; key++) {
+        g_auto(GStrv) list = read_list(reader, cordon_yaml_get(map, *key));
+
+        if (cordon_yaml_get(map, *key) != NULL)
+            json_object_set_new(file, *key, cordon_json_from_strv((const char *const *)list));
+    }
+    for (const char *const *key = KEYS("mcp-headers", "mcp-logins"); *key != NULL; key++) {
+        g_autofree char *text = read_text(reader, cordon_yaml_get(map, *key), NULL);
+
+        json_object_set_new(file, *key, cordon_json_from_bytes(text));
+    }
+    if (is_map(reader, set))
+        json_object_set_new(file, "set", cordon_format_from_yaml(set));
+    return file;
+}
+
+/* Memory is kept with a conversation, but does not make one; see client/parcel.h. */
+static void keep_memory(CordonProfile *profile)
+{
+    g_autoptr(GRegex) name = g_regex_new("\\{[a-z-]+\\}", 0, 0, NULL);
+    g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+
+    g_strv_builder_addv(globs, (const char **)profile->history);
+    for (char **path = profile->memory; *path != NULL; path++) {
+        g_autofree char *glob = g_regex_replace_literal(name, *path, -1, 0, "*", 0, NULL);
+        g_autofree char *extra = g_strconcat(CORDON_PARCEL_EXTRA, glob, NULL);
+
+        g_strv_builder_add(globs, extra);
+    }
+    g_strfreev(profile->history);
+    profile->history = g_strv_builder_end(globs);
+}
+
+static void read_set_up(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *files = top(reader, "files");
+
+    profile->comfort = read_paths(reader, top(reader, "comfort"));
+    profile->history = read_paths(reader, top(reader, "history"));
+    profile->moved = read_moved(reader, top(reader, "moved"));
+    profile->imports = read_paths(reader, top(reader, "imports"));
+    profile->memory = read_paths(reader, top(reader, "memory"));
+    profile->bring = read_list(reader, top(reader, "bring"));
+    profile->project_files = read_paths(reader, top(reader, "project-files"));
+    profile->model_variables = read_list(reader, top(reader, "model-variables"));
+    profile->leave = read_advice(reader, top(reader, "leave"));
+    profile->files = json_object();
+    for (guint i = 0; is_map(reader, files) && i < files->items->len; i++) {
+        const CordonYaml *file = files->items->pdata[i];
+
+        json_object_set_new(profile->files, file->key->text, read_file(reader, file));
+    }
+    keep_memory(profile);
+}
+
 static void read_profile(Reader *reader, CordonProfile *profile)
 {
     const CordonYaml *version = cordon_yaml_get(reader->own, "version");
@@ -215,21 +303,21 @@ static void read_profile(Reader *reader, CordonProfile *profile)
                          "this cordon reads profiles of version " PROFILE_VERSION "; upgrade it");
     check_keys(reader, reader->own,
                KEYS("version", "title", "release", "install", "settings", "env", "start", "keys",
-                    "local", "login", "comfort", "history", "continue", "resume", "moved"));
+                    "local", "login", "comfort", "history", "continue", "resume", "moved",
+                    "imports", "memory", "bring", "project-files", "model-variables", "leave",
+                    "files"));
     profile->title = read_text(reader, top(reader, "title"), profile->name);
     profile->env = read_env(reader, top(reader, "env"));
     profile->start = read_text(reader, top(reader, "start"), NULL);
     profile->continue_words = read_list(reader, top(reader, "continue"));
     profile->resume_words = read_list(reader, top(reader, "resume"));
-    profile->comfort = read_paths(reader, top(reader, "comfort"));
-    profile->history = read_paths(reader, top(reader, "history"));
-    profile->moved = read_moved(reader, top(reader, "moved"));
     if (is_set(local))
         profile->local = read_access(reader, local, KEYS("env", "setup"));
     read_install(reader, profile);
     read_settings(reader, profile);
     read_keys(reader, profile);
     read_login(reader, profile);
+    read_set_up(reader, profile);
     if (profile->start == NULL)
         cordon_yaml_fail(reader->own != NULL ? reader->own : reader->built_in, first(reader),
                          "a profile needs start:, the shell text that runs the agent");
@@ -314,6 +402,13 @@ void cordon_profile_free(CordonProfile *profile)
     g_strfreev(profile->comfort);
     g_strfreev(profile->history);
     g_strfreev(profile->moved);
+    g_strfreev(profile->imports);
+    g_strfreev(profile->memory);
+    g_strfreev(profile->bring);
+    g_strfreev(profile->project_files);
+    g_strfreev(profile->model_variables);
+    json_decref(profile->leave);
+    json_decref(profile->files);
     g_free(profile);
 }
 

@@ -1,6 +1,7 @@
 /* Agent profiles: data/agents/NAME.yaml, with the user's CONFIG/agents/NAME.yaml laid over it. */
 #pragma once
 
+#include "base/json.h"
 #include "policy/yaml.h"
 
 /* One way for an agent to reach a model. Vectors are never NULL. */
@@ -31,6 +32,12 @@ typedef struct {
 
     GStrv comfort, history; /* relative to the home folder */
     GStrv moved; /* such a path and "$VARIABLE/REST", where the host has it; alternating */
+    GStrv imports, memory; /* more such paths; docs/agents.md has the meaning of each */
+    GStrv bring;           /* as the user writes a path */
+    GStrv project_files;   /* relative to the project */
+    GStrv model_variables;
+    json_t *leave; /* a path -> why it does not come, and the fix */
+    json_t *files; /* a settings file's path -> its entry, with each list as an array */
 } CordonProfile;
 
 /* The code is CORDON_ERROR_NOT_FOUND if there is no such profile. */

@@ -1,9 +1,8 @@
 #include "agent/user-file.h"
 
-#include "agent/toml-reader.h"
+#include "agent/formats.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/jsonc.h"
 #include "base/path.h"
 
 #include <fcntl.h>
@@ -30,55 +29,6 @@ char *cordon_user_path(const CordonProfile *profile, const char *path)
     return g_build_filename(g_get_home_dir(), path, NULL);
 }
 
-static json_t *from_yaml(const CordonYaml *node)
-{
-    if (node->kind == CORDON_YAML_NULL)
-        return json_null();
-    if (node->kind == CORDON_YAML_TEXT) {
-        json_t *typed = json_loads(node->text, JSON_DECODE_ANY, NULL);
-
-        if (json_is_boolean(typed) || json_is_number(typed))
-            return typed;
-        json_decref(typed);
-        return json_string(node->text);
-    }
-
-    json_t *all = node->kind == CORDON_YAML_MAP ? json_object() : json_array();
-    for (guint i = 0; i < node->items->len; i++) {
-        const CordonYaml *item = node->items->pdata[i];
-
-        if (node->kind == CORDON_YAML_MAP)
-            json_object_set_new(all, item->key->text, from_yaml(item));
-        else
-            json_array_append_new(all, from_yaml(item));
-    }
-    return all;
-}
-
-static json_t *parse_yaml(const char *path, GBytes *bytes, GError **error)
-{
-    g_autoptr(CordonYaml) root =
-        cordon_yaml_parse(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
-
-    if (root != NULL && root->kind == CORDON_YAML_NULL)
-        return json_object();
-    if (root != NULL && root->kind != CORDON_YAML_MAP)
-        cordon_yaml_fail(root, error, "expected names with their values");
-    return root != NULL && root->kind == CORDON_YAML_MAP ? from_yaml(root) : NULL;
-}
-
-static json_t *parse_toml(const char *path, GBytes *bytes, GError **error)
-{
-    guint line = 1;
-    g_autofree char *text =
-        cordon_toml_to_json(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &line);
-    json_t *settings = text != NULL ? json_loads(text, 0, NULL) : NULL;
-
-    if (settings == NULL)
-        cordon_fail(error, "%s:%u: this is not TOML", path, line);
-    return settings;
-}
-
 json_t *cordon_user_file_load(const char *path, GError **error)
 {
     cordon_autofd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -89,11 +39,7 @@ json_t *cordon_user_file_load(const char *path, GError **error)
         return NULL;
     }
 
-    if (g_str_has_suffix(path, ".toml"))
-        return parse_toml(path, bytes, error);
-    if (g_str_has_suffix(path, ".yaml") || g_str_has_suffix(path, ".yml"))
-        return parse_yaml(path, bytes, error);
-    return cordon_jsonc_parse(path, bytes, error);
+    return cordon_format_parse(path, bytes, error);
 }
 
 json_t *cordon_user_settings(const CordonProfile *profile, const char *path, GError **error)

@@ -20,16 +20,15 @@ static const CordonOption options[] = {
 };
 
 typedef struct {
-    const CordonProfile *profile;
+    CordonKit *kit;
     CordonLogin *login; /* or NULL */
 } Agent;
 
 static gboolean furnish_home(CordonSession *session, gpointer data, GError **error)
 {
     const Agent *agent = data;
-    const CordonPolicy *policy = cordon_session_policy(session);
 
-    if (!policy->untrusted && !cordon_comfort_copy(session, agent->profile, error))
+    if (!cordon_comfort_copy(agent->kit, session, error))
         return FALSE;
 
     return agent->login == NULL || cordon_login_hand_over(agent->login, session, error);
@@ -50,7 +49,8 @@ static GStrv as_typed(const CordonArgs *args, const CordonPolicy *policy)
 }
 
 static int run_profile(const CordonArgs *args, const char *session, const CordonProfile *profile,
-                       const CordonAccess *access, const CordonPolicy *policy, GError **error)
+                       const CordonAccess *access, const CordonPolicy *policy, CordonKit *kit,
+                       GError **error)
 {
     gboolean uses_login = access != NULL && access == profile->login;
     g_auto(GStrv) argv = cordon_agent_command(profile, access, profile->start, args->rest);
@@ -76,7 +76,7 @@ static int run_profile(const CordonArgs *args, const char *session, const Cordon
         .env = (const char *const *)env,
         .detach = cordon_args_has(args, "detach"),
         .before = furnish_home,
-        .data = &(Agent){ profile, login },
+        .data = &(Agent){ kit, login },
     });
 }
 
@@ -90,8 +90,13 @@ static int run_in(const char *project, const CordonArgs *args, const char *sessi
     if (policy == NULL || !cordon_agent_check_access(profile, access, error) ||
         !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
         return CORDON_EXIT_FAILURE;
+
+    g_autoptr(CordonKit) kit = cordon_comfort_pack(profile, policy, error);
+    if (kit == NULL)
+        return CORDON_EXIT_FAILURE;
     cordon_load_policy_tell(policy);
-    return run_profile(args, session, profile, access, policy, error);
+    cordon_comfort_tell(kit);
+    return run_profile(args, session, profile, access, policy, kit, error);
 }
 
 static int run(const CordonArgs *args, GError **error)
@@ -115,8 +120,8 @@ static int run(const CordonArgs *args, GError **error)
         .summary = "Run " title " in a disposable VM", \
         .description = \
             "Like `cordon run`, with the agent installed, its approvals off and only its\n" \
-            "model within reach. A key stays on the host. Your own instructions and skills\n" \
-            "are copied in, and --continue brings back the conversation.\n\n" \
+            "model within reach. A key stays on the host. Your own settings, skills and MCP\n" \
+            "servers come along, and --continue brings back the conversation.\n\n" \
             "Whatever is not one of the options below goes to the agent, and so does all\n" \
             "that follows \"--\". -p is the agent's unless a port follows it.\n\n" \
             "It needs " needs ".", \

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "agent/agent.h"
+#include "agent/comfort.h"
 #include "base/json.h"
 #include "cli/command.h"
 #include "discover/project.h"
@@ -23,12 +24,16 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *root, char 
 
     g_autoptr(CordonProfile) profile = cordon_profile_load(args->words[0], error);
     const CordonAccess *access = NULL;
-    CordonPolicy *policy =
+    g_autoptr(CordonPolicy) policy =
         profile ? cordon_agent_policy(profile, args->flags, root, &access, error) : NULL;
+    g_autoptr(CordonKit) kit = policy ? cordon_comfort_pack(profile, policy, error) : NULL;
 
-    if (policy)
-        *about = cordon_agent_plan_text(profile, access, policy);
-    return policy;
+    if (kit == NULL)
+        return NULL;
+    g_autofree char *agent = cordon_agent_plan_text(profile, access);
+    g_autofree char *set_up = cordon_comfort_plan_text(kit);
+    *about = g_strconcat(agent, set_up, NULL);
+    return g_steal_pointer(&policy);
 }
 
 static int run(const CordonArgs *args, GError **error)

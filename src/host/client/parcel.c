@@ -21,10 +21,10 @@ static int request(const CordonSession *session, const char *const *globs, GErro
     g_autoptr(GPtrArray) roots = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 
     for (; *globs != NULL; globs++) {
-        gsize fixed = strcspn(*globs, CORDON_WILDCARD_SPECIALS);
-        g_autofree char *prefix = g_strndup(*globs, fixed);
-        g_autofree char *root =
-            (*globs)[fixed] == '\0' ? g_strdup(prefix) : g_path_get_dirname(prefix);
+        const char *glob = *globs + strspn(*globs, CORDON_PARCEL_EXTRA);
+        gsize fixed = strcspn(glob, CORDON_WILDCARD_SPECIALS);
+        g_autofree char *prefix = g_strndup(glob, fixed);
+        g_autofree char *root = glob[fixed] == '\0' ? g_strdup(prefix) : g_path_get_dirname(prefix);
 
         if (!g_ptr_array_find_with_equal_func(roots, root, g_str_equal, NULL))
             g_ptr_array_add(roots, g_steal_pointer(&root));

@@ -9,7 +9,8 @@
 
 /*
  * Replaces the parcel at @path with the regular files that match @globs. If there are none it is
- * left alone, and the code is CORDON_ERROR_EMPTY.
+ * left alone, and the code is CORDON_ERROR_EMPTY. Files that match only after CORDON_PARCEL_EXTRA
+ * do not count for that.
  */
 gboolean cordon_parcel_save(const CordonSession *session, const char *const *globs, guint64 limit,
                             const char *path, GError **error);

@@ -40,7 +40,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSession, cordon_session_free)
 
 CordonWorkspace *cordon_session_workspace(const CordonSession *session);
 const CordonPolicy *cordon_session_policy(const CordonSession *session);
-/* Returns: the supervisor's view: "accelerator", "memory", "ended", "network" (its counters). */
+/*
+ * Returns: the supervisor's view: "accelerator", "memory", "ended", "network" (its counters),
+ * "placeholders" (NAME=VALUE for each secret).
+ */
 json_t *cordon_session_status(const CordonSession *session, GError **error);
 /* Returns: a pipe that never blocks, with a byte for each new refusal that a rule would lift; or
  * -1. */

@@ -28,7 +28,7 @@ enum {
 static const char packages[] =
     "--include=git,python3,python3-pip,python3-venv,python-is-python3,nodejs,npm,curl,"
     "ca-certificates,gcc,g++,libc6-dev,make,patch,sudo,ripgrep,less,nano,openssh-server,kmod,"
-    "iproute2,procps,netbase,ncurses-term,xz-utils,unzip";
+    "iproute2,procps,netbase,ncurses-term,xz-utils,unzip,jq";
 
 static gboolean has_id_range(const char *path)
 {

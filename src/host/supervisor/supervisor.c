@@ -160,9 +160,10 @@ json_t *cordon_supervisor_status(const CordonSupervisor *supervisor)
     gboolean networked =
         supervisor->kind != CORDON_KIND_SEALED && !(supervisor->state & (S_STANDBY | S_UNSTARTED));
 
-    return json_pack("{ss so* sO* sb}", "accelerator", cordon_accel_name(supervisor->accel),
-                     "network", networked ? cordon_network_summary(supervisor->network) : NULL,
-                     "halt", supervisor->halt, "saved",
+    return json_pack("{ss sO* so* sO* sb}", "accelerator", cordon_accel_name(supervisor->accel),
+                     "placeholders", supervisor->environment, "network",
+                     networked ? cordon_network_summary(supervisor->network) : NULL, "halt",
+                     supervisor->halt, "saved",
                      supervisor->state == S_KEPT && cordon_vm_is_saved(supervisor->folder));
 }
 
