@@ -32,7 +32,7 @@ core_deps = [dependency('glib-2.0', version: '>= 2.74'), dependency('jansson'),
 
 # The only C++: a few lines that let C call toml++.
 toml_dep = declare_dependency(link_with: static_library(
-  'toml-reader', 'src/host/agent/toml-reader.cc',
+  'toml-reader', 'src/common/policy/toml-reader.cc',
   dependencies: [core_deps, dependency('tomlplusplus')], cpp_args: '-fcf-protection',
 ))
 

@@ -1,8 +1,8 @@
 #include "agent/formats.h"
 
-#include "agent/toml-reader.h"
 #include "base/error.h"
 #include "base/jsonc.h"
+#include "policy/toml-reader.h"
 
 #include <string.h>
 
