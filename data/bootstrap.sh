@@ -8,7 +8,9 @@ cd "$1/.cordon/work"
 
 # The kernel is unpacked, not installed: installing would pull in an initramfs generator.
 package=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
-apt-get -qq -o APT::Sandbox::User=root download "$package"
+apt-get -qq -o APT::Sandbox::User=root download "$package" libmaven3-core-java
+mkdir maven
+mv libmaven3-core-java_*.deb maven/core.deb
 # shellcheck disable=SC2016 # apt expands it
 apt-get indextargets --format '$(REPO_URI)' | sed 's,://[^/]*@,://,' | sort -u >../apt-sources
 unset APT_CONFIG TMPDIR
@@ -33,7 +35,14 @@ for module in $(awk '$1 == "insmod" && $2 !~ /crc32c-intel/ && !seen[$2]++ { pri
 done
 mv usr/lib/modules ../modules
 cd /
+
+# Where each tool fetches from when nothing is configured, for the presets to grant.
 HOME=/.cordon/work npm config get registry >/.cordon/npm-registry </dev/null
+grep -o 'https://[^"]*{}[^"]*' /usr/share/nodejs/corepack/dist/lib/corepack.cjs | grep yarn |
+    cut -d/ -f1-3 | sort -u >/.cordon/yarn-hosts
+dpkg-deb -x /.cordon/work/maven/core.deb /.cordon/work/maven
+unzip -p /.cordon/work/maven/usr/share/java/maven3-model-builder.jar '*/pom-4.0.0.xml' |
+    sed -n 's,.*<url>\(.*\)</url>.*,\1,p' | sort -u >/.cordon/maven-repository
 rm -rf /.cordon/work
 
 # Nothing of the host stays: its name, its resolver, a password in a mirror's address.

@@ -6,6 +6,7 @@
 
 #define FILE_NAMES \
     "\\A(disk-[0-9]{1,2}|kernel/(vmlinuz|modules\\.erofs|release|apt-sources|npm-registry|" \
+    "yarn-hosts|maven-repository|" \
     "boot/[0-9]{1,9}-[A-Za-z0-9_-]{1,200}\\.ko(\\.xz|\\.zst|\\.gz)?))\\z"
 
 static gboolean fail_malformed(GError **error)
@@ -105,7 +106,9 @@ static gboolean read_report(CordonUnpackReport *report, const json_t *json, guin
     return read_files(report->files, json_object_get(json, "files"), spool_size, error) &&
            read_env(&report->env, json_object_get(json, "env"), error) &&
            read_lines(&report->apt, json_object_get(json, "apt"), error) &&
-           read_lines(&report->npm, json_object_get(json, "npm"), error);
+           read_lines(&report->npm, json_object_get(json, "npm"), error) &&
+           read_lines(&report->yarn, json_object_get(json, "yarn"), error) &&
+           read_lines(&report->maven, json_object_get(json, "maven"), error);
 }
 
 CordonUnpackReport *cordon_unpack_report_read(const char *bytes, gsize size, guint64 spool_size,
@@ -129,5 +132,7 @@ void cordon_unpack_report_free(CordonUnpackReport *report)
     g_strfreev(report->env);
     g_strfreev(report->apt);
     g_strfreev(report->npm);
+    g_strfreev(report->yarn);
+    g_strfreev(report->maven);
     g_free(report);
 }

@@ -4,7 +4,9 @@
  *   "name"        what the image calls itself, if anything
  *   "env"         its ENV, as NAME=VALUE
  *   "files"       {NAME: [OFFSET in the spool, SIZE]}: disks and parts of a kernel, to be copied
- * out "apt", "npm"  the lines of kernel/apt-sources and kernel/npm-registry
+ *                 out
+ *   "apt", "npm", "yarn", "maven"   the lines of kernel/apt-sources, npm-registry, yarn-hosts and
+ *                 maven-repository
  */
 #pragma once
 
@@ -28,10 +30,10 @@ typedef struct {
 } CordonUnpackedFile;
 
 typedef struct {
-    char *name;     /* safe to print, but perhaps no name for an image; or NULL */
-    GStrv env;      /* each variable once */
-    GArray *files;  /* CordonUnpackedFile: all in the spool, and together no larger than it */
-    GStrv apt, npm; /* may be empty, never NULL */
+    char *name;    /* safe to print, but perhaps no name for an image; or NULL */
+    GStrv env;     /* each variable once */
+    GArray *files; /* CordonUnpackedFile: all in the spool, and together no larger than it */
+    GStrv apt, npm, yarn, maven; /* may be empty, never NULL */
 } CordonUnpackReport;
 
 /* Checks what was printed. An error, the unpacker's own included, is safe to print. */

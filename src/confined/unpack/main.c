@@ -100,6 +100,8 @@ static json_t *make_report(const char *mode)
     }
     add_lines(report, "apt", "kernel/apt-sources");
     add_lines(report, "npm", "kernel/npm-registry");
+    add_lines(report, "yarn", "kernel/yarn-hosts");
+    add_lines(report, "maven", "kernel/maven-repository");
     return report;
 }
 

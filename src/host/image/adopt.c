@@ -94,13 +94,15 @@ CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mo
     return g_steal_pointer(&report);
 }
 
-/* The presets @apt and @npm grant what the default image's own tools would ask for. */
+/* @apt, @npm and @maven grant what tools ask for where nothing is configured. */
 static gboolean save_registries(const CordonUnpackReport *report, GError **error)
 {
     g_autofree char *path = cordon_dir_path(CORDON_DIR_DATA, "registries.json", NULL);
-    g_autoptr(json_t) registries =
-        json_pack("{s:o, s:o}", "apt", cordon_json_from_strv((const char *const *)report->apt),
-                  "npm", cordon_json_from_strv((const char *const *)report->npm));
+    g_autoptr(json_t) registries = json_pack(
+        "{s:o, s:o, s:o, s:o}", "apt", cordon_json_from_strv((const char *const *)report->apt),
+        "npm", cordon_json_from_strv((const char *const *)report->npm), "yarn",
+        cordon_json_from_strv((const char *const *)report->yarn), "maven",
+        cordon_json_from_strv((const char *const *)report->maven));
 
     return cordon_json_save(path, registries, REGISTRIES_VERSION, error);
 }
