@@ -8,6 +8,7 @@ units = [
   'scanner',
   'meter',
   'policy',
+  'mirrors',
   'mux',
   'channel',
   'gateway',

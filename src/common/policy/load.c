@@ -1,6 +1,7 @@
 /* Merges an agent's profile, the user's settings, the project's file and the flags. */
 #include "policy/deny.h"
 #include "policy/locate.h"
+#include "policy/mirrors.h"
 #include "policy/nearby.h"
 #include "policy/projects.h"
 #include "policy/settings.h"
@@ -250,6 +251,7 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
         return NULL;
     policy->untrusted = untrusted;
     mention_gh(policy);
+    cordon_mirrors_explain(policy, policy);
     return g_steal_pointer(&policy);
 }
 
@@ -273,5 +275,7 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
         if (!apply_flag(derived, cordon_setting_find("allow"), steps->allow->pdata[i], error))
             return NULL;
     }
+    if (derived)
+        cordon_mirrors_explain(derived, derived);
     return g_steal_pointer(&derived);
 }

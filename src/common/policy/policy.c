@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "policy/mirror.h"
 
 void cordon_secret_source_set(CordonSecretSource *source, const CordonSecretSource *from)
 {
@@ -73,6 +74,7 @@ CordonPolicy *cordon_policy_new(void)
         G_STRUCT_MEMBER(GPtrArray *, policy, string_lists[i]) = strings_new();
     policy->rules = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_rule_free);
     policy->denials = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_rule_free);
+    policy->mirrors = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_mirrors_free);
     policy->hide_sources = g_ptr_array_new_with_free_func(hide_source_free);
     policy->secrets = g_ptr_array_new_with_free_func(secret_free);
     policy->resolves = g_ptr_array_new_with_free_func(resolve_free);
@@ -90,6 +92,7 @@ void cordon_policy_free(CordonPolicy *policy)
         g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, policy, string_lists[i]));
     g_ptr_array_unref(policy->rules);
     g_ptr_array_unref(policy->denials);
+    g_ptr_array_unref(policy->mirrors);
     g_ptr_array_unref(policy->hide_sources);
     g_ptr_array_unref(policy->secrets);
     g_ptr_array_unref(policy->resolves);
@@ -105,7 +108,10 @@ void cordon_policy_notice(CordonPolicy *policy, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_ptr_array_add(policy->notices, cordon_text_escape(line));
+
+    g_autofree char *shown = cordon_text_escape(line);
+    if (!g_ptr_array_find_with_equal_func(policy->notices, shown, g_str_equal, NULL))
+        g_ptr_array_add(policy->notices, g_steal_pointer(&shown));
 }
 
 gboolean cordon_policy_add_rule(CordonPolicy *policy, const char *text, GError **error)

@@ -82,6 +82,7 @@ typedef struct {
     GPtrArray *approve; /* globs. Not in the JSON: an apply asks today's settings */
 
     GPtrArray *rules;        /* CordonRule: presets expanded, secrets' hosts added */
+    GPtrArray *mirrors;      /* CordonMirrors, for each preset; not in the JSON */
     GPtrArray *deny;         /* rules as text, in their one spelling */
     GPtrArray *denials;      /* CordonRule: the same, parsed. They beat every grant */
     GPtrArray *secrets;      /* CordonSecret */

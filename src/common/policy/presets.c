@@ -1,6 +1,7 @@
 #include "policy/presets.h"
 #include "policy/mirrors.h"
 #include "policy/policy-private.h"
+#include "policy/recorded.h"
 
 #include "base/error.h"
 #include "base/text.h"
@@ -9,22 +10,22 @@
 
 typedef struct {
     const char *name;
-    const char *variable; /* tells the guest's tool about the user's mirror */
     const char *fallback; /* the registry when the user has no mirror */
     const char *rules[8]; /* granted in either case */
+    /* The same two, where the default image has noted them: names of tools. */
+    const char *recorded_fallback, *recorded;
 } Preset;
 
 static const Preset presets[] = {
-    { .name = "apt" },
-    { .name = "npm", .variable = "npm_config_registry" },
+    { .name = "apt", .recorded = "apt" },
+    { .name = "npm", .recorded_fallback = "npm", .recorded = "yarn" },
+    { .name = "maven", .recorded_fallback = "maven" },
     { .name = "pip",
-      .variable = "PIP_INDEX_URL",
+      /* Lock files name the public files, whichever index is used. */
       .fallback = "GET pypi.org",
       .rules = { "GET files.pythonhosted.org" } },
-    /* No variable replaces crates.io, so a guest may use either it or the mirror. */
     { .name = "cargo", .rules = { "GET index.crates.io", "GET static.crates.io" } },
     { .name = "go",
-      .variable = "GOPROXY",
       .fallback = "GET proxy.golang.org",
       .rules = { "GET sum.golang.org", "GET storage.googleapis.com/proxy-golang-org-prod/*" } },
     { .name = "github",
@@ -33,86 +34,106 @@ static const Preset presets[] = {
                  "GET release-assets.githubusercontent.com" } },
 };
 
-/* Returns: the URL for the guest, or NULL if the mirror cannot be granted. */
-static char *grant_mirror(CordonPolicy *policy, const Preset *preset, const char *url)
+static char *rule_for(const CordonMirror *mirror)
 {
-    g_autoptr(GUri) uri =
-        g_uri_parse(url, G_URI_FLAGS_ENCODED | G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
-
-    if (!uri || !g_uri_get_host(uri) || !g_str_has_prefix(g_uri_get_scheme(uri), "http"))
-        return NULL;
-
-    const char *host = g_uri_get_host(uri);
-    int port = g_uri_get_port(uri);
-    gboolean usual = port == 80 || port == 443 || port < 0;
-    g_autofree char *rule =
-        usual ? g_strdup_printf("GET %s", host) : g_strdup_printf("GET %s:%d", host, port);
-    if (!cordon_policy_add_rule(policy, rule, NULL)) {
-        cordon_policy_notice(policy,
-                             "@%s leaves out the mirror at %s; give it a name with "
-                             "--allow and --resolve, or use --host-port",
-                             preset->name, host);
-        return NULL;
-    }
-    if (g_uri_get_userinfo(uri))
-        cordon_policy_notice(policy,
-                             "@%s keeps the password for %s on the host; to use it, pass "
-                             "--secret VAR@%s",
-                             preset->name, host, host);
-    return g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO | G_URI_HIDE_QUERY);
+    return mirror->port == 80 || mirror->port == 443
+               ? g_strdup_printf("GET %s", mirror->host)
+               : g_strdup_printf("GET %s:%u", mirror->host, mirror->port);
 }
 
-static void tell_guest(CordonPolicy *policy, const Preset *preset, char **urls)
+/* A mirror at an address, or on this machine, has no rule. */
+static void add_mirror_rules(GPtrArray *rules, const CordonMirrors *mirrors)
 {
-    gboolean go = g_str_equal(preset->name, "go");
-    g_autofree char *list = g_strjoinv(go ? "," : " ", go ? urls : urls + 1);
+    for (guint i = 0; i < mirrors->list->len; i++) {
+        g_autofree char *text = rule_for(mirrors->list->pdata[i]);
+        g_autoptr(CordonRule) rule = cordon_rule_parse(text, NULL);
 
-    cordon_policy_put_env(policy, preset->variable, go ? list : urls[0], FALSE);
-    if (g_str_equal(preset->name, "pip") && *list)
-        cordon_policy_put_env(policy, "PIP_EXTRA_INDEX_URL", list, FALSE);
-    /* An audit is a POST, which would be refused on every install. */
-    if (g_str_equal(preset->name, "npm"))
-        cordon_policy_put_env(policy, "npm_config_audit", "false", FALSE);
+        if (rule)
+            g_ptr_array_add(rules, g_steal_pointer(&text));
+    }
 }
 
-static gboolean expand(CordonPolicy *policy, const Preset *preset, GError **error)
+static void add_recorded_rules(GPtrArray *rules, const char *tool)
 {
-    g_auto(GStrv) mirrors = cordon_mirrors_find(preset->name);
-    g_autoptr(GPtrArray) urls = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    g_auto(GStrv) urls = tool ? cordon_recorded_registries(tool) : NULL;
 
-    for (gsize i = 0; mirrors[i]; i++) {
-        char *url = grant_mirror(policy, preset, mirrors[i]);
+    for (gsize i = 0; urls && urls[i]; i++) {
+        g_autoptr(CordonMirrors) one = cordon_mirrors_new(tool);
 
-        if (url)
-            g_ptr_array_add(urls, url);
+        cordon_mirrors_add(one, tool, CORDON_MIRROR_MAIN, NULL, urls[i]);
+        add_mirror_rules(rules, one);
     }
-    if (urls->len > 0 && preset->variable)
-        tell_guest(policy, preset, (char **)urls->pdata);
-    if (!mirrors[0] && preset->fallback && !cordon_policy_add_rule(policy, preset->fallback, error))
-        return FALSE;
-    if (!mirrors[0] && !preset->rules[0])
-        cordon_policy_notice(policy,
-                             "@%s grants nothing: no %s registry is configured here, and "
-                             "the default image is not built yet (cordon image build)",
-                             preset->name, preset->name);
-    for (gsize i = 0; preset->rules[i]; i++) {
-        if (!cordon_policy_add_rule(policy, preset->rules[i], error))
+}
+
+static void add_public_rules(GPtrArray *rules, const Preset *preset)
+{
+    if (preset->fallback)
+        g_ptr_array_add(rules, g_strdup(preset->fallback));
+    add_recorded_rules(rules, preset->recorded_fallback);
+}
+
+static GPtrArray *list_rules(const Preset *preset, const CordonMirrors *mirrors)
+{
+    GPtrArray *rules = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+
+    add_mirror_rules(rules, mirrors);
+    if (!cordon_mirrors_main(mirrors, NULL))
+        add_public_rules(rules, preset);
+    add_recorded_rules(rules, preset->recorded);
+    for (gsize i = 0; preset->rules[i]; i++)
+        g_ptr_array_add(rules, g_strdup(preset->rules[i]));
+    return rules;
+}
+
+static gboolean grant(CordonPolicy *policy, const Preset *preset, const CordonMirrors *mirrors,
+                      GError **error)
+{
+    g_autoptr(GPtrArray) rules = list_rules(preset, mirrors);
+    g_auto(GStrv) variables = cordon_mirrors_variables(mirrors);
+
+    for (guint i = 0; i < rules->len; i++) {
+        if (!cordon_policy_add_rule(policy, rules->pdata[i], error))
             return FALSE;
+    }
+    for (gsize i = 0; variables[i]; i++) {
+        g_auto(GStrv) sides = g_strsplit(variables[i], "=", 2);
+
+        cordon_policy_put_env(policy, sides[0], sides[1], FALSE);
     }
     return TRUE;
 }
 
-gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error)
+static void explain_public(CordonPolicy *policy, const Preset *preset)
 {
-    g_autoptr(GString) known = g_string_new(NULL);
+    const char *tool = preset->recorded_fallback ? preset->recorded_fallback : preset->recorded;
+    g_auto(GStrv) urls = tool ? cordon_recorded_registries(tool) : NULL;
 
+    if (tool && !urls)
+        cordon_policy_notice(policy, "@%s will name its registry once the default image is built",
+                             preset->name);
+    else if (preset->recorded_fallback && !urls[0])
+        cordon_policy_notice(policy,
+                             "@%s knows no registry: no mirror is configured here, and the default "
+                             "image has not noted one; run `cordon image update`",
+                             preset->name);
+}
+
+static const Preset *find(const char *name)
+{
     for (gsize i = 0; i < G_N_ELEMENTS(presets); i++) {
         if (g_ascii_strcasecmp(presets[i].name, name) == 0)
-            return expand(policy, &presets[i], error);
-        g_string_append_printf(known, " @%s", presets[i].name);
+            return &presets[i];
     }
+    return NULL;
+}
 
+static gboolean fail_unknown(const char *name, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
     g_autofree char *shown = cordon_text_escape(name);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(presets); i++)
+        g_string_append_printf(known, " @%s", presets[i].name);
     return cordon_fail(error, "no preset is called @%s; give one per rule, of:%s", shown,
                        known->str);
 }
@@ -124,4 +145,70 @@ GStrv cordon_preset_names(void)
     for (gsize i = 0; i < G_N_ELEMENTS(presets); i++)
         names[i] = g_strconcat("@", presets[i].name, NULL);
     return names;
+}
+
+gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error)
+{
+    const Preset *preset = find(name);
+
+    if (!preset)
+        return fail_unknown(name, error);
+    for (guint i = 0; i < policy->mirrors->len; i++) {
+        if (g_str_equal(((CordonMirrors *)policy->mirrors->pdata[i])->tool, preset->name))
+            return TRUE;
+    }
+
+    CordonMirrors *mirrors = cordon_mirrors_find(preset->name);
+    g_ptr_array_add(policy->mirrors, mirrors);
+    for (guint i = 0; i < mirrors->notes->len; i++)
+        cordon_policy_notice(policy, "@%s leaves out %s", preset->name,
+                             (const char *)mirrors->notes->pdata[i]);
+    if (mirrors->list->len == 0)
+        explain_public(policy, preset);
+    return grant(policy, preset, mirrors, error);
+}
+
+gboolean cordon_presets_grant_again(CordonPolicy *policy, const CordonMirrors *mirrors,
+                                    GError **error)
+{
+    return grant(policy, find(mirrors->tool), mirrors, error);
+}
+
+/* Returns: rules for just the paths of @mirrors, by which those that share a host are told apart.
+ */
+static json_t *list_places(const CordonMirrors *mirrors)
+{
+    json_t *places = json_array();
+
+    for (guint i = 0; i < mirrors->list->len; i++) {
+        const CordonMirror *mirror = mirrors->list->pdata[i];
+        g_autofree char *rule = rule_for(mirror);
+        const char *path = strchr(strstr(mirror->url, "://") + strlen("://"), '/');
+
+        json_array_append_new(places, json_sprintf("%s%s*", rule, path));
+    }
+    return places;
+}
+
+json_t *cordon_presets_describe(void)
+{
+    json_t *all = json_array();
+
+    for (gsize i = 0; i < G_N_ELEMENTS(presets); i++) {
+        const Preset *preset = &presets[i];
+        /* Asking apt would slow every start, and a guest's apt has the image's sources. */
+        g_autoptr(CordonMirrors) mirrors = g_str_equal(preset->name, "apt")
+                                               ? cordon_mirrors_new(preset->name)
+                                               : cordon_mirrors_find(preset->name);
+        g_autoptr(GPtrArray) grants = list_rules(preset, mirrors);
+        g_autoptr(GPtrArray) public = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+
+        add_public_rules(public, preset);
+        json_array_append_new(
+            all, json_pack("{ss so so so}", "name", preset->name, "grants",
+                           cordon_json_from_strv((const char *const *)grants->pdata), "public",
+                           cordon_json_from_strv((const char *const *)public->pdata), "places",
+                           list_places(mirrors)));
+    }
+    return all;
 }

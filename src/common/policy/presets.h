@@ -1,6 +1,7 @@
 /* Presets: the hosts a package tool needs, granted for fetching only. */
 #pragma once
 
+#include "policy/mirror.h"
 #include "policy/policy.h"
 
 /* @name is without its "@". */
@@ -8,3 +9,13 @@ gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError
 
 /* Returns: each with its "@". */
 GStrv cordon_preset_names(void);
+
+/* For a preset that may have been added before the default image was built. */
+gboolean cordon_presets_grant_again(CordonPolicy *policy, const CordonMirrors *mirrors,
+                                    GError **error);
+
+/*
+ * What each preset would do here, for policy/suggest.h. Returns: [{"name", and lists of rules:
+ * "grants"; "public", from which it may turn a guest's tools away; "places", its mirrors' paths}].
+ */
+json_t *cordon_presets_describe(void);

@@ -17,6 +17,9 @@ static const struct {
       { "requirements.txt", "pyproject.toml", "setup.py", "Pipfile.lock" } },
     { "@cargo", { "cargo" }, { "Cargo.toml" } },
     { "@go", { "go" }, { "go.mod" } },
+    { "@maven",
+      { "mvn", "mvnw", "gradle", "gradlew" },
+      { "pom.xml", "build.gradle", "build.gradle.kts" } },
 };
 
 static gboolean names_any(char **words, const char *const *programs)

@@ -3,8 +3,12 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/notice.h"
+#include "client/late-grants.h"
+#include "client/load-policy.h"
+#include "client/package-settings.h"
 #include "control/control.h"
 #include "policy/deny.h"
+#include "policy/mirrors.h"
 #include "policy/presets.h"
 #include "policy/saved.h"
 
@@ -44,6 +48,32 @@ static gboolean send_rule(const CordonWorkspace *workspace, const char *kind,
     return reply != NULL;
 }
 
+/* Gives @added the rules that its presets come by late. @whole has the workspace's routes. */
+static gboolean finish_presets(CordonPolicy *added, CordonPolicy *whole, GError **error)
+{
+    guint known = whole->rules->len;
+
+    if (!cordon_late_grants_add(whole, added, error))
+        return FALSE;
+    for (guint i = known; i < whole->rules->len; i++) {
+        if (!cordon_policy_set(added, "allow", ((CordonRule *)whole->rules->pdata[i])->text, error))
+            return FALSE;
+    }
+    cordon_mirrors_explain(added, whole);
+    cordon_load_policy_tell(added);
+    return TRUE;
+}
+
+static gboolean tell_guest(const CordonWorkspace *workspace, const CordonPolicy *added,
+                           GError **error)
+{
+    g_autoptr(CordonSession) session = cordon_session_open(workspace->name, error);
+
+    if (session != NULL)
+        cordon_package_settings_write(session, added);
+    return session != NULL;
+}
+
 gboolean cordon_grants_add(const CordonWorkspace *workspace, const CordonGrants *grants,
                            GError **error)
 {
@@ -55,13 +85,14 @@ gboolean cordon_grants_add(const CordonWorkspace *workspace, const CordonGrants 
 
     /* Presets are expanded here, where the user's own mirror settings are in view. */
     g_autoptr(CordonPolicy) present = policy_of(workspace, error), added = cordon_policy_new();
-    gboolean ok = try_on(present, grants, error) && try_on(added, grants, error);
+    gboolean ok = try_on(present, grants, error) && try_on(added, grants, error) &&
+                  finish_presets(added, present, error);
 
     for (guint i = 0; ok && i < added->denials->len; i++)
         ok = send_rule(workspace, "deny", added->denials->pdata[i], error);
     for (guint i = 0; ok && i < added->rules->len; i++)
         ok = send_rule(workspace, "allow", added->rules->pdata[i], error);
-    return ok;
+    return ok && (added->mirrors->len == 0 || tell_guest(workspace, added, error));
 }
 
 static gboolean save_all(const char *project, const char *kind, const char *const *rules,
@@ -183,7 +214,9 @@ void cordon_grants_tell_lapsed(const CordonPolicy *earlier, const CordonPolicy *
 {
     g_autoptr(json_t) json = cordon_policy_to_json(policy);
     g_autoptr(CordonPolicy) now = cordon_policy_from_json(json, NULL);
-    g_autoptr(GPtrArray) lapsed = now != NULL ? make_up_for(now, earlier) : g_ptr_array_new();
+    g_autoptr(GPtrArray) lapsed = now != NULL && cordon_late_grants_add(now, policy, NULL)
+                                      ? make_up_for(now, earlier)
+                                      : g_ptr_array_new();
     g_autoptr(GString) rules = g_string_new(NULL);
 
     for (guint i = 0; i < MIN(lapsed->len, LAPSED_NAMED); i++)

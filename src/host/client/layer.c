@@ -15,6 +15,7 @@
 #include "base/notice.h"
 #include "base/process.h"
 #include "client/layer-receive.h"
+#include "client/package-settings.h"
 #include "client/prepare.h"
 #include "client/progress.h"
 #include "client/secrets.h"
@@ -205,7 +206,8 @@ static gboolean build(const CordonImage *base, const CordonPolicy *policy,
     if (ok)
         cordon_progress_step(progress, "saving the layer");
     /* The check comes last, so that what it writes is no part of the layer. */
-    ok = ok && cordon_layer_receive(session, fd, error) &&
+    ok = ok && cordon_package_settings_remove(session, error) &&
+         cordon_layer_receive(session, fd, error) &&
          (recipe->check == NULL || run_check(session, recipe, progress, error));
     return session != NULL && cordon_session_close(session, ok ? error : NULL) && ok;
 }

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/process.h"
+#include "client/late-grants.h"
+#include "client/package-settings.h"
 #include "client/secrets.h"
 #include "client/standby.h"
 #include "control/control.h"
@@ -152,13 +154,17 @@ static json_t *prepare_machine(const CordonPolicy *policy, const CordonImage *im
 
 static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
 {
-    json_t *machine = prepare_machine(spec->policy, spec->image, error);
+    g_autoptr(json_t) given = cordon_policy_to_json(spec->policy);
+    g_autoptr(CordonPolicy) policy = cordon_policy_from_json(given, error);
+    json_t *machine = policy != NULL && cordon_late_grants_add(policy, spec->policy, error)
+                          ? prepare_machine(policy, spec->image, error)
+                          : NULL;
 
     if (machine == NULL)
         return NULL;
     return json_pack("{ss? so so so so so}", "agent", spec->agent, "conversation",
                      cordon_json_from_strv(spec->conversation), "machine", machine, "policy",
-                     cordon_policy_to_json(spec->policy), "image_env",
+                     cordon_policy_to_json(policy), "image_env",
                      cordon_json_from_strv((const char *const *)spec->image->env), "env",
                      cordon_json_from_strv(spec->env));
 }
@@ -227,8 +233,10 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, const Cordon
         boot_fresh(session, lock, session->unwanted, error) &&
         (spec->project == NULL ||
          cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&
-        set_up(session, secrets, NULL, error))
+        set_up(session, secrets, NULL, error)) {
+        cordon_package_settings_write(session, spec->policy);
         return g_steal_pointer(&session);
+    }
 
     cordon_session_abandon(session);
     return NULL;
