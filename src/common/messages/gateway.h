@@ -3,7 +3,8 @@
  *
  * On the control socket, to the gateway:
  *   configure  name, policy, model_server, login {rules that name its provider}, private (keys
- *              will come), identity (the path of that file); the descriptors listed below
+ *              will come), identity (the path of that file), presets (to suggest); the descriptors
+ *              listed below
  *   policy     policy: replaces the rules
  *   connect    host, port, route (below); descriptors of the guest's stream and of its line
  *   totals     asks for them

@@ -25,6 +25,7 @@ sources = files(
   'secret.c',
   'settings.c',
   'steps.c',
+  'suggest.c',
   'trust.c',
   'units.c',
   'xml.c',

@@ -84,6 +84,19 @@ json_t *cordon_connection_entry(const CordonConnection *connection)
                      "allowed");
 }
 
+void cordon_connection_record_ungranted(CordonConnection *connection, const char *rule)
+{
+    if (!g_atomic_int_compare_and_exchange(&connection->refusal_recorded, FALSE, TRUE))
+        return;
+
+    json_t *entry = cordon_connection_entry(connection);
+    if (cordon_gateway_denies(connection->gateway, connection->host, connection->port, NULL, NULL))
+        cordon_entry_deny(entry, "refused", CORDON_DENIED_REASON, NULL);
+    else
+        cordon_entry_deny(entry, "refused", "no rule grants it", rule);
+    cordon_gateway_record(connection->gateway, "connection", entry);
+}
+
 void cordon_entry_set_text(json_t *entry, const char *key, const char *text)
 {
     g_autofree char *cut = text ? g_utf8_make_valid(text, (gssize)strnlen(text, TEXT_MAX)) : NULL;

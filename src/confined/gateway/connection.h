@@ -13,6 +13,7 @@ typedef struct {
     char *host;
     guint16 port;
     CordonGatewayRoute route;
+    gint refusal_recorded;
     int line; /* to the supervisor */
     CordonLink *guest;
     CordonLink *upstream;      /* NULL until it is needed, and after the server closes */
@@ -36,6 +37,8 @@ CordonSieve *cordon_connection_sieve(const CordonConnection *connection);
 
 /* Returns: the start of a record entry about this connection. */
 json_t *cordon_connection_entry(const CordonConnection *connection);
+/* Records that no rule grants it, if that has not been done. @rule is as below. */
+void cordon_connection_record_ungranted(CordonConnection *connection, const char *rule);
 /* Marks @entry as "refused" or "failed". @rule, which may be NULL, is what would grant it. */
 void cordon_entry_deny(json_t *entry, const char *verdict, const char *reason, const char *rule);
 /* Sets a text that the guest or a server had a hand in, cut to a length. NULL sets nothing. */

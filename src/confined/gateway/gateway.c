@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "gateway/bridge/body.h"
 #include "gateway/credentials.h"
+#include "policy/suggest.h"
 
 #define BUFFERED_MAX ((gsize)4 * CORDON_MODEL_BODY_MAX)
 
@@ -31,6 +32,15 @@ gboolean cordon_gateway_denies(CordonGateway *gateway, const char *host, guint16
     CORDON_HOLD(&gateway->lock);
 
     return cordon_policy_denies(gateway->policy, host, port, method, target);
+}
+
+char *cordon_gateway_suggest(CordonGateway *gateway, const char *host, guint16 port,
+                             const char *method, const char *target)
+{
+    CORDON_HOLD(&gateway->lock);
+
+    return cordon_suggest_grant(gateway->policy, json_object_get(gateway->settings, "presets"),
+                                host, port, method, target);
 }
 
 gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway)

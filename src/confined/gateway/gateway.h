@@ -35,6 +35,8 @@ gboolean cordon_gateway_allows(CordonGateway *gateway, const char *host, guint16
 /* See cordon_policy_denies(). */
 gboolean cordon_gateway_denies(CordonGateway *gateway, const char *host, guint16 port,
                                const char *method, const char *target);
+char *cordon_gateway_suggest(CordonGateway *gateway, const char *host, guint16 port,
+                             const char *method, const char *target);
 gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway);
 /* Appends to @keys a CordonKey for each secret bound to this endpoint. */
 void cordon_gateway_find_keys(CordonGateway *gateway, const char *host, guint16 port, GArray *keys);

@@ -48,14 +48,17 @@ static gboolean check_names(CordonExchange *exchange)
 static gboolean refuse_ungranted(CordonExchange *exchange, const char *reason, const char *method,
                                  const char *target)
 {
-    const CordonConnection *connection = exchange->connection;
+    CordonConnection *connection = exchange->connection;
 
     if (cordon_gateway_denies(connection->gateway, connection->host, connection->port, method,
                               target))
         return cordon_exchange_refuse(exchange, 403, CORDON_DENIED_REASON, NULL);
 
-    g_autofree char *rule =
-        cordon_rule_suggest(connection->host, connection->port, FALSE, method, target);
+    g_autofree char *rule = cordon_gateway_suggest(
+        connection->gateway, connection->host, connection->port,
+        method ? method : exchange->request->method, exchange->request->text->str);
+    if (connection->route == CORDON_GATEWAY_REFUSE)
+        cordon_connection_record_ungranted(connection, rule);
     return cordon_exchange_refuse(exchange, 403, reason, rule);
 }
 

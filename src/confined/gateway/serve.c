@@ -70,16 +70,18 @@ static void refuse(CordonConnection *connection)
     Speech speech = listen_to_guest(connection->guest, web ? WEB_PATIENCE_MS : OTHER_PATIENCE_MS);
     gboolean tcp = speech == SPEAKS_OTHER || (speech == SPEAKS_NOTHING && !web);
     g_autofree char *rule =
-        cordon_rule_suggest(connection->host, connection->port, tcp, NULL, NULL);
+        tcp ? cordon_rule_suggest(connection->host, connection->port, TRUE, NULL, NULL)
+            : cordon_gateway_suggest(connection->gateway, connection->host, connection->port, NULL,
+                                     NULL);
 
-    if (cordon_gateway_denies(connection->gateway, connection->host, connection->port, NULL, NULL))
-        record(connection, "refused", CORDON_DENIED_REASON, NULL);
-    else
-        record(connection, "refused", "no rule grants it", rule);
+    /* Whether a preset helps, and which, depends on the request, so the entry waits for that. */
+    if (rule[0] != '@')
+        cordon_connection_record_ungranted(connection, rule);
     if (speech == SPEAKS_HTTP ||
         (speech == SPEAKS_TLS && cordon_tls_accept(connection->gateway->authority,
                                                    connection->guest, connection->host, NULL)))
         serve_requests(connection);
+    cordon_connection_record_ungranted(connection, rule);
 }
 
 static void relay(CordonConnection *connection)

@@ -157,11 +157,12 @@ static json_t *gateway_settings(const CordonNetwork *network, const char *identi
 {
     const json_t *routes = network->routes;
 
-    return json_pack("{ss ss so so sb sO* sO*}", "op", "configure", "name", network->name, "policy",
-                     cordon_policy_to_json(network->policy), "identity",
+    return json_pack("{ss ss so so sb sO* sO* sO*}", "op", "configure", "name", network->name,
+                     "policy", cordon_policy_to_json(network->policy), "identity",
                      cordon_json_from_bytes(identity), "private",
                      cordon_json_bool(routes, "private"), "login", json_object_get(routes, "login"),
-                     "model_server", json_object_get(routes, "model_server"));
+                     "model_server", json_object_get(routes, "model_server"), "presets",
+                     json_object_get(routes, "presets"));
 }
 
 static gboolean send_settings(const CordonNetwork *network, int keys, const char *identity,
