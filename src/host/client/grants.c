@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "base/notice.h"
 #include "client/late-grants.h"
-#include "client/load-policy.h"
 #include "client/package-settings.h"
 #include "control/control.h"
 #include "policy/deny.h"
@@ -60,7 +59,8 @@ static gboolean finish_presets(CordonPolicy *added, CordonPolicy *whole, GError 
             return FALSE;
     }
     cordon_mirrors_explain(added, whole);
-    cordon_load_policy_tell(added);
+    for (guint i = 0; i < added->notices->len; i++)
+        cordon_tell("%s", (const char *)added->notices->pdata[i]);
     return TRUE;
 }
 

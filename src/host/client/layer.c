@@ -191,7 +191,11 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
         cordon_tell("%s", (char *)own->notices->pdata[i]);
 
     g_autoptr(CordonSecrets) secrets = own != NULL ? cordon_secrets_read(own, NULL, error) : NULL;
-    return secrets != NULL ? cordon_session_create(&spec, secrets, error) : NULL;
+    CordonSession *session = secrets != NULL ? cordon_session_create(&spec, secrets, error) : NULL;
+
+    if (session != NULL)
+        cordon_package_settings_write(session, own);
+    return session;
 }
 
 static gboolean build(const CordonImage *base, const CordonPolicy *policy,

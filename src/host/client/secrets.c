@@ -8,7 +8,6 @@
 #include "client/model-server.h"
 #include "control/trusted-cas.h"
 #include "os/os.h"
-#include "policy/presets.h"
 
 void cordon_secrets_protect_process(void)
 {
@@ -134,8 +133,7 @@ CordonSecrets *cordon_secrets_read(const CordonPolicy *policy, json_t *login, GE
 {
     g_autoptr(json_t) keys = json_object();
     g_autoptr(json_t) routes =
-        json_pack("{so so* so}", "proxy", read_proxies(keys), "ca", cordon_trusted_cas_settings(),
-                  "presets", cordon_presets_describe());
+        json_pack("{so so*}", "proxy", read_proxies(keys), "ca", cordon_trusted_cas_settings());
 
     if (!read_values(keys, policy, error) ||
         (policy->local_models->len > 0 && !read_model_server(routes, keys, policy, error)) ||

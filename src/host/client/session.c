@@ -7,10 +7,10 @@
 #include "base/notice.h"
 #include "base/process.h"
 #include "client/late-grants.h"
-#include "client/package-settings.h"
 #include "client/secrets.h"
 #include "client/standby.h"
 #include "control/control.h"
+#include "policy/presets.h"
 #include "project/pack.h"
 #include "store/record.h"
 #include "vm/vm.h"
@@ -121,6 +121,11 @@ static gboolean set_up(CordonSession *session, const CordonSecrets *secrets, gbo
                        GError **error)
 {
     g_auto(CordonMessage) reply = { 0 };
+
+    /* Only now, while the machine starts anyway, and once the default image has been built. */
+    if (secrets != NULL)
+        json_object_set_new(secrets->routes, "presets", cordon_presets_describe());
+
     json_t *request = json_pack("{ss ss sO*}", "op", "setup", "name", session->workspace->name,
                                 "routes", secrets != NULL ? secrets->routes : NULL);
 
@@ -233,10 +238,8 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, const Cordon
         boot_fresh(session, lock, session->unwanted, error) &&
         (spec->project == NULL ||
          cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&
-        set_up(session, secrets, NULL, error)) {
-        cordon_package_settings_write(session, spec->policy);
+        set_up(session, secrets, NULL, error))
         return g_steal_pointer(&session);
-    }
 
     cordon_session_abandon(session);
     return NULL;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "client/layer.h"
+#include "client/package-settings.h"
 #include "client/secrets.h"
 #include "client/session-changes.h"
 #include "client/session-exec.h"
@@ -57,5 +58,6 @@ CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **erro
         whole.image != NULL ? cordon_session_create(&whole, secrets, error) : NULL;
     if (session == NULL || (spec->lasting && !confirm(session, error)))
         return NULL;
+    cordon_package_settings_write(session, spec->policy);
     return g_steal_pointer(&session);
 }
