@@ -21,7 +21,8 @@ USER, PASSWORD = "reader", "the-real-password"
 SETTINGS = {
     ".npmrc": f"registry={URL}/npm/\n//{HOST}/npm/:_authToken={PASSWORD}\n",
     ".config/pip/pip.conf": f"[global]\nindex-url = https://{USER}:{PASSWORD}@{HOST}/pip\n",
-    ".config/go/env": f"GOPROXY=https://{USER}:{PASSWORD}@{HOST}/go,direct\nGONOSUMDB=*.test\n",
+    ".config/go/env": f"GOPROXY={URL}/go,direct\nGONOSUMDB=*.test\n",
+    ".netrc": f"# machine {HOST} login old\nmachine {HOST}\n login {USER}\n password {PASSWORD}\n",
     ".cargo/config.toml": f'source.crates-io.replace-with = "ours"\n'
     f'[registries]\nours = {{ index = "sparse+{URL}/cargo/", token = "{PASSWORD}" }}\n',
     ".m2/settings.xml": f"""<settings>

@@ -172,6 +172,21 @@ def test_a_setting_that_cannot_be_used_is_named(cordon):
         assert hosts == "" and words in said and "hunter2" not in said, said
 
 
+def test_a_login_that_stays_behind_is_named(cordon):
+    index = 'registries.own.index = "sparse+https://a.test/"'
+    at_home(cordon, {".cargo/config.toml": index, ".config/go/env": "GOPROXY=https://a.test"})
+    at_home(cordon, {".npmrc": "registry=https://a.test/"})
+    for preset, name, text in [
+        ("@cargo", ".cargo/credentials.toml", '[registries.own]\ntoken = "hunter2"'),
+        ("@go", ".netrc", "machine a.test password hunter2 login me"),
+        ("@npm", ".npmrc", "//a.test/:_authToken=hunter2\nregistry=https://a.test/"),
+    ]:
+        assert "--secret" not in plan(cordon, preset)[1]
+        at_home(cordon, {name: text})
+        assert "--secret VAR@a.test" in plan(cordon, preset)[1]
+        assert "--secret" not in plan(cordon, preset, "--secret=KEY@a.test")[1]
+
+
 def test_a_refusal_suggests_the_preset_which_then_reaches_the_running_guest(cordon):
     record(cordon)
     at_home(

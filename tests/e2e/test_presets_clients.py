@@ -81,6 +81,7 @@ def on_our_mirror(cordon, preset, script, *tools):
         script = f"""
             refused() {{ if "$@" >&2; then exit 1; fi; }}
             {script}
+            test -z "$(env | grep -rs {PASSWORD} - ~/.[a-z]*rc* ~/.config ~/.m2/*.xml /.cargo /etc/xdg)"
         """
         done = cordon.sh(
             script, *flags, *toolchains(*tools), env={"LOGIN": PASSWORD}, timeout=PATIENCE

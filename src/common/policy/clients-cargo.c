@@ -83,6 +83,11 @@ static void find(CordonMirrors *mirrors)
     const char *name;
     json_t *registry;
 
+    if (json_object_get(config, "registries")) {
+        g_autoptr(json_t) logins = read_file(mirrors, "credentials");
+
+        json_object_update_recursive(config, logins);
+    }
     take_variables(config);
 
     const char *main = follow_replacements(config);

@@ -45,6 +45,7 @@ static void find(CordonMirrors *mirrors)
         add(mirrors, mirrors->list->len == 0 ? CORDON_MIRROR_MAIN : CORDON_MIRROR_EXTRA,
             g_strstrip(proxies[i]));
     add_checksum_database(mirrors, setting(file, "GOSUMDB"));
+    cordon_mirrors_read_netrc(mirrors);
     for (gsize i = 0; i < G_N_ELEMENTS(passed_on); i++) {
         const char *value = setting(file, passed_on[i]);
 

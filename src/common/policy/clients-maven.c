@@ -295,4 +295,13 @@ static void write_files(const CordonMirrors *mirrors, GPtrArray *files)
     write_gradle(mirrors, cordon_guest_file(files, "~/.gradle/init.d/cordon.gradle"));
 }
 
-const CordonClients cordon_clients_maven = { find, NULL, write_files };
+/* mvnw fetches Maven itself, before any settings are read. */
+static GStrv set_variables(const CordonMirrors *mirrors, GStrv environment)
+{
+    const CordonMirror *main = cordon_mirrors_main(mirrors, "Maven");
+    g_autofree char *base = main ? cordon_mirror_base(main->url) : NULL;
+
+    return base ? g_environ_setenv(environment, "MVNW_REPOURL", base, TRUE) : environment;
+}
+
+const CordonClients cordon_clients_maven = { find, set_variables, write_files };

@@ -175,9 +175,7 @@ static GStrv set_variables(const CordonMirrors *mirrors, GStrv environment)
         return environment;
 
     /* There is a mirror, or the default image is too old to have noted Yarn's own hosts. */
-    g_autofree char *base = g_strdup(corepack ? corepack->url : registry);
-    if (g_str_has_suffix(base, "/"))
-        base[strlen(base) - 1] = '\0';
+    g_autofree char *base = cordon_mirror_base(corepack ? corepack->url : registry);
     if (!npm)
         environment = g_environ_setenv(environment, "YARN_NPM_REGISTRY_SERVER", base, TRUE);
     return g_environ_setenv(environment, "COREPACK_NPM_REGISTRY", base, TRUE);

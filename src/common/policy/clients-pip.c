@@ -122,6 +122,7 @@ static void find(CordonMirrors *mirrors)
     add_words(mirrors, "PDM", CORDON_MIRROR_MAIN,
               cordon_json_string(json_object_get(pdm, "pypi"), "url"));
     add_words(mirrors, "Pipenv", CORDON_MIRROR_MAIN, g_getenv("PIPENV_PYPI_MIRROR"));
+    cordon_mirrors_read_netrc(mirrors);
 }
 
 static char *list_extras(const CordonMirrors *mirrors)

@@ -62,6 +62,28 @@ static gboolean is_made_of(const char *text, const char *characters)
     return *text && !text[strspn(text, characters)];
 }
 
+char *cordon_mirror_base(const char *url)
+{
+    return g_strndup(url, strlen(url) - g_str_has_suffix(url, "/"));
+}
+
+const char *cordon_mirror_url_path(const CordonMirror *mirror)
+{
+    return strchr(strstr(mirror->url, "://") + strlen("://"), '/');
+}
+
+char *cordon_mirror_rule(const CordonMirror *mirror, gboolean narrow)
+{
+    GString *rule = g_string_new("GET ");
+
+    g_string_append(rule, mirror->host);
+    if (mirror->port != 80 && mirror->port != 443)
+        g_string_append_printf(rule, ":%u", mirror->port);
+    if (narrow)
+        g_string_append_printf(rule, "%s*", cordon_mirror_url_path(mirror));
+    return g_string_free(rule, FALSE);
+}
+
 void cordon_mirror_set_user(CordonMirror *mirror, const char *user)
 {
     g_clear_pointer(&mirror->user, g_free);
@@ -222,6 +244,26 @@ json_t *cordon_mirrors_read_toml(CordonMirrors *mirrors, const char *path)
     if (text && !root)
         cordon_mirrors_note(mirrors, "%s: line %u is not TOML", path, line);
     return root;
+}
+
+void cordon_mirrors_read_netrc(CordonMirrors *mirrors)
+{
+    g_autofree char *path = cordon_mirrors_path("NETRC", ".netrc");
+    g_autofree char *text = mirrors->list->len > 0 ? cordon_mirrors_read(mirrors, path) : NULL;
+
+    for (guint i = 0; text && i < mirrors->list->len; i++) {
+        CordonMirror *mirror = mirrors->list->pdata[i];
+        g_autofree char *pattern = g_strdup_printf(
+            "#[^\\n]*(*SKIP)(*FAIL)|\\bmachine\\s+\\Q%s\\E\\s+(?:password\\s+\\S+\\s+)?"
+            "login\\s+\"?([^\\s\"]+)",
+            mirror->host);
+        g_auto(GStrv) parts = g_regex_split_simple(pattern, text, G_REGEX_CASELESS, 0);
+
+        if (!mirror->has_login && g_strv_length(parts) > 1) {
+            mirror->has_login = TRUE;
+            cordon_mirror_set_user(mirror, parts[1]);
+        }
+    }
 }
 
 const char *cordon_mirrors_variable(const char *name)

@@ -48,12 +48,24 @@ CordonMirror *cordon_mirrors_add(CordonMirrors *mirrors, const char *client, Cor
 /* Returns: (transfer none): the main mirror of @client, or else of any; or NULL. */
 const CordonMirror *cordon_mirrors_main(const CordonMirrors *mirrors, const char *client);
 
+/* Returns: @url with no final slash, for a client that adds its own. */
+char *cordon_mirror_base(const char *url);
+
+/* Returns: (transfer none): the path in its URL. */
+const char *cordon_mirror_url_path(const CordonMirror *mirror);
+
+/* Returns: the rule for fetching from its host; if @narrow, only from beneath that path. */
+char *cordon_mirror_rule(const CordonMirror *mirror, gboolean narrow);
+
 /* Keeps @user, which may be NULL, if it cannot be a token. */
 void cordon_mirror_set_user(CordonMirror *mirror, const char *user);
 
 /* Returns: the text of a settings file, without a BOM; NULL, with a note unless it is missing. */
 char *cordon_mirrors_read(CordonMirrors *mirrors, const char *path);
 json_t *cordon_mirrors_read_toml(CordonMirrors *mirrors, const char *path);
+
+/* Notes which of @mirrors ~/.netrc has a login for, and as whom. */
+void cordon_mirrors_read_netrc(CordonMirrors *mirrors);
 
 /* Returns: (transfer none): a variable of the host's, or NULL if it is empty. */
 const char *cordon_mirrors_variable(const char *name);

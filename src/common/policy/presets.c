@@ -34,18 +34,11 @@ static const Preset presets[] = {
                  "GET release-assets.githubusercontent.com" } },
 };
 
-static char *rule_for(const CordonMirror *mirror)
-{
-    return mirror->port == 80 || mirror->port == 443
-               ? g_strdup_printf("GET %s", mirror->host)
-               : g_strdup_printf("GET %s:%u", mirror->host, mirror->port);
-}
-
 /* A mirror at an address, or on this machine, has no rule. */
 static void add_mirror_rules(GPtrArray *rules, const CordonMirrors *mirrors)
 {
     for (guint i = 0; i < mirrors->list->len; i++) {
-        g_autofree char *text = rule_for(mirrors->list->pdata[i]);
+        g_autofree char *text = cordon_mirror_rule(mirrors->list->pdata[i], FALSE);
         g_autoptr(CordonRule) rule = cordon_rule_parse(text, NULL);
 
         if (rule)
@@ -181,11 +174,9 @@ static json_t *list_places(const CordonMirrors *mirrors)
     json_t *places = json_array();
 
     for (guint i = 0; i < mirrors->list->len; i++) {
-        const CordonMirror *mirror = mirrors->list->pdata[i];
-        g_autofree char *rule = rule_for(mirror);
-        const char *path = strchr(strstr(mirror->url, "://") + strlen("://"), '/');
+        g_autofree char *rule = cordon_mirror_rule(mirrors->list->pdata[i], TRUE);
 
-        json_array_append_new(places, json_sprintf("%s%s*", rule, path));
+        json_array_append_new(places, json_string(rule));
     }
     return places;
 }

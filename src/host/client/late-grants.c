@@ -66,10 +66,8 @@ static void grant_downloads(CordonPolicy *policy, const CordonMirror *mirror, co
     if (place == NULL)
         return;
 
-    const char *path = strchr(strstr(place->url, "://") + strlen("://"), '/');
-    g_autofree char *rule = place->port == 80 || place->port == 443
-                                ? g_strdup_printf("GET %s%s*", place->host, path)
-                                : g_strdup_printf("GET %s:%u%s*", place->host, place->port, path);
+    const char *path = cordon_mirror_url_path(place);
+    g_autofree char *rule = cordon_mirror_rule(place, TRUE);
     g_autoptr(GError) error = NULL;
 
     if (!cordon_policy_allows_request(policy, place->host, place->port, "GET", path) &&
@@ -105,7 +103,7 @@ static void follow_cargo(CordonPolicy *policy, const CordonMirror *mirror)
 {
     g_autoptr(GError) error = NULL;
 
-    if (cordon_policy_route(policy, mirror->host, mirror->port, NULL) == CORDON_ROUTE_REFUSED ||
+    if (cordon_policy_route(policy, mirror->host, mirror->port, NULL) != CORDON_ROUTE_HTTP ||
         follow_cached(policy, mirror))
         return;
 
