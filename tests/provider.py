@@ -25,6 +25,11 @@ CALLS: dict[str, dict[str, Any]] = {
     "run_commands": {"commands": [COMMAND]},
     "run_shell_command": {"command": COMMAND},
 }
+EMPTY: dict[str, dict[str, Any]] = {
+    "message": {"content": []},
+    "function_call": {"arguments": ""},
+    "custom_tool_call": {"input": ""},
+}
 Call = tuple[str, dict[str, Any]]
 
 
@@ -61,7 +66,7 @@ def messages(call: Call | None) -> Iterator[bytes]:
 
 
 def responses(call: Call | None) -> Iterator[bytes]:
-    item: dict[str, Any] = {"type": "message", "id": "msg_1", "role": "assistant"}
+    item: dict[str, Any] = {"type": "message", "role": "assistant"}
     item["content"] = [{"type": "output_text", "text": DONE}]
     if call and call[0] == "exec":
         item = {"type": "custom_tool_call", "call_id": "call_1", "name": "exec"}
@@ -70,7 +75,13 @@ def responses(call: Call | None) -> Iterator[bytes]:
         item = {"type": "function_call", "call_id": "call_1", "name": call[0]}
         item["arguments"] = json.dumps(call[1])
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
-    yield event("response.created", response={"id": "resp_1"})
+    item |= {"id": "item_1", "status": "completed"}
+    yield event("response.created", response={"id": "resp_1", "created_at": 1, "model": MODEL})
+    # Codex goes by the whole item, and other clients by its pieces.
+    yield event("response.output_item.added", output_index=0, item=item | EMPTY[item["type"]])
+    if not call:
+        piece = {"item_id": item["id"], "output_index": 0, "content_index": 0, "delta": DONE}
+        yield event("response.output_text.delta", **piece)
     yield event("response.output_item.done", output_index=0, item=item)
     yield event("response.completed", response={"id": "resp_1", "usage": usage})
 

@@ -2,6 +2,7 @@ sources = files(
   'bridge/body.c',
   'bridge/bridge.c',
   'bridge/copy.c',
+  'bridge/items.c',
   'bridge/meter.c',
   'bridge/provider.c',
   'bridge/schema.c',

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "gateway/bridge/body.h"
 #include "gateway/bridge/copy.h"
+#include "gateway/bridge/items.h"
 
 #include <string.h>
 
@@ -217,6 +218,9 @@ static CordonModelVerdict *infer(const CordonBridge *bridge, const Inference *ro
                                      kind);
 
     g_autoptr(json_t) sent = cordon_body_parse(request->body, request->size, FALSE, NULL, &error);
+    if (route->api == CORDON_API_RESPONSES)
+        cordon_items_make_plain(sent);
+
     g_autoptr(json_t) body = sent ? cordon_schema_copy(route->schema, sent, &notes, &error) : NULL;
     const json_t *model = body ? find_model(bridge, json_object_get(body, "model"), &error) : NULL;
     if (!model)

@@ -103,7 +103,8 @@ static json_t *copy_typed(Copy *copy, const CordonField *types, const char *key,
     const char *name = type && !json_is_null(type) ? cordon_body_text(type) : "-";
     const CordonField *variant = name ? find(types, name) : NULL;
 
-    if (!variant || (json_is_string(type) && g_str_equal(name, "-"))) {
+    if (!variant || variant->kind == CORDON_FIELD_SKIPPED ||
+        (json_is_string(type) && g_str_equal(name, "-"))) {
         cordon_fail(copy->error,
                     "\"%s\" has the type \"%.*s\"; only tools that the client runs "
                     "and content that is inline are bridged",
@@ -113,13 +114,24 @@ static json_t *copy_typed(Copy *copy, const CordonField *types, const char *key,
     return copy_object(copy, variant->fields, object);
 }
 
+static gboolean is_skipped(const CordonField *field, const char *type)
+{
+    const CordonField *variant = type && field->fields ? find(field->fields, type) : NULL;
+
+    return variant && variant->kind == CORDON_FIELD_SKIPPED;
+}
+
 static json_t *copy_list(Copy *copy, const CordonField *field, const char *key, json_t *list)
 {
     g_autoptr(json_t) result = json_array();
 
     for (gsize i = 0; i < json_array_size(list); i++) {
-        if (json_array_append_new(result, copy_value(copy, field, key, json_array_get(list, i))) <
-            0)
+        json_t *item = json_array_get(list, i);
+        const char *type = cordon_body_text(json_object_get(item, "type"));
+
+        if (is_skipped(field, type))
+            note_dropped(copy->notes->dropped, type);
+        else if (json_array_append_new(result, copy_value(copy, field, key, item)) < 0)
             return NULL;
     }
     return g_steal_pointer(&result);

@@ -150,6 +150,10 @@ static const CordonField response_items[] = {
     OBJECT("function_call custom_tool_call function_call_output custom_tool_call_output",
            PLAIN("type id status call_id name namespace arguments input"),
            NESTED("output", CONTENT, openai_parts)),
+    /* Traces of a hosted model, in a conversation that began there; and what items.c has moved. */
+    FIELD("web_search_call image_generation_call compaction context_compaction "
+          "configuration_update tool_search_call tool_search_output additional_tools",
+          SKIPPED),
     { 0 },
 };
 
@@ -178,6 +182,9 @@ static const CordonField anthropic_blocks[] = {
     OBJECT("tool_result", PLAIN("type tool_use_id is_error"),
            NESTED("content", CONTENT, anthropic_blocks)),
     OBJECT("tool_reference", PLAIN("type tool_name")),
+    FIELD("server_tool_use web_search_tool_result web_fetch_tool_result tool_search_tool_result "
+          "advisor_tool_result",
+          SKIPPED),
     { 0 },
 };
 

@@ -15,6 +15,7 @@ typedef enum {
     CORDON_FIELD_CONTENT, /* the same, or a plain value */
     CORDON_FIELD_FALSE,   /* refused unless it is false */
     CORDON_FIELD_REFUSED, /* refused unless it is null */
+    CORDON_FIELD_SKIPPED, /* a type that is left out of its list */
     CORDON_FIELD_MORE,    /* not a field: the table goes on in @fields */
 } CordonFieldKind;
 
