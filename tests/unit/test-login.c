@@ -24,6 +24,11 @@ static void test_each_format_loses_its_refresh_token_only(void)
           " {'id_token': 'I', 'access_token': 'A', 'refresh_token': '" REFRESH "',"
           " 'account_id': 'me'}}",
           "I A" },
+        /* {"exp":5} and {"exp":1800000000} */
+        { "jwt",
+          "{'id_token': 'h.eyJleHAiOjV9.s', 'access_token': 'h.eyJleHAiOjE4MDAwMDAwMDAgfQ.s'}",
+          "h.eyJleHAiOjV9.s h.eyJleHAiOjE4MDAwMDAwMDAgfQ.s", 1800000000 },
+        { "no jwt", "{'access_token': 'a..b', 'access': 'a.!.b'}", "a..b a.!.b" },
         { ".gemini/oauth_creds.json",
           "{'access_token': 'A', 'refresh_token': '1\\/\\/refresh-0123456789abcdef',"
           " 'token_type': 'Bearer', 'expiry_date': 1800000000000}",

@@ -65,6 +65,31 @@ static gboolean names_refresh_token(const char *name)
            (strstr(plain, "refresh") && cordon_credential_is_named(name));
 }
 
+static void take_expiry(CordonTokenSet *tokens, gint64 time)
+{
+    gint64 seconds = time > SECONDS_MAX ? time / 1000 : time;
+
+    if (seconds > 0)
+        tokens->expiry = tokens->expiry ? MIN(tokens->expiry, seconds) : seconds;
+}
+
+/* Codex stores no date but the one inside its access token, which is a JWT. */
+static void take_claimed_expiry(CordonTokenSet *tokens, const char *token)
+{
+    g_auto(GStrv) parts = g_strsplit(token, ".", 4);
+    gsize size;
+
+    if (g_strv_length(parts) != 3)
+        return;
+
+    g_autofree char *padded = g_strconcat(parts[1], &"==="[(strlen(parts[1]) + 3) % 4], NULL);
+    g_autofree guchar *text =
+        g_base64_decode(g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/'), &size);
+    g_autoptr(json_t) claims = json_loadb((const char *)text, size, 0, NULL);
+
+    take_expiry(tokens, cordon_json_int(claims, "exp"));
+}
+
 /* Returns: whether @value is to be withheld. */
 static gboolean take_field(Reading *reading, const char *name, const char *value)
 {
@@ -76,6 +101,9 @@ static gboolean take_field(Reading *reading, const char *name, const char *value
     reading->withheld |= refresh;
     if (!refresh)
         add_labelled(reading->tokens, value);
+    /* An ID token runs out sooner, and nothing minds. */
+    if (g_ascii_strncasecmp(name, "access", strlen("access")) == 0)
+        take_claimed_expiry(reading->tokens, value);
     return refresh;
 }
 
@@ -83,10 +111,9 @@ static void take_time(CordonTokenSet *tokens, const char *name, gint64 time)
 {
     static const char *const names[] = { "expires", "expiresat", "expiry", "expirydate", NULL };
     g_autofree char *plain = cordon_credential_plain_name(name);
-    gint64 seconds = time > SECONDS_MAX ? time / 1000 : time;
 
-    if (seconds > 0 && g_strv_contains(names, plain))
-        tokens->expiry = tokens->expiry ? MIN(tokens->expiry, seconds) : seconds;
+    if (g_strv_contains(names, plain))
+        take_expiry(tokens, time);
 }
 
 /* In place and at the same length, which keeps a file of any format whole. */

@@ -24,7 +24,7 @@
 
 /* A run cannot renew its token, so it gets one with most of its life left. */
 #define RENEW_AFTER_SHARE 4
-#define RENEW_AFTER_SECONDS (2L * 3600)
+#define RENEW_AFTER_SECONDS (2L * 3600) /* for a token that does not say when it expires */
 #define RENEW_LIMIT_MS (5L * 60 * 1000)
 
 struct CordonLogin {
@@ -177,8 +177,7 @@ static gboolean is_due(const CordonProfile *profile, gint64 expiry)
         return FALSE;
 
     gint64 age = time(NULL) - info.st_mtime;
-    return age >= RENEW_AFTER_SECONDS ||
-           (expiry > 0 && age >= (expiry - info.st_mtime) / RENEW_AFTER_SHARE);
+    return age >= (expiry > 0 ? (expiry - info.st_mtime) / RENEW_AFTER_SHARE : RENEW_AFTER_SECONDS);
 }
 
 /* The login's own rules name its provider; if it has none, the profile's other rules do. */
