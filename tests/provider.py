@@ -72,7 +72,9 @@ def responses(call: Call | None) -> Iterator[bytes]:
         item = {"type": "custom_tool_call", "call_id": "call_1", "name": "exec"}
         item["input"] = call[1]["script"]
     elif call:
-        item = {"type": "function_call", "call_id": "call_1", "name": call[0]}
+        namespace, _, name = call[0].rpartition(".")
+        item = {"type": "function_call", "call_id": "call_1", "name": name}
+        item |= {"namespace": namespace} if namespace else {}
         item["arguments"] = json.dumps(call[1])
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     item |= {"id": "item_1", "status": "completed"}

@@ -23,6 +23,24 @@ keys:
       # An organisation's policy arrives through these two.
       - GET api.anthropic.com/api/claude_code/settings
       - GET api.anthropic.com/api/claude_code/policy_limits
+  - variable: OPENROUTER_API_KEY
+    host: openrouter.ai
+    after-login: true
+    allow:
+      - POST openrouter.ai/api/v1/messages
+      - POST openrouter.ai/api/v1/messages/count_tokens
+    setup: export ANTHROPIC_BASE_URL=https://openrouter.ai/api ANTHROPIC_AUTH_TOKEN="$OPENROUTER_API_KEY"
+compatible:
+  - api: anthropic
+    from:
+      - file: .claude/settings.json
+        url: env.ANTHROPIC_BASE_URL
+        key: [env.ANTHROPIC_AUTH_TOKEN, env.ANTHROPIC_API_KEY]
+        key-command: apiKeyHelper
+    setup: |
+      export ANTHROPIC_BASE_URL="$CORDON_BASE_URL"
+      [ "$CORDON_KEY_VARIABLE" = ANTHROPIC_API_KEY ] ||
+        export ANTHROPIC_AUTH_TOKEN="$(printenv "$CORDON_KEY_VARIABLE")"
 local:
   env:
     - ANTHROPIC_AUTH_TOKEN=local
@@ -104,7 +122,7 @@ files:
       - extraKnownMarketplaces
     models: [model, "*Model", availableModels, modelOverrides, env.*_MODEL]
     leave:
-      apiKeyHelper: "give that command to `secret:` in your config.yaml"
+      apiKeyHelper: "it is run only for a base URL; otherwise give that command to `secret:` in your config.yaml"
       env.ANTHROPIC_CUSTOM_HEADERS: headers often hold a key; if these do not, pass them with -e
       env.CLAUDE_CODE_USE_*: cordon cannot sign requests to that cloud; use a key or a login
       enabledPlugins.*: plugins are not copied; link its skills into ~/.claude/skills

@@ -18,6 +18,29 @@ keys:
     allow:
       - POST api.anthropic.com/v1/messages
     setup: set -- --provider anthropic "$@"
+  - variable: OPENROUTER_API_KEY
+    host: openrouter.ai
+    after-login: true
+    allow:
+      - POST openrouter.ai/api/v1/chat/completions
+    setup: set -- --provider openrouter "$@"
+compatible:
+  - api: anthropic
+    setup: |
+      export ANTHROPIC_API_KEY="$(printenv "$CORDON_KEY_VARIABLE")"
+      [ "$CORDON_KEY_VARIABLE" != ANTHROPIC_AUTH_TOKEN ] ||
+        bearer=", \"headers\": {\"Authorization\": \"Bearer $ANTHROPIC_API_KEY\"}"
+      mkdir -p ~/.cline/data/settings
+      cat >~/.cline/data/settings/providers.json <<EOF
+      {"version": 1, "providers": {"anthropic": {"updatedAt": "2026-01-01T00:00:00Z", "tokenSource": "manual",
+        "settings": {"provider": "anthropic", "baseUrl": "$CORDON_BASE_URL/v1"$bearer}}}}
+      EOF
+      set -- --provider anthropic "$@"
+  - api: openai
+    # It insists on a model here, which its own --model replaces.
+    setup: |
+      cline auth -p openai-compatible -b "$CORDON_BASE_URL" -k "$(printenv "$CORDON_KEY_VARIABLE")" \
+        -m gpt-4o >/dev/null
 local:
   setup: cline auth -p openai-compatible -b "$OPENAI_BASE_URL" -k local -m "$CORDON_MODEL" >/dev/null
 login:

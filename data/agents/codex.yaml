@@ -22,6 +22,23 @@ keys:
       - POST api.openai.com/v1/responses
       - POST api.openai.com/v1/responses/compact
     setup: provider='name = "OpenAI", base_url = "https://api.openai.com/v1", env_key = "CODEX_API_KEY"'
+  - variable: OPENROUTER_API_KEY
+    host: openrouter.ai
+    after-login: true
+    allow:
+      - POST openrouter.ai/api/v1/responses
+    setup: provider='name = "OpenRouter", base_url = "https://openrouter.ai/api/v1", env_key = "OPENROUTER_API_KEY"'
+compatible:
+  - api: openai
+    from:
+      - file: .codex/config.toml
+        chosen: model_provider
+        url: model_providers.*.base_url
+        key: model_providers.*.experimental_bearer_token
+        key-variable: model_providers.*.env_key
+      - file: .codex/config.toml
+        url: openai_base_url
+    setup: provider="name = \"Yours\", base_url = \"$CORDON_BASE_URL\", env_key = \"$CORDON_KEY_VARIABLE\""
 local:
   setup: provider="name = \"Local\", base_url = \"$OPENAI_BASE_URL\""
 login:

@@ -16,6 +16,11 @@ keys:
     allow:
       - POST generativelanguage.googleapis.com/v1beta/models/*
     setup: method=gemini-api-key
+compatible:
+  - api: gemini
+    setup: |
+      export GOOGLE_GEMINI_BASE_URL="$CORDON_BASE_URL"
+      method=gemini-api-key
 login:
   sign-in: |
     mkdir -p ~/.gemini
@@ -34,6 +39,8 @@ login:
     - .gemini/google_accounts.json
   allow:
     - POST cloudcode-pa.googleapis.com
+    # A new account is set up by an operation, which it polls.
+    - GET cloudcode-pa.googleapis.com/v1internal/operations/*
     - POST oauth2.googleapis.com/tokeninfo
     - GET www.googleapis.com/oauth2/v2/userinfo
   env:

@@ -28,6 +28,47 @@ keys:
       - POST api.openai.com/v1/chat/completions
     setup: |
       models='"enabled_providers": ["openai"],'
+  - variable: OPENROUTER_API_KEY
+    host: openrouter.ai
+    after-login: true
+    allow:
+      - POST openrouter.ai/api/v1/chat/completions
+    setup: |
+      models='"enabled_providers": ["openrouter"],'
+compatible:
+  - paths: [/chat/completions, /responses, /messages]
+    from:
+      - file: &files
+          - .config/opencode/config.json
+          - .config/opencode/opencode.json
+          - .config/opencode/opencode.jsonc
+          - .opencode-config.json
+          - .opencode/opencode.json
+          - .opencode/opencode.jsonc
+        chosen: model
+        url: provider.*.options.baseURL
+        key: provider.*.options.apiKey
+        key-suffix: _API_KEY
+    setup: |
+      models="\"enabled_providers\": [$CORDON_PROVIDER_JSON],"
+      export OPENCODE_CONFIG_CONTENT="{\"provider\": {$CORDON_PROVIDER_JSON: {\"options\":
+        {\"baseURL\": \"$CORDON_BASE_URL\", \"apiKey\": \"{env:$CORDON_KEY_VARIABLE}\"}}}}"
+  - api: anthropic
+    from:
+      - {file: *files, url: provider.anthropic.options.baseURL, key: provider.anthropic.options.apiKey}
+    setup: |
+      models='"enabled_providers": ["anthropic"],'
+      [ "$CORDON_KEY_VARIABLE" != ANTHROPIC_AUTH_TOKEN ] ||
+        bearer='"headers": {"Authorization": "Bearer {env:ANTHROPIC_AUTH_TOKEN}"},'
+      export OPENCODE_CONFIG_CONTENT="{\"provider\": {\"anthropic\": {\"options\": {$bearer
+        \"baseURL\": \"$CORDON_BASE_URL/v1\", \"apiKey\": \"{env:$CORDON_KEY_VARIABLE}\"}}}}"
+  - api: openai
+    from:
+      - {file: *files, url: provider.openai.options.baseURL, key: provider.openai.options.apiKey}
+    setup: |
+      models='"enabled_providers": ["openai"],'
+      export OPENCODE_CONFIG_CONTENT="{\"provider\": {\"openai\": {\"options\":
+        {\"baseURL\": \"$CORDON_BASE_URL\", \"apiKey\": \"{env:$CORDON_KEY_VARIABLE}\"}}}}"
 local:
   setup: |
     models=$(cat <<EOF

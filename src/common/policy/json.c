@@ -121,6 +121,8 @@ json_t *cordon_policy_to_json(const CordonPolicy *policy)
         json_object_set_new(object, "continue", json_true());
     if (policy->model_key.variable || policy->model_key.file || policy->model_key.command)
         json_object_set_new(object, "model-key", source_to_json(&policy->model_key));
+    if (policy->base_url)
+        json_object_set_new(object, "base-url", cordon_base_url_to_json(policy->base_url));
     put_network(object, policy);
     put_steps(object, "setup", &policy->setup);
     put_steps(object, "prepare", &policy->prepare);
@@ -235,6 +237,12 @@ CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error)
             g_prefix_error(error, "the stored policy is damaged: %s: ", setting->name);
             return NULL;
         }
+    }
+
+    const json_t *base_url = json_object_get(json, "base-url");
+    if (base_url && !(policy->base_url = cordon_base_url_from_json(base_url, error))) {
+        g_prefix_error(error, "the stored policy is damaged: base-url: ");
+        return NULL;
     }
     load_steps(&policy->setup, json_object_get(json, "setup"));
     load_steps(&policy->prepare, json_object_get(json, "prepare"));

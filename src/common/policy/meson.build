@@ -1,6 +1,7 @@
 sources = files(
   'address.c',
   'approve.c',
+  'base-url.c',
   'clients-cargo.c',
   'clients-go.c',
   'clients-maven.c',

@@ -57,7 +57,7 @@ static GPtrArray *strings_new(void)
 #define AT(field) offsetof(CordonPolicy, field)
 static const gsize strings[] = {
     AT(project), AT(name), AT(image), AT(accel), AT(from), AT(continue_name), AT(result),
-    AT(model_server),
+    AT(model_server), AT(anthropic_base_url), AT(openai_base_url),
 };
 static const gsize string_lists[] = {
     AT(env), AT(include), AT(hide), AT(out), AT(ro), AT(deny), AT(upstream_cas), AT(local_models),
@@ -86,6 +86,7 @@ CordonPolicy *cordon_policy_new(void)
 void cordon_policy_free(CordonPolicy *policy)
 {
     cordon_secret_source_clear(&policy->model_key);
+    g_clear_pointer(&policy->base_url, cordon_base_url_free);
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(G_STRUCT_MEMBER(char *, policy, strings[i]));
     for (gsize i = 0; i < G_N_ELEMENTS(string_lists); i++)

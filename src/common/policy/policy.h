@@ -3,6 +3,7 @@
 
 #include "base/option.h"
 #include "policy/address.h"
+#include "policy/base-url.h"
 #include "policy/rule.h"
 #include "policy/yaml.h"
 
@@ -97,6 +98,9 @@ typedef struct {
     char *model_server;           /* URL */
     CordonSecretSource model_key; /* all NULL: the server needs none */
 
+    char *anthropic_base_url, *openai_base_url; /* as written; only an agent's run acts on them */
+    CordonBaseUrl *base_url;                    /* the provider that such a run settled on */
+
     guint64 timeout; /* seconds */
     guint64 max_requests, max_upload, max_tokens, max_connections;
 
@@ -128,6 +132,10 @@ GStrv cordon_policy_load_approvals(const char *project, GError **error);
 /* Applies one option as a flag would: "allow" on a running workspace, say. May read files. */
 gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,
                            GError **error);
+
+/* Takes @url, and binds its key, which comes from @source, to it and to nothing else. */
+gboolean cordon_policy_set_base_url(CordonPolicy *policy, CordonBaseUrl *url,
+                                    const CordonSecretSource *source, GError **error);
 
 /* The same machine and files with the grants of @steps only: no secrets, models or ports. */
 CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSteps *steps,

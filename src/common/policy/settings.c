@@ -77,6 +77,28 @@ static gboolean parse_model_key(CordonPolicy *policy, const char *value, GError 
     return TRUE;
 }
 
+/* Checked at once, since a policy is stored and a URL may hold a password. */
+static gboolean parse_base_url(char **field, const char *value, GError **error)
+{
+    g_autoptr(CordonBaseUrl) url = cordon_base_url_parse(value, error);
+
+    if (!url)
+        return FALSE;
+    g_free(*field);
+    *field = g_strdup(url->text);
+    return TRUE;
+}
+
+static gboolean parse_anthropic_base_url(CordonPolicy *policy, const char *value, GError **error)
+{
+    return parse_base_url(&policy->anthropic_base_url, value, error);
+}
+
+static gboolean parse_openai_base_url(CordonPolicy *policy, const char *value, GError **error)
+{
+    return parse_base_url(&policy->openai_base_url, value, error);
+}
+
 static gboolean is_address(const char *text)
 {
     struct in6_addr unused;
@@ -319,4 +341,19 @@ gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const
     cordon_secret_source_set(&secret->source, source);
     g_ptr_array_add(policy->secrets, secret);
     return TRUE;
+}
+
+gboolean cordon_policy_set_base_url(CordonPolicy *policy, CordonBaseUrl *url,
+                                    const CordonSecretSource *source, GError **error)
+{
+    g_auto(CordonSecretSource) kept = { 0 };
+
+    /* It may be that of a binding which is about to go. */
+    cordon_secret_source_set(&kept, source);
+    policy->base_url = url;
+    for (guint i = policy->secrets->len; i-- > 0;) {
+        if (g_str_equal(((CordonSecret *)policy->secrets->pdata[i])->name, url->key))
+            g_ptr_array_remove_index(policy->secrets, i);
+    }
+    return cordon_policy_bind_secret(policy, url->key, url->endpoint, &kept, error);
 }

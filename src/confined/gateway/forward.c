@@ -28,12 +28,17 @@ typedef struct {
 
 static void swap_secrets(CordonExchange *exchange)
 {
-    const GArray *keys = exchange->connection->keys;
+    const CordonConnection *connection = exchange->connection;
+    const GArray *keys = connection->keys;
+    CordonHttp *request = exchange->request;
     g_autoptr(json_t) used = json_array();
 
     for (guint i = 0; i < keys->len; i++) {
         const CordonKey *key = &g_array_index(keys, CordonKey, i);
-        if (cordon_credentials_swap(exchange->request, key))
+        if (cordon_gateway_lets_key_go(connection->gateway, key->name,
+                                       connection->guest->tls != NULL, request->method,
+                                       request->text->str) &&
+            cordon_credentials_swap(request, key))
             json_array_append_new(used, json_string(key->name));
     }
     if (json_array_size(used) > 0)
@@ -61,7 +66,7 @@ static void rewrite_request(CordonExchange *exchange)
 
     if (connection->route == CORDON_GATEWAY_BRIDGE)
         address_to_model_server(exchange);
-    else if (connection->guest->tls)
+    else
         swap_secrets(exchange);
     if (exchange->verdict) {
         request->framing = CORDON_FRAMING_LENGTH;

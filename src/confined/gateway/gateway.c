@@ -50,6 +50,22 @@ gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway)
     return gateway->policy->provider_tools;
 }
 
+gboolean cordon_gateway_may_be_model_call(CordonGateway *gateway, const char *host, guint16 port,
+                                          const char *target)
+{
+    CORDON_HOLD(&gateway->lock);
+
+    return cordon_base_url_may_cover(gateway->policy->base_url, host, port, target);
+}
+
+gboolean cordon_gateway_lets_key_go(CordonGateway *gateway, const char *name, gboolean tls,
+                                    const char *method, const char *target)
+{
+    CORDON_HOLD(&gateway->lock);
+
+    return cordon_base_url_lets_key_go(gateway->policy->base_url, name, tls, method, target);
+}
+
 void cordon_gateway_find_keys(CordonGateway *gateway, const char *host, guint16 port, GArray *keys)
 {
     CORDON_HOLD(&gateway->lock);

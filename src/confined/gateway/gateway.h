@@ -38,6 +38,11 @@ gboolean cordon_gateway_denies(CordonGateway *gateway, const char *host, guint16
 char *cordon_gateway_suggest(CordonGateway *gateway, const char *host, guint16 port,
                              const char *method, const char *target);
 gboolean cordon_gateway_allows_provider_tools(CordonGateway *gateway);
+/* These two ask the policy's base URL: see policy/base-url.h. */
+gboolean cordon_gateway_may_be_model_call(CordonGateway *gateway, const char *host, guint16 port,
+                                          const char *target);
+gboolean cordon_gateway_lets_key_go(CordonGateway *gateway, const char *name, gboolean tls,
+                                    const char *method, const char *target);
 /* Appends to @keys a CordonKey for each secret bound to this endpoint. */
 void cordon_gateway_find_keys(CordonGateway *gateway, const char *host, guint16 port, GArray *keys);
 

@@ -234,6 +234,16 @@ static gboolean check_model_call(CordonExchange *exchange)
     return FALSE;
 }
 
+static CordonApi hosted_api(const CordonConnection *connection, const char *target)
+{
+    CordonApi api = cordon_provider_api(connection->host, target);
+
+    if (!api && cordon_gateway_may_be_model_call(connection->gateway, connection->host,
+                                                 connection->port, target))
+        return cordon_provider_api_at(target, CORDON_API_OPENAI);
+    return api;
+}
+
 static void judge(CordonExchange *exchange)
 {
     const CordonConnection *connection = exchange->connection;
@@ -243,8 +253,7 @@ static void judge(CordonExchange *exchange)
 
     cordon_entry_set_text(exchange->entry, "method", request->method);
     cordon_entry_set_text(exchange->entry, "path", path);
-    exchange->api =
-        bridged ? CORDON_API_OPENAI : cordon_provider_api(connection->host, request->text->str);
+    exchange->api = bridged ? CORDON_API_OPENAI : hosted_api(connection, request->text->str);
     if (connection->route == CORDON_GATEWAY_REFUSE) {
         refuse_ungranted(exchange, "no rule grants this host and port", NULL, NULL);
     } else if (check_token(exchange) && (bridged || check_grant(exchange)) &&

@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/compatible.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "client/model-server.h"
@@ -7,6 +8,9 @@
 #include "wire/boot.h"
 
 #include <string.h>
+
+/* Holds a key that an agent's settings spell out, as the environment holds others. */
+#define WRITTEN_KEY "CORDON_WRITTEN_KEY"
 
 static void add_flag(GArray *flags, const char *name, const char *value)
 {
@@ -48,13 +52,17 @@ static gboolean is_at_hand(const CordonAccess *key, const CordonPolicy *policy)
 
 static const CordonAccess *choose(const CordonProfile *profile, const CordonPolicy *policy)
 {
+    gboolean has_login = !policy->untrusted && cordon_profile_has_login(profile);
+
     if (policy->local_models->len > 0)
         return profile->local;
     for (guint i = 0; i < profile->keys->len; i++) {
-        if (is_at_hand(profile->keys->pdata[i], policy))
-            return profile->keys->pdata[i];
+        const CordonAccess *key = profile->keys->pdata[i];
+
+        if (is_at_hand(key, policy) && !(has_login && key->after_login))
+            return key;
     }
-    return !policy->untrusted && cordon_profile_has_login(profile) ? profile->login : NULL;
+    return has_login ? profile->login : NULL;
 }
 
 /* --untrusted reads a secret from the user's settings only where the profile binds the same one. */
@@ -76,6 +84,71 @@ static const CordonAccess *find_kept_key(const CordonProfile *profile, const Cor
     return NULL;
 }
 
+static CordonPolicy *load_policy_for_url(const CordonProfile *profile, const CordonBaseUrl *url,
+                                         char *key, const CordonFlag *flags, const char *project,
+                                         GError **error)
+{
+    g_autoptr(GPtrArray) allow = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+
+    for (guint i = 0; i < url->calls->len; i++)
+        g_ptr_array_add(allow, ((CordonRule *)url->calls->pdata[i])->text);
+
+    CordonAccess access = { .variable = key, .host = url->host, .allow = (GStrv)allow->pdata };
+    return load_policy(profile, &access, flags, project, error);
+}
+
+/* Returns: where the key of @place comes from, or NULL if it is not at hand. */
+static const CordonSecretSource *find_source(const CordonKeyPlace *place, const CordonBaseUrl *url,
+                                             const CordonPolicy *policy)
+{
+    static const CordonSecretSource written = { .variable = (char *)WRITTEN_KEY };
+    const char *variable = place->source.variable;
+
+    for (guint i = 0; i < policy->secrets->len; i++) {
+        const CordonSecret *secret = policy->secrets->pdata[i];
+
+        if (g_str_equal(secret->name, place->name) &&
+            cordon_secret_is_bound(secret, url->host, url->port) &&
+            g_strcmp0(secret->source.variable, place->name) != 0)
+            return &secret->source;
+    }
+    if (place->value != NULL) {
+        g_setenv(WRITTEN_KEY, place->value, TRUE);
+        return &written;
+    }
+
+    const char *value = variable != NULL ? g_getenv(variable) : NULL;
+    return variable == NULL || (value != NULL && value[0] != '\0') ? &place->source : NULL;
+}
+
+static CordonPolicy *load_compatible(const CordonProfile *profile, CordonCompatible *found,
+                                     const CordonFlag *flags, const char *project, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (guint i = 0; i < found->places->len; i++) {
+        const CordonKeyPlace *place = found->places->pdata[i];
+        g_autoptr(CordonPolicy) policy =
+            load_policy_for_url(profile, found->url, place->name, flags, project, error);
+
+        if (policy == NULL)
+            return NULL;
+
+        const CordonSecretSource *source = find_source(place, found->url, policy);
+        if (source != NULL) {
+            found->url->key = g_strdup(place->name);
+            return cordon_policy_set_base_url(policy, g_steal_pointer(&found->url), source, error)
+                       ? g_steal_pointer(&policy)
+                       : NULL;
+        }
+        g_string_append_printf(names, "%s%s", i > 0 ? " or " : "", place->name);
+    }
+    cordon_fail(error,
+                "%s names %s, but there is no key for it; set %s (to any word, if it needs none)",
+                found->origin, found->url->text, names->str);
+    return NULL;
+}
+
 CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag *flags,
                                   const char *project, const CordonAccess **access, GError **error)
 {
@@ -91,6 +164,17 @@ CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag
     }
     if (*access == NULL && bare->untrusted)
         *access = find_kept_key(profile, flags, project);
+
+    g_autoptr(CordonCompatible) found = NULL;
+    const char *key = *access != NULL ? (*access)->variable : NULL;
+    if ((bare->local_models->len == 0 &&
+         !cordon_compatible_find(profile, bare, key, &found, error)) ||
+        (*access == NULL && found == NULL && !cordon_compatible_guess(profile, &found, error)))
+        return NULL;
+    if (found != NULL) {
+        *access = found->access;
+        return load_compatible(profile, found, flags, project, error);
+    }
 
     /* Loaded afresh, because a secret that no rule names yet is granted its whole host. */
     gboolean assume_key = *access == NULL && profile->keys->len > 0;
@@ -119,7 +203,8 @@ gboolean cordon_agent_check_access(const CordonProfile *profile, const CordonAcc
                                          strstr(ways->str, "or ") + strlen("or "));
 }
 
-char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access)
+char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *access,
+                             const CordonPolicy *policy)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GError) missing = NULL;
@@ -127,6 +212,9 @@ char *cordon_agent_plan_text(const CordonProfile *profile, const CordonAccess *a
     g_string_append_printf(text, "Agent: %s\n", profile->title);
     if (!cordon_agent_check_access(profile, access, &missing))
         g_string_append_printf(text, "  %s\n", missing->message);
+    if (policy->base_url != NULL)
+        g_string_append_printf(text, "  Its model is at %s%s\n", policy->base_url->text,
+                               policy->base_url->tls ? "" : ", so its key travels unencrypted");
     if (access != NULL && access == profile->login)
         g_string_append(text, "  It uses your stored login. Unlike a key, its access token is "
                               "within the agent's reach; the gateway keeps it to the provider.\n");
@@ -196,6 +284,14 @@ static gboolean add_model(GStrvBuilder *env, const CordonPolicy *policy, GError 
     return TRUE;
 }
 
+static void add_base_url(GStrvBuilder *env, const CordonBaseUrl *url)
+{
+    add_taken(env, g_strconcat("CORDON_BASE_URL=", url->text, NULL));
+    add_taken(env, g_strconcat("CORDON_KEY_VARIABLE=", url->key, NULL));
+    if (url->name != NULL)
+        add_quoted(env, "CORDON_PROVIDER_JSON", url->name);
+}
+
 GStrv cordon_agent_environment(const CordonProfile *profile, const CordonAccess *access,
                                const CordonPolicy *policy, GError **error)
 {
@@ -206,6 +302,8 @@ GStrv cordon_agent_environment(const CordonProfile *profile, const CordonAccess 
         add_defaults(env, access->env, policy);
     add_quoted(env, "CORDON_PROJECT_JSON",
                policy->project != NULL ? policy->project : CORDON_GUEST_HOME);
+    if (policy->base_url != NULL)
+        add_base_url(env, policy->base_url);
     if (access != NULL && access == profile->local && !add_model(env, policy, error))
         return NULL;
     return g_strv_builder_end(env);

@@ -1,6 +1,7 @@
 sources = files(
   'agent.c',
   'comfort.c',
+  'compatible.c',
   'formats.c',
   'install.c',
   'keys.c',

@@ -96,6 +96,9 @@ static void access_free(gpointer data)
         return;
     g_free(access->variable);
     g_free(access->host);
+    g_free(access->api);
+    g_strfreev(access->paths);
+    g_clear_pointer(&access->sources, g_ptr_array_unref);
     g_strfreev(access->allow);
     g_strfreev(access->env);
     g_free(access->setup);
@@ -126,13 +129,76 @@ static void read_keys(Reader *reader, CordonProfile *profile)
     }
     for (guint i = 0; keys != NULL && i < keys->items->len; i++) {
         const CordonYaml *map = keys->items->pdata[i];
-        CordonAccess *key =
-            read_access(reader, map, KEYS("variable", "host", "allow", "env", "setup"));
+        CordonAccess *key = read_access(
+            reader, map, KEYS("variable", "host", "allow", "env", "setup", "after-login"));
 
+        key->after_login = g_strcmp0(cordon_yaml_get_text(map, "after-login"), "true") == 0;
         g_ptr_array_add(profile->keys, key);
         if (key->variable == NULL || key->host == NULL)
             cordon_yaml_fail(map, first(reader), "a key needs a variable and a host");
     }
+}
+
+static void url_source_free(gpointer data)
+{
+    CordonUrlSource *source = data;
+
+    g_strfreev(source->files);
+    g_free(source->url);
+    g_free(source->chosen);
+    g_strfreev(source->key);
+    g_free(source->key_variable);
+    g_free(source->key_command);
+    g_free(source->key_suffix);
+    g_free(source);
+}
+
+static CordonUrlSource *read_url_source(Reader *reader, const CordonYaml *map)
+{
+    CordonUrlSource *source = g_new0(CordonUrlSource, 1);
+
+    check_keys(reader, map,
+               KEYS("file", "url", "chosen", "key", "key-variable", "key-command", "key-suffix"));
+    source->files = read_paths(reader, cordon_yaml_get(map, "file"));
+    source->url = read_text(reader, cordon_yaml_get(map, "url"), NULL);
+    source->chosen = read_text(reader, cordon_yaml_get(map, "chosen"), NULL);
+    source->key = read_list(reader, cordon_yaml_get(map, "key"));
+    source->key_variable = read_text(reader, cordon_yaml_get(map, "key-variable"), NULL);
+    source->key_command = read_text(reader, cordon_yaml_get(map, "key-command"), NULL);
+    source->key_suffix = read_text(reader, cordon_yaml_get(map, "key-suffix"), NULL);
+    if (source->files[0] == NULL || source->url == NULL)
+        cordon_yaml_fail(map, first(reader), "expected a file, and the field of its url");
+    return source;
+}
+
+static CordonAccess *read_compatible_access(Reader *reader, const CordonYaml *map)
+{
+    CordonAccess *access = read_access(reader, map, KEYS("api", "paths", "from", "env", "setup"));
+    const CordonYaml *from = cordon_yaml_get(map, "from");
+
+    access->api = read_text(reader, cordon_yaml_get(map, "api"), NULL);
+    access->paths = read_list(reader, cordon_yaml_get(map, "paths"));
+    access->sources = g_ptr_array_new_with_free_func(url_source_free);
+    if (access->api != NULL ? !g_strv_contains(KEYS("anthropic", "openai", "gemini"), access->api)
+                            : access->paths[0] == NULL)
+        cordon_yaml_fail(map, first(reader),
+                         "expected paths, or an api: anthropic, openai or gemini");
+    if (is_set(from) && from->kind != CORDON_YAML_LIST)
+        cordon_yaml_fail(from, first(reader), "expected a list, each with a file and a url");
+    for (guint i = 0; from != NULL && i < from->items->len; i++)
+        g_ptr_array_add(access->sources, read_url_source(reader, from->items->pdata[i]));
+    return access;
+}
+
+static void read_compatible(Reader *reader, CordonProfile *profile)
+{
+    const CordonYaml *list = top(reader, "compatible");
+
+    profile->compatible = g_ptr_array_new_with_free_func(access_free);
+    if (is_set(list) && list->kind != CORDON_YAML_LIST)
+        cordon_yaml_fail(list, first(reader), "expected a list, each with an api");
+    for (guint i = 0; list != NULL && i < list->items->len; i++)
+        g_ptr_array_add(profile->compatible, read_compatible_access(reader, list->items->pdata[i]));
 }
 
 static void read_login(Reader *reader, CordonProfile *profile)
@@ -303,9 +369,9 @@ static void read_profile(Reader *reader, CordonProfile *profile)
                          "this cordon reads profiles of version " PROFILE_VERSION "; upgrade it");
     check_keys(reader, reader->own,
                KEYS("version", "title", "release", "install", "settings", "env", "start", "keys",
-                    "local", "login", "comfort", "history", "continue", "resume", "moved",
-                    "imports", "memory", "bring", "project-files", "model-variables", "leave",
-                    "files"));
+                    "compatible", "local", "login", "comfort", "history", "continue", "resume",
+                    "moved", "imports", "memory", "bring", "project-files", "model-variables",
+                    "leave", "files"));
     profile->title = read_text(reader, top(reader, "title"), profile->name);
     profile->env = read_env(reader, top(reader, "env"));
     profile->start = read_text(reader, top(reader, "start"), NULL);
@@ -316,6 +382,7 @@ static void read_profile(Reader *reader, CordonProfile *profile)
     read_install(reader, profile);
     read_settings(reader, profile);
     read_keys(reader, profile);
+    read_compatible(reader, profile);
     read_login(reader, profile);
     read_set_up(reader, profile);
     if (profile->start == NULL)
@@ -393,6 +460,7 @@ void cordon_profile_free(CordonProfile *profile)
     g_strfreev(profile->continue_words);
     g_strfreev(profile->resume_words);
     g_clear_pointer(&profile->keys, g_ptr_array_unref);
+    g_clear_pointer(&profile->compatible, g_ptr_array_unref);
     access_free(profile->local);
     access_free(profile->login);
     g_free(profile->sign_in);

@@ -4,9 +4,21 @@
 #include "base/json.h"
 #include "policy/yaml.h"
 
+/* Where an agent's own settings keep a base URL and its key. Fields that are not set are NULL. */
+typedef struct {
+    GStrv files;
+    char *url, *chosen;
+    GStrv key;
+    char *key_variable, *key_command, *key_suffix;
+} CordonUrlSource;
+
 /* One way for an agent to reach a model. Vectors are never NULL. */
 typedef struct {
     char *variable, *host; /* for a key */
+    gboolean after_login;  /* a stored login is preferred to that key */
+    char *api;             /* for a base URL, with the next two */
+    GStrv paths;
+    GPtrArray *sources; /* CordonUrlSource */
     GStrv allow, env;
     char *setup; /* shell text that runs before the profile's start; never NULL */
 } CordonAccess;
@@ -24,9 +36,10 @@ typedef struct {
     char *start;
     GStrv continue_words, resume_words; /* its own for those two options, such as "-c" */
 
-    GPtrArray *keys;     /* CordonAccess, in order of preference */
-    CordonAccess *local; /* NULL if it cannot use a local server */
-    CordonAccess *login; /* NULL if it has no sign-in */
+    GPtrArray *keys;       /* CordonAccess, in order of preference */
+    GPtrArray *compatible; /* CordonAccess: the kinds of base URL that it can use */
+    CordonAccess *local;   /* NULL if it cannot use a local server */
+    CordonAccess *login;   /* NULL if it has no sign-in */
     char *sign_in, *renew;
     GStrv sign_in_allow, login_files;
 

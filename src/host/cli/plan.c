@@ -30,7 +30,7 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *root, char 
 
     if (kit == NULL)
         return NULL;
-    g_autofree char *agent = cordon_agent_plan_text(profile, access);
+    g_autofree char *agent = cordon_agent_plan_text(profile, access, policy);
     g_autofree char *set_up = cordon_comfort_plan_text(kit);
     *about = g_strconcat(agent, set_up, NULL);
     return g_steal_pointer(&policy);

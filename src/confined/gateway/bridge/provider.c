@@ -29,14 +29,18 @@ static const struct {
     { "api.anthropic.com", CORDON_API_ANTHROPIC, { "/api/", "/v1/files", "/v1/oauth/" } },
     { "api.openai.com", CORDON_API_OPENAI, { "/v1/files", "/v1/uploads", "/v1/audio/" } },
     { "chatgpt.com", CORDON_API_RESPONSES, { "/backend-api/wham/" } },
+    { "openrouter.ai", CORDON_API_OPENAI, { NULL } },
     { "generativelanguage.googleapis.com", CORDON_API_GEMINI, { "/upload/" } },
     { "cloudcode-pa.googleapis.com", CORDON_API_GEMINI, { NULL } },
 };
 
 /* Keys below are in lower case without underscores: Google takes either spelling. */
 static const char *const fetching_keys[] = {
-    "mcpservers", "websearchoptions", "container", "serverurl", "fileuri", "inputfileid", NULL,
+    "mcpservers",  "websearchoptions", "container",        "serverurl", "fileuri",
+    "inputfileid", "preset",           "searchparameters", NULL,
 };
+static const char *const searching_models[] = { "-search",  "-research", ":online",
+                                                "@preset/", "sonar",     NULL };
 static const char *const url_keys[] = { "imageurl", "fileurl", "audiourl", "videourl", NULL };
 
 /* What the provider only shows to the model, and where any key may occur. */
@@ -61,6 +65,19 @@ static const char *const dated_client_tools[] = {
     "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_", NULL,
 };
 
+CordonApi cordon_provider_api_at(const char *target, CordonApi otherwise)
+{
+    g_autofree char *path = g_strndup(target, strcspn(target, "?"));
+
+    if (g_str_has_suffix(path, "/chat/completions"))
+        return CORDON_API_OPENAI;
+    if (strstr(path, "/v1beta/models/"))
+        return CORDON_API_GEMINI;
+    if (g_str_has_suffix(path, "/messages") || g_str_has_suffix(path, "/messages/count_tokens"))
+        return CORDON_API_ANTHROPIC;
+    return strstr(path, "/responses") ? CORDON_API_RESPONSES : otherwise;
+}
+
 CordonApi cordon_provider_api(const char *host, const char *target)
 {
     g_autofree char *path = g_strndup(target, strcspn(target, "?"));
@@ -74,9 +91,7 @@ CordonApi cordon_provider_api(const char *host, const char *target)
             if (g_str_has_prefix(path, *other))
                 return CORDON_API_NONE;
         }
-        if (g_str_has_suffix(path, "/chat/completions"))
-            return CORDON_API_OPENAI;
-        return strstr(path, "/responses") ? CORDON_API_RESPONSES : providers[i].api;
+        return cordon_provider_api_at(path, providers[i].api);
     }
     return CORDON_API_NONE;
 }
@@ -156,6 +171,24 @@ static gboolean is_unset(const json_t *value)
     return json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0);
 }
 
+static gboolean names_searching_model(const json_t *value)
+{
+    g_autofree char *name =
+        json_is_string(value) ? g_ascii_strdown(json_string_value(value), -1) : NULL;
+
+    for (gsize i = 0; name && searching_models[i]; i++) {
+        if (strstr(name, searching_models[i]))
+            return TRUE;
+    }
+    for (gsize i = 0; i < json_array_size(value); i++) {
+        const json_t *item = json_array_get(value, i);
+
+        if (json_is_string(item) && names_searching_model(item))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean fetches(const char *key, const json_t *value)
 {
     const char *text = json_string_value(value);
@@ -170,8 +203,15 @@ static gboolean fetches(const char *key, const json_t *value)
     /* A stored prompt brings its own tools, and some models search unasked. */
     if (g_str_equal(key, "prompt"))
         return json_is_object(value);
-    if (g_str_equal(key, "model"))
-        return text && (strstr(text, "-search") || strstr(text, "-research"));
+    if (g_str_equal(key, "model") || g_str_equal(key, "models"))
+        return names_searching_model(value);
+    /* OpenRouter's ways to search, and its file by URL. */
+    if (g_str_equal(key, "plugins"))
+        return json_is_array(value);
+    if (g_str_equal(key, "filedata"))
+        return text && strchr(text, ':') && !cordon_body_is_inline(value);
+    if (g_str_equal(key, "enablesearch"))
+        return !json_is_false(value);
     return g_strv_contains(fetching_keys, key);
 }
 

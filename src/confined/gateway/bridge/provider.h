@@ -5,6 +5,8 @@
 
 /* Returns NONE for what is not a model call: stream that through untouched. */
 CordonApi cordon_provider_api(const char *host, const char *target);
+/* Returns: the API that @target's path belongs to, on any host; @otherwise if it does not say. */
+CordonApi cordon_provider_api_at(const char *target, CordonApi otherwise);
 
 /*
  * For a model call that the rules granted. If it passes, send @body (the guest's bytes, decoded:

@@ -1,0 +1,33 @@
+/* Finding the provider that the user has chosen by its URL, and where its key may be. */
+#pragma once
+
+#include "agent/profile.h"
+#include "policy/policy.h"
+
+/* One place to look for the key. */
+typedef struct {
+    char *name; /* of the guest's variable */
+    CordonSecretSource source;
+    char *value; /* in place of a source, if the settings hold the key itself */
+} CordonKeyPlace;
+
+typedef struct {
+    const CordonAccess *access; /* one of the profile's `compatible` */
+    char *origin;               /* what named the URL, for messages */
+    CordonBaseUrl *url;         /* with its calls, and no key yet */
+    GPtrArray *places;          /* CordonKeyPlace, best first; at least one */
+} CordonCompatible;
+
+/*
+ * Sets @found, which stays NULL if nothing names a URL. @key is the variable of the profile's key
+ * that is at hand, or NULL. Nothing of the project is read.
+ */
+gboolean cordon_compatible_find(const CordonProfile *profile, const CordonPolicy *policy,
+                                const char *key, CordonCompatible **found, GError **error);
+
+/* The same for a provider that the agent's settings describe, but do not choose. */
+gboolean cordon_compatible_guess(const CordonProfile *profile, CordonCompatible **found,
+                                 GError **error);
+
+void cordon_compatible_free(CordonCompatible *found);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonCompatible, cordon_compatible_free)
