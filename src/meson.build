@@ -19,7 +19,8 @@ rooms = {
     'uses': ['base'], 'needs': [dependency('openssl', version: '>= 3.0'), llhttp_dep],
   },
   'confined/gateway': {
-    'uses': ['messages', 'http'], 'program': true, 'needs': [dependency('zlib')],
+    'uses': ['messages', 'http'], 'program': true,
+    'needs': [dependency('zlib'), dependency('libnghttp2', version: '>= 1.50')],
   },
   'confined/probe': {'uses': ['messages', 'http'], 'program': true},
   'confined/unpack': {

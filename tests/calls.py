@@ -14,6 +14,7 @@ class Call(NamedTuple):
     body: object = None  # bytes as they are, anything else as JSON
     method: str = ""
     headers: tuple[str, ...] = ()
+    http1: bool = False  # over TLS, curl otherwise speaks HTTP/2
 
 
 class Answer(NamedTuple):
@@ -31,6 +32,7 @@ def write_calls(folder: Path, calls: list[Call], base: str = BRIDGE) -> list[str
         lines = [f"url = {base if call.url.startswith('/') else ''}{call.url}", "path-as-is"]
         lines += ["silent", "globoff", r'write-out = "\n--status %{http_code}\n"']
         lines += [f'header = "{header}"' for header in call.headers]
+        lines += ["http1.1"] * call.http1
         if call.method:
             lines.append(f"request = {call.method}")
         if call.body is not None:

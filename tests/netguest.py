@@ -5,6 +5,7 @@ import subprocess
 import textwrap
 from typing import Any
 
+import http2
 from harness import PATIENCE, Cordon, Word, wait_for
 
 # Runs in the guest. Its own TLS trusts only the workspace's CA, which loads much faster than the
@@ -15,7 +16,8 @@ socket.setdefaulttimeout(200)
 context = ssl.create_default_context(cafile="/run/cordon/ca.pem")
 context.check_hostname = False
 
-def dial(host, port, tls=False, sni=None):
+def dial(host, port, tls=False, sni=None, offer=()):
+    context.set_alpn_protocols(offer)
     peer = socket.create_connection((host, port))
     return context.wrap_socket(peer, server_hostname=sni or host) if tls else peer
 
@@ -25,8 +27,8 @@ def read(peer, until=None):
         data += piece
     return data.decode("latin-1")
 
-def talk(text, host, port, tls=False, sni=None):
-    with dial(host, port, tls, sni) as peer:
+def talk(text, host, port, tls=False, sni=None, offer=()):
+    with dial(host, port, tls, sni, offer) as peer:
         peer.sendall(text.encode("latin-1"))
         try:
             return read(peer)
@@ -47,11 +49,13 @@ for line in sys.stdin:
 """
 COMMAND = ("python3", "-c", DRIVER)
 CURL = "curl -sS --cacert /run/cordon/ca.pem"
+PROTOCOLS = ("http1.1", "http2")  # as curl's options
 
 
 class Guest:
     def __init__(self, user: Cordon, name: str, process: "subprocess.Popen[str]") -> None:
         self.user, self.name, self.process = user, name, process
+        self.protocol = PROTOCOLS[0]  # of ask()
 
     @classmethod
     def run(cls, user: Cordon, *flags: Word, **options: Any) -> "Guest":
@@ -73,6 +77,11 @@ class Guest:
 
     def ask(self, url: str, *headers: str, method: str = "GET", body: str = "") -> str:
         """Sends one request, with its path exactly as given. Returns the raw response."""
+        if self.protocol == "http2":
+            pairs = [header.split(": ", 1) for header in headers]
+            fields = [(name.lower(), value) for name, value in pairs]
+            frames = http2.request(url, *fields, method=method, body=body.encode("latin-1"))
+            return self.send_frames(url, frames)[1].text()
         scheme, _, authority, path = url.split("/", 3)
         tls = scheme == "https:"
         host, _, port = authority.partition(":")
@@ -80,6 +89,16 @@ class Guest:
         lines += [f"Content-Length: {len(body)}"] * bool(body) + ["", body]
         text = "\r\n".join(lines)
         return str(self(f"talk({text!r}, {host!r}, {port or (443 if tls else 80)}, {tls})"))
+
+    def send_frames(
+        self, url: str, frames: bytes, sni: str | None = None
+    ) -> dict[int, http2.Reply]:
+        """Sends HTTP/2 frames to the URL's server. Returns what came back, by stream."""
+        tls = url.startswith("https:")
+        host, _, port = url.split("/")[2].partition(":")
+        text = (http2.HELLO + frames + http2.GOODBYE).decode("latin-1")
+        where = (host, int(port or (443 if tls else 80)), tls, sni, ["h2"])
+        return http2.read_replies(self(f"talk({text!r}, *{where!r})").encode("latin-1"))
 
     def entry(self, event: str, **fields: object) -> dict[str, Any]:
         """Waits for an entry of the record that has these fields, and returns the latest."""

@@ -45,18 +45,20 @@ class Authority:
         )
         return certificate, key
 
+    def issue(self, *hosts: str) -> tuple[Path, Path]:
+        """The files of a certificate for `hosts`, and of its key."""
+        names = ",".join(f"DNS:{host}" for host in hosts)
+        return self._make(
+            hosts[0],
+            *("-CA", self.certificate, "-CAkey", self.key),
+            *("-addext", f"subjectAltName={names}"),
+            *("-addext", "basicConstraints=critical,CA:FALSE"),
+        )
+
     def context(self, *hosts: str) -> ssl.SSLContext:
         """A server's TLS settings, with a certificate for `hosts`."""
-        names = ",".join(f"DNS:{host}" for host in hosts)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(
-            *self._make(
-                hosts[0],
-                *("-CA", self.certificate, "-CAkey", self.key),
-                *("-addext", f"subjectAltName={names}"),
-                *("-addext", "basicConstraints=critical,CA:FALSE"),
-            )
-        )
+        context.load_cert_chain(*self.issue(*hosts))
         return context
 
 

@@ -8,8 +8,9 @@ import subprocess
 import time
 from contextlib import ExitStack
 
+import http2
 from harness import open_memory, wait_for
-from netguest import DRIVER, Guest, status_of
+from netguest import DRIVER, PROTOCOLS, Guest, status_of
 from servers import Authority, HttpServer, TcpServer
 
 TOKEN = "sk-access/" + "0123456789abcdef" * 3
@@ -55,28 +56,37 @@ def test_the_provider_gets_the_runs_token_only_and_no_other_host_gets_it(cordon)
         def post(url, *headers, body="{}"):
             return status_of(guest.ask(url, *headers, method="POST", body=body))
 
-        url, own = "https://api.test/v1/messages", f"Authorization: Bearer {TOKEN}"
-        assert post(url, own, body=json.dumps({"prompt": TOKEN})) == 200
-        assert post(url, "Authorization: Bearer a-strangers-token") == 403
-        assert post(url, own, "X-Api-Key: a-strangers-key") == 403
-        assert post(url, own, "Cookie: session=a-strangers") == 403
-        assert post(f"{url}?access_token=a-strangers", own) == 403
-        for plain in ("http://api.test/v1/messages", "http://api.test:443/v1/messages"):
-            assert post(plain, own) == 403
+        for protocol in PROTOCOLS:
+            guest.protocol = protocol
+            url, own = "https://api.test/v1/messages", f"Authorization: Bearer {TOKEN}"
+            assert post(url, own, body=json.dumps({"prompt": TOKEN})) == 200
+            assert post(url, "Authorization: Bearer a-strangers-token") == 403
+            assert post(url, own, "X-Api-Key: a-strangers-key") == 403
+            assert post(url, own, "Cookie: session=a-strangers") == 403
+            assert post(f"{url}?access_token=a-strangers", own) == 403
+            for plain in ("http://api.test/v1/messages", "http://api.test:443/v1/messages"):
+                assert post(plain, own) == 403
 
-        url, basic = "https://other.test/", base64.b64encode(f"x:{TOKEN}".encode()).decode()
-        assert post(url, "Authorization: Bearer its-own-token") == 200
-        for header in (own, f"Authorization: Basic {basic}", f"X-Note: see {TOKEN}."):
-            assert post(url, header) == 403
-        for target in (TOKEN, f"?a=%&b={TOKEN.replace('s', '%73')}"):
-            assert post(url + target) == 403
-        assert post(url, body=f"a={TOKEN.replace('/', '%2F')}") == 403
-        call = json.dumps({"model": "m", "input": TOKEN})
-        assert post("https://api.openai.com/v1/responses", body=call) == 403
+            url, basic = "https://other.test/", base64.b64encode(f"x:{TOKEN}".encode()).decode()
+            assert post(url, "Authorization: Bearer its-own-token") == 200
+            for header in (own, f"Authorization: Basic {basic}", f"X-Note: see {TOKEN}."):
+                assert post(url, header) == 403
+            for target in (TOKEN, f"?a=%&b={TOKEN.replace('s', '%73')}"):
+                assert post(url + target) == 403
+            assert post(url, body=f"a={TOKEN.replace('/', '%2F')}") == 403
+            call = json.dumps({"model": "m", "input": TOKEN})
+            assert post("https://api.openai.com/v1/responses", body=call) == 403
+
+        # HTTP/2 has two further places to put it.
+        crumbs = http2.request(url, ("cookie", "a=b"), ("cookie", f"c={TOKEN}"))
+        assert guest.send_frames(url, crumbs)[1].status == 403
+        fields = [*http2.request_fields(url, "POST"), ("authorization", "Bearer its-own-token")]
+        trailed = http2.head(fields, last=False) + http2.head([("x-late", TOKEN)])
+        assert guest.send_frames(url, trailed)[1].status == 200
         assert "token of your login" in guest.close()
 
-    assert [seen.headers["Authorization"] for seen in provider.seen] == [f"Bearer {TOKEN}"]
-    assert [seen.headers["Authorization"] for seen in other.seen] == ["Bearer its-own-token"]
+    assert [seen.headers["Authorization"] for seen in provider.seen] == [f"Bearer {TOKEN}"] * 2
+    assert [seen.headers["Authorization"] for seen in other.seen] == ["Bearer its-own-token"] * 3
     assert TOKEN[10:] not in (cordon.workspaces / "net/record.jsonl").read_text()
 
 

@@ -40,6 +40,7 @@ FETCHING = [
     Call(GEMINI, {"tools": {"googleSearch": {}}}),
     Call(GEMINI, {"contents": [{"parts": [{"file_data": {"file_uri": URL}}]}]}),
 ]
+FETCHING += [call._replace(http1=True) for call in FETCHING]
 USE = {"type": "tool_use", "input": {"image_url": URL, "tools": ["hammer"]}}
 ORDINARY = [
     zipped({"model": "m", "new_field": 1}),
@@ -54,6 +55,9 @@ ORDINARY = [
         headers=("Content-Type: application/x-protobuf",),
     ),
 ]
+
+
+ORDINARY.append(ORDINARY[-1]._replace(http1=True))
 
 
 def answer(request):
@@ -77,7 +81,7 @@ def test_providers_fetch_only_when_granted(cordon):
         ]
         assert server.seen[-1].headers.get_all("Content-Type") == ["application/json"]
         counted = [entry for entry in recorded_requests(cordon) if entry["status"] == 200]
-        assert [(e["input_tokens"], e["output_tokens"]) for e in counted] == [(9, 2)] * 5
+        assert [(e["input_tokens"], e["output_tokens"]) for e in counted] == [(9, 2)] * 6
 
         answers, _ = make_calls(cordon, FETCHING, *flags, *authority.flags, "--provider-tools")
         assert {granted.status for granted in answers} == {200}

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import descendants, scratch_user, wait_for
-from netguest import CURL, Guest, status_of
+from netguest import CURL, PROTOCOLS, Guest, status_of
 from servers import Authority, HttpServer, TcpServer
 
 cues = queue.Queue()
@@ -97,7 +97,13 @@ def net():
 def guest(net):
     net.plain.seen.clear()
     net.secure.seen.clear()
+    net.guest.protocol = PROTOCOLS[0]
     return net.guest
+
+
+@pytest.fixture(params=PROTOCOLS)
+def either(request, guest):
+    guest.protocol = request.param
 
 
 @pytest.mark.slow
@@ -121,7 +127,7 @@ def test_curl_git_and_python_trust_the_workspace(guest):
     assert guest(code) == "ok\n"
 
 
-def test_ports_and_wildcards(guest):
+def test_ports_and_wildcards(guest, either):
     assert status_of(guest.ask("http://web.test:8080/")) == 200
     assert status_of(guest.ask("https://a.wild.test/")) == 200
     assert status_of(guest.ask("http://web.test:8081/")) == 403
@@ -144,11 +150,13 @@ def test_refusal_names_the_fix_and_the_fix_works(net, guest):
     assert "rule" in guest.user("allow", "net", "not a rule", status=125).stderr
 
 
-def test_path_rule_cannot_be_walked_out_of(net, guest):
-    for path in ("other/", "mine/../other/", "mine/%2e%2e/other/", "mine/..%2fother", "read/"):
+def test_path_rule_cannot_be_walked_out_of(net, guest, either):
+    other = f"{guest.protocol}/"
+    for path in (other, "mine/../other/", "mine/%2e%2e/other/", "mine/..%2fother", "read/"):
         assert status_of(guest.ask(f"https://paths.test/{path}", method="POST", body="x")) == 403
     upgrade = ("Connection: Upgrade", "Upgrade: websocket")
-    assert status_of(guest.ask("https://paths.test/read/", *upgrade)) == 403
+    if guest.protocol == "http1.1":
+        assert status_of(guest.ask("https://paths.test/read/", *upgrade)) == 403
     assert status_of(guest.ask("https://paths.test/read/", "X-HTTP-Method-Override: PUT")) == 403
     assert status_of(guest.ask("https://paths.test/read/", body="PUT / HTTP/1.1")) == 403
     assert not net.secure.seen
@@ -156,8 +164,8 @@ def test_path_rule_cannot_be_walked_out_of(net, guest):
     detours = ("X_Original_URL: /detour", "Forwarded: host=detour")
     assert status_of(guest.ask("https://paths.test/read/x", *detours)) == 200
     assert "detour" not in str(net.secure.seen[-1].headers)
-    guest.user(*shlex.split(guest.entry("request", path="/other/")["fix"])[1:])
-    assert status_of(guest.ask("https://paths.test/other/", method="POST", body="x")) == 200
+    guest.user(*shlex.split(guest.entry("request", path=f"/{other}")["fix"])[1:])
+    assert status_of(guest.ask(f"https://paths.test/{other}", method="POST", body="x")) == 200
 
 
 def test_name_sni_and_host_must_agree(net, guest):
@@ -213,7 +221,7 @@ def test_odd_replies_keep_their_meaning(guest):
         assert status_of(guest.ask(url)) == 502
 
 
-def test_upstream_certificate_is_verified(net, guest):
+def test_upstream_certificate_is_verified(net, guest, either):
     for host in ("forged.test", "misnamed.test"):
         response = guest.ask(f"https://{host}/")
         assert status_of(response) == 502 and "certificate is not trusted" in response

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import descendants, open_memory, scratch_user
-from netguest import COMMAND, CURL, Guest, status_of
+from netguest import COMMAND, CURL, PROTOCOLS, Guest, status_of
 from servers import Authority, HttpServer
 
 REAL = "sk-dummy-" + os.urandom(12).hex()
@@ -36,7 +36,7 @@ def reflect(request):
 
 
 @pytest.fixture(scope="module")
-def net():
+def shared():
     with scratch_user() as user:
         authority = Authority(user.root)
         tls = authority.context("api.test", "other.test", "more.test")
@@ -56,15 +56,22 @@ def net():
             guest.close()
 
 
+@pytest.fixture(params=PROTOCOLS)
+def net(request, shared):
+    shared.guest.protocol = request.param
+    shared.curl = f"{CURL} --{request.param}"
+    return shared
+
+
 def test_bound_host_gets_the_real_key(net):
     assert REAL not in net.key
-    net.guest.sh(f'{CURL} -H "Authorization: Bearer $KEY" -d "$KEY" "https://api.test/?q=$KEY"')
+    net.guest.sh(f'{net.curl} -H "Authorization: Bearer $KEY" -d "$KEY" "https://api.test/?q=$KEY"')
     seen = net.secure.seen[-1]
     assert seen.headers["Authorization"] == f"Bearer {REAL}"
     assert (seen.path, seen.body.decode()) == (f"/?q={net.key}", net.key)
     assert net.guest.entry("request", host="api.test", method="POST")["secrets"] == ["KEY"]
 
-    echoed = net.guest.sh(f'{CURL} -u "git:$KEY" https://api.test/')
+    echoed = net.guest.sh(f'{net.curl} -u "git:$KEY" https://api.test/')
     pair = base64.b64encode(f"git:{REAL}".encode()).decode()
     assert net.secure.seen[-1].headers["Authorization"] == f"Basic {pair}"
     assert "Basic" in echoed and pair[8:-4] not in echoed
@@ -88,7 +95,7 @@ def test_echoes_are_blanked(net):
     response = net.guest.ask("https://api.test/", header, "Accept-Encoding: gzip")
     assert response.count("*" * len(REAL)) == 2 and REAL not in response
     assert net.secure.seen[-1].headers["Accept-Encoding"] == "identity"
-    assert "*" * len(REAL) in net.guest.sh(f"{CURL} -H '{header}' https://api.test/split")
+    assert "*" * len(REAL) in net.guest.sh(f"{net.curl} -H '{header}' https://api.test/split")
     assert status_of(net.guest.ask("https://api.test/gzip", header)) == 502
 
     head = "GET /socket HTTP/1.1\r\nHost: api.test\r\nConnection: Upgrade\r\nUpgrade: websocket"
@@ -104,6 +111,7 @@ def test_echoes_are_blanked(net):
         ("", "X-Goog-Api-Key: strangers-key"),
         ("", "Authorization: Basic dXNlcjpzdHJhbmdlcnMta2V5"),
         ("", "Cookie: session=strangers-key"),
+        ("", "Api-Key-Bin: strangers-key"),
         ("?key=strangers-key", "Accept: */*"),
     ],
 )
@@ -160,7 +168,7 @@ def test_key_is_in_no_memory_disk_or_argument_and_placeholder_lasts(cordon):
         # A stopped workspace's folder holds the guest's whole memory and disk.
         cordon("stop", "kept")
         files = [path for path in cordon.workspaces.rglob("*") if path.is_file()]
-        assert sum(holds(path, "X-Echo: " + "*" * len(REAL)) for path in files) >= 2
+        assert sum(holds(path, "x-echo: " + "*" * len(REAL)) for path in files) >= 2
         assert not [path for path in files if holds(path, REAL)]
 
         cordon("start", "kept", env={"KEY": "a-rotated-key"})

@@ -3,6 +3,8 @@
 
 #include "base/file.h"
 #include "base/message.h"
+#include "gateway/http2/session.h"
+#include "gateway/peer.h"
 #include "gateway/serve.h"
 
 #include <signal.h>
@@ -49,8 +51,18 @@ static int pair_new(int type, int *other)
     return pair[1];
 }
 
+/* Returns: a socket to the server, or -1. */
+typedef int (*Dial)(void *data);
+
+G_GNUC_UNUSED static int dial_once(void *fd)
+{
+    return g_steal_fd(fd);
+}
+
 typedef struct {
-    int line, upstream;
+    int line;
+    Dial dial;
+    void *data;
     json_t *reply;
 } Supervisor;
 
@@ -67,18 +79,19 @@ static gpointer supervise(gpointer data)
             cordon_message_send(supervisor->line, json_object(), NULL, 0, NULL);
             continue;
         }
-        cordon_message_send(supervisor->line, json_incref(supervisor->reply), &supervisor->upstream,
-                            supervisor->upstream >= 0, NULL);
-        cordon_close(&supervisor->upstream);
-        json_object_set_new(supervisor->reply, "error", json_string("no second connection"));
+        cordon_autofd int upstream = supervisor->dial(supervisor->data);
+        if (upstream < 0)
+            json_object_set_new(supervisor->reply, "error", json_string("no further connection"));
+        cordon_message_send(supervisor->line, json_incref(supervisor->reply), &upstream,
+                            upstream >= 0, NULL);
     }
 }
 
-/* Serves @stream to its end. The first dial gets @reply and @upstream. Takes all three. */
-static void serve(const char *host, CordonGatewayRoute route, int stream, json_t *reply,
-                  int upstream)
+/* Serves @stream to its end. Each dial gets @reply. Takes both. */
+static void serve(const char *host, CordonGatewayRoute route, int stream, json_t *reply, Dial dial,
+                  void *data)
 {
-    Supervisor supervisor = { .upstream = upstream, .reply = reply };
+    Supervisor supervisor = { .dial = dial, .data = data, .reply = reply };
     int line = pair_new(SOCK_SEQPACKET, &supervisor.line);
     CordonConnection *connection =
         cordon_connection_new(gateway_get(), host, 443, route, stream, line);
@@ -88,8 +101,8 @@ static void serve(const char *host, CordonGatewayRoute route, int stream, json_t
     cordon_connection_free(connection);
     g_thread_join(thread);
     close(supervisor.line);
-    cordon_close(&supervisor.upstream);
     json_decref(reply);
+    g_assert_cmpuint(gateway_get()->upstreams, ==, 0);
     g_assert_cmpuint(gateway_get()->buffered, ==, 0);
 }
 
@@ -106,4 +119,46 @@ static void check_granted(const CordonHttp *request, const char *host)
         g_assert_true(g_str_equal(request->method, "GET") || g_str_equal(request->method, "HEAD"));
         g_assert_cmpuint(request->body->len, ==, 0);
     }
+}
+
+/* Answers with the request's headers. Returns: whether another request may follow. */
+static gboolean echo_request(CordonPeer *peer, const char *host)
+{
+    g_autoptr(CordonHttp) request = cordon_http_new_request();
+    g_autoptr(GString) headers = g_string_new(NULL);
+
+    if (!cordon_peer_wait_head(peer, request, -1, NULL))
+        return FALSE;
+    while (request->stage != CORDON_HTTP_DONE &&
+           cordon_peer_wait_read(peer, request, -1, NULL) == CORDON_READ_SOME)
+        continue;
+    check_granted(request, host);
+    cordon_http_write_headers(request, CORDON_FRAMING_NONE, headers);
+    if (!g_str_equal(host, "a.test")) {
+        g_assert_null(strstr(headers->str, TOKEN));
+        g_assert_true(request->body->len == 0 ||
+                      !memmem(request->body->data, request->body->len, TOKEN, strlen(TOKEN)));
+    }
+
+    g_autoptr(CordonHttp) response = cordon_http_new_response(g_str_equal(request->method, "HEAD"));
+    response->status = 200;
+    cordon_peer_queue_response(peer, request, response, FALSE);
+    if (!cordon_http_forbids_body(response))
+        cordon_peer_queue_body(peer, (const guint8 *)headers->str, headers->len);
+    cordon_peer_queue_end(peer, response);
+    return cordon_peer_wait_flushed(peer) && request->stage == CORDON_HTTP_DONE;
+}
+
+static void echo_stream(CordonStream *stream, void *host)
+{
+    echo_request(&(CordonPeer){ .stream = stream }, host);
+}
+
+/* Is the server on @link until the gateway hangs up. */
+G_GNUC_UNUSED static void echo_requests(CordonLink *link, const char *host, gboolean http2)
+{
+    if (http2)
+        cordon_session_serve(link, FALSE, echo_stream, (void *)host, NULL);
+    while (!http2 && echo_request(&(CordonPeer){ .link = link }, host))
+        continue;
 }

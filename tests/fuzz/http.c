@@ -83,9 +83,10 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     const guint8 *answer = divider ? divider + strlen(DIVIDER) : end;
     gsize asked_size = (gsize)((divider ? divider : end) - asked);
 
+    cordon_autofd int upstream = preloaded(answer, (gsize)(end - answer), data[1], &server);
     serve(to->host, to->route, preloaded(asked, asked_size, data[1], &guest),
-          json_pack("{sb}", "proxy", to->proxied),
-          preloaded(answer, (gsize)(end - answer), data[1], &server));
+          json_pack("{sb}", "proxy", to->proxied), dial_once, &upstream);
+    cordon_close(&upstream);
 
     g_autoptr(GByteArray) sent = drain(server), heard = drain(guest);
     if (to->route == CORDON_GATEWAY_REFUSE)

@@ -20,6 +20,7 @@ fuzzers = [
   'terminal',
   'tls',
   'http',
+  'http2',
 ]
 foreach fuzzer : fuzzers
   executable('fuzz-' + fuzzer, fuzzer + '.c', get_option('libfuzzer') ? [] : 'replay.c',

@@ -21,33 +21,14 @@ typedef struct {
     GByteArray *heard;
 } Guest;
 
-static gboolean echo_request(CordonLink *link)
-{
-    g_autoptr(CordonHttp) request = cordon_http_new_request();
-    g_autoptr(GString) headers = g_string_new(NULL);
-
-    while (request->stage != CORDON_HTTP_DONE) {
-        if (!cordon_link_wait_readable(link, -1) || !cordon_parse_unread(link, request, NULL))
-            return FALSE;
-    }
-    check_granted(request, HOST);
-    cordon_http_write_headers(request, CORDON_FRAMING_NONE, headers);
-    g_autofree char *reply = g_strdup_printf("HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n\r\n%s",
-                                             headers->len, headers->str);
-    cordon_link_queue(link, reply,
-                      g_str_equal(request->method, "HEAD") ? strlen(reply) - headers->len
-                                                           : strlen(reply));
-    return cordon_link_wait_flushed(link);
-}
-
 /* Returns: whether it was dialled. */
 static gpointer be_server(gpointer fd)
 {
     g_autoptr(CordonLink) link = cordon_link_new(GPOINTER_TO_INT(fd));
     gboolean dialled = cordon_tls_accept(gateway_get()->authority, link, HOST, NULL);
 
-    while (dialled && echo_request(link))
-        continue;
+    if (dialled)
+        echo_requests(link, HOST, cordon_tls_chose_http2(link));
     return GINT_TO_POINTER(dialled);
 }
 
@@ -86,7 +67,8 @@ static void converse(Guest *guest, SSL *tls)
 
     SSL_write(tls, guest->input, (int)guest->size);
     /* Hanging up would cancel the requests, so a malformed one makes the gateway end instead. */
-    if (is_unfinished(guest->input, guest->size))
+    if (cordon_tls_chose_http2(&(CordonLink){ .tls = tls }) ||
+        is_unfinished(guest->input, guest->size))
         shutdown(guest->fd, SHUT_WR);
     else
         SSL_write(tls, "\1", 1);
@@ -136,7 +118,8 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     gateway_get();
     GThread *server = g_thread_new("server", be_server, GINT_TO_POINTER(far));
     GThread *client = g_thread_new("guest", be_guest, &guest);
-    serve(HOST, CORDON_GATEWAY_INSPECT, stream, json_object(), upstream);
+    serve(HOST, CORDON_GATEWAY_INSPECT, stream, json_object(), dial_once, &upstream);
+    cordon_close(&upstream);
     g_thread_join(client);
     close(guest.fd);
 

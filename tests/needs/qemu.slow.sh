@@ -8,7 +8,7 @@ folder=$CORDON_TEST_TOOLS/newest-qemu
 
 packages=qemu-system-x86,qemu-system-common,qemu-system-data,seabios
 packages+=,dash,bubblewrap,git,e2fsprogs,ca-certificates
-packages+=,libglib2.0-0t64,libjansson4,libyaml-0-2,libseccomp2,libssl3t64,libarchive13t64
+packages+=,libglib2.0-0t64,libjansson4,libyaml-0-2,libseccomp2,libssl3t64,libarchive13t64,libnghttp2-14
 packages+=,libtomlplusplus3t64
 rm -rf "$folder"
 mkdir -p "$folder"

@@ -12,6 +12,7 @@ units = [
   'mux',
   'channel',
   'gateway',
+  'http2',
   'states',
   'login',
   'streams',

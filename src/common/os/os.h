@@ -71,6 +71,8 @@ int cordon_os_socket_address(int folder, const char *name, struct sockaddr_un *a
 /* A descriptor that is readable from the moment it is raised. */
 int cordon_os_event(void);
 void cordon_os_event_raise(int event);
+/* It must have been raised. */
+void cordon_os_event_lower(int event);
 
 /* Processes */
 

@@ -71,3 +71,8 @@ void cordon_os_event_raise(int event)
 {
     eventfd_write(event, 1);
 }
+
+void cordon_os_event_lower(int event)
+{
+    eventfd_read(event, &(eventfd_t){ 0 });
+}

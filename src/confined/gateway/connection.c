@@ -1,7 +1,6 @@
 #include "gateway/connection.h"
 
-#include "base/error.h"
-#include "base/message.h"
+#include "base/mutex.h"
 
 #include <unistd.h>
 
@@ -39,6 +38,7 @@ CordonConnection *cordon_connection_new(CordonGateway *gateway, const char *host
     connection->port = port;
     connection->route = route;
     connection->line = line;
+    g_mutex_init(&connection->line_lock);
     connection->guest = cordon_link_new(stream);
     connection->keys = g_array_new(FALSE, FALSE, sizeof(CordonKey));
     if (route == CORDON_GATEWAY_INSPECT)
@@ -58,13 +58,12 @@ void cordon_connection_free(CordonConnection *connection)
 {
     /* First, so that a client that reconnects at once is not counted twice. */
     close(connection->line);
-    g_clear_pointer(&connection->upstream, cordon_link_free);
+    g_mutex_clear(&connection->line_lock);
     cordon_link_free(connection->guest);
     g_clear_pointer(&connection->blanker, cordon_blanker_free);
     g_clear_pointer(&connection->sieve, cordon_sieve_free);
     g_clear_pointer(&connection->accepted, g_array_unref);
     g_array_unref(connection->keys);
-    g_free(connection->proxy_authorization);
     g_free(connection->host);
     g_free(connection);
 }
@@ -113,33 +112,20 @@ void cordon_entry_deny(json_t *entry, const char *verdict, const char *reason, c
         cordon_entry_set_text(entry, "rule", rule);
 }
 
-gboolean cordon_parse_unread(CordonLink *link, CordonHttp *http, GError **error)
+gboolean cordon_connection_ask(CordonConnection *connection, json_t *question,
+                               CordonMessage *answer, GError **error)
 {
-    gssize used = cordon_http_feed(http, link->unread, link->unread_size, error);
+    CORDON_HOLD(&connection->line_lock);
 
-    if (used >= 0)
-        cordon_link_consume(link, (gsize)used);
-    return used >= 0;
+    return cordon_message_send(connection->line, question, NULL, 0, error) &&
+           cordon_message_receive(connection->line, answer, error);
 }
 
-gboolean cordon_read_head(CordonLink *link, CordonHttp *http, int timeout_ms, GError **error)
-{
-    for (gboolean begun = FALSE; http->stage == CORDON_HTTP_HEAD; begun = TRUE) {
-        if (!cordon_link_wait_readable(link, timeout_ms))
-            return begun && cordon_fail(error, "it ends within its head");
-        if (!cordon_parse_unread(link, http, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-gboolean cordon_connection_announce(const CordonConnection *connection, const char *event,
-                                    json_t *entry)
+gboolean cordon_connection_announce(CordonConnection *connection, const char *event, json_t *entry)
 {
     g_auto(CordonMessage) reply = { 0 };
     json_t *request = json_pack("{ss ss sO}", "op", "record", "event", event, "fields", entry);
 
-    return cordon_message_send(connection->line, request, NULL, 0, NULL) &&
-           cordon_message_receive(connection->line, &reply, NULL) &&
+    return cordon_connection_ask(connection, request, &reply, NULL) &&
            json_object_update(entry, reply.body) == 0;
 }

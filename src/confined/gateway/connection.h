@@ -1,6 +1,10 @@
-/* One connection of the guest's, served on a thread of its own. */
+/*
+ * One connection of the guest's, served on a thread of its own. Over HTTP/2 each request has a
+ * further thread, so what changes after the first of them has begun is atomic or locked.
+ */
 #pragma once
 
+#include "base/message.h"
 #include "gateway/credentials.h"
 #include "gateway/gateway.h"
 #include "gateway/sieve.h"
@@ -14,17 +18,16 @@ typedef struct {
     guint16 port;
     CordonGatewayRoute route;
     gint refusal_recorded;
-    int line; /* to the supervisor */
+    int line;         /* to the supervisor */
+    GMutex line_lock; /* from a question until its answer */
     CordonLink *guest;
-    CordonLink *upstream;      /* NULL until it is needed, and after the server closes */
-    gboolean proxied;          /* @upstream is a proxy that takes plain HTTP requests */
-    char *proxy_authorization; /* or NULL */
-    GArray *keys;              /* CordonKey: the secrets bound to this endpoint */
-    CordonBlanker *blanker;    /* of those and the proxy's login; NULL if there are none */
-    GArray *accepted;          /* CordonKey: the only credentials it may get; NULL: any */
-    CordonSieve *sieve;        /* of the login's tokens; NULL if there is no login */
-    gboolean takes_token;      /* this is the login's provider, and not its port for plain HTTP */
-    gboolean misnamed;         /* the TLS handshake did not name @host */
+    gboolean http2;         /* is what the guest speaks */
+    GArray *keys;           /* CordonKey: the secrets bound to this endpoint */
+    CordonBlanker *blanker; /* of those; NULL if there are none */
+    GArray *accepted;       /* CordonKey: the only credentials it may get; NULL: any */
+    CordonSieve *sieve;     /* of the login's tokens; NULL if there is no login */
+    gboolean takes_token;   /* this is the login's provider, and not its port for plain HTTP */
+    gboolean misnamed;      /* the TLS handshake did not name @host */
 } CordonConnection;
 
 /* Takes @stream and @line. */
@@ -44,11 +47,8 @@ void cordon_entry_deny(json_t *entry, const char *verdict, const char *reason, c
 /* Sets a text that the guest or a server had a hand in, cut to a length. NULL sets nothing. */
 void cordon_entry_set_text(json_t *entry, const char *key, const char *text);
 
+/* Sends @question, which it takes, to the supervisor, and waits for the answer. */
+gboolean cordon_connection_ask(CordonConnection *connection, json_t *question,
+                               CordonMessage *answer, GError **error);
 /* Waits until @entry is in the record, and gives it the "id" that it got there, if any. */
-gboolean cordon_connection_announce(const CordonConnection *connection, const char *event,
-                                    json_t *entry);
-
-/* Waits for a whole head. FALSE with no error: the peer left without saying anything. */
-gboolean cordon_read_head(CordonLink *link, CordonHttp *http, int timeout_ms, GError **error);
-/* Parses what @link has unread, up to the next change of stage. */
-gboolean cordon_parse_unread(CordonLink *link, CordonHttp *http, GError **error);
+gboolean cordon_connection_announce(CordonConnection *connection, const char *event, json_t *entry);

@@ -102,6 +102,16 @@ static gboolean check_query(const char *query, GError **error)
     return TRUE;
 }
 
+/* gRPC marks a header whose value is base64 by its name. */
+static gboolean names_credential(const char *header)
+{
+    g_autofree char *name = g_ascii_strdown(header, -1);
+
+    if (g_str_has_suffix(name, "-bin"))
+        name[strlen(name) - strlen("-bin")] = '\0';
+    return cordon_credential_is_named(name);
+}
+
 gboolean cordon_credentials_check(const CordonHttp *request, const GArray *keys, GError **error)
 {
     const char *name = keys->len > 0 ? g_array_index(keys, CordonKey, 0).name : NULL;
@@ -109,7 +119,7 @@ gboolean cordon_credentials_check(const CordonHttp *request, const GArray *keys,
     for (guint i = 0; i < request->headers->len; i++) {
         const CordonHeader *header = request->headers->pdata[i];
 
-        if (header->value[0] && cordon_credential_is_named(header->name) &&
+        if (header->value[0] && names_credential(header->name) &&
             !is_own_credential(header->value, keys))
             return cordon_fail(error, "the %.40s header holds a credential other than %s%s",
                                header->name, name ? "$" : "",

@@ -1,27 +1,53 @@
 #include "gateway/exchange.h"
 
 #include "base/json.h"
+#include "gateway/grpc.h"
 
 void cordon_exchange_answer(CordonExchange *exchange, guint status, const char *phrase,
                             const char *type, GBytes *body)
 {
-    CordonLink *guest = exchange->connection->guest;
-    gsize size;
-    const void *bytes = g_bytes_get_data(body, &size);
-    g_autofree char *head = g_strdup_printf(
-        "HTTP/1.1 %u %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s\r\n", status, phrase,
-        type ? type : "application/json", size, exchange->reusable ? "" : "Connection: close\r\n");
+    gboolean to_head = g_strcmp0(exchange->request->method, "HEAD") == 0;
+    g_autoptr(CordonHttp) response = cordon_http_new_response(to_head);
 
-    cordon_link_queue(guest, head, strlen(head));
-    if (g_strcmp0(exchange->request->method, "HEAD") != 0)
-        cordon_link_queue(guest, bytes, size);
-    exchange->status = status;
+    response->status = exchange->status = status;
+    response->framing = CORDON_FRAMING_LENGTH;
+    response->length = g_bytes_get_size(body);
+    g_string_assign(response->text, phrase);
+    cordon_http_add(response, "Content-Type", type ? type : "application/json");
+    cordon_peer_queue_response(exchange->guest, exchange->request, response, !exchange->reusable);
+    if (!to_head)
+        cordon_peer_queue_body(exchange->guest, g_bytes_get_data(body, NULL), response->length);
+    cordon_peer_queue_end(exchange->guest, response);
+}
+
+gboolean cordon_exchange_is_grpc(const CordonExchange *exchange)
+{
+    return exchange->guest->stream && cordon_grpc_is_carried_by(exchange->request);
+}
+
+/* The error goes in the head, or in the trailers of a reply that has begun. */
+static void answer_grpc_error(CordonExchange *exchange, guint status, const char *message)
+{
+    g_autoptr(CordonHttp) response = cordon_http_new_response(FALSE);
+
+    if (exchange->status != 0) {
+        cordon_grpc_add_error(response->trailers, status, message);
+    } else {
+        exchange->status = status;
+        response->status = 200;
+        cordon_http_add(response, "content-type", "application/grpc");
+        cordon_grpc_add_error(response->headers, status, message);
+        cordon_peer_queue_response(exchange->guest, exchange->request, response, FALSE);
+    }
+    cordon_peer_queue_end(exchange->guest, response);
 }
 
 /* The message is the reason phrase as well, which is all that apt, pip and npm show. */
 static void answer_error(CordonExchange *exchange, guint status, const char *message)
 {
     exchange->reusable = FALSE;
+    if (cordon_exchange_is_grpc(exchange) && !exchange->guest->finished)
+        answer_grpc_error(exchange, status, message);
     if (exchange->status != 0)
         return;
 

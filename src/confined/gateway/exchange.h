@@ -1,10 +1,14 @@
 /* One request and its response. */
 #pragma once
 
-#include "gateway/connection.h"
+#include "gateway/peer.h"
+#include "gateway/pool.h"
 
 typedef struct {
     CordonConnection *connection;
+    CordonPeer *guest;
+    CordonPool *pool;
+    CordonUpstream *upstream; /* while one is taken from @pool */
     CordonHttp *request;
     CordonApi api;               /* if this is a model call */
     CordonModelVerdict *verdict; /* on that call */
@@ -19,6 +23,9 @@ typedef struct {
 /* Queues a whole response of the gateway's own. A NULL @type is JSON. */
 void cordon_exchange_answer(CordonExchange *exchange, guint status, const char *phrase,
                             const char *type, GBytes *body);
+
+/* Whether this is a gRPC call, whose client shows no error but one in gRPC's own form. */
+gboolean cordon_exchange_is_grpc(const CordonExchange *exchange);
 
 /* These note the reason and, unless a response has begun, answer with it. They return FALSE. */
 gboolean cordon_exchange_refuse(CordonExchange *exchange, guint status, const char *reason,

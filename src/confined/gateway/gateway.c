@@ -162,6 +162,24 @@ void cordon_gateway_release(CordonGateway *gateway, gsize size)
     gateway->buffered -= size;
 }
 
+gboolean cordon_gateway_reserve_upstream(CordonGateway *gateway, gboolean needed)
+{
+    CORDON_HOLD(&gateway->lock);
+    guint64 limit = gateway->policy->max_connections;
+
+    if (!needed && limit && gateway->upstreams >= limit)
+        return FALSE;
+    gateway->upstreams++;
+    return TRUE;
+}
+
+void cordon_gateway_release_upstream(CordonGateway *gateway)
+{
+    CORDON_HOLD(&gateway->lock);
+
+    gateway->upstreams--;
+}
+
 void cordon_gateway_record(CordonGateway *gateway, const char *event, json_t *fields)
 {
     cordon_message_send(gateway->control,

@@ -25,6 +25,7 @@ typedef struct {
     CordonPolicy *policy;
     guint64 counts[CORDON_COUNTS];
     gsize buffered;
+    guint64 upstreams;
     char *spent; /* which budget ended the run; never changes once set */
 } CordonGateway;
 
@@ -56,6 +57,10 @@ void cordon_gateway_send_totals(CordonGateway *gateway);
 /* Bounds the memory of all the model requests that are being held whole. */
 gboolean cordon_gateway_reserve(CordonGateway *gateway, gsize size);
 void cordon_gateway_release(CordonGateway *gateway, gsize size);
+
+/* Counts a connection to a server. Unless it is @needed, none is granted past the budget. */
+gboolean cordon_gateway_reserve_upstream(CordonGateway *gateway, gboolean needed);
+void cordon_gateway_release_upstream(CordonGateway *gateway);
 
 /* Takes @fields. */
 void cordon_gateway_record(CordonGateway *gateway, const char *event, json_t *fields);

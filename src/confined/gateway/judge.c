@@ -148,14 +148,10 @@ static gboolean check_token(CordonExchange *exchange)
 
 static gboolean invite_body(CordonExchange *exchange)
 {
-    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
     const CordonHttp *request = exchange->request;
 
-    if (request->stage == CORDON_HTTP_DONE || request->old_version ||
-        !cordon_http_get(request, "expect"))
-        return TRUE;
-    cordon_link_queue(exchange->connection->guest, go_on, strlen(go_on));
-    return cordon_link_wait_flushed(exchange->connection->guest);
+    return request->stage == CORDON_HTTP_DONE || request->old_version ||
+           !cordon_http_get(request, "expect") || cordon_peer_invite(exchange->guest);
 }
 
 static gboolean reserve(CordonExchange *exchange, guint64 total)
@@ -172,16 +168,16 @@ static gboolean reserve(CordonExchange *exchange, guint64 total)
 
 static gboolean read_whole_body(CordonExchange *exchange)
 {
-    CordonLink *guest = exchange->connection->guest;
     CordonHttp *request = exchange->request;
     g_autoptr(GError) error = NULL;
 
     while (reserve(exchange, MAX(request->length, request->body->len))) {
         if (request->stage == CORDON_HTTP_DONE)
             return TRUE;
-        if (!cordon_link_wait_readable(guest, -1))
+        CordonRead result = cordon_peer_wait_read(exchange->guest, request, -1, &error);
+        if (result == CORDON_READ_ENDED)
             return cordon_exchange_refuse(exchange, 400, "the body ends early", NULL);
-        if (!cordon_parse_unread(guest, request, &error))
+        if (result == CORDON_READ_MALFORMED)
             return cordon_exchange_refuse_malformed(exchange, error);
     }
     return FALSE;
@@ -226,6 +222,8 @@ static gboolean check_model_call(CordonExchange *exchange)
     cordon_entry_set_text(exchange->entry, "dropped", verdict->dropped);
     if (verdict->status == 0)
         return reserve(exchange, MIN(g_bytes_get_size(verdict->body), CORDON_MODEL_BODY_MAX));
+    if (verdict->refusal && cordon_exchange_is_grpc(exchange))
+        return cordon_exchange_refuse(exchange, verdict->status, verdict->refusal, NULL);
     if (verdict->refusal)
         cordon_entry_deny(exchange->entry, "refused", verdict->refusal, NULL);
     exchange->reusable = exchange->request->keep_alive;
@@ -294,15 +292,15 @@ static void record(CordonExchange *exchange)
     cordon_gateway_record(connection->gateway, "request", json_incref(exchange->entry));
 }
 
-gboolean cordon_judge_next_request(CordonConnection *connection)
+gboolean cordon_judge_request(CordonConnection *connection, CordonPool *pool, CordonPeer *guest)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(CordonHttp) request = cordon_http_new_request();
     g_autoptr(json_t) entry = cordon_connection_entry(connection);
-    CordonExchange exchange = { .connection = connection, .request = request, .entry = entry };
+    CordonExchange exchange = { connection, guest, pool, .request = request, .entry = entry };
 
     json_object_set_new(entry, "tls", json_boolean(connection->guest->tls));
-    if (cordon_read_head(connection->guest, request, -1, &error))
+    if (cordon_peer_wait_head(guest, request, -1, &error))
         judge(&exchange);
     else if (error)
         cordon_exchange_refuse_malformed(&exchange, error);
@@ -313,7 +311,9 @@ gboolean cordon_judge_next_request(CordonConnection *connection)
     record(&exchange);
     g_clear_pointer(&exchange.verdict, cordon_model_verdict_free);
     cordon_gateway_release(connection->gateway, exchange.reserved);
-    if (exchange.status == 101)
-        cordon_relay(connection);
-    return cordon_link_wait_flushed(connection->guest) && exchange.reusable;
+    if (exchange.status == 101) {
+        cordon_relay(connection, exchange.upstream);
+        cordon_pool_give_back(pool, exchange.upstream, FALSE);
+    }
+    return cordon_peer_wait_flushed(guest) && exchange.reusable;
 }

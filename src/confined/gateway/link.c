@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/err.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -156,7 +155,7 @@ gboolean cordon_link_wait_flushed(CordonLink *link)
     return !link->broken;
 }
 
-static struct pollfd watch(const CordonLink *link, gboolean reading)
+struct pollfd cordon_link_watch(const CordonLink *link, gboolean reading)
 {
     short events = (short)((reading && !link->ended ? link->read_events : 0) |
                            (link->queue->len > 0 ? link->write_events : 0));
@@ -165,14 +164,20 @@ static struct pollfd watch(const CordonLink *link, gboolean reading)
     return (struct pollfd){ .fd = events || !link->broken ? link->fd : -1, .events = events };
 }
 
+void cordon_link_notice(CordonLink *link, const struct pollfd *watched)
+{
+    link->broken |= (watched->revents & (POLLHUP | POLLERR)) != 0;
+}
+
 gboolean cordon_link_wait_either(CordonLink *one, gboolean read_one, CordonLink *other,
                                  gboolean read_other, int timeout_ms)
 {
-    struct pollfd watched[] = { watch(one, read_one), watch(other, read_other) };
+    struct pollfd watched[] = { cordon_link_watch(one, read_one),
+                                cordon_link_watch(other, read_other) };
     int ready = poll(watched, G_N_ELEMENTS(watched), timeout_ms);
 
-    one->broken |= (watched[0].revents & (POLLHUP | POLLERR)) != 0;
-    other->broken |= (watched[1].revents & (POLLHUP | POLLERR)) != 0;
+    cordon_link_notice(one, &watched[0]);
+    cordon_link_notice(other, &watched[1]);
     return ready != 0;
 }
 

@@ -9,6 +9,7 @@
 
 #include <glib.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 
 typedef struct {
     int fd;
@@ -47,6 +48,10 @@ gboolean cordon_link_wait_flushed(CordonLink *link);
 /* Until either link can send what it has queued, breaks, or has input that is wanted. */
 gboolean cordon_link_wait_either(CordonLink *one, gboolean read_one, CordonLink *other,
                                  gboolean read_other, int timeout_ms);
+
+/* For a poll() of the caller's own: what to watch for, and taking note of the result. */
+struct pollfd cordon_link_watch(const CordonLink *link, gboolean reading);
+void cordon_link_notice(CordonLink *link, const struct pollfd *watched);
 
 /* Sends the queue and our end, then discards input for a while so that the peer gets to read. */
 void cordon_link_finish(CordonLink *link);

@@ -6,7 +6,8 @@
 typedef struct {
     CordonLink *from, *to;
     gboolean upload;
-    GByteArray *held; /* not yet sent; NULL if there is nothing to blank or to sift */
+    const CordonBlanker *blanker; /* of a download */
+    GByteArray *held;             /* not yet sent; NULL if there is nothing to blank or to sift */
     guint64 moved;
 } Flow;
 
@@ -56,8 +57,8 @@ static void pass_on(CordonConnection *connection, Flow *flow)
     if (flow->held) {
         g_byte_array_append(flow->held, from->unread, (guint)from->unread_size);
         release(flow, flow->upload ? sift(connection, flow)
-                                   : cordon_blanker_blank_piece(connection->blanker,
-                                                                flow->held->data, flow->held->len));
+                                   : cordon_blanker_blank_piece(flow->blanker, flow->held->data,
+                                                                flow->held->len));
     } else {
         cordon_link_queue(flow->to, from->unread, from->unread_size);
     }
@@ -91,13 +92,14 @@ static gboolean step(CordonConnection *connection, Flow *flow)
     return TRUE;
 }
 
-void cordon_relay(CordonConnection *connection)
+void cordon_relay(CordonConnection *connection, const CordonUpstream *upstream)
 {
-    g_autoptr(GByteArray) held = connection->blanker ? g_byte_array_new() : NULL;
+    const CordonBlanker *blanker = cordon_upstream_blanker(upstream, connection);
+    g_autoptr(GByteArray) held = blanker ? g_byte_array_new() : NULL;
     g_autoptr(GByteArray) unsifted =
         cordon_connection_sieve(connection) ? g_byte_array_new() : NULL;
-    Flow up = { connection->guest, connection->upstream, .upload = TRUE, .held = unsifted };
-    Flow down = { connection->upstream, connection->guest, .held = held };
+    Flow up = { connection->guest, upstream->link, .upload = TRUE, .held = unsifted };
+    Flow down = { upstream->link, connection->guest, .blanker = blanker, .held = held };
 
     if (unsifted && connection->route != CORDON_GATEWAY_RELAY)
         cordon_sieve_expect_frames(connection->sieve);

@@ -8,7 +8,6 @@
 #include "base/json.h"
 #include "gateway/judge.h"
 #include "gateway/relay.h"
-#include "gateway/upstream.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -22,8 +21,14 @@ typedef enum {
     SPEAKS_NOTHING,
     SPEAKS_TLS,
     SPEAKS_HTTP,
+    SPEAKS_HTTP2,
     SPEAKS_OTHER
 } Speech;
+
+typedef struct {
+    CordonConnection *connection;
+    CordonPool *pool;
+} Service;
 
 static void record(CordonConnection *connection, const char *verdict, const char *reason,
                    const char *rule)
@@ -34,7 +39,7 @@ static void record(CordonConnection *connection, const char *verdict, const char
     cordon_gateway_record(connection->gateway, "connection", entry);
 }
 
-static gboolean announce_allowed(const CordonConnection *connection)
+static gboolean announce_allowed(CordonConnection *connection)
 {
     g_autoptr(json_t) entry = cordon_connection_entry(connection);
 
@@ -50,17 +55,47 @@ static Speech listen_to_guest(CordonLink *guest, int timeout_ms)
         return SPEAKS_NOTHING;
     if (start[0] == TLS_HANDSHAKE_RECORD)
         return SPEAKS_TLS;
+    if (g_str_has_prefix(start, "PRI *"))
+        return SPEAKS_HTTP2;
     gsize letters = strspn(start, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    if (letters == 0 || g_str_has_prefix(start, "PRI *"))
+    if (letters == 0)
         return SPEAKS_OTHER;
     return start[letters] == ' ' || start[letters] == '\0' ? SPEAKS_HTTP : SPEAKS_OTHER;
 }
 
-static void serve_requests(CordonConnection *connection)
+static void serve_stream(CordonStream *stream, void *data)
 {
-    while (cordon_judge_next_request(connection))
-        continue;
-    g_clear_pointer(&connection->upstream, cordon_link_free);
+    const Service *service = data;
+
+    cordon_judge_request(service->connection, service->pool, &(CordonPeer){ .stream = stream });
+}
+
+static void serve_http2(CordonConnection *connection, CordonPool *pool)
+{
+    g_autoptr(GError) error = NULL;
+    /* Only a new connection can profit from a grant, and a client would keep this one for hours. */
+    gboolean once = connection->route == CORDON_GATEWAY_REFUSE;
+
+    if (cordon_session_serve(connection->guest, once, serve_stream, &(Service){ connection, pool },
+                             &error))
+        return;
+    g_prefix_error(&error, "its HTTP/2 was cut off: ");
+    record(connection, "refused", error->message, NULL);
+}
+
+static void serve_requests(CordonConnection *connection, Speech speech)
+{
+    CordonPool *pool = cordon_pool_new(connection);
+
+    connection->http2 = speech == SPEAKS_HTTP2 ||
+                        (speech == SPEAKS_TLS && cordon_tls_chose_http2(connection->guest));
+    if (connection->http2) {
+        serve_http2(connection, pool);
+    } else {
+        while (cordon_judge_request(connection, pool, &(CordonPeer){ .link = connection->guest }))
+            continue;
+    }
+    cordon_pool_free(pool);
     cordon_link_finish(connection->guest);
 }
 
@@ -77,10 +112,10 @@ static void refuse(CordonConnection *connection)
     /* Whether a preset helps, and which, depends on the request, so the entry waits for that. */
     if (rule[0] != '@')
         cordon_connection_record_ungranted(connection, rule);
-    if (speech == SPEAKS_HTTP ||
+    if (speech == SPEAKS_HTTP || speech == SPEAKS_HTTP2 ||
         (speech == SPEAKS_TLS && cordon_tls_accept(connection->gateway->authority,
                                                    connection->guest, connection->host, NULL)))
-        serve_requests(connection);
+        serve_requests(connection, speech);
     cordon_connection_record_ungranted(connection, rule);
 }
 
@@ -98,8 +133,9 @@ static void relay(CordonConnection *connection)
     }
     if (!announce_allowed(connection))
         return;
-    if (cordon_upstream_open(connection, &refused, &error))
-        cordon_relay(connection);
+    g_autoptr(CordonUpstream) upstream = cordon_upstream_open(connection, TRUE, &refused, &error);
+    if (upstream)
+        cordon_relay(connection, upstream);
     else
         record(connection, refused ? "refused" : "failed", error->message, NULL);
 }
@@ -129,7 +165,7 @@ static void inspect(CordonConnection *connection)
         record(connection, "refused", "it is granted for HTTP only",
                connection->accepted || connection->route == CORDON_GATEWAY_BRIDGE ? NULL : rule);
     } else if ((speech != SPEAKS_TLS || accept_tls(connection)) && announce_allowed(connection)) {
-        serve_requests(connection);
+        serve_requests(connection, speech);
     }
 }
 

@@ -53,6 +53,16 @@ void cordon_sieve_add(CordonSieve *sieve, const char *token)
     }
 }
 
+CordonSieve *cordon_sieve_copy(const CordonSieve *sieve)
+{
+    CordonSieve *copy = cordon_sieve_new();
+
+    g_ptr_array_unref(copy->needles);
+    copy->needles = g_ptr_array_ref(sieve->needles);
+    copy->longest = sieve->longest;
+    return copy;
+}
+
 void cordon_sieve_free(CordonSieve *sieve)
 {
     g_ptr_array_unref(sieve->needles);

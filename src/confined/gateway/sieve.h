@@ -9,6 +9,8 @@ typedef struct CordonSieve CordonSieve;
 
 CordonSieve *cordon_sieve_new(void);
 void cordon_sieve_add(CordonSieve *sieve, const char *token);
+/* Returns: a sieve for the same tokens, at the start of another stream. */
+CordonSieve *cordon_sieve_copy(const CordonSieve *sieve);
 void cordon_sieve_free(CordonSieve *sieve);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSieve, cordon_sieve_free)
 

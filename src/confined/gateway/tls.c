@@ -46,8 +46,12 @@ typedef struct {
     const char *value;
 } Extension;
 
-/* ALPN's wire form. HTTP/2 is never offered. */
-static const guint8 protocols[] = "\x08http/1.1";
+/* ALPN's wire form. */
+static const char *const offers[] = {
+    [CORDON_OFFER_HTTP1] = "\x08http/1.1",
+    [CORDON_OFFER_HTTP1_FIRST] = "\x08http/1.1\x02h2",
+    [CORDON_OFFER_HTTP2_FIRST] = "\x02h2\x08http/1.1",
+};
 
 static gboolean fail_tls(GError **error, const char *what)
 {
@@ -216,8 +220,9 @@ static SSL_CTX *context_new(const SSL_METHOD *method)
 static int choose_protocol(G_GNUC_UNUSED SSL *tls, const guint8 **chosen, guint8 *chosen_size,
                            const guint8 *offered, guint offered_size, G_GNUC_UNUSED void *data)
 {
-    int found = SSL_select_next_proto((guint8 **)chosen, chosen_size, protocols,
-                                      sizeof protocols - 1, offered, offered_size);
+    const char *ours = offers[CORDON_OFFER_HTTP2_FIRST];
+    int found = SSL_select_next_proto((guint8 **)chosen, chosen_size, (const guint8 *)ours,
+                                      (guint)strlen(ours), offered, offered_size);
 
     return found == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
@@ -291,16 +296,19 @@ static SSL_CTX *client_context(CordonRoots *roots)
     if (!roots->context) {
         roots->context = context_new(TLS_client_method());
         SSL_CTX_set_verify(roots->context, SSL_VERIFY_PEER, NULL);
-        SSL_CTX_set_alpn_protos(roots->context, protocols, sizeof protocols - 1);
         cordon_roots_load(SSL_CTX_get_cert_store(roots->context), roots->fd);
     }
     return roots->context;
 }
 
-gboolean cordon_tls_connect(CordonRoots *roots, CordonLink *link, const char *host, GError **error)
+gboolean cordon_tls_connect(CordonRoots *roots, CordonLink *link, const char *host,
+                            CordonOffer offer, GError **error)
 {
     link->tls = SSL_new(client_context(roots));
-    if (!link->tls || !SSL_set1_host(link->tls, host) ||
+    if (!link->tls ||
+        SSL_set_alpn_protos(link->tls, (const guint8 *)offers[offer],
+                            (guint)strlen(offers[offer])) != 0 ||
+        !SSL_set1_host(link->tls, host) ||
         (!g_hostname_is_ip_address(host) && !SSL_set_tlsext_host_name(link->tls, host)))
         return fail_tls(error, "cannot start TLS");
     SSL_set_hostflags(link->tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
@@ -313,4 +321,13 @@ gboolean cordon_tls_connect(CordonRoots *roots, CordonLink *link, const char *ho
     ERR_clear_error();
     return cordon_fail(error, "its certificate is not trusted (%s); name a private CA with %s",
                        X509_verify_cert_error_string(verdict), "--upstream-ca FILE");
+}
+
+gboolean cordon_tls_chose_http2(const CordonLink *link)
+{
+    const guint8 *name;
+    guint size;
+
+    SSL_get0_alpn_selected(link->tls, &name, &size);
+    return size == 2 && memcmp(name, "h2", size) == 0;
 }

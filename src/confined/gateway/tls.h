@@ -23,5 +23,16 @@ gboolean cordon_tls_names_host(const CordonLink *link, const char *host);
 typedef struct CordonRoots CordonRoots;
 CordonRoots *cordon_roots_new(int fd);
 
+/* The protocols that a server may choose from. */
+typedef enum {
+    CORDON_OFFER_HTTP1,
+    CORDON_OFFER_HTTP1_FIRST,
+    CORDON_OFFER_HTTP2_FIRST,
+} CordonOffer;
+
 /* Waits for a handshake with a server, which must prove to be @host. */
-gboolean cordon_tls_connect(CordonRoots *roots, CordonLink *link, const char *host, GError **error);
+gboolean cordon_tls_connect(CordonRoots *roots, CordonLink *link, const char *host,
+                            CordonOffer offer, GError **error);
+
+/* Whether either kind of handshake agreed on HTTP/2. */
+gboolean cordon_tls_chose_http2(const CordonLink *link);

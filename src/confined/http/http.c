@@ -4,7 +4,6 @@
 
 #include <llhttp.h>
 
-#define HEAD_MAX ((gsize)64 * 1024)
 #define HEADERS_MAX 200
 
 typedef struct CordonHttpParser {
@@ -15,7 +14,6 @@ typedef struct CordonHttpParser {
     gboolean to_head;
 } Parser;
 
-/* These describe one connection, or a framing that we replace with our own. */
 static const char *const hop_headers[] = {
     "connection",
     "content-length",
@@ -116,6 +114,11 @@ static void header_free(gpointer data)
     g_free(header);
 }
 
+GPtrArray *cordon_headers_new(void)
+{
+    return g_ptr_array_new_with_free_func(header_free);
+}
+
 static CordonHttp *http_new(llhttp_type_t type, gboolean to_head)
 {
     CordonHttp *http = g_new0(CordonHttp, 1);
@@ -128,7 +131,8 @@ static CordonHttp *http_new(llhttp_type_t type, gboolean to_head)
     parser->to_head = to_head;
     http->parser = parser;
     http->text = g_string_new(NULL);
-    http->headers = g_ptr_array_new_with_free_func(header_free);
+    http->headers = cordon_headers_new();
+    http->trailers = cordon_headers_new();
     http->body = g_byte_array_new();
     return http;
 }
@@ -150,6 +154,7 @@ void cordon_http_free(CordonHttp *http)
     g_free(http->parser);
     g_string_free(http->text, TRUE);
     g_ptr_array_unref(http->headers);
+    g_ptr_array_unref(http->trailers);
     g_byte_array_unref(http->body);
     g_free(http);
 }
@@ -205,30 +210,45 @@ static gboolean read_framing(CordonHttp *http, GError **error)
     return TRUE;
 }
 
-static gboolean finish_request_head(CordonHttp *http, GError **error)
+gboolean cordon_http_check_count(const CordonHttp *http, GError **error)
 {
-    http->method = llhttp_method_name(http->parser->llhttp.method);
-    if (http->text->str[0] != '/' || g_str_equal(http->method, "CONNECT"))
+    return http->headers->len <= HEADERS_MAX ||
+           cordon_fail(error, "there are more than %d headers", HEADERS_MAX);
+}
+
+gboolean cordon_http_finish_request(CordonHttp *request, GError **error)
+{
+    if (!cordon_http_check_count(request, error))
+        return FALSE;
+    if (request->text->str[0] != '/' || g_str_equal(request->method, "CONNECT"))
         return cordon_fail(error, "the target is not a path; cordon needs no proxy setting");
-    for (const char *next = http->text->str; *next; next++) {
+    for (const char *next = request->text->str; *next; next++) {
         if (!g_ascii_isgraph(*next) || *next == '#')
             return cordon_fail(error, "the target holds a character that must be escaped");
     }
-    guint hosts = count_headers(http, "host");
-    if (hosts > 1 || (hosts == 0 && !http->old_version))
+    guint hosts = count_headers(request, "host");
+    if (hosts > 1 || (hosts == 0 && !request->old_version))
         return cordon_fail(error, "there must be exactly one Host header");
-    if (http->framing != CORDON_FRAMING_CHUNKED && http->length == 0)
-        http->stage = CORDON_HTTP_DONE;
-    http->websocket &= http->stage == CORDON_HTTP_DONE && g_str_equal(http->method, "GET");
+    if (request->framing != CORDON_FRAMING_CHUNKED && request->length == 0)
+        request->stage = CORDON_HTTP_DONE;
+    request->websocket &= request->stage == CORDON_HTTP_DONE && g_str_equal(request->method, "GET");
     return TRUE;
+}
+
+gboolean cordon_http_forbids_body(const CordonHttp *http)
+{
+    return !http->method && (http->parser->to_head || http->status < 200 || http->status == 204 ||
+                             http->status == 304);
 }
 
 static gboolean finish_response_head(CordonHttp *http, GError **error)
 {
     http->status = http->parser->llhttp.status_code;
+    if (!cordon_http_check_count(http, error))
+        return FALSE;
     if (http->status < 100)
         return cordon_fail(error, "the status is below 100");
-    if (http->parser->to_head || http->status < 200 || http->status == 204 || http->status == 304 ||
+    if (cordon_http_forbids_body(http) ||
         (http->framing == CORDON_FRAMING_LENGTH && http->length == 0))
         http->stage = CORDON_HTTP_DONE;
     else if (http->framing == CORDON_FRAMING_NONE)
@@ -242,8 +262,6 @@ static gboolean finish_head(CordonHttp *http, GError **error)
 
     if (llhttp->http_major != 1)
         return cordon_fail(error, "the version is not HTTP/1.0 or HTTP/1.1");
-    if (http->headers->len > HEADERS_MAX)
-        return cordon_fail(error, "there are more than %d headers", HEADERS_MAX);
     for (guint i = 0; i < http->headers->len; i++) {
         const CordonHeader *header = http->headers->pdata[i];
         if (header->name[0] == '\0' || strpbrk(header->name, " \t"))
@@ -254,8 +272,10 @@ static gboolean finish_head(CordonHttp *http, GError **error)
     http->websocket = llhttp->upgrade && header_is(http, "upgrade", "websocket");
     if (!read_framing(http, error))
         return FALSE;
-    return llhttp->type == HTTP_REQUEST ? finish_request_head(http, error)
-                                        : finish_response_head(http, error);
+    if (llhttp->type == HTTP_RESPONSE)
+        return finish_response_head(http, error);
+    http->method = llhttp_method_name(llhttp->method);
+    return cordon_http_finish_request(http, error);
 }
 
 gssize cordon_http_feed(CordonHttp *http, const guint8 *bytes, gsize size, GError **error)
@@ -264,12 +284,12 @@ gssize cordon_http_feed(CordonHttp *http, const guint8 *bytes, gsize size, GErro
     gboolean in_head = http->stage == CORDON_HTTP_HEAD;
 
     g_assert(http->stage != CORDON_HTTP_DONE);
-    if (in_head && parser->head_size == HEAD_MAX) {
-        cordon_fail(error, "the head is larger than %zu KiB", HEAD_MAX / 1024);
+    if (in_head && parser->head_size == CORDON_HTTP_HEAD_MAX) {
+        cordon_fail(error, "the head is larger than %zu KiB", CORDON_HTTP_HEAD_MAX / 1024);
         return -1;
     }
     if (in_head)
-        size = MIN(size, HEAD_MAX - parser->head_size);
+        size = MIN(size, CORDON_HTTP_HEAD_MAX - parser->head_size);
 
     llhttp_errno_t result = llhttp_execute(&parser->llhttp, (const char *)bytes, size);
     if (result == HPE_PAUSED) {
@@ -286,32 +306,48 @@ gssize cordon_http_feed(CordonHttp *http, const guint8 *bytes, gsize size, GErro
     return (gssize)size;
 }
 
-const char *cordon_http_get(const CordonHttp *http, const char *name)
+const char *cordon_headers_get(const GPtrArray *headers, const char *name)
 {
-    for (guint i = 0; i < http->headers->len; i++) {
-        const CordonHeader *header = http->headers->pdata[i];
+    for (guint i = 0; i < headers->len; i++) {
+        const CordonHeader *header = headers->pdata[i];
         if (g_ascii_strcasecmp(header->name, name) == 0)
             return header->value;
     }
     return NULL;
 }
 
-void cordon_http_add(CordonHttp *http, const char *name, const char *value)
+CordonHeader *cordon_headers_add(GPtrArray *headers, const char *name, const char *value)
 {
     CordonHeader *header = g_new(CordonHeader, 1);
 
     header->name = g_strdup(name);
     header->value = g_strdup(value);
-    g_ptr_array_add(http->headers, header);
+    g_ptr_array_add(headers, header);
+    return header;
+}
+
+void cordon_headers_remove(GPtrArray *headers, const char *name)
+{
+    for (guint i = headers->len; i-- > 0;) {
+        const CordonHeader *header = headers->pdata[i];
+        if (g_ascii_strcasecmp(header->name, name) == 0)
+            g_ptr_array_remove_index(headers, i);
+    }
+}
+
+const char *cordon_http_get(const CordonHttp *http, const char *name)
+{
+    return cordon_headers_get(http->headers, name);
+}
+
+void cordon_http_add(CordonHttp *http, const char *name, const char *value)
+{
+    cordon_headers_add(http->headers, name, value);
 }
 
 void cordon_http_remove(CordonHttp *http, const char *name)
 {
-    for (guint i = http->headers->len; i-- > 0;) {
-        const CordonHeader *header = http->headers->pdata[i];
-        if (g_ascii_strcasecmp(header->name, name) == 0)
-            g_ptr_array_remove_index(http->headers, i);
-    }
+    cordon_headers_remove(http->headers, name);
 }
 
 gboolean cordon_http_is_encoded(const CordonHttp *http)
@@ -328,11 +364,16 @@ gboolean cordon_header_is_among(const CordonHeader *header, const char *const *n
     return g_strv_contains(names, plain);
 }
 
+gboolean cordon_header_is_for_hop(const CordonHeader *header)
+{
+    return cordon_header_is_among(header, hop_headers);
+}
+
 void cordon_http_write_headers(const CordonHttp *http, CordonFraming framing, GString *head)
 {
     for (guint i = 0; i < http->headers->len; i++) {
         const CordonHeader *header = http->headers->pdata[i];
-        if (!cordon_header_is_among(header, hop_headers))
+        if (!cordon_header_is_for_hop(header))
             g_string_append_printf(head, "%s: %s\r\n", header->name, header->value);
     }
     if (framing == CORDON_FRAMING_LENGTH)

@@ -1,4 +1,5 @@
 sources = files(
+  'fields.c',
   'http.c',
   'roots.c',
 )
