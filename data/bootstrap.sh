@@ -14,6 +14,25 @@ mv libmaven3-core-java_*.deb maven/core.deb
 # shellcheck disable=SC2016 # apt expands it
 apt-get indextargets --format '$(REPO_URI)' | sed 's,://[^/]*@,://,' | sort -u >../apt-sources
 unset APT_CONFIG TMPDIR
+# A mirror of the host's may have a certificate that only the host trusts.
+cat "$1/etc/ssl/certs/ca-certificates.crt" >trusted.pem
+cat "${CORDON_HOST_CAS:-/etc/ssl/certs/ca-certificates.crt}" >>trusted.pem 2>/dev/null || true
+
+# What Debian lacks comes from its makers. A host that reaches only Debian still gets an image.
+chroot "$1" sh -u <<'END'
+export HOME=/.cordon/work SSL_CERT_FILE=/.cordon/work/trusted.pem
+cd
+pip install --quiet --cert trusted.pem --retries 1 --no-deps --only-binary :all: \
+    --break-system-packages --root-user-action ignore --disable-pip-version-check uv </dev/null ||
+    echo 'cordon: the image will have no uv; `cordon image update` tries again' >&2
+
+# Left to itself corepack takes the newest pnpm, which does not run on Debian's Node.js.
+export COREPACK_NPM_REGISTRY="${npm_config_registry:-$(npm config get registry </dev/null)}"
+COREPACK_NPM_REGISTRY=${COREPACK_NPM_REGISTRY%/} COREPACK_HOME=/root/.cache/node/corepack \
+    corepack install --global pnpm@10 yarn@1.22.22 </dev/null >&2 ||
+    echo 'cordon: yarn and pnpm are not in the image, and are fetched when first used' >&2
+END
+unset PIP_INDEX_URL npm_config_registry
 
 chroot "$1" sh -eu <<'END'
 cd /.cordon/work
@@ -45,6 +64,21 @@ unzip -p /.cordon/work/maven/usr/share/java/maven3-model-builder.jar '*/pom-4.0.
     sed -n 's,.*<url>\(.*\)</url>.*,\1,p' | sort -u >/.cordon/maven-repository
 rm -rf /.cordon/work
 
+# Not in /usr/local/bin, where they would be in the way of `npm install -g pnpm`.
+corepack enable --install-directory /usr/bin
+# `corepack enable` writes beside the command. Laid out as by `npm link`, so that npm may replace it.
+mkdir -p /usr/local/lib/node_modules
+ln -s /usr/share/nodejs/corepack /usr/local/lib/node_modules/corepack
+ln -s ../lib/node_modules/corepack/dist/corepack.js /usr/local/bin/corepack
+mkdir -p /root/.cache /home/user
+cp -a /root/.cache /home/user/
+chown -R 1000:1000 /home/user
+
+# NSS, and so every browser, takes its roots from this module. p11-kit's reads the system's bundle.
+libraries=/usr/lib/x86_64-linux-gnu
+dpkg-divert --quiet --local --rename --add "$libraries/libnssckbi.so"
+ln -s pkcs11/p11-kit-trust.so "$libraries/libnssckbi.so"
+
 # Nothing of the host stays: its name, its resolver, a password in a mirror's address.
 echo cordon >/etc/hostname
 rm -f /etc/resolv.conf
@@ -56,4 +90,7 @@ rm -f /etc/ssh/ssh_host_*
 echo 'Acquire::Languages "none";' >/etc/apt/apt.conf.d/90cordon
 # Installing with pip outside a virtual environment harms nothing in a disposable machine.
 printf '[global]\nbreak-system-packages = true\n' >/etc/pip.conf
+# uv would otherwise trust only the roots that are compiled into it.
+mkdir /etc/uv
+echo 'system-certs = true' >/etc/uv/uv.toml
 END

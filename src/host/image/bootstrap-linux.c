@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "image/adopt.h"
 #include "image/library.h"
+#include "policy/mirrors.h"
 
 #define SUITE "trixie"
 #define KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -28,7 +29,7 @@ enum {
 static const char packages[] =
     "--include=git,python3,python3-pip,python3-venv,python-is-python3,nodejs,npm,curl,"
     "ca-certificates,gcc,g++,libc6-dev,make,patch,sudo,ripgrep,less,nano,openssh-server,kmod,"
-    "iproute2,procps,netbase,ncurses-term,xz-utils,unzip,jq";
+    "iproute2,procps,netbase,ncurses-term,xz-utils,unzip,zip,jq,gh,locales-all,p11-kit-modules";
 
 static gboolean has_id_range(const char *path)
 {
@@ -132,6 +133,22 @@ static GStrv build_argv(void)
     return g_strv_builder_end(argv);
 }
 
+static GStrv with_mirror(GStrv env, const char *tool, const char *variable)
+{
+    g_autoptr(CordonMirrors) mirrors = cordon_mirrors_find(tool);
+    const CordonMirror *mirror = cordon_mirrors_main(mirrors, tool);
+
+    if (mirror == NULL)
+        return env;
+
+    g_autoptr(GString) url = g_string_new(mirror->url);
+    g_autofree char *login = g_strconcat("://", mirror->login, "@", NULL);
+
+    if (mirror->login != NULL)
+        g_string_replace(url, "://", login, 1);
+    return g_environ_setenv(env, variable, url->str, TRUE);
+}
+
 /* The hook travels in a variable: inside the user namespace, cordon's files may be unreadable. */
 static GStrv build_env(const char *hook)
 {
@@ -153,6 +170,10 @@ static GStrv build_env(const char *hook)
     struct stat folder;
     if (stat(g_environ_getenv(env, "TMPDIR"), &folder) < 0 || !(folder.st_mode & S_IWOTH))
         env = g_environ_setenv(env, "TMPDIR", "/var/tmp", TRUE);
+    if (g_getenv("SSL_CERT_FILE") != NULL)
+        env = g_environ_setenv(env, "CORDON_HOST_CAS", g_getenv("SSL_CERT_FILE"), TRUE);
+    env = with_mirror(env, "pip", "PIP_INDEX_URL");
+    env = with_mirror(env, "npm", "npm_config_registry");
     return g_environ_setenv(env, "CORDON_FETCH_KERNEL", hook, TRUE);
 }
 
@@ -205,7 +226,7 @@ static CordonUnpackReport *run_mmdebstrap(const CordonStage *stage, GError **err
         return g_steal_pointer(&report);
     g_clear_error(error);
     cordon_fail(error, "mmdebstrap failed, as shown above: check the network and that /var/tmp has "
-                       "1.5 GiB free" OTHER_WAY);
+                       "2 GiB free" OTHER_WAY);
     return NULL;
 }
 
