@@ -108,6 +108,44 @@ static void test_later_entries_win(Fixture *fixture, G_GNUC_UNUSED gconstpointer
     assert_holds(fixture, "removed", NULL);
 }
 
+static gboolean disk_has(const Fixture *fixture, const char *text)
+{
+    g_autofree char *bytes = NULL;
+    gsize size;
+
+    g_assert_true(g_file_get_contents(fixture->disk, &bytes, &size, NULL));
+    return memmem(bytes, size, text, strlen(text)) != NULL;
+}
+
+static void test_attributes(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree char *value = g_strnfill(2 * CORDON_EROFS_ATTRIBUTE_MAX, 'v');
+
+    for (guint i = 0; i < 200; i++) {
+        g_autofree char *path = g_strdup_printf("file%u", i);
+
+        add(fixture, path, S_IFREG | 0644, path);
+        for (guint n = 0; n < i % 5; n++) {
+            g_autofree char *name = g_strdup_printf("user.%d", g_rand_int_range(random, 0, 200));
+
+            cordon_erofs_add_attribute(fixture->erofs, path, name, value,
+                                       (gsize)g_rand_int_range(random, 0, 8 << (i % 11)));
+        }
+    }
+    cordon_erofs_add_attribute(fixture->erofs, "", "user.note", "first", 5);
+    cordon_erofs_add_attribute(fixture->erofs, "", "user.note", "second", 6);
+    cordon_erofs_add_attribute(fixture->erofs, "", "trusted.overlay.redirect", "/x", 2);
+    extract(fixture);
+    for (guint i = 0; i < 200; i++) {
+        g_autofree char *path = g_strdup_printf("file%u", i);
+
+        assert_holds(fixture, path, path);
+    }
+    g_assert_true(disk_has(fixture, "notefirst"));
+    g_assert_false(disk_has(fixture, "second") || disk_has(fixture, "redirect"));
+}
+
 static void test_refuses_bad_paths(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
 {
     g_autofree char *long_name = g_strnfill(256, 'x');
@@ -144,6 +182,7 @@ int main(int argc, char **argv)
                tear_down);
     g_test_add("/erofs/later-entries-win", Fixture, NULL, set_up, test_later_entries_win,
                tear_down);
+    g_test_add("/erofs/attributes", Fixture, NULL, set_up, test_attributes, tear_down);
     g_test_add("/erofs/refuses-bad-paths", Fixture, NULL, set_up, test_refuses_bad_paths,
                tear_down);
     g_test_add("/erofs/bounds-implied-folders", Fixture, NULL, set_up, test_bounds_implied_folders,

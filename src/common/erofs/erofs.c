@@ -43,6 +43,7 @@ static void node_free(gpointer data)
     Node *node = data;
 
     g_clear_pointer(&node->children, g_hash_table_unref);
+    g_clear_pointer(&node->attributes, g_byte_array_unref);
     g_free(node);
 }
 
@@ -67,6 +68,7 @@ CordonErofs *cordon_erofs_new(int fd)
     erofs->position = erofs->buffered = BLOCK;
     erofs->nodes = g_ptr_array_new_with_free_func(node_free);
     erofs->names = g_string_chunk_new(BLOCK);
+    erofs->tables = g_checksum_new(G_CHECKSUM_SHA256);
     erofs->root = node_new(erofs, S_IFDIR | 0755);
     return erofs;
 }
@@ -75,6 +77,7 @@ void cordon_erofs_free(CordonErofs *erofs)
 {
     g_string_chunk_free(erofs->names);
     g_ptr_array_unref(erofs->nodes);
+    g_checksum_free(erofs->tables);
     g_free(erofs->buffer);
     g_free(erofs);
 }
@@ -212,7 +215,10 @@ gboolean cordon_erofs_add(CordonErofs *erofs, const char *path, const CordonErof
     if (cordon_erofs_dirent_type(stat->mode) == 0)
         return cordon_fail(error, "mode %o is no kind of file", stat->mode);
     if (S_ISDIR(stat->mode)) {
-        make_folders(erofs, parts, g_strv_length(parts))->stat = *stat;
+        Node *folder = make_folders(erofs, parts, g_strv_length(parts));
+
+        folder->stat = *stat;
+        g_clear_pointer(&folder->attributes, g_byte_array_unref);
         return TRUE;
     }
     Node *node = node_new(erofs, stat->mode);
@@ -266,6 +272,15 @@ gboolean cordon_erofs_link(CordonErofs *erofs, const char *path, const char *tar
     g_auto(GStrv) parts = split_new_path(erofs, path, error);
 
     return parts != NULL && place(erofs, parts, node, error);
+}
+
+void cordon_erofs_add_attribute(CordonErofs *erofs, const char *path, const char *name,
+                                const void *value, gsize size)
+{
+    Node *node = find(erofs, path);
+
+    if (node != NULL)
+        cordon_erofs_node_add_attribute(erofs, node, name, value, size);
 }
 
 gboolean cordon_erofs_set_opaque(CordonErofs *erofs, const char *path, GError **error)

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #define CORDON_EROFS_BLOCK 4096
+#define CORDON_EROFS_ATTRIBUTE_MAX 4096
 
 typedef struct CordonErofs CordonErofs;
 
@@ -46,6 +47,13 @@ guint64 cordon_erofs_tell(const CordonErofs *erofs);
 /* Gives @target, which exists and is no folder, a second name. */
 gboolean cordon_erofs_link(CordonErofs *erofs, const char *path, const char *target,
                            GError **error);
+
+/*
+ * Gives the entry at @path an extended attribute. Only user.*, ACLs and file capabilities are kept,
+ * and of those what fits: CORDON_EROFS_ATTRIBUTE_MAX for an entry, and 64 MiB for a disk.
+ */
+void cordon_erofs_add_attribute(CordonErofs *erofs, const char *path, const char *name,
+                                const void *value, gsize size);
 
 /* Marks a folder as hiding the same folder of the overlay's lower layers. */
 gboolean cordon_erofs_set_opaque(CordonErofs *erofs, const char *path, GError **error);

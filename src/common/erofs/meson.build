@@ -1,4 +1,5 @@
 sources = files(
+  'attributes.c',
   'erofs.c',
   'tables.c',
 )

@@ -12,6 +12,7 @@
 #define MAGIC 0xE0F5E1E2
 #define DIRENT_SIZE 12
 #define INODE_SIZE 64
+#define UUID_SIZE 16
 #define NID_UNIT 32 /* an inode's number is its offset in the inode area, in this unit */
 
 typedef struct {
@@ -23,6 +24,24 @@ static void put(guint8 *field, gsize size, guint64 value)
 {
     for (gsize i = 0; i < size; i++)
         field[i] = (guint8)(value >> (8 * i));
+}
+
+static gboolean emit_table(CordonErofs *erofs, const guint8 *bytes, gsize size, GError **error)
+{
+    g_checksum_update(erofs->tables, bytes, (gssize)size);
+    return cordon_erofs_emit(erofs, bytes, size, error);
+}
+
+/*
+ * An overlay traces a file that was written back to its disk by this. Among disks that share one
+ * it cannot, and then a file's inode number changes at its first write, and its hard links part.
+ */
+static void put_uuid(guint8 *field, GChecksum *tables)
+{
+    guint8 digest[32];
+
+    g_checksum_get_digest(tables, digest, &(gsize){ sizeof digest });
+    memcpy(field, digest, UUID_SIZE);
 }
 
 static int compare_dirents(gconstpointer a, gconstpointer b)
@@ -48,19 +67,30 @@ static GArray *sorted_dirents(Node *folder)
     return dirents;
 }
 
+static gsize attributes_size(const Node *node)
+{
+    return node->attributes != NULL ? node->attributes->len : 0;
+}
+
+/* Attributes take the slots after their inode. */
+static void number_node(Node *node, guint64 *next)
+{
+    cordon_erofs_node_seal_attributes(node);
+    node->nid = *next;
+    *next += (1 + (attributes_size(node) + INODE_SIZE - 1) / INODE_SIZE) * (INODE_SIZE / NID_UNIT);
+}
+
 /*
  * Numbers the nodes that have a name, and counts their links: one for each entry, dots included.
  * The root comes first, because the superblock has 16 bits for its number; the slot before it
- * stays empty, as programs take inode 0 for a deleted entry. An opaque folder's attribute takes the
- * slot after its inode.
+ * stays empty, as programs take inode 0 for a deleted entry.
  */
 static GPtrArray *number_nodes(Node *root)
 {
-    const guint slot = INODE_SIZE / NID_UNIT;
     GPtrArray *order = g_ptr_array_new();
-    guint64 next = root->opaque ? 3 * slot : 2 * slot;
+    guint64 next = INODE_SIZE / NID_UNIT;
 
-    root->nid = slot;
+    number_node(root, &next);
     root->parent = root;
     g_ptr_array_add(order, root);
     for (guint i = 0; i < order->len; i++) {
@@ -73,9 +103,8 @@ static GPtrArray *number_nodes(Node *root)
             node->links++;
             if (node->nid != 0)
                 continue;
-            node->nid = next;
+            number_node(node, &next);
             node->parent = folder;
-            next += node->opaque ? 2 * slot : slot;
             g_ptr_array_add(order, node);
         }
     }
@@ -112,7 +141,7 @@ static gboolean write_folder(CordonErofs *erofs, Node *folder, GError **error)
             return FALSE;
         if (first == 0)
             folder->offset = erofs->position;
-        if (!cordon_erofs_emit(erofs, block, used, error))
+        if (!emit_table(erofs, block, used, error))
             return FALSE;
     }
     folder->size = erofs->position - folder->offset;
@@ -121,16 +150,16 @@ static gboolean write_folder(CordonErofs *erofs, Node *folder, GError **error)
 
 static gboolean write_inode(CordonErofs *erofs, const Node *node, GError **error)
 {
-    /* A 12-byte header, then trusted.overlay.opaque=y: name length, prefix 4, value length. */
-    static const guint8 opaque[INODE_SIZE] = "\0\0\0\0\0\0\0\0\0\0\0\0\16\4\1\0overlay.opaquey";
-    const guint opaque_count = 6; /* one for the header, and one for each 4 bytes after it */
+    static const guint8 padding[INODE_SIZE];
+    const gsize extra = attributes_size(node);
     const CordonErofsStat *stat = &node->stat;
     guint32 high = major(stat->device), low = minor(stat->device);
     guint32 device = (low & 0xff) | high << 8 | (low & ~0xffu) << 12;
     gboolean is_device = S_ISCHR(stat->mode) || S_ISBLK(stat->mode);
     guint8 inode[INODE_SIZE] = { 1 }; /* extended form, plain layout */
 
-    put(inode + 2, 2, node->opaque ? opaque_count : 0);
+    /* One for the attributes' 12-byte header, and one for each 4 bytes after it. */
+    put(inode + 2, 2, extra > 0 ? extra / 4 - 2 : 0);
     put(inode + 4, 2, stat->mode);
     put(inode + 8, 8, node->size);
     put(inode + 16, 4, is_device ? device : node->size ? node->offset / BLOCK : 0);
@@ -140,8 +169,9 @@ static gboolean write_inode(CordonErofs *erofs, const Node *node, GError **error
     put(inode + 32, 8, (guint64)stat->mtime.tv_sec);
     put(inode + 40, 4, (guint64)stat->mtime.tv_nsec);
     put(inode + 44, 4, node->links);
-    return cordon_erofs_emit(erofs, inode, sizeof inode, error) &&
-           (!node->opaque || cordon_erofs_emit(erofs, opaque, sizeof opaque, error));
+    return emit_table(erofs, inode, sizeof inode, error) &&
+           (extra == 0 || (emit_table(erofs, node->attributes->data, extra, error) &&
+                           emit_table(erofs, padding, -extra % INODE_SIZE, error)));
 }
 
 static gboolean write_superblock(CordonErofs *erofs, guint inodes, guint64 inode_area,
@@ -155,6 +185,7 @@ static gboolean write_superblock(CordonErofs *erofs, guint inodes, guint64 inode
     put(super + 16, 8, inodes);
     put(super + 36, 4, erofs->position / BLOCK);
     put(super + 40, 4, inode_area / BLOCK);
+    put_uuid(super + 48, erofs->tables);
     if (pwrite(erofs->fd, super, sizeof super, SUPERBLOCK_OFFSET) != sizeof super)
         return cordon_fail_errno(error, "cannot write a disk's superblock");
     return TRUE;

@@ -63,6 +63,17 @@ static gboolean add_hard_link(CordonErofs *disk, const char *path, const char *n
     return target != NULL && cordon_erofs_link(disk, path, target, error);
 }
 
+static void copy_attributes(CordonErofs *disk, struct archive_entry *entry, const char *path)
+{
+    const char *name;
+    const void *value;
+    size_t size;
+
+    archive_entry_xattr_reset(entry);
+    while (archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK)
+        cordon_erofs_add_attribute(disk, path, name, value, size);
+}
+
 gboolean cordon_flatten_entry(CordonErofs *disk, CordonArchive *tar, struct archive_entry *entry,
                               const char *path, GError **error)
 {
@@ -82,6 +93,7 @@ gboolean cordon_flatten_entry(CordonErofs *disk, CordonArchive *tar, struct arch
         return cordon_fail(error, "the link \"%.100s\" has no usable target", path);
     if (!cordon_erofs_add(disk, path, &info, error))
         return FALSE;
+    copy_attributes(disk, entry, path);
     if (S_ISLNK(info.mode))
         return cordon_erofs_write(disk, target, strlen(target), error);
     return !S_ISREG(info.mode) || copy_content(disk, tar, entry, error);
