@@ -50,7 +50,7 @@ const CordonCommand cordon_command_port = {
     .usage = "NAME [[HOST_PORT:]PORT...] [--remove]",
     .summary = "Forward a guest's port to the host's loopback",
     .description =
-        "Listens on 127.0.0.1 only, and passes connections to the guest's own loopback.\n"
+        "Listens on loopback only, and passes connections to the guest's own loopback.\n"
         "Works on a lasting workspace and on a run in progress. With no port, lists them.\n\n"
         "Every program and user on the host can connect. A page that the guest serves\n"
         "runs in your browser, with your browser's reach.",

@@ -139,7 +139,9 @@ int cordon_dial(const char *host, guint16 port, CordonGrant grant, gboolean *ref
     const Addresses hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     g_autofree char *service = g_strdup_printf("%u", port);
     g_autoptr(Addresses) found = NULL;
-    int problem = getaddrinfo(host, service, &hints, &found);
+    /* No name stands for both loopback addresses, whatever /etc/hosts has for localhost. */
+    int problem =
+        getaddrinfo(g_str_equal(host, "localhost") ? NULL : host, service, &hints, &found);
 
     *refused = FALSE;
     if (problem != 0) {

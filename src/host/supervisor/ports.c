@@ -13,18 +13,31 @@
 
 typedef struct {
     CordonSupervisor *supervisor;
-    CordonPublish ports;
+    guint16 guest_port;
     int fd;
     CordonWatch *watch;
 } Listener;
 
-static void listener_free(gpointer data)
-{
-    Listener *listener = data;
+typedef struct {
+    CordonPublish ports;
+    Listener four, six; /* a host may have no IPv6 */
+} Forward;
 
+static void stop_listening(Listener *listener)
+{
+    if (listener->watch == NULL)
+        return;
     cordon_watch_free(listener->watch);
     close(listener->fd);
-    g_free(listener);
+}
+
+static void forward_free(gpointer data)
+{
+    Forward *forward = data;
+
+    stop_listening(&forward->four);
+    stop_listening(&forward->six);
+    g_free(forward);
 }
 
 static void on_connection(void *data, unsigned events G_GNUC_UNUSED)
@@ -40,7 +53,7 @@ static void on_connection(void *data, unsigned events G_GNUC_UNUSED)
         return;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    cordon_channel_dial(listener->supervisor->channel, listener->ports.guest_port, fd);
+    cordon_channel_dial(listener->supervisor->channel, listener->guest_port, fd);
 }
 
 static gboolean is_lent_to_guest(const CordonPolicy *policy, guint16 port)
@@ -52,29 +65,57 @@ static gboolean is_lent_to_guest(const CordonPolicy *policy, guint16 port)
     return FALSE;
 }
 
+static gboolean start_listening(Listener *listener, const struct sockaddr *address, socklen_t size)
+{
+    cordon_autofd int fd = cordon_os_stream_socket(address->sa_family, O_NONBLOCK);
+
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+        bind(fd, address, size) < 0 || listen(fd, SOMAXCONN) < 0)
+        return FALSE;
+    listener->fd = g_steal_fd(&fd);
+    listener->watch = cordon_watch_new(listener->supervisor->loop, listener->fd, CORDON_READABLE,
+                                       on_connection, listener);
+    return TRUE;
+}
+
+/* Returns: the address that could not be had, with errno set, or NULL. */
+static const char *listen_on_loopback(Forward *forward)
+{
+    const struct sockaddr_in four = { .sin_family = AF_INET,
+                                      .sin_port = htons(forward->ports.host_port),
+                                      .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    const struct sockaddr_in6 six = { .sin6_family = AF_INET6,
+                                      .sin6_port = four.sin_port,
+                                      .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+
+    if (!start_listening(&forward->four, (const struct sockaddr *)&four, sizeof four))
+        return "127.0.0.1";
+    /* Whoever has it there would get what is sent to localhost. */
+    if (!start_listening(&forward->six, (const struct sockaddr *)&six, sizeof six) &&
+        errno == EADDRINUSE)
+        return "[::1]";
+    return NULL;
+}
+
 static gboolean publish(CordonSupervisor *supervisor, CordonPublish ports, GError **error)
 {
-    struct sockaddr_in address = { .sin_family = AF_INET,
-                                   .sin_port = htons(ports.host_port),
-                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-    cordon_autofd int fd = cordon_os_stream_socket(AF_INET, O_NONBLOCK);
-
     if (is_lent_to_guest(supervisor->policy, ports.host_port))
         return cordon_fail(error, "port %u is also a --host-port, which would be a loop",
                            ports.host_port);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0)
-        return cordon_fail(error,
-                           "cannot listen on 127.0.0.1:%u: %s; choose another port, as in "
-                           "HOST_PORT:%u",
-                           ports.host_port, g_strerror(errno), ports.guest_port);
-    Listener *listener = g_new(Listener, 1);
 
-    *listener = (Listener){ supervisor, ports, fd,
-                            cordon_watch_new(supervisor->loop, fd, CORDON_READABLE, on_connection,
-                                             listener) };
-    g_steal_fd(&fd);
-    g_ptr_array_add(supervisor->ports, listener);
+    const Listener listener = { supervisor, ports.guest_port };
+    Forward *forward = g_new(Forward, 1);
+
+    *forward = (Forward){ ports, listener, listener };
+    const char *taken = listen_on_loopback(forward);
+
+    if (taken != NULL) {
+        cordon_fail(error, "cannot listen on %s:%u: %s; choose another port, as in HOST_PORT:%u",
+                    taken, ports.host_port, g_strerror(errno), ports.guest_port);
+        forward_free(forward);
+        return FALSE;
+    }
+    g_ptr_array_add(supervisor->ports, forward);
     return TRUE;
 }
 
@@ -82,7 +123,7 @@ gboolean cordon_ports_open(CordonSupervisor *supervisor, GError **error)
 {
     const GArray *wanted = supervisor->policy->publish;
 
-    supervisor->ports = g_ptr_array_new_with_free_func(listener_free);
+    supervisor->ports = g_ptr_array_new_with_free_func(forward_free);
     if (supervisor->kind == CORDON_KIND_SEALED || supervisor->kind == CORDON_KIND_ERRAND)
         return TRUE;
     for (guint i = 0; i < wanted->len; i++) {
@@ -95,7 +136,7 @@ gboolean cordon_ports_open(CordonSupervisor *supervisor, GError **error)
 static void withdraw(CordonSupervisor *supervisor, guint16 host_port)
 {
     for (guint i = supervisor->ports->len; i-- > 0;) {
-        if (((Listener *)supervisor->ports->pdata[i])->ports.host_port == host_port)
+        if (((Forward *)supervisor->ports->pdata[i])->ports.host_port == host_port)
             g_ptr_array_remove_index(supervisor->ports, i);
     }
 }
@@ -105,7 +146,7 @@ static gboolean save_ports(CordonSupervisor *supervisor, GError **error)
     g_array_set_size(supervisor->policy->publish, 0);
     for (guint i = 0; i < supervisor->ports->len; i++)
         g_array_append_val(supervisor->policy->publish,
-                           ((Listener *)supervisor->ports->pdata[i])->ports);
+                           ((Forward *)supervisor->ports->pdata[i])->ports);
     return cordon_supervisor_save_policy(supervisor, error);
 }
 
