@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #define STAGING "/disks"
-#define NEW_ROOT "root"
 /* Room that is freed at the next boot, so that a guest can be recovered from a full disk. */
 #define RESERVE SCRATCH "/reserve"
 #define RESERVE_SIZE (8UL * 1024 * 1024)
@@ -83,9 +82,10 @@ static void mount_overlay(const char *target, const char *lower, const char *upp
                           const char *more)
 {
     autofree char *options =
-        format("lowerdir=%s,upperdir=%s,workdir=%s.work,xino=on,%s", lower, upper, upper, more);
+        format("lowerdir=%s,upperdir=%s,workdir=%s.work,xino=on,redirect_dir=on,%s", lower, upper,
+               upper, more);
 
-    must_mount("overlay", target, "overlay", MS_NOATIME, options);
+    must_mount("overlay", target, "overlay", MS_RELATIME, options);
 }
 
 static void mount_scratch(void)
@@ -130,8 +130,8 @@ static void mount_root(void)
         push_if_present(&roots, layer, "root");
         push_if_present(&prepared_folders, layer, "project");
     }
-    /* Without redirects the upper folder is a complete layer as it stands. */
-    mount_overlay(NEW_ROOT, roots + 1, ROOT_UPPER, "redirect_dir=off");
+    /* The index keeps a file's names together when one of them is written to. */
+    mount_overlay(ROOT_VIEW, roots + 1, ROOT_UPPER, "index=on");
 }
 
 static void bind_container_storage(void)
@@ -159,9 +159,10 @@ void disks_switch_root(void)
     mkdir(PROJECT_VIEW, 0755);
 
     autofd int staging = open(".", O_RDONLY | O_CLOEXEC);
-    if (chdir(NEW_ROOT) < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0 ||
+    if (chdir(ROOT_VIEW) < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0 ||
         fchdir(staging) < 0)
         die("cannot switch to the image");
+    must_mount("/", ROOT_VIEW, NULL, MS_BIND, NULL);
 
     /* From here on the image's symlinks lead where they would for anyone else. */
     for (size_t i = 0; i < LENGTH(kernel_mounts); i++)
@@ -196,7 +197,8 @@ static void mount_project(void)
 {
     autofree char *lower = format(RUN_PACK "/project:" CACHED_PACK "/project%s", prepared_folders);
 
-    mount_overlay(PROJECT_VIEW, lower, PROJECT_UPPER, "redirect_dir=on");
+    /* Collection reads the upper folder, where an index would show a change under one name only. */
+    mount_overlay(PROJECT_VIEW, lower, PROJECT_UPPER, "index=off");
     make_mount_point(project);
     must_mount(PROJECT_VIEW, project, NULL, MS_BIND, NULL);
 }
@@ -238,7 +240,7 @@ void disks_rehearse(void)
     mount_read_only(CORDON_DISK_MODULES, CACHED_PACK);
     make_folders(SCRATCH "/rehearsal", 0);
     make_folders(SCRATCH "/rehearsal.work", 0);
-    mount_overlay(PROJECT_VIEW, CACHED_PACK ":image", SCRATCH "/rehearsal", "redirect_dir=on");
+    mount_overlay(PROJECT_VIEW, CACHED_PACK ":image", SCRATCH "/rehearsal", "index=off");
     make_mount_point("/tmp/rehearsal");
     must_mount(PROJECT_VIEW, "/tmp/rehearsal", NULL, MS_BIND, NULL);
     for (size_t i = 0; i < LENGTH(files); i++) {

@@ -78,17 +78,12 @@ static void send_folder(Walk *walk, int parent, const char *name, const char *pa
     autofd int fd = open_folder(parent, name);
     autofree char *redirect = walk->layer ? redirect_of(fd) : NULL;
     bool opaque = walk->layer && (redirect != NULL || is_opaque(fd));
+    /* A layer cannot say that it was renamed. Its path there is that of its merged view. */
+    autofd int merged = redirect != NULL ? open_folder(AT_FDCWD, path) : -1;
 
-    if (redirect != NULL) {
-        /* Only the project has redirects, and its path in a layer is that of its merged view. */
-        autofd int merged = open_folder(AT_FDCWD, path);
-
-        send_entry(walk->sender, CORDON_WIRE_OPAQUE, path, info, NULL);
-        send_contents(&(Walk){ .sender = walk->sender }, merged, path);
-        return;
-    }
     send_entry(walk->sender, opaque ? CORDON_WIRE_OPAQUE : CORDON_WIRE_FOLDER, path, info, NULL);
-    send_contents(walk, fd, path);
+    send_attributes(walk->sender, fd, path);
+    send_contents(walk, redirect != NULL ? merged : fd, path);
 }
 
 static bool belongs_in_layer(const char *path)
@@ -120,6 +115,8 @@ static void send_tree(Walk *walk, int parent, const char *name, const char *path
     } else if (!S_ISREG(info.st_mode)) {
         if (walk->layer && is_whiteout(&info))
             send_mark(walk->sender, CORDON_WIRE_REMOVE, path);
+        else if (walk->layer && S_ISFIFO(info.st_mode))
+            send_entry(walk->sender, CORDON_WIRE_PIPE, path, &info, NULL);
     } else if (walk->layer && info.st_nlink > 1 &&
                (earlier = earlier_name(walk, path, &info)) != NULL) {
         send_entry(walk->sender, CORDON_WIRE_HARDLINK, path, &info, earlier);
@@ -148,8 +145,10 @@ void serve_layer(Sender *sender, const CordonTreeRequest *request)
     Walk walk = { .sender = sender, .layer = true };
 
     (void)request;
+    sender->with_attributes = true;
     kill_everything(NULL);
     trust_remove();
+    links_copy_up();
     send_tree(&walk, AT_FDCWD, ROOT_UPPER, "root");
     send_tree(&walk, AT_FDCWD, PROJECT_UPPER, "project");
     send_end(sender);

@@ -17,10 +17,13 @@
 
 #define SCRATCH "scratch"
 #define ROOT_UPPER SCRATCH "/root"
+/* Where overlayfs keeps the written files that have several names in the image. */
+#define ROOT_INDEX ROOT_UPPER ".work/index"
 #define PROJECT_UPPER SCRATCH "/project"
 #define CACHED_PACK "cached"
 #define RUN_PACK "run"
-/* The project's overlay, free of whatever the guest mounts on or in it. */
+/* The overlays, free of whatever the guest mounts on or in them. */
+#define ROOT_VIEW "root"
 #define PROJECT_VIEW "project"
 
 #define RUNTIME "/run/cordon"
@@ -53,11 +56,16 @@ bool is_within(const char *path, const char *folder);
 bool exists(const char *path);
 /* The next entry other than . and .., or NULL. */
 const char *next_name(DIR *folder);
+/* Steps through strings that lie end to end in @list, from NULL to NULL. */
+char *next_string(const CordonBuffer *list, const char *previous);
+/* Appends the file to @bytes. */
+bool read_file(const char *path, CordonBuffer *bytes);
 /* Returns the file's text, which is empty if it cannot be read. */
 char *read_text(const char *path);
 /* @flags is O_TRUNC or O_APPEND. */
 bool write_file(const char *path, int flags, mode_t mode, const void *bytes, size_t count);
 bool write_text(const char *path, int flags, const char *text);
+bool replace_link(const char *path, const char *target);
 /* Makes @path and its parents. New ones belong to @owner, and anyone may pass through all. */
 bool make_folders(const char *path, uid_t owner);
 void must_mount(const char *source, const char *target, const char *type, unsigned long flags,
@@ -78,16 +86,47 @@ void disks_rehearse(void);
 const char *project_path(void);
 bool project_is_clean(void);
 
+/* clock.c */
+/* Sets the time, and from then on keeps it. */
+void clock_set(const CordonWakeup *wakeup);
+
 /* system.c */
 void system_prepare(void);
 void system_wake(const CordonWakeup *wakeup, const char *hostname);
 const char *system_shell(void);
 
+/* locale.c */
+void locale_prepare(void);
+void locale_install(const CordonSetup *setup);
+/* @chosen are the variables that the command is about to get. */
+void locale_set_variables(const char *const *chosen);
+
+/* installs.c */
+void installs_prepare(void);
+void installs_set_variables(void);
+
+/* sha1.c */
+#define SHA1_SIZE 20
+void sha1(const uint8_t *bytes, size_t count, uint8_t digest[SHA1_SIZE]);
+
+/* java.c */
+/* Finds the image's stores, and takes any workspace's CA out of them. */
+void java_clear_stores(void);
+/* @certificate is in DER. @by_option also names a store in JAVA_TOOL_OPTIONS. */
+void java_trust(const CordonBuffer *certificate, bool by_option);
+void java_set_variables(void);
+
+/* python.c */
+void python_prepare(void);
+
 /* trust.c */
 void trust_prepare(void);
 void trust_install(const char *ca, bool java);
-/* Takes the workspace's CA out of the bundle again, before the root is saved as a layer. */
+/* Does what no program needs before its first connection, and so no other run should wait for. */
+void trust_complete(void);
+/* Takes the workspace's CA out of the stores again, before the root is saved as a layer. */
 void trust_remove(void);
+/* Adds the CA to the variables as they stand, in a process that is about to become a command. */
 void trust_set_variables(void);
 
 /* git.c */

@@ -27,11 +27,13 @@ static bool on_setup(CordonReader *body)
         if (setup.rehearsal)
             disks_rehearse();
         disks_mount_packs(&setup);
+        locale_install(&setup);
         trust_install(setup.ca, setup.java_trust);
         for (size_t i = 0; i < setup.n_ports; i++)
             network_forward(setup.ports[i]);
     }
     free((void *)setup.read_only);
+    free((void *)setup.locale);
     free((void *)setup.ports);
     return valid;
 }
@@ -130,6 +132,8 @@ static void boot(void)
     channel_open();
     disks_switch_root();
     system_prepare();
+    locale_prepare();
+    installs_prepare();
     trust_prepare();
     git_prepare();
     network_start();

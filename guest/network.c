@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <linux/ipv6.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -23,18 +24,43 @@
 /* The listener has to be bound to some port, and this one is long obsolete. */
 #define LISTENER_PORT 1
 
-static struct sockaddr_in ipv4(uint32_t address, uint16_t port)
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in four;
+    struct sockaddr_in6 six;
+} Address;
+
+static Address ipv4(uint32_t address, uint16_t port)
 {
-    return (struct sockaddr_in){ AF_INET, htons(port), { htonl(address) }, { 0 } };
+    return (Address){ .four = { AF_INET, htons(port), { htonl(address) }, { 0 } } };
+}
+
+static Address ipv6_loopback(uint16_t port)
+{
+    return (Address){ .six = { AF_INET6, htons(port), 0, IN6ADDR_LOOPBACK_INIT, 0 } };
 }
 
 static bool set_address(int fd, unsigned long what, uint32_t value)
 {
     struct ifreq request = { .ifr_name = "lo:cordon" };
-    struct sockaddr_in address = ipv4(value, 0);
 
-    memcpy(&request.ifr_addr, &address, sizeof address);
+    request.ifr_addr = ipv4(value, 0).any;
     return ioctl(fd, what, &request) == 0;
+}
+
+/*
+ * With AI_ADDRCONFIG, which Node.js uses, "localhost" has ::1 only on a machine with some other
+ * IPv6 address. This one is link-local, and leads nowhere.
+ */
+static void add_link_local_address(void)
+{
+    autofd int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct in6_ifreq request = { .ifr6_addr.s6_addr = { 0xfe, 0x80, [15] = 1 },
+                                 .ifr6_prefixlen = 64,
+                                 .ifr6_ifindex = (int)if_nametoindex("lo") };
+
+    if (ioctl(fd, SIOCSIFADDR, &request) < 0)
+        die("cannot give the loopback interface an IPv6 address");
 }
 
 static void configure_loopback(void)
@@ -45,6 +71,7 @@ static void configure_loopback(void)
     if (ioctl(fd, SIOCSIFFLAGS, &up) < 0 || !set_address(fd, SIOCSIFADDR, INIT_ADDRESS) ||
         !set_address(fd, SIOCSIFNETMASK, STAND_IN_MASK))
         die("cannot configure the loopback interface");
+    add_link_local_address();
 }
 
 static void send_at_once(int fd)
@@ -54,18 +81,20 @@ static void send_at_once(int fd)
 
 static void on_connection(void *data, unsigned events)
 {
-    struct sockaddr_in dialled = { 0 };
+    Address dialled = { 0 };
     socklen_t size = sizeof dialled;
     int fd = accept4(*(int *)data, NULL, NULL, SOCK_CLOEXEC);
 
     (void)events;
     if (fd < 0)
         return;
-    getsockname(fd, (struct sockaddr *)&dialled, &size);
+    getsockname(fd, &dialled.any, &size);
 
-    uint32_t address = ntohl(dialled.sin_addr.s_addr);
+    bool six = dialled.any.sa_family == AF_INET6;
+    uint32_t address = six ? INADDR_LOOPBACK : ntohl(dialled.four.sin_addr.s_addr);
+    uint16_t port = ntohs(six ? dialled.six.sin6_port : dialled.four.sin_port);
     const char *name = address == INADDR_LOOPBACK ? "localhost" : resolver_name_of(address);
-    if (name == NULL || dialled.sin_port == 0) {
+    if (name == NULL || port == 0) {
         close(fd);
         return;
     }
@@ -73,21 +102,21 @@ static void on_connection(void *data, unsigned events)
     cordon_autobuffer CordonBuffer body = { 0 };
     uint32_t stream = cordon_mux_allocate(mux);
 
+    trust_complete();
     cordon_put_string(&body, name);
-    cordon_put_u32(&body, ntohs(dialled.sin_port));
+    cordon_put_u32(&body, port);
     cordon_mux_send(mux, CORDON_MSG_CONNECT, stream, &body);
     cordon_mux_attach(mux, stream, fd, fd);
 }
 
-static int start_listener(uint32_t host, uint16_t port)
+static int start_listener(Address address)
 {
-    struct sockaddr_in address = ipv4(host, port);
     int *fd = cordon_alloc(sizeof *fd); /* for as long as the guest lives */
 
-    *fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    *fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     send_at_once(*fd);
-    if (bind(*fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(*fd, SOMAXCONN) < 0)
-        die("cannot listen on port %u", port);
+    if (bind(*fd, &address.any, sizeof address) < 0 || listen(*fd, SOMAXCONN) < 0)
+        die("cannot listen on port %u", ntohs(address.four.sin_port));
     cordon_watch_new(loop, *fd, CORDON_READABLE, on_connection, fd);
     return *fd;
 }
@@ -194,7 +223,8 @@ void network_start(void)
     configure_loopback();
 
     /* The map, the program and the link stay open, and so in force, for good. */
-    uint32_t program = load_program(make_socket_map(start_listener(INIT_ADDRESS, LISTENER_PORT)));
+    int listener = start_listener(ipv4(INIT_ADDRESS, LISTENER_PORT));
+    uint32_t program = load_program(make_socket_map(listener));
     cleared(&a)->link_create.prog_fd = program;
     a.link_create.target_fd = (uint32_t) namespace;
     a.link_create.attach_type = BPF_SK_LOOKUP;
@@ -203,17 +233,17 @@ void network_start(void)
 
 void network_forward(uint16_t port)
 {
-    start_listener(INADDR_LOOPBACK, port);
+    start_listener(ipv4(INADDR_LOOPBACK, port));
+    start_listener(ipv6_loopback(port));
 }
 
 /* On loopback a refusal is known as soon as connect() returns. */
-static int try_connect(const void *address, socklen_t size)
+static int try_connect(Address address)
 {
-    const struct sockaddr *generic = address;
-    int fd = socket(generic->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     int error = 0;
 
-    if ((connect(fd, generic, size) < 0 && errno != EINPROGRESS) ||
+    if ((connect(fd, &address.any, sizeof address) < 0 && errno != EINPROGRESS) ||
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof error }) < 0 || error)
         close_fd(&fd);
     else
@@ -223,11 +253,9 @@ static int try_connect(const void *address, socklen_t size)
 
 void network_dial(uint32_t stream, uint16_t port)
 {
-    struct sockaddr_in four = ipv4(INADDR_LOOPBACK, port);
-    struct sockaddr_in6 six = { AF_INET6, htons(port), 0, IN6ADDR_LOOPBACK_INIT, 0 };
-    int fd = try_connect(&four, sizeof four);
+    int fd = try_connect(ipv4(INADDR_LOOPBACK, port));
 
     if (fd < 0)
-        fd = try_connect(&six, sizeof six);
+        fd = try_connect(ipv6_loopback(port));
     cordon_mux_attach(mux, stream, fd, fd);
 }

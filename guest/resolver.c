@@ -14,6 +14,7 @@
 
 #define HEADER 12
 #define TYPE_A 1
+#define TYPE_AAAA 28
 #define NAME_ERROR 3
 
 /* A hash table in which a name's slot is its address, counted from FIRST_STAND_IN. */
@@ -69,12 +70,18 @@ static bool take_question(CordonReader *query, char name[CORDON_HOST_NAME_MAX + 
     return true;
 }
 
+static bool is_localhost(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+
+    return strcmp(dot != NULL ? dot + 1 : name, "localhost") == 0;
+}
+
 static bool is_own_name(const char *name)
 {
     char hostname[HOST_NAME_MAX + 1];
-    const char *dot = strrchr(name, '.');
 
-    return strcmp(dot != NULL ? dot + 1 : name, "localhost") == 0 ||
+    return is_localhost(name) ||
            (gethostname(hostname, sizeof hostname) == 0 && strcasecmp(name, hostname) == 0);
 }
 
@@ -87,11 +94,19 @@ static void report(const char *name, uint16_t type)
     cordon_mux_send(mux, CORDON_MSG_LOOKUP, 0, &body);
 }
 
+static void add_record(CordonBuffer *reply, uint8_t type, const void *address, uint8_t size)
+{
+    /* The question's name, the type, class IN, good for a minute. */
+    const uint8_t record[] = { 0xc0, HEADER, 0, type, 0, 1, 0, 0, 0, 60, 0, size };
+
+    reply->data[7] = 1;
+    cordon_buffer_append(reply, record, sizeof record);
+    cordon_buffer_append(reply, address, size);
+}
+
 /* @reply starts as the query's header and question. */
 static void answer(CordonBuffer *reply, const char *name, uint16_t type)
 {
-    /* The question's name, type A, class IN, good for a minute, four bytes. */
-    static const uint8_t record[] = { 0xc0, HEADER, 0, TYPE_A, 0, 1, 0, 0, 0, 60, 0, 4 };
     uint8_t *header = reply->data;
 
     header[2] = 0x84 | (header[2] & 1); /* an authoritative reply; "recursion desired" echoed */
@@ -109,9 +124,9 @@ static void answer(CordonBuffer *reply, const char *name, uint16_t type)
     if (type == TYPE_A) {
         uint32_t address = htonl(own ? INADDR_LOOPBACK : address_of(name));
 
-        header[7] = 1;
-        cordon_buffer_append(reply, record, sizeof record);
-        cordon_buffer_append(reply, &address, sizeof address);
+        add_record(reply, TYPE_A, &address, sizeof address);
+    } else if (type == TYPE_AAAA && is_localhost(name)) {
+        add_record(reply, TYPE_AAAA, &in6addr_loopback, sizeof in6addr_loopback);
     }
 }
 

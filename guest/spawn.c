@@ -41,7 +41,9 @@ static void set_environment(const CordonExecRequest *request)
     /* Emulated vector instructions are several times slower than OpenSSL's plain code. */
     if (is_emulated())
         setenv("OPENSSL_ia32cap", "0:0", 1);
-    trust_set_variables();
+    if (!root)
+        installs_set_variables();
+    locale_set_variables(request->env);
     for (size_t i = 0; request->env[i] != NULL; i++)
         putenv(format("%s", request->env[i]));
 }
@@ -77,6 +79,7 @@ static _Noreturn void become(const CordonExecRequest *request, const int stdio[3
         (setgroups(0, NULL) < 0 || setgid(CORDON_GUEST_GID) < 0 || setuid(CORDON_GUEST_UID) < 0))
         give_up(125, "cannot become the user", strerror(errno));
     change_folder(request->cwd);
+    trust_set_variables();
 
     signal(SIGPIPE, SIG_DFL);
     sigemptyset(&none);

@@ -9,7 +9,6 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/sysmacros.h>
-#include <time.h>
 #include <unistd.h>
 
 #define TEXT(number) #number
@@ -36,6 +35,8 @@ static const struct {
     /* Periodic housekeeping would keep waking an idle guest, and touching pages that it shares. */
     { "/proc/sys/vm/stat_interval", "60" },
     { "/proc/sys/vm/compaction_proactiveness", "0" },
+    /* The longest path from which a folder of the image or the project can be renamed. */
+    { "/sys/module/overlay/parameters/redirect_max", "4095" },
     /* Free pages go back to the host in blocks of 128 KiB and up, rather than 2 MiB. */
     { "/sys/module/page_reporting/parameters/page_reporting_order", "5" },
 };
@@ -95,7 +96,7 @@ static void add_user(void)
     autofree char *runtime = format("/run/user/%d", CORDON_GUEST_UID);
     static const char sudoers[] =
         "Defaults env_keep += \"SSL_CERT_FILE *_CA_BUNDLE *_CAINFO PIP_CERT DENO_CERT\"\n"
-        "Defaults env_keep += \"NODE_EXTRA_CA_CERTS JAVA_TOOL_OPTIONS\"\n"
+        "Defaults env_keep += \"NODE_EXTRA_CA_CERTS JAVA_TOOL_OPTIONS GRPC_DEFAULT_SSL_*\"\n"
         "Defaults !use_pty, !fqdn\n" USER " ALL=(ALL:ALL) NOPASSWD: ALL\n";
 
     add_account_line("/etc/passwd", "root:", "x:0:0::/root:/bin/sh");
@@ -156,11 +157,10 @@ static void make_files(void)
     make_folders("/usr/local/sbin", 0);
     make_folders("/dev/net", 0);
     replace_text("/etc/resolv.conf", "nameserver 198.18.0.1\n");
-    replace_text("/etc/hosts", "127.0.0.1 localhost\n::1 ip6-localhost ip6-loopback\n");
+    replace_text("/etc/hosts", "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n");
 
     for (size_t i = 0; i < LENGTH(links); i++) {
-        unlink(links[i].path);
-        if (symlink(links[i].target, links[i].path) < 0)
+        if (!replace_link(links[i].path, links[i].target))
             die("cannot make %s", links[i].path);
     }
     for (size_t i = 0; i < LENGTH(misc_devices); i++) {
@@ -197,14 +197,12 @@ void system_prepare(void)
 
 void system_wake(const CordonWakeup *wakeup, const char *hostname)
 {
-    struct timespec now = { (time_t)wakeup->seconds, wakeup->nanoseconds };
     struct {
         int bits, size;
         uint8_t bytes[CORDON_SEED_SIZE];
     } entropy = { 8 * CORDON_SEED_SIZE, CORDON_SEED_SIZE, { 0 } }; /* a rand_pool_info */
 
-    if (clock_settime(CLOCK_REALTIME, &now) < 0)
-        die("cannot set the clock");
+    clock_set(wakeup);
     memcpy(entropy.bytes, wakeup->seed, sizeof entropy.bytes);
     if (ioctl(random_device, RNDADDENTROPY, &entropy) < 0 ||
         ioctl(random_device, RNDRESEEDCRNG) < 0)

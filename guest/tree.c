@@ -80,6 +80,26 @@ static void send_bytes(Sender *sender, int fd, uint64_t left)
     }
 }
 
+void send_attributes(Sender *sender, int fd, const char *path)
+{
+    /* ext4 keeps all of a file's in one block. */
+    char names[4096], value[4096];
+    ssize_t length = sender->with_attributes ? flistxattr(fd, names, sizeof names) : 0;
+
+    for (const char *name = names; length > 0 && name < names + length; name += strlen(name) + 1) {
+        ssize_t size =
+            starts_with(name, "trusted.") ? -1 : fgetxattr(fd, name, value, sizeof value);
+
+        if (size < 0)
+            continue;
+        send_record(sender, &(CordonWireRecord){ .kind = CORDON_WIRE_ATTRIBUTE,
+                                                 .size = (uint64_t)size,
+                                                 .path = path,
+                                                 .target = name });
+        cordon_buffer_append(&sender->batch, value, (size_t)size);
+    }
+}
+
 bool send_file(Sender *sender, int folder, const char *name, const char *path)
 {
     autofd int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -91,6 +111,7 @@ bool send_file(Sender *sender, int folder, const char *name, const char *path)
         return false;
     send_entry(sender, CORDON_WIRE_FILE, path, &info, NULL);
     send_bytes(sender, fd, (uint64_t)info.st_size);
+    send_attributes(sender, fd, path);
     return true;
 }
 

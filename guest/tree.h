@@ -8,6 +8,7 @@ typedef struct {
     int fd;
     CordonBuffer batch;
     bool failed;
+    bool with_attributes;
 } Sender;
 
 void send_mark(Sender *sender, CordonWireRecordKind kind, const char *path);
@@ -15,6 +16,8 @@ void send_entry(Sender *sender, CordonWireRecordKind kind, const char *path,
                 const struct stat *info, const char *target);
 void send_link(Sender *sender, int folder, const char *name, const char *path,
                const struct stat *info);
+/* Sends the extended attributes of @fd, if the sender is to. */
+void send_attributes(Sender *sender, int fd, const char *path);
 /* Sends FILE and the bytes. Returns false, having sent nothing, if @name is no longer a file. */
 bool send_file(Sender *sender, int folder, const char *name, const char *path);
 /* Sends ERROR with errno's text. */
@@ -40,6 +43,9 @@ bool is_being_written(int folder, const char *name);
 int64_t nanoseconds(struct timespec time);
 /* Files are stamped by a coarse clock. One that is written from now on gets a later time. */
 int64_t a_moment_ago(void);
+
+/* Gives the root's upper folder every name of each file that was written under one of them. */
+void links_copy_up(void);
 
 /* Returns when the host closes @stream. */
 void watch_project(int stream, const CordonTreeRequest *request);

@@ -1,15 +1,22 @@
-/* Making the guest's programs trust the workspace's CA. */
+/*
+ * Making the guest's programs trust the workspace's CA. It goes into the stores that they read
+ * unasked, so that it needs no variable. The variables are for programs with roots of their own.
+ */
 #include "init.h"
 
+#include <ctype.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define JAVA_STORE RUNTIME "/ca.jks"
 #define CONTAINER_SETTINGS "/etc/containers/containers.conf.d"
 #define CONTAINER_BUNDLE RUNTIME "/bundle.pem"
 #define LOCAL_CERTIFICATES "/usr/local/share/ca-certificates"
+#define CERTIFICATES "/etc/ssl/certs"
+#define BROWSER_POLICY RUNTIME "/browser.json"
+#define EXTENDED_BUNDLES RUNTIME "/bundles"
 
 static const char *const bundles[] = {
     "/etc/ssl/certs/ca-certificates.crt",
@@ -19,12 +26,29 @@ static const char *const bundles[] = {
 
 static const char *const bundle_variables[] = {
     "SSL_CERT_FILE",  "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE",
-    "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",  "PIP_CERT",
+    "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",  "PIP_CERT",       "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+};
+
+/* These add to a program's own roots. */
+static const char *const extra_variables[] = { "NODE_EXTRA_CA_CERTS", "DENO_CERT" };
+
+/* These need no value, but one that they have takes the place of the others. */
+static const char *const overriding_variables[] = {
+    "npm_config_cafile",  "NPM_CONFIG_CAFILE", "YARN_CAFILE",       "YARN_HTTPS_CA_FILE_PATH",
+    "BUNDLE_SSL_CA_CERT", "NIX_SSL_CERT_FILE", "HTTPLIB2_CA_CERTS",
+};
+
+/* Chromium and its kin, for an image whose NSS has roots of its own. */
+static const char *const browser_policies[] = {
+    "/etc/chromium/policies/managed",
+    "/etc/opt/chrome/policies/managed",
+    "/etc/opt/chrome_for_testing/policies/managed",
 };
 
 static const char *bundle;
 static char *authority;
-static bool has_java_store;
+static CordonBuffer certificate; /* the same, in DER */
+static char *hashed_link;
 
 /* Podman reads this if it is ever installed, and hands the bundle to every container. */
 static void configure_containers(void)
@@ -44,6 +68,16 @@ static void configure_containers(void)
     write_text(CONTAINER_SETTINGS "/cordon.conf", O_APPEND, "]\n");
 }
 
+static void configure_browsers(void)
+{
+    for (size_t i = 0; i < LENGTH(browser_policies); i++) {
+        autofree char *path = format("%s/cordon.json", browser_policies[i]);
+
+        make_folders(browser_policies[i], 0);
+        replace_link(path, BROWSER_POLICY);
+    }
+}
+
 void trust_prepare(void)
 {
     bundle = bundles[0];
@@ -51,68 +85,96 @@ void trust_prepare(void)
         if (access(bundles[i], F_OK) == 0)
             bundle = bundles[i];
     }
-    make_folders("/etc/ssl/certs", 0);
+    make_folders(CERTIFICATES, 0);
     /* This copies the bundle up to the scratch disk once, in the template. */
     write_text(bundle, O_APPEND, "");
     configure_containers();
+    configure_browsers();
+    java_clear_stores();
+    python_prepare();
+    if (mkdir(EXTENDED_BUNDLES, 0) < 0 || chmod(EXTENDED_BUNDLES, 0777) < 0)
+        die("cannot make " EXTENDED_BUNDLES);
 
-    /* So that the CA is still there after update-ca-certificates has made a new bundle. */
+    /* As update-ca-certificates has it, so that a new bundle or a new Java gets the CA too. */
     make_folders(LOCAL_CERTIFICATES, 0);
-    unlink(LOCAL_CERTIFICATES "/cordon.crt");
-    if (symlink(CA_FILE, LOCAL_CERTIFICATES "/cordon.crt") < 0)
-        die("cannot write to " LOCAL_CERTIFICATES);
+    if (!replace_link(LOCAL_CERTIFICATES "/cordon.crt", CA_FILE) ||
+        !replace_link(CERTIFICATES "/cordon.pem", LOCAL_CERTIFICATES "/cordon.crt"))
+        die("cannot link the CA into " CERTIFICATES);
 }
 
-static void decode_pem(const char *pem, CordonBuffer *der)
+/* Returns the Base64 between the markers of @pem, on one line. */
+static char *body_of(const char *pem)
+{
+    CordonBuffer body = { 0 };
+
+    for (const char *next = strchrnul(pem, '\n'); *next != '\0' && *next != '-'; next++) {
+        if (*next > ' ')
+            cordon_buffer_append(&body, next, 1);
+    }
+    cordon_buffer_append(&body, "", 1);
+    return (char *)body.data;
+}
+
+static void decode_base64(const char *text, CordonBuffer *bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     unsigned bits = 0, n_bits = 0;
 
-    for (const char *next = strchrnul(pem, '\n'); *next != '\0' && *next != '-'; next++) {
-        const char *digit = strchr(digits, *next);
-
-        if (digit == NULL)
-            continue;
+    for (const char *digit; *text != '\0' && (digit = strchr(digits, *text)) != NULL; text++) {
         bits = bits << 6 | (unsigned)(digit - digits);
         n_bits += 6;
         if (n_bits >= 8) {
             n_bits -= 8;
-            cordon_buffer_append(der, &(uint8_t){ (uint8_t)(bits >> n_bits) }, 1);
+            cordon_buffer_append(bytes, &(uint8_t){ (uint8_t)(bits >> n_bits) }, 1);
         }
     }
-}
-
-/* A JKS file with one trusted certificate. Java checks the final digest only with a password. */
-static bool write_java_store(const char *pem)
-{
-    static const char head[] = "\xfe\xed\xfe\xed" /* magic */
-                               "\0\0\0\2"         /* version */
-                               "\0\0\0\1"         /* entries */
-                               "\0\0\0\2"         /* a trusted certificate */
-                               "\0\6cordon"       /* alias */
-                               "\0\0\0\0\0\0\0\0" /* date */
-                               "\0\5X.509";
-    static const uint8_t digest[20];
-    cordon_autobuffer CordonBuffer der = { 0 }, store = { 0 };
-
-    decode_pem(pem, &der);
-    cordon_buffer_append(&store, head, sizeof head - 1);
-    cordon_put_u32(&store, __builtin_bswap32((uint32_t)der.length));
-    cordon_buffer_append(&store, der.data, der.length);
-    cordon_buffer_append(&store, digest, sizeof digest);
-    return write_file(JAVA_STORE, O_TRUNC, 0644, store.data, store.length);
 }
 
 void trust_install(const char *ca, bool java)
 {
     if (ca[0] == '\0')
         return;
+
+    autofree char *body = body_of(ca);
+    autofree char *policy = format("{\"CACertificates\": [\"%s\"]}\n", body);
+
     authority = format("%s", ca);
-    if (!write_text(CA_FILE, O_TRUNC, ca))
-        die("cannot write " CA_FILE);
+    decode_base64(body, &certificate);
+    if (!write_text(CA_FILE, O_TRUNC, ca) || !write_text(BROWSER_POLICY, O_TRUNC, policy))
+        die("cannot write to " RUNTIME);
     /* This fails on a full scratch disk, whose work must be recoverable all the same. */
     write_text(bundle, O_APPEND, ca);
-    has_java_store = java && write_java_store(ca);
+    java_trust(&certificate, java);
+}
+
+/*
+ * OpenSSL looks an issuer up in a folder under a hash of its name, in lower case. The CA's name is
+ * one common name in UTF-8, with no spare blanks: 31 LL 30 LL, the identifier, 0c LL, the text.
+ */
+static char *hashed_name(void)
+{
+    static const char common_name[] = "\x06\x03\x55\x04\x03\x0c";
+    const size_t before = 4, head = before + sizeof common_name;
+    const uint8_t *found =
+        memmem(certificate.data, certificate.length, common_name, strlen(common_name));
+    uint8_t name[2 * UINT8_MAX], digest[SHA1_SIZE];
+
+    if (found == NULL)
+        return NULL;
+
+    size_t size = head + found[strlen(common_name)];
+    memcpy(name, found - before, size);
+    for (size_t i = head; i < size; i++)
+        name[i] = (uint8_t)tolower(name[i]);
+    sha1(name, size, digest);
+    return format(CERTIFICATES "/%02x%02x%02x%02x.0", digest[3], digest[2], digest[1], digest[0]);
+}
+
+/* The folder is still searched when SSL_CERT_FILE or the like has replaced the bundle. */
+void trust_complete(void)
+{
+    if (authority != NULL && hashed_link == NULL && (hashed_link = hashed_name()) != NULL)
+        replace_link(hashed_link, "cordon.pem");
 }
 
 void trust_remove(void)
@@ -121,11 +183,47 @@ void trust_remove(void)
         return;
 
     autofree char *text = read_text(bundle);
+    autofree char *link = hashed_name();
     size_t length = strlen(authority);
 
     for (char *found; (found = strstr(text, authority)) != NULL;)
         memmove(found, found + length, strlen(found + length) + 1);
     write_text(bundle, O_TRUNC, text);
+    if (link != NULL)
+        unlink(link);
+    java_clear_stores();
+}
+
+/* Returns a file with the certificates at @path and the CA, or NULL. It is named by its content. */
+static char *extend_bundle(const char *path)
+{
+    struct stat info;
+
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return NULL;
+
+    autofree char *given = read_text(path);
+    if (strstr(given, authority) != NULL)
+        return format("%s", path);
+
+    autofree char *text = format("%s\n%s", given, authority);
+    autofree char *draft = format(EXTENDED_BUNDLES "/%d", getpid());
+    uint64_t digest[3];
+
+    sha1((const uint8_t *)text, strlen(text), (uint8_t *)digest);
+    char *extended = format(EXTENDED_BUNDLES "/%016lx.pem", digest[0]);
+    if (write_text(draft, O_TRUNC, text) && rename(draft, extended) == 0)
+        return extended;
+    free(extended);
+    return NULL;
+}
+
+/* A path that leads nowhere has most likely come from the host, and would leave nothing trusted. */
+static void extend_variable(const char *name, const char *otherwise)
+{
+    autofree char *extended = getenv(name) != NULL ? extend_bundle(getenv(name)) : NULL;
+
+    setenv(name, extended != NULL ? extended : otherwise, 1);
 }
 
 void trust_set_variables(void)
@@ -133,9 +231,12 @@ void trust_set_variables(void)
     if (authority == NULL)
         return;
     for (size_t i = 0; i < LENGTH(bundle_variables); i++)
-        setenv(bundle_variables[i], bundle, 1);
-    setenv("NODE_EXTRA_CA_CERTS", CA_FILE, 1);
-    setenv("DENO_CERT", CA_FILE, 1);
-    if (has_java_store)
-        setenv("JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.trustStore=" JAVA_STORE, 1);
+        extend_variable(bundle_variables[i], bundle);
+    for (size_t i = 0; i < LENGTH(extra_variables); i++)
+        extend_variable(extra_variables[i], CA_FILE);
+    for (size_t i = 0; i < LENGTH(overriding_variables); i++) {
+        if (getenv(overriding_variables[i]) != NULL)
+            extend_variable(overriding_variables[i], bundle);
+    }
+    java_set_variables();
 }

@@ -64,15 +64,29 @@ const char *next_name(DIR *folder)
     return NULL;
 }
 
-char *read_text(const char *path)
+char *next_string(const CordonBuffer *list, const char *previous)
+{
+    size_t at = previous != NULL ? (size_t)(strchr(previous, '\0') + 1 - (char *)list->data) : 0;
+
+    return at < list->length ? (char *)list->data + at : NULL;
+}
+
+bool read_file(const char *path, CordonBuffer *bytes)
 {
     const size_t chunk = 65536;
     autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    CordonBuffer text = { 0 };
-    ssize_t n;
+    ssize_t n = -1;
 
-    while (fd >= 0 && (n = read(fd, cordon_buffer_reserve(&text, chunk), chunk)) > 0)
-        text.length += (size_t)n;
+    while (fd >= 0 && (n = read(fd, cordon_buffer_reserve(bytes, chunk), chunk)) > 0)
+        bytes->length += (size_t)n;
+    return n == 0;
+}
+
+char *read_text(const char *path)
+{
+    CordonBuffer text = { 0 };
+
+    read_file(path, &text);
     cordon_buffer_append(&text, "", 1);
     return (char *)text.data;
 }
@@ -87,6 +101,12 @@ bool write_file(const char *path, int flags, mode_t mode, const void *bytes, siz
 bool write_text(const char *path, int flags, const char *text)
 {
     return write_file(path, flags, 0644, text, strlen(text));
+}
+
+bool replace_link(const char *path, const char *target)
+{
+    unlink(path);
+    return symlink(target, path) == 0;
 }
 
 static bool make_folder(const char *path, uid_t owner)

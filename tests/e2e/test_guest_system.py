@@ -21,7 +21,7 @@ def test_the_guest_is_a_complete_linux(cordon):
     assert lines[:5] == [
         "user root /home/user otter otter",
         "proc sysfs cgroup2fs devpts tmpfs overlayfs",
-        "127.0.0.1 localhost / 127.0.0.1 STREAM otter",
+        "::1 localhost ip6-localhost ip6-loopback / 127.0.0.1 STREAM otter",
         f"0 SigBlk: {0:016} SigIgn: {0:016} 0 1 2 3",
         "reopened",
     ]

@@ -32,6 +32,7 @@ def user(cordon):
 
 def test_the_default_image_has_its_tools_and_nothing_of_its_builder(cordon):
     tools = "git python3 pip node npm curl cc c++ make sudo rg less editor ip ps /usr/sbin/sshd"
+    tools += " jq zip gh uv yarn pnpm"
     script = f"""
         for tool in {tools}; do command -v $tool >/dev/null || echo missing $tool; done
         ls -d /.cordon /etc/ssh/ssh_host_* 2>/dev/null || true

@@ -62,6 +62,10 @@ bool cordon_setup_decode(CordonReader *body, CordonSetup *setup)
     setup->ca = cordon_take_string(body, CORDON_FRAME_MAX);
     setup->java_trust = cordon_take_u32(body) != 0;
     setup->rehearsal = cordon_take_u32(body) != 0;
+    setup->locale = cordon_take_strings(body);
+    setup->zone = cordon_take_string(body, CORDON_PATH_MAX);
+    setup->zone_size = cordon_take_u32(body);
+    setup->zone_data = cordon_take(body, setup->zone_size);
     setup->n_ports = body->left / 4;
 
     uint16_t *ports = cordon_alloc((setup->n_ports + 1) * sizeof *ports);
@@ -113,7 +117,7 @@ bool cordon_wire_record_receive(int fd, CordonBuffer *storage, CordonWireRecord 
     record->path = cordon_take_string(&body, CORDON_PATH_MAX);
     record->target = cordon_take_string(&body, CORDON_PATH_MAX);
     return well_formed(cordon_reader_done(&body) && kind >= CORDON_WIRE_END &&
-                       kind <= CORDON_WIRE_BUSY && record->mtime_ns < 1000000000 &&
+                       kind <= CORDON_WIRE_PIPE && record->mtime_ns < 1000000000 &&
                        record->size <= INT64_MAX);
 }
 

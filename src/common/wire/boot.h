@@ -34,7 +34,12 @@ typedef enum {
 
 /* A command's PATH, unless its request brings one. */
 #define CORDON_GUEST_ROOT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define CORDON_GUEST_USER_PATH CORDON_GUEST_ROOT_PATH ":" CORDON_GUEST_HOME "/.local/bin"
+#define CORDON_GUEST_USER_PATH CORDON_GUEST_USER_PROGRAMS ":" CORDON_GUEST_ROOT_PATH
+/* Where pip and uv, Cargo, Go, RubyGems and pnpm put what the user installs. */
+#define CORDON_GUEST_USER_PROGRAMS \
+    CORDON_GUEST_HOME "/.local/bin:" CORDON_GUEST_HOME "/.cargo/bin:" CORDON_GUEST_HOME \
+                      "/go/bin:" CORDON_GUEST_HOME "/.gem/bin:" CORDON_GUEST_HOME \
+                      "/.local/share/pnpm"
 
 /*
  * With an agent's name, where that is installed: a prefix of its own, so that layers built without

@@ -27,6 +27,9 @@ void cordon_setup_encode(CordonBuffer *body, const CordonSetup *setup)
     cordon_put_string(body, setup->ca);
     cordon_put_u32(body, setup->java_trust);
     cordon_put_u32(body, setup->rehearsal);
+    cordon_put_strings(body, setup->locale);
+    cordon_put_string(body, setup->zone);
+    cordon_put_blob(body, setup->zone_data, setup->zone_size);
     for (size_t i = 0; i < setup->n_ports; i++)
         cordon_put_u32(body, setup->ports[i]);
 }

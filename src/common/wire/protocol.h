@@ -65,7 +65,11 @@ typedef struct {
     const char *ca;               /* one PEM certificate */
     bool java_trust;              /* set JAVA_TOOL_OPTIONS, which makes Java print a line */
     bool rehearsal;               /* go through the motions; the real SETUP is still to come */
-    const uint16_t *ports;        /* on 127.0.0.1; each leads to CONNECT("localhost", port) */
+    const char *const *locale;    /* the host's LANG and LC_ variables, as NAME=VALUE */
+    const char *zone;             /* the name of its time zone */
+    const uint8_t *zone_data;     /* in TZif, for an image that does not know the name */
+    size_t zone_size;
+    const uint16_t *ports; /* on loopback; each leads to CONNECT("localhost", port) */
     size_t n_ports;
 } CordonSetup;
 

@@ -35,7 +35,7 @@ typedef struct {
     uint16_t rows, columns;
     const char *cwd;         /* "" for the project, or the home folder when there is none */
     const char *const *argv; /* empty for the user's shell */
-    const char *const *env;  /* NAME=VALUE over init's PATH, HOME, USER, SHELL and CA variables */
+    const char *const *env;  /* NAME=VALUE over init's PATH, HOME, USER, SHELL, locale and so on */
 } CordonExecRequest;
 
 typedef enum {
@@ -60,18 +60,20 @@ bool cordon_exec_event_send(int fd, const CordonExecEvent *event);
  */
 typedef enum {
     CORDON_WIRE_END = 1,
-    CORDON_WIRE_ERROR,    /* target says what went wrong; nothing follows */
-    CORDON_WIRE_FILE,     /* followed by `size` raw bytes, except in COLLECT's listing */
-    CORDON_WIRE_LINK,     /* a symlink to target */
-    CORDON_WIRE_FOLDER,   /* in COLLECT, only one that is new and empty */
-    CORDON_WIRE_REMOVE,   /* path and all beneath it, if it exists; in LAYER, a whiteout */
-    CORDON_WIRE_SKIPPED,  /* COLLECT: a dependency folder, nested .git or special file */
-    CORDON_WIRE_COMMITS,  /* COLLECT: something was written in this folder's .git */
-    CORDON_WIRE_WANT,     /* COLLECT: from the host */
-    CORDON_WIRE_OPAQUE,   /* LAYER: a folder that hides the same folder in lower layers */
-    CORDON_WIRE_HARDLINK, /* LAYER: another name for the FILE sent earlier as target */
-    CORDON_WIRE_WHOLE,    /* COLLECT: the FILE just sent did not change meanwhile */
-    CORDON_WIRE_BUSY,     /* COLLECT: in the place of that, or of the FILE: it is being written */
+    CORDON_WIRE_ERROR,     /* target says what went wrong; nothing follows */
+    CORDON_WIRE_FILE,      /* followed by `size` raw bytes, except in COLLECT's listing */
+    CORDON_WIRE_LINK,      /* a symlink to target */
+    CORDON_WIRE_FOLDER,    /* in COLLECT, only one that is new and empty */
+    CORDON_WIRE_REMOVE,    /* path and all beneath it, if it exists; in LAYER, a whiteout */
+    CORDON_WIRE_SKIPPED,   /* COLLECT: a dependency folder, nested .git or special file */
+    CORDON_WIRE_COMMITS,   /* COLLECT: something was written in this folder's .git */
+    CORDON_WIRE_WANT,      /* COLLECT: from the host */
+    CORDON_WIRE_OPAQUE,    /* LAYER: a folder that hides the same folder in lower layers */
+    CORDON_WIRE_HARDLINK,  /* LAYER: another name for the FILE sent earlier as target */
+    CORDON_WIRE_WHOLE,     /* COLLECT: the FILE just sent did not change meanwhile */
+    CORDON_WIRE_BUSY,      /* COLLECT: in the place of that, or of the FILE: it is being written */
+    CORDON_WIRE_ATTRIBUTE, /* LAYER: of path, named by target; its value follows, `size` bytes */
+    CORDON_WIRE_PIPE,      /* LAYER: a named pipe */
 } CordonWireRecordKind;
 
 typedef struct {

@@ -74,12 +74,27 @@ static gboolean add_entry(CordonErofs *disk, const CordonWireRecord *record, gui
     return cordon_erofs_add(disk, record->path, &info, error);
 }
 
+static gboolean receive_attribute(Receiver *receiver, const CordonWireRecord *record,
+                                  GError **error)
+{
+    guint8 value[CORDON_EROFS_ATTRIBUTE_MAX];
+
+    if (record->size > sizeof value || !is_wanted(receiver, record))
+        return receive_bytes(receiver, record->size, FALSE, error);
+    if (!cordon_wire_read(receiver->stream, value, record->size))
+        return cordon_fail_errno(error, "cannot read the layer from the guest");
+    cordon_erofs_add_attribute(receiver->disk, record->path, record->target, value, record->size);
+    return TRUE;
+}
+
 static gboolean take_record(Receiver *receiver, const CordonWireRecord *record, GError **error)
 {
     CordonErofs *disk = receiver->disk;
 
     if (record->kind == CORDON_WIRE_ERROR)
         return cordon_fail(error, "the guest could not send the layer: %.200s", record->target);
+    if (record->kind == CORDON_WIRE_ATTRIBUTE)
+        return receive_attribute(receiver, record, error);
     if (!is_wanted(receiver, record))
         return record->kind != CORDON_WIRE_FILE ||
                receive_bytes(receiver, record->size, FALSE, error);
@@ -98,6 +113,8 @@ static gboolean take_record(Receiver *receiver, const CordonWireRecord *record, 
     case CORDON_WIRE_OPAQUE:
         return add_entry(disk, record, S_IFDIR, error) &&
                cordon_erofs_set_opaque(disk, record->path, error);
+    case CORDON_WIRE_PIPE:
+        return add_entry(disk, record, S_IFIFO, error);
     case CORDON_WIRE_REMOVE:
         return add_entry(disk, record, S_IFCHR, error);
     default:

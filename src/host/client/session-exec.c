@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "client/session-private.h"
 #include "control/control.h"
+#include "control/host-locale.h"
 #include "wire/boot.h"
 #include "wire/protocol.h"
 
@@ -43,11 +44,21 @@ static char **put_agent_on_path(char **environment, const char *agent, gboolean 
     return g_environ_setenv(environment, "PATH", longer, TRUE);
 }
 
+/* Init has the rest of @locale, if the workspace was made with one. */
+static char **locale_environment(const json_t *locale)
+{
+    if (locale == NULL)
+        return g_environ_setenv(NULL, "LANG", "C.UTF-8", TRUE);
+
+    g_autofree char *zone = cordon_host_locale_zone_override(locale);
+    return zone != NULL ? g_environ_setenv(NULL, "TZ", zone, TRUE) : g_new0(char *, 1);
+}
+
 static char **make_environment(const CordonSession *session, const CordonExec *exec,
                                const CordonTty *tty, const json_t *reply)
 {
     json_t *facts = session->workspace->facts;
-    char **environment = g_environ_setenv(NULL, "LANG", "C.UTF-8", TRUE);
+    char **environment = locale_environment(json_object_get(facts, "locale"));
 
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "image_env")));
     if (tty != NULL)

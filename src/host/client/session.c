@@ -10,6 +10,7 @@
 #include "client/secrets.h"
 #include "client/standby.h"
 #include "control/control.h"
+#include "control/host-locale.h"
 #include "policy/presets.h"
 #include "project/pack.h"
 #include "store/record.h"
@@ -167,9 +168,12 @@ static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
 
     if (machine == NULL)
         return NULL;
-    return json_pack("{ss? so so so so so}", "agent", spec->agent, "conversation",
-                     cordon_json_from_strv(spec->conversation), "machine", machine, "policy",
-                     cordon_policy_to_json(policy), "image_env",
+    /* What cordon's own machines build is cached, and must not depend on who asked. */
+    json_t *locale = spec->internal ? NULL : cordon_host_locale_describe();
+
+    return json_pack("{so* ss? so so so so so}", "locale", locale, "agent", spec->agent,
+                     "conversation", cordon_json_from_strv(spec->conversation), "machine", machine,
+                     "policy", cordon_policy_to_json(policy), "image_env",
                      cordon_json_from_strv((const char *const *)spec->image->env), "env",
                      cordon_json_from_strv(spec->env));
 }

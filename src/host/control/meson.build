@@ -1,4 +1,5 @@
 sources = files(
   'control.c',
+  'host-locale.c',
   'trusted-cas.c',
 )

@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "changes/base.h"
 #include "control/control.h"
+#include "control/host-locale.h"
 #include "os/os.h"
 #include "supervisor/network-guest.h"
 #include "supervisor/ports.h"
@@ -81,9 +83,16 @@ static gboolean send_setup(CordonSupervisor *supervisor, GError **error)
 {
     const CordonPolicy *policy = supervisor->policy;
     g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(guint16));
+    const json_t *locale = json_object_get(supervisor->workspace->facts, "locale");
+    g_auto(GStrv) variables = cordon_json_to_strv(json_object_get(locale, "variables"));
+    g_autoptr(GBytes) zone = cordon_host_locale_read_zone(locale);
     CordonSetup setup = { .hostname = supervisor->workspace->name,
-                          .project = supervisor->workspace->project };
+                          .project = supervisor->workspace->project,
+                          .locale = (const char *const *)variables,
+                          .zone = cordon_json_string(locale, "zone") };
 
+    if (zone != NULL)
+        setup.zone_data = g_bytes_get_data(zone, &setup.zone_size);
     if (setup.project != NULL)
         setup.read_only = (const char *const *)policy->ro->pdata;
     if (supervisor->kind != CORDON_KIND_SEALED) {
