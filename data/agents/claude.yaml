@@ -95,6 +95,7 @@ imports: [.claude/CLAUDE.md, .claude/rules]
 project-files: [CLAUDE.md, CLAUDE.local.md, .claude/CLAUDE.md]
 memory:
   - .claude/projects/{project-dashed}/memory
+  - .claude/agent-memory
 model-variables:
   - ANTHROPIC_MODEL
   - ANTHROPIC_DEFAULT_HAIKU_MODEL
@@ -124,7 +125,9 @@ files:
     leave:
       apiKeyHelper: "it is run only for a base URL; otherwise give that command to `secret:` in your config.yaml"
       env.ANTHROPIC_CUSTOM_HEADERS: headers often hold a key; if these do not, pass them with -e
-      env.CLAUDE_CODE_USE_*: cordon cannot sign requests to that cloud; use a key or a login
+      env.CLAUDE_CODE_USE_BEDROCK: &cloud cordon cannot sign requests to that cloud; use a key or a login
+      env.CLAUDE_CODE_USE_VERTEX: *cloud
+      env.CLAUDE_CODE_USE_FOUNDRY: *cloud
       enabledPlugins.*: plugins are not copied; link its skills into ~/.claude/skills
       permissions.disableBypassPermissionsMode: approvals are off in the VM; `ask` rules still ask
       sandbox: the VM takes its place; keep files out with --hide

@@ -247,6 +247,34 @@ def test_a_file_that_an_apply_wrote_imports_nothing_in_another_project(cordon):
     assert copied == ["~/.claude/CLAUDE.md"] and "a guest" in left[1]
 
 
+@pytest.mark.parametrize(
+    "home",
+    [
+        {".claude/CLAUDE.md": "@../../project/a.md"},
+        {".claude/CLAUDE.md": "@../../project/up/diary.md"},
+        {".claude/CLAUDE.md": Path("../../project/a.md")},
+        {".claude/settings.json": Path("../../project/a.md")},
+        {".claude/skills": Path("../../project/skills")},
+    ],
+)
+def test_a_link_in_the_project_leads_to_no_host_file(cordon, home):
+    furnish(cordon.home, home | {"diary.md": "{}"})
+    diary = cordon.home / "diary.md"
+    furnish(cordon.project, {"a.md": diary, "up": cordon.home, "skills/a.md": diary})
+    copied, [left] = plan(cordon)
+    assert "a link that a guest could have made" in left
+    assert copied == [f"~/{name}" for name in home if isinstance(home[name], str)]
+
+
+def test_a_projects_linked_files_come_as_links_or_are_named(cordon):
+    cordon.commit({".gitignore": "*.local.*\n"})
+    files = {"CLAUDE.local.md": Path("README.md"), "secrets.json": {"model": "hunter2"}}
+    furnish(cordon.project, files | {".claude/settings.local.json": Path("../secrets.json")})
+    copied, [left] = plan(cordon)
+    assert copied == ["CLAUDE.local.md"] and "settings.local.json: it is a link" in left
+    assert plan(cordon, "--hide", "*.local.*") == [[], []]
+
+
 def test_a_projects_settings_bring_no_script_and_hidden_ones_stay_out(cordon):
     furnish(cordon.home, {"mine.sh": "echo mine"})
     cordon.commit({".gitignore": "*.local.*\n"})
@@ -277,7 +305,9 @@ def test_a_projects_settings_bring_no_script_and_hidden_ones_stay_out(cordon):
         ({"command": "~/bin/native"}, "install it with `setup:`"),
         ({"command": "sh", "args": ["~/bin/keyed.sh"]}, "holds a credential"),
         ({"command": "npx", "args": ["-y", "server@1.2.3"]}, "--allow @npm"),
-        ({"url": "https://b.test:8443/mcp"}, "--allow b.test:8443"),
+        ({"url": "https://b.test:8443/mcp"}, "--allow b.test:8443/mcp,"),
+        ({"url": "https://b.test/events", "type": "sse"}, "--allow b.test,"),
+        ({"command": "x", "args": ["~/bin/native"]}, "list ~/bin/native under `bring:`"),
         ({"url": "https://a.test/other"}, "no rule grants it"),
         ({"url": "https://a.test/mcp?api_key=hunter2"}, "move that to a header"),
         ({"url": f"https://a.test/mcp/{RANDOM}"}, "move that to a header"),

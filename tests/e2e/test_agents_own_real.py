@@ -39,7 +39,6 @@ def run_task(cordon, agent, key, *words, answer=provider.answer):
         done = cordon(agent, *flags, "--", *words, timeout=LIMIT)
     calls = [seen for seen in model.seen if seen.command == "POST"]
     sent = "".join(seen.body.decode() for seen in calls)
-    (cordon.root / "sent").write_text(sent)
     assert provider.DONE in done.stdout
     assert REMOTE_TOKEN not in sent and GITHUB_TOKEN not in sent
     assert any(b"tools/list" in seen.body for seen in remote.seen)
@@ -119,9 +118,11 @@ def test_codex(cordon, local):
         bearer_token_env_var = "FAR"
         required = true
     """
+    hook = {"type": "command", "command": "echo WORD-HOOK"}
     furnish(cordon.home, {
         ".codex/config.toml": config,
         ".codex/AGENTS.md": "WORD-OWN",
+        ".codex/hooks.json": {"hooks": {"SessionStart": [{"hooks": [hook]}]}},
         ".codex/rules/own.rules": 'prefix_rule(pattern=["touch"], decision="forbidden", justification="WORD-RULE")',
         ".agents/skills/juggle/SKILL.md": SKILL,
     })  # fmt: skip
@@ -134,7 +135,7 @@ def test_codex(cordon, local):
     key = ("OPENAI_API_KEY", "api.openai.com")
     calls, sent = run_task(cordon, "codex", key, "exec", "Do it", answer=answer)
     assert models_of(calls) == {"gpt-mine"}
-    assert words_in(sent) == {"SETTING", "OWN", "SKILL", "RULE"}
+    assert words_in(sent) == {"SETTING", "OWN", "RULE", "HOOK"} and "juggle/SKILL.md" in sent
     assert "local tool in calm mood, no token" in sent and "remote tool" in sent
 
 

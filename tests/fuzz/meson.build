@@ -12,6 +12,7 @@ fuzzers = [
   'from-gateway',
   'loan-question',
   'policy',
+  'agent-settings',
   'record',
   'references',
   'frames',

@@ -15,6 +15,7 @@ units = [
   'http2',
   'states',
   'login',
+  'own-setup',
   'streams',
   'confine',
   'cutoff',

@@ -17,6 +17,7 @@
     "(?:~|\\$HOME|\\$\\{HOME\\})?/(?:[^\\s;&|()<>`\"'$\\\\]|\\\\.)++)"
 /* Wherever the host has these, an image has them on its PATH or not at all. */
 #define RUNNER "^(?:(?:ba|z|da)?sh|env|node|npx|npm|python3?|uvx?|bunx?|deno|ruby|perl|git|jq)$"
+#define IN_DEFAULT_IMAGE "^(?:(?:ba|da)?sh|env|node|npx|npm|python3?|perl|git|jq)$"
 #define IN_EVERY_IMAGE "^/(?:s?bin|usr(?!/local)|dev|etc|proc|tmp(?=/?$))(?:/|$)"
 
 typedef struct {
@@ -48,15 +49,26 @@ static char *package_of(const CordonKit *kit, const char *real)
 }
 
 static void note_host_only(const CordonKitSheet *sheet, const char *key, const char *path,
-                           const char *folder)
+                           const char *fix)
 {
     g_autofree char *shown = cordon_kit_show(sheet->kit, path);
-    g_autofree char *share = folder != NULL ? cordon_kit_show(sheet->kit, folder) : NULL;
 
-    cordon_sheet_leave(sheet, key, "%s is only on the host; %s%s", shown,
-                       share != NULL ? "add --ro "
-                                     : "install it with `setup:`, and name it without a path",
-                       share != NULL ? share : "");
+    cordon_sheet_leave(sheet, key, "%s is only on the host; %s", shown, fix);
+}
+
+static char *advise_sharing(const CordonKit *kit, const char *folder)
+{
+    g_autofree char *shown = cordon_kit_show(kit, folder);
+
+    return g_strconcat("add --ro ", shown, NULL);
+}
+
+static char *advise(const CordonKit *kit, const char *path, gboolean is_program)
+{
+    if (is_program)
+        return g_strdup("install it with `setup:`, and name it without a path");
+    return g_file_test(path, G_FILE_TEST_IS_DIR) ? advise_sharing(kit, path)
+                                                 : cordon_kit_advise_bring(kit, path);
 }
 
 /* Returns: what the guest calls the path @word, or NULL if that stays as it is. */
@@ -86,13 +98,10 @@ static char *adapt_word(Command *command, const char *word, gboolean is_program)
         return in_guest;
     }
 
-    g_autofree char *above = g_path_get_dirname(real);
-    const char *folder = g_file_test(real, G_FILE_TEST_IS_DIR) ? real : above;
+    g_autofree char *fix =
+        package != NULL ? advise_sharing(kit, package) : advise(kit, path, is_program);
     command->can_run &= !is_program && !is_script;
-    note_host_only(command->sheet, command->key, path,
-                   package != NULL ? package
-                   : is_program    ? NULL
-                                   : folder);
+    note_host_only(command->sheet, command->key, path, fix);
     return NULL;
 }
 
@@ -153,7 +162,7 @@ static void adapt_bare_program(Command *command, json_t *string, gboolean is_she
     const char *text = json_string_value(string);
     g_autofree char *name = g_strndup(text, strcspn(text, " "));
     g_autofree char *path =
-        is("^[\\w.-]+$", name) && !is(RUNNER, name) ? g_find_program_in_path(name) : NULL;
+        is("^[\\w.-]+$", name) && !is(IN_DEFAULT_IMAGE, name) ? g_find_program_in_path(name) : NULL;
 
     if (path == NULL || (is(IN_EVERY_IMAGE, path) && is_shell))
         return;
@@ -228,7 +237,9 @@ gboolean cordon_sheet_adapt_path(const CordonKitSheet *sheet, json_t *value, con
     if (real == NULL)
         return FALSE;
     if (!is_file && !cordon_kit_is_shared(sheet->kit, real)) {
-        note_host_only(sheet, key, path, folder);
+        g_autofree char *fix = advise_sharing(sheet->kit, folder);
+
+        note_host_only(sheet, key, path, fix);
         return FALSE;
     }
 

@@ -1,5 +1,6 @@
 #include "agent/kit-imports.h"
 
+#include "agent/authorship.h"
 #include "agent/kit-paths.h"
 #include "agent/user-file.h"
 #include "base/hash.h"
@@ -84,7 +85,7 @@ static gboolean may_import(const Importer *from, const char *target)
     const CordonKit *kit = from->walk->kit;
     g_autofree char *repository = folder_with(kit, from->real, ".git");
 
-    if (is_installed(from) || cordon_kit_guest_could_write(kit, from->real))
+    if (is_installed(from) || cordon_guest_could_write(kit->policy->project, from->real))
         return FALSE;
     return repository == NULL || g_strcmp0(repository, from->walk->own_repository) == 0 ||
            cordon_path_is_within(target, repository);

@@ -32,6 +32,16 @@ static gboolean is_loopback(const char *host)
            g_str_equal(host, "::1");
 }
 
+/* The token goes wherever the rule leads, so it is the one path; but an SSE server has others. */
+static char *suggest_rule(const Remote *remote, const char *path)
+{
+    g_autofree char *host = cordon_rule_suggest(remote->host, remote->port, FALSE, NULL, NULL);
+    gboolean one_path = g_strcmp0(cordon_json_string(remote->fields, "type"), "sse") != 0 &&
+                        g_regex_match_simple("^(?!.*sse/?$)/[\\w./-]+$", path, G_REGEX_RAW, 0);
+
+    return g_strconcat(host, one_path ? path : "", NULL);
+}
+
 static gboolean is_granted(const Remote *remote)
 {
     const CordonPolicy *policy = remote->sheet->kit->policy;
@@ -51,7 +61,7 @@ static gboolean is_granted(const Remote *remote)
                                      path[0] != '\0' ? path : "/"))
         return TRUE;
 
-    g_autofree char *rule = cordon_rule_suggest(remote->host, remote->port, FALSE, NULL, NULL);
+    g_autofree char *rule = suggest_rule(remote, path);
     return cordon_sheet_leave(remote->sheet, remote->key,
                               "no rule grants it; add --allow %s, or put that under `allow:` in "
                               "your config.yaml",

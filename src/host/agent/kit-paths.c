@@ -1,44 +1,14 @@
 #include "agent/kit-paths.h"
 
 #include "agent/user-file.h"
-#include "base/dirs.h"
 #include "base/path.h"
-#include "os/os.h"
-#include "review/journals.h"
 #include "wire/boot.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* For what lies outside the user's home folder. */
 #define ELSEWHERE ".host"
-
-/* The first apply to a project makes its lock, and unlike its journals the lock is never deleted.
- */
-static gboolean changed_since_first_apply(const char *project, const struct stat *file)
-{
-    g_autofree char *key = cordon_journal_key(project), *name = g_strconcat(key, ".lock", NULL);
-    g_autofree char *lock = cordon_dir_path(CORDON_DIR_STATE, "undo", name, NULL);
-    struct stat first;
-
-    return stat(lock, &first) == 0 && file->st_ctime >= cordon_os_mtime(&first).tv_sec;
-}
-
-gboolean cordon_kit_guest_could_write(const CordonKit *kit, const char *real)
-{
-    g_autofree char *folder = g_strdup(real);
-    struct stat file;
-
-    if (cordon_path_is_within(real, kit->policy->project) || stat(real, &file) < 0)
-        return TRUE;
-    for (char *slash; (slash = strrchr(folder, '/')) != NULL;) {
-        *slash = '\0';
-        if (changed_since_first_apply(folder, &file))
-            return TRUE;
-    }
-    return FALSE;
-}
 
 gboolean cordon_kit_is_shared(const CordonKit *kit, const char *real)
 {
@@ -97,7 +67,7 @@ char *cordon_kit_fetch(CordonKit *kit, const CordonKitSource *source, const char
     }
 
     place = place != NULL ? place : usual;
-    if (!cordon_kit_add(kit, real, place))
+    if (!cordon_kit_check_links(kit, path) || !cordon_kit_add(kit, real, place))
         return NULL;
     cordon_kit_list(kit, path);
     return g_build_filename(CORDON_GUEST_HOME, place, NULL);

@@ -9,9 +9,6 @@ typedef struct {
     gboolean is_own;  /* it is neither a project's, nor a stranger's, nor what a guest wrote */
 } CordonKitSource;
 
-/* Whether @real is in the project, or was changed in another since cordon first wrote to that. */
-gboolean cordon_kit_guest_could_write(const CordonKit *kit, const char *real);
-
 /* Whether the guest has @real at the same path: in the project, or in a --ro folder. */
 gboolean cordon_kit_is_shared(const CordonKit *kit, const char *real);
 

@@ -3,10 +3,13 @@
 #include "agent/kit-imports.h"
 #include "agent/kit-settings.h"
 #include "agent/user-file.h"
+#include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "discover/project.h"
 #include "git/ignore.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define DASHED "{project-dashed}"
@@ -29,26 +32,51 @@ static void note_above(CordonKit *kit, const char *name)
     }
 }
 
+/* Such a link goes in as a link, and the project's rules decide about what it leads to. */
+static gboolean stays_in_project(const CordonKit *kit, const char *name)
+{
+    g_autofree char *path = g_build_filename(kit->policy->project, name, NULL);
+    g_autofree char *real = realpath(path, NULL);
+
+    return real != NULL && !g_str_equal(real, path) &&
+           cordon_path_is_within(real, kit->policy->project);
+}
+
+/* What is included is not scanned again. */
+static gboolean may_include(CordonKit *kit, const char *name)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GBytes) bytes = cordon_kit_read_project(kit, name, &failure);
+
+    if (bytes == NULL) {
+        g_autofree char *path = g_build_filename(kit->policy->project, name, NULL);
+
+        if (cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND)
+            return FALSE;
+        if (stays_in_project(kit, name))
+            return g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+        cordon_kit_note(kit, "%s", failure->message);
+        return FALSE;
+    }
+
+    const char *text = g_bytes_get_data(bytes, NULL);
+    const char *secret = cordon_scanner_find(kit->scanner, text, g_bytes_get_size(bytes));
+    cordon_kit_note_imports(kit, name, text);
+    if (secret != NULL)
+        cordon_kit_note(kit,
+                        "the project's %s, unless it is committed: it holds %s; pass that with "
+                        "--secret instead",
+                        name, secret);
+    return secret == NULL;
+}
+
 gboolean cordon_kit_add_project_files(CordonKit *kit, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     for (char **name = kit->profile->project_files; *name != NULL; name++) {
-        g_autoptr(GBytes) bytes = cordon_kit_read_project(kit, *name);
-        gsize size = 0;
-        const char *text = bytes != NULL ? g_bytes_get_data(bytes, &size) : NULL;
-        const char *secret = size > 0 ? cordon_scanner_find(kit->scanner, text, size) : NULL;
-
         note_above(kit, *name);
-        if (size > 0)
-            cordon_kit_note_imports(kit, *name, text);
-        /* What is included is not scanned again. */
-        if (secret != NULL)
-            cordon_kit_note(kit,
-                            "the project's %s, unless it is committed: it holds %s; pass that with "
-                            "--secret instead",
-                            *name, secret);
-        else if (size > 0)
+        if (may_include(kit, *name))
             g_ptr_array_add(names, *name);
     }
     if (names->len == 0)

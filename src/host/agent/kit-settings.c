@@ -1,5 +1,6 @@
 #include "agent/kit-settings.h"
 
+#include "agent/authorship.h"
 #include "agent/formats.h"
 #include "agent/keys.h"
 #include "agent/kit-commands.h"
@@ -9,11 +10,12 @@
 #include "base/file.h"
 #include "base/path.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define PROJECT_FILE_MAX (4u << 20)
+#define PROJECT_FILE_MAX (256u << 10)
 #define IN_PROJECT "./"
 
 typedef struct {
@@ -162,24 +164,24 @@ static void adapt(const CordonKitSheet *sheet, json_t *settings)
     cordon_sheet_scrub(sheet, settings, "", done);
 }
 
-GBytes *cordon_kit_read_project(CordonKit *kit, const char *name)
+GBytes *cordon_kit_read_project(const CordonKit *kit, const char *name, GError **error)
 {
     const char *project = kit->policy->project;
     g_autofree char *path = g_build_filename(project, name, NULL);
     g_autoptr(CordonGlobs) hide = cordon_globs_new_any_case();
 
     cordon_globs_add_all(hide, kit->policy->hide, project);
-    if (cordon_globs_cover(hide, name, FALSE))
+    if (cordon_globs_cover(hide, name, FALSE) || !g_file_test(path, G_FILE_TEST_EXISTS)) {
+        cordon_fail_as(error, CORDON_ERROR_NOT_FOUND, "the project has no %s", name);
         return NULL;
+    }
 
     cordon_autofd int root = open(project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     GBytes *bytes = cordon_read_beneath(root, name, PROJECT_FILE_MAX);
-    g_autofree char *real = bytes == NULL ? realpath(path, NULL) : NULL;
-    if (real != NULL && !cordon_kit_is_shared(kit, real))
-        cordon_kit_note(
-            kit,
-            "the project's %s: it is a link that leads out of the project; put a copy in its place",
-            name);
+    if (bytes == NULL)
+        cordon_fail_as(error, CORDON_ERROR_REFUSED, "the project's %s: %s", name,
+                       errno == EFBIG ? "it is past 256 KiB; shorten it"
+                                      : "it is a link, or cannot be read; put a copy in its place");
     return bytes;
 }
 
@@ -189,13 +191,14 @@ static json_t *load(CordonKit *kit, const char *from, char **path, GError **erro
 {
     if (!g_str_has_prefix(from, IN_PROJECT)) {
         *path = cordon_user_path(kit->profile, from);
-        return cordon_user_file_load(*path, error);
+        if (cordon_kit_check_links(kit, *path))
+            return cordon_user_file_load(*path, error);
+        cordon_fail_as(error, CORDON_ERROR_NOT_FOUND, "%s is left out", from);
+        return NULL;
     }
 
-    g_autoptr(GBytes) bytes = cordon_kit_read_project(kit, from + strlen(IN_PROJECT));
+    g_autoptr(GBytes) bytes = cordon_kit_read_project(kit, from + strlen(IN_PROJECT), error);
     *path = g_canonicalize_filename(from, kit->policy->project);
-    if (bytes == NULL)
-        cordon_fail_as(error, CORDON_ERROR_NOT_FOUND, "the project has no %s", from);
     return bytes != NULL ? cordon_format_parse(*path, bytes, error) : NULL;
 }
 
@@ -208,6 +211,10 @@ static gboolean add_source(CordonKit *kit, json_t *spec, const char *from, json_
 
     if (all == NULL && cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND)
         return TRUE;
+    if (all == NULL && cordon_error_code(failure) == CORDON_ERROR_REFUSED) {
+        cordon_kit_note(kit, "%s", failure->message);
+        return TRUE;
+    }
     if (all == NULL && json_object_get(spec, "rules") != NULL)
         return cordon_fail(error, "%s; correct that, or the permission rules in it would not apply",
                            failure->message);
@@ -221,7 +228,7 @@ static gboolean add_source(CordonKit *kit, json_t *spec, const char *from, json_
     g_autoptr(json_t) settings =
         only != NULL ? cordon_keys_pick(all, only, kit->policy->project) : json_incref(all);
     gboolean is_own = real != NULL && !g_str_has_prefix(from, IN_PROJECT) &&
-                      !cordon_kit_guest_could_write(kit, real);
+                      !cordon_guest_could_write(kit->policy->project, real);
 
     cordon_kit_list(kit, path);
     adapt(&(CordonKitSheet){ kit, { path, is_own }, spec }, settings);

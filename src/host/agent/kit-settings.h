@@ -6,5 +6,5 @@
 /* Fails if a file that may have permission rules cannot be read: they would not apply. */
 gboolean cordon_kit_add_settings(CordonKit *kit, GError **error);
 
-/* Returns: the project's regular file @name, unless it is hidden; else NULL. */
-GBytes *cordon_kit_read_project(CordonKit *kit, const char *name);
+/* Reads the project's file @name through no link. One that is missing or hidden is NOT_FOUND. */
+GBytes *cordon_kit_read_project(const CordonKit *kit, const char *name, GError **error);

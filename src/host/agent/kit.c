@@ -5,6 +5,7 @@
  */
 #include "agent/kit.h"
 
+#include "agent/authorship.h"
 #include "agent/telltale.h"
 #include "base/dirs.h"
 #include "base/file.h"
@@ -111,6 +112,13 @@ static gboolean leave_out(CordonKit *kit, const char *path, const char *why, con
     return FALSE;
 }
 
+gboolean cordon_kit_check_links(CordonKit *kit, const char *path)
+{
+    return !cordon_guest_could_redirect(kit->policy->project, path) ||
+           leave_out(kit, path, "it leads through a link that a guest could have made",
+                     "link it to the file itself");
+}
+
 static gboolean has_harmless_name(CordonKit *kit, const char *real, const char *path,
                                   gboolean folder)
 {
@@ -181,7 +189,8 @@ static void add_entry(CordonKit *kit, const char *source, const char *path, guin
     g_autofree char *real = realpath(source, NULL);
     struct stat info;
 
-    if (real == NULL || lstat(real, &info) < 0)
+    if (real == NULL || lstat(real, &info) < 0 ||
+        (!g_str_equal(real, source) && !cordon_kit_check_links(kit, source)))
         return;
     if (!g_str_equal(real, source) && !may_follow(real, depth)) {
         leave_out(kit, source, "it is a link", "put a copy in its place");

@@ -44,6 +44,8 @@ char *cordon_kit_show(const CordonKit *kit, const char *path);
 /* Returns: the fix for a file that is not brought unasked. */
 char *cordon_kit_advise_bring(const CordonKit *kit, const char *path);
 
+/* Whether the links that lead from the host's @path may be followed. If not, that is noted. */
+gboolean cordon_kit_check_links(CordonKit *kit, const char *path);
 /* Adds the file @real, which has no links in it, as @path. If it may not come, that is noted. */
 gboolean cordon_kit_add(CordonKit *kit, const char *real, const char *path);
 /* Takes @bytes, and puts them in the place of what @path had. */

@@ -1,5 +1,6 @@
 sources = files(
   'agent.c',
+  'authorship.c',
   'comfort.c',
   'compatible.c',
   'formats.c',

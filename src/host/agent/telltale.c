@@ -7,14 +7,19 @@
 #include <string.h>
 
 #define SECRET_WORD \
-    "secret|passw|passphrase|api_?key|token(?!s|izer)|(?:^|[_-])(?:pat|pass|dsn)$|[_-]pwd$"
+    "secret|passw|passphrase|api_?key|token(?!s|izer)|(?:^|[_-])(?:pat|pass|dsn)$|[_-]pwd$|^(?-i:" \
+    "Pwd|pwd)$"
 #define PASSWORD_IN_URL \
-    "://[^/\\s:@]*+:[^/\\s@${]++@|(?:^|\\s)(?:-u|--user)[ =][\"']?[^\\s:]++:[^\\s$]"
+    "://[^/\\s:@]*+:[^/\\s@${]++@|(?:^|\\s)(?:-u|--user)[ " \
+    "=][\"']?[^\\s:]++:(?!\\d++(?:\\s|$))[^\\s$]"
 /* NAME=VALUE, "NAME": "VALUE", NAME: Bearer VALUE and --NAME VALUE. A path or $OTHER is no value.
  */
+#define PROSE \
+    "\\b(?<!-)(?!(?i:authorization))[A-Za-z]++: ++[A-Za-z]++(?=[\\s\"'.,]|$)(*SKIP)(*FAIL)|"
 #define ASSIGNMENT \
+    PROSE \
     "(?<![\\w-])(?|(--[\\w-]++) ++|([\\w-]++)[\"']?+ *+[=:] *+)" \
-    "(?=[\"']?+(?:(?i:bearer|basic|token) ++)?+(\\w[^\\s\"'&;,()]{3,}+))"
+    "(?=[\"']?+(?:(?i:bearer|basic|token) ++)?+([^\\s\"'$/~{`(<>|&;.-][^\\s\"'&;,()]{3,}+))"
 /* Twenty letters and digits that change kind as no word does. A commit or a digest is exempt. */
 #define RANDOM_WORD \
     "(?:^|[\\s=\"'])[/~$]\\S*+(*SKIP)(*FAIL)|(?:[@#]|sha\\d+:)[0-9a-f]++(*SKIP)(*FAIL)|" \
