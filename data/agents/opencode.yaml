@@ -17,12 +17,14 @@ env:
 keys:
   - variable: ANTHROPIC_API_KEY
     host: api.anthropic.com
+    model-prefix: anthropic/
     allow:
       - POST api.anthropic.com/v1/messages
     setup: |
       models='"enabled_providers": ["anthropic"],'
   - variable: OPENAI_API_KEY
     host: api.openai.com
+    model-prefix: openai/
     allow:
       - POST api.openai.com/v1/responses
       - POST api.openai.com/v1/chat/completions
@@ -30,6 +32,7 @@ keys:
       models='"enabled_providers": ["openai"],'
   - variable: OPENROUTER_API_KEY
     host: openrouter.ai
+    model-prefix: openrouter/
     after-login: true
     allow:
       - POST openrouter.ai/api/v1/chat/completions

@@ -372,6 +372,15 @@ def test_settings_that_cannot_be_read_stop_the_run_if_they_may_have_rules(cordon
     assert plan(cordon, "--untrusted") == [[], []]
 
 
+def test_the_users_model_picks_the_key_or_is_named(cordon):
+    furnish(cordon.home, {".config/opencode/opencode.json": {"model": "openai/mine"}})
+    text = cordon("plan", "opencode").stdout
+    assert "OPENAI_API_KEY toward" in text and "left out: " not in text
+    del cordon.env["OPENAI_API_KEY"]
+    [left] = plan(cordon, agent="opencode")[1]
+    assert "ANTHROPIC_API_KEY, which does not serve openai/mine" in left
+
+
 def test_memory_is_this_projects_alone(cordon):
     cordon.git("worktree", "add", "-q", cordon.root / "feature")
     memory = f".claude/projects/{re.sub('[^a-zA-Z0-9]', '-', str(cordon.project))}/memory"

@@ -172,7 +172,8 @@ def test_cline(cordon, local):
         "data/settings/cline_mcp_settings.json": {"mcpServers": {"near": local, "far": far}},
         "rules/own.md": "WORD-OWN",
     })  # fmt: skip
-    calls, sent = run_task(cordon, "cline", ANTHROPIC, "Do the task")
+    answer = calling(("submit_and_exit", {"summary": provider.DONE, "verified": True}))
+    calls, sent = run_task(cordon, "cline", ANTHROPIC, "--yolo", "Do the task", answer=answer)
     assert models_of(calls) == {"claude-mine"}
     assert words_in(sent) == {"OWN"}
     assert "local tool in calm mood, no token" in sent and "remote tool" in sent

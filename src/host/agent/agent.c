@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/compatible.h"
+#include "agent/user-file.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "client/model-server.h"
@@ -50,12 +51,25 @@ static gboolean is_at_hand(const CordonAccess *key, const CordonPolicy *policy)
     return value != NULL && value[0] != '\0';
 }
 
+static gboolean serves_users_model(const CordonProfile *profile, const CordonAccess *key)
+{
+    g_autofree char *model = key->model_prefix != NULL ? cordon_user_model(profile) : NULL;
+
+    return model != NULL && g_str_has_prefix(model, key->model_prefix);
+}
+
 static const CordonAccess *choose(const CordonProfile *profile, const CordonPolicy *policy)
 {
     gboolean has_login = !policy->untrusted && cordon_profile_has_login(profile);
 
     if (policy->local_models->len > 0)
         return profile->local;
+    for (guint i = 0; !policy->untrusted && i < profile->keys->len; i++) {
+        const CordonAccess *key = profile->keys->pdata[i];
+
+        if (is_at_hand(key, policy) && serves_users_model(profile, key))
+            return key;
+    }
     for (guint i = 0; i < profile->keys->len; i++) {
         const CordonAccess *key = profile->keys->pdata[i];
 

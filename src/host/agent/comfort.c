@@ -75,12 +75,14 @@ static gboolean pass_model_variables(CordonKit *kit, GError **error)
     return TRUE;
 }
 
-CordonKit *cordon_comfort_pack(const CordonProfile *profile, CordonPolicy *policy, GError **error)
+CordonKit *cordon_comfort_pack(const CordonProfile *profile, const CordonAccess *access,
+                               CordonPolicy *policy, GError **error)
 {
     g_autoptr(CordonKit) kit = cordon_kit_new(profile, policy, error);
 
     if (kit == NULL)
         return NULL;
+    kit->access = access;
     if (!policy->untrusted) {
         add_listed(kit);
         cordon_kit_add_memory(kit);

@@ -5,7 +5,8 @@
 #include "client/session.h"
 
 /* Reads it from the host. @policy gains what it needs. Under --untrusted that is nothing. */
-CordonKit *cordon_comfort_pack(const CordonProfile *profile, CordonPolicy *policy, GError **error);
+CordonKit *cordon_comfort_pack(const CordonProfile *profile, const CordonAccess *access,
+                               CordonPolicy *policy, GError **error);
 
 /* Tells of what stays behind, unless an earlier run has. */
 void cordon_comfort_tell(const CordonKit *kit);

@@ -30,6 +30,24 @@ static gboolean drop(json_t *value, const char *key, gpointer data)
     return FALSE;
 }
 
+/* The agent would not start with a model of a provider that it cannot reach. */
+static gboolean keep_model(json_t *value, const char *key, gpointer data)
+{
+    const CordonKitSheet *sheet = ((const Pass *)data)->sheet;
+    const CordonAccess *access = sheet->kit->access;
+    const char *model = json_string_value(value);
+
+    if (sheet->kit->policy->local_models->len > 0)
+        return FALSE;
+    if (model == NULL || access == NULL || access->model_prefix == NULL ||
+        g_str_has_prefix(model, access->model_prefix))
+        return TRUE;
+    return cordon_sheet_leave(sheet, key,
+                              "this run uses %s, which does not serve %s; export that provider's "
+                              "key, or give it a base URL",
+                              access->variable, model);
+}
+
 static gboolean is_unused(json_t *value)
 {
     return json_is_false(value) || json_is_null(value) ||
@@ -151,8 +169,7 @@ static void adapt(const CordonKitSheet *sheet, json_t *settings)
     const char *pattern;
 
     visit_all(&pass, settings, "drop", drop);
-    if (policy->local_models->len > 0)
-        visit_all(&pass, settings, "models", drop);
+    visit_all(&pass, settings, "models", keep_model);
     json_object_foreach (left, pattern, fix) {
         pass.fix = json_string_value(fix);
         cordon_keys_visit(settings, pattern, policy->project, leave, &pass);

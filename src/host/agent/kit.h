@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     const CordonProfile *profile;
+    const CordonAccess *access; /* nullable */
     CordonPolicy *policy; /* gains the MCP servers' secrets, and the project's own instructions */
     char *home;           /* the user's, with no links in it */
     CordonGlobs *credentials;

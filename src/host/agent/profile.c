@@ -96,6 +96,7 @@ static void access_free(gpointer data)
         return;
     g_free(access->variable);
     g_free(access->host);
+    g_free(access->model_prefix);
     g_free(access->api);
     g_strfreev(access->paths);
     g_clear_pointer(&access->sources, g_ptr_array_unref);
@@ -130,9 +131,11 @@ static void read_keys(Reader *reader, CordonProfile *profile)
     for (guint i = 0; keys != NULL && i < keys->items->len; i++) {
         const CordonYaml *map = keys->items->pdata[i];
         CordonAccess *key = read_access(
-            reader, map, KEYS("variable", "host", "allow", "env", "setup", "after-login"));
+            reader, map,
+            KEYS("variable", "host", "allow", "env", "setup", "after-login", "model-prefix"));
 
         key->after_login = g_strcmp0(cordon_yaml_get_text(map, "after-login"), "true") == 0;
+        key->model_prefix = read_text(reader, cordon_yaml_get(map, "model-prefix"), NULL);
         g_ptr_array_add(profile->keys, key);
         if (key->variable == NULL || key->host == NULL)
             cordon_yaml_fail(map, first(reader), "a key needs a variable and a host");

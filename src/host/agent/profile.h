@@ -16,7 +16,9 @@ typedef struct {
 typedef struct {
     char *variable, *host; /* for a key */
     gboolean after_login;  /* a stored login is preferred to that key */
-    char *api;             /* for a base URL, with the next two */
+    char
+        *model_prefix; /* nullable: what the models of that key start with in the user's settings */
+    char *api;         /* for a base URL, with the next two */
     GStrv paths;
     GPtrArray *sources; /* CordonUrlSource */
     GStrv allow, env;

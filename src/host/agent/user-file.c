@@ -48,3 +48,24 @@ json_t *cordon_user_settings(const CordonProfile *profile, const char *path, GEr
 
     return cordon_user_file_load(source, error);
 }
+
+char *cordon_user_model(const CordonProfile *profile)
+{
+    const char *path;
+    json_t *spec, *from;
+    char *model = NULL;
+    gsize i;
+
+    json_object_foreach (profile->files, path, spec) {
+        json_array_foreach (json_object_get(spec, "from"), i, from) {
+            g_autoptr(json_t) settings =
+                cordon_user_settings(profile, json_string_value(from), NULL);
+
+            if (cordon_json_string(settings, "model") != NULL) {
+                g_free(model);
+                model = g_strdup(cordon_json_string(settings, "model"));
+            }
+        }
+    }
+    return model;
+}

@@ -91,7 +91,7 @@ static int run_in(const char *project, const CordonArgs *args, const char *sessi
         !cordon_hide_check(policy, error) || !cordon_continue_prepare(policy, profile->name, error))
         return CORDON_EXIT_FAILURE;
 
-    g_autoptr(CordonKit) kit = cordon_comfort_pack(profile, policy, error);
+    g_autoptr(CordonKit) kit = cordon_comfort_pack(profile, access, policy, error);
     if (kit == NULL)
         return CORDON_EXIT_FAILURE;
     cordon_load_policy_tell(policy);

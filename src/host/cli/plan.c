@@ -26,7 +26,7 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *root, char 
     const CordonAccess *access = NULL;
     g_autoptr(CordonPolicy) policy =
         profile ? cordon_agent_policy(profile, args->flags, root, &access, error) : NULL;
-    g_autoptr(CordonKit) kit = policy ? cordon_comfort_pack(profile, policy, error) : NULL;
+    g_autoptr(CordonKit) kit = policy ? cordon_comfort_pack(profile, access, policy, error) : NULL;
 
     if (kit == NULL)
         return NULL;
