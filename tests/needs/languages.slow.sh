@@ -21,7 +21,7 @@ conda java openjdk=21 maven=3.9
 conda gradle gradle=9
 cd "$folder"
 rm -rf ./*/share/{doc,man} go/go/test java/lib/jvm/{jmods,lib/src.zip} \
-    rust/lib/rustlib/*/{bin,lib/librustc-*_rt.*}
+    rust/lib/rustlib/*/lib/librustc-*_rt.*
 npm install --silent --no-audit --prefix yarn @yarnpkg/cli-dist@4
 cp -r "$projects" work
 
