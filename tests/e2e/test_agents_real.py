@@ -3,13 +3,14 @@
 import base64
 import json
 import os
+import re
 import shutil
-import subprocess
 import time
 
 import provider
 import pytest
-from harness import HISTORY, SOURCE, wait_for
+from harness import HISTORY, SOURCE
+from screen import Screen
 from servers import Authority, HttpServer
 
 pytestmark = pytest.mark.slow
@@ -227,35 +228,40 @@ def test_a_task_through_the_bridge_and_then_continued(cordon, agent):
 @pytest.mark.parametrize(
     ("agent", "prompt"), [("claude", "bypass permissions on"), ("codex", "/project")]
 )
-def test_the_interactive_prompt_comes_with_no_question(cordon, agent, prompt):
-    def tmux(*args):
-        command = ["tmux", "-f", "/dev/null", "-S", cordon.root / "tmux", *args]
-        options = {"env": cordon.env, "cwd": cordon.project, "text": True}
-        return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout
+def test_the_prompt_comes_with_no_question_and_lasts(cordon, agent, prompt):
+    cordon.env |= {"PS1": "host$ ", "PATH": f"{cordon.program.parent}:{cordon.env['PATH']}"}
+    with Provider(cordon, agent) as server, Screen(cordon, ["bash", "--norc"], LIMIT) as screen:
+        cordon(agent, "--detach", "--name", "job", *server.flags, timeout=LIMIT)
+        screen.press("cordon attach", "Enter")
+        screen.converse(prompt, TASK, provider.DONE)
 
-    def shown(text, *keys):
-        def look():
-            # Repeated, because an Enter that comes too soon is taken for part of a paste.
-            time.sleep(1)
-            if keys:
-                tmux("send-keys", *keys)
-            return text in tmux("capture-pane", "-p")
+        screen.press("C-z")
+        screen.shown("Stopped")
+        screen.press("clear; fg", "Enter")
+        screen.shown(prompt)
+        screen.press("C-]")
+        screen.shown("cordon menu for job")
+        screen.press("d", "Enter")
+        screen.shown("goes on in the background")
+        screen.press("clear; cordon attach", "Enter")
+        screen.shown(prompt)
+        screen.press("-l", "Still here")
+        screen.shown("Still here")
+        screen.press("C-]")
+        screen.shown("cordon menu for job")
+        screen.press("e", "Enter")
+        screen.shown("Apply?")
+        screen.press("k", "Enter")
+        screen.shown("Kept.")
 
-        try:
-            wait_for(look, repr(text), LIMIT)
-        finally:
-            print(tmux("capture-pane", "-p"))
-
-    with Provider(cordon, agent) as server:
-        tmux("new-session", "-d", "-x", "120", "-y", "40", cordon.program, agent, *server.flags)
-        try:
-            shown(prompt)
-            # A dialogue in front of the prompt would swallow this.
-            tmux("send-keys", "-l", TASK)
-            shown(TASK)
-            shown(provider.DONE, "Enter")
-        finally:
-            tmux("kill-server")
+        assert [each["title"] for each in cordon.json("conversations")] == [TASK]
+        stored = (cordon.workspaces / f"job/conversation-{agent}").read_bytes()
+        session = re.search(rb"([0-9a-f-]{36})\.jsonl", stored)[1].decode()
+        server.seen.clear()
+        do_task(cordon, agent, "--resume", session, *server.flags, task="One more thing")
+    words = (TASK.encode(), provider.RAN, b"One more thing")
+    assert any(all(word in seen.body for word in words) for seen in server.seen)
+    assert_edit_is_pending(cordon)
 
 
 @pytest.mark.parametrize("granted", [False, True])
