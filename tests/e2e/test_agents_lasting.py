@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from harness import descendants, wait_for
@@ -109,6 +110,27 @@ def test_a_detached_run_keeps_its_settings_and_its_work(cordon):
     os.kill(next(iter(descendants(terminal.process.pid))), signal.SIGKILL)
     wait_for(lambda: "interrupted" in cordon("ls").stdout, "the machine to end")
     assert "+work" in cordon("diff", "killed").stdout
+
+
+@pytest.mark.slow
+def test_an_attach_that_gives_up_harms_nothing_and_a_failure_is_its_status(cordon):
+    cordon("tool", "--detach", "--apply", "--name", "job", f"echo theirs > README.md; {COUNTER}")
+    first = Terminal(cordon, "attach")
+    add(first, 1, 1)
+    first.type(b"\x1d")
+    first.expect(b"cordon> ")
+    second = Terminal(cordon, "attach")
+    sockets = Path(f"/proc/{second.process.pid}/fd")
+    wait_for(lambda: any(fd.is_socket() for fd in sockets.iterdir()), "its knock")
+    second.type(b"\x03")
+    assert second.wait() == -signal.SIGINT
+    first.type(b"d\r")
+    assert first.wait() == 0 and b"goes on in the background" in first.output
+
+    cordon.write({"README.md": "mine\n"})
+    cordon("exec", "job", "--", "sh", "-c", "kill -TERM -1", status=None)
+    wait_for((cordon.workspaces / "job/output").exists, "the end")
+    assert "README.md" in cordon("attach", status=125).stdout
 
 
 def test_conversations_are_listed_and_resumed(cordon):

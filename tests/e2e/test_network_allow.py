@@ -42,4 +42,12 @@ def test_the_only_running_workspace_is_meant_and_a_denial_beats_its_grants(cordo
         cordon("allow", "w", "--deny", "GET docs.test/private")
         assert "cordon refused" in fetch("private")
         assert fetch("public") == "page"
-    assert cordon("allow").stdout == ""
+        assert cordon("allow").stdout == ""
+
+        cordon("allow", "w", "tcp:db.test:80")
+        assert "not inspected" in cordon("allow", "--deny", "POST db.test/x", status=125).stderr
+        cordon("allow", "slip", "--deny", "docs.test", "--save", status=125)
+        cordon("stop", "w")
+        cordon("allow", "w", "--deny", "docs.test", "--save")
+        cordon("start", "w")
+        assert "cordon refused" in fetch("public")

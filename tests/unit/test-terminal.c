@@ -95,6 +95,9 @@ static void test_reset_undoes_what_was_done(void)
     g_assert_true(reset_holds("\033[?25;1049h", "\033[?1049l"));
     g_assert_false(reset_holds("\033[?1049h\033[?1049l", "\033[?1049l"));
     g_assert_true(reset_holds("\033]10;black\a", "\033]110"));
+    g_assert_true(reset_holds("\033]10;black;black;?\a", "\033]110"));
+    g_assert_true(reset_holds("\033]4;7;black;1;?\a", "\033]104"));
+    g_assert_false(reset_holds("\033]4;7;?\a", "\033]104"));
     g_assert_false(reset_holds("\033]10;?\a", "\033]110"));
 }
 

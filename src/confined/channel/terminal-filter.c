@@ -115,7 +115,9 @@ static gboolean osc_allowed(CordonFilter *filter)
     case 10:
     case 11:
     case 12:
-        if (strpbrk(arguments, "#:") != NULL || !g_str_has_suffix(arguments, "?"))
+        /* One sequence can set some colours and ask for another. */
+        if (arguments[strspn(arguments, "0123456789;?")] != '\0' ||
+            !g_str_has_suffix(arguments, "?"))
             filter->marks |= CORDON_TERMINAL_RECOLOURED;
         return !filter->unseen;
     case 8:

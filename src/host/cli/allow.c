@@ -50,8 +50,8 @@ static gboolean starts_with_name(const CordonArgs *args)
     g_autoptr(CordonWorkspace) workspace =
         args->n_words == 1 ? cordon_workspace_load(args->words[0], NULL) : NULL;
 
-    return workspace != NULL ||
-           (args->n_words > 1 && cordon_workspace_check_name("name", args->words[0], NULL));
+    return workspace != NULL || (args->n_words > !cordon_args_has(args, "deny") &&
+                                 cordon_workspace_check_name("name", args->words[0], NULL));
 }
 
 static gboolean grant(const CordonWorkspace *workspace, const CordonGrants *grants, gboolean save,
@@ -59,8 +59,12 @@ static gboolean grant(const CordonWorkspace *workspace, const CordonGrants *gran
 {
     if (save && !cordon_grants_save(workspace->project, grants, error))
         return FALSE;
-    return (save && cordon_workspace_state(workspace) != CORDON_WORKSPACE_RUNNING) ||
-           cordon_grants_add(workspace, grants, error);
+    if (!save || cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING)
+        return cordon_grants_add(workspace, grants, error);
+    if (workspace->lasting && *grants->allow != NULL)
+        cordon_say("%s itself is stopped; to grant it that, run this again once it has started",
+                   workspace->name);
+    return TRUE;
 }
 
 static gboolean grant_in(const char *project, const CordonGrants *grants, gboolean save,

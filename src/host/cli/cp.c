@@ -155,3 +155,21 @@ const CordonCommand cordon_command_cp = {
     .max_words = 2,
     .run = run,
 };
+
+static int copy_pasted(const CordonArgs *args, GError **error)
+{
+    g_autoptr(CordonSession) session = cordon_session_open(args->words[0], error);
+
+    return session != NULL && cordon_copy_in_new(session, args->words[1], args->words[2], error)
+               ? 0
+               : -1;
+}
+
+const CordonCommand cordon_command_copy_pasted = {
+    .name = "copy-pasted",
+    .usage = "NAME SOURCE TARGET",
+    .summary = "Copy a file in for the host menu",
+    .min_words = 3,
+    .max_words = 3,
+    .run = copy_pasted,
+};

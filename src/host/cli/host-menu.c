@@ -11,7 +11,7 @@
 #include "base/notice.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "client/copy.h"
+
 #include "client/forwards.h"
 #include "client/grants.h"
 #include "os/os.h"
@@ -28,11 +28,10 @@
 #define REFUSALS_SHOWN 9
 
 /* The alternate screen has keyboard flags of its own, which the guest may have set. */
-#define OPEN_SCREEN "\033[?1049h\033[<99u\033[!p\033[?7h\033[H\033[2J"
+#define OPEN_SCREEN "\033[?1049h\033[<99u\033[=0u\033[!p\033[?7h\033[H\033[2J"
 #define CLOSE_SCREEN "\033[?1049l"
 
 typedef struct {
-    const CordonSession *session;
     const CordonWorkspace *workspace;
     CordonConsole *console;
     gboolean may_detach;
@@ -97,40 +96,29 @@ static gboolean save(Menu *menu, const char *text, GError **error)
     return grant_rule(menu, text, TRUE, error);
 }
 
-/* It goes where the prompt says that it is. */
-static gboolean copy_file(Menu *menu, const char *text, GError **error)
-{
-    guint number = *text == '\0' ? menu->files->len == 1 : read_number(text, menu->files->len);
-    g_autofree char *path =
-        number > 0 ? g_strdup(menu->files->pdata[number - 1]) : cordon_pasted_path(text);
-
-    if (path == NULL)
-        return cordon_fail(error,
-                           "give the number of a pasted file, or the path of one that exists");
-
-    g_autofree char *source = cordon_pasted_locate(path, g_get_home_dir());
-    g_autofree char *target = cordon_pasted_locate(path, CORDON_GUEST_HOME);
-    return cordon_copy_in_new(menu->session, source, target, error);
-}
-
-static gboolean forward_port(Menu *menu, const char *text, GError **error)
-{
-    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(menu->workspace->name, error);
-
-    return workspace != NULL && cordon_forwards_change(workspace, CORDON_STRV(text), FALSE, error);
-}
-
-/* As a process of its own, which Ctrl-C ends however the guest stalls it. Returns: its status. */
-static int run_command(const Menu *menu, const char *command, const char *option, GError **error)
+/*
+ * What waits for the guest is done by a cordon of its own, which Ctrl-C ends however the guest
+ * stalls it. It has the terminal, unless @hushed. Returns: its status, or -1.
+ */
+static int run_command(const char *const *words, gboolean hushed, GError **error)
 {
     g_autofree char *program = cordon_os_self_path();
-    const CordonSpawn how = { .argv = CORDON_STRV(program ? program : "cordon", command,
-                                                  menu->workspace->name, option),
-                              .fds = (int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
-                              .n_fds = 3 };
-    GPid pid = cordon_spawn(&how, error);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_auto(CordonOutput) output = { 0 };
 
-    return pid > 0 ? cordon_wait(pid) : -1;
+    g_strv_builder_add(builder, program != NULL ? program : "cordon");
+    g_strv_builder_addv(builder, (const char **)words);
+
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    const CordonSpawn how = { .argv = (const char *const *)argv,
+                              .fds = (int[]){ STDIN_FILENO, STDOUT_FILENO,
+                                              hushed ? -1 : STDERR_FILENO },
+                              .n_fds = 3 };
+    if (!cordon_run(&how, NULL, 0, &output, error))
+        return -1;
+    if (hushed)
+        cordon_tell("%s", output.err);
+    return output.status;
 }
 
 /* Returns: whether the menu goes on as if no signal had come, as it does when it is resized. */
@@ -148,6 +136,38 @@ static gboolean take_signals(Menu *menu)
     return resized && !menu->done;
 }
 
+static gboolean copy_pasted(Menu *menu, const char *source, const char *target, GError **error)
+{
+    int status =
+        run_command(CORDON_STRV("copy-pasted", menu->workspace->name, source, target), TRUE, error);
+
+    take_signals(menu);
+    return status >= 0;
+}
+
+/* It goes where the prompt says that it is. */
+static gboolean copy_file(Menu *menu, const char *text, GError **error)
+{
+    guint number = *text == '\0' ? menu->files->len == 1 : read_number(text, menu->files->len);
+    g_autofree char *path =
+        number > 0 ? g_strdup(menu->files->pdata[number - 1]) : cordon_pasted_path(text);
+
+    if (path == NULL)
+        return cordon_fail(error,
+                           "give the number of a pasted file, or the path of one that exists");
+
+    g_autofree char *source = cordon_pasted_locate(path, g_get_home_dir());
+    g_autofree char *target = cordon_pasted_locate(path, CORDON_GUEST_HOME);
+    return copy_pasted(menu, source, target, error);
+}
+
+static gboolean forward_port(Menu *menu, const char *text, GError **error)
+{
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(menu->workspace->name, error);
+
+    return workspace != NULL && cordon_forwards_change(workspace, CORDON_STRV(text), FALSE, error);
+}
+
 static char *ask(const Menu *menu, const char *question)
 {
     return cordon_terminal_ask(question, CORDON_MENU_KEY, menu->console->signals);
@@ -159,10 +179,12 @@ static gboolean look_and_run(Menu *menu, const char *command, GError **error)
     gboolean applies = g_str_equal(command, "apply");
 
     put(CLOSE_SCREEN "\n");
-    int status = run_command(menu, applies ? "diff" : command, applies ? "--stat" : NULL, error);
+    int status = run_command(
+        CORDON_STRV(applies ? "diff" : command, menu->workspace->name, applies ? "--stat" : NULL),
+        FALSE, error);
     if (applies && status == 0 && cordon_workspace_has_changes(menu->workspace) &&
         cordon_confirm("Apply what is listed? Held files wait for review."))
-        status = run_command(menu, command, NULL, error);
+        status = run_command(CORDON_STRV(command, menu->workspace->name), FALSE, error);
     take_signals(menu);
     if (!menu->done)
         g_free(ask(menu, "Press Enter for the menu. "));
@@ -321,7 +343,7 @@ CordonLeft cordon_host_menu(const CordonSession *session, CordonConsole *console
     g_autoptr(GPtrArray) files =
         cordon_pasted_files(&console->keyboard.keys.pastes, workspace->project);
     g_autoptr(GString) news = g_string_new(NULL);
-    Menu menu = { session, workspace, console, may_detach, refusals, files, news };
+    Menu menu = { workspace, console, may_detach, refusals, files, news };
     const CordonListener listener = { hear, &menu, -1 }, *before = cordon_listener();
 
     cordon_listen(&listener);

@@ -75,6 +75,15 @@ static gboolean run_instead(const CordonRun *run, const CordonSession *session, 
     return ok;
 }
 
+/* Nobody hears this process, so what it says from here on joins what the command said. */
+static void keep_last_words(const CordonSession *session, const CordonConsole *console)
+{
+    cordon_autofd int file =
+        cordon_last_output_begin(cordon_session_workspace(session), &console->baton, NULL);
+
+    dup2(file, STDERR_FILENO);
+}
+
 /* Takes @live (nullable), whose claim on the project must be gone before the run changes hands. */
 static CordonLeft attend(const CordonSession *session, CordonConsole *console, CordonLive *live,
                          json_t *result, GError **error)
@@ -82,6 +91,8 @@ static CordonLeft attend(const CordonSession *session, CordonConsole *console, C
     g_autoptr(CordonLive) owned = live;
     CordonLeft left = cordon_attend(session, console, owned, TRUE, error);
 
+    if (left <= CORDON_LEFT_OVER && console->kind == CORDON_CONSOLE_UNSEEN)
+        keep_last_words(session, console);
     end_live(owned, left == CORDON_LEFT_OVER ? &console->running->exit : NULL, result);
     return left;
 }
@@ -99,15 +110,6 @@ static gboolean hand_over(CordonSession *session, CordonConsole *console, gboole
     else
         cordon_say("%s has been attached in another terminal", name);
     return error == NULL;
-}
-
-/* From here on nobody hears this process, so what it says joins what the command said. */
-static void keep_last_words(const CordonSession *session, const CordonConsole *console)
-{
-    cordon_autofd int file =
-        cordon_last_output_begin(cordon_session_workspace(session), &console->baton, NULL);
-
-    dup2(file, STDERR_FILENO);
 }
 
 /* Takes @console and @live (nullable). If the run changes hands, @exit says that it is detached. */
@@ -128,8 +130,7 @@ static gboolean see_out(CordonSession *session, CordonConsole *console, CordonLi
         if (!begin_live(session, &live, error))
             return FALSE;
     }
-    if (owned->kind == CORDON_CONSOLE_UNSEEN)
-        keep_last_words(session, owned);
+
     *exit = owned->running->exit;
     return left == CORDON_LEFT_OVER;
 }
@@ -246,19 +247,22 @@ static int see_through(const CordonRun *run, json_t *result, GError **error)
  * status. */
 static int conclude(int status, json_t *result, const char *path, GError **error)
 {
+    const char *name = cordon_json_string(result, "name");
+    gboolean goes_on =
+        g_strcmp0(cordon_json_string(result, "ended"), cordon_end_name(CORDON_END_DETACHED)) == 0;
+
     if (status < 0) {
         status = CORDON_EXIT_FAILURE;
-        cordon_disposable_explain(cordon_json_string(result, "name"), error);
+        cordon_disposable_explain(name, error);
         cordon_say("%s", (*error)->message);
         json_object_set_new(result, "error", cordon_json_from_bytes((*error)->message));
     }
     json_object_set_new(result, "exit_status", json_integer(status));
     g_clear_error(error);
+    if (name != NULL && !goes_on)
+        cordon_last_output_end(name, status);
     /* A file is for whichever process sees the run end, and a stream only this one has. */
-    if (path == NULL ||
-        (g_strcmp0(cordon_json_string(result, "ended"), cordon_end_name(CORDON_END_DETACHED)) ==
-             0 &&
-         !cordon_result_is_stream(path)) ||
+    if (path == NULL || (goes_on && !cordon_result_is_stream(path)) ||
         cordon_result_save(path, result, error))
         return status;
     cordon_say("--result: %s", (*error)->message);

@@ -32,7 +32,7 @@ static gboolean set_all(CordonPolicy *policy, const char *kind, const char *cons
 static gboolean try_on(CordonPolicy *policy, const CordonGrants *grants, GError **error)
 {
     return policy != NULL && set_all(policy, "deny", grants->deny, error) &&
-           set_all(policy, "allow", grants->allow, error);
+           set_all(policy, "allow", grants->allow, error) && cordon_deny_check(policy, error);
 }
 
 static gboolean send_rule(const CordonWorkspace *workspace, const char *kind,
@@ -113,9 +113,21 @@ gboolean cordon_grants_save(const char *project, const CordonGrants *grants, GEr
 
     /* A rule that would keep every later run from starting is refused now. */
     g_autoptr(CordonPolicy) next = cordon_policy_load(NULL, project, NULL, error);
-    return try_on(next, grants, error) && cordon_deny_check(next, error) &&
-           save_all(project, "deny", grants->deny, error) &&
+    return try_on(next, grants, error) && save_all(project, "deny", grants->deny, error) &&
            save_all(project, "allow", grants->allow, error);
+}
+
+gboolean cordon_grants_take_denials(CordonWorkspace *workspace, CordonPolicy *policy,
+                                    GError **error)
+{
+    guint before = policy->denials->len;
+
+    if (policy->project != NULL && !cordon_saved_apply(policy, TRUE, error))
+        return FALSE;
+    if (policy->denials->len == before)
+        return TRUE;
+    json_object_set_new(workspace->facts, "policy", cordon_policy_to_json(policy));
+    return cordon_workspace_save(workspace, error);
 }
 
 CordonWorkspace *cordon_grants_find_running(const char *project, GError **error)

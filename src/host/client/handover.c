@@ -8,10 +8,11 @@
 #include "wire/protocol.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 enum {
     KEEPER_WAIT_MS = 60 * 1000,
-    TAKER_WAIT_S = 30,
+    ANSWER_WAIT_MS = 30 * 1000,
 };
 
 /* The descriptors of the one message. The command's streams come first, in their own order. */
@@ -35,22 +36,21 @@ static gboolean summon_keeper(const CordonWorkspace *workspace, CordonBaton *bat
 
     if (hushed != NULL && baton->listener < 0)
         baton->listener = cordon_control_listen(workspace, CORDON_HANDOVER_SOCKET, error);
-    if (hushed == NULL || baton->listener < 0 ||
-        !cordon_keeper_spawn(CORDON_HANDOVER_COMMAND, workspace->name, -1, error))
-        return FALSE;
-
-    struct pollfd knock = { .fd = baton->listener, .events = POLLIN };
-    return TEMP_FAILURE_RETRY(poll(&knock, 1, KEEPER_WAIT_MS)) > 0 ||
-           cordon_fail(error, "no process would take %s into the background", workspace->name);
+    return hushed != NULL && baton->listener >= 0 &&
+           cordon_keeper_spawn(CORDON_HANDOVER_COMMAND, workspace->name, -1, error);
 }
 
-gboolean cordon_handover_give(CordonSession *session, CordonRunning *running, CordonBaton *baton,
-                              gboolean detach, GError **error)
+static gboolean await(int fd, int ms)
 {
-    if (detach && !summon_keeper(session->workspace, baton, error))
-        return FALSE;
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN }, 1, ms)) > 0;
+}
 
+/* The run is the taker's once it has said so. After the shutdown it cannot, so only one has it. */
+static gboolean offer(const CordonSession *session, const CordonRunning *running,
+                      const CordonBaton *baton)
+{
     cordon_autofd int taker = cordon_control_accept(baton->listener);
+    g_auto(CordonMessage) receipt = { 0 };
     const int *streams = running->streams.fds;
     const int fds[] = {
         streams[0],
@@ -62,14 +62,28 @@ gboolean cordon_handover_give(CordonSession *session, CordonRunning *running, Co
         [UNSEEN] = baton->unseen,
     };
 
-    if (taker < 0)
-        return cordon_fail(error, "the process that asked for %s has gone",
-                           session->workspace->name);
-    if (!cordon_message_send(taker, json_pack("{si}", "marks", baton->marks), fds,
-                             G_N_ELEMENTS(fds) - (baton->unseen < 0), error))
+    if (taker < 0 || !cordon_message_send(taker, json_pack("{si}", "marks", baton->marks), fds,
+                                          G_N_ELEMENTS(fds) - (baton->unseen < 0), NULL))
         return FALSE;
-    session->supervisor = 0;
-    return TRUE;
+    await(taker, ANSWER_WAIT_MS);
+    shutdown(taker, SHUT_RD);
+    return cordon_message_receive(taker, &receipt, NULL);
+}
+
+gboolean cordon_handover_give(CordonSession *session, CordonRunning *running, CordonBaton *baton,
+                              gboolean detach, GError **error)
+{
+    if (detach && !summon_keeper(session->workspace, baton, error))
+        return FALSE;
+    /* Some of those who have asked may have given up since. */
+    while (await(baton->listener, detach ? KEEPER_WAIT_MS : 0)) {
+        if (offer(session, running, baton)) {
+            session->supervisor = 0;
+            return TRUE;
+        }
+    }
+    return cordon_fail_as(error, CORDON_ERROR_NOT_FOUND,
+                          "no other process took %s, so it stays here", session->workspace->name);
 }
 
 static gboolean ask(const CordonWorkspace *workspace, CordonMessage *message, GError **error)
@@ -77,14 +91,16 @@ static gboolean ask(const CordonWorkspace *workspace, CordonMessage *message, GE
     cordon_autofd int giver = cordon_control_dial(workspace, CORDON_HANDOVER_SOCKET);
 
     /* Whoever has its menu open, or is suspended, does not answer. */
-    if (giver >= 0 && poll(&(struct pollfd){ giver, POLLIN }, 1, TAKER_WAIT_S * 1000) == 0)
+    if (giver >= 0 && !await(giver, ANSWER_WAIT_MS))
         return cordon_fail_as(error, CORDON_ERROR_BUSY,
                               "%s is suspended in another terminal, or has its menu open there",
                               workspace->name);
     if (giver < 0 || !cordon_message_receive(giver, message, NULL))
         return cordon_fail_as(error, CORDON_ERROR_NOT_FOUND, "%s is not detached", workspace->name);
-    return message->n_fds > LISTENER ||
-           cordon_fail(error, "cannot take %s: too many open files", workspace->name);
+    if (message->n_fds <= LISTENER)
+        return cordon_fail(error, "cannot take %s: too many open files", workspace->name);
+    return cordon_message_send(giver, json_object(), NULL, 0, NULL) ||
+           cordon_fail(error, "%s stayed where it was; try again", workspace->name);
 }
 
 CordonSession *cordon_handover_take(const char *name, CordonRunning **running, CordonBaton *baton,

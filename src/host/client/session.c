@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/process.h"
+#include "client/grants.h"
 #include "client/late-grants.h"
 #include "client/secrets.h"
 #include "client/standby.h"
@@ -271,6 +272,7 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
     gboolean booted = FALSE;
 
     if (secrets == NULL ||
+        !cordon_grants_take_denials(session->workspace, session->policy, error) ||
         !cordon_workspace_mark(session->workspace, CORDON_MARK_COLLECTED, FALSE, error) ||
         !boot(session, lock, &(Boot){ .kind = CORDON_KIND_RESUMED, .boot = from_disk }, error) ||
         !set_up(session, secrets, &booted, error))

@@ -29,8 +29,8 @@ void cordon_reset_append(guint marks, GString *out)
                          "\033[?7;25h\033[0 q"               /* wrapping, the cursor */
                          "\033[?9;1000;1002;1003;1006;1015l" /* the mouse */
                          "\033[?1004;2004;2031;2048l"        /* focus, paste and other reports */
-                         "\033[?1l\033>\033[>4m\033[<99u"    /* keyboard encodings */
-                         "\033]8;;\033\\\033(B\017\033[0m"); /* link, character set, colours */
+                         "\033[?1l\033>\033[>4m\033[<99u\033[=0u" /* keyboard encodings */
+                         "\033]8;;\033\\\033(B\017\033[0m");      /* link, character set, colours */
 }
 
 /* Answers to the guest's last queries may still be on their way, over SSH for one. */

@@ -9,6 +9,7 @@
 #include "terminal/terminal.h"
 #include "wire/protocol.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,11 +85,17 @@ CordonConsole *cordon_console_launch(const CordonSession *session, const CordonE
 CordonConsole *cordon_console_take(const char *name, CordonConsoleKind kind,
                                    CordonSession **session, GError **error)
 {
-    g_autoptr(CordonConsole) console = console_new(kind, error);
+    g_auto(CordonBaton) baton = CORDON_BATON_INIT;
+    g_autoptr(CordonRunning) running = NULL;
 
-    if (console == NULL ||
-        (*session = cordon_handover_take(name, &console->running, &console->baton, error)) == NULL)
+    /* Signals are caught only afterwards: a Ctrl-C during the wait is not meant for the guest. */
+    *session = cordon_handover_take(name, &running, &baton, error);
+    g_autoptr(CordonConsole) console = *session != NULL ? console_new(kind, error) : NULL;
+    if (console == NULL)
         return NULL;
+    console->running = g_steal_pointer(&running);
+    console->baton = baton;
+    baton = (CordonBaton)CORDON_BATON_INIT;
     if (kind == CORDON_CONSOLE_TERMINAL) {
         console->bell = cordon_session_bell(*session);
         console->keyboard.keys.detaches = console->stale = TRUE;
@@ -297,6 +304,9 @@ static CordonLeft serve_terminal(CordonConsole *console, GError **error)
         left = cordon_running_stop_pumps(console->running, error) ? left : CORDON_LEFT_FAILED;
     } else {
         console->baton.marks = cordon_running_let_go(console->running);
+        /* However slow the terminal is, the menu is not drawn in the guest's colours. */
+        if (left == CORDON_LEFT_FOR_MENU)
+            TEMP_FAILURE_RETRY(poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1));
         cordon_reset_terminal(STDOUT_FILENO, console->baton.marks);
     }
     cordon_terminal_restore();

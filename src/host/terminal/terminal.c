@@ -76,6 +76,9 @@ gboolean cordon_terminal_make_raw(GError **error)
 {
     int line[2];
 
+    /* This stops a job in the background, where the settings are those of the shell's line editor.
+     */
+    tcdrain(STDIN_FILENO);
     if (tcgetattr(STDIN_FILENO, &saved) < 0 || cordon_os_pipe(line, 0) < 0)
         return cordon_fail_errno(error, "cannot use the terminal");
     struct termios raw = saved;
