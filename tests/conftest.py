@@ -4,6 +4,7 @@ import socket
 
 import pytest
 from harness import scratch_user
+from registry import Registry
 
 
 @pytest.fixture
@@ -32,3 +33,8 @@ def pytest_terminal_summary(terminalreporter):
         counts = [len(stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")]
         with open(tally, "a") as file:
             print(*counts, file=file)
+
+
+@pytest.fixture
+def registry(cordon):
+    return Registry(cordon)

@@ -45,11 +45,11 @@ def digest(data: bytes) -> str:
 
 
 def configuration(
-    layers: Sequence[bytes], env: Sequence[str] = (), architecture: str = "amd64"
+    layers: Sequence[bytes], env: Sequence[str] = (), architecture: str = "amd64", **more: Any
 ) -> bytes:
     rootfs = {"type": "layers", "diff_ids": [digest(layer) for layer in layers]}
-    config = {"os": "linux", "architecture": architecture, "config": {"Env": env}, "rootfs": rootfs}
-    return json.dumps(config).encode()
+    config = {"os": "linux", "architecture": architecture, "config": {"Env": env} | more}
+    return json.dumps(config | {"rootfs": rootfs}).encode()
 
 
 class Layout:
@@ -81,6 +81,21 @@ class Layout:
 def layout(layers: Sequence[bytes], **options: Any) -> dict[str, bytes]:
     files = Layout()
     return files.finish(files.manifest(layers, **options))
+
+
+def feature(about: Mapping[str, Any], script: str) -> dict[str, bytes]:
+    """The layout of a dev container feature, as its publishing tool makes it."""
+    files = Layout()
+    kind = "application/vnd.devcontainers"
+    content = {"./devcontainer-feature.json": json.dumps(about), "./install.sh": script}
+    layer = archive({name: text.encode() for name, text in content.items()})
+    manifest = {
+        "schemaVersion": 2,
+        "mediaType": f"{MEDIA}.manifest.v1+json",
+        "config": files.blob("", b"{}") | {"mediaType": kind},
+        "layers": [files.blob("", layer) | {"mediaType": f"{kind}.layer.v1+tar"}],
+    }
+    return files.finish(files.blob("manifest.v1+json", json.dumps(manifest).encode()))
 
 
 def docker_save(layers: Sequence[bytes], tag: str, **options: Any) -> dict[str, bytes]:

@@ -235,39 +235,14 @@ def test_rm_frees_the_disk_and_a_killed_import_leaves_nothing_for_long(cordon):
     assert "cordon image pull x" in cordon.sh("true", "--image", "x", status=125).stderr
 
 
-@pytest.fixture
-def registry(cordon):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    settings = {
-        "version": "0.1",
-        "storage": {"filesystem": {"rootdirectory": str(cordon.root / "registry")}},
-        "http": {"addr": f"127.0.0.1:{port}"},
-    }
-    (cordon.root / "registry.yml").write_text(json.dumps(settings))
-    command = ["docker-registry", "serve", cordon.root / "registry.yml"]
-    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    cordon.started.append(server)
-
-    def listening():
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_for(listening)
-    return f"127.0.0.1:{port}"
-
-
 @pytest.mark.slow
 def test_an_image_is_pulled_from_a_registry_runs_and_is_updated(cordon, registry):
     cordon.own_templates()
-    reference = f"{registry}/team/tool:1"
+    reference = f"{registry.address}/team/tool:1"
 
     def push(version):
         layers = [oci.busybox(), tar([entry("version", version.encode())])]
-        folder = oci.write_folder(cordon.root / version, oci.layout(layers))
-        command = ["skopeo", "copy", "-q", "--dest-tls-verify=false", f"oci:{folder}"]
-        subprocess.run([*command, f"docker://{reference}"], check=True, env=cordon.env)
+        registry.push("team/tool:1", oci.layout(layers))
 
     push("one")
     cordon("image", "pull", reference)
@@ -277,7 +252,8 @@ def test_an_image_is_pulled_from_a_registry_runs_and_is_updated(cordon, registry
     assert cordon.sh("cat /version", "--image", reference, *MACHINE).stdout == "two"
 
     before = stored(cordon)
-    assert "cannot pull" in cordon("image", "pull", f"{registry}/absent", status=125).stderr
+    absent = f"{registry.address}/absent"
+    assert "cannot pull" in cordon("image", "pull", absent, status=125).stderr
     assert stored(cordon) == before
 
 

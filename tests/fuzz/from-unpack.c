@@ -25,7 +25,8 @@ static void check_files(const GArray *files)
 
         g_assert_cmpstr(path + strlen("/stage/"), ==, file->name);
         g_assert_true(g_str_has_prefix(path, "/stage/disk-") ||
-                      g_str_has_prefix(path, "/stage/kernel/"));
+                      g_str_has_prefix(path, "/stage/kernel/") ||
+                      g_str_equal(file->name, CORDON_UNPACK_FEATURE));
         check_printable(file->name);
         g_assert_true(file->offset <= SPOOL && file->size <= SPOOL - file->offset);
         total += file->size;
@@ -66,6 +67,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     if (report->name != NULL)
         check_printable(report->name);
+    for (void *at = json_object_iter(report->config); at;
+         at = json_object_iter_next(report->config, at))
+        check_printable(json_string_value(json_object_iter_value(at)));
     check_files(report->files);
     check_env(report->env);
     check_lines(report->apt);

@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 #define FILE_NAMES \
-    "\\A(disk-[0-9]{1,2}|kernel/(vmlinuz|modules\\.erofs|release|apt-sources|npm-registry|" \
+    "\\A(disk-[0-9]{1,2}|feature\\.json|" \
+    "kernel/(vmlinuz|modules\\.erofs|release|apt-sources|npm-registry|" \
     "yarn-hosts|maven-repository|" \
     "boot/[0-9]{1,9}-[A-Za-z0-9_-]{1,200}\\.ko(\\.xz|\\.zst|\\.gz)?))\\z"
 
@@ -93,6 +94,21 @@ static gboolean read_lines(GStrv *lines, const json_t *list, GError **error)
     return TRUE;
 }
 
+static json_t *read_config(const json_t *given)
+{
+    static const char *const keys[] = { "user", "folder", "remote_user" };
+    json_t *config = json_is_object(given) ? json_object() : NULL;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const char *text = cordon_json_string(given, keys[i]);
+        g_autofree char *shown = show(text, CORDON_UNPACK_TEXT_MAX / 4);
+
+        if (text != NULL && *text != '\0' && g_str_equal(text, shown))
+            json_object_set_new(config, keys[i], json_string(text));
+    }
+    return config;
+}
+
 static gboolean read_report(CordonUnpackReport *report, const json_t *json, guint64 spool_size,
                             GError **error)
 {
@@ -103,6 +119,7 @@ static gboolean read_report(CordonUnpackReport *report, const json_t *json, guin
     if (why != NULL)
         return cordon_fail(error, "%s", why);
     report->name = show(cordon_json_string(json, "name"), CORDON_UNPACK_TEXT_MAX / 4);
+    report->config = read_config(json_object_get(json, "config"));
     return read_files(report->files, json_object_get(json, "files"), spool_size, error) &&
            read_env(&report->env, json_object_get(json, "env"), error) &&
            read_lines(&report->apt, json_object_get(json, "apt"), error) &&
@@ -134,5 +151,6 @@ void cordon_unpack_report_free(CordonUnpackReport *report)
     g_strfreev(report->npm);
     g_strfreev(report->yarn);
     g_strfreev(report->maven);
+    json_decref(report->config);
     g_free(report);
 }

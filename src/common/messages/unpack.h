@@ -3,14 +3,18 @@
  *
  *   "name"        what the image calls itself, if anything
  *   "env"         its ENV, as NAME=VALUE
- *   "files"       {NAME: [OFFSET in the spool, SIZE]}: disks and parts of a kernel, to be copied
- *                 out
+ *   "config"      of a container image: its "user" and "folder", and the "remote_user" of its label
+ *   "files"       {NAME: [OFFSET in the spool, SIZE]}: disks, parts of a kernel or a feature's file
  *   "apt", "npm", "yarn", "maven"   the lines of kernel/apt-sources, npm-registry, yarn-hosts and
  *                 maven-repository
  */
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
+
+/* Among "files": the devcontainer-feature.json of a feature's archive. */
+#define CORDON_UNPACK_FEATURE "feature.json"
 
 enum {
     CORDON_UNPACK_SPOOL_FD = 3,
@@ -34,6 +38,7 @@ typedef struct {
     GStrv env;     /* each variable once */
     GArray *files; /* CordonUnpackedFile: all in the spool, and together no larger than it */
     GStrv apt, npm, yarn, maven; /* may be empty, never NULL */
+    json_t *config; /* only those three, each a short line that is not empty; or NULL */
 } CordonUnpackReport;
 
 /* Checks what was printed. An error, the unpacker's own included, is safe to print. */

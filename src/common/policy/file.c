@@ -71,8 +71,8 @@ static gboolean apply_text(Reading *reading, const CordonSetting *setting, const
 
 static gboolean takes_lines(const CordonSetting *setting)
 {
-    return g_strv_contains(CORDON_STRV("hide", "deny", "allow", "include", "out", "ro"),
-                           setting->name);
+    return g_strv_contains(
+        CORDON_STRV("hide", "deny", "allow", "include", "out", "ro", "build-allow"), setting->name);
 }
 
 /* A block holds an entry a line, as .gitignore does. */
@@ -186,7 +186,7 @@ static gboolean apply_item(Reading *reading, const CordonSetting *setting, const
         return apply_secret_map(reading, node, error);
     if (reading->author == CORDON_AUTHOR_USER_WARY && (setting->flags & CORDON_SETTING_GRANTS))
         return TRUE;
-    if (map && g_str_equal(setting->name, "env"))
+    if (map && g_strv_contains(CORDON_STRV("env", "build-arg"), setting->name))
         return apply_env_map(reading, setting, node, error);
     if (map && g_str_equal(setting->name, "model-key"))
         return cordon_yaml_check_keys(node, source_keys, error) &&
@@ -281,7 +281,8 @@ static gboolean check_indent(const CordonYaml *value, GError **error)
     const CordonYaml *hide = cordon_yaml_get(value, "hide"), *deny = cordon_yaml_get(value, "deny");
     const CordonYaml *lost = hide ? hide : deny;
 
-    if (!lost || !g_strv_contains(CORDON_STRV("env", "setup", "prepare"), value->key->text))
+    if (!lost ||
+        !g_strv_contains(CORDON_STRV("env", "build-arg", "setup", "prepare"), value->key->text))
         return TRUE;
     return cordon_yaml_fail(lost->key, error, "%s is indented under %s; line the two up",
                             lost->key->text, value->key->text);
@@ -312,6 +313,13 @@ static gboolean check_shape(const CordonYaml *map, gboolean top, GError **error)
 
     g_auto(GStrv) known = g_strv_builder_end(builder);
     return cordon_yaml_check_keys(map, (const char *const *)known, error);
+}
+
+static gboolean check_one_image(const CordonYaml *map, GError **error)
+{
+    return !cordon_yaml_get_text(map, "image") || !cordon_yaml_get_text(map, "dockerfile") ||
+           cordon_yaml_fail(cordon_yaml_get(map, "dockerfile"), error,
+                            "give image or dockerfile, not both");
 }
 
 static void say(Reading *reading, const char *name, const char *before, GPtrArray *words,
@@ -359,7 +367,7 @@ gboolean cordon_policy_apply_file(CordonPolicy *policy, const CordonYaml *map, C
     Reading reading = {
         policy, author, scope_of(map, author, top), folder, untrusted, forbidden, hidden, denied,
     };
-    gboolean ok = check_shape(map, top, error);
+    gboolean ok = check_shape(map, top, error) && check_one_image(map, error);
 
     for (guint i = 0; ok && i < map->items->len; i++) {
         const CordonYaml *value = map->items->pdata[i];

@@ -1,5 +1,6 @@
 /* Merges an agent's profile, the user's settings, the project's file and the flags. */
 #include "policy/deny.h"
+#include "policy/environment.h"
 #include "policy/locate.h"
 #include "policy/mirrors.h"
 #include "policy/nearby.h"
@@ -162,12 +163,8 @@ static gboolean apply_project_file(CordonPolicy *policy, GError **error)
 {
     g_autoptr(CordonProjectFile) file = cordon_project_file_read(policy->project, error);
 
-    if (!file || !cordon_policy_apply_outer_files(policy, error))
-        return FALSE;
-    return !file->settings ||
-           cordon_policy_apply_file(policy, file->settings,
-                                    file->trusted ? CORDON_AUTHOR_PROJECT : CORDON_AUTHOR_STRANGER,
-                                    FALSE, error);
+    return file && cordon_policy_apply_outer_files(policy, error) &&
+           cordon_project_file_apply(file, policy, error);
 }
 
 static gboolean read_approve(GPtrArray *globs, const CordonYaml *map, GError **error)
@@ -247,7 +244,8 @@ CordonPolicy *cordon_policy_load(const CordonFlag *flags, const char *project,
         (project && !cordon_saved_apply(policy, untrusted, error)) ||
         (!untrusted && !read_approvals(policy->approve, config, entries, error)) ||
         !apply_flags(policy, flags, CORDON_HIDE_FLAG, error) ||
-        !cordon_policy_settle(policy, error) || !cordon_deny_check(policy, error))
+        !cordon_policy_settle(policy, error) || !cordon_deny_check(policy, error) ||
+        !cordon_policy_settle_environment(policy, error))
         return NULL;
     policy->untrusted = untrusted;
     mention_gh(policy);

@@ -1,4 +1,5 @@
 /* What a run could reach, for `cordon plan`. */
+#include "policy/environment.h"
 #include "policy/settings.h"
 
 #include "base/hash.h"
@@ -48,6 +49,16 @@ static json_t *limits(const CordonPolicy *policy)
     return set;
 }
 
+static void add_forwards(json_t *publish, const CordonPolicy *policy)
+{
+    for (guint i = 0; policy->devcontainer && i < policy->devcontainer->ports->len; i++) {
+        guint16 port = g_array_index(policy->devcontainer->ports, guint16, i);
+
+        if (cordon_policy_forwards(policy, port))
+            json_array_append_new(publish, json_sprintf("%u:%u", port, port));
+    }
+}
+
 json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_files)
 {
     static const char *const lists[][2] = {
@@ -73,6 +84,8 @@ json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_fil
 
         json_object_set_new(plan, lists[i][0], list ? json_incref(list) : json_array());
     }
+    add_forwards(json_object_get(plan, "publish"), policy);
+    json_object_set_new(plan, "environment", cordon_policy_describe_environment(policy));
     json_object_set_new(plan, "limits", limits(policy));
     json_object_set_new(plan, "approve",
                         cordon_json_from_strv((const char *const *)policy->approve->pdata));
@@ -141,6 +154,8 @@ char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files
     g_autoptr(json_t) all = cordon_policy_describe(policy);
     GString *text = g_string_new(NULL);
 
+    add_list(text, policy->devcontainer ? "Environment, with devcontainer.json" : "Environment",
+             json_object_get(plan, "environment"));
     add_hosts(text, policy);
     add_list(text, "Denied, whatever grants them", json_object_get(plan, "denied"));
     add_list(text, "Dialled at a fixed address", json_object_get(plan, "resolve"));

@@ -58,11 +58,13 @@ static GPtrArray *strings_new(void)
 static const gsize strings[] = {
     AT(project), AT(name), AT(image), AT(accel), AT(from), AT(continue_name), AT(result),
     AT(model_server), AT(anthropic_base_url), AT(openai_base_url),
+    AT(build.dockerfile), AT(build.context), AT(build.target),
 };
 static const gsize string_lists[] = {
     AT(env), AT(include), AT(hide), AT(out), AT(ro), AT(deny), AT(upstream_cas), AT(local_models),
     AT(setup.run), AT(setup.allow), AT(setup.inputs),
     AT(prepare.run), AT(prepare.allow), AT(prepare.inputs), AT(notices), AT(approve),
+    AT(build.args), AT(build.allow),
 };
 /* clang-format on */
 
@@ -99,6 +101,8 @@ void cordon_policy_free(CordonPolicy *policy)
     g_ptr_array_unref(policy->resolves);
     g_array_unref(policy->host_ports);
     g_array_unref(policy->publish);
+    g_clear_pointer(&policy->build.text, g_bytes_unref);
+    g_clear_pointer(&policy->devcontainer, cordon_devcontainer_free);
     g_free(policy);
 }
 

@@ -4,6 +4,7 @@
 #include "base/option.h"
 #include "policy/address.h"
 #include "policy/base-url.h"
+#include "policy/devcontainer.h"
 #include "policy/rule.h"
 #include "policy/yaml.h"
 
@@ -106,6 +107,10 @@ typedef struct {
 
     CordonSteps setup, prepare;
     gboolean prepare_skipped; /* a file that is not trusted has such steps; not in the JSON */
+
+    CordonBuild build;
+    CordonDevcontainer *devcontainer; /* nullable: the project's, if trusted; not in the JSON */
+    guint inherited_steps; /* how many of `prepare:` come from settings weaker than that */
 
     GPtrArray *notices; /* escaped lines that the command must pass on; not in the JSON */
 } CordonPolicy;

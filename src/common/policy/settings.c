@@ -40,6 +40,46 @@ static gboolean parse_env(CordonPolicy *policy, const char *value, GError **erro
     return TRUE;
 }
 
+/* The stronger of an image and a Dockerfile wins. */
+static gboolean choose_image(CordonPolicy *policy, char **field, const char *value)
+{
+    g_clear_pointer(&policy->image, g_free);
+    g_clear_pointer(&policy->build.dockerfile, g_free);
+    g_clear_pointer(&policy->build.text, g_bytes_unref);
+    *field = g_strdup(value);
+    return TRUE;
+}
+
+static gboolean parse_image(CordonPolicy *policy, const char *value, GError **error G_GNUC_UNUSED)
+{
+    return choose_image(policy, &policy->image, value);
+}
+
+static gboolean parse_dockerfile(CordonPolicy *policy, const char *value,
+                                 GError **error G_GNUC_UNUSED)
+{
+    return choose_image(policy, &policy->build.dockerfile, value);
+}
+
+static gboolean parse_build_arg(CordonPolicy *policy, const char *value, GError **error)
+{
+    if (value[0] == '=' || !strchr(value, '='))
+        return cordon_fail(error, "expected NAME=VALUE");
+    g_ptr_array_add(policy->build.args, g_strdup(value));
+    return TRUE;
+}
+
+/* Presets are expanded only when something is built. */
+static gboolean parse_build_allow(CordonPolicy *policy, const char *value, GError **error)
+{
+    g_autoptr(CordonRule) rule = value[0] == '@' ? NULL : cordon_rule_parse(value, error);
+
+    if (value[0] != '@' && !rule)
+        return FALSE;
+    g_ptr_array_add(policy->build.allow, g_strdup(value));
+    return TRUE;
+}
+
 static gboolean parse_continue(CordonPolicy *policy, const char *value,
                                GError **error G_GNUC_UNUSED)
 {

@@ -1,8 +1,9 @@
 /*
- * Trust is one small file per project, outside it, holding the hash of the accepted cordon.yaml.
- * The file is read once, and the same bytes are hashed and parsed.
+ * Trust is one small file per project, outside it. It holds a hash for each thing accepted, so that
+ * trust in one never covers another. A file is read once, and the same bytes are hashed and used.
  */
 #include "policy/trust.h"
+#include "policy/environment.h"
 #include "policy/locate.h"
 #include "policy/settings.h"
 
@@ -25,17 +26,36 @@ static char *trust_path(const char *project)
     return cordon_dir_path(CORDON_DIR_DATA, "trusted", name, NULL);
 }
 
+static json_t *digest_of(GBytes *bytes)
+{
+    g_autofree char *digest = bytes ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
+
+    return digest ? json_string(digest) : json_null();
+}
+
+static gboolean is_stored(const CordonProjectFile *file, const char *key, GBytes *bytes)
+{
+    g_autoptr(json_t) digest = digest_of(bytes);
+
+    return bytes && json_equal(digest, json_object_get(file->entry, key));
+}
+
 static gboolean look_up(CordonProjectFile *file, GError **error)
 {
     g_autofree char *path = trust_path(file->project);
+    const char *dockerfile = cordon_yaml_get_text(file->settings, "dockerfile");
 
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return TRUE;
+    file->entry = g_file_test(path, G_FILE_TEST_EXISTS)
+                      ? cordon_json_load(path, TRUST_VERSION, error)
+                      : json_object();
+    if (dockerfile)
+        file->dockerfile = cordon_build_read(file->project, dockerfile, NULL);
 
-    g_autoptr(json_t) entry = cordon_json_load(path, TRUST_VERSION, error);
-    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->bytes);
-    file->trusted = g_strcmp0(json_string_value(json_object_get(entry, "sha256")), digest) == 0;
-    return entry != NULL;
+    gboolean same = is_stored(file, "sha256", file->bytes);
+    file->dockerfile_changed =
+        same && dockerfile && !is_stored(file, "dockerfile", file->dockerfile);
+    file->trusted = same && !file->dockerfile_changed;
+    return file->entry != NULL;
 }
 
 CordonProjectFile *cordon_project_file_read(const char *project, GError **error)
@@ -46,7 +66,7 @@ CordonProjectFile *cordon_project_file_read(const char *project, GError **error)
 
     file->project = g_strdup(project);
     if (cordon_settings_locate_project(project, &path, &failure) && !path)
-        return g_steal_pointer(&file);
+        return look_up(file, error) ? g_steal_pointer(&file) : NULL;
     file->bytes = path ? cordon_yaml_read(path, FALSE, &failure) : NULL;
     if (!file->bytes) {
         cordon_fail(error, "%s; fix that, or pass --untrusted to ignore it", failure->message);
@@ -61,8 +81,70 @@ void cordon_project_file_free(CordonProjectFile *file)
 {
     g_clear_pointer(&file->settings, cordon_yaml_free);
     g_clear_pointer(&file->bytes, g_bytes_unref);
+    g_clear_pointer(&file->dockerfile, g_bytes_unref);
+    json_decref(file->entry);
     g_free(file->project);
     g_free(file);
+}
+
+char *cordon_trust_choose_devcontainer(const CordonProjectFile *file)
+{
+    g_autofree char *chosen = cordon_json_to_bytes(json_object_get(file->entry, "devcontainer"));
+    g_auto(GStrv) paths = cordon_devcontainer_list(file->project);
+
+    if (chosen && (g_str_equal(chosen, CORDON_DEVCONTAINER_NONE) ||
+                   g_strv_contains((const char *const *)paths, chosen)))
+        return g_steal_pointer(&chosen);
+    return g_strdup(cordon_devcontainer_usual(paths));
+}
+
+gboolean cordon_trust_covers(const CordonProjectFile *file, const CordonDevcontainer *devcontainer)
+{
+    return g_strcmp0(cordon_json_string(file->entry, "devcontainer_sha256"),
+                     devcontainer->digest) == 0;
+}
+
+/* One that is not trusted is not even read, so that nothing in it can stop a run. */
+static void apply_devcontainer(const CordonProjectFile *file, CordonPolicy *policy)
+{
+    g_autofree char *path = cordon_trust_choose_devcontainer(file);
+    g_auto(GStrv) paths = cordon_devcontainer_list(file->project);
+    gboolean once_trusted = cordon_json_string(file->entry, "devcontainer_sha256") != NULL;
+
+    if (!paths[0] || g_strcmp0(path, CORDON_DEVCONTAINER_NONE) == 0)
+        return;
+
+    g_autoptr(CordonDevcontainer) found =
+        path && once_trusted ? cordon_devcontainer_read(file->project, path, NULL) : NULL;
+    if (found && cordon_trust_covers(file, found))
+        cordon_policy_take_devcontainer(policy, g_steal_pointer(&found));
+    else
+        cordon_policy_notice(
+            policy, "%s is not trusted%s, so skipped. Read it, then run: cordon trust",
+            path ? path : paths[0], once_trusted ? " since it or a file of its changed" : "");
+}
+
+static gboolean apply_settings(const CordonProjectFile *file, CordonPolicy *policy,
+                               gboolean trusted, GError **error)
+{
+    if (file->settings &&
+        !cordon_policy_apply_file(policy, file->settings,
+                                  trusted ? CORDON_AUTHOR_PROJECT : CORDON_AUTHOR_STRANGER, FALSE,
+                                  error))
+        return FALSE;
+    if (trusted && file->dockerfile && policy->build.dockerfile)
+        policy->build.text = g_bytes_ref(file->dockerfile);
+    return TRUE;
+}
+
+gboolean cordon_project_file_apply(const CordonProjectFile *file, CordonPolicy *policy,
+                                   GError **error)
+{
+    apply_devcontainer(file, policy);
+    if (file->dockerfile_changed)
+        cordon_policy_notice(policy, "%s has changed since it was trusted",
+                             cordon_yaml_get_text(file->settings, "dockerfile"));
+    return apply_settings(file, policy, file->trusted, error);
 }
 
 /* Steps can have grants that the file only implies. */
@@ -70,31 +152,55 @@ static void note_reach(CordonPolicy *policy, const char *title, const CordonStep
 {
     g_autofree char *list = g_strjoinv(", ", (char **)steps->allow->pdata);
 
-    if (steps->run->len > 0 && steps->allow->len > 0)
+    if (steps->allow->len > 0)
         cordon_policy_notice(policy, "its %s steps may reach %s", title, list);
 }
 
-char **cordon_project_file_check(const CordonProjectFile *file, GError **error)
+CordonPolicy *cordon_project_file_try(const CordonProjectFile *file,
+                                      CordonDevcontainer *devcontainer, GError **error)
 {
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
 
     policy->project = g_strdup(file->project);
-    if (!cordon_policy_apply_file(policy, file->settings, CORDON_AUTHOR_PROJECT, FALSE, error))
+    if (devcontainer)
+        cordon_policy_take_devcontainer(policy, devcontainer);
+    if (!apply_settings(file, policy, TRUE, error) ||
+        !cordon_policy_settle_environment(policy, error))
         return NULL;
     note_reach(policy, "setup", &policy->setup);
     note_reach(policy, "prepare", &policy->prepare);
-    return g_strdupv((char **)policy->notices->pdata);
+    return g_steal_pointer(&policy);
 }
 
-gboolean cordon_trust_grant(const CordonProjectFile *file, GError **error)
+/* Takes @members. */
+static gboolean store(CordonProjectFile *file, json_t *members, GError **error)
 {
     g_autofree char *path = trust_path(file->project);
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->bytes);
-    g_autoptr(json_t) entry =
-        json_pack("{s:o, s:s}", "project", cordon_json_from_bytes(file->project), "sha256", digest);
 
-    return cordon_make_dir(folder, error) && cordon_json_save(path, entry, TRUST_VERSION, error);
+    json_object_update_new(file->entry, members);
+    json_object_set_new(file->entry, "project", cordon_json_from_bytes(file->project));
+    return cordon_make_dir(folder, error) &&
+           cordon_json_save(path, file->entry, TRUST_VERSION, error);
+}
+
+gboolean cordon_trust_grant(CordonProjectFile *file, GError **error)
+{
+    return store(file,
+                 json_pack("{s:o, s:o}", "sha256", digest_of(file->bytes), "dockerfile",
+                           digest_of(file->dockerfile)),
+                 error);
+}
+
+gboolean cordon_trust_grant_devcontainer(CordonProjectFile *file,
+                                         const CordonDevcontainer *devcontainer, GError **error)
+{
+    const char *path = devcontainer ? devcontainer->path : CORDON_DEVCONTAINER_NONE;
+
+    return store(file,
+                 json_pack("{s:o, s:s?}", "devcontainer", cordon_json_from_bytes(path),
+                           "devcontainer_sha256", devcontainer ? devcontainer->digest : NULL),
+                 error);
 }
 
 gboolean cordon_trust_revoke(const char *project, GError **error)

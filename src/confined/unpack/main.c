@@ -2,6 +2,8 @@
  * cordon-unpack: the only program that parses an image.
  *
  *   cordon-unpack import      an OCI layout, a `docker save` archive or an export
+ *   cordon-unpack container   only the first two, as an archive
+ *   cordon-unpack feature     the archive of a dev container feature
  *   cordon-unpack bootstrap   the tar from mmdebstrap
  *   cordon-unpack export NAME PATH...
  *
@@ -20,6 +22,7 @@
 #include "base/confine.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "messages/unpack.h"
 
@@ -45,14 +48,27 @@ static json_t *import_folder(const CordonSlice *spool, GError **error)
     return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, error);
 }
 
-static json_t *import_archive(CordonSlice *spool, GError **error)
+static json_t *find_feature(GHashTable *bundle, GError **error)
+{
+    const CordonSlice *file = g_hash_table_lookup(bundle, "devcontainer-feature.json");
+
+    if (file != NULL)
+        return json_pack("{s:{s:[I, I]}}", "files", CORDON_UNPACK_FEATURE, (json_int_t)file->offset,
+                         (json_int_t)file->size);
+    cordon_fail(error, "its archive has no devcontainer-feature.json");
+    return NULL;
+}
+
+static json_t *import_archive(const char *mode, CordonSlice *spool, GError **error)
 {
     g_autoptr(GHashTable) bundle =
         confine(error) ? cordon_bundle_from_archive(STDIN_FILENO, spool, error) : NULL;
 
     if (bundle == NULL)
         return NULL;
-    if (g_hash_table_contains(bundle, CORDON_EXPORT_MANIFEST))
+    if (g_str_equal(mode, "feature"))
+        return find_feature(bundle, error);
+    if (g_str_equal(mode, "import") && g_hash_table_contains(bundle, CORDON_EXPORT_MANIFEST))
         return cordon_export_unpack(bundle, error);
     return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, error);
 }
@@ -68,7 +84,7 @@ static json_t *unpack(const char *mode, GError **error)
                               : NULL;
     if (fstat(STDIN_FILENO, &input) == 0 && S_ISDIR(input.st_mode))
         return import_folder(&spool, error);
-    return import_archive(&spool, error);
+    return import_archive(mode, &spool, error);
 }
 
 /* Adds the lines of one of the report's files, unless it is missing or too long. */
@@ -127,7 +143,8 @@ static gboolean run(const char *mode, char **arguments, GError **error)
 {
     if (g_strcmp0(mode, "export") == 0)
         return export(arguments, error);
-    if (g_strcmp0(mode, "import") != 0 && g_strcmp0(mode, "bootstrap") != 0)
+    if (mode == NULL ||
+        !g_strv_contains(CORDON_STRV("import", "container", "feature", "bootstrap"), mode))
         return cordon_fail(error, "this program is started by `cordon image`");
 
     g_autoptr(json_t) report = make_report(mode);

@@ -207,6 +207,27 @@ static gboolean read_source(Source *source, GError **error)
                               "a `cordon image export` file");
 }
 
+/* A dev container image has a label with one entry, or with a list of which the last wins. */
+static const char *last_in(const json_t *metadata, const char *key)
+{
+    const char *text = cordon_json_string(metadata, key);
+
+    for (gsize i = json_array_size(metadata); text == NULL && i-- > 0;)
+        text = cordon_json_string(json_array_get(metadata, i), key);
+    return text;
+}
+
+static json_t *describe(const json_t *config)
+{
+    g_autoptr(json_t) metadata =
+        json_loads(text_of(json_object_get(config, "Labels"), "devcontainer.metadata"), 0, NULL);
+    const char *remote = last_in(metadata, "remoteUser");
+
+    return json_pack("{s:s, s:s, s:s*}", "user", text_of(config, "User"), "folder",
+                     text_of(config, "WorkingDir"), "remote_user",
+                     remote != NULL ? remote : last_in(metadata, "containerUser"));
+}
+
 json_t *cordon_oci_unpack(GHashTable *bundle, const CordonSlice *spool, int disk_fd, GError **error)
 {
     g_auto(Source) source = { .bundle = bundle, .layers = g_ptr_array_new() };
@@ -215,6 +236,8 @@ json_t *cordon_oci_unpack(GHashTable *bundle, const CordonSlice *spool, int disk
     if (!read_source(&source, error) || !check_platform(source.config, error) ||
         !flatten(&source, spool, disk, error))
         return NULL;
-    return json_pack("{s:s*, s:O*}", "name", source.name, "env",
-                     json_object_get(json_object_get(source.config, "config"), "Env"));
+
+    const json_t *config = json_object_get(source.config, "config");
+    return json_pack("{s:s*, s:O*, s:o}", "name", source.name, "env",
+                     json_object_get(config, "Env"), "config", describe(config));
 }

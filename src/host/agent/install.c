@@ -2,7 +2,7 @@
  * again. */
 #include "agent/install.h"
 
-#include "client/layer.h"
+#include "client/stack.h"
 #include "wire/boot.h"
 
 #define NEED_NPM \
@@ -75,7 +75,7 @@ static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *poli
                                  .check = profile->check != NULL ? profile->check : CHECK,
                                  .afresh = afresh };
 
-    return cordon_layer_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
+    return cordon_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
 }
 
 CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,

@@ -4,6 +4,7 @@
 #include "cli/live.h"
 #include "client/events.h"
 #include "client/load-policy.h"
+#include "client/start-commands.h"
 #include "client/start.h"
 #include "print/print.h"
 
@@ -31,7 +32,8 @@ static int create(const CordonArgs *args, GError **error)
     if (session == NULL)
         return CORDON_EXIT_FAILURE;
     cordon_event_start(session, NULL);
-    if (policy->live && !cordon_live_keep(name, error))
+    if (!cordon_start_commands_begin(session, error) ||
+        (policy->live && !cordon_live_keep(name, error)))
         return CORDON_EXIT_FAILURE;
     cordon_say("%s is running; `cordon attach %s` gives you a shell in it", name, name);
     return 0;

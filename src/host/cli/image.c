@@ -18,6 +18,11 @@ static const CordonOption options[] = {
     { "output", 'o', "FILE", "Where export writes; - for standard output" },
     { "name", 0, "NAME", "What build, import and pull call the image" },
     { "image", 0, "IMAGE", "What build and fetch start from" },
+    { "dockerfile", 0, "PATH", "Start from the image that this file of the project builds" },
+    { "build-context", 0, "PATH", "The folder that the Dockerfile copies from" },
+    { "build-target", 0, "STAGE", "The stage of the Dockerfile to build" },
+    { "build-arg", 0, "NAME=VALUE", "Set an ARG of the Dockerfile" },
+    { "build-allow", 0, "RULE", "Grant this to the Dockerfile's build and to features" },
     { "memory", 0, "SIZE", "Memory for the VM that runs steps" },
     { "disk", 0, "SIZE", "Disk for the VM that runs steps" },
     { "timeout", 0, "DURATION", "How long the steps may take" },
@@ -83,6 +88,34 @@ static gboolean export(const CordonArgs *args, const char *name, GError **error)
                                   : cordon_images_export(image, path, error);
 }
 
+static gboolean is_dockerfile(const char *path)
+{
+    return g_regex_match_simple("(\\A|[/.])(docker|container)file(\\.(?!ya?ml\\z)[^/]*)?\\z", path,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* The project's settings say what is hidden and granted, and add nothing to the image. */
+static CordonPolicy *load_for_dockerfile(const CordonFlag *given, const char *file, GError **error)
+{
+    g_autofree char *here = getcwd(NULL, 0), *path = g_canonicalize_filename(file, here);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(CordonFlag));
+    const CordonFlag implied[] = { { .name = "dockerfile", .value = path },
+                                   { .name = "build-context", .value = folder } };
+
+    g_array_append_vals(flags, implied, G_N_ELEMENTS(implied));
+    for (; given->name != NULL; given++)
+        g_array_append_vals(flags, given, 1);
+
+    CordonPolicy *policy =
+        cordon_load_policy_for_build((const CordonFlag *)flags->data, NULL, error);
+    if (policy != NULL) {
+        g_ptr_array_set_size(policy->setup.run, 0);
+        g_clear_pointer(&policy->devcontainer, cordon_devcontainer_free);
+    }
+    return policy;
+}
+
 static gboolean build(const CordonArgs *args, const char *file, GError **error)
 {
     const char *name = cordon_args_value(args, "name");
@@ -90,7 +123,9 @@ static gboolean build(const CordonArgs *args, const char *file, GError **error)
     if (name != NULL && !cordon_images_check_name(name, error))
         return FALSE;
 
-    g_autoptr(CordonPolicy) policy = cordon_load_policy_for_build(args->options, file, error);
+    g_autoptr(CordonPolicy) policy = file != NULL && is_dockerfile(file)
+                                         ? load_for_dockerfile(args->options, file, error)
+                                         : cordon_load_policy_for_build(args->options, file, error);
     return policy != NULL && cordon_images_build(policy, name, error);
 }
 
@@ -206,7 +241,8 @@ const CordonCommand cordon_command_image = {
         "fetch [AGENT] builds the default image, and installs an agent, ahead of offline\n"
         "work.\n\n"
         "build [FILE] runs the setup: steps of a policy file, or of this project, in a VM.\n"
-        "With --name the result becomes an image for any project.\n\n"
+        "A FILE that is named like a Dockerfile is built as one, with the files of its\n"
+        "folder. With --name the result becomes an image for any project.\n\n"
         "import FILE reads an OCI layout, a `docker save` archive or an export; - is\n"
         "standard input. pull REFERENCE gets an image from a registry through skopeo.\n\n"
         "export [NAME] -o FILE writes an image and its kernel, for a host that cannot\n"
@@ -216,6 +252,7 @@ const CordonCommand cordon_command_image = {
         "reinstalls agents.",
     .examples = "cordon image fetch claude\n"
                 "cordon image pull golang:1.24\n"
+                "cordon image build Dockerfile --name tools\n"
                 "docker save my-app | cordon image import -\n"
                 "cordon image export -o cordon-default.tar.zst",
     .options = options,

@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "discover/project.h"
+#include "policy/environment.h"
+#include "policy/trust.h"
 #include "print/print.h"
 #include "project/hide.h"
 #include "project/plan.h"
@@ -36,6 +38,24 @@ static CordonPolicy *load_policy(const CordonArgs *args, const char *root, char 
     return g_steal_pointer(&policy);
 }
 
+/* Returns: lines on what a devcontainer.json that was skipped would do once trusted. */
+static json_t *describe_skipped(const CordonPolicy *policy)
+{
+    if (policy->devcontainer || policy->untrusted)
+        return json_array();
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CordonProjectFile) file = cordon_project_file_read(policy->project, NULL);
+    g_autofree char *path = file ? cordon_trust_choose_devcontainer(file) : NULL;
+    if (!path || g_str_equal(path, CORDON_DEVCONTAINER_NONE))
+        return json_array();
+
+    CordonDevcontainer *found = cordon_devcontainer_read(policy->project, path, &error);
+    g_autoptr(CordonPolicy) trusted = found ? cordon_project_file_try(file, found, &error) : NULL;
+    return trusted ? cordon_policy_describe_environment(trusted)
+                   : json_pack("[o]", cordon_json_from_bytes(error->message));
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     g_autofree char *root = cordon_project_find_root(NULL, error);
@@ -46,6 +66,7 @@ static int run(const CordonArgs *args, GError **error)
     if (contents == NULL || !cordon_hide_check_contents(policy, contents, error))
         return -1;
     g_autoptr(GPtrArray) notices = cordon_contents_notices(contents);
+    g_autoptr(json_t) skipped = describe_skipped(policy);
     gboolean has_files = contents->project->entries->len > 1 || policy->ro->len > 0;
 
     g_ptr_array_extend(notices, policy->notices, NULL, NULL);
@@ -55,6 +76,7 @@ static int run(const CordonArgs *args, GError **error)
         g_autoptr(json_t) plan = cordon_contents_plan_json(contents);
 
         json_object_update_new(plan, cordon_policy_plan_json(policy, has_files));
+        json_object_set(plan, "environment_once_trusted", skipped);
         if (agent)
             json_object_set_new(plan, "agent", cordon_json_from_bytes(agent));
         cordon_json_print(plan);
@@ -64,6 +86,9 @@ static int run(const CordonArgs *args, GError **error)
     g_autofree char *grants = cordon_policy_plan_text(policy, has_files);
 
     printf("%s%s%s", files, grants, agent ? agent : "");
+    for (gsize i = 0; i < json_array_size(skipped); i++)
+        printf("%s  %s\n", i == 0 ? "Once devcontainer.json is trusted:\n" : "",
+               json_string_value(json_array_get(skipped, i)));
     return 0;
 }
 

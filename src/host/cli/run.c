@@ -15,6 +15,7 @@
 #include "client/load-policy.h"
 #include "client/refusals.h"
 #include "client/session-exec.h"
+#include "client/start-commands.h"
 #include "client/start.h"
 #include "print/print.h"
 
@@ -235,7 +236,8 @@ static int see_through(const CordonRun *run, json_t *result, GError **error)
     if (!cordon_disposable_prepare(session, error))
         return -1;
     cordon_event_start(session, run->typed != NULL ? run->typed : run->argv);
-    if (run->before != NULL && !run->before(session, run->data, error))
+    if (!cordon_start_commands_begin(session, error) ||
+        (run->before != NULL && !run->before(session, run->data, error)))
         return -1;
     if (run->instead != NULL ? !run_instead(run, session, &exit, result, error)
                              : !run_command(run, session, &exit, result, error))

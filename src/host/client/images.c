@@ -4,8 +4,9 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/notice.h"
-#include "client/layer.h"
+#include "client/stack.h"
 #include "image/bootstrap.h"
+#include "image/feature.h"
 #include "image/library.h"
 #include "image/transfer.h"
 
@@ -42,11 +43,11 @@ gboolean cordon_images_check_name(const char *name, GError **error)
 
 gboolean cordon_images_build(const CordonPolicy *policy, const char *name, GError **error)
 {
-    g_autoptr(CordonImage) image = cordon_layer_stack(policy, NULL, NULL, error);
+    g_autoptr(CordonImage) image = cordon_stack(policy, NULL, NULL, error);
 
     if (image == NULL)
         return FALSE;
-    if (policy->setup.run->len == 0)
+    if (policy->setup.run->len == 0 && policy->build.text == NULL && policy->devcontainer == NULL)
         cordon_tell("there are no `setup:` steps to run");
     if (name == NULL)
         return TRUE;
@@ -71,6 +72,8 @@ static gboolean update_entry(const json_t *entry, gboolean named, GError **error
         return cordon_image_bootstrap(TRUE, error);
     if (g_str_has_prefix(source, "pull "))
         return cordon_images_pull(source + strlen("pull "), name, error);
+    if (named && g_str_equal(source, CORDON_IMAGE_FROM_DOCKERFILE))
+        return cordon_fail(error, "to have the next run build it again: cordon image rm %s", name);
     return !named ||
            cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
 }
@@ -78,6 +81,9 @@ static gboolean update_entry(const json_t *entry, gboolean named, GError **error
 gboolean cordon_images_update(const json_t *entries, const char *name, GError **error)
 {
     gboolean found = FALSE;
+
+    if (name == NULL && !cordon_feature_forget_all(error))
+        return FALSE;
 
     for (gsize i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);

@@ -11,6 +11,7 @@
 #include "client/session-changes.h"
 #include "client/session-private.h"
 #include "client/standby.h"
+#include "client/start-commands.h"
 #include "control/control.h"
 #include "project/pack.h"
 #include "store/record.h"
@@ -224,19 +225,28 @@ static CordonSession *start_again(const CordonWorkspace *workspace, int lock, gb
                : NULL;
 }
 
+/* @session is NULL after a failure. */
+static gboolean revive(const CordonSession *session, GError **error)
+{
+    return session != NULL && (!session->booted || cordon_start_commands_run(session, error));
+}
+
 CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_lasting_load(name, error);
     cordon_autofd int lock = workspace != NULL ? cordon_workspace_lock(workspace, error) : -1;
 
-    return lock >= 0 ? start_again(workspace, lock, boot, FALSE, error) : NULL;
+    g_autoptr(CordonSession) session =
+        lock >= 0 ? start_again(workspace, lock, boot, FALSE, error) : NULL;
+
+    return revive(session, error) ? g_steal_pointer(&session) : NULL;
 }
 
 static gboolean resume_copy(const CordonWorkspace *workspace, int lock, GError **error)
 {
     g_autoptr(CordonSession) session = start_again(workspace, lock, FALSE, TRUE, error);
 
-    return session != NULL;
+    return revive(session, error);
 }
 
 /* Or the project's newer files would flow straight back in. */

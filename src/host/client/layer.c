@@ -22,7 +22,6 @@
 #include "client/session-exec.h"
 #include "client/session-private.h"
 #include "image/library.h"
-#include "image/open.h"
 #include "image/stage.h"
 #include "os/os.h"
 
@@ -40,11 +39,11 @@ enum {
 static char *key_of(const CordonImage *base, const CordonLayerRecipe *recipe)
 {
     g_autoptr(json_t) image = cordon_image_to_json(base);
-    g_autoptr(json_t) facts =
-        json_pack("[i O O o o o o]", LAYER_VERSION, json_object_get(image, "disks"),
-                  json_object_get(image, "env"), cordon_json_from_strv(recipe->steps),
-                  cordon_json_from_strv(recipe->env), cordon_json_from_bytes(recipe->project),
-                  cordon_json_from_bytes(recipe->inputs));
+    g_autoptr(json_t) facts = json_pack(
+        "[i O O o o o o O*]", LAYER_VERSION, json_object_get(image, "disks"),
+        json_object_get(image, "env"), cordon_json_from_strv(recipe->steps),
+        cordon_json_from_strv(recipe->env), cordon_json_from_bytes(recipe->project),
+        cordon_json_from_bytes(recipe->inputs), recipe->project != NULL ? base->manner : NULL);
     g_autofree char *text = json_dumps(facts, JSON_COMPACT);
 
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
@@ -84,8 +83,8 @@ static gpointer show_output(gpointer data)
     return NULL;
 }
 
-static gboolean fail_step(const CordonSession *session, const char *step, const CordonExit *exit,
-                          GError **error)
+static gboolean fail_step(const CordonSession *session, const CordonLayerRecipe *recipe,
+                          const char *step, const CordonExit *exit, GError **error)
 {
     g_autoptr(json_t) state = cordon_session_status(session, NULL);
     const json_t *refusals = json_object_get(json_object_get(state, "network"), "refusals");
@@ -96,11 +95,12 @@ static gboolean fail_step(const CordonSession *session, const char *step, const 
         return cordon_fail(error, "`%s` did not finish in time; raise --timeout", shown);
     if (refused == NULL)
         return cordon_fail(error, "`%s` failed with status %d", shown, exit->status);
-    return cordon_fail(
-        error,
-        "`%s` failed with status %d, and was refused %.200s; list all that the steps "
-        "need in their own `allow:`, as in {run: npm ci, allow: [\"@npm\", HOST]}",
-        shown, exit->status, refused);
+    return cordon_fail(error, "`%s` failed with status %d, and was refused %.200s; %s", shown,
+                       exit->status, refused,
+                       recipe->grant_hint != NULL
+                           ? recipe->grant_hint
+                           : "list all that the steps need in their own `allow:`, as in "
+                             "{run: npm ci, allow: [\"@npm\", HOST]}");
 }
 
 static gboolean run_shown(const CordonSession *session, const CordonExec *exec,
@@ -135,7 +135,7 @@ static gboolean run_step(const CordonSession *session, const CordonLayerRecipe *
 
     cordon_progress_step(progress, step);
     return run_shown(session, &exec, progress, &exit, error) &&
-           (exit.status == 0 || fail_step(session, step, &exit, error));
+           (exit.status == 0 || fail_step(session, recipe, step, &exit, error));
 }
 
 static gboolean run_check(const CordonSession *session, const CordonLayerRecipe *recipe,
@@ -198,20 +198,22 @@ static CordonSession *start(const CordonImage *base, const CordonPolicy *policy,
     return session;
 }
 
-static gboolean build(const CordonImage *base, const CordonPolicy *policy,
-                      const CordonLayerRecipe *recipe, int fd, GError **error)
+gboolean cordon_layer_build(const CordonImage *base, const CordonPolicy *policy,
+                            const CordonLayerRecipe *recipe, int fd, GError **error)
 {
     g_autoptr(CordonProgress) progress = cordon_progress_begin(recipe->title);
     g_autoptr(CordonSession) session = start(base, policy, recipe, error);
-    gboolean ok = session != NULL;
+    gboolean ok = session != NULL &&
+                  (recipe->furnish == NULL || recipe->furnish(session, recipe->data, error));
 
     for (const char *const *step = recipe->steps; ok && *step != NULL; step++)
         ok = run_step(session, recipe, *step, progress, error);
     if (ok)
-        cordon_progress_step(progress, "saving the layer");
+        cordon_progress_step(progress,
+                             recipe->harvest != NULL ? "saving the result" : "saving the layer");
     /* The check comes last, so that what it writes is no part of the layer. */
     ok = ok && cordon_package_settings_remove(session, error) &&
-         cordon_layer_receive(session, fd, error) &&
+         (recipe->harvest != NULL ? recipe->harvest : cordon_layer_receive)(session, fd, error) &&
          (recipe->check == NULL || run_check(session, recipe, progress, error));
     return session != NULL && cordon_session_close(session, ok ? error : NULL) && ok;
 }
@@ -223,7 +225,7 @@ static char *build_and_keep(const CordonImage *base, const CordonPolicy *policy,
     cordon_autofd int fd = stage != NULL ? cordon_stage_create(stage, "layer", error) : -1;
 
     cordon_tell("building the layer \"%s\" in a VM; later runs will reuse it", recipe->title);
-    if (fd < 0 || !build(base, policy, recipe, fd, error))
+    if (fd < 0 || !cordon_layer_build(base, policy, recipe, fd, error))
         return NULL;
 
     g_autofree char *disk = cordon_stage_keep_disk(stage, "layer", error);
@@ -256,11 +258,7 @@ static gboolean add_built_on(CordonImage *image, const CordonImage *base,
     return TRUE;
 }
 
-/*
- * Stacks the layer for @recipe on @image, building it first unless it is cached. Of @policy only
- * the machine's size and the routes (--resolve, --upstream-ca) apply: no grants, no secrets.
- */
-static gboolean add_layer(CordonImage *image, const CordonPolicy *policy,
+gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
                           const CordonLayerRecipe *recipe, GError **error)
 {
     return add_built_on(image, image, policy, recipe, error);
@@ -323,14 +321,13 @@ static gboolean add_agent(CordonImage *image, const CordonImage *bare, const Cor
     return TRUE;
 }
 
-CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
-                                const char *project, GError **error)
+CordonImage *cordon_layer_stack(const CordonImage *bare, const CordonPolicy *policy,
+                                const CordonLayerRecipe *agent, const char *project, GError **error)
 {
-    g_autoptr(CordonImage) bare = cordon_image_open(policy->image, error);
-    g_autoptr(CordonImage) base = bare != NULL ? cordon_image_copy(bare) : NULL;
+    g_autoptr(CordonImage) base = cordon_image_copy(bare);
     const CordonLayerRecipe setup = recipe_for("setup", &policy->setup);
 
-    if (base == NULL || (policy->setup.run->len > 0 && !add_layer(base, policy, &setup, error)))
+    if (policy->setup.run->len > 0 && !cordon_layer_add(base, policy, &setup, error))
         return NULL;
 
     g_autoptr(CordonImage) image = cordon_image_copy(base);

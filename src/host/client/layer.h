@@ -1,6 +1,7 @@
 /* Layers: what some steps left behind in a VM, kept as a read-only disk and cached by content. */
 #pragma once
 
+#include "client/session.h"
 #include "image/image.h"
 #include "policy/policy.h"
 
@@ -18,12 +19,30 @@ typedef struct {
     const char *project;
     const char *inputs;
     gboolean afresh; /* build even if cached; success replaces every layer of this title */
+
+    const char *grant_hint; /* says how to grant the steps more, if `allow:` does not; or NULL */
+    /* Gives the guest files before the first step, which @inputs must cover; or NULL. */
+    gboolean (*furnish)(const CordonSession *session, const void *data, GError **error);
+    const void *data;
+    /* For cordon_layer_build(): fills @fd with something other than the layer; or NULL. */
+    gboolean (*harvest)(const CordonSession *session, int fd, GError **error);
 } CordonLayerRecipe;
 
 /*
- * Returns: (transfer full): all that a run under @policy boots: its image, with the layers for
+ * Runs @recipe on @base and writes the result to @fd. Of @policy only the machine's size and the
+ * routes (--resolve, --upstream-ca) apply: no grants, no secrets.
+ */
+gboolean cordon_layer_build(const CordonImage *base, const CordonPolicy *policy,
+                            const CordonLayerRecipe *recipe, int fd, GError **error);
+/* Stacks the layer for @recipe on @image, building it first unless it is cached. */
+gboolean cordon_layer_add(CordonImage *image, const CordonPolicy *policy,
+                          const CordonLayerRecipe *recipe, GError **error);
+
+/*
+ * Returns: (transfer full): the image @bare with the layers for
  * `setup:`, for @agent (may be NULL) and for `prepare:` in @project (may be NULL). The last is
  * built without the agent's, so that every agent shares what was prepared.
  */
-CordonImage *cordon_layer_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
-                                const char *project, GError **error);
+CordonImage *cordon_layer_stack(const CordonImage *bare, const CordonPolicy *policy,
+                                const CordonLayerRecipe *agent, const char *project,
+                                GError **error);

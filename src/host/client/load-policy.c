@@ -1,5 +1,6 @@
 #include "client/load-policy.h"
 
+#include "base/error.h"
 #include "base/notice.h"
 #include "base/process.h"
 #include "client/continue.h"
@@ -49,6 +50,14 @@ CordonPolicy *cordon_load_policy_for_build(const CordonFlag *flags, const char *
     g_autoptr(CordonPolicy) policy = cordon_policy_load(flags, project, NULL, error);
 
     if (policy == NULL || (file != NULL && !apply_file(policy, file, flags, error)))
+        return NULL;
+    /* Without the project's own settings, its hidden files would go into the build. */
+    if (policy->build.dockerfile != NULL && project == NULL) {
+        cordon_fail(error, "a Dockerfile is built with a project's settings; in that project, run: "
+                           "cordon image build --dockerfile PATH");
+        return NULL;
+    }
+    if (policy->build.dockerfile != NULL && !cordon_hide_check(policy, error))
         return NULL;
     cordon_load_policy_tell(policy);
     return g_steal_pointer(&policy);

@@ -123,12 +123,41 @@ static gboolean hash_input(json_t *digests, int root, const char *path, GError *
                                  : hash_file(digests, root, path, error);
 }
 
-static json_t *hash_inputs(const GPtrArray *inputs, const char *project, GError **error)
+static gboolean hash_if_file(json_t *digests, int root, const char *project, const char *word,
+                             GError **error)
 {
+    g_autofree char *path = cordon_build_path(project, word, NULL);
+    cordon_autofd int fd = path != NULL ? cordon_open_beneath(root, path, CORDON_O_PATH, 0) : -1;
+    struct stat info;
+
+    return fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) ||
+           hash_file(digests, root, path, error);
+}
+
+/* devcontainer.json has no `inputs:`, and its commands are often scripts of the project. */
+static gboolean hash_scripts(json_t *digests, int root, const char *project, const GPtrArray *steps,
+                             GError **error)
+{
+    g_autofree char *all = g_strjoinv("\n", (char **)steps->pdata);
+    g_auto(GStrv) words = g_strsplit_set(all, " \t\n;&|<()`\"'\\", -1);
+
+    for (char **word = words; *word != NULL; word++) {
+        if (**word != '\0' && !hash_if_file(digests, root, project, *word, error))
+            return FALSE;
+    }
+    return hash_folder(digests, root, ".devcontainer", INPUT_DEPTH, TRUE, error);
+}
+
+static json_t *hash_inputs(const CordonPolicy *policy, const char *project, GError **error)
+{
+    const GPtrArray *inputs = policy->prepare.inputs;
     cordon_autofd int root = open(project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(json_t) digests = json_object();
 
     if (inputs->len == 0 && !hash_folder(digests, root, "", LOCKFILE_DEPTH, FALSE, error))
+        return NULL;
+    if (policy->devcontainer != NULL && policy->devcontainer->creates &&
+        !hash_scripts(digests, root, project, policy->prepare.run, error))
         return NULL;
     for (guint i = 0; i < inputs->len; i++) {
         if (!hash_input(digests, root, inputs->pdata[i], error))
@@ -158,7 +187,7 @@ static json_t *name_commit(const char *ref, const char *root, GError **error)
 char *cordon_prepare_digest(const CordonPolicy *policy, const char *project, GError **error)
 {
     json_t *files = policy->from != NULL ? name_commit(policy->from, project, error)
-                                         : hash_inputs(policy->prepare.inputs, project, error);
+                                         : hash_inputs(policy, project, error);
     if (files == NULL)
         return NULL;
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "client/manner.h"
 #include "client/session-private.h"
 #include "control/control.h"
 #include "control/host-locale.h"
@@ -61,6 +62,7 @@ static char **make_environment(const CordonSession *session, const CordonExec *e
     char **environment = locale_environment(json_object_get(facts, "locale"));
 
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "image_env")));
+    environment = cordon_manner_apply(environment, session, exec->root);
     if (tty != NULL)
         environment = override(environment, g_strdupv((char **)tty->env));
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "env")));
@@ -70,9 +72,10 @@ static char **make_environment(const CordonSession *session, const CordonExec *e
     return put_agent_on_path(environment, cordon_json_string(facts, "agent"), exec->root);
 }
 
-static guint32 flags_of(const CordonExec *exec, const CordonTty *tty)
+static guint32 flags_of(const CordonSession *session, const CordonExec *exec, const CordonTty *tty)
 {
-    guint32 flags = (exec->root ? CORDON_EXEC_ROOT : 0) | (exec->last ? CORDON_EXEC_LAST : 0);
+    gboolean root = exec->root || cordon_manner_wants_root(session);
+    guint32 flags = (root ? CORDON_EXEC_ROOT : 0) | (exec->last ? CORDON_EXEC_LAST : 0);
 
     if (tty == NULL)
         return flags;
@@ -92,7 +95,7 @@ CordonRunning *cordon_session_launch(const CordonSession *session, const CordonE
 
     g_autoptr(CordonRunning) running = cordon_running_new(line, &streams);
     g_auto(GStrv) environment = make_environment(session, exec, tty, running->streams.body);
-    const CordonExecRequest request = { .flags = flags_of(exec, tty),
+    const CordonExecRequest request = { .flags = flags_of(session, exec, tty),
                                         .rows = tty != NULL ? tty->rows : 0,
                                         .columns = tty != NULL ? tty->columns : 0,
                                         .cwd = exec->cwd,

@@ -172,9 +172,10 @@ static json_t *gather_facts(const CordonSessionSpec *spec, GError **error)
     /* What cordon's own machines build is cached, and must not depend on who asked. */
     json_t *locale = spec->internal ? NULL : cordon_host_locale_describe();
 
-    return json_pack("{so* ss? so so so so so}", "locale", locale, "agent", spec->agent,
-                     "conversation", cordon_json_from_strv(spec->conversation), "machine", machine,
-                     "policy", cordon_policy_to_json(policy), "image_env",
+    return json_pack("{so* ss? sO? so so so so so}", "locale", locale, "agent", spec->agent,
+                     "manner", spec->image->manner, "conversation",
+                     cordon_json_from_strv(spec->conversation), "machine", machine, "policy",
+                     cordon_policy_to_json(policy), "image_env",
                      cordon_json_from_strv((const char *const *)spec->image->env), "env",
                      cordon_json_from_strv(spec->env));
 }
@@ -269,20 +270,20 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
     g_autoptr(CordonSession) session = cordon_session_load(name, error);
     g_autoptr(CordonSecrets) secrets =
         session != NULL ? cordon_secrets_read(session->policy, NULL, error) : NULL;
-    gboolean booted = FALSE;
 
     if (secrets == NULL ||
         !cordon_grants_take_denials(session->workspace, session->policy, error) ||
         !cordon_workspace_mark(session->workspace, CORDON_MARK_COLLECTED, FALSE, error) ||
         !boot(session, lock, &(Boot){ .kind = CORDON_KIND_RESUMED, .boot = from_disk }, error) ||
-        !set_up(session, secrets, &booted, error))
+        !set_up(session, secrets, &session->booted, error))
         return NULL;
     session->supervisor = 0;
-    if (booted)
+    if (session->booted)
         cordon_tell("%s had no memory that could be resumed, so it booted from its disk: files are "
                     "intact, processes are gone",
                     name);
-    cordon_record_add(session->workspace->dir, "resume", json_pack("{sb}", "booted", booted), NULL);
+    cordon_record_add(session->workspace->dir, "resume",
+                      json_pack("{sb}", "booted", session->booted), NULL);
     return g_steal_pointer(&session);
 }
 

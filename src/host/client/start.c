@@ -3,12 +3,12 @@
 #include "base/dirs.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "client/layer.h"
 #include "client/package-settings.h"
 #include "client/secrets.h"
 #include "client/session-changes.h"
 #include "client/session-exec.h"
 #include "client/session-private.h"
+#include "client/stack.h"
 #include "client/standby.h"
 
 #include <sys/file.h>
@@ -52,7 +52,7 @@ CordonSession *cordon_session_start(const CordonSessionSpec *spec, GError **erro
     if (secrets == NULL || !check(&whole, error))
         return NULL;
     if (whole.image == NULL)
-        whole.image = stacked = cordon_layer_stack(spec->policy, NULL, spec->project, error);
+        whole.image = stacked = cordon_stack(spec->policy, NULL, spec->project, error);
 
     g_autoptr(CordonSession) session =
         whole.image != NULL ? cordon_session_create(&whole, secrets, error) : NULL;

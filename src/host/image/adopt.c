@@ -134,6 +134,7 @@ gboolean cordon_image_adopt(const CordonStage *stage, const CordonUnpackReport *
         return cordon_fail(error, "the default image needs a kernel; give this one another --name");
     g_strfreev(image->env);
     image->env = g_strdupv(report->env);
+    image->config = json_incref(report->config);
     if (!keep_disks(stage, image, error))
         return FALSE;
     if (has_kernel && (image->kernel = cordon_stage_keep_kernel(stage, error)) == NULL)

@@ -25,6 +25,8 @@ CordonImage *cordon_image_copy(const CordonImage *image)
         g_ptr_array_add(copy->disks, g_strdup(image->disks->pdata[i]));
     g_strfreev(copy->env);
     copy->env = g_strdupv(image->env);
+    copy->config = json_incref(image->config);
+    copy->manner = json_incref(image->manner);
     return copy;
 }
 
@@ -36,6 +38,8 @@ void cordon_image_free(CordonImage *image)
     g_free(image->kernel);
     g_ptr_array_unref(image->disks);
     g_strfreev(image->env);
+    json_decref(image->config);
+    json_decref(image->manner);
     g_free(image);
 }
 
@@ -51,8 +55,9 @@ json_t *cordon_image_to_json(const CordonImage *image)
 
     for (guint i = 0; i < image->disks->len; i++)
         json_array_append_new(disks, id_of(image->disks->pdata[i]));
-    return json_pack("{s:s, s:o, s:o, s:o}", "name", image->name, "kernel", id_of(image->kernel),
-                     "disks", disks, "env", cordon_json_from_strv((const char *const *)image->env));
+    return json_pack("{s:s, s:O*, s:o, s:o, s:o}", "name", image->name, "config", image->config,
+                     "kernel", id_of(image->kernel), "disks", disks, "env",
+                     cordon_json_from_strv((const char *const *)image->env));
 }
 
 static char *find_part(const char *name, const char *shelf, const char *id, GError **error)
@@ -86,5 +91,6 @@ CordonImage *cordon_image_from_json(const json_t *json, GError **error)
     }
     g_strfreev(image->env);
     image->env = cordon_json_to_strv(json_object_get(json, "env"));
+    image->config = json_incref(json_object_get(json, "config"));
     return g_steal_pointer(&image);
 }

@@ -13,6 +13,10 @@ typedef struct {
     GPtrArray
         *disks; /* paths of EROFS files: the root tree, then layers bottom up; ends with NULL */
     GStrv env;  /* the image's ENV as NAME=VALUE; may be empty, never NULL */
+    /* What else a container image says: "user", "folder", "remote_user". NULL for any other. */
+    json_t *config;
+    /* How a devcontainer.json wants commands run: "user", "env" and more. Not stored; or NULL. */
+    json_t *manner;
 } CordonImage;
 
 /* Returns: an image with no kernel and no disks yet. */

@@ -86,6 +86,13 @@ gboolean cordon_image_catalog_save(const CordonImage *image, const char *source,
            save("images", image->name, record, error);
 }
 
+void cordon_image_catalog_touch(const char *name)
+{
+    g_autofree char *path = record_path("images", name);
+
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
 static char *disk_path(const json_t *record, gsize index)
 {
     const char *id = json_string_value(json_array_get(json_object_get(record, "disks"), index));
@@ -210,13 +217,23 @@ static void mark(GHashTable *needed, const json_t *record)
     }
 }
 
-static gboolean layer_is_stale(const char *path, const json_t *record, GHashTable *needed)
+static gboolean is_idle(const char *path)
 {
-    const char *root = cordon_json_string(record, "root");
     struct stat info;
 
-    return root == NULL || !g_hash_table_contains(needed, root) || stat(path, &info) < 0 ||
+    return stat(path, &info) < 0 ||
            g_get_real_time() / G_USEC_PER_SEC - info.st_mtime > LAYER_IDLE_SECONDS;
+}
+
+static gboolean is_stale(const char *shelf, const char *path, const json_t *record,
+                         GHashTable *needed)
+{
+    const char *root = cordon_json_string(record, "root");
+
+    if (g_str_equal(shelf, "layers"))
+        return root == NULL || !g_hash_table_contains(needed, root) || is_idle(path);
+    return g_strcmp0(cordon_json_string(record, "source"), CORDON_IMAGE_FROM_DOCKERFILE) == 0 &&
+           is_idle(path);
 }
 
 /* Fails on a record that cannot be read, a newer cordon's for one: it may need anything. */
@@ -229,7 +246,7 @@ static gboolean mark_shelf(GHashTable *needed, const char *shelf)
 
         if (record == NULL)
             return FALSE;
-        if (g_str_equal(shelf, "layers") && layer_is_stale(paths->pdata[i], record, needed))
+        if (is_stale(shelf, paths->pdata[i], record, needed))
             unlink(paths->pdata[i]);
         else
             mark(needed, record);

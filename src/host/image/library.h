@@ -14,6 +14,9 @@
 
 #include "image/image.h"
 
+/* The source of an image that is only a cache, and so is pruned as layers are. */
+#define CORDON_IMAGE_FROM_DOCKERFILE "Dockerfile"
+
 gboolean cordon_image_catalog_check_name(const char *name, GError **error);
 
 /* Returns: the record of the image @name; the code is NOT_FOUND if there is none. */
@@ -24,6 +27,9 @@ CordonImage *cordon_image_load(const char *name, GError **error);
 gboolean cordon_image_exists(const char *name);
 /* @image may lack a kernel. @source is "bootstrap", "import", "build" or "pull REFERENCE". */
 gboolean cordon_image_catalog_save(const CordonImage *image, const char *source, GError **error);
+
+/* Notes that the image @name is in use. */
+void cordon_image_catalog_touch(const char *name);
 
 /* Returns: the path of the layer cached under @key, or NULL. */
 char *cordon_image_catalog_find_layer(const char *key);

@@ -1,6 +1,7 @@
 sources = files(
   'adopt.c',
   'bootstrap-linux.c',
+  'feature.c',
   'image.c',
   'library.c',
   'open.c',

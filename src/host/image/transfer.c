@@ -75,7 +75,8 @@ static gboolean is_on_loopback(const char *reference)
     return g_regex_match_simple("\\A(localhost|127\\.0\\.0\\.1)(:[0-9]+)?/", reference, 0, 0);
 }
 
-static gboolean run_skopeo(const char *reference, const char *folder, GError **error)
+gboolean cordon_image_download(const char *reference, const char *destination, const char *folder,
+                               GError **error)
 {
     g_autofree char *skopeo = cordon_find_program("skopeo", "skopeo", error);
     g_autofree char *from = g_strconcat("docker://", reference, NULL);
@@ -88,7 +89,7 @@ static gboolean run_skopeo(const char *reference, const char *folder, GError **e
     if (is_on_loopback(reference))
         g_strv_builder_add(builder, "--src-tls-verify=false");
     /* A relative path, since skopeo would split an absolute one at any colon in it. */
-    g_strv_builder_add_many(builder, from, "oci:layout:pulled", NULL);
+    g_strv_builder_add_many(builder, from, destination, NULL);
 
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     const int fds[] = { -1, cordon_listener_output() };
@@ -125,7 +126,7 @@ char *cordon_image_pull(const char *reference, const char *name, GError **error)
 
     g_autofree char *layout = g_build_filename(stage->folder, "layout", NULL);
     g_autofree char *source = g_strconcat("pull ", reference, NULL);
-    char *chosen = run_skopeo(reference, stage->folder, error)
+    char *chosen = cordon_image_download(reference, "oci:layout:pulled", stage->folder, error)
                        ? import(stage, layout, -1, name, source, error)
                        : NULL;
 

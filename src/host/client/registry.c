@@ -1,0 +1,117 @@
+#include "client/registry.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/notice.h"
+#include "base/text.h"
+#include "image/feature.h"
+#include "image/library.h"
+#include "image/open.h"
+#include "image/stage.h"
+#include "image/transfer.h"
+
+#include <string.h>
+
+/* Returns: the registry that @reference names, with any port; "" if it names none. */
+static char *registry_of(const char *reference)
+{
+    return g_strndup(reference, strchr(reference, '/') != NULL ? strcspn(reference, "/") : 0);
+}
+
+static gboolean check_denials(const CordonPolicy *policy, const char *reference, GError **error)
+{
+    g_autofree char *registry = registry_of(reference);
+    g_autoptr(CordonRule) place = cordon_rule_parse(registry, NULL);
+
+    return place == NULL ||
+           !cordon_policy_denies(policy, place->host, place->port ? place->port : 443, "GET",
+                                 "/v2/") ||
+           cordon_fail(error, "%s is denied, so %s is not fetched", place->host, reference);
+}
+
+static gboolean pull(const CordonPolicy *policy, const char *reference, GError **error)
+{
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, reference, -1);
+    cordon_autofd int claim = cordon_stage_claim(key, reference, error);
+    g_autoptr(json_t) meanwhile = cordon_image_catalog_load(reference, NULL);
+
+    if (claim < 0 || meanwhile != NULL)
+        return claim >= 0;
+    if (!check_denials(policy, reference, error))
+        return FALSE;
+    cordon_tell("pulling %s; later runs will reuse it", reference);
+
+    g_autofree char *name = cordon_image_pull(reference, NULL, error);
+    return name != NULL;
+}
+
+CordonImage *cordon_registry_image(const CordonPolicy *policy, const char *reference,
+                                   GError **error)
+{
+    g_autofree char *shown = cordon_text_escape(reference);
+    g_autofree char *latest = g_strconcat(reference, ":latest", NULL);
+
+    if (!cordon_image_catalog_check_name(shown, error))
+        return NULL;
+    if (g_str_equal(reference, CORDON_IMAGE_DEFAULT) || cordon_image_exists(reference))
+        return cordon_image_open(reference, error);
+    if (cordon_image_exists(latest))
+        return cordon_image_open(latest, error);
+    return pull(policy, reference, error) ? cordon_image_open(reference, error) : NULL;
+}
+
+static gboolean describe(const CordonPolicy *policy, CordonFeature *feature, GError **error)
+{
+    g_autofree char *shown = cordon_text_escape(feature->id);
+
+    if (!cordon_image_catalog_check_name(shown, error))
+        return FALSE;
+    if ((feature->archive = cordon_feature_find(feature->id)) == NULL) {
+        if (!check_denials(policy, feature->id, error))
+            return FALSE;
+        cordon_tell("fetching the feature %s", feature->id);
+        if (!cordon_feature_fetch(feature->id, error))
+            return FALSE;
+        feature->archive = cordon_feature_find(feature->id);
+    }
+
+    g_autoptr(GBytes) about = cordon_feature_read_about(feature->id, error);
+    return about != NULL && cordon_feature_describe(feature, about, error);
+}
+
+/* Or a registry could point this host's requests and logins at a server that the user never saw. */
+static gboolean check_needs(const GPtrArray *features, guint known, GError **error)
+{
+    for (guint i = known; i < features->len; i++) {
+        const char *id = ((CordonFeature *)features->pdata[i])->id;
+        g_autofree char *registry = registry_of(id), *prefix = g_strconcat(registry, "/", NULL);
+        g_autofree char *shown = cordon_text_escape(id);
+        gboolean named = FALSE;
+
+        for (guint j = 0; j < known; j++)
+            named |= g_str_has_prefix(((CordonFeature *)features->pdata[j])->id, prefix);
+        if (!named)
+            return cordon_fail(error,
+                               "it depends on %s, of a registry that devcontainer.json does not "
+                               "name; list that feature there too",
+                               shown);
+    }
+    return TRUE;
+}
+
+gboolean cordon_registry_features(const CordonPolicy *policy, GPtrArray *features, GError **error)
+{
+    for (guint i = 0; i < features->len; i++) {
+        CordonFeature *feature = features->pdata[i];
+        g_autofree char *shown = cordon_text_escape(feature->id);
+        guint known = features->len;
+
+        if (feature->about == NULL && (!describe(policy, feature, error) ||
+                                       !cordon_features_add_needs(features, feature, error) ||
+                                       !check_needs(features, known, error))) {
+            g_prefix_error(error, "the feature %s: ", shown);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
