@@ -76,7 +76,9 @@ chown -R 1000:1000 /home/user
 
 # NSS, and so every browser, takes its roots from this module. p11-kit's reads the system's bundle.
 libraries=/usr/lib/x86_64-linux-gnu
-dpkg-divert --quiet --local --rename --add "$libraries/libnssckbi.so"
+# Under a name like a library's, ldconfig would link it back.
+dpkg-divert --quiet --local --rename --divert "$libraries/nssckbi.distrib" \
+    --add "$libraries/libnssckbi.so"
 ln -s pkcs11/p11-kit-trust.so "$libraries/libnssckbi.so"
 
 # Nothing of the host stays: its name, its resolver, a password in a mirror's address.

@@ -36,6 +36,16 @@ static void write_profile(void)
     write_text(PROFILE, O_APPEND, "fi\n");
 }
 
+/* An image without manuals lacks these, and then the packages of Java and PostgreSQL fail. */
+static void make_manual_folders(void)
+{
+    for (int section = 1; section <= 8; section++) {
+        autofree char *path = format("/usr/share/man/man%d", section);
+
+        mkdir(path, 0755);
+    }
+}
+
 void installs_prepare(void)
 {
     glob_t folders;
@@ -48,6 +58,7 @@ void installs_prepare(void)
     }
     globfree(&folders);
     write_profile();
+    make_manual_folders();
 }
 
 void installs_set_variables(void)

@@ -73,7 +73,7 @@ def test_global_installs_are_on_the_path(cordon, tmp_path):
             mkdir -p ~/$folder; ln -s /bin/true ~/$folder/found
             found; bash -lc found; rm ~/$folder/found; hash -r
         done
-        echo $GEM_HOME
+        test -d /usr/share/man/man1; echo $GEM_HOME
     """
     # A zone that the image does not have.
     shutil.copy("/usr/share/zoneinfo/Asia/Tokyo", tmp_path / "zone")
