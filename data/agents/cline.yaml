@@ -26,14 +26,21 @@ keys:
     setup: set -- --provider openrouter "$@"
 compatible:
   - api: anthropic
+    from:
+      - file: .cline/data/settings/providers.json
+        url: providers.anthropic.settings.baseUrl
+        key: providers.anthropic.settings.apiKey
     setup: |
       export ANTHROPIC_API_KEY="$(printenv "$CORDON_KEY_VARIABLE")"
       [ "$CORDON_KEY_VARIABLE" != ANTHROPIC_AUTH_TOKEN ] ||
         bearer=", \"headers\": {\"Authorization\": \"Bearer $ANTHROPIC_API_KEY\"}"
-      mkdir -p ~/.cline/data/settings
-      cat >~/.cline/data/settings/providers.json <<EOF
+      # Only this file can name the URL. The user's model is there already.
+      file=~/.cline/data/settings/providers.json
+      model=$(grep -so '"model": *"[^"\\]*"' $file | sed 's/^/, /')
+      mkdir -p "${file%/*}"
+      cat >$file <<EOF
       {"version": 1, "providers": {"anthropic": {"updatedAt": "2026-01-01T00:00:00Z", "tokenSource": "manual",
-        "settings": {"provider": "anthropic", "baseUrl": "$CORDON_BASE_URL/v1"$bearer}}}}
+        "settings": {"provider": "anthropic", "baseUrl": "$CORDON_BASE_URL/v1"$bearer$model}}}}
       EOF
       set -- --provider anthropic "$@"
   - api: openai
