@@ -177,7 +177,13 @@ def test_the_key_goes_to_the_models_paths_only_and_calls_are_judged_and_counted(
     other_scheme = ask()._replace(
         url=f"{'http' if scheme == 'https' else 'https'}://llm.test:8443/team/a/responses"
     )
-    calls = [other_scheme, ask(), ask("/team/b/responses"), ask("/team/a/files"), ask(key="someone-elses")]
+    calls = [
+        other_scheme,
+        ask(),
+        ask("/team/b/responses"),
+        ask("/team/a/files"),
+        ask(key="someone-elses"),
+    ]
     calls += [ask("/team/a/chat/completions", **body) for body in FETCHING]
     calls += [ask("/team//A/./responses", **FETCHING[0]), ask(), ask()]
     authority = Authority(cordon.root)
