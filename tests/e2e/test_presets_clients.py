@@ -11,6 +11,7 @@ from registries import DOWNLOADS, HOST, PASSWORD, URL
 from servers import Authority, HttpServer
 
 LANGUAGES = TOOLS / "languages"
+YARN_SCRIPT = LANGUAGES / "yarn/node_modules/@yarnpkg/cli-dist/bin/yarn.js"
 PATIENCE = 2400
 # The optimising compiler costs an emulated guest more than it saves.
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
@@ -22,7 +23,9 @@ def toolchains(*names):
     path = "".join(f"{LANGUAGES / name}/bin:" for name in names) + "/usr/local/bin:/usr/bin:/bin"
     variables = [f"PATH={path}", "CGO_ENABLED=0", f"JAVA_HOME={LANGUAGES}/java/lib/jvm"]
     variables += [f"MAVEN_OPTS={QUICK_JAVA} -Dmaven.repo.local.tail={LANGUAGES}/java/plugins"]
-    return [f"--ro={LANGUAGES / name}" for name in names] + [f"--env={each}" for each in variables]
+    flags = [f"--ro={LANGUAGES / name}" for name in names] + [f"--env={each}" for each in variables]
+    # Some text in it reads as a URL with a password.
+    return flags + [f"--include={YARN_SCRIPT}"] * ("yarn" in names)
 
 
 def reach():
@@ -109,7 +112,7 @@ def test_pip_and_uv_install_and_cannot_publish(cordon):
     assert set(tried) == {"POST /upload"}
 
 
-YARN = f"node {LANGUAGES}/yarn/node_modules/@yarnpkg/cli-dist/bin/yarn.js"
+YARN = f"node {YARN_SCRIPT}"
 LONG, SLOW = pytest.mark.long, pytest.mark.slow
 
 

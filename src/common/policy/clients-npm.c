@@ -181,6 +181,15 @@ static GStrv set_variables(const CordonMirrors *mirrors, GStrv environment)
     return g_environ_setenv(environment, "COREPACK_NPM_REGISTRY", base, TRUE);
 }
 
+/* Without always-auth, Yarn 1 logs in only for scoped packages. */
+static void write_token(GString *text, const CordonMirror *mirror)
+{
+    g_autofree char *place = cordon_mirror_base(strstr(mirror->url, "//"));
+
+    g_string_append_printf(text, "%s/:_authToken=" CORDON_SECRET_FORMAT "\n%s/:always-auth=true\n",
+                           place, mirror->secret, place);
+}
+
 static void write_npmrc(const CordonMirrors *mirrors, GString *text)
 {
     const CordonMirror *main = cordon_mirrors_main(mirrors, "npm");
@@ -194,9 +203,7 @@ static void write_npmrc(const CordonMirrors *mirrors, GString *text)
         if (mirror->name)
             g_string_append_printf(text, "@%s:registry=%s\n", mirror->name, mirror->url);
         if (mirror->secret)
-            g_string_append_printf(text, "%s%s:_authToken=" CORDON_SECRET_FORMAT "\n",
-                                   strstr(mirror->url, "//"),
-                                   g_str_has_suffix(mirror->url, "/") ? "" : "/", mirror->secret);
+            write_token(text, mirror);
     }
 }
 
