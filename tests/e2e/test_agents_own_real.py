@@ -6,9 +6,10 @@ import shutil
 
 import provider
 import pytest
-from harness import SOURCE
+from harness import SOURCE, wait_for
 from own_setup import GITHUB_TOKEN, LOCAL_SERVER, REMOTE_TOKEN, furnish, remote_server
 from servers import Authority, HttpServer
+from terminal import Terminal
 
 LIMIT = 1200  # seconds; these programs are large, and may be emulated on a busy machine
 SKILL = "---\nname: juggle\ndescription: WORD-SKILL\n---\nJuggle.\n"
@@ -104,6 +105,31 @@ def test_claude(cordon, local):
 
 
 @pytest.mark.long
+def test_claude_shows_the_status_line_with_no_question(cordon):
+    shutil.copytree(SOURCE / "tests/agents", cordon.config / "agents")
+    line = {"type": "command", "command": f"{cordon.home}/bin/line"}
+    files = {
+        ".claude/settings.json": {"statusLine": line},
+        "bin/line": "#!/bin/sh\necho S$((6*7))S",
+    }
+    furnish(cordon.home, files | {".claude/CLAUDE.md": "@~/style.md", "style.md": "Be brief"})
+    cordon.commit({"CLAUDE.md": "@~/style.md"})
+    cordon.env[ANTHROPIC[0]] = "dummy-key"
+    terminal = Terminal(cordon, "claude", "--deny", ANTHROPIC[1])
+
+    def shown():
+        terminal.read()
+        assert terminal.process.poll() is None, terminal.output
+        return b"S42S" in terminal.output
+
+    try:
+        wait_for(shown, "the status line", LIMIT)
+    finally:
+        print(terminal.output)
+        terminal.hang_up()
+
+
+@pytest.mark.long
 def test_codex(cordon, local):
     config = f"""
         model = "gpt-mine"
@@ -186,6 +212,7 @@ def test_opencode(cordon, local):
     far = {"type": "remote", "url": URL, "headers": {"Authorization": "Bearer {file:~/far}"}}
     config = {"model": "anthropic/claude-haiku-4-5", "instructions": ["~/notes/style.md"]}
     config["mcp"] = {"near": near | {"timeout": 300000}, "far": far | {"timeout": 300000}}
+    config["small_model"] = config["model"]
     config["permission"] = {"bash": {"echo edited*": "deny"}}
     furnish(cordon.home, {
         ".config/opencode/opencode.jsonc": "// mine\n" + json.dumps(config),

@@ -17,7 +17,7 @@
     "(?:~|\\$HOME|\\$\\{HOME\\})?/(?:[^\\s;&|()<>`\"'$\\\\]|\\\\.)++)"
 /* Wherever the host has these, an image has them on its PATH or not at all. */
 #define RUNNER "^(?:(?:ba|z|da)?sh|env|node|npx|npm|python3?|uvx?|bunx?|deno|ruby|perl|git|jq)$"
-#define IN_DEFAULT_IMAGE "^(?:(?:ba|da)?sh|env|node|npx|npm|python3?|perl|git|jq)$"
+#define IN_DEFAULT_IMAGE "^(?:(?:ba|da)?sh|env|node|npx|npm|python3?|uvx?|perl|git|jq)$"
 #define IN_EVERY_IMAGE "^/(?:s?bin|usr(?!/local)|dev|etc|proc|tmp(?=/?$))(?:/|$)"
 
 typedef struct {
