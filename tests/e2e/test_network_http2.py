@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import queue
 import re
 import threading
@@ -315,3 +316,20 @@ def test_large_bodies_arrive_whole_in_flat_memory(guest, host):
 
 def test_gateway_lets_go_of_every_stream(guest):
     wait_for(lambda: gateway_status(guest)["Threads"] == "1", "the gateway's threads to end", 60)
+
+
+def test_budgets_count_streams(cordon):
+    authority = Authority(cordon.root)
+    with HttpServer(tls=authority.context("old.test")) as server:
+        flags = [*authority.flags, "--allow", "old.test", *server.resolve("old.test")]
+        guest = Guest.run(cordon, *flags, "--max-connections", "2", "--max-requests", "10")
+        numbers = range(1, 21, 2)
+        frames = b"".join(request(OLD, stream=n) for n in numbers)
+        guest("p = dial('old.test', 443, True, offer=['h2'])\n0")
+        heard = converse(guest, http2.HELLO + frames, b"ok\n")
+        while heard.count(b"ok\n") < len(numbers):
+            heard += converse(guest, b"", b"ok\n")
+        last = f"p.sendall({request(OLD, stream=21)!r}) or __import__('time').sleep(1000)"
+        print(json.dumps(last), file=guest.process.stdin, flush=True)
+        assert "--max-requests" in guest.close(124)
+    assert len(server.seen) == 10 and len(server.connections) <= 2
