@@ -254,6 +254,10 @@ def test_odd_replies_keep_their_meaning(net, guest):
     cues.put(http2.REFUSED_STREAM)
     upload = request(NEW + "declined", method="POST", body=b"gone")
     assert guest.send_frames(NEW, upload)[1].reset == http2.REFUSED_STREAM
+    cues.put(http2.CALM_DOWN)
+    assert "502 cordon got no answer from new.test: it reset the stream (ENHANCE" in guest.ask(
+        NEW + "declined"
+    )
 
 
 def test_a_grant_reaches_connections_that_are_open(guest):

@@ -253,10 +253,12 @@ static Progress end_download(Transfer *transfer)
         response->stage = CORDON_HTTP_DONE;
         return pass_download(transfer, response->body->len) ? MOVED : OVER;
     }
-    transfer->unanswered = !transfer->heard;
-    if (transfer->heard) {
+    const char *code = link ? NULL : cordon_stream_reset_code(transfer->server->stream);
+    g_autofree char *reset = code ? g_strdup_printf("it reset the stream (%s)", code) : NULL;
+    transfer->unanswered = !transfer->heard && !reset;
+    if (!transfer->unanswered) {
         explain_broken_stream(transfer);
-        cordon_exchange_fail(transfer->exchange, "it broke off its reply");
+        cordon_exchange_fail(transfer->exchange, reset ? reset : "it broke off its reply");
     }
     return OVER;
 }
@@ -342,7 +344,7 @@ static gboolean can_reuse_upstream(const Transfer *transfer, gboolean whole)
 
     /* A client that gave up on a silent server must not have its next try go down a dead line. */
     if (server->stream)
-        return transfer->heard || transfer->unanswered;
+        return transfer->heard || cordon_peer_is_broken(server);
     return whole && transfer->response->keep_alive && server->finished &&
            cordon_peer_is_drained(server);
 }

@@ -5,7 +5,7 @@
 
 typedef enum {
     CORDON_SETTLED,    /* the guest has its answer or an error, or has left */
-    CORDON_UNANSWERED, /* the server closed the connection or the stream without a word */
+    CORDON_UNANSWERED, /* the server closed the connection without a word */
     CORDON_DECLINED,   /* and is known not to have acted on the request */
 } CordonOutcome;
 

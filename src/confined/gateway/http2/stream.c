@@ -249,12 +249,24 @@ gboolean cordon_stream_is_broken(CordonStream *stream)
     return is_closed(stream) && !(stream->in.ended && stream->out.ended);
 }
 
+static gboolean was_declined(const CordonStream *stream)
+{
+    return stream->id == 0 || stream->code == NGHTTP2_REFUSED_STREAM ||
+           stream->code == NGHTTP2_HTTP_1_1_REQUIRED;
+}
+
+const char *cordon_stream_reset_code(CordonStream *stream)
+{
+    CORDON_HOLD(&stream->session->lock);
+
+    return stream->closed && !was_declined(stream) ? nghttp2_http2_strerror(stream->code) : NULL;
+}
+
 gboolean cordon_stream_was_declined(CordonStream *stream)
 {
     CORDON_HOLD(&stream->session->lock);
 
-    return stream->id == 0 || stream->code == NGHTTP2_REFUSED_STREAM ||
-           stream->code == NGHTTP2_HTTP_1_1_REQUIRED;
+    return was_declined(stream);
 }
 
 gboolean cordon_stream_wants_http1(CordonStream *stream)

@@ -28,6 +28,8 @@ void cordon_stream_invite(CordonStream *stream);
 gboolean cordon_stream_is_drained(CordonStream *stream);
 /* Whether it was cut off before both of its messages had passed. */
 gboolean cordon_stream_is_broken(CordonStream *stream);
+/* Returns: the name of the code with which the server reset it, unless it declined it; or NULL. */
+const char *cordon_stream_reset_code(CordonStream *stream);
 /* Whether the server is known not to have acted on the request. */
 gboolean cordon_stream_was_declined(CordonStream *stream);
 /* Whether it will act only on one in HTTP/1.1. */
