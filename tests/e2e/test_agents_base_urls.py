@@ -150,7 +150,10 @@ compatible:
     from: [{file: .tool.json, url: url, key: key}]
 start: |
   ! grep -qs for-the-proxy /proc/self/environ || exit 9
-  sed -i "s/PLACEHOLDER/$(printenv $CORDON_KEY_VARIABLE)/" calls
+  sed -i "s/PLACEHOLDER/$CORDON_API_KEY/" calls
+  # Apart from the rest, since curl would keep the connection whatever the scheme.
+  curl -s -d {} -H "Authorization: Bearer $CORDON_API_KEY" "$1" || true
+  shift
   exec "$@"
 """
 FETCHING = [
@@ -174,16 +177,8 @@ def test_the_key_goes_to_the_models_paths_only_and_calls_are_judged_and_counted(
     def ask(path="/team/a/responses", key="PLACEHOLDER", **body):
         return Call(base + path, body, headers=(f"Authorization: Bearer {key}",))
 
-    other_scheme = ask()._replace(
-        url=f"{'http' if scheme == 'https' else 'https'}://llm.test:8443/team/a/responses"
-    )
-    calls = [
-        other_scheme,
-        ask(),
-        ask("/team/b/responses"),
-        ask("/team/a/files"),
-        ask(key="someone-elses"),
-    ]
+    other_scheme = f"{'http' if scheme == 'https' else 'https'}://llm.test:8443/team/a/responses"
+    calls = [ask(), ask("/team/b/responses"), ask("/team/a/files"), ask(key="someone-elses")]
     calls += [ask("/team/a/chat/completions", **body) for body in FETCHING]
     calls += [ask("/team//A/./responses", **FETCHING[0]), ask(), ask()]
     authority = Authority(cordon.root)
@@ -191,7 +186,9 @@ def test_the_key_goes_to_the_models_paths_only_and_calls_are_judged_and_counted(
     with HttpServer(provider.answer, tls) as server:
         flags = [*server.resolve("llm.test", 8443), *authority.flags, "--allow", "llm.test:8443"]
         command = write_calls(cordon.project, calls)
-        done = cordon("tool", *flags, "--max-tokens", "25", "--", *command, status=124)
+        done = cordon(
+            "tool", *flags, "--max-tokens", "25", "--", other_scheme, *command, status=124
+        )
     crossed, *record = recorded_requests(cordon)
     assert [entry["status"] for entry in record[:11]] == [200, 200, 404, 403] + [400] * 7
     assert "--max-tokens" in done.stderr
