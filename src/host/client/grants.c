@@ -117,19 +117,6 @@ gboolean cordon_grants_save(const char *project, const CordonGrants *grants, GEr
            save_all(project, "allow", grants->allow, error);
 }
 
-gboolean cordon_grants_take_denials(CordonWorkspace *workspace, CordonPolicy *policy,
-                                    GError **error)
-{
-    guint before = policy->denials->len;
-
-    if (policy->project != NULL && !cordon_saved_apply(policy, TRUE, error))
-        return FALSE;
-    if (policy->denials->len == before)
-        return TRUE;
-    json_object_set_new(workspace->facts, "policy", cordon_policy_to_json(policy));
-    return cordon_workspace_save(workspace, error);
-}
-
 CordonWorkspace *cordon_grants_find_running(const char *project, GError **error)
 {
     g_autoptr(GPtrArray) list = cordon_workspace_list(project);

@@ -14,10 +14,6 @@ gboolean cordon_grants_add(const CordonWorkspace *workspace, const CordonGrants 
                            GError **error);
 gboolean cordon_grants_save(const char *project, const CordonGrants *grants, GError **error);
 
-/* Adds the project's saved denials to a lasting workspace that is starting, and to its @policy. */
-gboolean cordon_grants_take_denials(CordonWorkspace *workspace, CordonPolicy *policy,
-                                    GError **error);
-
 /* Returns: the project's only running workspace. With none, the code is CORDON_ERROR_NOT_FOUND. */
 CordonWorkspace *cordon_grants_find_running(const char *project, GError **error);
 

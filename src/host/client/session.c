@@ -6,13 +6,13 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/process.h"
-#include "client/grants.h"
 #include "client/late-grants.h"
 #include "client/secrets.h"
 #include "client/standby.h"
 #include "control/control.h"
 #include "control/host-locale.h"
 #include "policy/presets.h"
+#include "policy/saved.h"
 #include "project/pack.h"
 #include "store/record.h"
 #include "vm/vm.h"
@@ -264,6 +264,19 @@ CordonSession *cordon_session_open(const char *name, GError **error)
     return g_steal_pointer(&session);
 }
 
+/* Adds the project's saved denials to a lasting workspace that is starting, and to its @policy. */
+static gboolean take_saved_denials(CordonWorkspace *workspace, CordonPolicy *policy, GError **error)
+{
+    guint before = policy->denials->len;
+
+    if (policy->project != NULL && !cordon_saved_apply(policy, TRUE, error))
+        return FALSE;
+    if (policy->denials->len == before)
+        return TRUE;
+    json_object_set_new(workspace->facts, "policy", cordon_policy_to_json(policy));
+    return cordon_workspace_save(workspace, error);
+}
+
 CordonSession *cordon_session_start_again(const char *name, int lock, gboolean from_disk,
                                           GError **error)
 {
@@ -271,8 +284,7 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
     g_autoptr(CordonSecrets) secrets =
         session != NULL ? cordon_secrets_read(session->policy, NULL, error) : NULL;
 
-    if (secrets == NULL ||
-        !cordon_grants_take_denials(session->workspace, session->policy, error) ||
+    if (secrets == NULL || !take_saved_denials(session->workspace, session->policy, error) ||
         !cordon_workspace_mark(session->workspace, CORDON_MARK_COLLECTED, FALSE, error) ||
         !boot(session, lock, &(Boot){ .kind = CORDON_KIND_RESUMED, .boot = from_disk }, error) ||
         !set_up(session, secrets, &session->booted, error))
