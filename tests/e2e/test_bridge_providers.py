@@ -8,6 +8,7 @@ from calls import Call, make_calls, recorded_requests
 from servers import Authority, HttpServer
 
 HOSTS = ("api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com")
+HOSTS += ("dashscope.aliyuncs.com", "api.business.githubcopilot.com")
 ANTHROPIC = f"https://{HOSTS[0]}/v1/messages"
 OPENAI = f"https://{HOSTS[1]}/v1/responses"
 CHAT = f"https://{HOSTS[1]}/v1/chat/completions"
@@ -36,6 +37,8 @@ FETCHING = [
     Call(OPENAI, {"input": [{"content": [{"type": "input_file", "file_url": URL}]}]}),
     Call(CHAT, {"messages": [{"content": [{"image_url": {"url": URL}}]}]}),
     Call(CHAT, {"web_search_options": {}}),
+    Call(f"https://{HOSTS[3]}/compatible-mode/v1/chat/completions", {"enable_search": True}),
+    Call(f"https://{HOSTS[4]}/v1/messages", MCP),
     Call(GEMINI, {"tools": [{"functionDeclarations": [], "url_context": {}}]}),
     Call(GEMINI, {"tools": {"googleSearch": {}}}),
     Call(GEMINI, {"contents": [{"parts": [{"file_data": {"file_uri": URL}}]}]}),

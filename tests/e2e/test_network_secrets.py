@@ -18,7 +18,7 @@ from netguest import COMMAND, CURL, PROTOCOLS, Guest, status_of
 from servers import Authority, HttpServer
 
 REAL = "sk-dummy-" + os.urandom(12).hex()
-FROM_FILE, FROM_COMMAND = "dummy-from-a-file", "dummy-from-a-command"
+FROM_FILE, FROM_COMMAND = "dummy-from-a-file", "github_pat_dummy-from-a-command"
 
 
 def reflect(request):
@@ -80,6 +80,7 @@ def test_bound_host_gets_the_real_key(net):
 def test_secrets_from_a_file_and_a_command(net):
     filed, told = net.guest("[os.environ['FILED'], os.environ['TOLD']]")
     net.guest.ask("https://more.test/", f"X-Api-Key: {filed}", f"Authorization: token {told}")
+    assert filed.startswith("cordon-") and told.startswith("github_pat_cordon-")
     assert net.secure.seen[-1].headers["X-Api-Key"] == FROM_FILE
     assert net.secure.seen[-1].headers["Authorization"] == f"token {FROM_COMMAND}"
 

@@ -99,6 +99,8 @@ static void test_only_the_placeholder_logs_in(void)
         { "?beta=true&pageToken=x", "X-Api-Key: stand-in", TRUE },
         { "", "Authorization: bearer stand-in", TRUE },
         { "", "Authorization: Basic Z2l0OnN0YW5kLWlu", TRUE }, /* git:stand-in */
+        { "", "Copilot-Session-Token: 1", TRUE },
+        { "", "X-Session-Token: 1", FALSE },
         { "", "Idempotency-Key: 1\r\nX-Session-Id: 2", TRUE },
         { "", "Authorization: Bearer other", FALSE },
         { "", "Authorization: Bearer other stand-in", FALSE },

@@ -8,9 +8,10 @@ static const char *const credential_endings[] = {
     "jwt",   "key",           "keyid",          "passwd", "secret", "password",   "sig",
     "token", "signature",
 };
+/* Copilot's session token names the model that was picked, and counts only beside a login. */
 static const char *const harmless_parts[] = {
-    "cache", "continuation", "cursor",    "idempotency", "next",
-    "page",  "partition",    "websocket", "sort",        "projectkey",
+    "cache",     "continuation", "cursor",     "idempotency",         "next", "page", "partition",
+    "websocket", "sort",         "projectkey", "copilotsessiontoken",
 };
 
 char *cordon_credential_plain_name(const char *name)

@@ -103,7 +103,7 @@ static json_t *placeholders(const json_t *value)
         return NULL;
     json_object_foreach ((json_t *)value, name, word) {
         if (strlen(name) > TEXT_MAX || name[strspn(name, ALPHANUMERIC "_")] != '\0' ||
-            json_object_set_new(copy, name, spelled(word, ALPHANUMERIC "-", PLACEHOLDER_MAX)) < 0)
+            json_object_set_new(copy, name, spelled(word, ALPHANUMERIC "-_", PLACEHOLDER_MAX)) < 0)
             return NULL;
     }
     return g_steal_pointer(&copy);

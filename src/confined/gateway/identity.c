@@ -50,16 +50,29 @@ static gboolean adopt(CordonAuthority **authority, const json_t *identity, GErro
     return *authority != NULL;
 }
 
-static gboolean add_placeholder(json_t *placeholders, const char *name, GError **error)
+/* Copilot CLI ignores a token that does not begin as GitHub's do. That much is no secret. */
+static const char *kind_of(const char *value)
+{
+    static const char *const kinds[] = { "github_pat_", "gho_", "ghp_", "ghs_", "ghu_" };
+
+    for (gsize i = 0; value && i < G_N_ELEMENTS(kinds); i++) {
+        if (g_str_has_prefix(value, kinds[i]))
+            return kinds[i];
+    }
+    return "";
+}
+
+static gboolean add_placeholder(json_t *placeholders, const char *name, const char *value,
+                                GError **error)
 {
     guint64 random[2];
 
     if (cordon_os_random(random, sizeof random) < 0)
         return cordon_fail_errno(error, "cannot make a placeholder for %s", name);
     json_object_set_new(placeholders, name,
-                        json_sprintf("cordon-placeholder-%016" G_GINT64_MODIFIER
+                        json_sprintf("%scordon-placeholder-%016" G_GINT64_MODIFIER
                                      "x%016" G_GINT64_MODIFIER "x",
-                                     random[0], random[1]));
+                                     kind_of(value), random[0], random[1]));
     return TRUE;
 }
 
@@ -85,7 +98,7 @@ json_t *cordon_identity_load(const CordonIdentityFiles *files, CordonAuthority *
         return NULL;
     json_object_foreach (values, name, value) {
         if (!cordon_json_string(placeholders, name)) {
-            if (!add_placeholder(placeholders, name, error))
+            if (!add_placeholder(placeholders, name, json_string_value(value), error))
                 return NULL;
             drafted = TRUE;
         }

@@ -30,6 +30,11 @@ static const struct {
     { "api.openai.com", CORDON_API_OPENAI, { "/v1/files", "/v1/uploads", "/v1/audio/" } },
     { "chatgpt.com", CORDON_API_RESPONSES, { "/backend-api/wham/" } },
     { "openrouter.ai", CORDON_API_OPENAI, { NULL } },
+    { "dashscope.aliyuncs.com", CORDON_API_OPENAI, { NULL } },
+    { "api.githubcopilot.com", CORDON_API_OPENAI, { NULL } },
+    { "api.individual.githubcopilot.com", CORDON_API_OPENAI, { NULL } },
+    { "api.business.githubcopilot.com", CORDON_API_OPENAI, { NULL } },
+    { "api.enterprise.githubcopilot.com", CORDON_API_OPENAI, { NULL } },
     { "generativelanguage.googleapis.com", CORDON_API_GEMINI, { "/upload/" } },
     { "cloudcode-pa.googleapis.com", CORDON_API_GEMINI, { NULL } },
 };
