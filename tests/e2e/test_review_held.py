@@ -11,7 +11,8 @@ FAMILIES = {
         AGENTS.md .gemini/settings.json GEMINI.md .clinerules/hooks/TaskStart .cline/hooks/x
         opencode.json .opencode/plugin/x.ts .aider.conf.yml .env .cursor/mcp.json .cursorrules
         .windsurf/hooks.json .devin/hooks.json .github/hooks/x.json .github/copilot-instructions.md
-        .agents/hooks.json .roo/mcp.json .kiro/x .goosehints cordon.yaml""",
+        .agents/hooks.json .roo/mcp.json .kiro/x .goosehints cordon.yaml
+        .qwen/settings.json .qwenignore .pi/extensions/x.ts .github/extensions/x/extension.mjs""",
     "git": """.gitattributes .gitmodules .lfsconfig .husky/pre-commit .githooks/x lefthook.yml
         .pre-commit-config.yaml .lintstagedrc.js .hg/hgrc .jj/repo/config.toml""",
     "bare repository": "innocent/HEAD innocent/config innocent/objects/x innocent/refs/x",
