@@ -24,15 +24,15 @@ static CordonPolicy *load_policy(const CordonProfile *profile, const CordonAcces
                                  const CordonFlag *flags, const char *project, GError **error)
 {
     g_autoptr(GArray) own = g_array_sized_new(TRUE, TRUE, sizeof(CordonFlag), 1);
-    g_autofree char *secret = NULL;
+    g_autoptr(GPtrArray) secrets = g_ptr_array_new_with_free_func(g_free);
 
     for (guint i = 0; i < profile->settings->len; i += 2)
         add_flag(own, profile->settings->pdata[i], profile->settings->pdata[i + 1]);
     for (gsize i = 0; access != NULL && access->allow[i] != NULL; i++)
         add_flag(own, "allow", access->allow[i]);
-    if (access != NULL && access->variable != NULL) {
-        secret = g_strconcat(access->variable, "@", access->host, NULL);
-        add_flag(own, "secret", secret);
+    for (gsize i = 0; access != NULL && access->variable != NULL && access->hosts[i] != NULL; i++) {
+        g_ptr_array_add(secrets, g_strconcat(access->variable, "@", access->hosts[i], NULL));
+        add_flag(own, "secret", secrets->pdata[i]);
     }
     return cordon_policy_load(flags, project, &g_array_index(own, CordonFlag, 0), error);
 }
@@ -45,7 +45,8 @@ static gboolean is_at_hand(const CordonAccess *key, const CordonPolicy *policy)
     for (guint i = 0; i < policy->secrets->len; i++) {
         const CordonSecret *secret = policy->secrets->pdata[i];
 
-        if (g_str_equal(secret->name, key->variable) && g_str_equal(secret->host, key->host))
+        if (g_str_equal(secret->name, key->variable) &&
+            g_strv_contains((const char *const *)key->hosts, secret->host))
             return TRUE;
     }
     return value != NULL && value[0] != '\0';
@@ -53,9 +54,9 @@ static gboolean is_at_hand(const CordonAccess *key, const CordonPolicy *policy)
 
 static gboolean serves_users_model(const CordonProfile *profile, const CordonAccess *key)
 {
-    g_autofree char *model = key->model_prefix != NULL ? cordon_user_model(profile) : NULL;
+    g_autofree char *model = key->model_prefixes[0] != NULL ? cordon_user_model(profile) : NULL;
 
-    return model != NULL && g_str_has_prefix(model, key->model_prefix);
+    return model != NULL && cordon_access_serves(key, model);
 }
 
 static const CordonAccess *choose(const CordonProfile *profile, const CordonPolicy *policy)
@@ -107,7 +108,9 @@ static CordonPolicy *load_policy_for_url(const CordonProfile *profile, const Cor
     for (guint i = 0; i < url->calls->len; i++)
         g_ptr_array_add(allow, ((CordonRule *)url->calls->pdata[i])->text);
 
-    CordonAccess access = { .variable = key, .host = url->host, .allow = (GStrv)allow->pdata };
+    CordonAccess access = { .variable = key,
+                            .hosts = (char *[]){ url->host, NULL },
+                            .allow = (GStrv)allow->pdata };
     return load_policy(profile, &access, flags, project, error);
 }
 

@@ -75,6 +75,19 @@ static const char *variable_value(const char *name)
     return value != NULL && value[0] != '\0' ? value : NULL;
 }
 
+/* The items of a list go by their "id". */
+static json_t *member(json_t *all, const char *name)
+{
+    json_t *item;
+    gsize i;
+
+    json_array_foreach (all, i, item) {
+        if (g_strcmp0(cordon_json_string(item, "id"), name) == 0)
+            return item;
+    }
+    return json_object_get(all, name);
+}
+
 /* Without a name, this stops at the star. */
 static json_t *walk(const Entry *entry, const char *field)
 {
@@ -86,7 +99,7 @@ static json_t *walk(const Entry *entry, const char *field)
 
         if (key == NULL)
             break;
-        value = json_object_get(value, key);
+        value = member(value, key);
     }
     return value;
 }
@@ -98,8 +111,12 @@ static const char *last_name(const char *field)
     return dot != NULL ? dot + 1 : field;
 }
 
+/* In place of a field, a profile may name a $VARIABLE that the agent reads. */
 static const char *text_at(const Entry *entry, const char *field)
 {
+    if (field != NULL && field[0] == '$')
+        return field;
+
     const char *text = field != NULL ? json_string_value(walk(entry, field)) : NULL;
 
     return text != NULL && text[0] != '\0' ? text : NULL;
@@ -131,9 +148,10 @@ static void choose_name(Entry *entry)
 {
     const char *chosen = text_at(entry, entry->source->chosen);
 
-    /* A model may be written PROVIDER/MODEL. */
+    /* A model may be written PROVIDER/MODEL. A list is one of models, whose names are whole. */
     if (chosen != NULL)
-        entry->name = g_strndup(chosen, strcspn(chosen, "/"));
+        entry->name = g_strndup(
+            chosen, strcspn(chosen, json_is_array(walk(entry, entry->source->url)) ? "" : "/"));
 }
 
 /* For a file that does not parse. */
@@ -250,9 +268,15 @@ static void add_written_key(CordonCompatible *found, const Entry *entry, const c
 static void add_named_keys(CordonCompatible *found, const Entry *entry)
 {
     const char *variable = text_at(entry, entry->source->key_variable);
+    const char *variables = entry->source->variables;
+    const char *stored = variable != NULL && variables != NULL
+                             ? cordon_json_string(walk(entry, variables), variable)
+                             : NULL;
 
     if (variable != NULL)
         add_variable(found, variable);
+    if (stored != NULL && stored[0] != '\0')
+        add_place(found, variable)->value = g_strdup(stored);
     for (char **field = entry->source->key; *field != NULL; field++)
         add_written_key(found, entry, *field);
 }
@@ -300,7 +324,7 @@ static void add_usual_places(CordonCompatible *found, const CordonProfile *profi
     for (guint i = 0; i < profile->keys->len; i++) {
         const CordonAccess *key = profile->keys->pdata[i];
 
-        if (g_str_equal(key->host, found->url->host))
+        if (g_strv_contains((const char *const *)key->hosts, found->url->host))
             add_variable(found, key->variable);
     }
     for (const char *const *name = api_of(found->access)->keys; *name != NULL; name++)
@@ -369,7 +393,8 @@ static gboolean take_url(Search *search, const char *origin, const char *url, GE
 static gboolean take_entry(Search *search, const Entry *entry, GError **error)
 {
     if (!has_star(entry))
-        return take_url(search, entry->path, url_in(entry), error);
+        return take_url(search, entry->path != NULL ? entry->path : entry->source->url,
+                        url_in(entry), error);
     search->found = begin(search->access, entry->path, url_in(entry), error);
     if (search->found == NULL)
         return FALSE;
@@ -460,7 +485,8 @@ static gboolean is_usual(const CordonProfile *profile, const CordonCompatible *f
     for (guint i = 0; found->url->tls && found->url->port == 443 && i < profile->keys->len; i++) {
         const CordonAccess *key = profile->keys->pdata[i];
 
-        if (g_str_equal(key->host, found->url->host) && g_strv_contains(api->keys, key->variable) &&
+        if (g_strv_contains((const char *const *)key->hosts, found->url->host) &&
+            g_strv_contains(api->keys, key->variable) &&
             g_strcmp0(best->source.variable, key->variable) == 0)
             return TRUE;
     }

@@ -39,8 +39,8 @@ static gboolean keep_model(json_t *value, const char *key, gpointer data)
 
     if (sheet->kit->policy->local_models->len > 0)
         return FALSE;
-    if (model == NULL || access == NULL || access->model_prefix == NULL ||
-        g_str_has_prefix(model, access->model_prefix))
+    if (model == NULL || access == NULL || access->model_prefixes[0] == NULL ||
+        cordon_access_serves(access, model))
         return TRUE;
     return cordon_sheet_leave(sheet, key,
                               "this run uses %s, which does not serve %s; export that provider's "

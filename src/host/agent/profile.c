@@ -95,8 +95,8 @@ static void access_free(gpointer data)
     if (access == NULL)
         return;
     g_free(access->variable);
-    g_free(access->host);
-    g_free(access->model_prefix);
+    g_strfreev(access->hosts);
+    g_strfreev(access->model_prefixes);
     g_free(access->api);
     g_strfreev(access->paths);
     g_clear_pointer(&access->sources, g_ptr_array_unref);
@@ -112,7 +112,8 @@ static CordonAccess *read_access(Reader *reader, const CordonYaml *map, const ch
 
     check_keys(reader, map, known);
     access->variable = read_text(reader, cordon_yaml_get(map, "variable"), NULL);
-    access->host = read_text(reader, cordon_yaml_get(map, "host"), NULL);
+    access->hosts = read_list(reader, cordon_yaml_get(map, "host"));
+    access->model_prefixes = read_list(reader, cordon_yaml_get(map, "model-prefix"));
     access->allow = read_list(reader, cordon_yaml_get(map, "allow"));
     access->env = read_env(reader, cordon_yaml_get(map, "env"));
     access->setup = read_text(reader, cordon_yaml_get(map, "setup"), "");
@@ -135,9 +136,8 @@ static void read_keys(Reader *reader, CordonProfile *profile)
             KEYS("variable", "host", "allow", "env", "setup", "after-login", "model-prefix"));
 
         key->after_login = g_strcmp0(cordon_yaml_get_text(map, "after-login"), "true") == 0;
-        key->model_prefix = read_text(reader, cordon_yaml_get(map, "model-prefix"), NULL);
         g_ptr_array_add(profile->keys, key);
-        if (key->variable == NULL || key->host == NULL)
+        if (key->variable == NULL || key->hosts[0] == NULL)
             cordon_yaml_fail(map, first(reader), "a key needs a variable and a host");
     }
 }
@@ -153,6 +153,7 @@ static void url_source_free(gpointer data)
     g_free(source->key_variable);
     g_free(source->key_command);
     g_free(source->key_suffix);
+    g_free(source->variables);
     g_free(source);
 }
 
@@ -161,7 +162,8 @@ static CordonUrlSource *read_url_source(Reader *reader, const CordonYaml *map)
     CordonUrlSource *source = g_new0(CordonUrlSource, 1);
 
     check_keys(reader, map,
-               KEYS("file", "url", "chosen", "key", "key-variable", "key-command", "key-suffix"));
+               KEYS("file", "url", "chosen", "key", "key-variable", "key-command", "key-suffix",
+                    "variables"));
     source->files = read_paths(reader, cordon_yaml_get(map, "file"));
     source->url = read_text(reader, cordon_yaml_get(map, "url"), NULL);
     source->chosen = read_text(reader, cordon_yaml_get(map, "chosen"), NULL);
@@ -169,7 +171,8 @@ static CordonUrlSource *read_url_source(Reader *reader, const CordonYaml *map)
     source->key_variable = read_text(reader, cordon_yaml_get(map, "key-variable"), NULL);
     source->key_command = read_text(reader, cordon_yaml_get(map, "key-command"), NULL);
     source->key_suffix = read_text(reader, cordon_yaml_get(map, "key-suffix"), NULL);
-    if (source->files[0] == NULL || source->url == NULL)
+    source->variables = read_text(reader, cordon_yaml_get(map, "variables"), NULL);
+    if (source->url == NULL || (source->files[0] == NULL && source->url[0] != '$'))
         cordon_yaml_fail(map, first(reader), "expected a file, and the field of its url");
     return source;
 }
@@ -445,6 +448,15 @@ CordonProfile *cordon_profile_load(const char *name, GError **error)
         return g_steal_pointer(&profile);
     g_propagate_error(error, reader.error);
     return NULL;
+}
+
+gboolean cordon_access_serves(const CordonAccess *key, const char *model)
+{
+    for (char **prefix = key->model_prefixes; *prefix != NULL; prefix++) {
+        if (g_str_has_prefix(model, *prefix))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 void cordon_profile_free(CordonProfile *profile)

@@ -10,20 +10,24 @@ typedef struct {
     char *url, *chosen;
     GStrv key;
     char *key_variable, *key_command, *key_suffix;
+    char *variables;
 } CordonUrlSource;
 
 /* One way for an agent to reach a model. Vectors are never NULL. */
 typedef struct {
-    char *variable, *host; /* for a key */
+    char *variable; /* for a key, with the next three */
+    GStrv hosts;
     gboolean after_login;  /* a stored login is preferred to that key */
-    char
-        *model_prefix; /* nullable: what the models of that key start with in the user's settings */
+    GStrv model_prefixes; /* what its models start with in the user's settings */
     char *api;         /* for a base URL, with the next two */
     GStrv paths;
     GPtrArray *sources; /* CordonUrlSource */
     GStrv allow, env;
     char *setup; /* shell text that runs before the profile's start; never NULL */
 } CordonAccess;
+
+/* Whether @model has one of the prefixes of @key. */
+gboolean cordon_access_serves(const CordonAccess *key, const char *model);
 
 typedef struct {
     char *name, *title;

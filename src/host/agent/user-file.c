@@ -57,13 +57,15 @@ char *cordon_user_model(const CordonProfile *profile)
     gsize i;
 
     json_object_foreach (profile->files, path, spec) {
+        const char *field = json_string_value(json_array_get(json_object_get(spec, "models"), 0));
+
         json_array_foreach (json_object_get(spec, "from"), i, from) {
             g_autoptr(json_t) settings =
                 cordon_user_settings(profile, json_string_value(from), NULL);
 
-            if (cordon_json_string(settings, "model") != NULL) {
+            if (field != NULL && cordon_json_string(settings, field) != NULL) {
                 g_free(model);
-                model = g_strdup(cordon_json_string(settings, "model"));
+                model = g_strdup(cordon_json_string(settings, field));
             }
         }
     }

@@ -17,5 +17,5 @@ json_t *cordon_user_file_load(const char *path, GError **error);
 /* The same for @path of the home folder. */
 json_t *cordon_user_settings(const CordonProfile *profile, const char *path, GError **error);
 
-/* Returns: the "model" of the user's settings among the profile's `files`, or NULL. */
+/* Returns: what the user's settings have under the first of the `models` in `files`, or NULL. */
 char *cordon_user_model(const CordonProfile *profile);
