@@ -11,6 +11,7 @@ KEY = "sk-dummy-key-for-the-proxy"
 URL = "https://llm.test:8443/team/a"
 CLAUDE, CODEX = ".claude/settings.json", ".codex/config.toml"
 OPENCODE = ".config/opencode/opencode.json"
+AIDER, QWEN, PI = ".aider.conf.yml", ".qwen/settings.json", ".pi/agent/settings.json"
 TOKEN = {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_AUTH_TOKEN": KEY}
 CORP = f'model_provider = "corp"\n[model_providers.corp]\nbase_url = "{URL}"\n'
 
@@ -36,6 +37,17 @@ def custom(name, model=None, **options):
     return {OPENCODE: chosen | {"provider": {name: {"options": {"baseURL": URL} | options}}}}
 
 
+def qwen(api="openai", **settings):
+    other = {"id": "maker", "baseUrl": "https://other.test", "envKey": "OTHER"}
+    models = [other, {"id": "maker/big", "baseUrl": URL, "envKey": "PLAN_KEY"}]
+    return {QWEN: {"model": {"name": "maker/big"}, "modelProviders": {api: models}} | settings}
+
+
+def pi(**fields):
+    providers = {"other": {"baseUrl": "https://other.test"}, "corp": {"baseUrl": URL} | fields}
+    return {PI: {"defaultProvider": "corp"}, ".pi/agent/models.json": {"providers": providers}}
+
+
 @pytest.mark.parametrize(
     ("agent", "env", "files", "name", "path"),
     [
@@ -54,6 +66,13 @@ def custom(name, model=None, **options):
         ("opencode", {"MY_CORP_API_KEY": KEY}, custom("my-corp"), "MY_CORP_API_KEY", "/chat/completions"),
         ("opencode", {}, custom("corp", "", apiKey=KEY), "CORDON_API_KEY", "/chat/completions"),
         ("opencode", {"ANTHROPIC_API_KEY": KEY}, custom("anthropic", ""), "ANTHROPIC_API_KEY", "/v1/messages"),
+        ("aider", {}, {AIDER: f"openai-api-base: {URL}\nopenai-api-key: {KEY}"}, "CORDON_API_KEY", "/chat/completions"),
+        ("copilot", {"COPILOT_PROVIDER_BASE_URL": URL, "COPILOT_PROVIDER_API_KEY": KEY}, {}, "COPILOT_PROVIDER_API_KEY", "/chat/completions"),
+        ("qwen", {"OPENAI_BASE_URL": URL, "OPENAI_API_KEY": KEY}, {}, "OPENAI_API_KEY", "/chat/completions"),
+        ("qwen", {"OPENAI_API_KEY": "x"}, qwen(env={"PLAN_KEY": KEY}), "PLAN_KEY", "/chat/completions"),
+        ("qwen", {"PLAN_KEY": KEY}, qwen("anthropic"), "PLAN_KEY", "/v1/messages"),
+        ("pi", {"MINE": KEY, "ANTHROPIC_API_KEY": "x"}, pi(apiKey="$MINE"), "MINE", "/chat/completions"),
+        ("pi", {}, pi() | {".pi/agent/auth.json": {"corp": {"key": KEY}}}, "CORDON_API_KEY", "/chat/completions"),
     ],
 )  # fmt: skip
 def test_a_url_gets_its_own_key_and_the_usual_provider_gets_nothing(
@@ -202,3 +221,32 @@ def test_the_key_goes_to_the_models_paths_only_and_calls_are_judged_and_counted(
     assert crossed["tls"] == (scheme == "http") and "secrets" not in crossed
     stored = (path for path in cordon.workspaces.rglob("*.json*") if path.is_file())
     assert not any(KEY.encode() in path.read_bytes() for path in stored)
+
+
+@pytest.mark.parametrize(
+    ("agent", "files", "host"),
+    [
+        ("aider", {}, "api.anthropic.com"),
+        ("aider", {AIDER: "\ufeffmodel: gpt-5  # mine\r\n"}, "api.openai.com"),
+        ("aider", {AIDER: "model: o3-mini"}, "api.openai.com"),
+        ("aider", {AIDER: "model: opus"}, "api.anthropic.com"),
+        ("aider", {AIDER: "model: openrouter/openai/gpt-5"}, "openrouter.ai"),
+        ("pi", {PI: {"defaultProvider": "openai"}}, "api.openai.com"),
+        ("pi", {PI: {"defaultProvider": "google"}}, "api.anthropic.com"),
+    ],
+)
+def test_of_several_keys_the_one_for_the_users_model_is_used(cordon, agent, files, host):
+    save(cordon, files)
+    keys = dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"), KEY)
+    [secret], _ = granted(cordon, agent, **keys)
+    assert secret.endswith(f"@{host}")
+
+
+def test_copilot_takes_only_its_own_token_and_only_to_its_own_paths(cordon):
+    assert "needs a model" in cordon("copilot", env={"GH_TOKEN": KEY}, status=125).stderr
+    secrets, rules = granted(cordon, "copilot", COPILOT_GITHUB_TOKEN=KEY, OPENAI_BASE_URL=URL)
+    assert "COPILOT_GITHUB_TOKEN@api.business.githubcopilot.com" in secrets
+    assert all(
+        rule.startswith("GET api.github.com/copilot") or " *.githubcopilot.com/" in rule
+        for rule in rules
+    )

@@ -46,6 +46,8 @@ def agent(cordon, script, *flags, **options):
         ("cline", "ANTHROPIC_API_KEY", "api.anthropic.com"),
         ("opencode", "OPENAI_API_KEY", "api.openai.com"),
         ("aider", "OPENAI_API_KEY", "api.openai.com"),
+        ("qwen", "DASHSCOPE_API_KEY", "dashscope.aliyuncs.com"),
+        ("pi", "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
     ],
 )
 def test_a_profile_names_its_key_and_grants_only_paths(cordon, name, variable, host):

@@ -17,9 +17,9 @@ typedef struct {
 typedef struct {
     char *variable; /* for a key, with the next three */
     GStrv hosts;
-    gboolean after_login;  /* a stored login is preferred to that key */
+    gboolean after_login; /* a stored login is preferred to that key */
     GStrv model_prefixes; /* what its models start with in the user's settings */
-    char *api;         /* for a base URL, with the next two */
+    char *api;            /* for a base URL, with the next two */
     GStrv paths;
     GPtrArray *sources; /* CordonUrlSource */
     GStrv allow, env;

@@ -141,5 +141,8 @@ AGENT_COMMAND(cline, "Cline", "ANTHROPIC_API_KEY, --local-model or `cordon login
 AGENT_COMMAND(opencode, "OpenCode", "a provider's key, --local-model or `cordon login opencode`",
               "run");
 AGENT_COMMAND(aider, "Aider", "ANTHROPIC_API_KEY, OPENAI_API_KEY or --local-model", "--message");
+AGENT_COMMAND(copilot, "GitHub Copilot CLI", "COPILOT_GITHUB_TOKEN or --local-model", "-p");
+AGENT_COMMAND(qwen, "Qwen Code", "DASHSCOPE_API_KEY or --local-model", "-p");
+AGENT_COMMAND(pi, "pi", "a provider's key or --local-model", "-p");
 /* Stands for every profile of the user's own. */
 AGENT_COMMAND(AGENT, "your own agent", "whatever its profile names", "WORDS");
