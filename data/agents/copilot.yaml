@@ -47,6 +47,14 @@ keys:
       # The model "auto".
       - POST *.githubcopilot.com/auto
       - POST *.githubcopilot.com/models/session*
+  - variable: OPENROUTER_API_KEY
+    host: openrouter.ai
+    allow:
+      - POST openrouter.ai/api/v1/chat/completions
+      - POST openrouter.ai/api/v1/responses
+    env:
+      - COPILOT_OFFLINE=true
+    setup: export COPILOT_PROVIDER_BASE_URL=https://openrouter.ai/api/v1 COPILOT_PROVIDER_API_KEY="$OPENROUTER_API_KEY"
 compatible:
   - paths: [/chat/completions, /responses, /v1/messages]
     from:

@@ -36,6 +36,11 @@ keys:
     setup: |
       export OPENAI_API_KEY="$DASHSCOPE_API_KEY"
       export OPENAI_BASE_URL=https://dashscope.aliyuncs.com/compatible-mode/v1
+  - variable: OPENROUTER_API_KEY
+    host: openrouter.ai
+    allow:
+      - POST openrouter.ai/api/v1/chat/completions
+    setup: export OPENAI_API_KEY="$OPENROUTER_API_KEY" OPENAI_BASE_URL=https://openrouter.ai/api/v1
 compatible:
   - api: openai
     from:

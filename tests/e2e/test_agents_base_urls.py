@@ -153,6 +153,13 @@ def test_a_missing_key_is_named_and_no_other_stands_in(cordon):
     assert "config.toml:4" in cordon("codex", env={"OPENAI_API_KEY": KEY}, status=125).stderr
 
 
+@pytest.mark.parametrize("agent", ["aider", "copilot", "pi", "qwen"])
+def test_openrouter_is_used_by_an_agent_with_no_other_key(cordon, agent):
+    secrets, rules = granted(cordon, agent, OPENROUTER_API_KEY=KEY)
+    assert secrets == ["OPENROUTER_API_KEY@openrouter.ai"]
+    assert rules and all(" openrouter.ai/api/v1/" in rule for rule in rules)
+
+
 @pytest.mark.parametrize("agent", ["claude", "codex", "cline", "opencode"])
 def test_openrouter_is_used_unless_there_is_a_login(cordon, agent):
     secrets, rules = granted(cordon, agent, OPENROUTER_API_KEY=KEY)
