@@ -179,6 +179,7 @@ for each in json.load(open("/home/user/.claude.json"))["mcpServers"].values():
     assert "--allow e.test" in said and "e.test" not in files[".claude.json"]
 
 
+@pytest.mark.slow
 def test_toml_comes_through_with_cordons_keys_over_it_and_the_local_model_wins(cordon):
     config = """\ufeff# mine\r
 model = "gpt-mine"\r
@@ -237,6 +238,7 @@ def test_only_the_users_own_files_import_a_host_file(cordon, home, project):
     assert "~/diary.md" in plan(cordon)[0]
 
 
+@pytest.mark.slow
 def test_a_file_that_an_apply_wrote_imports_nothing_in_another_project(cordon):
     cordon.commit({"mine.md": "@~/style.md"})
     files = {".claude/CLAUDE.md": cordon.project / "mine.md", "style.md": "", "diary.md": ""}
