@@ -189,6 +189,7 @@ def test_gemini(cordon, local):
 
 @pytest.mark.long
 def test_cline(cordon, local):
+    local["timeout"] = 300  # seconds; under emulation Python starts too slowly for the default
     far = {"transport": {"type": "streamableHttp", "url": URL, "headers": HEADERS}}
     own = {"provider": "anthropic", "model": "claude-mine", "apiKey": GITHUB_TOKEN}
     own = {"anthropic": {"settings": own, "updatedAt": "2026-01-01T00:00:00Z"}}
