@@ -115,6 +115,9 @@ def test_cordon_yaml_wins_and_the_users_defaults_do_not(cordon):
     cordon.write({FILE: json.dumps(settings)})
     assert "@npm" in cordon("trust").stderr
     assert "theirs:1" in environment(cordon)
+    cordon.write({"cordon.yaml": "prepare: {allow: []}"})
+    assert "@npm" not in cordon("trust").stderr
+    assert "npm ci" in environment(cordon)
     cordon.write({"cordon.yaml": "{image: default, publish: '8080:80', prepare: make}"})
     cordon("trust")
     assert "theirs:1" not in environment(cordon)
@@ -226,3 +229,19 @@ def test_root_can_commit_and_a_start_command_may_fail(cordon):
     assert "sorry" in done.stderr
     assert "status 3" in done.stderr
     assert cordon.read("file") == "new\n"
+
+
+@pytest.mark.long
+def test_a_feature_can_make_the_user_and_a_boot_starts_the_command_again(cordon):
+    cordon.own_templates()
+    script = '#!/bin/sh\nuseradd -m -u 1000 "$_REMOTE_USER" && touch "$_REMOTE_USER_HOME/mine"\n'
+    settings = {"remoteUser": "dev", "features": {"./tool": {}}}
+    settings["postStartCommand"] = "echo started >>~/starts"
+    cordon.commit(LOCAL | {FILE: json.dumps(settings), ".devcontainer/tool/install.sh": script})
+    cordon("trust")
+    cordon("create", "w", *MACHINE, timeout=900)
+    cordon("stop", "w")
+    cordon("start", "w", "--boot")
+    script = "whoami; sudo whoami; test -w ~/mine; git status -s; cat ~/starts"
+    said = cordon("exec", "w", "--", "sh", "-ec", script).stdout
+    assert said.split() == ["dev", "root", "started", "started"]

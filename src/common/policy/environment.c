@@ -10,6 +10,7 @@ void cordon_policy_take_devcontainer(CordonPolicy *policy, CordonDevcontainer *f
 {
     policy->devcontainer = file;
     policy->inherited_steps = policy->prepare.run->len;
+    policy->prepare.allow_given = FALSE;
     if (file->image || file->build.dockerfile) {
         g_clear_pointer(&policy->image, g_free);
         g_clear_pointer(&policy->build.dockerfile, g_free);
@@ -38,7 +39,7 @@ static void settle_devcontainer(CordonPolicy *policy, CordonDevcontainer *file)
     for (const char *const *key = cordon_create_commands; file->creates && *key; key++) {
         g_autofree char *line = cordon_devcontainer_command(json_object_get(file->settings, *key));
 
-        if (line)
+        if (line && !policy->prepare.allow_given)
             cordon_steps_imply_grants(&policy->prepare, line, policy->project);
     }
     if (file->ignored->len > 0) {

@@ -249,6 +249,8 @@ static gboolean add_steps(Reading *reading, CordonSteps *steps, const CordonYaml
     const char *project = steps == &reading->policy->prepare ? reading->policy->project : NULL;
     guint first = steps->run->len;
 
+    steps->allow_given |= allow != NULL;
+
     if (!extend(steps->run, run, error))
         return FALSE;
     for (guint i = first; !allow && i < steps->run->len; i++)

@@ -56,6 +56,7 @@ typedef struct {
     GPtrArray *run;    /* shell commands, for the guest */
     GPtrArray *allow;  /* rules as written; see cordon_policy_for_steps() */
     GPtrArray *inputs; /* project paths whose content keys the cache; empty: the usual lockfiles */
+    gboolean allow_given; /* an `allow:` was written, even an empty one; not in the JSON */
 } CordonSteps;
 
 /*

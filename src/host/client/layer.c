@@ -286,6 +286,9 @@ static gboolean add_prepared(CordonImage *image, const CordonImage *base,
 
     recipe.project = project;
     recipe.inputs = inputs;
+    if (policy->devcontainer != NULL && policy->devcontainer->creates)
+        recipe.grant_hint = "list all that they need in cordon.yaml, as in "
+                            "`prepare: {allow: [\"@npm\", HOST]}`";
     return inputs != NULL && add_built_on(image, base, policy, &recipe, error);
 }
 
