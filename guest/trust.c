@@ -153,16 +153,16 @@ void trust_install(const char *ca, bool java)
  */
 static char *hashed_name(void)
 {
-    static const char common_name[] = "\x06\x03\x55\x04\x03\x0c";
-    const size_t before = 4, head = before + sizeof common_name;
+    static const uint8_t common_name[] = { 0x06, 0x03, 0x55, 0x04, 0x03, 0x0c };
+    const size_t before = 4, head = before + sizeof common_name + 1;
     const uint8_t *found =
-        memmem(certificate.data, certificate.length, common_name, strlen(common_name));
+        memmem(certificate.data, certificate.length, common_name, sizeof common_name);
     uint8_t name[2 * UINT8_MAX], digest[SHA1_SIZE];
 
     if (found == NULL)
         return NULL;
 
-    size_t size = head + found[strlen(common_name)];
+    size_t size = head + found[sizeof common_name];
     memcpy(name, found - before, size);
     for (size_t i = head; i < size; i++)
         name[i] = (uint8_t)tolower(name[i]);
