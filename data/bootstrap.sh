@@ -18,22 +18,27 @@ unset APT_CONFIG TMPDIR
 cat "$1/etc/ssl/certs/ca-certificates.crt" >trusted.pem
 cat "${CORDON_HOST_CAS:-/etc/ssl/certs/ca-certificates.crt}" >>trusted.pem 2>/dev/null || true
 
-# What Debian lacks comes from its makers. A host that reaches only Debian still gets an image.
-chroot "$1" sh -u <<'END'
+# What Debian lacks comes from its makers, while the kernel is unpacked. A host that reaches only
+# Debian still gets an image.
+chroot "$1" sh -u <<'END' &
 export HOME=/.cordon/work SSL_CERT_FILE=/.cordon/work/trusted.pem
 cd
-pip install --quiet --cert trusted.pem --retries 1 --no-deps --only-binary :all: \
+pip install --quiet --cert trusted.pem --retries 1 --no-deps --only-binary :all: --no-cache-dir \
     --break-system-packages --root-user-action ignore --disable-pip-version-check uv </dev/null ||
-    echo 'cordon: the image will have no uv; `cordon image update` tries again' >&2
+    echo 'cordon: the image will have no uv; `cordon image update` tries again' >&2 &
 
+# This is also what @npm grants when nothing is configured.
+npm config get registry >/.cordon/npm-registry </dev/null
+registry=${CORDON_NPM_MIRROR:-$(cat /.cordon/npm-registry)}
 # Left to itself corepack takes the newest pnpm, which does not run on Debian's Node.js.
-export COREPACK_NPM_REGISTRY="${npm_config_registry:-$(npm config get registry </dev/null)}"
-COREPACK_NPM_REGISTRY=${COREPACK_NPM_REGISTRY%/} COREPACK_HOME=/root/.cache/node/corepack \
+COREPACK_NPM_REGISTRY=${registry%/} COREPACK_HOME=/root/.cache/node/corepack \
     corepack install --global pnpm@10 yarn@1.22.22 </dev/null >&2 ||
     echo 'cordon: yarn and pnpm are not in the image, and are fetched when first used' >&2
+wait
 END
-unset PIP_INDEX_URL npm_config_registry
 
+# mmdebstrap must not clear the tree away under that, whatever fails here.
+trap wait EXIT
 chroot "$1" sh -eu <<'END'
 cd /.cordon/work
 dpkg-deb -x ./*.deb .
@@ -55,18 +60,21 @@ done
 mv usr/lib/modules ../modules
 cd /
 
-# Where each tool fetches from when nothing is configured, for the presets to grant.
-HOME=/.cordon/work npm config get registry >/.cordon/npm-registry </dev/null
+# Where the other tools fetch from when nothing is configured, for the presets to grant.
 grep -o 'https://[^"]*{}[^"]*' /usr/share/nodejs/corepack/dist/lib/corepack.cjs | grep yarn |
     cut -d/ -f1-3 | sort -u >/.cordon/yarn-hosts
 dpkg-deb -x /.cordon/work/maven/core.deb /.cordon/work/maven
 unzip -p /.cordon/work/maven/usr/share/java/maven3-model-builder.jar '*/pom-4.0.0.xml' |
     sed -n 's,.*<url>\(.*\)</url>.*,\1,p' | sort -u >/.cordon/maven-repository
+END
+wait
+
+chroot "$1" sh -eu <<'END'
 rm -rf /.cordon/work
 
 # Not in /usr/local/bin, where they would be in the way of `npm install -g pnpm`.
 corepack enable --install-directory /usr/bin
-# `corepack enable` writes beside the command. Laid out as by `npm link`, so that npm may replace it.
+# `corepack enable` writes beside the command. This is as by `npm link`, so npm may replace it.
 mkdir -p /usr/local/lib/node_modules
 ln -s /usr/share/nodejs/corepack /usr/local/lib/node_modules/corepack
 ln -s ../lib/node_modules/corepack/dist/corepack.js /usr/local/bin/corepack

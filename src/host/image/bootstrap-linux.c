@@ -173,7 +173,7 @@ static GStrv build_env(const char *hook)
     if (g_getenv("SSL_CERT_FILE") != NULL)
         env = g_environ_setenv(env, "CORDON_HOST_CAS", g_getenv("SSL_CERT_FILE"), TRUE);
     env = with_mirror(env, "pip", "PIP_INDEX_URL");
-    env = with_mirror(env, "npm", "npm_config_registry");
+    env = with_mirror(env, "npm", "CORDON_NPM_MIRROR");
     return g_environ_setenv(env, "CORDON_FETCH_KERNEL", hook, TRUE);
 }
 
