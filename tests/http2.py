@@ -15,6 +15,7 @@ import h2.config
 import h2.connection
 import h2.events
 import h2.exceptions
+import h2.settings
 import hpack
 from servers import TcpServer
 
@@ -167,6 +168,8 @@ class Peer:
         self.connection = h2.connection.H2Connection(
             h2.config.H2Configuration(client_side=False, header_encoding="latin-1")
         )
+        limit = {h2.settings.SettingCodes.MAX_CONCURRENT_STREAMS: server.streams_max}
+        self.connection.local_settings = h2.settings.Settings(client=False, initial_values=limit)
 
     @contextlib.contextmanager
     def turn(self) -> Iterator[Any]:
@@ -222,4 +225,5 @@ class Http2Server(TcpServer):
         super().__init__(lambda link: Peer(self, link).serve(), tls)
         self.answer = answer
         self.read_bodies = read_bodies
+        self.streams_max = 100
         self.seen: list[Stream] = []

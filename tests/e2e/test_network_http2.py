@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import queue
 import re
@@ -35,6 +36,7 @@ OLD, NEW, KEYED = "https://old.test/", "https://new.test/", "https://keyed.test/
 GRPC = ("content-type", "application/grpc")
 BLOCK = bytes(range(250)) * 400
 together = threading.Barrier(5, timeout=200)
+crowd = threading.Barrier(20, timeout=200)
 cues = queue.Queue()
 
 
@@ -46,6 +48,8 @@ def answer(request):
     """For both kinds of server."""
     if request.path == "/together":
         together.wait()
+    if request.path == "/crowd":
+        crowd.wait()
     if request.path.startswith("/blocks/"):
         request.stream([BLOCK] * int(request.path.split("/")[2]))
     else:
@@ -130,6 +134,39 @@ def converse(guest, frames, until):
     return guest(f"p.sendall({frames!r})\nread(p, {until!r})").encode("latin-1")
 
 
+def hear(guest, frames, answers):
+    """The same, until so many requests have had their answer."""
+    heard = converse(guest, frames, b"ok\n")
+    while heard.count(b"ok\n") < answers:
+        heard += converse(guest, b"", b"ok\n")
+
+
+def burst(url, count):
+    return b"".join(request(url, stream=n) for n in range(1, 2 * count, 2))
+
+
+def timers_toward(server):
+    """The kernel's timer, as its kind and its seconds, for each open connection to the server."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    timers = [row[5] for row in rows if row[2].endswith(f":{server.port:04X}") and row[3] == "01"]
+    return [(int(timer[:2], 16), int(timer[3:], 16) / 100) for timer in timers]
+
+
+@contextlib.contextmanager
+def stalled_handshakes(server, but=0):
+    go_on, count = threading.Event(), itertools.count()
+
+    def stall(*_):
+        if next(count) >= but:
+            go_on.wait(200)
+
+    server.tls.sni_callback = stall
+    try:
+        yield
+    finally:
+        go_on.set()
+
+
 def test_curl_in_every_pairing(net, guest):
     ways = [f"--{version} {url}" for version in ("http2", "http1.1") for url in (OLD, NEW)]
     ways += ["--http2 https://other.test/"]
@@ -155,6 +192,50 @@ def test_streams_run_at_once_and_share_what_can_be_shared(net, guest):
         replies = guest.send_frames(url, frames)
         assert [replies[n].body for n in range(1, 11, 2)] == [b"ok\n"] * 5
         assert len(server.connections) == connections
+
+
+def test_streams_past_the_servers_limit_get_another_connection(net, guest, monkeypatch):
+    monkeypatch.setattr(net.new, "streams_max", 2)
+    replies = guest.send_frames(NEW, burst(NEW + "together", 5))
+    assert [replies[n].body for n in range(1, 11, 2)] == [b"ok\n"] * 5
+    assert len(net.new.connections) == 3
+
+
+def test_a_burst_does_not_flood_an_old_server_with_connections(net, guest):
+    guest("p = dial('old.test', 443, True, offer=['h2'])\n0")
+    with stalled_handshakes(net.old, but=1):
+        hear(guest, http2.HELLO + burst(OLD, 30), answers=26)
+        assert len(net.old.connections) <= 5
+    wait_for(lambda: len(net.old.seen) == 30, "the other requests", 60)
+    guest("p.close()")
+
+
+def test_few_connections_stay_idle_and_those_are_kept_alive(net, guest):
+    guest("p = dial('old.test', 443, True, offer=['h2'])\n0")
+    hear(guest, http2.HELLO + burst(OLD + "crowd", 20), answers=20)
+    keep_alive = 2
+    wait_for(
+        lambda: [kind for kind, _ in timers_toward(net.old)] == [keep_alive] * 8,
+        "all but eight connections to close",
+        60,
+    )
+    assert all(seconds <= 45 for _, seconds in timers_toward(net.old))
+    guest("p.close()")
+
+
+@pytest.mark.parametrize("name", ["old", "new"])
+def test_a_request_cancelled_while_it_waits_costs_no_connection(net, guest, name):
+    server, url = getattr(net, name), f"https://{name}.test/"
+    guest(f"p = dial('{name}.test', 443, True, offer=['h2'])\n0")
+    with stalled_handshakes(server):
+        guest(f"p.sendall({http2.HELLO + request(url + 'cancelled')!r})")
+        wait_for(lambda: server.connections, "the gateway to dial", 60)
+        ping = frame(http2.PING, payload=b"noticed?")
+        converse(guest, frame(http2.RESET, 0, 1, bytes(4)) + ping, b"noticed?")
+    guest.entry("request", host=f"{name}.test", path="/cancelled", status=0)
+    hear(guest, request(url + "next", stream=3), answers=1)
+    guest("p.close()")
+    assert [seen.path for seen in server.seen] == ["/next"] and len(server.connections) == 1
 
 
 def test_each_stream_names_the_host_that_was_dialled(net, guest):
@@ -327,12 +408,8 @@ def test_budgets_count_streams(cordon):
     with HttpServer(tls=authority.context("old.test")) as server:
         flags = [*authority.flags, "--allow", "old.test", *server.resolve("old.test")]
         guest = Guest.run(cordon, *flags, "--max-connections", "2", "--max-requests", "10")
-        numbers = range(1, 21, 2)
-        frames = b"".join(request(OLD, stream=n) for n in numbers)
         guest("p = dial('old.test', 443, True, offer=['h2'])\n0")
-        heard = converse(guest, http2.HELLO + frames, b"ok\n")
-        while heard.count(b"ok\n") < len(numbers):
-            heard += converse(guest, b"", b"ok\n")
+        hear(guest, http2.HELLO + burst(OLD, 10), answers=10)
         last = f"p.sendall({request(OLD, stream=21)!r}) or __import__('time').sleep(1000)"
         print(json.dumps(last), file=guest.process.stdin, flush=True)
         assert "--max-requests" in guest.close(124)

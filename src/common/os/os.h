@@ -57,6 +57,8 @@ int cordon_os_watch(int watcher, const char *folder);
 
 int cordon_os_pipe(int ends[2], int flags);
 int cordon_os_stream_socket(int family, int flags);
+/* Has TCP probe the peer whenever it has been silent for so long. */
+void cordon_os_keep_alive(int socket, int seconds);
 int cordon_os_stream_pair(int ends[2]);
 /* Local, connected sockets that keep the bounds of each message. */
 int cordon_os_packet_socket(void);

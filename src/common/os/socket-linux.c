@@ -1,6 +1,8 @@
 #include "os/os.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -13,6 +15,12 @@ int cordon_os_pipe(int ends[2], int flags)
 int cordon_os_stream_socket(int family, int flags)
 {
     return socket(family, SOCK_STREAM | SOCK_CLOEXEC | (flags & O_NONBLOCK ? SOCK_NONBLOCK : 0), 0);
+}
+
+void cordon_os_keep_alive(int socket, int seconds)
+{
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
 }
 
 int cordon_os_stream_pair(int ends[2])

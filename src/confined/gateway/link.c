@@ -92,6 +92,12 @@ void cordon_link_queue(CordonLink *link, const void *bytes, gsize size)
     g_byte_array_append(link->queue, bytes, (guint)size);
 }
 
+void cordon_link_unqueue(CordonLink *link)
+{
+    g_assert(link->queue_sent == 0);
+    g_free(g_byte_array_steal(link->queue, NULL));
+}
+
 gboolean cordon_link_flush(CordonLink *link)
 {
     while (!link->broken && link->queue_sent < link->queue->len) {

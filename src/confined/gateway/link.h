@@ -36,6 +36,8 @@ gboolean cordon_link_fill(CordonLink *link);
 void cordon_link_consume(CordonLink *link, gsize size);
 
 void cordon_link_queue(CordonLink *link, const void *bytes, gsize size);
+/* Takes back all that is queued. No flush may have begun on it. */
+void cordon_link_unqueue(CordonLink *link);
 /* Sends what it can. Returns: whether the queue is empty; a broken link's always is. */
 gboolean cordon_link_flush(CordonLink *link);
 /* Tells the peer that nothing more will come. The queue must be empty. */

@@ -2,6 +2,11 @@
 
 #include "base/mutex.h"
 
+/* A burst of short requests then shares a few connections, while long ones still get one each. */
+#define DIALS_MAX 4
+/* Idle connections count against a budget that the guest's other connections need too. */
+#define IDLE_MAX 8
+
 typedef struct {
     CordonUpstream *upstream;
     guint users;
@@ -55,6 +60,14 @@ void cordon_pool_free(CordonPool *pool)
     g_free(pool);
 }
 
+/* A request past the server's limit would wait for another to end, which a watch never does. */
+static gboolean has_room(const Member *member)
+{
+    CordonSession *session = member->upstream->session;
+
+    return member->users == 0 || (session && member->users < cordon_session_wait_capacity(session));
+}
+
 /* Prefers the newest, which a server is least likely to be closing. */
 static CordonUpstream *take_open(CordonPool *pool, gboolean http1)
 {
@@ -62,7 +75,7 @@ static CordonUpstream *take_open(CordonPool *pool, gboolean http1)
         Member *member = member_at(pool, i);
         gboolean shared = member->upstream->session != NULL;
 
-        if (member->users > 0 && !shared)
+        if (!has_room(member))
             continue;
         member->spent |= !cordon_upstream_is_open(member->upstream);
         if (!member->spent && !(shared && http1)) {
@@ -79,7 +92,7 @@ static CordonUpstream *take_open(CordonPool *pool, gboolean http1)
 /* A request that is alone always may. Others can wait their turn. */
 static gboolean may_dial(CordonPool *pool)
 {
-    return (pool->dialling == 0 || pool->unshared) &&
+    return pool->dialling < (pool->unshared ? DIALS_MAX : 1) &&
            cordon_gateway_reserve_upstream(pool->connection->gateway,
                                            pool->dialling + pool->users == 0);
 }
@@ -132,6 +145,15 @@ CordonUpstream *cordon_pool_take(CordonPool *pool, gboolean websocket, gboolean 
     return NULL;
 }
 
+static guint count_idle(const CordonPool *pool)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < pool->members->len; i++)
+        count += member_at(pool, i)->users == 0;
+    return count;
+}
+
 void cordon_pool_give_back(CordonPool *pool, CordonUpstream *upstream, gboolean fit)
 {
     CORDON_HOLD(&pool->lock);
@@ -142,7 +164,7 @@ void cordon_pool_give_back(CordonPool *pool, CordonUpstream *upstream, gboolean 
     Member *member = member_at(pool, index);
     member->spent |= !fit;
     pool->users--;
-    if (--member->users == 0 && member->spent)
+    if (--member->users == 0 && (member->spent || count_idle(pool) > IDLE_MAX))
         drop(pool, index);
     g_cond_broadcast(&pool->changed);
 }

@@ -1,6 +1,7 @@
 /*
  * The connections to the server that one connection of the guest's has led to. Its requests share
- * one that speaks HTTP/2, and take turns on those that speak HTTP/1.1. Any thread may call these.
+ * one that speaks HTTP/2, as far as the server allows, and take turns on those that speak HTTP/1.1.
+ * Any thread may call these.
  */
 #pragma once
 

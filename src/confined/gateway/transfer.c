@@ -24,6 +24,7 @@ typedef struct {
     CordonMeter *meter;           /* for a model call */
     gboolean grpc;                /* the response is, and @cursor follows it for the blanker */
     CordonGrpcCursor cursor;
+    gboolean begun;      /* the request has set out */
     gboolean heard;      /* the server has sent something */
     gboolean unanswered; /* it closed without doing so */
 } Transfer;
@@ -323,6 +324,7 @@ static gboolean pump(Transfer *transfer)
     /* The guest may have left while the request waited for a connection. */
     if (cordon_peer_is_broken(transfer->guest))
         return FALSE;
+    transfer->begun = TRUE;
     for (;;) {
         Progress up = step_upload(transfer);
         Progress down = up == OVER ? OVER : step_download(transfer);
@@ -342,6 +344,8 @@ static gboolean can_reuse_upstream(const Transfer *transfer, gboolean whole)
 {
     const CordonPeer *server = transfer->server;
 
+    if (!transfer->begun)
+        return TRUE;
     /* A client that gave up on a silent server must not have its next try go down a dead line. */
     if (server->stream)
         return transfer->heard || cordon_peer_is_broken(server);
@@ -362,6 +366,8 @@ static CordonOutcome leave_server(const Transfer *transfer, gboolean whole)
         cordon_pool_avoid_http2(exchange->pool);
     if (stream)
         cordon_stream_close(stream);
+    else if (!transfer->begun)
+        cordon_link_unqueue(transfer->server->link);
     if (exchange->status != 101)
         cordon_pool_give_back(exchange->pool, g_steal_pointer(&exchange->upstream), fit);
     return outcome;
@@ -390,7 +396,7 @@ CordonOutcome cordon_transfer(CordonExchange *exchange)
     queue_request(&transfer);
     expect_response(&transfer);
     gboolean whole = pump(&transfer);
-    if (meter)
+    if (meter && transfer.begun)
         exchange->tokens = cordon_meter_finish(
             meter, !whole && cordon_peer_presence(exchange->guest) != CORDON_PEER_PRESENT);
     exchange->reusable &= whole;

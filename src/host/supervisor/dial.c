@@ -18,6 +18,9 @@
 /* An address that is slow to answer is raced by the next, as when IPv6 is configured but dead. */
 #define HEAD_START_MS 250
 #define CONNECT_MS 30000
+/* A client's own probes and pings end at the gateway, and routers forget a quiet line in minutes.
+ */
+#define QUIET_SECONDS 45
 
 typedef struct addrinfo Addresses;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Addresses, freeaddrinfo)
@@ -105,7 +108,7 @@ static int connect_any(const GPtrArray *addresses)
         cordon_close(&race.attempts[i].fd);
     if (fd >= 0) {
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-        setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+        cordon_os_keep_alive(fd, QUIET_SECONDS);
     }
     errno = race.problem;
     return fd;

@@ -100,7 +100,10 @@ static int on_frame(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame 
     CordonStream *stream = cordon_session_find(session, frame->hd.stream_id);
     gboolean last = (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
 
-    session->greeted |= frame->hd.type == NGHTTP2_SETTINGS;
+    if (frame->hd.type == NGHTTP2_SETTINGS) {
+        session->greeted = TRUE;
+        g_cond_broadcast(&session->greeting);
+    }
     if (!stream || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
         return 0;
     if (frame->hd.type == NGHTTP2_HEADERS)

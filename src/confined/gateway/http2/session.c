@@ -63,6 +63,7 @@ static CordonSession *session_new(CordonLink *link, gboolean serving, GError **e
     CordonSession *session = g_new0(CordonSession, 1);
     g_mutex_init(&session->lock);
     g_cond_init(&session->released);
+    g_cond_init(&session->greeting);
     session->link = link;
     session->serving = serving;
     session->bell.fd = bell;
@@ -81,6 +82,7 @@ static void destroy(CordonSession *session)
     close(session->bell.fd);
     g_clear_error(&session->error);
     g_cond_clear(&session->released);
+    g_cond_clear(&session->greeting);
     g_mutex_clear(&session->lock);
     g_free(session);
 }
@@ -224,6 +226,19 @@ gboolean cordon_session_is_open(CordonSession *session)
     CORDON_HOLD(&session->lock);
 
     return !session->over && nghttp2_session_check_request_allowed(session->nghttp2);
+}
+
+guint cordon_session_wait_capacity(CordonSession *session)
+{
+    CORDON_HOLD(&session->lock);
+    gint64 deadline = g_get_monotonic_time() + GREETING_MS * G_TIME_SPAN_MILLISECOND;
+
+    while (!session->greeted && !session->over) {
+        if (!g_cond_wait_until(&session->greeting, &session->lock, deadline))
+            cordon_session_end(session);
+    }
+    return nghttp2_session_get_remote_settings(session->nghttp2,
+                                               NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
 }
 
 void cordon_session_free(CordonSession *session)

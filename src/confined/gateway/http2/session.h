@@ -18,5 +18,7 @@ gboolean cordon_session_serve(CordonLink *link, gboolean once, CordonStreamHandl
 CordonSession *cordon_session_connect(CordonLink *link, GError **error);
 /* Whether the server takes further requests. */
 gboolean cordon_session_is_open(CordonSession *session);
+/* Returns: how many it takes at once, which it says within a round trip of the handshake. */
+guint cordon_session_wait_capacity(CordonSession *session);
 /* Every stream must have been closed. */
 void cordon_session_free(CordonSession *session);

@@ -160,6 +160,7 @@ void cordon_session_end(CordonSession *session)
     gpointer item;
 
     session->over = TRUE;
+    g_cond_broadcast(&session->greeting);
     cordon_bell_ring(&session->bell);
     g_hash_table_iter_init(&iter, session->streams);
     while (g_hash_table_iter_next(&iter, NULL, &item))

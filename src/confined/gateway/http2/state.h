@@ -40,6 +40,7 @@ typedef struct CordonSession {
     pthread_t thread;    /* toward a server */
     gboolean once;       /* it takes no new streams after one has closed */
     gboolean greeted;    /* the peer's first settings are here */
+    GCond greeting;      /* they have come, or never will */
     gboolean over;
     GError *error; /* why, if the peer broke a rule */
 } CordonSession;
