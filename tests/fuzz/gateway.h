@@ -158,7 +158,7 @@ static void echo_stream(CordonStream *stream, void *host)
 G_GNUC_UNUSED static void echo_requests(CordonLink *link, const char *host, gboolean http2)
 {
     if (http2)
-        cordon_session_serve(link, FALSE, echo_stream, (void *)host, NULL);
+        cordon_http2_serve(link, FALSE, echo_stream, (void *)host, NULL);
     while (!http2 && echo_request(&(CordonPeer){ .link = link }, host))
         continue;
 }

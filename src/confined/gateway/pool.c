@@ -63,9 +63,9 @@ void cordon_pool_free(CordonPool *pool)
 /* A request past the server's limit would wait for another to end, which a watch never does. */
 static gboolean has_room(const Member *member)
 {
-    CordonSession *session = member->upstream->session;
+    CordonHttp2 *session = member->upstream->session;
 
-    return member->users == 0 || (session && member->users < cordon_session_wait_capacity(session));
+    return member->users == 0 || (session && member->users < cordon_http2_wait_capacity(session));
 }
 
 /* Prefers the newest, which a server is least likely to be closing. */

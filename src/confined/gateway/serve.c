@@ -76,8 +76,8 @@ static void serve_http2(CordonConnection *connection, CordonPool *pool)
     /* Only a new connection can profit from a grant, and a client would keep this one for hours. */
     gboolean once = connection->route == CORDON_GATEWAY_REFUSE;
 
-    if (cordon_session_serve(connection->guest, once, serve_stream, &(Service){ connection, pool },
-                             &error))
+    if (cordon_http2_serve(connection->guest, once, serve_stream, &(Service){ connection, pool },
+                           &error))
         return;
     g_prefix_error(&error, "its HTTP/2 was cut off: ");
     record(connection, "refused", error->message, NULL);

@@ -90,7 +90,7 @@ static void blank_proxy_login(const CordonConnection *connection, CordonUpstream
 
 static gboolean start_http2(CordonUpstream *upstream, GError **error)
 {
-    upstream->session = cordon_session_connect(upstream->link, error);
+    upstream->session = cordon_http2_connect(upstream->link, error);
     return upstream->session != NULL;
 }
 
@@ -140,7 +140,7 @@ CordonUpstream *cordon_upstream_open(CordonConnection *connection, gboolean http
 
 void cordon_upstream_free(CordonUpstream *upstream)
 {
-    g_clear_pointer(&upstream->session, cordon_session_free);
+    g_clear_pointer(&upstream->session, cordon_http2_free);
     g_clear_pointer(&upstream->blanker, cordon_blanker_free);
     cordon_link_free(upstream->link);
     g_free(upstream);
@@ -151,7 +151,7 @@ gboolean cordon_upstream_is_open(CordonUpstream *upstream)
     CordonLink *link = upstream->link;
 
     if (upstream->session)
-        return cordon_session_is_open(upstream->session);
+        return cordon_http2_is_open(upstream->session);
     return !cordon_link_fill(link) && !link->ended && !link->broken;
 }
 

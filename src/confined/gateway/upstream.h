@@ -6,7 +6,7 @@
 
 typedef struct {
     CordonLink *link;
-    CordonSession *session;          /* if it speaks HTTP/2; then @link is not ours to use */
+    CordonHttp2 *session;            /* if it speaks HTTP/2; then @link is not ours to use */
     gboolean proxied;                /* it is a proxy that takes plain HTTP requests */
     const char *proxy_authorization; /* or NULL */
     CordonBlanker *blanker; /* of the connection's keys and that login; NULL if it is not sent */

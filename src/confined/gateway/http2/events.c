@@ -7,13 +7,13 @@
 /* A head that is too large gets an answer. One that unpacks to this is not unpacked further. */
 #define HEAD_BOMB (4 * CORDON_HTTP_HEAD_MAX)
 
-static void note_error(CordonSession *session, const char *reason)
+static void note_error(CordonHttp2 *session, const char *reason)
 {
     if (!session->error)
         cordon_fail(&session->error, "%s", reason);
 }
 
-void cordon_session_dismiss(CordonSession *session, GError *error)
+void cordon_http2_dismiss(CordonHttp2 *session, GError *error)
 {
     note_error(session, error->message);
     g_error_free(error);
@@ -23,7 +23,7 @@ void cordon_session_dismiss(CordonSession *session, GError *error)
 /* Tells the stream's thread of a change, or asks for a thread if it has none. */
 static void announce(CordonStream *stream)
 {
-    CordonSession *session = stream->session;
+    CordonHttp2 *session = stream->session;
 
     cordon_bell_ring(&stream->bell);
     if (stream->owned)
@@ -36,7 +36,7 @@ static void announce(CordonStream *stream)
 
 static int on_begin_headers(nghttp2_session *nghttp2, const nghttp2_frame *frame, void *data)
 {
-    CordonSession *session = data;
+    CordonHttp2 *session = data;
 
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
@@ -56,7 +56,7 @@ static int on_header(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame
                      const guint8 *name, size_t name_size, const guint8 *value, size_t value_size,
                      G_GNUC_UNUSED guint8 flags, void *data)
 {
-    CordonStream *stream = cordon_session_find(data, frame->hd.stream_id);
+    CordonStream *stream = cordon_http2_find(data, frame->hd.stream_id);
     GError *error = NULL;
 
     if (!stream)
@@ -64,7 +64,7 @@ static int on_header(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame
     stream->in.fields_size += name_size + value_size + FIELD_OVERHEAD;
     if (stream->in.fields_size > HEAD_BOMB) {
         cordon_fail(&error, "a head unpacks to more than %zu KiB", HEAD_BOMB / 1024);
-        cordon_session_dismiss(data, error);
+        cordon_http2_dismiss(data, error);
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
     if (stream->in.fields_size > CORDON_HTTP_HEAD_MAX)
@@ -96,8 +96,8 @@ static void take_fields(CordonStream *stream, gboolean last)
 
 static int on_frame(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame *frame, void *data)
 {
-    CordonSession *session = data;
-    CordonStream *stream = cordon_session_find(session, frame->hd.stream_id);
+    CordonHttp2 *session = data;
+    CordonStream *stream = cordon_http2_find(session, frame->hd.stream_id);
     gboolean last = (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
 
     if (frame->hd.type == NGHTTP2_SETTINGS) {
@@ -117,8 +117,8 @@ static int on_frame(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame 
 static int on_data(nghttp2_session *nghttp2, G_GNUC_UNUSED guint8 flags, gint32 id,
                    const guint8 *bytes, size_t size, void *data)
 {
-    CordonSession *session = data;
-    CordonStream *stream = cordon_session_find(session, id);
+    CordonHttp2 *session = data;
+    CordonStream *stream = cordon_http2_find(session, id);
 
     nghttp2_session_consume_connection(nghttp2, size);
     if (!stream)
@@ -130,14 +130,14 @@ static int on_data(nghttp2_session *nghttp2, G_GNUC_UNUSED guint8 flags, gint32 
     return 0;
 }
 
-static void note_reset(CordonSession *session, CordonStream *stream, guint32 code)
+static void note_reset(CordonHttp2 *session, CordonStream *stream, guint32 code)
 {
     GError *error = NULL;
 
     if (code == NGHTTP2_NO_ERROR || code == NGHTTP2_INTERNAL_ERROR || code == NGHTTP2_CANCEL)
         return;
     if (!cordon_pace_count_reset(&session->pace, &error))
-        cordon_session_dismiss(session, error);
+        cordon_http2_dismiss(session, error);
     if (stream && !stream->in.ended) {
         stream->problem = "a header, a length or a frame breaks the rules of HTTP/2";
         announce(stream);
@@ -146,8 +146,8 @@ static void note_reset(CordonSession *session, CordonStream *stream, guint32 cod
 
 static int on_sent(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame *frame, void *data)
 {
-    CordonSession *session = data;
-    CordonStream *stream = cordon_session_find(session, frame->hd.stream_id);
+    CordonHttp2 *session = data;
+    CordonStream *stream = cordon_http2_find(session, frame->hd.stream_id);
 
     if (frame->hd.type == NGHTTP2_RST_STREAM)
         note_reset(session, stream, frame->rst_stream.error_code);
@@ -165,8 +165,8 @@ static int on_sent(G_GNUC_UNUSED nghttp2_session *nghttp2, const nghttp2_frame *
 
 static int on_close(nghttp2_session *nghttp2, gint32 id, guint32 code, void *data)
 {
-    CordonSession *session = data;
-    CordonStream *stream = cordon_session_find(session, id);
+    CordonHttp2 *session = data;
+    CordonStream *stream = cordon_http2_find(session, id);
 
     if (session->once)
         nghttp2_submit_goaway(nghttp2, NGHTTP2_FLAG_NONE,
@@ -185,7 +185,7 @@ static int on_close(nghttp2_session *nghttp2, gint32 id, guint32 code, void *dat
     return 0;
 }
 
-nghttp2_session_callbacks *cordon_session_callbacks_new(void)
+nghttp2_session_callbacks *cordon_http2_callbacks_new(void)
 {
     nghttp2_session_callbacks *callbacks;
 

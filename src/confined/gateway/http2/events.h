@@ -3,7 +3,7 @@
 
 #include "gateway/http2/state.h"
 
-/* Returns: callbacks whose user data is a CordonSession. */
-nghttp2_session_callbacks *cordon_session_callbacks_new(void);
+/* Returns: callbacks whose user data is a CordonHttp2. */
+nghttp2_session_callbacks *cordon_http2_callbacks_new(void);
 /* Tells a peer that has overstepped a limit to go away. Takes @error. */
-void cordon_session_dismiss(CordonSession *session, GError *error);
+void cordon_http2_dismiss(CordonHttp2 *session, GError *error);

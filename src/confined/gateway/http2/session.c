@@ -20,7 +20,7 @@ typedef struct {
     CordonStream *stream;
 } Task;
 
-static void start_nghttp2(CordonSession *session)
+static void start_nghttp2(CordonHttp2 *session)
 {
     const nghttp2_settings_entry settings[] = {
         { NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, STREAMS_MAX },
@@ -28,7 +28,7 @@ static void start_nghttp2(CordonSession *session)
         { NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, CORDON_HTTP_HEAD_MAX },
         { NGHTTP2_SETTINGS_ENABLE_PUSH, 0 },
     };
-    nghttp2_session_callbacks *callbacks = cordon_session_callbacks_new();
+    nghttp2_session_callbacks *callbacks = cordon_http2_callbacks_new();
     nghttp2_option *options;
 
     if (nghttp2_option_new(&options) != 0)
@@ -52,7 +52,7 @@ static void start_nghttp2(CordonSession *session)
                                           STREAMS_MAX * STREAM_WINDOW);
 }
 
-static CordonSession *session_new(CordonLink *link, gboolean serving, GError **error)
+static CordonHttp2 *session_new(CordonLink *link, gboolean serving, GError **error)
 {
     int bell = cordon_os_event();
 
@@ -60,7 +60,7 @@ static CordonSession *session_new(CordonLink *link, gboolean serving, GError **e
         cordon_fail(error, "the host has no descriptor to spare; raise `ulimit -n`");
         return NULL;
     }
-    CordonSession *session = g_new0(CordonSession, 1);
+    CordonHttp2 *session = g_new0(CordonHttp2, 1);
     g_mutex_init(&session->lock);
     g_cond_init(&session->released);
     g_cond_init(&session->greeting);
@@ -73,7 +73,7 @@ static CordonSession *session_new(CordonLink *link, gboolean serving, GError **e
     return session;
 }
 
-static void destroy(CordonSession *session)
+static void destroy(CordonHttp2 *session)
 {
     nghttp2_session_del(session->nghttp2);
     /* These are requests whose heads never came whole. */
@@ -87,7 +87,7 @@ static void destroy(CordonSession *session)
     g_free(session);
 }
 
-static gboolean feed(CordonSession *session, const guint8 *bytes, gsize size, GError **error)
+static gboolean feed(CordonHttp2 *session, const guint8 *bytes, gsize size, GError **error)
 {
     if (!cordon_pace_feed(&session->pace, bytes, size, g_get_monotonic_time(), error))
         return FALSE;
@@ -99,7 +99,7 @@ static gboolean feed(CordonSession *session, const guint8 *bytes, gsize size, GE
 }
 
 /* Returns: whether anything arrived. */
-static gboolean receive(CordonSession *session)
+static gboolean receive(CordonHttp2 *session)
 {
     CordonLink *link = session->link;
     GError *error = NULL;
@@ -107,20 +107,20 @@ static gboolean receive(CordonSession *session)
     if (!cordon_link_fill(link))
         return FALSE;
     if (!feed(session, link->unread, link->unread_size, &error))
-        cordon_session_dismiss(session, error);
+        cordon_http2_dismiss(session, error);
     cordon_link_consume(link, link->unread_size);
     return TRUE;
 }
 
 /* Reads, writes, and waits if nothing came. Returns: FALSE if that was in vain. */
-static gboolean turn(CordonSession *session, int timeout_ms)
+static gboolean turn(CordonHttp2 *session, int timeout_ms)
 {
     g_mutex_lock(&session->lock);
     cordon_bell_quiet(&session->bell);
     gboolean heard = !session->over && receive(session);
-    cordon_session_send(session);
+    cordon_http2_send(session);
     if (session->link->ended || session->error)
-        cordon_session_end(session);
+        cordon_http2_end(session);
     gboolean idle = !heard && !session->over && session->arrived.length == 0;
     struct pollfd watched[] = { cordon_link_watch(session->link, TRUE),
                                 { .fd = session->bell.fd, .events = POLLIN } };
@@ -128,7 +128,7 @@ static gboolean turn(CordonSession *session, int timeout_ms)
     return !idle || poll(watched, G_N_ELEMENTS(watched), timeout_ms) != 0;
 }
 
-static gboolean is_over(CordonSession *session)
+static gboolean is_over(CordonHttp2 *session)
 {
     CORDON_HOLD(&session->lock);
 
@@ -145,14 +145,14 @@ static void *run_task(void *data)
     return NULL;
 }
 
-static CordonStream *next_arrival(CordonSession *session)
+static CordonStream *next_arrival(CordonHttp2 *session)
 {
     CORDON_HOLD(&session->lock);
 
     return g_queue_pop_head(&session->arrived);
 }
 
-static void start_tasks(CordonSession *session, CordonStreamHandler handler, void *data)
+static void start_tasks(CordonHttp2 *session, CordonStreamHandler handler, void *data)
 {
     for (CordonStream *stream; (stream = next_arrival(session));) {
         Task *task = g_memdup2(&(Task){ handler, data, stream }, sizeof *task);
@@ -168,10 +168,10 @@ static void start_tasks(CordonSession *session, CordonStreamHandler handler, voi
     }
 }
 
-gboolean cordon_session_serve(CordonLink *link, gboolean once, CordonStreamHandler handler,
-                              void *data, GError **error)
+gboolean cordon_http2_serve(CordonLink *link, gboolean once, CordonStreamHandler handler,
+                            void *data, GError **error)
 {
-    CordonSession *session = session_new(link, TRUE, error);
+    CordonHttp2 *session = session_new(link, TRUE, error);
 
     if (!session)
         return FALSE;
@@ -200,16 +200,16 @@ static void *run_client(void *session)
 
 /* Without TLS nothing was agreed, and an HTTP/1.1 server could find requests in the guest's data.
  */
-static gboolean await_greeting(CordonSession *session, GError **error)
+static gboolean await_greeting(CordonHttp2 *session, GError **error)
 {
     while (!session->greeted && !session->over && turn(session, GREETING_MS))
         continue;
     return session->greeted || cordon_fail(error, "it does not speak HTTP/2");
 }
 
-CordonSession *cordon_session_connect(CordonLink *link, GError **error)
+CordonHttp2 *cordon_http2_connect(CordonLink *link, GError **error)
 {
-    CordonSession *session = session_new(link, FALSE, error);
+    CordonHttp2 *session = session_new(link, FALSE, error);
 
     if (!session)
         return NULL;
@@ -221,32 +221,32 @@ CordonSession *cordon_session_connect(CordonLink *link, GError **error)
     return NULL;
 }
 
-gboolean cordon_session_is_open(CordonSession *session)
+gboolean cordon_http2_is_open(CordonHttp2 *session)
 {
     CORDON_HOLD(&session->lock);
 
     return !session->over && nghttp2_session_check_request_allowed(session->nghttp2);
 }
 
-guint cordon_session_wait_capacity(CordonSession *session)
+guint cordon_http2_wait_capacity(CordonHttp2 *session)
 {
     CORDON_HOLD(&session->lock);
     gint64 deadline = g_get_monotonic_time() + GREETING_MS * G_TIME_SPAN_MILLISECOND;
 
     while (!session->greeted && !session->over) {
         if (!g_cond_wait_until(&session->greeting, &session->lock, deadline))
-            cordon_session_end(session);
+            cordon_http2_end(session);
     }
     return nghttp2_session_get_remote_settings(session->nghttp2,
                                                NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
 }
 
-void cordon_session_free(CordonSession *session)
+void cordon_http2_free(CordonHttp2 *session)
 {
     g_mutex_lock(&session->lock);
     nghttp2_session_terminate_session(session->nghttp2, NGHTTP2_NO_ERROR);
-    cordon_session_send(session);
-    cordon_session_end(session);
+    cordon_http2_send(session);
+    cordon_http2_end(session);
     g_mutex_unlock(&session->lock);
     pthread_join(session->thread, NULL);
     destroy(session);

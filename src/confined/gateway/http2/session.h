@@ -11,14 +11,14 @@ typedef void (*CordonStreamHandler)(CordonStream *stream, void *data);
  * Serves the client on @link until it leaves, or if @once, until it has had an answer; and then
  * until every handler has returned. Returns: FALSE if the client broke a rule or a limit.
  */
-gboolean cordon_session_serve(CordonLink *link, gboolean once, CordonStreamHandler handler,
-                              void *data, GError **error);
+gboolean cordon_http2_serve(CordonLink *link, gboolean once, CordonStreamHandler handler,
+                            void *data, GError **error);
 
 /* Starts a session with the server on @link, which must outlive it. */
-CordonSession *cordon_session_connect(CordonLink *link, GError **error);
+CordonHttp2 *cordon_http2_connect(CordonLink *link, GError **error);
 /* Whether the server takes further requests. */
-gboolean cordon_session_is_open(CordonSession *session);
+gboolean cordon_http2_is_open(CordonHttp2 *session);
 /* Returns: how many it takes at once, which it says within a round trip of the handshake. */
-guint cordon_session_wait_capacity(CordonSession *session);
+guint cordon_http2_wait_capacity(CordonHttp2 *session);
 /* Every stream must have been closed. */
-void cordon_session_free(CordonSession *session);
+void cordon_http2_free(CordonHttp2 *session);

@@ -59,7 +59,7 @@ static gboolean take_one(gint *count, gint limit)
     return FALSE;
 }
 
-CordonStream *cordon_stream_new(CordonSession *session)
+CordonStream *cordon_stream_new(CordonHttp2 *session)
 {
     int bell = cordon_os_event();
 
@@ -120,13 +120,13 @@ nghttp2_nv *cordon_stream_pairs(const GPtrArray *fields)
     return pairs;
 }
 
-CordonStream *cordon_session_find(const CordonSession *session, gint32 id)
+CordonStream *cordon_http2_find(const CordonHttp2 *session, gint32 id)
 {
     return g_hash_table_lookup(session->streams, GINT_TO_POINTER(id));
 }
 
 /* Returns: whether there was anything to queue. */
-static gboolean queue_frames(CordonSession *session)
+static gboolean queue_frames(CordonHttp2 *session)
 {
     CordonLink *link = session->link;
 
@@ -135,7 +135,7 @@ static gboolean queue_frames(CordonSession *session)
         gssize size = nghttp2_session_mem_send(session->nghttp2, &frame);
 
         if (size < 0)
-            cordon_session_end(session);
+            cordon_http2_end(session);
         if (size <= 0)
             break;
         cordon_link_queue(link, frame, (gsize)size);
@@ -143,7 +143,7 @@ static gboolean queue_frames(CordonSession *session)
     return link->queue->len > 0;
 }
 
-void cordon_session_send(CordonSession *session)
+void cordon_http2_send(CordonHttp2 *session)
 {
     while (cordon_link_flush(session->link) && queue_frames(session))
         continue;
@@ -151,10 +151,10 @@ void cordon_session_send(CordonSession *session)
     if ((session->serving && session->link->broken) ||
         (!nghttp2_session_want_read(session->nghttp2) &&
          !nghttp2_session_want_write(session->nghttp2)))
-        cordon_session_end(session);
+        cordon_http2_end(session);
 }
 
-void cordon_session_end(CordonSession *session)
+void cordon_http2_end(CordonHttp2 *session)
 {
     GHashTableIter iter;
     gpointer item;

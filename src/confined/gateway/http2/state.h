@@ -26,7 +26,7 @@ typedef struct {
     gsize taken;
 } CordonSpool;
 
-typedef struct CordonSession {
+typedef struct CordonHttp2 {
     GMutex lock;
     CordonLink *link;
     nghttp2_session *nghttp2;
@@ -43,10 +43,10 @@ typedef struct CordonSession {
     GCond greeting;      /* they have come, or never will */
     gboolean over;
     GError *error; /* why, if the peer broke a rule */
-} CordonSession;
+} CordonHttp2;
 
 typedef struct CordonStream {
-    CordonSession *session;
+    CordonHttp2 *session;
     gint32 id; /* 0 until our request has set out */
     CordonBell bell;
     gboolean owned, closed;
@@ -78,14 +78,14 @@ const guint8 *cordon_spool_front(const CordonSpool *spool);
 void cordon_spool_drop(CordonSpool *spool, gsize size);
 
 /* Returns: NULL if the gateway has too many streams, or no descriptor to spare. */
-CordonStream *cordon_stream_new(CordonSession *session);
+CordonStream *cordon_stream_new(CordonHttp2 *session);
 void cordon_stream_free(CordonStream *stream);
 /* Gives a stream that carries much a window to match, while few others have one. */
 void cordon_stream_widen(CordonStream *stream);
 /* Returns: @fields (CordonHeader) as nghttp2 takes them, valid while they are. */
 nghttp2_nv *cordon_stream_pairs(const GPtrArray *fields);
 
-CordonStream *cordon_session_find(const CordonSession *session, gint32 id);
+CordonStream *cordon_http2_find(const CordonHttp2 *session, gint32 id);
 /* Writes what the socket takes of all that is waiting. */
-void cordon_session_send(CordonSession *session);
-void cordon_session_end(CordonSession *session);
+void cordon_http2_send(CordonHttp2 *session);
+void cordon_http2_end(CordonHttp2 *session);

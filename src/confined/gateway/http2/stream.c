@@ -13,14 +13,14 @@ static gboolean is_closed(const CordonStream *stream)
 }
 
 /* What the socket does not take at once is left to the session's thread. */
-static void send_now(CordonSession *session)
+static void send_now(CordonHttp2 *session)
 {
-    cordon_session_send(session);
+    cordon_http2_send(session);
     if (session->link->queue->len > 0)
         cordon_bell_ring(&session->bell);
 }
 
-CordonStream *cordon_stream_open(CordonSession *session)
+CordonStream *cordon_stream_open(CordonHttp2 *session)
 {
     CORDON_HOLD(&session->lock);
     CordonStream *stream = cordon_stream_new(session);
@@ -34,7 +34,7 @@ CordonStream *cordon_stream_open(CordonSession *session)
 
 static void reset(CordonStream *stream, guint32 code)
 {
-    CordonSession *session = stream->session;
+    CordonHttp2 *session = stream->session;
 
     g_hash_table_remove(session->streams, GINT_TO_POINTER(stream->id));
     if (stream->id != 0 && !is_closed(stream)) {
@@ -46,7 +46,7 @@ static void reset(CordonStream *stream, guint32 code)
 
 void cordon_stream_close(CordonStream *stream)
 {
-    CordonSession *session = stream->session;
+    CordonHttp2 *session = stream->session;
     CORDON_HOLD(&session->lock);
 
     /* After a whole response, "no error" asks the client to stop its upload and keep the answer. */
@@ -156,7 +156,7 @@ void cordon_stream_queue_end(CordonStream *stream, GPtrArray *trailers)
 static ssize_t give_body(nghttp2_session *nghttp2, gint32 id, guint8 *buffer, size_t room,
                          guint32 *flags, G_GNUC_UNUSED nghttp2_data_source *source, void *data)
 {
-    CordonStream *stream = cordon_session_find(data, id);
+    CordonStream *stream = cordon_http2_find(data, id);
 
     if (!stream || !stream->out.flushed)
         return NGHTTP2_ERR_DEFERRED;
@@ -187,7 +187,7 @@ static ssize_t give_body(nghttp2_session *nghttp2, gint32 id, guint8 *buffer, si
 static void submit_head(CordonStream *stream)
 {
     static const nghttp2_data_provider provider = { .read_callback = give_body };
-    CordonSession *session = stream->session;
+    CordonHttp2 *session = stream->session;
     g_autoptr(GPtrArray) head = g_steal_pointer(&stream->out.head);
     g_autofree nghttp2_nv *pairs = cordon_stream_pairs(head);
     /* gRPC tells an error from a reply by whether the head ends the stream. */

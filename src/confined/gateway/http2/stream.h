@@ -3,11 +3,11 @@
 
 #include "http/http.h"
 
-typedef struct CordonSession CordonSession;
+typedef struct CordonHttp2 CordonHttp2;
 typedef struct CordonStream CordonStream;
 
 /* Returns: a stream for a request to @session's server, or NULL if none can be spared. */
-CordonStream *cordon_stream_open(CordonSession *session);
+CordonStream *cordon_stream_open(CordonHttp2 *session);
 /* Frees @stream, and resets it unless both of its messages are whole. */
 void cordon_stream_close(CordonStream *stream);
 /* Resets it in the way that tells a client to send its request again. */
