@@ -48,8 +48,8 @@ lend_trust() {
 # build OPTION...
 build() {
     lend_trust >>variables
-    names=$(cut -d= -f1 variables | tr '\n' ' ')
-    sed -i "s/^ARG CORDON_VARIABLES\$/ARG $names/" Dockerfile
+    sed 's/=.*//; s/^/ARG /' variables >arguments
+    sed -i -e '/^ARG CORDON_VARIABLES$/ {r arguments' -e 'd}' Dockerfile
     while IFS= read -r variable; do
         set -- "--build-arg=$variable" "$@"
     done <variables

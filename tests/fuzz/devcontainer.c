@@ -13,7 +13,7 @@ static void try_dockerfile(GBytes *bytes)
         cordon_dockerfile_parse(bytes, &(CordonBuild){ .dockerfile = "f", .args = args }, NULL);
 
     for (guint i = 0; file && i < file->stages->len; i++)
-        g_assert_cmpint(file->text->str[g_array_index(file->stages, gsize, i) - 1], ==, '\n');
+        g_assert_true(file->text->str[g_array_index(file->stages, gsize, i) - 1] == '\n');
 }
 
 static void try_feature(GBytes *bytes)
