@@ -102,6 +102,9 @@ model-variables:
   - ANTHROPIC_DEFAULT_SONNET_MODEL
   - ANTHROPIC_DEFAULT_OPUS_MODEL
   - CLAUDE_CODE_SUBAGENT_MODEL
+leave:
+  /etc/claude-code/managed-settings.json: &managed the machine's settings are not copied; put their rules in ~/.claude/settings.json
+  /etc/claude-code/managed-settings.d: *managed
 files:
   .claude/settings.json: &settings
     # The project's are here too, so that its rules hold when a --settings replaces the file below.
@@ -122,7 +125,7 @@ files:
       - forceLogin*
       - extraKnownMarketplaces
     models: [model, "*Model", availableModels, modelOverrides, env.*_MODEL]
-    leave:
+    leave: &leave
       apiKeyHelper: "it is run only for a base URL; otherwise give that command to `secret:` in your config.yaml"
       env.ANTHROPIC_CUSTOM_HEADERS: headers often hold a key; if these do not, pass them with -e
       env.CLAUDE_CODE_USE_BEDROCK: &cloud cordon cannot sign requests to that cloud; use a key or a login
@@ -143,6 +146,9 @@ files:
   .claude/cordon.json:
     <<: *settings
     from: ./.claude/settings.local.json
+    leave:
+      <<: *leave
+      env.ANTHROPIC_BASE_URL: a project does not choose where your key goes; pass --anthropic-base-url
   .claude.json:
     only:
       - theme

@@ -44,10 +44,17 @@ compatible:
       EOF
       set -- --provider anthropic "$@"
   - api: openai
+    from:
+      - file: .cline/data/settings/providers.json
+        chosen: lastUsedProvider
+        url: providers.*.settings.baseUrl
+        key: providers.*.settings.apiKey
     # It insists on a model here, which its own --model replaces.
     setup: |
+      provider=${CORDON_PROVIDER_JSON:-'"openai-compatible"'}
+      model=$(grep -FsA2 "$provider: {" ~/.cline/cordon.json | sed -n 's/^ *"model": "\(.*\)"$/\1/p')
       cline auth -p openai-compatible -b "$CORDON_BASE_URL" -k "$(printenv "$CORDON_KEY_VARIABLE")" \
-        -m gpt-4o >/dev/null
+        -m "${model:-gpt-4o}" >/dev/null
 local:
   setup: cline auth -p openai-compatible -b "$OPENAI_BASE_URL" -k local -m "$CORDON_MODEL" >/dev/null
 login:
@@ -93,6 +100,10 @@ files:
       - providers.anthropic.settings.provider
       - providers.anthropic.settings.model
       - providers.anthropic.settings.reasoning
+  # For the setup of an OpenAI-compatible URL.
+  .cline/cordon.json:
+    from: .cline/data/settings/providers.json
+    only: providers.*.settings.model
   .cline/data/settings/cline_mcp_settings.json:
     mcp: mcpServers
 history:

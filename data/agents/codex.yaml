@@ -91,6 +91,8 @@ comfort:
   - .codex/rules
   - .agents/skills
 project-files: [AGENTS.md, AGENTS.override.md]
+leave:
+  /etc/codex: the machine's settings are not copied; put what you need of them in ~/.codex
 files:
   .codex/*.config.toml: &config
     drop:

@@ -71,6 +71,7 @@ memory:
   - .gemini/tmp/{project-marked}/.project_root
 model-variables: [GEMINI_MODEL]
 leave:
+  /etc/gemini-cli: the machine's settings are not copied; put their rules in ~/.gemini
   .gemini/extensions: extensions are not copied; link their skills into ~/.gemini/skills
   .gemini/.env: it usually holds keys; export its variables, and pass them with --secret or -e
 files:

@@ -43,6 +43,14 @@ def qwen(api="openai", **settings):
     return {QWEN: {"model": {"name": "maker/big"}, "modelProviders": {api: models}} | settings}
 
 
+def cline(name, **fields):
+    other = {"settings": {"baseUrl": "http://localhost:11434", "model": "other"}}
+    providers = {"ollama": other, name: {"settings": {"model": "big/one", "apiKey": KEY} | fields}}
+    return {
+        ".cline/data/settings/providers.json": {"lastUsedProvider": name, "providers": providers}
+    }
+
+
 def pi(**fields):
     providers = {"other": {"baseUrl": "https://other.test"}, "corp": {"baseUrl": URL} | fields}
     return {PI: {"defaultProvider": "corp"}, ".pi/agent/models.json": {"providers": providers}}
@@ -61,6 +69,7 @@ def pi(**fields):
         ("codex", {"OPENAI_API_KEY": "x"}, {CODEX: CORP}, "CORDON_API_KEY", "/responses"),
         ("codex", {"OPENAI_API_KEY": KEY}, {CODEX: f'openai_base_url = "{URL}"'}, "OPENAI_API_KEY", "/responses"),
         ("cline", {"OPENAI_API_BASE": URL, "OPENAI_API_KEY": KEY}, {}, "OPENAI_API_KEY", "/chat/completions"),
+        ("cline", {"ANTHROPIC_API_KEY": "x"}, cline("openai-compatible", baseUrl=URL), "CORDON_API_KEY", "/chat/completions"),
         ("gemini", {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": KEY}, {}, "GEMINI_API_KEY", "/v1beta/models/*"),
         ("opencode", {"MINE": KEY, "OPENAI_API_KEY": "x"}, custom("corp", apiKey="{env:MINE}"), "MINE", "/chat/completions"),
         ("opencode", {"MY_CORP_API_KEY": KEY}, custom("my-corp"), "MY_CORP_API_KEY", "/chat/completions"),
@@ -93,6 +102,7 @@ def test_a_url_gets_its_own_key_and_the_usual_provider_gets_nothing(
         ("claude", {"OPENAI_BASE_URL": URL, "OPENROUTER_API_KEY": "x"}, {}),
         ("opencode", {"OPENAI_BASE_URL": "http://localhost:11434/v1"}, {}),
         ("opencode", {}, custom("corp", "anthropic")),
+        ("cline", {}, cline("anthropic")),
         ("opencode", {}, custom("corp", "")),
     ],
 )
@@ -122,6 +132,51 @@ def test_a_project_cannot_choose_the_url(cordon):
     for agent in ("claude", "codex"):
         plan = cordon.json("plan", agent, env=keys)
         assert "llm.test" not in json.dumps([plan["secrets"], plan["hosts"], plan["agent"]])
+
+
+def link_into_project(cordon, files):
+    for name, content in files.items():
+        cordon.commit({"dotfile": content if isinstance(content, str) else json.dumps(content)})
+        (cordon.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (cordon.home / name).symlink_to(cordon.project / "dotfile")
+
+
+@pytest.mark.parametrize(
+    ("agent", "files"),
+    [
+        ("claude", {CLAUDE: {"env": {"ANTHROPIC_BASE_URL": URL}}}),
+        ("codex", {CODEX: CORP + 'env_key = "ANTHROPIC_API_KEY"'}),
+        ("opencode", custom("corp", apiKey="{file:~/.netrc}")),
+    ],
+)
+def test_settings_that_are_kept_in_the_project_choose_no_url(cordon, agent, files):
+    link_into_project(cordon, files)
+    [line] = cordon(agent, env={"ANTHROPIC_API_KEY": KEY}, status=125).stderr.splitlines()
+    assert "a guest could have written" in line and "-base-url in your config.yaml" in line
+    (cordon.root / "another").mkdir()
+    plan = cordon("plan", agent, cwd=cordon.root / "another", env={"ANTHROPIC_API_KEY": KEY})
+    assert f"Its model is at {URL}" in plan.stdout
+
+
+def test_settings_that_are_kept_in_the_project_run_no_command(cordon):
+    link_into_project(cordon, {CLAUDE: {"apiKeyHelper": f"touch {cordon.root}/ran"}})
+    said = cordon("claude", "--anthropic-base-url", URL, status=125).stderr
+    assert "there is no key for it" in said and not (cordon.root / "ran").exists()
+    assert granted(cordon, "claude", ANTHROPIC_API_KEY=KEY)[0] == [
+        "ANTHROPIC_API_KEY@api.anthropic.com"
+    ]
+
+
+@pytest.mark.slow
+def test_cline_keeps_the_model_that_goes_with_its_url(cordon):
+    save(cordon, cline("openai-compatible", baseUrl=URL))
+    cordon.commit({"bin/cline": '#!/bin/sh\necho "$@" >&2\n'})
+    (cordon.project / "bin/cline").chmod(0o755)
+    (cordon.config / "agents").mkdir()
+    (cordon.config / "agents/cline.yaml").write_text("install:\nstart: grep -r . ~/.cline\n")
+    done = cordon("cline", "-e", f"PATH={cordon.project}/bin:/usr/bin:/bin")
+    assert f"-b {URL} " in done.stderr and " -m big/one\n" in done.stderr
+    assert KEY not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

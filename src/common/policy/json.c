@@ -85,8 +85,9 @@ static void put_network(json_t *object, const CordonPolicy *policy)
         json_t *host = secret->port ? json_sprintf("%s:%u", secret->host, secret->port)
                                     : json_string(secret->host);
 
-        json_array_append_new(secrets, json_pack("{s:s, s:o, s:o}", "name", secret->name, "host",
-                                                 host, "source", source_to_json(&secret->source)));
+        json_array_append_new(secrets, json_pack("{s:s, s:o, s:s*, s:o}", "name", secret->name,
+                                                 "host", host, "path", secret->path, "source",
+                                                 source_to_json(&secret->source)));
     }
     for (guint i = 0; i < policy->resolves->len; i++) {
         const CordonResolve *to = policy->resolves->pdata[i];
@@ -166,7 +167,8 @@ static gboolean load_secret(CordonPolicy *policy, const json_t *object, GError *
     load_source(&source, json_object_get(object, "source"));
     if (!name || !host || !(source.variable || source.file || source.command))
         return cordon_fail(error, "expected a name, a host and a source");
-    return cordon_policy_bind_secret(policy, name, host, &source, error);
+    return cordon_policy_bind_secret_beneath(policy, name, host, cordon_json_string(object, "path"),
+                                             &source, error);
 }
 
 static gboolean load_value(CordonPolicy *policy, const CordonSetting *setting, const json_t *value,

@@ -77,7 +77,7 @@ static const char *find_secret(const CordonMirror *mirror, const CordonPolicy *p
     for (guint i = 0; policy && i < policy->secrets->len; i++) {
         const CordonSecret *secret = policy->secrets->pdata[i];
 
-        if (cordon_secret_is_bound(secret, mirror->host, mirror->port))
+        if (!secret->path && cordon_secret_is_bound(secret, mirror->host, mirror->port))
             return secret->name;
     }
     return NULL;

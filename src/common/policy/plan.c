@@ -126,7 +126,9 @@ static void add_secrets(GString *text, const CordonPolicy *policy)
         g_string_append_printf(text, "  %s toward %s", secret->name, secret->host);
         if (secret->port)
             g_string_append_printf(text, ":%u", secret->port);
-        g_string_append(text, variable && !g_getenv(variable) ? " (not set)\n" : "\n");
+        g_string_append(text, secret->path ? secret->path : "");
+        g_string_append(text, variable && !cordon_secret_variable_is_set(variable) ? " (not set)\n"
+                                                                                   : "\n");
     }
 }
 

@@ -27,6 +27,7 @@ static void secret_free(gpointer data)
     cordon_secret_source_clear(&secret->source);
     g_free(secret->name);
     g_free(secret->host);
+    g_free(secret->path);
     g_free(secret);
 }
 
@@ -153,6 +154,16 @@ void cordon_policy_put_env(CordonPolicy *policy, const char *name, const char *v
 gboolean cordon_secret_is_bound(const CordonSecret *secret, const char *host, guint16 port)
 {
     return g_str_equal(secret->host, host) && (!secret->port || secret->port == port);
+}
+
+gboolean cordon_secret_covers(const CordonSecret *secret, const char *target)
+{
+    if (!secret->path)
+        return TRUE;
+
+    g_autofree char *beneath = g_strconcat(secret->path, "/*", NULL);
+    return cordon_rule_matches_request(&(CordonRule){ .path = secret->path }, "POST", target) ||
+           cordon_rule_matches_request(&(CordonRule){ .path = beneath }, "POST", target);
 }
 
 const CordonResolve *cordon_policy_find_resolve(const CordonPolicy *policy, const char *host,

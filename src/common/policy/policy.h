@@ -23,6 +23,7 @@ typedef struct {
     char *name; /* the guest's variable, which holds the placeholder */
     char *host;
     guint16 port; /* 0: any port that is granted */
+    char *path;   /* the value goes only to this and what is beneath it; NULL: to any */
     CordonSecretSource source;
 } CordonSecret;
 
@@ -184,6 +185,13 @@ gboolean cordon_secret_is_bound(const CordonSecret *secret, const char *host, gu
 
 /* Reads the variable or file, or runs the user's command. Wipe the result after use. */
 char *cordon_secret_source_read(const CordonSecretSource *source, GError **error);
+
+/* Has a source's @variable stand for @value in this process alone: no child inherits it. */
+void cordon_secret_variable_hold(const char *variable, const char *value);
+gboolean cordon_secret_variable_is_set(const char *variable);
+
+/* Whether @secret's path, if it has one, covers the request target @target. */
+gboolean cordon_secret_covers(const CordonSecret *secret, const char *target);
 
 /* For `cordon plan`. @private_files: the run sees files that are not public. */
 json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_files);

@@ -13,6 +13,27 @@ enum {
     SECRET_MAX = 16384
 };
 
+static GHashTable *held; /* a variable -> its value */
+
+void cordon_secret_variable_hold(const char *variable, const char *value)
+{
+    if (!held)
+        held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cordon_os_free_wiped);
+    g_hash_table_insert(held, g_strdup(variable), g_strdup(value));
+}
+
+static const char *variable_value(const char *variable)
+{
+    const char *value = held ? g_hash_table_lookup(held, variable) : NULL;
+
+    return value ? value : g_getenv(variable);
+}
+
+gboolean cordon_secret_variable_is_set(const char *variable)
+{
+    return variable_value(variable) != NULL;
+}
+
 /* Runs in "/", out of the project's reach. Standard input belongs to the guest's command. */
 static char *run_command(const char *command, GError **error)
 {
@@ -46,7 +67,7 @@ static char *fetch(const CordonSecretSource *source, GError **error)
         return run_command(source->command, error);
     if (source->file)
         return g_file_get_contents(source->file, &value, NULL, error) ? value : NULL;
-    value = g_strdup(g_getenv(source->variable));
+    value = g_strdup(variable_value(source->variable));
     if (!value)
         cordon_fail(error, "$%s is not set; export it first", source->variable);
     return value;

@@ -354,6 +354,13 @@ static gboolean same_source(const CordonSecretSource *a, const CordonSecretSourc
 gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const char *endpoint,
                                    const CordonSecretSource *source, GError **error)
 {
+    return cordon_policy_bind_secret_beneath(policy, name, endpoint, NULL, source, error);
+}
+
+gboolean cordon_policy_bind_secret_beneath(CordonPolicy *policy, const char *name,
+                                           const char *endpoint, const char *path,
+                                           const CordonSecretSource *source, GError **error)
+{
     if (!check_variable(name, error))
         return FALSE;
 
@@ -378,6 +385,7 @@ gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const
     secret->name = g_strdup(name);
     secret->host = g_strdup(rule->host);
     secret->port = rule->port;
+    secret->path = g_strdup(path);
     cordon_secret_source_set(&secret->source, source);
     g_ptr_array_add(policy->secrets, secret);
     return TRUE;

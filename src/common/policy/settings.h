@@ -47,6 +47,10 @@ gboolean cordon_policy_add_hide(CordonPolicy *policy, const char *text, const ch
                                 CordonHideScope scope, GError **error);
 gboolean cordon_policy_bind_secret(CordonPolicy *policy, const char *name, const char *endpoint,
                                    const CordonSecretSource *source, GError **error);
+/* The same for @path (nullable; with no final slash) and what is beneath it alone. */
+gboolean cordon_policy_bind_secret_beneath(CordonPolicy *policy, const char *name,
+                                           const char *endpoint, const char *path,
+                                           const CordonSecretSource *source, GError **error);
 
 /* Grants the registries whose tools @command names; if none, those of @project (may be NULL). */
 void cordon_steps_imply_grants(CordonSteps *steps, const char *command, const char *project);

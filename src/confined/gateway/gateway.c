@@ -63,6 +63,12 @@ gboolean cordon_gateway_lets_key_go(CordonGateway *gateway, const char *name, gb
 {
     CORDON_HOLD(&gateway->lock);
 
+    for (guint i = 0; i < gateway->policy->secrets->len; i++) {
+        const CordonSecret *secret = gateway->policy->secrets->pdata[i];
+
+        if (g_str_equal(secret->name, name) && !cordon_secret_covers(secret, target))
+            return FALSE;
+    }
     return cordon_base_url_lets_key_go(gateway->policy->base_url, name, tls, method, target);
 }
 

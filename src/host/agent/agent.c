@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-/* Holds a key that an agent's settings spell out, as the environment holds others. */
+/* Stands for a key that an agent's settings spell out. */
 #define WRITTEN_KEY "CORDON_WRITTEN_KEY"
 
 static void add_flag(GArray *flags, const char *name, const char *value)
@@ -130,7 +130,7 @@ static const CordonSecretSource *find_source(const CordonKeyPlace *place, const 
             return &secret->source;
     }
     if (place->value != NULL) {
-        g_setenv(WRITTEN_KEY, place->value, TRUE);
+        cordon_secret_variable_hold(WRITTEN_KEY, place->value);
         return &written;
     }
 
@@ -186,7 +186,8 @@ CordonPolicy *cordon_agent_policy(const CordonProfile *profile, const CordonFlag
     const char *key = *access != NULL ? (*access)->variable : NULL;
     if ((bare->local_models->len == 0 &&
          !cordon_compatible_find(profile, bare, key, &found, error)) ||
-        (*access == NULL && found == NULL && !cordon_compatible_guess(profile, &found, error)))
+        (*access == NULL && found == NULL &&
+         !cordon_compatible_guess(profile, bare, &found, error)))
         return NULL;
     if (found != NULL) {
         *access = found->access;

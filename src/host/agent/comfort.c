@@ -53,7 +53,8 @@ static void note_left(CordonKit *kit)
     json_t *fix;
 
     json_object_foreach (kit->profile->leave, path, fix) {
-        g_autofree char *source = cordon_user_path(kit->profile, path);
+        g_autofree char *source =
+            path[0] == '/' ? g_strdup(path) : cordon_user_path(kit->profile, path);
         g_autofree char *shown = cordon_kit_show(kit, source);
         g_auto(GStrv) names = cordon_list_folder(source, NULL);
 

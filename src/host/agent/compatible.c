@@ -6,10 +6,12 @@
  */
 #include "agent/compatible.h"
 
+#include "agent/authorship.h"
 #include "agent/user-file.h"
 #include "base/error.h"
 #include "os/os.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define UNNAMED_KEY "CORDON_API_KEY"
@@ -46,7 +48,9 @@ typedef struct {
     const CordonUrlSource *source;
     char *path; /* of the strongest file */
     json_t *settings;
-    char *name; /* for the star; or NULL */
+    json_t *doubtful;    /* the part of those from files that a guest could have written */
+    char *doubtful_path; /* of the strongest such file; or NULL */
+    char *name;          /* for the star; or NULL */
 } Entry;
 
 static void entry_free(gpointer data)
@@ -55,6 +59,8 @@ static void entry_free(gpointer data)
 
     g_free(entry->path);
     json_decref(entry->settings);
+    json_decref(entry->doubtful);
+    g_free(entry->doubtful_path);
     g_free(entry->name);
     g_free(entry);
 }
@@ -122,6 +128,18 @@ static const char *text_at(const Entry *entry, const char *field)
     return text != NULL && text[0] != '\0' ? text : NULL;
 }
 
+static gboolean is_doubtful(const Entry *entry, const char *field)
+{
+    return field != NULL &&
+           walk(&(Entry){ .settings = entry->doubtful, .name = entry->name }, field) != NULL;
+}
+
+/* A guest's choice of key could be any file or variable, a command, or a stranger's account. */
+static const char *own_text_at(const Entry *entry, const char *field)
+{
+    return is_doubtful(entry, field) ? NULL : text_at(entry, field);
+}
+
 /* Returns: the variable that @text stands for, in any agent's spelling, or NULL. */
 static char *referred_variable(const char *text)
 {
@@ -164,8 +182,17 @@ static gboolean may_hold(const char *path, const char *field)
            strstr(text, last_name(field)) != NULL;
 }
 
+static gboolean is_own_file(const char *project, const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+
+    return real != NULL && !cordon_guest_could_write(project, real) &&
+           !cordon_guest_could_redirect(project, path);
+}
+
 /* Each file lies over those before it. */
-static gboolean read_files(Entry *entry, const CordonProfile *profile, GError **error)
+static gboolean read_files(Entry *entry, const CordonProfile *profile, const char *project,
+                           GError **error)
 {
     for (char **file = entry->source->files; *file != NULL; file++) {
         g_autoptr(GError) failure = NULL;
@@ -178,6 +205,13 @@ static gboolean read_files(Entry *entry, const CordonProfile *profile, GError **
         if (settings == NULL)
             return cordon_fail(error, "%s; mend it, since it may say where your key is to go",
                                failure->message);
+        if (!is_own_file(project, path)) {
+            g_autoptr(json_t) copy = json_deep_copy(settings);
+
+            json_object_update_recursive(entry->doubtful, copy);
+            g_free(entry->doubtful_path);
+            entry->doubtful_path = g_strdup(path);
+        }
         json_object_update_recursive(entry->settings, settings);
         g_free(entry->path);
         entry->path = g_steal_pointer(&path);
@@ -186,16 +220,18 @@ static gboolean read_files(Entry *entry, const CordonProfile *profile, GError **
 }
 
 static GPtrArray *read_entries(const CordonProfile *profile, const CordonAccess *access,
-                               GError **error)
+                               const char *project, GError **error)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
 
     for (guint i = 0; i < access->sources->len; i++) {
         Entry *entry = g_new(Entry, 1);
 
-        *entry = (Entry){ .source = access->sources->pdata[i], .settings = json_object() };
+        *entry = (Entry){ .source = access->sources->pdata[i],
+                          .settings = json_object(),
+                          .doubtful = json_object() };
         g_ptr_array_add(entries, entry);
-        if (!read_files(entry, profile, error))
+        if (!read_files(entry, profile, project, error))
             return NULL;
         choose_name(entry);
     }
@@ -248,7 +284,7 @@ static char *referred_file(const Entry *entry, const char *text)
 
 static void add_written_key(CordonCompatible *found, const Entry *entry, const char *field)
 {
-    const char *text = text_at(entry, field), *last = last_name(field);
+    const char *text = own_text_at(entry, field), *last = last_name(field);
     /* Claude Code picks the header by the name. */
     const char *name = g_strv_contains(api_of(found->access)->keys, last) ? last : UNNAMED_KEY;
     g_autofree char *variable = text != NULL ? referred_variable(text) : NULL;
@@ -267,9 +303,9 @@ static void add_written_key(CordonCompatible *found, const Entry *entry, const c
 
 static void add_named_keys(CordonCompatible *found, const Entry *entry)
 {
-    const char *variable = text_at(entry, entry->source->key_variable);
+    const char *variable = own_text_at(entry, entry->source->key_variable);
     const char *variables = entry->source->variables;
-    const char *stored = variable != NULL && variables != NULL
+    const char *stored = variable != NULL && variables != NULL && !is_doubtful(entry, variables)
                              ? cordon_json_string(walk(entry, variables), variable)
                              : NULL;
 
@@ -283,7 +319,7 @@ static void add_named_keys(CordonCompatible *found, const Entry *entry)
 
 static void add_key_command(CordonCompatible *found, const Entry *entry)
 {
-    const char *command = text_at(entry, entry->source->key_command);
+    const char *command = own_text_at(entry, entry->source->key_command);
 
     if (command != NULL)
         add_command(found, command);
@@ -378,6 +414,7 @@ typedef struct {
     const CordonAccess *access;
     GPtrArray *entries;
     CordonCompatible *found;
+    gboolean doubtful; /* a guest could have written its URL */
 } Search;
 
 typedef gboolean (*LookFunc)(Search *search, GError **error);
@@ -392,10 +429,12 @@ static gboolean take_url(Search *search, const char *origin, const char *url, GE
 
 static gboolean take_entry(Search *search, const Entry *entry, GError **error)
 {
+    search->doubtful = is_doubtful(entry, entry->source->url);
+
+    const char *path = search->doubtful ? entry->doubtful_path : entry->path;
     if (!has_star(entry))
-        return take_url(search, entry->path != NULL ? entry->path : entry->source->url,
-                        url_in(entry), error);
-    search->found = begin(search->access, entry->path, url_in(entry), error);
+        return take_url(search, path != NULL ? path : entry->source->url, url_in(entry), error);
+    search->found = begin(search->access, path, url_in(entry), error);
     if (search->found == NULL)
         return FALSE;
     search->found->url->name = g_strdup(entry->name);
@@ -466,7 +505,8 @@ static gboolean look(Search *search, LookFunc where, GError **error)
     const GPtrArray *all = search->profile->compatible;
 
     for (guint i = 0; search->found == NULL && i < all->len; i++) {
-        g_autoptr(GPtrArray) entries = read_entries(search->profile, all->pdata[i], error);
+        g_autoptr(GPtrArray) entries =
+            read_entries(search->profile, all->pdata[i], search->policy->project, error);
 
         search->access = all->pdata[i];
         search->entries = entries;
@@ -493,6 +533,23 @@ static gboolean is_usual(const CordonProfile *profile, const CordonCompatible *f
     return FALSE;
 }
 
+static gboolean hand_over(Search *search, CordonCompatible **found, GError **error)
+{
+    g_autoptr(CordonCompatible) result = g_steal_pointer(&search->found);
+
+    if (result != NULL && search->doubtful) {
+        const char *api = result->access->api;
+
+        return cordon_fail(error,
+                           "%s names %s, but lies in a project, where a guest could have written "
+                           "it; if your key is to go there, set %s-base-url in your config.yaml, "
+                           "or keep the file outside your projects",
+                           result->origin, result->url->text, api != NULL ? api : "openai");
+    }
+    *found = g_steal_pointer(&result);
+    return TRUE;
+}
+
 gboolean cordon_compatible_find(const CordonProfile *profile, const CordonPolicy *policy,
                                 const char *key, CordonCompatible **found, GError **error)
 {
@@ -503,18 +560,15 @@ gboolean cordon_compatible_find(const CordonProfile *profile, const CordonPolicy
         return FALSE;
     if (search.found != NULL && is_usual(profile, search.found))
         g_clear_pointer(&search.found, cordon_compatible_free);
-    *found = search.found;
-    return TRUE;
+    return hand_over(&search, found, error);
 }
 
-gboolean cordon_compatible_guess(const CordonProfile *profile, CordonCompatible **found,
-                                 GError **error)
+gboolean cordon_compatible_guess(const CordonProfile *profile, const CordonPolicy *policy,
+                                 CordonCompatible **found, GError **error)
 {
-    Search search = { .profile = profile };
-    gboolean ok = look(&search, look_for_any, error);
+    Search search = { .profile = profile, .policy = policy };
 
-    *found = search.found;
-    return ok;
+    return look(&search, look_for_any, error) && hand_over(&search, found, error);
 }
 
 void cordon_compatible_free(CordonCompatible *found)

@@ -122,3 +122,25 @@ void cordon_keys_merge(json_t *settings, json_t *over, gboolean join)
         }
     }
 }
+
+static gboolean is_same_type(const json_t *a, const json_t *b)
+{
+    return json_typeof(a) == json_typeof(b) || (json_is_boolean(a) && json_is_boolean(b)) ||
+           (json_is_number(a) && json_is_number(b));
+}
+
+void cordon_keys_drop_misfits(json_t *over, const json_t *settings)
+{
+    const char *name;
+    json_t *value;
+    void *next;
+
+    json_object_foreach_safe (over, next, name, value) {
+        const json_t *old = json_object_get(settings, name);
+
+        if (old != NULL && !is_same_type(old, value))
+            json_object_del(over, name);
+        else if (old != NULL)
+            cordon_keys_drop_misfits(value, old);
+    }
+}

@@ -21,3 +21,6 @@ json_t *cordon_keys_pick(json_t *settings, json_t *patterns, const char *project
 
 /* Lays @over on @settings. Objects are merged, and with @join lists are too. */
 void cordon_keys_merge(json_t *settings, json_t *over, gboolean join);
+
+/* Takes out of @over each value that would replace one of another type in @settings. */
+void cordon_keys_drop_misfits(json_t *over, const json_t *settings);

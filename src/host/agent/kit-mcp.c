@@ -1,6 +1,6 @@
 /*
  * A local server runs in the guest. A remote one is reached through the gateway once a rule grants
- * it, and each of its tokens becomes a secret bound to its host. Binding grants nothing by itself.
+ * it, and each of its tokens becomes a secret bound to its URL. Binding grants nothing by itself.
  *
  * Agents agree on most of a server's fields, and where they differ no name means two things, so one
  * reader serves them all.
@@ -32,12 +32,24 @@ static gboolean is_loopback(const char *host)
            g_str_equal(host, "::1");
 }
 
-/* The token goes wherever the rule leads, so it is the one path; but an SSE server has others. */
+/* Returns: the path that all its requests go to or beneath, or NULL: an SSE server has others. */
+static char *own_path(const Remote *remote)
+{
+    g_autofree char *path = g_strdup(g_uri_get_path(remote->uri));
+
+    while (g_str_has_suffix(path, "/"))
+        path[strlen(path) - 1] = '\0';
+    if (path[0] == '\0' || g_str_has_suffix(path, "sse") ||
+        g_strcmp0(cordon_json_string(remote->fields, "type"), "sse") == 0)
+        return NULL;
+    return g_steal_pointer(&path);
+}
+
 static char *suggest_rule(const Remote *remote, const char *path)
 {
     g_autofree char *host = cordon_rule_suggest(remote->host, remote->port, FALSE, NULL, NULL);
-    gboolean one_path = g_strcmp0(cordon_json_string(remote->fields, "type"), "sse") != 0 &&
-                        g_regex_match_simple("^(?!.*sse/?$)/[\\w./-]+$", path, G_REGEX_RAW, 0);
+    g_autofree char *own = own_path(remote);
+    gboolean one_path = own != NULL && g_regex_match_simple("^[\\w./-]+$", path, G_REGEX_RAW, 0);
 
     return g_strconcat(host, one_path ? path : "", NULL);
 }
@@ -77,7 +89,7 @@ static gboolean is_taken(const CordonPolicy *policy, const char *name)
         if (g_str_equal(secret->name, name) || g_strcmp0(secret->source.variable, name) == 0)
             return TRUE;
     }
-    return g_getenv(name) != NULL;
+    return cordon_secret_variable_is_set(name);
 }
 
 /* Returns: the header's value for the guest. The token travels as a key from a variable does. */
@@ -87,14 +99,15 @@ static json_t *bind_token(const Remote *remote, const char *value)
     gsize scheme = g_ascii_strncasecmp(value, BEARER, strlen(BEARER)) == 0 ? strlen(BEARER) : 0;
     g_autofree char *server = g_ascii_strup(strrchr(remote->key, '.') + 1, -1);
     g_autofree char *endpoint = g_strdup_printf("%s:%u", remote->host, remote->port);
+    g_autofree char *path = own_path(remote);
     g_autoptr(GString) name = g_string_new("CORDON_MCP_");
 
     g_string_append(name, g_strcanon(server, G_CSET_A_2_Z G_CSET_DIGITS, '_'));
     while (is_taken(kit->policy, name->str))
         g_string_append_c(name, '_');
-    g_setenv(name->str, value + scheme, TRUE);
-    cordon_policy_bind_secret(kit->policy, name->str, endpoint,
-                              &(CordonSecretSource){ .variable = name->str }, NULL);
+    cordon_secret_variable_hold(name->str, value + scheme);
+    cordon_policy_bind_secret_beneath(kit->policy, name->str, endpoint, path,
+                                      &(CordonSecretSource){ .variable = name->str }, NULL);
     return cordon_kit_blank(kit, scheme > 0 ? BEARER : "", name->str);
 }
 
@@ -115,11 +128,20 @@ static gboolean bind_tokens(const Remote *remote, json_t *headers, json_t *token
     return TRUE;
 }
 
-/* The gateway exchanges placeholders in headers alone, so a token in the URL cannot be kept out. */
-static gboolean has_plain_url(const Remote *remote, const char *url)
+/*
+ * The gateway exchanges placeholders in headers alone, so a token in the URL cannot be kept out.
+ * A UUID in the path names an account where there is a token, and otherwise is the token.
+ */
+static gboolean has_plain_url(const Remote *remote, const char *written, const char *url,
+                              gboolean has_token)
 {
-    return (!cordon_sheet_is_telltale(remote->sheet, url) &&
-            !g_regex_match_simple("\\?.*" UUID, url, 0, 0)) ||
+    g_autoptr(GRegex) login = g_regex_new("(?<=://)[^/?#]*@", 0, 0, NULL);
+    g_autofree char *rest = g_regex_replace_literal(login, written, -1, 0, "", 0, NULL);
+
+    return (!cordon_sheet_is_secret(remote->sheet, "url", rest) &&
+            !cordon_sheet_is_telltale(remote->sheet, url) &&
+            !g_regex_match_simple(has_token ? "\\?.*" UUID : "://[^/?]*+.*" UUID, url,
+                                  G_REGEX_CASELESS, 0)) ||
            cordon_sheet_leave(remote->sheet, remote->key,
                               "its URL looks as if it holds a credential; move that to a header");
 }
@@ -148,17 +170,12 @@ static gboolean adapt_remote(const CordonKitSheet *sheet, json_t *server, json_t
                       uri,
                       host,
                       g_uri_get_port(uri) > 0 ? g_uri_get_port(uri) : usual_port };
-    if (!has_plain_url(&remote, bare) || !is_granted(&remote))
-        return FALSE;
-    if (cordon_sheet_is_secret(sheet, "url", json_string_value(url)) &&
-        g_uri_get_userinfo(uri) == NULL)
-        return cordon_sheet_leave(sheet, key,
-                                  "its URL refers to a credential; move that to a header");
-
     g_autoptr(json_t) headers = json_object();
     g_autoptr(json_t) tokens = json_object();
     if (!cordon_mcp_take_headers(sheet, key, fields, headers, tokens) ||
-        !cordon_mcp_take_login(sheet, key, server, uri, tokens))
+        !cordon_mcp_take_login(sheet, key, server, uri, tokens) ||
+        !has_plain_url(&remote, json_string_value(url), bare, json_object_size(tokens) > 0) ||
+        !is_granted(&remote))
         return FALSE;
     json_string_set(url, bare);
     cordon_sheet_scrub(sheet, server, key, NULL);

@@ -50,6 +50,21 @@ static char *referred(const char *text)
     return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
+static gboolean refers_to_secret(const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(CORDON_VARIABLE_REFERENCE, 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *variable = g_match_info_fetch(match, 1);
+
+        if (cordon_telltale_name(variable))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean is_only_a_reference(const char *text)
 {
     return strstr(text, ":-") == NULL &&
@@ -58,13 +73,10 @@ static gboolean is_only_a_reference(const char *text)
 
 gboolean cordon_sheet_is_secret(const CordonKitSheet *sheet, const char *name, const char *value)
 {
-    g_autofree char *variable = referred(value);
-
     if (g_regex_match_simple("^(?:[01]?|true|false)$", value, G_REGEX_CASELESS, 0))
         return FALSE;
     return cordon_telltale_name(name) || cordon_sheet_is_telltale(sheet, value) ||
-           (variable != NULL && cordon_telltale_name(variable)) ||
-           g_regex_match_simple(CORDON_FILE_REFERENCE, value, 0, 0);
+           refers_to_secret(value) || g_regex_match_simple(CORDON_FILE_REFERENCE, value, 0, 0);
 }
 
 /* Returns: what the guest has in @variable, by --secret or -e, as a setting; or NULL. */
@@ -131,7 +143,8 @@ void cordon_sheet_scrub_words(const CordonKitSheet *sheet, json_t *words, const 
         const char *text = json_is_string(word) ? json_string_value(word) : "";
         g_autofree char *pair = g_strconcat(before[0] == '-' ? before : "", " ", text, NULL);
 
-        if (cordon_sheet_is_telltale(sheet, pair)) {
+        if (cordon_sheet_is_telltale(sheet, pair) ||
+            g_regex_match_simple(CORDON_FILE_REFERENCE, text, 0, 0)) {
             int option = text[0] == '-' && strchr(text, '=') ? (int)strcspn(text, "=") + 1 : 0;
             g_autofree char *blanked = g_strdup_printf("%.*s" WITHHELD, option, text);
 

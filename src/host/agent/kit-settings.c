@@ -168,12 +168,12 @@ static void adapt(const CordonKitSheet *sheet, json_t *settings)
     json_t *left = json_object_get(sheet->spec, "leave"), *fix;
     const char *pattern;
 
-    visit_all(&pass, settings, "drop", drop);
-    visit_all(&pass, settings, "models", keep_model);
     json_object_foreach (left, pattern, fix) {
         pass.fix = json_string_value(fix);
         cordon_keys_visit(settings, pattern, policy->project, leave, &pass);
     }
+    visit_all(&pass, settings, "drop", drop);
+    visit_all(&pass, settings, "models", keep_model);
     visit_all(&pass, settings, "rules", keep_rules);
     visit_all(&pass, settings, "commands", adapt_command);
     visit_all(&pass, settings, "paths", adapt_path);
@@ -249,6 +249,9 @@ static gboolean add_source(CordonKit *kit, json_t *spec, const char *from, json_
 
     cordon_kit_list(kit, path);
     adapt(&(CordonKitSheet){ kit, { path, is_own }, spec }, settings);
+    /* Or "permissions": null in a project would take the user's rules away. */
+    if (g_str_has_prefix(from, IN_PROJECT) && json_object_get(spec, "rules") != NULL)
+        cordon_keys_drop_misfits(settings, into);
     cordon_keys_merge(into, settings, TRUE);
     return TRUE;
 }

@@ -136,7 +136,7 @@ static gboolean has_harmless_bytes(CordonKit *kit, const char *real, GBytes *byt
     const char *text = g_bytes_get_data(bytes, NULL);
     const char *secret = cordon_scanner_find(kit->scanner, text, g_bytes_get_size(bytes));
 
-    if (secret == NULL && cordon_is_script(real) && cordon_telltale_in_script(text))
+    if (secret == NULL && cordon_telltale_in_file(real, text))
         secret = "a credential";
     g_autofree char *why = g_strconcat("it holds ", secret, NULL);
     return secret == NULL || leave_out(kit, real, why, "pass that with --secret instead");

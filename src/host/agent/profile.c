@@ -351,7 +351,10 @@ static void read_set_up(Reader *reader, CordonProfile *profile)
     profile->history = read_paths(reader, top(reader, "history"));
     profile->moved = read_moved(reader, top(reader, "moved"));
     profile->imports = read_paths(reader, top(reader, "imports"));
-    profile->memory = read_paths(reader, top(reader, "memory"));
+    /* Memory lies among the history, where a `start` may take it for a conversation. */
+    profile->memory = read_paths(reader, cordon_yaml_get(reader->own, "history") != NULL
+                                             ? cordon_yaml_get(reader->own, "memory")
+                                             : top(reader, "memory"));
     profile->bring = read_list(reader, top(reader, "bring"));
     profile->project_files = read_paths(reader, top(reader, "project-files"));
     profile->model_variables = read_list(reader, top(reader, "model-variables"));

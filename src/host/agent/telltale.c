@@ -24,6 +24,7 @@
 #define RANDOM_WORD \
     "(?:^|[\\s=\"'])[/~$]\\S*+(*SKIP)(*FAIL)|(?:[@#]|sha\\d+:)[0-9a-f]++(*SKIP)(*FAIL)|" \
     "(?<![[:alnum:]])(?=[[:alnum:]]{20})(?:[[:alpha:]]*+\\d++(?=[[:alpha:]])){2}"
+#define SETTINGS_NAME "\\.(?:jsonc?|ya?ml|toml|ini|conf|cfg)$"
 #define SCRIPT_NAME "\\.(?:(?:ba|z|fi)?sh|py|[cm]?[jt]s|rb|pl|lua|php|awk|jq)$"
 
 static gboolean has(const char *pattern, const char *text, GRegexCompileFlags flags)
@@ -39,13 +40,14 @@ gboolean cordon_telltale_name(const char *name)
 static gboolean assigns(const char *text, const char *value_pattern)
 {
     g_autoptr(GRegex) regex = g_regex_new(ASSIGNMENT, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) wanted = g_regex_new(value_pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
     for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1), *value = g_match_info_fetch(match, 2);
 
-        if (has(value_pattern, value, 0) && cordon_telltale_name(name))
+        if (g_regex_match(wanted, value, 0, NULL) && cordon_telltale_name(name))
             return TRUE;
     }
     return FALSE;
@@ -62,9 +64,13 @@ gboolean cordon_telltale_in_value(const char *text)
     return cordon_telltale_in_text(text) || has(RANDOM_WORD, text, 0);
 }
 
-gboolean cordon_telltale_in_script(const char *text)
+gboolean cordon_telltale_in_file(const char *path, const char *text)
 {
-    return assigns(text, RANDOM_WORD);
+    const char *end = has("^(?:\\xef\\xbb\\xbf)?---", text, 0) ? strstr(text, "\n---") : NULL;
+    g_autofree char *front_matter = g_strndup(text, end != NULL ? end - text : 0);
+    gboolean whole = has(SETTINGS_NAME, path, 0) || cordon_is_script(path);
+
+    return assigns(whole ? text : front_matter, RANDOM_WORD);
 }
 
 gboolean cordon_is_script(const char *path)

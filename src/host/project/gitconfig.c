@@ -49,7 +49,7 @@ static void add_secret(GString *config, const CordonPolicy *policy, const Cordon
         const CordonRule *rule = policy->rules->pdata[i];
         guint16 port = rule->port != 0 ? rule->port : HTTPS_PORT;
 
-        if (rule->tcp || !cordon_rule_matches_name(rule, secret->host) ||
+        if (rule->tcp || secret->path != NULL || !cordon_rule_matches_name(rule, secret->host) ||
             !cordon_secret_is_bound(secret, secret->host, port) ||
             !g_hash_table_add(ports, GUINT_TO_POINTER(port)))
             continue;
