@@ -188,7 +188,7 @@ GRADLE_BUILD = f"""
 plugins {{ id 'maven-publish' }}
 configurations {{ tiny }}
 dependencies {{ tiny 'test:tiny:1' }}
-tasks.register('fetch', Copy) {{ from configurations.tiny; into 'build' }}
+tasks.register('fetch', Copy) {{ from configurations.tiny; into 'build/got' }}
 publishing {{
     publications {{ app(MavenPublication) {{ groupId = 'test'; version = '1' }} }}
     repositories {{ maven {{ url = '{URL}/maven' }} }}
@@ -208,7 +208,7 @@ def test_gradle_installs_and_cannot_publish(cordon):
     cordon.commit({"build.gradle": GRADLE_BUILD, "settings.gradle": GRADLE_SETTINGS})
     script = f"""
         refused gradle --no-daemon '-Dorg.gradle.jvmargs={QUICK_JAVA}' fetch publish
-        unzip -p build/tiny-1.jar; echo; find ~/.gradle . -name tiny-1.pom | cut -d/ -f1-4
+        unzip -p build/got/tiny-1.jar; echo; find ~/.gradle . -name tiny-1.pom | cut -d/ -f1-4
     """
     words, tried = on_our_mirror(cordon, "@maven", script, "java", "gradle")
     assert words == ["42", "/home/user/.gradle"] and tried == ["PUT /maven/test/app/1/app-1.pom"]
