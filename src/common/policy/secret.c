@@ -2,6 +2,7 @@
 #include "policy/policy.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/notice.h"
 #include "base/process.h"
 #include "os/os.h"
@@ -18,7 +19,7 @@ static GHashTable *held; /* a variable -> its value */
 void cordon_secret_variable_hold(const char *variable, const char *value)
 {
     if (!held)
-        held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cordon_os_free_wiped);
+        held = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, cordon_os_free_wiped);
     g_hash_table_insert(held, g_strdup(variable), g_strdup(value));
 }
 
