@@ -119,17 +119,77 @@ def test_cordon_yaml_wins_and_the_users_defaults_do_not(cordon):
     assert "@npm" not in cordon("trust").stderr
     assert "npm ci" in environment(cordon)
     cordon.write({"cordon.yaml": "{image: default, publish: '8080:80', prepare: make}"})
-    cordon("trust")
+    now, _, later = cordon("trust").stderr.partition("whenever cordon.yaml is gone")
+    assert all(asked in later and asked not in now for asked in ("theirs:1", "npm ci"))
     assert "theirs:1" not in environment(cordon)
     assert "npm" not in cordon("plan").stdout
     assert cordon.json("plan")["publish"] == ["8080:80", "81:81"]
 
 
-def test_a_denied_registry_is_not_asked(cordon):
-    cordon.write({FILE: '{"image": "registry.test/tools"}'})
+@pytest.mark.parametrize(
+    ("image", "denied", "cause"),
+    [
+        ("registry.test/tools", "registry.test", "is denied"),
+        ("Registry.test:444/a/b:1", "registry.test/v2/a/b", "is denied"),
+        ("tools:1", "docker.io", "is denied"),
+        ("me/tools", "'*.docker.io'", "is denied"),
+        ("docker.io/tools", "registry-1.docker.io/v2/library/tools", "is denied"),
+        ("docker://registry.test/tools", "registry.test", "names a transport"),
+        ("--help", "registry.test", "cannot name an image"),
+    ],
+)
+def test_a_denied_registry_is_not_asked(cordon, image, denied, cause):
+    cordon.write({FILE: json.dumps({"image": image})})
     cordon("trust")
-    cordon.configure("deny: registry.test")
-    assert "is denied" in cordon("image", "build", status=125).stderr
+    cordon.configure(f"deny: {denied}")
+    assert cause in cordon("image", "build", env=no_skopeo(cordon), status=125).stderr
+
+
+def no_skopeo(cordon):
+    """Returns an environment in which a fetch reaches nothing, and says that it was tried."""
+    stand_in = cordon.root / "stand-ins/skopeo"
+    stand_in.parent.mkdir(exist_ok=True)
+    stand_in.write_text("#!/bin/sh\necho was asked >&2; exit 1")
+    stand_in.chmod(0o755)
+    return {"PATH": f"{stand_in.parent}:{cordon.env['PATH']}"}
+
+
+def test_an_untrusted_run_pulls_nothing_for_a_dockerfile(cordon):
+    cordon.write({"Dockerfile": "FROM registry.test/private"})
+    run = ("run", "--dockerfile", "Dockerfile")
+    options = {"env": no_skopeo(cordon), "status": 125}
+    assert "was asked" in cordon(*run, "--", "true", **options).stderr
+    said = cordon(*run, "--untrusted", "--", "true", **options).stderr
+    assert "cordon image pull registry.test/private" in said
+
+
+def test_a_large_file_keeps_its_strings(cordon):
+    value = 'a//b/*c*/,]\\",}'
+    text = json.dumps({"name": value * 20000, "containerEnv": {"A": value}})
+    comments = "/*" + '* "' * 50000 + "*/" + '// "\r\n' * 20000
+    cordon.write({FILE: comments + text[:-1] + ', "x": [[1,],{"a": [],/**/},], }'})
+    cordon("trust")
+    assert "a//b/*c*/,]" in environment(cordon)
+
+
+def test_very_many_variables_or_stages_get_an_answer(cordon):
+    names = "".join(f"${{env:{number:x}}}" for number in range(90000))
+    for command, shown in (
+        (names, "${env:15f8f}"),
+        ("${localWorkspaceFolder}" * 44000, "/project/"),
+    ):
+        cordon.write({FILE: json.dumps({"postCreateCommand": command})})
+        assert shown in cordon("plan").stdout
+    cordon.write({FILE: '{"dockerFile": "../many"}', "many": "FROM a\n" * 140000})
+    assert "more than 1024 stages" in cordon("trust", status=125).stderr
+
+
+def test_the_files_own_folder_can_be_a_feature(cordon):
+    cordon.write({name.replace("tool/", ""): text for name, text in LOCAL.items()})
+    cordon.write({FILE: '{"features": {"./": {}}}'})
+    assert "fetched" not in cordon("trust").stderr
+    cordon.write({".devcontainer/install.sh": "changed"})
+    assert environment(cordon) == ""
 
 
 def note(name, what=""):
@@ -245,3 +305,31 @@ def test_a_feature_can_make_the_user_and_a_boot_starts_the_command_again(cordon)
     script = "whoami; sudo whoami; test -w ~/mine; git status -s; cat ~/starts"
     said = cordon("exec", "w", "--", "sh", "-ec", script).stdout
     assert said.split() == ["dev", "root", "started", "started"]
+
+
+@pytest.mark.long
+def test_an_agent_keeps_its_home_and_a_feature_gets_no_ignored_file(cordon):
+    cordon.own_templates()
+    install = "mkdir -p $PREFIX/bin; cd $PREFIX/bin; echo whoami >tool; chmod +x tool"
+    profile = {"install": {"run": install}, "start": 'eval "$1"', "comfort": [".tool/NOTES.md"]}
+    profile["moved"] = {".tool": "$TOOL_DIR"}
+    (cordon.config / "agents").mkdir()
+    (cordon.config / "agents/standin.yaml").write_text(json.dumps(profile))
+    (cordon.home / ".tool").mkdir()
+    (cordon.home / ".tool/NOTES.md").write_text("notes\n")
+    settings = {"remoteUser": "dev", "features": {"./tool": {}}}
+    settings["containerEnv"] = {"HOME": "/tmp", "TOOL_DIR": "/tmp", "OTHER": "kept"}
+    files = {FILE: json.dumps(settings), ".devcontainer/tool/install.sh": "#!/bin/sh\nls >/seen\n"}
+    cordon.commit(LOCAL | files | {".gitignore": "*.db\n"})
+    cordon.write({".devcontainer/tool/customers.db": "private"})
+    cordon("trust")
+    script = "tool; cat ${TOOL_DIR-$HOME/.tool}/NOTES.md /seen; echo $OTHER; touch made"
+    done = cordon("standin", *MACHINE, "--apply", "--", script, timeout=900)
+    assert done.stdout.split() == [
+        "dev",
+        "notes",
+        "devcontainer-feature.json",
+        "install.sh",
+        "kept",
+    ]
+    assert cordon.read("made") == ""

@@ -7,6 +7,10 @@
 
 #define PLAIN G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.,/:@%"
 
+enum {
+    SEARCHED_MAX = 256 /* a longer list of what is ignored may repeat itself */
+};
+
 const char *const cordon_create_commands[] = {
     "onCreateCommand",
     "updateContentCommand",
@@ -24,27 +28,33 @@ static char *quote(const char *word)
     return *word && !word[strspn(word, PLAIN)] ? g_strdup(word) : g_shell_quote(word);
 }
 
-/* Returns: the quote that is open at the end of the shell text @line, or "". */
-static const char *open_quote(const char *line)
-{
-    char open = '\0';
+/* How far a shell's text has been read, so that a long one is read only once. */
+typedef struct {
+    gsize at;
+    char open;
+} Shell;
 
-    for (; *line; line++) {
-        if (*line == '\\' && open != '\'' && line[1])
-            line++;
-        else if (*line == open)
-            open = '\0';
-        else if (!open && (*line == '"' || *line == '\''))
-            open = *line;
+/* Returns: the quote that is open at the end of @line, or "". */
+static const char *open_quote(Shell *shell, const GString *line)
+{
+    for (; shell->at < line->len; shell->at++) {
+        char next = line->str[shell->at];
+
+        if (next == '\\' && shell->open != '\'')
+            shell->at++;
+        else if (next == shell->open)
+            shell->open = '\0';
+        else if (!shell->open && (next == '"' || next == '\''))
+            shell->open = next;
     }
-    return !open ? "" : open == '"' ? "\"" : "'";
+    return !shell->open ? "" : shell->open == '"' ? "\"" : "'";
 }
 
 /* The project's path is the user's, not the author's, so in a command it stays one word. */
-static void append_name(GString *to, const char *name, gboolean shell)
+static void append_name(GString *to, const char *name, Shell *shell)
 {
     g_autofree char *valid = g_utf8_make_valid(name, -1), *word = quote(valid);
-    const char *around = open_quote(to->str);
+    const char *around = shell ? open_quote(shell, to) : "";
 
     if (shell && word[0] == '\'')
         g_string_append_printf(to, "%s%s%s", around, word, around);
@@ -52,7 +62,7 @@ static void append_name(GString *to, const char *name, gboolean shell)
         g_string_append(to, valid);
 }
 
-static gboolean append_folder(GString *to, const char *name, const char *project, gboolean shell)
+static gboolean append_folder(GString *to, const char *name, const char *project, Shell *shell)
 {
     g_autofree char *base = g_path_get_basename(project);
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project, -1);
@@ -73,13 +83,14 @@ static void note_ignored(GPtrArray *ignored, const char *kind, const char *name)
 {
     g_autofree char *text = g_strdup_printf("${%s:%s}", kind, name);
 
-    if (!g_ptr_array_find_with_equal_func(ignored, text, g_str_equal, NULL))
+    if (ignored->len >= SEARCHED_MAX ||
+        !g_ptr_array_find_with_equal_func(ignored, text, g_str_equal, NULL))
         g_ptr_array_add(ignored, g_steal_pointer(&text));
 }
 
 /* Returns: FALSE if @variable is not one of the specification's, as a shell's ${HOME} is not. */
 static gboolean append_variable(GString *to, const char *variable, const CordonVariables *variables,
-                                gboolean shell)
+                                Shell *shell)
 {
     g_auto(GStrv) parts = g_strsplit(variable, ":", 3);
     const char *value = NULL;
@@ -101,13 +112,14 @@ static gboolean append_variable(GString *to, const char *variable, const CordonV
 static json_t *substitute_text(const char *text, const CordonVariables *variables, gboolean shell)
 {
     g_autoptr(GString) result = g_string_new(NULL);
+    Shell quoting = { 0 };
 
     for (const char *start, *end; (start = strstr(text, "${")) && (end = strchr(start, '}'));
          text = end + 1) {
         g_autofree char *variable = g_strndup(start + 2, (gsize)(end - start - 2));
 
         g_string_append_len(result, text, start - text);
-        if (!append_variable(result, variable, variables, shell))
+        if (!append_variable(result, variable, variables, shell ? &quoting : NULL))
             g_string_append_len(result, start, end + 1 - start);
     }
     g_string_append(result, text);

@@ -24,7 +24,8 @@ enum {
     FILE_MAX = 1024 * 1024,
     EXPANSION_MAX = 128 * 1024,
     ARGS_MAX = 256,
-    IMAGES_MAX = 64
+    IMAGES_MAX = 64,
+    STAGES_MAX = 1024
 };
 
 char *cordon_build_path(const char *project, const char *path, GError **error)
@@ -252,7 +253,8 @@ static gboolean is_at_target(const Reader *reader, const char *target)
 
 static void read_instructions(Reader *reader, const char *target)
 {
-    while (*reader->at && reader->file->images->len <= IMAGES_MAX) {
+    while (*reader->at && reader->file->images->len <= IMAGES_MAX &&
+           reader->stages->len <= STAGES_MAX) {
         g_autofree char *line = next_instruction(reader);
         g_auto(GStrv) words = split(line);
         const char *verb = words[0] ? words[0] : "", *rest = line + strlen(verb);
@@ -317,6 +319,8 @@ static gboolean check(const Reader *reader, const CordonBuild *build, GError **e
         return cordon_fail(error, "%s has no FROM line; add one", name);
     if (reader->file->images->len > IMAGES_MAX)
         return cordon_fail(error, "%s names more than %d images", name, IMAGES_MAX);
+    if (reader->stages->len > STAGES_MAX)
+        return cordon_fail(error, "%s has more than %d stages", name, STAGES_MAX);
     return !build->target || is_at_target(reader, build->target) ||
            cordon_fail(error, "%s has no stage \"%s\" to build", name, target);
 }

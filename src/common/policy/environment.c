@@ -121,7 +121,7 @@ static void describe_build(json_t *lines, const CordonBuild *build)
     add(lines, "build, in a VM: %s, with the files of %s%s%s", build->dockerfile, build->context,
         build->target ? ", as far as " : "", build->target ? build->target : "");
     add_list(lines, "its arguments", (const char *const *)build->args->pdata);
-    add_list(lines, "its images, pulled by this host if missing",
+    add_list(lines, "its images, pulled by this host with your logins",
              (const char *const *)file->images->pdata);
 }
 
@@ -129,8 +129,9 @@ static void describe_features(json_t *lines, const GPtrArray *features)
 {
     for (guint i = 0; i < features->len; i++) {
         const CordonFeature *feature = features->pdata[i];
-        g_autofree char *title = g_strconcat("feature ", feature->id,
-                                             feature->files ? "" : ", fetched by this host", NULL);
+        g_autofree char *title =
+            g_strconcat("feature ", feature->id,
+                        feature->files ? "" : ", fetched by this host with your logins", NULL);
 
         add_value(lines, title, feature->options);
     }
@@ -153,7 +154,7 @@ static void describe_devcontainer(json_t *lines, const CordonPolicy *policy,
                                   const CordonDevcontainer *file)
 {
     if (file->gives_image && file->image)
-        add(lines, "image, pulled by this host if missing: %s", file->image);
+        add(lines, "image, pulled by this host with your logins: %s", file->image);
     else if (!file->gives_image && (file->image || file->build.dockerfile))
         add(lines, "%s: overruled by cordon's own settings", file->image ? "image" : "build");
     describe_features(lines, file->features);

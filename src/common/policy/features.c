@@ -68,8 +68,9 @@ gboolean cordon_feature_is_known(const char *id)
 /* Returns: @id in its one spelling. */
 static char *normalize(const char *id)
 {
+    /* "./" keeps its slash, which is what makes it local. */
     if (cordon_feature_is_local(id))
-        return g_strndup(id, strlen(id) - g_str_has_suffix(id, "/"));
+        return g_strndup(id, strlen(id) - g_str_has_suffix(strchr(id, '/') + 1, "/"));
 
     g_autofree char *lower = g_ascii_strdown(id, -1);
     const char *last = strrchr(lower, '/');

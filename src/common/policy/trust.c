@@ -172,6 +172,21 @@ CordonPolicy *cordon_project_file_try(const CordonProjectFile *file,
     return g_steal_pointer(&policy);
 }
 
+json_t *cordon_trust_describe_alone(const char *project, CordonDevcontainer *devcontainer,
+                                    GError **error)
+{
+    g_autoptr(CordonPolicy) policy = cordon_policy_new();
+
+    policy->project = g_strdup(project);
+    cordon_policy_take_devcontainer(policy, devcontainer);
+
+    json_t *lines = cordon_policy_settle_environment(policy, error)
+                        ? cordon_policy_describe_environment(policy)
+                        : NULL;
+    policy->devcontainer = NULL;
+    return lines;
+}
+
 /* Takes @members. */
 static gboolean store(CordonProjectFile *file, json_t *members, GError **error)
 {

@@ -29,6 +29,10 @@ gboolean cordon_project_file_apply(const CordonProjectFile *file, CordonPolicy *
 CordonPolicy *cordon_project_file_try(const CordonProjectFile *file,
                                       CordonDevcontainer *devcontainer, GError **error);
 
+/* Returns: lines on what @devcontainer does when no cordon.yaml overrules it. */
+json_t *cordon_trust_describe_alone(const char *project, CordonDevcontainer *devcontainer,
+                                    GError **error);
+
 /* In place of a path: the user wants no devcontainer.json. */
 #define CORDON_DEVCONTAINER_NONE "none"
 

@@ -5,6 +5,8 @@
 #include "client/stack.h"
 #include "wire/boot.h"
 
+#include <string.h>
+
 #define NEED_NPM \
     "command -v npm >/dev/null || { command -v apt-get >/dev/null && apt-get -qq update &&" \
     " apt-get -qq install --no-install-recommends nodejs npm && apt-get clean; } ||" \
@@ -78,10 +80,26 @@ static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *poli
     return cordon_stack(policy, steps[0] != NULL ? &recipe : NULL, policy->project, error);
 }
 
+/* Its login is put, and its conversation looked for, where no devcontainer.json has moved them. */
+static void keep_folders(json_t *env, const CordonProfile *profile)
+{
+    json_object_del(env, "HOME");
+    for (char **moved = profile->moved; *moved != NULL; moved += 2) {
+        const char *place = moved[1] + strlen("$");
+        g_autofree char *variable = g_strndup(place, strcspn(place, "/"));
+
+        json_object_set_new(env, variable, json_null());
+    }
+}
+
 CordonImage *cordon_agent_image(const CordonProfile *profile, const CordonPolicy *policy,
                                 GError **error)
 {
-    return stack(profile, policy, FALSE, error);
+    CordonImage *image = stack(profile, policy, FALSE, error);
+
+    if (image != NULL && image->manner != NULL)
+        keep_folders(json_object_get(image->manner, "env"), profile);
+    return image;
 }
 
 gboolean cordon_agent_fetch(const char *name, const CordonPolicy *policy, gboolean afresh,

@@ -32,6 +32,30 @@ static void show_lines(const CordonPolicy *policy)
         fprintf(stderr, "  %s\n", json_string_value(json_array_get(lines, i)));
 }
 
+static gboolean has_line(const json_t *lines, const json_t *line)
+{
+    for (gsize i = 0; i < json_array_size(lines); i++) {
+        if (json_equal(json_array_get(lines, i), line))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Trust in devcontainer.json outlasts the cordon.yaml that overrules a part of it today. */
+static void show_overruled(const CordonPolicy *policy, const json_t *alone)
+{
+    g_autoptr(json_t) shown = cordon_policy_describe_environment(policy);
+    guint count = 0;
+
+    for (gsize i = 0; i < json_array_size(alone); i++) {
+        if (has_line(shown, json_array_get(alone, i)))
+            continue;
+        if (count++ == 0)
+            cordon_say("and whenever cordon.yaml is gone or not trusted:");
+        fprintf(stderr, "  %s\n", json_string_value(json_array_get(alone, i)));
+    }
+}
+
 static gboolean trust_file(CordonProjectFile *file, gboolean ask, GError **error)
 {
     g_autoptr(CordonPolicy) policy = cordon_project_file_try(file, NULL, error);
@@ -86,17 +110,22 @@ static gboolean trust_devcontainer(CordonProjectFile *file, char **paths, const 
         return cordon_trust_grant_devcontainer(file, NULL, error);
     }
 
-    CordonDevcontainer *found = path ? cordon_devcontainer_read(file->project, path, error) : NULL;
-    g_autoptr(CordonPolicy) policy = found ? cordon_project_file_try(file, found, error) : NULL;
+    g_autoptr(CordonDevcontainer) read =
+        path ? cordon_devcontainer_read(file->project, path, error) : NULL;
+    g_autoptr(json_t) alone = read ? cordon_trust_describe_alone(file->project, read, error) : NULL;
+    g_autoptr(CordonPolicy) policy =
+        alone ? cordon_project_file_try(file, g_steal_pointer(&read), error) : NULL;
     if (!policy)
         return FALSE;
 
+    const CordonDevcontainer *found = policy->devcontainer;
     g_autofree char *name = cordon_text_escape(path);
     g_autofree char *reach = g_strjoinv(", ", (char **)policy->prepare.allow->pdata);
     cordon_say("%s asks for:", name);
     show_lines(policy);
     if (found->creates && *reach)
         cordon_say("its create commands may reach %s", reach);
+    show_overruled(policy, alone);
     if (ask && !cordon_trust_covers(file, found) && !cordon_confirm("Trust it?"))
         return cordon_fail(error, "%s stays untrusted; --devcontainer none stops the reminders",
                            name);

@@ -85,7 +85,7 @@ CordonBuildContext *cordon_build_context_new(const CordonPolicy *policy,
             NULL ||
         (context->contents = cordon_contents_new(policy->project, policy, error)) == NULL)
         return NULL;
-    if (!cordon_build_may_see(context->contents, path, policy->build.text)) {
+    if (!cordon_build_may_see(context->contents, path, path, policy->build.text)) {
         cordon_fail(error,
                     "it is hidden or withheld, and a guest has to read it; see `cordon plan`");
         return NULL;
@@ -168,14 +168,16 @@ void cordon_build_context_tell(const CordonBuildContext *context, const CordonDo
     }
 }
 
-gboolean cordon_build_may_see(const CordonContents *contents, const char *path, GBytes *bytes)
+gboolean cordon_build_may_see(const CordonContents *contents, const char *top, const char *path,
+                              GBytes *bytes)
 {
     const CordonInventory *inventory = contents->project;
 
     for (guint i = 0; i < inventory->left_out->len; i++) {
         const CordonLeftOut *out = inventory->left_out->pdata[i];
 
-        if (out->reason != CORDON_OUT_IGNORED && cordon_path_is_within(path, out->path))
+        if (cordon_path_is_within(path, out->path) &&
+            !(out->reason == CORDON_OUT_IGNORED && cordon_path_is_within(top, out->path)))
             return FALSE;
     }
     if (cordon_globs_cover(inventory->hide, path, bytes == NULL) ||

@@ -21,7 +21,9 @@ char *cordon_build_context_read(const CordonBuildContext *context, int stream, G
 void cordon_build_context_tell(const CordonBuildContext *context, const CordonDockerfile *file);
 
 /*
- * Whether a guest may get a file that the user has trusted. Being ignored by git does not keep it
- * out. @bytes is NULL for a folder.
+ * Whether a guest may get @path, a part of the Dockerfile or feature @top that the user has
+ * trusted. Git may ignore @top as a whole; what it ignores within stays out. @bytes is NULL for a
+ * folder.
  */
-gboolean cordon_build_may_see(const CordonContents *contents, const char *path, GBytes *bytes);
+gboolean cordon_build_may_see(const CordonContents *contents, const char *top, const char *path,
+                              GBytes *bytes);

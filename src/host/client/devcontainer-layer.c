@@ -23,12 +23,14 @@ typedef struct {
     const GPtrArray *features;
     char *functions; /* data/remote-user.sh */
     GPtrArray *steps;
+    GHashTable *withheld; /* each CordonFeatureFile that a guest may not see */
 } Layer;
 
 static void layer_clear(Layer *layer)
 {
     g_free(layer->functions);
     g_ptr_array_unref(layer->steps);
+    g_hash_table_unref(layer->withheld);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layer, layer_clear)
 
@@ -142,7 +144,7 @@ static GBytes *mend_script(GBytes *bytes)
 }
 
 static gboolean send_local(int stream, const CordonFeature *feature, guint number,
-                           const CordonContents *contents, GError **error)
+                           GHashTable *withheld, GError **error)
 {
     const CordonFeatureFile *files = (CordonFeatureFile *)feature->files->data;
 
@@ -154,8 +156,8 @@ static gboolean send_local(int stream, const CordonFeature *feature, guint numbe
             content = { files[i].mode,
                         files[i].bytes != NULL ? mend_script(files[i].bytes) : NULL };
 
-        if (!cordon_build_may_see(contents, files[i].path, files[i].bytes))
-            cordon_tell("%s is hidden or withheld, so the feature goes without it", shown);
+        if (g_hash_table_contains(withheld, &files[i]))
+            cordon_tell("%s is hidden, withheld or ignored, so the feature goes without it", shown);
         else if (!cordon_put(stream, path, &content, error))
             return FALSE;
     }
@@ -174,31 +176,41 @@ static gboolean send_archive(int stream, const CordonFeature *feature, guint num
 static gboolean furnish(const CordonSession *session, const void *data, GError **error)
 {
     const Layer *layer = data;
-    g_autoptr(CordonContents) contents =
-        cordon_contents_new(layer->policy->project, layer->policy, error);
-    cordon_autofd int stream =
-        contents == NULL
-            ? -1
-            : cordon_transfer_open(
-                  session, CORDON_SERVICE_PUT,
-                  &(CordonTreeRequest){ .base = FOLDER, .flags = CORDON_TREE_ROOT }, error);
+    cordon_autofd int stream = cordon_transfer_open(
+        session, CORDON_SERVICE_PUT,
+        &(CordonTreeRequest){ .base = FOLDER, .flags = CORDON_TREE_ROOT }, error);
 
     for (guint i = 0; stream >= 0 && i < layer->features->len; i++) {
         const CordonFeature *feature = layer->features->pdata[i];
 
-        if (feature->files != NULL ? !send_local(stream, feature, i, contents, error)
+        if (feature->files != NULL ? !send_local(stream, feature, i, layer->withheld, error)
                                    : !send_archive(stream, feature, i, error))
             return FALSE;
     }
     return stream >= 0 && cordon_put_end(stream, error);
 }
 
-/* A script may copy what it sees, so a layer serves only runs that hide the same. */
-static char *digest_of(const Layer *layer, GError **error)
+/* A script may copy what it sees, so a layer serves only runs that withhold the same. */
+static void withhold(Layer *layer, const CordonFeature *feature, const CordonContents *contents,
+                     GChecksum *sum)
+{
+    CordonFeatureFile *files = (CordonFeatureFile *)feature->files->data;
+
+    for (guint i = 0; i < feature->files->len; i++) {
+        gboolean seen =
+            cordon_build_may_see(contents, files[0].path, files[i].path, files[i].bytes);
+
+        if (!seen)
+            g_hash_table_add(layer->withheld, &files[i]);
+        g_checksum_update(sum, (const guchar *)(seen ? "+" : "-"), 1);
+    }
+}
+
+/* Returns: a digest of what the guest gets. */
+static char *choose_files(Layer *layer, GError **error)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_autofree char *hidden = g_strjoinv("\n", (char **)layer->policy->hide->pdata);
-    g_autofree char *included = g_strjoinv("\n", (char **)layer->policy->include->pdata);
+    g_autoptr(CordonContents) contents = NULL;
 
     for (guint i = 0; i < layer->features->len; i++) {
         const CordonFeature *feature = layer->features->pdata[i];
@@ -206,8 +218,10 @@ static char *digest_of(const Layer *layer, GError **error)
 
         cordon_feature_hash(feature, sum);
         if (feature->files != NULL) {
-            g_checksum_update(sum, (const guchar *)hidden, (gssize)strlen(hidden) + 1);
-            g_checksum_update(sum, (const guchar *)included, (gssize)strlen(included) + 1);
+            if (contents == NULL && (contents = cordon_contents_new(layer->policy->project,
+                                                                    layer->policy, error)) == NULL)
+                return NULL;
+            withhold(layer, feature, contents, sum);
         } else if ((archive = cordon_content_map(feature->archive, error)) != NULL) {
             g_checksum_update(sum, g_bytes_get_data(archive, NULL),
                               (gssize)g_bytes_get_size(archive));
@@ -218,10 +232,10 @@ static char *digest_of(const Layer *layer, GError **error)
     return g_strdup(g_checksum_get_string(sum));
 }
 
-static gboolean stack(CordonImage *image, const Layer *layer, GError **error)
+static gboolean stack(CordonImage *image, Layer *layer, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *inputs = digest_of(layer, error);
+    g_autofree char *inputs = choose_files(layer, error);
 
     if (layer->features->len > 0) {
         g_strv_builder_add_many(builder, CORDON_FEATURE_GRANTS, NULL);
@@ -245,7 +259,8 @@ gboolean cordon_devcontainer_add_layer(CordonImage *image, const CordonPolicy *p
                                        const GPtrArray *features, const char *user, GError **error)
 {
     g_auto(Layer)
-        layer = { policy, features, NULL, g_ptr_array_new_null_terminated(1, g_free, TRUE) };
+        layer = { policy, features, NULL, g_ptr_array_new_null_terminated(1, g_free, TRUE),
+                  g_hash_table_new(NULL, NULL) };
     g_autoptr(CordonImage) after = cordon_image_copy(image);
     g_autofree char *path = cordon_data_path("remote-user.sh");
     gboolean renames = user != NULL && !g_str_equal(user, "root");

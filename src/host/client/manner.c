@@ -14,17 +14,16 @@ static char **become_remote_user(char **environment, const CordonSession *sessio
 {
     const char *user = remote_user(session);
     g_autofree char *home = g_strconcat("/home/", user, NULL);
+    gboolean root = g_str_equal(user, "root");
 
-    if (g_str_equal(user, "root")) {
-        /* Only so does git let root use the user's repository. */
-        environment =
-            g_environ_setenv(environment, "SUDO_UID", G_STRINGIFY(CORDON_GUEST_UID), TRUE);
-        /* An agent's login and conversation are kept in one home folder, whoever runs it. */
-        return cordon_json_string(session->workspace->facts, "agent") != NULL
-                   ? g_environ_setenv(environment, "HOME", CORDON_GUEST_HOME, TRUE)
-                   : environment;
-    }
-    environment = g_environ_setenv(environment, "HOME", home, TRUE);
+    /* An agent's login and conversation are kept in one home folder, whoever runs it. */
+    if (cordon_json_string(session->workspace->facts, "agent") != NULL)
+        environment = g_environ_setenv(environment, "HOME", CORDON_GUEST_HOME, TRUE);
+    else if (!root)
+        environment = g_environ_setenv(environment, "HOME", home, TRUE);
+    /* Only so does git let root use the user's repository. */
+    if (root)
+        return g_environ_setenv(environment, "SUDO_UID", G_STRINGIFY(CORDON_GUEST_UID), TRUE);
     environment = g_environ_setenv(environment, "USER", user, TRUE);
     return g_environ_setenv(environment, "LOGNAME", user, TRUE);
 }

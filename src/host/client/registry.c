@@ -18,15 +18,53 @@ static char *registry_of(const char *reference)
     return g_strndup(reference, strchr(reference, '/') != NULL ? strcspn(reference, "/") : 0);
 }
 
-static gboolean check_denials(const CordonPolicy *policy, const char *reference, GError **error)
+/* Returns: the request for the manifest of @name, which is a reference without its registry. */
+static char *manifest_of(const char *name)
 {
-    g_autofree char *registry = registry_of(reference);
-    g_autoptr(CordonRule) place = cordon_rule_parse(registry, NULL);
+    gsize length = strcspn(name, ":@");
+    const char *digest = strchr(name, '@');
+    const char *version = digest != NULL ? digest + 1 : name[length] ? name + length + 1 : "latest";
 
+    return g_strdup_printf("/v2/%.*s/manifests/%s", (int)length, name, version);
+}
+
+static gboolean check_denials(const CordonPolicy *policy, const char *registry, const char *name,
+                              GError **error)
+{
+    g_autoptr(CordonRule) place = cordon_rule_parse(registry, NULL);
+    g_autofree char *manifest = manifest_of(name);
+    guint16 port = place != NULL && place->port != 0 ? place->port : 443;
+
+    /* No rule can name an address or localhost. */
     return place == NULL ||
-           !cordon_policy_denies(policy, place->host, place->port ? place->port : 443, "GET",
-                                 "/v2/") ||
-           cordon_fail(error, "%s is denied, so %s is not fetched", place->host, reference);
+           !(cordon_policy_denies(policy, place->host, port, "GET", "/v2/") ||
+             cordon_policy_denies(policy, place->host, port, "GET", manifest)) ||
+           cordon_fail(error, "%s is denied, so %s is not fetched", place->host, name);
+}
+
+/* Reads @reference as skopeo does: unless its first part looks like a host, it is Docker Hub's. */
+static gboolean may_fetch(const CordonPolicy *policy, const char *reference, GError **error)
+{
+    static const char *const hub[] = { "docker.io", "index.docker.io", "registry-1.docker.io",
+                                       NULL };
+    g_autofree char *registry = registry_of(reference);
+    gboolean named = strpbrk(registry, ".:") != NULL || g_str_equal(registry, "localhost");
+    const char *name = reference + (named ? strlen(registry) + 1 : 0);
+
+    if (policy->untrusted)
+        return cordon_fail(error,
+                           "with --untrusted this host fetches nothing on a project's word; if you "
+                           "want it, run: cordon image pull %s",
+                           reference);
+    if (named && !g_strv_contains(hub, registry))
+        return check_denials(policy, registry, name, error);
+
+    g_autofree char *full = g_strconcat(strchr(name, '/') != NULL ? "" : "library/", name, NULL);
+    for (const char *const *host = hub; *host != NULL; host++) {
+        if (!check_denials(policy, *host, full, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean pull(const CordonPolicy *policy, const char *reference, GError **error)
@@ -37,7 +75,7 @@ static gboolean pull(const CordonPolicy *policy, const char *reference, GError *
 
     if (claim < 0 || meanwhile != NULL)
         return claim >= 0;
-    if (!check_denials(policy, reference, error))
+    if (!may_fetch(policy, reference, error))
         return FALSE;
     cordon_tell("pulling %s; later runs will reuse it", reference);
 
@@ -53,6 +91,11 @@ CordonImage *cordon_registry_image(const CordonPolicy *policy, const char *refer
 
     if (!cordon_image_catalog_check_name(shown, error))
         return NULL;
+    /* A pull drops docker://, and would store the image over another than the one looked for. */
+    if (strstr(reference, "://") != NULL) {
+        cordon_fail(error, "%s names a transport; write the image as REGISTRY/NAME:TAG", shown);
+        return NULL;
+    }
     if (g_str_equal(reference, CORDON_IMAGE_DEFAULT) || cordon_image_exists(reference))
         return cordon_image_open(reference, error);
     if (cordon_image_exists(latest))
@@ -67,7 +110,7 @@ static gboolean describe(const CordonPolicy *policy, CordonFeature *feature, GEr
     if (!cordon_image_catalog_check_name(shown, error))
         return FALSE;
     if ((feature->archive = cordon_feature_find(feature->id)) == NULL) {
-        if (!check_denials(policy, feature->id, error))
+        if (!may_fetch(policy, feature->id, error))
             return FALSE;
         cordon_tell("fetching the feature %s", feature->id);
         if (!cordon_feature_fetch(feature->id, error))
