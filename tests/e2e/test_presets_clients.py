@@ -23,9 +23,7 @@ def toolchains(*names):
     path = "".join(f"{LANGUAGES / name}/bin:" for name in names) + "/usr/local/bin:/usr/bin:/bin"
     variables = [f"PATH={path}", "CGO_ENABLED=0", f"JAVA_HOME={LANGUAGES}/java/lib/jvm"]
     variables += [f"MAVEN_OPTS={QUICK_JAVA} -Dmaven.repo.local.tail={LANGUAGES}/java/plugins"]
-    flags = [f"--ro={LANGUAGES / name}" for name in names] + [f"--env={each}" for each in variables]
-    # Some text in it reads as a URL with a password.
-    return flags + [f"--include={YARN_SCRIPT}"] * ("yarn" in names)
+    return [f"--ro={LANGUAGES / name}" for name in names] + [f"--env={each}" for each in variables]
 
 
 def reach():

@@ -52,6 +52,7 @@ static void test_finds_secrets_and_not_their_mention(void)
         { "key = 'AIza%35a'; c = { authDomain: 'a.test' }", "a Google key" },
         { "hf_%34a", "a Hugging Face token" },
         { "URL=postgres://u:hunter2@db.prod.test/x", "a URL with a password" },
+        { "dotenv://:key_%64a@vault.test/", "a URL with a password" },
         { "redis://:%20a@10.1.2.3:6379", "a URL with a password" },
         { "# Netscape HTTP Cookie File\n\n.a.test\tTRUE\t/\tTRUE\t0\tid\t%9a",
           "a browser's cookies" },
@@ -61,6 +62,7 @@ static void test_finds_secrets_and_not_their_mention(void)
         { "a://u:${DB_PW1}@a.test a://u:Password1@a.test a://u:<pw-1234>@a.test "
           "a://u:$PW_123a@a.test" },
         { "a://user:pass@a.test a://u:%20a@db.example.com https://a.test:8080/a1@b.test" },
+        { "a format like dotenv://:key_1234@vault.test/" },
         { "header = '# Netscape HTTP Cookie File\n'" },
         { "if line == \"" PEM("RSA ") "\" { return parsePKCS1PrivateKeyWithAVeryLongNameIndeed }" },
         { PEM("") "\n...\n-----END PRIVATE KEY-----\n%64a" },
