@@ -40,7 +40,7 @@ static gboolean store(Reading *reading, const CordonSetting *setting, const Cord
                       const char *text, GError **error)
 {
     if (!g_str_equal(setting->name, "hide"))
-        return cordon_setting_apply(setting, reading->policy, text, reading->folder, error);
+        return cordon_setting_apply_written(setting, reading->policy, text, reading->folder, error);
 
     g_autofree char *place = cordon_yaml_place(node), *label = g_strconcat(place, ": hide", NULL);
     return cordon_policy_add_hide(reading->policy, text, label, reading->scope, error);

@@ -1,7 +1,6 @@
 #include "policy/mirror.h"
 
 #include "base/file.h"
-#include "policy/toml-reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,6 +139,9 @@ static const char *read_url(CordonMirror *mirror, char *url, const GPtrArray *to
     cut_login(mirror, url);
     if (strstr(url, "${"))
         return "uses a variable that is not set";
+    /* What stands before the "/" would pass for the host, and the rest for a path. */
+    if (g_regex_match_simple("^[^?#]*@[\\w-]+\\.[A-Za-z0-9-]*[A-Za-z]", url, G_REGEX_RAW, 0))
+        return "is not a well-formed URL: write a \"/\" in its login as %2F";
     url[strcspn(url, "?#")] = '\0';
     for (guint i = 0; i < tokens->len; i++) {
         if (strstr(url, tokens->pdata[i]))
@@ -214,6 +216,10 @@ const CordonMirror *cordon_mirrors_main(const CordonMirrors *mirrors, const char
 
 char *cordon_mirrors_read(CordonMirrors *mirrors, const char *path)
 {
+    /* It would lead into the project. An empty entry in XDG_CONFIG_DIRS is enough to make one. */
+    if (!g_path_is_absolute(path))
+        return NULL;
+
     cordon_autofd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     g_autoptr(GBytes) bytes = fd < 0 ? NULL : cordon_read_all(fd, FILE_MAX);
 
@@ -232,18 +238,6 @@ char *cordon_mirrors_read(CordonMirrors *mirrors, const char *path)
     return size == 0
                ? NULL
                : g_utf8_make_valid(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0), -1);
-}
-
-json_t *cordon_mirrors_read_toml(CordonMirrors *mirrors, const char *path)
-{
-    guint line = 1;
-    g_autofree char *text = cordon_mirrors_read(mirrors, path);
-    g_autofree char *json = text ? cordon_toml_to_json(text, strlen(text), &line) : NULL;
-    json_t *root = json ? json_loads(json, 0, NULL) : NULL;
-
-    if (text && !root)
-        cordon_mirrors_note(mirrors, "%s: line %u is not TOML", path, line);
-    return root;
 }
 
 void cordon_mirrors_read_netrc(CordonMirrors *mirrors)

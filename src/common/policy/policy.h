@@ -140,6 +140,10 @@ GStrv cordon_policy_load_approvals(const char *project, GError **error);
 gboolean cordon_policy_set(CordonPolicy *policy, const char *name, const char *value,
                            GError **error);
 
+/* The same for one rule, which is no preset. @kind is "allow" or "deny". */
+gboolean cordon_policy_amend(CordonPolicy *policy, const char *kind, const char *rule,
+                             GError **error);
+
 /* Takes @url, and binds its key, which comes from @source, to it and to nothing else. */
 gboolean cordon_policy_set_base_url(CordonPolicy *policy, CordonBaseUrl *url,
                                     const CordonSecretSource *source, GError **error);

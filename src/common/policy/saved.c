@@ -48,8 +48,8 @@ static gboolean apply_kind(CordonPolicy *policy, const json_t *saved, const char
     gsize i;
 
     json_array_foreach (json_object_get(saved, kind), i, rule) {
-        if (!cordon_setting_apply(cordon_setting_find(kind), policy, json_string_value(rule), NULL,
-                                  error)) {
+        if (!cordon_setting_apply_written(cordon_setting_find(kind), policy,
+                                          json_string_value(rule), NULL, error)) {
             g_prefix_error(error, "a saved rule, which `cordon allow --forget` drops: ");
             return FALSE;
         }

@@ -1,7 +1,6 @@
 /* From the text of one option to its place in the policy. */
 #include "policy/settings.h"
 #include "policy/deny.h"
-#include "policy/presets.h"
 #include "policy/units.h"
 
 #include "base/error.h"
@@ -88,13 +87,6 @@ static gboolean parse_continue(CordonPolicy *policy, const char *value,
     if (policy->continue_run && value && *value && !g_str_equal(value, "true"))
         policy->continue_name = g_strdup(value);
     return TRUE;
-}
-
-static gboolean parse_allow(CordonPolicy *policy, const char *value, GError **error)
-{
-    if (value[0] == '@')
-        return cordon_policy_add_preset(policy, value + 1, error);
-    return cordon_policy_add_rule(policy, value, error);
 }
 
 static gboolean parse_secret(CordonPolicy *policy, const char *value, GError **error)

@@ -35,6 +35,9 @@ const CordonSetting *cordon_setting_find(const char *name);
 /* Relative host paths start at @folder, or at the current folder if it is NULL. */
 gboolean cordon_setting_apply(const CordonSetting *setting, CordonPolicy *policy, const char *value,
                               const char *folder, GError **error);
+/* The same, where `allow` may also name a preset. */
+gboolean cordon_setting_apply_written(const CordonSetting *setting, CordonPolicy *policy,
+                                      const char *value, const char *folder, GError **error);
 
 /* Whether applying @value can only take something away from @policy. */
 gboolean cordon_setting_narrows(const CordonSetting *setting, const CordonPolicy *policy,

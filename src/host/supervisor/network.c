@@ -268,7 +268,7 @@ gboolean cordon_network_add_rule(CordonNetwork *network, const char *kind, const
     g_autoptr(CordonPolicy) policy = copy_policy(network->policy, error);
 
     /* The gateway hears first, so that it never judges a newly granted connection by old rules. */
-    if (!policy || !cordon_policy_set(policy, kind, rule, error) ||
+    if (!policy || !cordon_policy_amend(policy, kind, rule, error) ||
         !cordon_record_add(network->folder, kind, json_pack("{ss}", "rule", rule), error) ||
         !cordon_message_send(
             network->control,

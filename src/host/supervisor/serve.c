@@ -64,7 +64,7 @@ gboolean cordon_do_allow(const CordonTurn *turn)
     if (rule == NULL || !cordon_network_is_open(supervisor->network))
         return cordon_do_refuse_allow(turn);
     if (!cordon_network_add_rule(supervisor->network, kind, rule, turn->error) ||
-        !cordon_policy_set(supervisor->policy, kind, rule, turn->error) ||
+        !cordon_policy_amend(supervisor->policy, kind, rule, turn->error) ||
         !cordon_supervisor_save_policy(supervisor, turn->error))
         return FALSE;
     cordon_client_reply(turn->client, json_object());
