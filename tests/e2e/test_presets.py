@@ -1,8 +1,10 @@
 """What presets read on the host, what they tell a guest, and when a refusal suggests one."""
 
 import json
+import subprocess
 
 import pytest
+from harness import BUILD
 from servers import Authority, HttpServer
 
 RECORDED = {
@@ -160,6 +162,9 @@ def test_a_setting_that_cannot_be_used_is_named(cordon):
         ("@npm", ".npmrc", "registry=https://a.test/${MY_TOKEN}/", "a token in its path"),
         ("@npm", ".npmrc", "registry=https://${UNSET}/", "a variable that is not set"),
         ("@npm", ".npmrc", "registry=https://me:hunter2/x@a.test/", "not a well-formed URL"),
+        ("@npm", ".npmrc", "registry=https://me:12/hunter2@a.test/", "as %2F"),
+        ("@npm", ".npmrc", "registry=https://me:a@b/hunter2@a.test/", "as %2F"),
+        ("@npm", ".npmrc", "registry=https://ab/hunter2@a.test/", "as %2F"),
         ("@npm", ".npmrc", "registry=http://localhost:4873", "add --host-port 4873"),
         ("@npm", ".npmrc", "registry=http://192.0.2.1/", "--resolve"),
         ("@cargo", ".cargo/config.toml", "\ntoken = hunter2", "config.toml: line 2 is not TOML"),
@@ -170,6 +175,22 @@ def test_a_setting_that_cannot_be_used_is_named(cordon):
         at_home(cordon, {name: text})
         hosts, said = plan(cordon, preset, env={"MY_TOKEN": "hunter2"})
         assert hosts == "" and words in said and "hunter2" not in said, said
+
+
+def test_a_relative_folder_of_settings_does_not_lead_into_the_project(cordon):
+    index = "[global]\nindex-url=https://a.test/feed@Release/simple"
+    cordon.commit({"pip/pip.conf": index})
+    for folders, wanted in [(":/etc/xdg", ""), (".", ""), (str(cordon.project), "a")]:
+        assert plan(cordon, "@pip", env={"XDG_CONFIG_DIRS": folders})[0] == wanted
+
+
+def test_only_the_command_itself_loads_the_reader_of_toml():
+    def needs_it(name):
+        return b"libstdc++" in subprocess.check_output(["readelf", "-d", BUILD / name])
+
+    assert needs_it("cordon")
+    for name in "channel gateway intake jail probe supervisor unpack".split():
+        assert not needs_it(f"cordon-{name}"), name
 
 
 def test_a_login_that_stays_behind_is_named(cordon):
@@ -194,7 +215,9 @@ def test_a_refusal_suggests_the_preset_which_then_reaches_the_running_guest(cord
         {
             ".npmrc": "registry=https://me:hunter2@mirror.test/npm/",
             ".pip/pip.conf": "[global]\nindex-url=https://mirror.test/pip",
-            ".cargo/config.toml": 'registries.own.index = "sparse+https://cargo.test/"',
+            ".cargo/config.toml": 'registries.own.index = "sparse+https://cargo.test/"\n'
+            'registries.plain.index = "sparse+http://plain.test/"',
+            ".cargo/registry/index/cargo.test-0123/config.json": '{"dl": "https://other.test/"}',
         },
     )
     authority = Authority(cordon.root)
@@ -204,7 +227,9 @@ def test_a_refusal_suggests_the_preset_which_then_reaches_the_running_guest(cord
         routes = [
             flag for host in ("mirror", "cargo", "files") for flag in server.resolve(f"{host}.test")
         ]
-        cordon("create", "work", "--allow", "@cargo", *routes, *authority.flags)
+        made = cordon("create", "work", "--allow", "@cargo", *routes, *authority.flags)
+        assert "plain.test" not in made.stderr
+        cordon("allow", "work", "@cargo")
 
         def guest(script):
             return cordon("exec", "work", "--", "sh", "-ec", script).stdout

@@ -179,14 +179,20 @@ static gboolean has_rule(const CordonPolicy *policy, const CordonRule *rule)
     return FALSE;
 }
 
+static gboolean has_all(const CordonPolicy *policy, const CordonPolicy *other)
+{
+    for (guint i = 0; i < other->rules->len; i++) {
+        if (!has_rule(policy, other->rules->pdata[i]))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean has_preset(const CordonPolicy *policy, const char *preset)
 {
     g_autoptr(CordonPolicy) alone = cordon_policy_new();
-    gboolean whole = widen(alone, preset);
 
-    for (guint i = 0; whole && i < alone->rules->len; i++)
-        whole = has_rule(policy, alone->rules->pdata[i]);
-    return whole;
+    return widen(alone, preset) && has_all(policy, alone);
 }
 
 /* Returns: what @now lacks of the rules of @earlier, as the user would type it; and adds that. */
@@ -213,9 +219,10 @@ void cordon_grants_tell_lapsed(const CordonPolicy *earlier, const CordonPolicy *
 {
     g_autoptr(json_t) json = cordon_policy_to_json(policy);
     g_autoptr(CordonPolicy) now = cordon_policy_from_json(json, NULL);
-    g_autoptr(GPtrArray) lapsed = now != NULL && cordon_late_grants_add(now, policy, NULL)
-                                      ? make_up_for(now, earlier)
-                                      : g_ptr_array_new();
+    g_autoptr(GPtrArray) lapsed =
+        now != NULL && cordon_late_grants_add_known(now, policy) && !has_all(now, earlier)
+            ? make_up_for(now, earlier)
+            : g_ptr_array_new();
     g_autoptr(GString) rules = g_string_new(NULL);
 
     for (guint i = 0; i < MIN(lapsed->len, LAPSED_NAMED); i++)

@@ -1,5 +1,6 @@
 #include "client/late-grants.h"
 
+#include "base/dirs.h"
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/process.h"
@@ -9,7 +10,9 @@
 #include <string.h>
 
 enum {
-    CONFIG_MAX = 64 * 1024
+    CONFIG_MAX = 64 * 1024,
+    ANSWER_VERSION = 1,
+    FRESH_SECONDS = 24 * 60 * 60
 };
 
 static char *downloads_in(const char *text)
@@ -42,7 +45,8 @@ static char *ask_mirror(const CordonPolicy *policy, const CordonMirror *mirror, 
     if (cas < 0)
         return NULL;
     g_strv_builder_add_many(words, "curl", "--disable", "--silent", "--show-error", "--fail",
-                            "--globoff", "--max-time", "10", "--cacert", "/dev/fd/3", NULL);
+                            "--globoff", "--connect-timeout", "3", "--max-time", "10", "--cacert",
+                            "/dev/fd/3", NULL);
     add_route(words, policy, mirror);
     g_strv_builder_add(words, url);
 
@@ -63,7 +67,8 @@ static void grant_downloads(CordonPolicy *policy, const CordonMirror *mirror, co
     /* With no "{" left, none of the host's variables is expanded. */
     const CordonMirror *place = cordon_mirrors_add(parsed, "Cargo", mirror->role, NULL, start);
 
-    if (place == NULL)
+    /* A marker within the host's name would leave the name of some other host. */
+    if (place == NULL || g_regex_match_simple("^[^/]*//[^/]*\\{", template, G_REGEX_RAW, 0))
         return;
 
     const char *path = cordon_mirror_url_path(place);
@@ -76,46 +81,80 @@ static void grant_downloads(CordonPolicy *policy, const CordonMirror *mirror, co
         cordon_tell("@cargo leaves out the downloads of %s: %s", mirror->host, error->message);
 }
 
-/* Returns: whether the user's Cargo has kept the settings of a registry on that host. */
-static gboolean follow_cached(CordonPolicy *policy, const CordonMirror *mirror)
+/*
+ * Cargo's own cache will not do: it tells registries apart by host alone, and holds those that any
+ * project has named.
+ */
+static char *answer_path(const CordonPolicy *policy, const CordonMirror *mirror)
 {
-    g_autofree char *home = cordon_mirrors_path("CARGO_HOME", ".cargo");
-    g_autofree char *folder = g_build_filename(home, "registry/index", NULL);
-    g_auto(GStrv) names = cordon_list_folder(folder, NULL);
-    gboolean found = FALSE;
+    const CordonResolve *to = cordon_policy_find_resolve(policy, mirror->host, mirror->port);
+    g_autofree char *server =
+        to != NULL ? g_strdup_printf("%s %s %u", mirror->url, to->address, to->address_port)
+                   : g_strdup(mirror->url);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, server, -1);
 
-    /* Each is called HOST-HASH. */
-    for (gsize i = 0; names != NULL && names[i] != NULL; i++) {
-        g_autofree char *path = g_build_filename(folder, names[i], "config.json", NULL);
-        g_autofree char *text = NULL, *template = NULL;
-
-        if (g_str_has_prefix(names[i], mirror->host) &&
-            strrchr(names[i], '-') == names[i] + strlen(mirror->host) &&
-            g_file_get_contents(path, &text, NULL, NULL) && (template = downloads_in(text))) {
-            grant_downloads(policy, mirror, template);
-            found = TRUE;
-        }
-    }
-    return found;
+    return cordon_dir_path(CORDON_DIR_CACHE, "cargo", name, NULL);
 }
 
-static void follow_cargo(CordonPolicy *policy, const CordonMirror *mirror)
+static json_int_t now(void)
 {
+    return g_get_real_time() / G_USEC_PER_SEC;
+}
+
+static void keep_answer(const char *path, const char *template)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(json_t) answer = json_pack("{ss sI}", "dl", template, "asked", now());
+
+    if (cordon_make_dir(folder, NULL))
+        cordon_json_save(path, answer, ANSWER_VERSION, NULL);
+}
+
+/* Returns: (nullable): its `dl`. An old answer stands for another day if no new one comes. */
+static char *find_downloads(const CordonPolicy *policy, const CordonMirror *mirror,
+                            gboolean may_ask)
+{
+    g_autofree char *path = answer_path(policy, mirror);
+    g_autoptr(json_t) kept = cordon_json_load(path, ANSWER_VERSION, NULL);
+    const char *known = cordon_json_string(kept, "dl");
+    json_int_t asked = json_integer_value(json_object_get(kept, "asked"));
+
+    if (!may_ask || (known != NULL && asked > now() - FRESH_SECONDS))
+        return g_strdup(known);
+
     g_autoptr(GError) error = NULL;
+    char *template = ask_mirror(policy, mirror, &error);
 
-    if (cordon_policy_route(policy, mirror->host, mirror->port, NULL) != CORDON_ROUTE_HTTP ||
-        follow_cached(policy, mirror))
-        return;
-
-    g_autofree char *template = ask_mirror(policy, mirror, &error);
+    if (template == NULL)
+        template = g_strdup(known);
     if (template != NULL)
-        grant_downloads(policy, mirror, template);
+        keep_answer(path, template);
     else
         cordon_tell("@cargo cannot tell where %s keeps its downloads, so they may be refused: %s",
                     mirror->host, error != NULL ? error->message : "its config.json has no `dl`");
+    return template;
 }
 
-gboolean cordon_late_grants_add(CordonPolicy *policy, const CordonPolicy *source, GError **error)
+/* The host asks only what the guest could. Without TLS, anyone on the way could name a host. */
+static gboolean is_followed(const CordonPolicy *policy, const CordonMirror *mirror)
+{
+    g_autofree char *path = g_build_path("/", cordon_mirror_url_path(mirror), "config.json", NULL);
+
+    return mirror->tls &&
+           cordon_policy_allows_request(policy, mirror->host, mirror->port, "GET", path);
+}
+
+static void follow_cargo(CordonPolicy *policy, const CordonMirror *mirror, gboolean may_ask)
+{
+    g_autofree char *template =
+        is_followed(policy, mirror) ? find_downloads(policy, mirror, may_ask) : NULL;
+
+    if (template != NULL)
+        grant_downloads(policy, mirror, template);
+}
+
+static gboolean add(CordonPolicy *policy, const CordonPolicy *source, gboolean may_ask,
+                    GError **error)
 {
     for (guint i = 0; i < source->mirrors->len; i++) {
         const CordonMirrors *mirrors = source->mirrors->pdata[i];
@@ -123,7 +162,17 @@ gboolean cordon_late_grants_add(CordonPolicy *policy, const CordonPolicy *source
         if (!cordon_presets_grant_again(policy, mirrors, error))
             return FALSE;
         for (guint j = 0; g_str_equal(mirrors->tool, "cargo") && j < mirrors->list->len; j++)
-            follow_cargo(policy, mirrors->list->pdata[j]);
+            follow_cargo(policy, mirrors->list->pdata[j], may_ask);
     }
     return TRUE;
+}
+
+gboolean cordon_late_grants_add(CordonPolicy *policy, const CordonPolicy *source, GError **error)
+{
+    return add(policy, source, TRUE, error);
+}
+
+gboolean cordon_late_grants_add_known(CordonPolicy *policy, const CordonPolicy *source)
+{
+    return add(policy, source, FALSE, NULL);
 }

@@ -8,3 +8,6 @@
  * been built, and the host that each Cargo mirror names for its downloads. That may ask the mirror.
  */
 gboolean cordon_late_grants_add(CordonPolicy *policy, const CordonPolicy *source, GError **error);
+
+/* The same, as far as it is known without asking. */
+gboolean cordon_late_grants_add_known(CordonPolicy *policy, const CordonPolicy *source);
