@@ -82,6 +82,7 @@ moved:
   .claude.json: $CLAUDE_CONFIG_DIR/.claude.json
 continue: [-c]
 resume: [-r]
+host-commands: [mcp add, mcp add-json, mcp remove, config set]
 comfort:
   - .claude/CLAUDE.md
   - .claude/rules

@@ -83,6 +83,7 @@ moved:
   .codex: $CODEX_HOME
 continue: [resume --last]
 resume: [resume]
+host-commands: [mcp add, mcp remove]
 comfort:
   - .codex/AGENTS.md
   - .codex/prompts

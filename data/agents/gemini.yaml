@@ -54,6 +54,7 @@ moved:
   .gemini: $GEMINI_CLI_HOME/.gemini
 continue: [-r latest]
 resume: [-r]
+host-commands: [mcp add, mcp remove]
 comfort:
   - .gemini/GEMINI.md
   - .gemini/commands

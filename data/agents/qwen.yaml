@@ -81,6 +81,7 @@ moved:
   .qwen: $QWEN_HOME
 continue: [-c]
 resume: [-r]
+host-commands: [mcp add, mcp remove]
 comfort:
   - .qwen/QWEN.md
   - .qwen/AGENTS.md

@@ -14,6 +14,7 @@ start: eval "$1"
 history: [.tool/*.jsonl]
 continue: [-c]
 resume: [-r]
+host-commands: [mcp add]
 """
 COUNTER = r"""
 printf '\033[?2004h'; echo up; n=0
@@ -134,19 +135,23 @@ def test_an_attach_that_gives_up_harms_nothing_and_a_failure_is_its_status(cordo
 
 
 def test_conversations_are_listed_and_resumed(cordon):
-    def talk(name, file, *turns):
+    def talk(name, file, *turns, before=""):
         lines = "".join(json.dumps(turn) + "\n" for turn in turns)
-        cordon("tool", "--name", name, f"mkdir ~/.tool; cat > ~/.tool/{file}.jsonl", input=lines)
+        script = f"mkdir ~/.tool; cd ~/.tool; {before} cat > {file}.jsonl"
+        cordon("tool", "--name", name, script, input=lines)
 
     assert "no conversation" in cordon("tool", "--resume", status=125).stderr
     context = {"role": "user", "content": [{"text": "<context>x</context>"}]}
-    talk("older", SESSION, context, {"type": "user", "message": {"content": "Fix \x1b[2J it\nnow"}})
-    talk("newer", "other", {"payload": {"role": "user", "content": [{"text": "Add tests"}]}})
+    talk("older", "one", context, {"type": "user", "message": {"content": "Fix \x1b[2J it\nnow"}})
+    cleared = f"""echo '{{"role": "user", "content": "Plan"}}' > {SESSION}.jsonl; touch -d 2020-01-01 *;"""
+    turn = {"payload": {"role": "user", "content": [{"text": "Add tests"}]}}
+    talk("newer", "other", turn, before=cleared)
 
     listed = cordon.json("conversations")
     assert [(each["id"], each["title"]) for each in listed] == [
         ("newer", "Add tests"),
         ("older", "Fix \x1b[2J it"),
+        (SESSION, "Plan"),
     ]
     assert "\x1b" not in cordon("conversations").stdout
     assert cordon.json("conversations", "claude") == []
@@ -154,11 +159,17 @@ def test_conversations_are_listed_and_resumed(cordon):
     assert "no conversation" in cordon("tool", "--resume=nowhere", status=125).stderr
     assert "not both" in cordon("tool", "--resume=older", "--continue", status=125).stderr
 
-    look = 'echo "$CORDON_SESSION" $# $(ls ~/.tool)'
-    assert cordon("tool", "-r", SESSION, look).stdout == f"{SESSION} 1 {SESSION}.jsonl\n"
-    terminal = Terminal(cordon, "tool", "--resume", "--", look)
-    terminal.expect(b"Resume which?")
-    terminal.type(b"2\r")
-    terminal.expect(b" 1 other.jsonl")
-    assert terminal.wait() == 0
-    assert cordon("tool", "-c", look, "--", "-r").stdout == " 2 other.jsonl\n"
+    look = 'echo "[$CORDON_SESSION]" $# $(ls ~/.tool)'
+    cleared = f"[{SESSION}] 1 {SESSION}.jsonl other.jsonl"
+    assert cordon("tool", "-r", SESSION, look).stdout == f"{cleared}\n"
+    for number, seen in ((b"3", cleared), (b"2", "[] 1 one.jsonl")):
+        terminal = Terminal(cordon, "tool", "--resume", "--", look)
+        terminal.expect(b"Resume which?")
+        terminal.type(number + b"\r")
+        terminal.expect(seen.encode())
+        assert terminal.wait() == 0
+    assert cordon("tool", "-c", look, "--", "-r").stdout == "[] 2 one.jsonl\n"
+
+
+def test_a_subcommand_whose_effect_would_be_lost_names_the_way(cordon):
+    assert "`command tool mcp add`" in cordon("tool", "mcp", "add", "x", status=125).stderr

@@ -62,6 +62,7 @@ def test_a_refused_host_is_granted_for_the_run_or_the_project(cordon):
         assert b"Refused" not in choose(terminal, KEY)
         terminal.type(b"e\r")
         assert terminal.wait() == 129 and terminal.restored()
+        assert terminal.output.count(b"granted since") == 2
 
         done = cordon.sh(fetch, "--continue", *routes)
     assert done.stdout.count("the page") == 1 and "cordon allow job once.test" in done.stdout

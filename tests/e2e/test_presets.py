@@ -267,4 +267,4 @@ def test_a_layer_keeps_nothing_of_the_mirror_that_it_was_built_with(cordon):
     cordon.configure(json.dumps({"prepare": {"run": step, "allow": "@npm"}}))
     done = cordon.sh("cat ~/.npmrc; test ! -e ~/.yarnrc.yml; curl -s mirror.test >&2")
     assert done.stdout == "fund=false\n"
-    assert "during a run: cordon allow" in done.stderr and done.stderr.count(" @npm\n") == 2
+    assert "--save to: cordon allow" in done.stderr and done.stderr.count(" @npm\n") == 2

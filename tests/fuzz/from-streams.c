@@ -56,6 +56,21 @@ static void as_fingerprints(const guint8 *data, size_t size)
     }
 }
 
+static void as_sessions(const json_t *result)
+{
+    const json_t *sessions = cordon_sessions_read(result), *session;
+    gsize i;
+
+    g_assert_cmpuint(json_array_size(sessions), <=, CORDON_SESSIONS_MAX);
+    json_array_foreach (sessions, i, session) {
+        g_assert_cmpuint(strlen(json_string_value(json_object_get(session, "title"))), <=,
+                         CORDON_TITLE_MAX);
+        g_assert_true(g_regex_match_simple("^([[:xdigit:]-]{36})?\\z",
+                                           json_string_value(json_object_get(session, "id")),
+                                           G_REGEX_RAW, 0));
+    }
+}
+
 static void as_login(const json_t *result)
 {
     gint64 expiry;
@@ -124,7 +139,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     as_followed(data, size);
     as_fingerprints(data, size);
     as_login(json);
-    g_assert_cmpuint(strlen(cordon_title_read(json)), <=, CORDON_TITLE_MAX);
+    as_sessions(json);
     as_versions(json);
     as_copy(json);
     return 0;

@@ -40,11 +40,20 @@ static gboolean are_tokens(const json_t *tokens)
     return json_is_array(tokens) && total <= CORDON_TOKENS_SIZE_MAX;
 }
 
-const char *cordon_title_read(const json_t *result)
+const json_t *cordon_sessions_read(const json_t *result)
 {
-    const char *title = cordon_json_string(result, "title");
+    const json_t *sessions = json_object_get(result, "sessions"), *session;
+    gsize i;
 
-    return title != NULL && strlen(title) <= CORDON_TITLE_MAX ? title : "";
+    json_array_foreach (sessions, i, session) {
+        const char *title = cordon_json_string(session, "title"),
+                   *id = cordon_json_string(session, "id");
+
+        if (i == CORDON_SESSIONS_MAX || title == NULL || strlen(title) > CORDON_TITLE_MAX ||
+            id == NULL || (*id != '\0' && !g_uuid_string_is_valid(id)))
+            return NULL;
+    }
+    return json_is_array(sessions) ? sessions : NULL;
 }
 
 json_t *cordon_login_result_read(const json_t *result, gint64 *expiry, GError **error)

@@ -19,13 +19,17 @@ enum {
     CORDON_FINGERPRINTS_MAX = CORDON_TOKENS_SIZE_MAX, /* none has more spellings than bytes */
     CORDON_STREAM_RECORDS_MAX = 1000000,
     CORDON_TITLE_MAX = 600,
+    CORDON_SESSIONS_MAX = 50,
 };
 
 /* The job "parcel-save" fills a file, whose @size must be that of a parcel within @limit. */
 gboolean cordon_parcel_size_check(guint64 size, guint64 limit, GError **error);
 
-/* The job "conversation" gives {"title", "found"}. Returns: the first, or "" if it is too long. */
-const char *cordon_title_read(const json_t *result);
+/*
+ * The job "conversation" gives {"sessions", "found"}. Returns: (nullable) (transfer none): the
+ * first, of which each has a "title", a "time" in seconds, and an "id" that is a UUID or "".
+ */
+const json_t *cordon_sessions_read(const json_t *result);
 
 /*
  * The job "login" gives {"tokens", "expiry"}, the latter in seconds since the epoch, or 0.

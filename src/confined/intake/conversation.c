@@ -1,6 +1,6 @@
 /*
  * Each agent has a format of its own, but nearly all are JSON in which the user's turn is an object
- * whose role or type is "user". The title is the first such turn of the newest file that has one.
+ * whose role or type is "user". A file with such a turn is a session, and the first is its title.
  */
 #include "intake/conversation.h"
 
@@ -20,8 +20,7 @@ enum {
 typedef struct {
     const char *id;
     gboolean found;
-    char *title;
-    gint64 newest;
+    json_t *sessions; /* the latest first */
 } Reading;
 
 /* Agents put context of their own in the user's mouth, in tags or under a heading. */
@@ -89,6 +88,33 @@ static char *find_title(const char *text)
     return title;
 }
 
+/* Returns: (nullable): the first UUID in @path, or else in the head of the file. */
+static char *find_id(const char *path, const char *text)
+{
+    g_autoptr(GRegex) uuid =
+        g_regex_new("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", G_REGEX_RAW, 0, NULL);
+    g_autofree char *both = g_strdup_printf("%s\n%.*s", path, HEAD_SIZE, text);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    return g_regex_match(uuid, both, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
+}
+
+static void add_session(json_t *sessions, const CordonWireRecord *record, const char *text)
+{
+    g_autofree char *title = find_title(text), *id = find_id(record->path, text);
+    gsize at = 0;
+
+    if (title == NULL)
+        return;
+    while (at < json_array_size(sessions) &&
+           cordon_json_int(json_array_get(sessions, at), "time") > record->mtime)
+        at++;
+    json_array_insert_new(sessions, at,
+                          json_pack("{ss ss sI}", "id", id != NULL ? id : "", "title", title,
+                                    "time", (json_int_t)record->mtime));
+    json_array_remove(sessions, CORDON_SESSIONS_MAX);
+}
+
 static gboolean read_file(const CordonWireRecord *record, int parcel, gpointer data, GError **error)
 {
     Reading *reading = data;
@@ -98,32 +124,22 @@ static gboolean read_file(const CordonWireRecord *record, int parcel, gpointer d
     if (cordon_read_full(parcel, text, size) < 0 ||
         lseek(parcel, (off_t)(record->size - size), SEEK_CUR) < 0)
         return cordon_fail_errno(error, "cannot read a conversation");
-    if (reading->id != NULL) {
+    if (reading->id != NULL)
         reading->found |= strstr(record->path, reading->id) != NULL ||
                           g_strstr_len(text, HEAD_SIZE, reading->id) != NULL;
-        return TRUE;
-    }
-
-    char *title =
-        reading->title == NULL || record->mtime > reading->newest ? find_title(text) : NULL;
-    if (title != NULL) {
-        g_free(reading->title);
-        reading->title = title;
-        reading->newest = record->mtime;
-    }
+    else
+        add_session(reading->sessions, record, text);
     return TRUE;
 }
 
 gboolean cordon_task_conversation(CordonTask *task, GError **error)
 {
     g_autofree char *name = cordon_task_text(task, "name"), *id = cordon_task_text(task, "id");
-    Reading reading = { .id = id };
+    Reading reading = { .id = id, .sessions = json_array() };
     gboolean ok =
         cordon_parcel_read(cordon_task_fd(0), name, G_MAXUINT64, read_file, &reading, error);
 
-    json_object_update_new(task->result,
-                           json_pack("{ss sb}", "title", reading.title != NULL ? reading.title : "",
-                                     "found", reading.found));
-    g_free(reading.title);
+    json_object_update_new(
+        task->result, json_pack("{so sb}", "sessions", reading.sessions, "found", reading.found));
     return ok;
 }

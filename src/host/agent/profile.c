@@ -380,12 +380,13 @@ static void read_profile(Reader *reader, CordonProfile *profile)
                KEYS("version", "title", "release", "install", "settings", "env", "start", "keys",
                     "compatible", "local", "login", "comfort", "history", "continue", "resume",
                     "moved", "imports", "memory", "bring", "project-files", "model-variables",
-                    "leave", "files"));
+                    "leave", "files", "host-commands"));
     profile->title = read_text(reader, top(reader, "title"), profile->name);
     profile->env = read_env(reader, top(reader, "env"));
     profile->start = read_text(reader, top(reader, "start"), NULL);
     profile->continue_words = read_list(reader, top(reader, "continue"));
     profile->resume_words = read_list(reader, top(reader, "resume"));
+    profile->host_commands = read_list(reader, top(reader, "host-commands"));
     if (is_set(local))
         profile->local = read_access(reader, local, KEYS("env", "setup"));
     read_install(reader, profile);
@@ -477,6 +478,7 @@ void cordon_profile_free(CordonProfile *profile)
     g_free(profile->start);
     g_strfreev(profile->continue_words);
     g_strfreev(profile->resume_words);
+    g_strfreev(profile->host_commands);
     g_clear_pointer(&profile->keys, g_ptr_array_unref);
     g_clear_pointer(&profile->compatible, g_ptr_array_unref);
     access_free(profile->local);

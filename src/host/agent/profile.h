@@ -41,6 +41,7 @@ typedef struct {
     GStrv env;
     char *start;
     GStrv continue_words, resume_words; /* its own for those two options, such as "-c" */
+    GStrv host_commands; /* its subcommands that change its own set-up, such as "mcp add" */
 
     GPtrArray *keys;       /* CordonAccess, in order of preference */
     GPtrArray *compatible; /* CordonAccess: the kinds of base URL that it can use */

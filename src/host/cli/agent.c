@@ -99,6 +99,27 @@ static int run_in(const char *project, const CordonArgs *args, const char *sessi
     return run_profile(args, session, profile, access, policy, kit, error);
 }
 
+/* Behind an alias, `claude mcp add` would report a success that is gone with the machine. */
+static gboolean check_subcommand(const CordonArgs *args, const CordonProfile *profile,
+                                 GError **error)
+{
+    for (char **command = profile->host_commands; *command != NULL; command++) {
+        g_auto(GStrv) words = g_strsplit(*command, " ", -1);
+        guint same = 0;
+
+        while (words[same] != NULL && same < args->n_passed &&
+               g_str_equal(words[same], args->rest[same]))
+            same++;
+        if (same > 0 && words[same] == NULL)
+            return cordon_fail(
+                error,
+                "what `%s %s` changes in a VM would be thrown away; run `command %s %s` on the "
+                "host, and the next run gets it. To run it in the VM, put it after \"--\"",
+                profile->name, *command, profile->name, *command);
+    }
+    return TRUE;
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     g_autoptr(CordonProfile) profile = cordon_profile_load(args->name, error);
@@ -106,7 +127,8 @@ static int run(const CordonArgs *args, GError **error)
     g_auto(CordonResume) resume = { 0 };
     CordonArgs meant = *args;
 
-    if (project == NULL || !cordon_resume_read(&resume, args, profile, project, error))
+    if (project == NULL || !check_subcommand(args, profile, error) ||
+        !cordon_resume_read(&resume, args, profile, project, error))
         return CORDON_EXIT_FAILURE;
     meant.flags = &g_array_index(resume.flags, CordonFlag, 0);
     meant.rest = (const char *const *)resume.words->pdata;

@@ -29,7 +29,7 @@ static const char *describe_state(const CordonConversation *conversation)
 
 static char *show_title(const CordonConversation *conversation)
 {
-    g_autofree char *title = cordon_conversation_title(conversation);
+    const char *title = conversation->title != NULL ? conversation->title : "";
     g_autofree char *start = g_utf8_substring(title, 0, MIN(g_utf8_strlen(title, -1), TITLE_SHOWN));
 
     return cordon_text_escape(*start != '\0' ? start : "-");
@@ -41,7 +41,7 @@ static void print_table(FILE *to, const GPtrArray *list, guint count, gboolean n
     int width = (int)strlen("ID");
 
     for (guint i = 0; i < count; i++)
-        width = MAX(width, (int)strlen(((const CordonConversation *)list->pdata[i])->name));
+        width = MAX(width, (int)strlen(cordon_conversation_id(list->pdata[i])));
     fprintf(to, format, numbered ? "    " : "", width, "ID", "AGENT", "LAST", "STATE",
             "FIRST PROMPT");
     for (guint i = 0; i < count; i++) {
@@ -52,13 +52,15 @@ static void print_table(FILE *to, const GPtrArray *list, guint count, gboolean n
         g_autofree char *number = g_strdup_printf("%2u  ", i + 1),
                         *title = show_title(conversation);
 
-        fprintf(to, format, numbered ? number : "", width, conversation->name, conversation->agent,
-                when, describe_state(conversation), title);
+        fprintf(to, format, numbered ? number : "", width, cordon_conversation_id(conversation),
+                conversation->agent, when, describe_state(conversation), title);
     }
 }
 
-static const CordonConversation *ask(const GPtrArray *list, GError **error)
+static const CordonConversation *ask(GPtrArray *list, GError **error)
 {
+    cordon_conversations_open(list, OFFERED_MAX);
+
     guint count = MIN(list->len, OFFERED_MAX);
     gboolean can_ask = cordon_terminal_available();
 
@@ -85,7 +87,7 @@ static const CordonConversation *ask(const GPtrArray *list, GError **error)
     }
 }
 
-const CordonConversation *cordon_conversations_pick(const GPtrArray *list, const char *agent,
+const CordonConversation *cordon_conversations_pick(GPtrArray *list, const char *agent,
                                                     const char *id, GError **error)
 {
     const CordonConversation *found = id != NULL ? cordon_conversations_find(list, id) : NULL;
@@ -110,14 +112,13 @@ static void print_json(const GPtrArray *list)
 
     for (guint i = 0; i < list->len; i++) {
         const CordonConversation *conversation = list->pdata[i];
-        g_autofree char *title = cordon_conversation_title(conversation);
 
-        json_array_append_new(all,
-                              json_pack("{ss ss sI ss sb ss}", "id", conversation->name, "agent",
-                                        conversation->agent, "time",
-                                        (json_int_t)(conversation->time / G_USEC_PER_SEC), "state",
-                                        cordon_workspace_state_name(conversation->state), "pending",
-                                        conversation->pending, "title", title));
+        json_array_append_new(
+            all, json_pack("{ss ss ss sI ss sb ss?}", "id", cordon_conversation_id(conversation),
+                           "workspace", conversation->name, "agent", conversation->agent, "time",
+                           (json_int_t)(conversation->time / G_USEC_PER_SEC), "state",
+                           cordon_workspace_state_name(conversation->state), "pending",
+                           conversation->pending, "title", conversation->title));
     }
     cordon_json_print(all);
 }
@@ -130,6 +131,7 @@ static int run(const CordonArgs *args, GError **error)
 
     if (list == NULL)
         return -1;
+    cordon_conversations_open(list, list->len);
     if (cordon_args_has(args, "json"))
         print_json(list);
     else

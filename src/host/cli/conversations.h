@@ -4,5 +4,5 @@
 #include "client/conversations.h"
 
 /* Returns: the one of @list that @id names. Without an @id, asks on the terminal. */
-const CordonConversation *cordon_conversations_pick(const GPtrArray *list, const char *agent,
+const CordonConversation *cordon_conversations_pick(GPtrArray *list, const char *agent,
                                                     const char *id, GError **error);

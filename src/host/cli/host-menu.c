@@ -81,8 +81,7 @@ static gboolean grant_rule(Menu *menu, const char *text, gboolean save, GError *
     if ((save && !cordon_grants_save(menu->workspace->project, &grants, error)) ||
         !cordon_grants_add(menu->workspace, &grants, error))
         return FALSE;
-    if (refusal != NULL)
-        json_object_set_new(refusal, "granted", json_true());
+    cordon_grants_mark_given(menu->workspace->name, menu->refusals);
     return TRUE;
 }
 
@@ -327,7 +326,7 @@ static void take_turn(Menu *menu)
     } else if (strchr(line, CORDON_MENU_KEY) != NULL) {
         cordon_keyboard_type(&menu->console->keyboard, &(char){ CORDON_MENU_KEY }, 1);
         menu->done = TRUE;
-    } else if (*g_strstrip(line) == '\0') {
+    } else if (g_strv_contains(CORDON_STRV("", "q"), g_strstrip(line))) {
         menu->done = TRUE;
     } else if (!choose(menu, line, &error)) {
         cordon_tell("%s", error->message);

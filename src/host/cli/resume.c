@@ -65,7 +65,7 @@ static gboolean pick(CordonResume *resume, const char *agent, const char *projec
     if (chosen == NULL)
         return FALSE;
     resume->name = g_strdup(chosen->name);
-    resume->session = g_strcmp0(id, chosen->name) != 0 ? g_strdup(id) : NULL;
+    resume->session = g_strdup(id != NULL && !g_str_equal(id, chosen->name) ? id : chosen->session);
     add_continue(resume);
     return TRUE;
 }

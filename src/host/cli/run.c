@@ -11,6 +11,7 @@
 #include "cli/result.h"
 #include "client/disposable.h"
 #include "client/events.h"
+#include "client/grants.h"
 #include "client/last-output.h"
 #include "client/load-policy.h"
 #include "client/refusals.h"
@@ -182,6 +183,8 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
     note_exit(result, exit);
     json_object_set(result, "network", outcome.network);
     json_object_set_new(result, "tokens", json_integer(cordon_json_int(outcome.network, "tokens")));
+    cordon_grants_mark_given(cordon_session_workspace(session)->name,
+                             json_object_get(outcome.network, "refusals"));
     cordon_refusals_show(outcome.network);
 
     const CordonClosing closing = {

@@ -18,6 +18,8 @@ static void conversation_free(gpointer data)
     CordonConversation *conversation = data;
 
     g_free(conversation->name);
+    g_free(conversation->session);
+    g_free(conversation->title);
     g_free(conversation->agent);
     g_free(conversation->path);
     g_free(conversation);
@@ -98,17 +100,43 @@ static json_t *look_into(const CordonConversation *conversation, const char *id)
     return cordon_job_run(job, NULL);
 }
 
-char *cordon_conversation_title(const CordonConversation *conversation)
+static void add_earlier(GPtrArray *list, const CordonConversation *last, const json_t *session)
 {
-    g_autoptr(json_t) result = look_into(conversation, NULL);
+    CordonConversation earlier = *last;
 
-    return g_strdup(cordon_title_read(result));
+    earlier.name = g_strdup(last->name);
+    earlier.agent = g_strdup(last->agent);
+    earlier.path = g_strdup(last->path);
+    earlier.session = g_strdup(cordon_json_string(session, "id"));
+    earlier.title = g_strdup(cordon_json_string(session, "title"));
+    earlier.time = CLAMP(cordon_json_int(session, "time"), 0, (last->time - 1) / G_USEC_PER_SEC) *
+                   G_USEC_PER_SEC;
+    g_ptr_array_add(list, g_memdup2(&earlier, sizeof earlier));
+}
+
+void cordon_conversations_open(GPtrArray *list, guint count)
+{
+    count = MIN(count, list->len);
+    for (guint i = 0; i < count; i++) {
+        CordonConversation *last = list->pdata[i];
+        g_autoptr(json_t) result = look_into(last, NULL);
+        const json_t *sessions = cordon_sessions_read(result), *session;
+        gsize at;
+
+        json_array_foreach (sessions, at, session) {
+            if (at == 0)
+                last->title = g_strdup(cordon_json_string(session, "title"));
+            else if (*cordon_json_string(session, "id") != '\0')
+                add_earlier(list, last, session);
+        }
+    }
+    g_ptr_array_sort(list, latest_first);
 }
 
 const CordonConversation *cordon_conversations_find(const GPtrArray *list, const char *id)
 {
     for (guint i = 0; i < list->len; i++) {
-        if (g_str_equal(((const CordonConversation *)list->pdata[i])->name, id))
+        if (g_str_equal(cordon_conversation_id(list->pdata[i]), id))
             return list->pdata[i];
     }
     for (guint i = 0; strlen(id) >= SESSION_ID_MIN && i < list->len; i++) {

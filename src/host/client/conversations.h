@@ -4,7 +4,9 @@
 #include "store/workspace.h"
 
 typedef struct {
-    char *name; /* its workspace's, and so its ID */
+    char *name;    /* its workspace's */
+    char *session; /* (nullable) the agent's ID for it, if the workspace has had a later one */
+    char *title;   /* (nullable) its first prompt, which is the guest's text and not escaped */
     char *agent;
     gint64 time; /* when it was last held, in microseconds since the epoch */
     CordonWorkspaceState state;
@@ -12,11 +14,16 @@ typedef struct {
     char *path;       /* where it is stored, once its run has ended */
 } CordonConversation;
 
-/* Returns: those of @agent, or with NULL of every one; the latest first. */
+static inline const char *cordon_conversation_id(const CordonConversation *conversation)
+{
+    return conversation->session != NULL ? conversation->session : conversation->name;
+}
+
+/* Returns: each workspace's last with @agent, or with NULL with every one; the latest first. */
 GPtrArray *cordon_conversations_list(const char *project, const char *agent);
 
-/* Returns: its first prompt, which is the guest's text and not escaped; "" if that is not known. */
-char *cordon_conversation_title(const CordonConversation *conversation);
+/* Reads the first @count of @list, to give them titles and add those that came before them. */
+void cordon_conversations_open(GPtrArray *list, guint count);
 
 /* Returns: (nullable): the one of @list that is called @id, or else has a session of the agent's so
  * called. */

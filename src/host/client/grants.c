@@ -188,11 +188,25 @@ static gboolean has_all(const CordonPolicy *policy, const CordonPolicy *other)
     return TRUE;
 }
 
-static gboolean has_preset(const CordonPolicy *policy, const char *preset)
+static gboolean has_all_of(const CordonPolicy *policy, const char *grant)
 {
     g_autoptr(CordonPolicy) alone = cordon_policy_new();
 
-    return widen(alone, preset) && has_all(policy, alone);
+    return widen(alone, grant) && has_all(policy, alone);
+}
+
+void cordon_grants_mark_given(const char *name, json_t *refusals)
+{
+    g_autoptr(CordonWorkspace) workspace =
+        json_array_size(refusals) > 0 ? cordon_workspace_load(name, NULL) : NULL;
+    g_autoptr(CordonPolicy) policy = workspace != NULL ? policy_of(workspace, NULL) : NULL;
+
+    for (gsize i = 0; policy != NULL && i < json_array_size(refusals); i++) {
+        json_t *refusal = json_array_get(refusals, i);
+
+        if (has_all_of(policy, cordon_json_string(refusal, "rule")))
+            json_object_set_new(refusal, "granted", json_true());
+    }
 }
 
 /* Returns: what @now lacks of the rules of @earlier, as the user would type it; and adds that. */
@@ -202,7 +216,7 @@ static GPtrArray *make_up_for(CordonPolicy *now, const CordonPolicy *earlier)
     g_auto(GStrv) presets = cordon_preset_names();
 
     for (gsize i = 0; presets[i] != NULL; i++) {
-        if (has_preset(earlier, presets[i]) && widen(now, presets[i]))
+        if (has_all_of(earlier, presets[i]) && widen(now, presets[i]))
             g_ptr_array_add(lapsed, g_strdup(presets[i]));
     }
     for (guint i = 0; i < earlier->rules->len; i++) {

@@ -23,5 +23,8 @@ CordonWorkspace *cordon_grants_find_running(const char *project, GError **error)
  */
 json_t *cordon_grants_wanted(const char *name, GError **error);
 
+/* Sets "granted" in each of the @refusals of workspace @name whose rule it has been given since. */
+void cordon_grants_mark_given(const char *name, json_t *refusals);
+
 /* Tells what the @earlier run of a workspace could reach, and one under @policy cannot. */
 void cordon_grants_tell_lapsed(const CordonPolicy *earlier, const CordonPolicy *policy);

@@ -28,8 +28,10 @@ static void show_refusal(const json_t *refusal)
                                cordon_json_int(refusal, "count"));
     g_string_append_printf(line, ": %s", cordon_json_string(refusal, "reason"));
     show_line("refused", line->str);
-    if (fix) {
-        g_string_printf(line, "grant it with --allow, or during a run: %s", fix);
+    if (cordon_json_bool(refusal, "granted")) {
+        show_line("", "granted since");
+    } else if (fix) {
+        g_string_printf(line, "next time pass --allow, or add --save to: %s", fix);
         show_line("", line->str);
     }
 }
