@@ -31,6 +31,7 @@ def test_what_a_release_stored_opens_whole(cordon, release):
     record = cordon("log", "pending", "--json").stdout
     cordon("create", "kept")
     cordon("exec", "kept", "--", "sh", "-c", f"echo first > file; {COUNTER}")
+    cordon("exec", "kept", "--", "sh", "-c", "echo home > ~/file; sudo rm /etc/issue")
     cordon("snapshot", "kept", "ready")
     cordon("exec", "kept", "--", "sh", "-c", "echo second > file; git stash -uq; echo third > file")
     cordon("stop", "kept")
@@ -60,3 +61,10 @@ def test_what_a_release_stored_opens_whole(cordon, release):
     assert cordon("exec", "kept", "--", "sh", "-ec", alive).stdout == "first\n"
     cordon("apply", "kept")
     assert cordon.read("file") == "first\n"
+
+    # Only a boot puts this build's init, and its overlay options, on the release's disks.
+    cordon("stop", "kept")
+    (cordon.workspaces / "kept/machine/state").write_bytes(b"from another QEMU")
+    assert "booted from its disk" in cordon("start", "kept").stderr
+    whole = "cat file ~/file; test ! -e /etc/issue"
+    assert cordon("exec", "kept", "--", "sh", "-ec", whole).stdout == "first\nhome\n"
