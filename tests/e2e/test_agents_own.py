@@ -13,7 +13,7 @@ from servers import Authority, HttpServer
 DUMP = """python3 -c '
 import json, pathlib
 home = pathlib.Path.home()
-files = (path for path in home.rglob("*") if path.is_file())
+files = (p for p in home.rglob("*") if p.is_file() and not p.is_relative_to(home / ".cache"))
 print(json.dumps({str(p.relative_to(home)): p.read_text(errors="replace") for p in files}))'"""
 RANDOM = "a81Kd93jfQ02mZx7Lp4Rt6Wn"
 UUID = "0b9f6a1c-7d42-4e8b-9a35-c1d2e3f4a5b6"
