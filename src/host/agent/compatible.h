@@ -1,15 +1,7 @@
 /* Finding the provider that the user has chosen by its URL, and where its key may be. */
 #pragma once
 
-#include "agent/profile.h"
-#include "policy/policy.h"
-
-/* One place to look for the key. */
-typedef struct {
-    char *name; /* of the guest's variable */
-    CordonSecretSource source;
-    char *value; /* in place of a source, if the settings hold the key itself */
-} CordonKeyPlace;
+#include "agent/key-places.h"
 
 typedef struct {
     const CordonAccess *access; /* one of the profile's `compatible` */

@@ -5,6 +5,7 @@ sources = files(
   'compatible.c',
   'formats.c',
   'install.c',
+  'key-places.c',
   'keys.c',
   'kit-commands.c',
   'kit-imports.c',
@@ -16,7 +17,9 @@ sources = files(
   'kit.c',
   'login.c',
   'mcp-tokens.c',
+  'model-api.c',
   'profile.c',
+  'provider-entry.c',
   'telltale.c',
   'user-file.c',
 )
