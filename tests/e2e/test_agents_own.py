@@ -465,3 +465,10 @@ def test_a_state_file_of_many_megabytes_gives_its_servers(cordon):
     state = {"projects": {"/another": {"history": history}}, "mcpServers": {"s": {"command": "sh"}}}
     furnish(cordon.home, {".claude.json": state})
     assert plan(cordon) == [["~/.claude.json", "the MCP server s"], []]
+
+
+def test_an_empty_comfort_keeps_the_whole_set_up_out(cordon):
+    furnish(cordon.home, {".claude/settings.json": '{"model": "opus"}', ".claude/CLAUDE.md": "Hi"})
+    assert len(plan(cordon)[0]) == 2
+    furnish(cordon.config, {"agents/claude.yaml": "comfort: []\n"})
+    assert plan(cordon) == [[], []]

@@ -84,7 +84,8 @@ CordonKit *cordon_comfort_pack(const CordonProfile *profile, const CordonAccess 
     if (kit == NULL)
         return NULL;
     kit->access = access;
-    if (!policy->untrusted) {
+    kit->bare = policy->untrusted || profile->bare;
+    if (!kit->bare) {
         add_listed(kit);
         cordon_kit_add_memory(kit);
         note_left(kit);
@@ -120,7 +121,7 @@ void cordon_comfort_tell(const CordonKit *kit)
         any |= tell_once(told, "left out ", kit->notes->pdata[i]);
     if (any)
         cordon_tell("this is said once; `cordon plan %s` lists it again", kit->profile->name);
-    if (kit->profile->memory[0] != NULL && !kit->policy->untrusted)
+    if (kit->profile->memory[0] != NULL && !kit->bare)
         any |= tell_once(told, "", memory);
     /* If it cannot be stored, it is said again. */
     if (any && (stored != NULL || cordon_is_missing(path)) && cordon_make_dir(folder, NULL))

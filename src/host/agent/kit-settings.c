@@ -279,7 +279,7 @@ static gboolean add_file(CordonKit *kit, const char *path, json_t *spec, json_t 
     g_autoptr(json_t) settings = json_object();
     g_autoptr(json_t) own = for_project(json_object_get(spec, "set"), kit->policy->project);
 
-    for (gsize i = 0; !kit->policy->untrusted && i < json_array_size(sources); i++) {
+    for (gsize i = 0; !kit->bare && i < json_array_size(sources); i++) {
         if (!add_source(kit, spec, json_string_value(json_array_get(sources, i)), settings, error))
             return FALSE;
     }
@@ -294,7 +294,7 @@ static gboolean add_matching(CordonKit *kit, const char *pattern, json_t *spec, 
 {
     g_autofree char *folder = g_path_get_dirname(pattern);
     g_autofree char *source = cordon_user_path(kit->profile, folder);
-    g_auto(GStrv) names = kit->policy->untrusted ? NULL : cordon_list_folder(source, NULL);
+    g_auto(GStrv) names = kit->bare ? NULL : cordon_list_folder(source, NULL);
 
     for (char **name = names; name != NULL && *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);

@@ -31,6 +31,7 @@ typedef struct {
     GPtrArray *brought; /* lines for the plan */
     GPtrArray *notes;   /* what stays behind, each with its fix; not escaped */
     gboolean has_memory;
+    gboolean bare; /* nothing of the user's comes */
 } CordonKit;
 
 CordonKit *cordon_kit_new(const CordonProfile *profile, CordonPolicy *policy, GError **error);

@@ -348,6 +348,9 @@ static void read_set_up(Reader *reader, CordonProfile *profile)
     const CordonYaml *files = top(reader, "files");
 
     profile->comfort = read_paths(reader, top(reader, "comfort"));
+    profile->bare = cordon_yaml_get(reader->own, "comfort") != NULL &&
+                    profile->comfort[0] == NULL && cordon_yaml_get(reader->own, "files") == NULL &&
+                    cordon_yaml_get(reader->own, "bring") == NULL;
     profile->history = read_paths(reader, top(reader, "history"));
     profile->moved = read_moved(reader, top(reader, "moved"));
     profile->imports = read_paths(reader, top(reader, "imports"));

@@ -51,7 +51,8 @@ typedef struct {
     GStrv sign_in_allow, login_files;
 
     GStrv comfort, history; /* relative to the home folder */
-    GStrv moved; /* such a path and "$VARIABLE/REST", where the host has it; alternating */
+    gboolean bare; /* the user has emptied the first, and so wants none of their set-up copied */
+    GStrv moved;   /* such a path and "$VARIABLE/REST", where the host has it; alternating */
     GStrv imports, memory; /* more such paths; docs/agents.md has the meaning of each */
     GStrv bring;           /* as the user writes a path */
     GStrv project_files;   /* relative to the project */
