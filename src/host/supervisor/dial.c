@@ -136,15 +136,23 @@ static GPtrArray *choose_addresses(Addresses *found, CordonGrant grant, const GA
     return g_steal_pointer(&chosen);
 }
 
+/* Most servers listen on 127.0.0.1 alone, which leaves their port on ::1 to any other program. */
+static int ipv4_first(gconstpointer one, gconstpointer other)
+{
+    const Addresses *const *first = one, *const *second = other;
+
+    return ((*second)->ai_family == AF_INET) - ((*first)->ai_family == AF_INET);
+}
+
 int cordon_dial(const char *host, guint16 port, CordonGrant grant, gboolean *refused,
                 GError **error)
 {
     const Addresses hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     g_autofree char *service = g_strdup_printf("%u", port);
     g_autoptr(Addresses) found = NULL;
+    gboolean loopback = g_str_equal(host, "localhost");
     /* No name stands for both loopback addresses, whatever /etc/hosts has for localhost. */
-    int problem =
-        getaddrinfo(g_str_equal(host, "localhost") ? NULL : host, service, &hints, &found);
+    int problem = getaddrinfo(loopback ? NULL : host, service, &hints, &found);
 
     *refused = FALSE;
     if (problem != 0) {
@@ -158,6 +166,8 @@ int cordon_dial(const char *host, guint16 port, CordonGrant grant, gboolean *ref
         return -1;
     g_autoptr(GPtrArray) addresses = choose_addresses(found, grant, own, error);
     *refused = addresses == NULL;
+    if (addresses && loopback)
+        g_ptr_array_sort(addresses, ipv4_first);
     int fd = addresses ? connect_any(addresses) : -1;
     if (addresses && fd < 0)
         cordon_fail_errno(error, "cannot connect to port %u", port);
