@@ -118,6 +118,15 @@ def test_untrusted_drops_standing_grants_and_keeps_limits(cordon):
         ("allow: [GET,POST a.test]", "quote a rule that holds a comma"),
         ("allow:\n  - https://a.test/docs", ':2:5: allow: rule "https://a.test/docs": this is'),
         ("allow: '@nmp'", "no preset is called @nmp"),
+        ("allow: npm", "write @npm for the preset"),
+        ("build-allow: Apt", "write @apt for the preset"),
+        ("prepare: {run: make, allow: pip}", "write @pip for the preset"),
+        ("setup: {run: make, allow: '@uv'}", "write @pip,"),
+        ("allow: '@PyPI'", "write @pip,"),
+        ("allow: '@pnpm'", "write @npm,"),
+        ("allow: '@yarn'", "write @npm,"),
+        ("allow: '@gradle'", "write @maven,"),
+        ("allow: '@crates'", "write @cargo,"),
         ("hide: *secret", ":1:7: no value above has the anchor &secret; put quotes"),
         ("hide: &a [*a]", "no value above"),
         ("hide: &secret", "this anchor has no value"),
@@ -387,3 +396,10 @@ def test_untrusted_keeps_the_agents_own_key_wherever_it_is_kept(cordon):
     assert "needs a model" not in text
     cordon.configure("")
     assert "needs a model" in cordon("plan", "claude", "--untrusted").stdout
+
+
+def test_a_host_with_a_presets_name_is_written_as_a_url(cordon):
+    for words in (("plan", "--allow"), ("allow",), ("allow", "--save")):
+        assert "write @npm" in cordon(*words, "npm", status=125).stderr
+    cordon("allow", "--save", "https://npm")
+    assert [host["rule"] for host in cordon.json("plan")["hosts"]] == ["npm"]

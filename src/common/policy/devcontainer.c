@@ -77,27 +77,45 @@ const char *cordon_devcontainer_usual(char **paths)
                : NULL;
 }
 
-static gboolean is_obeyed(const char *key)
+static GStrv list_obeyed(void)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(typed_keys); i++) {
-        if (g_str_equal(typed_keys[i].key, key))
-            return TRUE;
+    g_autoptr(GStrvBuilder) keys = g_strv_builder_new();
+
+    for (gsize i = 0; i < G_N_ELEMENTS(typed_keys); i++)
+        g_strv_builder_add(keys, typed_keys[i].key);
+    g_strv_builder_addv(keys, (const char **)cordon_create_commands);
+    g_strv_builder_add(keys, CORDON_START_COMMAND);
+    return g_strv_builder_end(keys);
+}
+
+/* Only a slip is pointed out: the specification has real keys that are little further apart. */
+static void ignore_key(CordonDevcontainer *file, const char *prefix, const char *key,
+                       const char *const *known)
+{
+    for (; *known; known++) {
+        g_autofree char *lower = g_ascii_strdown(*known, -1);
+
+        if (cordon_text_distance(key, lower) <= 1)
+            break;
     }
-    return g_strv_contains(cordon_create_commands, key) || g_str_equal(key, CORDON_START_COMMAND);
+    g_ptr_array_add(file->ignored,
+                    *known ? g_strdup_printf("%s%s (did you mean %s?)", prefix, key, *known)
+                           : g_strconcat(prefix, key, NULL));
 }
 
 static gboolean take_settings(CordonDevcontainer *file, json_t *all, const char *project,
                               GError **error)
 {
     g_autoptr(json_t) obeyed = json_object();
+    g_auto(GStrv) known = list_obeyed();
     const char *key;
     json_t *value;
 
     json_object_foreach (all, key, value) {
-        if (is_obeyed(key))
+        if (g_strv_contains((const char *const *)known, key))
             json_object_set(obeyed, key, value);
         else if (!g_strv_contains(idle_keys, key))
-            g_ptr_array_add(file->ignored, g_strdup(key));
+            ignore_key(file, "", key, (const char *const *)known);
     }
     file->settings = cordon_devcontainer_substitute(
         obeyed, &(CordonVariables){ .project = project, .ignored = file->ignored });
@@ -135,7 +153,7 @@ static gboolean check_build(CordonDevcontainer *file, json_t *build, GError **er
             if (!cordon_devcontainer_check_type(build, key, JSON_STRING, error))
                 return FALSE;
         } else if (!g_str_equal(key, "args")) {
-            g_ptr_array_add(file->ignored, g_strconcat("build.", key, NULL));
+            ignore_key(file, "build.", key, CORDON_STRV("dockerfile", "context", "target", "args"));
         }
     }
     return cordon_devcontainer_check_map(build, "args", error);

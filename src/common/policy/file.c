@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/wildcard.h"
+#include "policy/presets.h"
 
 #include <string.h>
 
@@ -229,16 +230,24 @@ static gboolean extend(GPtrArray *list, const CordonYaml *node, GError **error)
 }
 
 /* Presets are expanded only when the steps run, which a cached result makes rare. */
+static gboolean check_step_rule(const CordonYaml *item, GError **error)
+{
+    if (!cordon_preset_check_spelling(item->text, error))
+        return cordon_yaml_locate(item, error);
+    if (item->text[0] == '@')
+        return TRUE;
+
+    g_autoptr(CordonRule) rule = cordon_rule_parse(item->text, error);
+    return rule || cordon_yaml_locate(item, error);
+}
+
 static gboolean check_step_rules(const CordonYaml *node, GError **error)
 {
+    if (node && node->text)
+        return check_step_rule(node, error);
     for (guint i = 0; node && i < node->items->len; i++) {
-        const CordonYaml *item = node->items->pdata[i];
-
-        if (item->text[0] != '@') {
-            g_autoptr(CordonRule) rule = cordon_rule_parse(item->text, error);
-            if (!rule)
-                return cordon_yaml_locate(item, error);
-        }
+        if (!check_step_rule(node->items->pdata[i], error))
+            return FALSE;
     }
     return TRUE;
 }

@@ -14,18 +14,26 @@ typedef struct {
     const char *rules[8]; /* granted in either case */
     /* The same two, where the default image has noted them: names of tools. */
     const char *recorded_fallback, *recorded;
+    const char *guesses[8]; /* what else people expect it to be called */
 } Preset;
 
 static const Preset presets[] = {
     { .name = "apt", .recorded = "apt" },
-    { .name = "npm", .recorded_fallback = "npm", .recorded = "yarn" },
-    { .name = "maven", .recorded_fallback = "maven" },
+    { .name = "npm",
+      .recorded_fallback = "npm",
+      .recorded = "yarn",
+      .guesses = { "pnpm", "yarn", "bun", "node" } },
+    { .name = "maven", .recorded_fallback = "maven", .guesses = { "gradle", "mvn", "java" } },
     { .name = "pip",
+      .guesses = { "uv", "pypi", "pipx", "poetry", "pdm", "pipenv", "python" },
       /* Lock files name the public files, whichever index is used. */
       .fallback = "GET pypi.org",
       .rules = { "GET files.pythonhosted.org" } },
-    { .name = "cargo", .rules = { "GET index.crates.io", "GET static.crates.io" } },
+    { .name = "cargo",
+      .guesses = { "crates", "rust" },
+      .rules = { "GET index.crates.io", "GET static.crates.io" } },
     { .name = "go",
+      .guesses = { "golang" },
       .fallback = "GET proxy.golang.org",
       .rules = { "GET sum.golang.org", "GET storage.googleapis.com/proxy-golang-org-prod/*" } },
     { .name = "github",
@@ -125,10 +133,27 @@ static gboolean fail_unknown(const char *name, GError **error)
     g_autoptr(GString) known = g_string_new(NULL);
     g_autofree char *shown = cordon_text_escape(name);
 
-    for (gsize i = 0; i < G_N_ELEMENTS(presets); i++)
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(presets); i++) {
+        if (g_strv_contains(presets[i].guesses, lower))
+            return cordon_fail(error, "no preset is called @%s; write @%s, which serves it", shown,
+                               presets[i].name);
         g_string_append_printf(known, " @%s", presets[i].name);
+    }
     return cordon_fail(error, "no preset is called @%s; give one per rule, of:%s", shown,
                        known->str);
+}
+
+gboolean cordon_preset_check_spelling(const char *rule, GError **error)
+{
+    if (rule[0] == '@')
+        return find(rule + 1) || fail_unknown(rule + 1, error);
+
+    const Preset *preset = find(rule);
+    return !preset ||
+           cordon_fail(error, "write @%s for the preset, or https://%s for a host of that name",
+                       preset->name, preset->name);
 }
 
 GStrv cordon_preset_names(void)

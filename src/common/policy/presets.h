@@ -7,6 +7,9 @@
 /* @name is without its "@". */
 gboolean cordon_policy_add_preset(CordonPolicy *policy, const char *name, GError **error);
 
+/* Fails for a grant that is a preset's name without its "@", or has an "@" and names none. */
+gboolean cordon_preset_check_spelling(const char *rule, GError **error);
+
 /* Returns: each with its "@". */
 GStrv cordon_preset_names(void);
 

@@ -41,6 +41,15 @@ json_t *cordon_saved_load(const char *project, GError **error)
     return NULL;
 }
 
+/* A host is saved in its shortest spelling, even if a preset has the same name. */
+static gboolean apply_rule(CordonPolicy *policy, const CordonSetting *setting, const char *rule,
+                           GError **error)
+{
+    return rule != NULL && rule[0] == '@'
+               ? cordon_setting_apply_written(setting, policy, rule, NULL, error)
+               : cordon_setting_apply(setting, policy, rule, NULL, error);
+}
+
 static gboolean apply_kind(CordonPolicy *policy, const json_t *saved, const char *kind,
                            GError **error)
 {
@@ -48,8 +57,7 @@ static gboolean apply_kind(CordonPolicy *policy, const json_t *saved, const char
     gsize i;
 
     json_array_foreach (json_object_get(saved, kind), i, rule) {
-        if (!cordon_setting_apply_written(cordon_setting_find(kind), policy,
-                                          json_string_value(rule), NULL, error)) {
+        if (!apply_rule(policy, cordon_setting_find(kind), json_string_value(rule), error)) {
             g_prefix_error(error, "a saved rule, which `cordon allow --forget` drops: ");
             return FALSE;
         }

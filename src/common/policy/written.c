@@ -8,7 +8,12 @@
 gboolean cordon_setting_apply_written(const CordonSetting *setting, CordonPolicy *policy,
                                       const char *value, const char *folder, GError **error)
 {
-    if (g_str_equal(setting->name, "allow") && value && value[0] == '@')
+    gboolean allow = g_str_equal(setting->name, "allow");
+
+    if (value && (allow || g_str_equal(setting->name, "build-allow")) &&
+        !cordon_preset_check_spelling(value, error))
+        return FALSE;
+    if (allow && value && value[0] == '@')
         return cordon_policy_add_preset(policy, value + 1, error);
     return cordon_setting_apply(setting, policy, value, folder, error);
 }

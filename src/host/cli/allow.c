@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "client/grants.h"
 #include "discover/project.h"
+#include "policy/presets.h"
 #include "policy/saved.h"
 #include "print/print.h"
 
@@ -47,11 +48,13 @@ static gboolean forget(const char *project, char **rules, GError **error)
 /* No name has a dot, an @ or a colon, and nearly every rule has one. */
 static gboolean starts_with_name(const CordonArgs *args)
 {
-    g_autoptr(CordonWorkspace) workspace =
-        args->n_words == 1 ? cordon_workspace_load(args->words[0], NULL) : NULL;
+    if (args->n_words == 0)
+        return FALSE;
 
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(args->words[0], NULL);
     return workspace != NULL || (args->n_words > !cordon_args_has(args, "deny") &&
-                                 cordon_workspace_check_name("name", args->words[0], NULL));
+                                 cordon_workspace_check_name("name", args->words[0], NULL) &&
+                                 cordon_preset_check_spelling(args->words[0], NULL));
 }
 
 static gboolean grant(const CordonWorkspace *workspace, const CordonGrants *grants, gboolean save,
@@ -93,6 +96,8 @@ static gboolean allow(const CordonArgs *args, GError **error)
         return cordon_fail(error, "--forget stands alone; run it in the project");
     if (!has_rules && (named || save))
         return cordon_fail(error, "a rule is missing, as in `cordon allow docs.example.com`");
+    if (!named && *grants.allow != NULL && !cordon_preset_check_spelling(*grants.allow, error))
+        return FALSE;
     if (named) {
         g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(args->words[0], error);
 

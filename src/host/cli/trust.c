@@ -149,6 +149,14 @@ static gboolean follow_repository(const CordonProject *project, gboolean yes, GE
     return TRUE;
 }
 
+static gboolean check_choice(const CordonProjectFile *file, char **paths, const char *word,
+                             GError **error)
+{
+    g_autofree char *path = word ? choose_devcontainer(file, paths, word, error) : NULL;
+
+    return !word || path;
+}
+
 static gboolean trust(const char *root, const char *choice, gboolean yes, GError **error)
 {
     g_autoptr(CordonProjectFile) file = cordon_project_file_read(root, error);
@@ -157,7 +165,8 @@ static gboolean trust(const char *root, const char *choice, gboolean yes, GError
     g_autoptr(GError) failure = NULL;
     gboolean ask = !yes && isatty(STDIN_FILENO);
 
-    if (!project || (file->settings && !trust_file(file, ask, error)) ||
+    if (!project || !check_choice(file, paths, choice, error) ||
+        (file->settings && !trust_file(file, ask, error)) ||
         (project->unfollowed && !follow_repository(project, yes, error)))
         return FALSE;
 
