@@ -24,11 +24,47 @@ look_up() {
     uid=1000 home=/home/$1 shell=$SHELL
 }
 
+has_account() {
+    [ "$(without /etc/passwd "$1")" != "$(without /etc/passwd :)" ]
+}
+
+# add_account NAME SHELL
+add_account() {
+    put_first /etc/passwd "$1" "$1:x:1000:1000::/home/$1:$2"
+    put_first /etc/group "$1" "$1:x:1000:"
+    put_first /etc/shadow "$1" "$1:*:20000::::::"
+    echo '#1000 ALL=(ALL:ALL) NOPASSWD: ALL' >/etc/sudoers.d/cordon-remote-user
+}
+
+drop_account() {
+    for file in passwd group shadow; do
+        put_first "/etc/$file" "$1"
+    done
+}
+
 # A feature that makes the remote user wants the number 1000 free. Each boot brings `user` back.
 make_room() {
-    for file in passwd group shadow; do
-        put_first "/etc/$file" user
-    done
+    drop_account user
+}
+
+# Whether the feature in this folder has a line that may make the account NAME. One that spells out
+# another name does not, nor does `adduser USER GROUP`.
+may_make() {
+    grep -rhE 'useradd|adduser|usermod.* (-l|--login) |>> */etc/passwd' ./* 2>/dev/null |
+        grep -vE '^[[:space:]]*#|adduser +[^- ][^ ]* +["$[:alpha:]]' |
+        grep -qF -e '$' -e "\\" -e "$1"
+}
+
+# Runs in a feature's folder. Most features expect the remote user to exist, and one that makes it
+# expects the opposite, so an image that lacks the account has it on loan for the others.
+provide_user() {
+    if may_make "$_REMOTE_USER"; then
+        [ ! -e ../lent ] || { drop_account "$_REMOTE_USER" && rm ../lent; }
+    elif ! has_account "$_REMOTE_USER"; then
+        add_account "$_REMOTE_USER" "$SHELL"
+        [ -e "$_REMOTE_USER_HOME" ] || cp -a /home/user "$_REMOTE_USER_HOME"
+        : >../lent
+    fi
 }
 
 # name_users REMOTE CONTAINER: the variables that a feature's script expects.
@@ -53,11 +89,8 @@ adopt() {
         find / -xdev -user "$uid" -exec chown -h 1000 {} +
     fi
     put_first /etc/passwd user "user:x:1000:1000::/home/user:$SHELL"
-    put_first /etc/passwd "$1" "$1:x:1000:1000::/home/$1:${shell:-$SHELL}"
     put_first /etc/group user user:x:1000:
-    put_first /etc/group "$1" "$1:x:1000:"
-    put_first /etc/shadow "$1" "$1:*:20000::::::"
-    echo '#1000 ALL=(ALL:ALL) NOPASSWD: ALL' >/etc/sudoers.d/cordon-remote-user
+    add_account "$1" "${shell:-$SHELL}"
 }
 
 # link_workspace PROJECT PATH: the project is mounted at the host's path, and nowhere else.

@@ -104,6 +104,8 @@ void locale_set_variables(const char *const *chosen);
 /* installs.c */
 void installs_prepare(void);
 void installs_set_variables(void);
+/* Notes the PATH, for a login shell to restore. */
+void installs_remember_path(void);
 
 /* sha1.c */
 #define SHA1_SIZE 20

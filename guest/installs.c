@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PROFILE "/etc/profile.d/cordon-path.sh"
+/* It is read first, so that the image's own scripts can add to the PATH. */
+#define PROFILE "/etc/profile.d/00-cordon-path.sh"
+
+#define GIVEN_PATH "CORDON_PATH"
 
 /* Where npm, Yarn, corepack and `make install` write. The user has sudo, so this opens nothing. */
 #define SHARED_FOLDERS \
@@ -20,12 +23,28 @@ static const struct {
     { "PNPM_HOME", CORDON_GUEST_HOME "/.local/share/pnpm" },
 };
 
-/* Debian's /etc/profile gives a login shell a PATH of its own. */
+/*
+ * Debian's /etc/profile gives a login shell a PATH of its own. The one that the command was given
+ * goes back in front of that, and no folder is repeated.
+ */
+static const char restore_path[] = "if [ -n \"${" GIVEN_PATH "-}\" ]; then\n"
+                                   "    cordon_rest=$PATH: PATH=$" GIVEN_PATH "\n"
+                                   "    while [ -n \"$cordon_rest\" ]; do\n"
+                                   "        case :$PATH: in\n"
+                                   "        *:\"${cordon_rest%%:*}\":*) ;;\n"
+                                   "        *) PATH=$PATH:${cordon_rest%%:*} ;;\n"
+                                   "        esac\n"
+                                   "        cordon_rest=${cordon_rest#*:}\n"
+                                   "    done\n"
+                                   "    unset cordon_rest\n"
+                                   "fi\n";
+
+/* The home folder has a second name if devcontainer.json has a remoteUser. */
 static void write_profile(void)
 {
     make_folders("/etc/profile.d", 0);
     write_text(PROFILE, O_TRUNC,
-               "if [ \"${HOME-}\" = " CORDON_GUEST_HOME " ]; then\n"
+               "if [ \"${HOME-}\" -ef " CORDON_GUEST_HOME " ]; then\n"
                "    PATH=" CORDON_GUEST_USER_PROGRAMS ":$PATH\n");
     for (size_t i = 0; i < LENGTH(variables); i++) {
         autofree char *line = format("    export %s=\"${%s-%s}\"\n", variables[i].name,
@@ -34,6 +53,7 @@ static void write_profile(void)
         write_text(PROFILE, O_APPEND, line);
     }
     write_text(PROFILE, O_APPEND, "fi\n");
+    write_text(PROFILE, O_APPEND, restore_path);
 }
 
 /* An image without manuals lacks these, and then the packages of Java and PostgreSQL fail. */
@@ -65,4 +85,12 @@ void installs_set_variables(void)
 {
     for (size_t i = 0; i < LENGTH(variables); i++)
         setenv(variables[i].name, variables[i].value, 1);
+}
+
+void installs_remember_path(void)
+{
+    const char *path = getenv("PATH");
+
+    if (path != NULL)
+        setenv(GIVEN_PATH, path, 1);
 }

@@ -46,6 +46,7 @@ static void set_environment(const CordonExecRequest *request)
     locale_set_variables(request->env);
     for (size_t i = 0; request->env[i] != NULL; i++)
         putenv(format("%s", request->env[i]));
+    installs_remember_path();
 }
 
 static void change_folder(const char *cwd)

@@ -109,6 +109,21 @@ def test_one_of_several_is_chosen_or_none(cordon):
     assert environment(cordon) == ""
 
 
+def test_a_wrong_choice_trusts_nothing(cordon):
+    cordon.write({"cordon.yaml": "env: {A: b}", FILE: "{}"})
+    assert FILE in cordon("trust", "--devcontainer", "nope", status=125).stderr
+    assert cordon.json("plan")["env"] == []
+
+
+def test_a_misspelt_key_gets_the_right_spelling(cordon):
+    settings = {"postcreateCommand": "a", "forwardPort": [], "postAttachCommand": "b"}
+    cordon.write({FILE: json.dumps(settings | {"build": {"dockerFile": "c"}})})
+    assert (
+        "postcreateCommand (did you mean postCreateCommand?), forwardPort (did you mean "
+        "forwardPorts?), postAttachCommand, build.dockerFile (did you mean dockerfile?)"
+    ) in cordon("trust").stderr
+
+
 def test_cordon_yaml_wins_and_the_users_defaults_do_not(cordon):
     settings = {"image": "theirs:1", "forwardPorts": [80, 81], "postCreateCommand": "npm ci"}
     cordon.configure("image: usual")
@@ -295,8 +310,13 @@ def test_root_can_commit_and_a_start_command_may_fail(cordon):
 def test_a_feature_can_make_the_user_and_a_boot_starts_the_command_again(cordon):
     cordon.own_templates()
     script = '#!/bin/sh\nuseradd -m -u 1000 "$_REMOTE_USER" && touch "$_REMOTE_USER_HOME/mine"\n'
-    settings = {"remoteUser": "dev", "features": {"./tool": {}}}
+    settings = {"remoteUser": "dev", "features": {"./early": {}, "./tool": {}, "./used": {}}}
     settings["postStartCommand"] = "echo started >>~/starts"
+    settings["remoteEnv"] = {"PATH": "/opt/more:/usr/bin"}
+    for name in ("early", "used"):
+        uses = f'#!/bin/sh -e\nuseradd -r {name}\nsu "$_REMOTE_USER" -c "whoami >>~/users"\n'
+        cordon.write({f".devcontainer/{name}/devcontainer-feature.json": "{}"})
+        cordon.commit({f".devcontainer/{name}/install.sh": uses})
     cordon.commit(LOCAL | {FILE: json.dumps(settings), ".devcontainer/tool/install.sh": script})
     cordon("trust")
     cordon("create", "w", *MACHINE, timeout=900)
@@ -305,6 +325,8 @@ def test_a_feature_can_make_the_user_and_a_boot_starts_the_command_again(cordon)
     script = "whoami; sudo whoami; test -w ~/mine; git status -s; cat ~/starts"
     said = cordon("exec", "w", "--", "sh", "-ec", script).stdout
     assert said.split() == ["dev", "root", "started", "started"]
+    said = cordon("exec", "w", "--", "bash", "-lc", "cat ~/users; echo $PATH").stdout
+    assert said.startswith("dev\ndev\n/opt/more:/usr/bin:/home/user/.local/bin:")
 
 
 @pytest.mark.long

@@ -28,7 +28,8 @@ def test_a_workspace_has_the_hosts_zone_locale_clock_and_loopback(cordon):
 
     with socket.create_server(("::1", 0), family=socket.AF_INET6) as server:
         lent = server.getsockname()[1]
-        cordon("create", "w", "-p", f"{published}:8000", "--host-port", str(lent), env=host)
+        flags = ("-p", f"{published}:8000", "--host-port", str(lent), "--allow", "https://npm")
+        cordon("create", "w", *flags, env=host)
         script = f"""
             git commit -q --allow-empty -m x; git log -1 --format=%ad --date=format:%z
             env -i date +%z; readlink /etc/localtime; locale decimal_point; echo ${{LC_TIME-none}}
@@ -43,6 +44,17 @@ def test_a_workspace_has_the_hosts_zone_locale_clock_and_loopback(cordon):
         ]
         server.settimeout(60)
         server.accept()[0].close()
+        with socket.create_server(("127.0.0.1", lent)) as usual:
+            sh(f"bash -c ': > /dev/tcp/::1/{lent}'")
+            usual.settimeout(60)
+            usual.accept()[0].close()
+
+    given = "/opt/my[1]:/usr/bin:/bin"
+    for path in sh(
+        "bash -lc 'echo $PATH'; sh -lc 'sh -lc \"printenv PATH\"'", "-e", f"PATH={given}"
+    ):
+        assert path.startswith(f"{given}:/home/user/.local/bin:")
+        assert path.split(":").count("/usr/bin") == 1
 
     for address in ("127.0.0.1", "::1"):
         with socket.create_connection((address, published)) as client:

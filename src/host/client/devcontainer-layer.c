@@ -100,6 +100,7 @@ static void add_feature(Layer *layer, guint number, const CordonImage *image, co
               CORDON_STRV(user != NULL ? user : CORDON_GUEST_USER, owner != NULL ? owner : "root"));
     g_string_append_printf(step, "cd " FOLDER "/%u\n%schmod +x install.sh\n", number,
                            feature->archive != NULL ? "tar -xf .archive\n" : "");
+    g_string_append(step, "provide_user\n");
     add_words(step, "set --", (const char *const *)image->env);
     add_words(step, "set -- \"$@\"", (const char *const *)options);
     g_string_append(step, "env -- \"$@\" ./install.sh\n");
