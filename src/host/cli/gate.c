@@ -82,9 +82,9 @@ void cordon_gate_warn(const CordonChanges *changes)
     g_autofree char *names = cordon_gate_join(changes->left_behind);
 
     if (changes->left_behind->len > 0)
-        cordon_say(
-            "Left behind: %s. `cordon apply %s --out PATH` writes one that is small and no cache.",
-            names, changes->name);
+        cordon_say("Left behind: %s. To have one, run `cordon apply %s --out PATH`; caches and "
+                   "large files were not kept.",
+                   names, changes->name);
     for (guint i = 0; i < changes->warnings->len; i++) {
         g_autofree char *shown = cordon_text_escape(changes->warnings->pdata[i]);
 
