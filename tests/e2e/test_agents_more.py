@@ -101,6 +101,7 @@ def pinned(cordon):
 
 def copilot_model(name):
     limits = {"max_prompt_tokens": 100000, "max_context_window_tokens": 128000}
+    limits["max_output_tokens"] = 16000
     supports = {"tool_calls": True, "streaming": True}
     return {
         "id": name,
