@@ -32,6 +32,7 @@ static const struct {
     { "/meter/text-cannot-pose-as-counts", CORDON_API_OLLAMA, 0, 9,
       "{\"eval_count\":9,\"response\":\"\\\"eval_count\\\":1\",\"x\\\"eval_count\":1}" },
     { "/meter/cancelled-is-estimated", CORDON_API_OPENAI, 100, 4, WORD WORD WORD WORD },
+    { "/meter/short-stream-is-estimated", CORDON_API_OPENAI, 100, 2, WORD "data: [DONE]\n\n" },
     { "/meter/error-costs-nothing", CORDON_API_OPENAI, 0, 0, "{\"error\":\"no\"}" },
 };
 

@@ -143,7 +143,7 @@ CordonTokens cordon_meter_finish(CordonMeter *meter, gboolean cancelled)
 
     CordonTokens tokens = { meter->input + meter->cache_read + meter->cache_written,
                             meter->output + meter->thoughts };
-    gboolean uncounted = meter->events > CLOSING_EVENTS;
+    gboolean uncounted = meter->events > (tokens.input + tokens.output > 0 ? CLOSING_EVENTS : 0);
     if (uncounted)
         tokens.output += meter->events;
     if (!tokens.input && (uncounted || cancelled))
