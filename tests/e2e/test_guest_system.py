@@ -8,6 +8,8 @@ def test_the_guest_is_a_complete_linux(cordon):
         echo $(getent hosts localhost) / $(getent ahostsv4 "$(hostname)" | head -1)
         echo $(nice) $(grep -E 'Sig(Blk|Ign)' /proc/self/status) $(ls /proc/self/fd)
         echo reopened > /dev/stdout
+        test $(cat /proc/sys/kernel/panic_on_oops) = 1
+        test "$(grep -ow 'QEMU TCG' /proc/cpuinfo)" = '' || ! grep -qw cx16 /proc/cpuinfo || exit 9
 
         orphan=$(sh -c 'true & echo $!')
         while test -e /proc/$orphan; do sleep 0.1; done

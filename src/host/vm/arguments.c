@@ -12,18 +12,24 @@
 #define EMULATED_CPU "max,la57=off,smap=off,smep=off,pku=off,pks=off,mpx=off,erms=off,fsrm=off"
 
 /*
- * A panic reboots at once, which ends QEMU. The guest's kernel is on the hostile side of the
- * boundary, so its defences against its own programs would buy nothing.
+ * A panic reboots at once, which ends QEMU. So does an oops, which may have killed init's main
+ * thread and would leave a guest that never answers. The guest's kernel is on the hostile side of
+ * the boundary, so its defences against its own programs would buy nothing.
  */
 #define KERNEL_LINE \
-    "panic=-1 reboot=t mitigations=off init_on_alloc=0 randomize_kstack_offset=off " \
+    "panic=-1 oops=panic reboot=t mitigations=off init_on_alloc=0 randomize_kstack_offset=off " \
     "hardened_usercopy=off lsm=landlock audit=0 psi=0 nowatchdog cryptomgr.notests"
 
 /*
  * Timer checks misfire on a busy host, and huge pages save an emulator nothing. Translated code is
  * found by its address, so with random addresses each process would have libc translated afresh.
+ *
+ * Feature 141 is CMPXCHG16B. Right after an interrupt, QEMU 7.2 lets it leave an operand's bits in
+ * the flags, the direction flag among them. The kernel's allocator uses it all the time, and then
+ * clears memory backwards.
  */
-#define EMULATED_KERNEL_LINE "tsc=reliable no_timer_check transparent_hugepage=never norandmaps"
+#define EMULATED_KERNEL_LINE \
+    "tsc=reliable no_timer_check transparent_hugepage=never norandmaps clearcpuid=141"
 
 static void add(GPtrArray *argv, const char *option, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
