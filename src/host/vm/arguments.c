@@ -24,7 +24,7 @@
  * Timer checks misfire on a busy host, and huge pages save an emulator nothing. Translated code is
  * found by its address, so with random addresses each process would have libc translated afresh.
  *
- * Feature 141 is CMPXCHG16B. Right after an interrupt, QEMU 7.2 lets it leave an operand's bits in
+ * Feature 141 is CMPXCHG16B. At times QEMU 7.2 lets it leave an operand's bits in
  * the flags, the direction flag among them. The kernel's allocator uses it all the time, and then
  * clears memory backwards.
  */
