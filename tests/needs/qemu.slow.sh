@@ -2,7 +2,6 @@
 # The /usr of a Debian 13 host with the newest QEMU that it offers, and what cordon needs to run.
 set -euo pipefail
 folder=$CORDON_TEST_TOOLS/newest-qemu
-[[ -e $folder/done ]] && exit
 # shellcheck source=tests/needs/debian.bash
 . tests/needs/debian.bash
 
@@ -10,8 +9,9 @@ packages=qemu-system-x86,qemu-system-common,qemu-system-data,seabios
 packages+=,dash,bubblewrap,git,e2fsprogs,ca-certificates
 packages+=,libglib2.0-0t64,libjansson4,libyaml-0-2,libseccomp2,libssl3t64,libarchive13t64,libnghttp2-14
 packages+=,libtomlplusplus3t64
+grep -qsxF "$packages" "$folder/done" && exit
 rm -rf "$folder"
 mkdir -p "$folder"
 unpack_debian "$packages" trixie trixie-backports |
     tar -x -C "$folder" --exclude=./usr/share/{doc,man,locale} ./usr
-touch "$folder/done"
+echo "$packages" >"$folder/done"
