@@ -214,8 +214,8 @@ def test_streams_cancels_and_a_dying_server(cordon):
         assert list(lines) == ["alone", f"{BRIDGE} {BRIDGE}"]
         assert run.wait(PATIENCE) == 0
         assert not neighbour.connections
-    # The cancelled call ended before any count, and its prompt is charged all the same.
-    assert sum(entry.get("input_tokens", 0) > 0 for entry in recorded_requests(cordon)) == 2
+    # The cancelled call and the broken one ended before any count, and are charged all the same.
+    assert sum(entry.get("input_tokens", 0) > 0 for entry in recorded_requests(cordon)) == 3
 
 
 def test_the_token_budget_ends_the_run(cordon):
