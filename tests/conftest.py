@@ -1,9 +1,13 @@
 import fcntl
 import os
+import signal
 import socket
 
 import pytest
 from harness import scratch_user
+
+# A shell starts background jobs with Ctrl-C ignored, which every cordon here would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 from registry import Registry
 
 

@@ -272,6 +272,7 @@ static CordonLeft serve_unseen(CordonConsole *console, GError **error)
 static gboolean give_terminal(CordonConsole *console, Spell *spell, GError **error)
 {
     cordon_autofd int unseen = g_steal_fd(&console->baton.unseen);
+    g_autoptr(GString) reset = g_string_new(NULL);
     guint32 shown = 0;
 
     if (!cordon_terminal_make_raw(error))
@@ -281,8 +282,9 @@ static gboolean give_terminal(CordonConsole *console, Spell *spell, GError **err
     if (unseen >= 0 && !(console->baton.marks & CORDON_TERMINAL_ALTERNATE) &&
         !cordon_pump_show(unseen, STDOUT_FILENO, &shown, error))
         return FALSE;
-    if (shown != 0)
-        cordon_reset_terminal(STDOUT_FILENO, shown);
+    /* That output asked the terminal nothing, so what has been typed meanwhile is the user's. */
+    cordon_reset_append(shown, reset);
+    cordon_write_all(STDOUT_FILENO, reset->str, reset->len);
     cordon_reset_undo(STDOUT_FILENO, console->baton.marks);
     cordon_keys_restart(&console->keyboard.keys);
     if (console->stale) {
