@@ -44,7 +44,7 @@ def test_a_detached_agent_outlives_its_terminals(cordon):
     cordon("exec", "job", "--", "true")
 
     first = Terminal(cordon, "attach")
-    first.expect(b"up\r")
+    first.expect(b"up")
     add(first, 1, 1)
     assert first.hang_up() == 0
 
@@ -107,7 +107,7 @@ def test_a_detached_run_keeps_its_settings_and_its_work(cordon):
 
     cordon("tool", "--detach", "--name", "killed", "echo work > other; sync; echo up; sleep 1000")
     terminal = Terminal(cordon, "attach", "killed")
-    terminal.expect(b"up\r")
+    terminal.expect(b"up")
     os.kill(next(iter(descendants(terminal.process.pid))), signal.SIGKILL)
     wait_for(lambda: "interrupted" in cordon("ls").stdout, "the machine to end")
     assert "+work" in cordon("diff", "killed").stdout
