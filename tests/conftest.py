@@ -5,10 +5,10 @@ import socket
 
 import pytest
 from harness import scratch_user
+from registry import Registry
 
 # A shell starts background jobs with Ctrl-C ignored, which every cordon here would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-from registry import Registry
 
 
 @pytest.fixture
