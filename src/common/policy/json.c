@@ -250,3 +250,8 @@ CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error)
     load_steps(&policy->prepare, json_object_get(json, "prepare"));
     return g_steal_pointer(&policy);
 }
+
+CordonPolicy *cordon_policy_from_facts(const json_t *facts, GError **error)
+{
+    return cordon_policy_from_json(json_object_get(facts, "policy"), error);
+}

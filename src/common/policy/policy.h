@@ -155,6 +155,8 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
 /* No I/O either way, so the confined gateway can use them. Holds -e values but no secret's. */
 json_t *cordon_policy_to_json(const CordonPolicy *policy);
 CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error);
+/* The one that a workspace keeps among its @facts. */
+CordonPolicy *cordon_policy_from_facts(const json_t *facts, GError **error);
 
 /* For the record and other eyes: the same JSON with -e values and secrets' sources left out. */
 json_t *cordon_policy_describe(const CordonPolicy *policy);

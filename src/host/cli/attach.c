@@ -79,11 +79,11 @@ static CordonWorkspace *find_detached(GError **error)
 
     for (guint i = 0; list != NULL && i < list->len; i++) {
         const CordonWorkspace *workspace = list->pdata[i];
+        gboolean detached = is_detached(workspace);
 
-        if (is_detached(workspace))
+        if (detached)
             g_string_append_printf(names, "%s%s", count++ > 0 ? ", " : "", workspace->name);
-        if (is_detached(workspace) ||
-            (count == 0 && cordon_workspace_has(workspace, CORDON_LAST_OUTPUT)))
+        if (detached || (count == 0 && cordon_workspace_has(workspace, CORDON_LAST_OUTPUT)))
             found = i;
     }
     if (count > 1)

@@ -41,8 +41,7 @@ static gboolean inherit_list(CordonPolicy *policy, const char *name, const GPtrA
 /* Nothing that grants is inherited: not hosts, not secrets, not --include. */
 static gboolean inherit(CordonPolicy *policy, const CordonWorkspace *workspace, GError **error)
 {
-    g_autoptr(CordonPolicy) earlier =
-        cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
+    g_autoptr(CordonPolicy) earlier = cordon_policy_from_facts(workspace->facts, error);
 
     if (earlier == NULL)
         return FALSE;

@@ -6,14 +6,9 @@
 #include "control/control.h"
 #include "store/record.h"
 
-static CordonPolicy *load_policy(const CordonWorkspace *workspace, GError **error)
-{
-    return cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
-}
-
 GArray *cordon_forwards_list(const CordonWorkspace *workspace, GError **error)
 {
-    g_autoptr(CordonPolicy) policy = load_policy(workspace, error);
+    g_autoptr(CordonPolicy) policy = cordon_policy_from_facts(workspace->facts, error);
 
     return policy != NULL ? g_array_ref(policy->publish) : NULL;
 }
@@ -60,7 +55,7 @@ static gboolean change(CordonWorkspace *workspace, CordonPolicy *policy, CordonP
 gboolean cordon_forwards_change(CordonWorkspace *workspace, const char *const *ports,
                                 gboolean remove, GError **error)
 {
-    g_autoptr(CordonPolicy) policy = load_policy(workspace, error);
+    g_autoptr(CordonPolicy) policy = cordon_policy_from_facts(workspace->facts, error);
     g_autoptr(CordonPolicy) asked = cordon_policy_new();
 
     if (policy == NULL)

@@ -13,11 +13,6 @@
 
 #define LAPSED_NAMED 6
 
-static CordonPolicy *policy_of(const CordonWorkspace *workspace, GError **error)
-{
-    return cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
-}
-
 static gboolean set_all(CordonPolicy *policy, const char *kind, const char *const *rules,
                         GError **error)
 {
@@ -84,7 +79,8 @@ gboolean cordon_grants_add(const CordonWorkspace *workspace, const CordonGrants 
                                : "add --save, or give the next run the same rule with --allow");
 
     /* Presets are expanded here, where the user's own mirror settings are in view. */
-    g_autoptr(CordonPolicy) present = policy_of(workspace, error), added = cordon_policy_new();
+    g_autoptr(CordonPolicy) present = cordon_policy_from_facts(workspace->facts, error),
+                            added = cordon_policy_new();
     gboolean ok = try_on(present, grants, error) && try_on(added, grants, error) &&
                   finish_presets(added, present, error);
 
@@ -154,7 +150,8 @@ static gboolean widen(CordonPolicy *policy, const char *rule)
 json_t *cordon_grants_wanted(const char *name, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
-    g_autoptr(CordonPolicy) policy = workspace != NULL ? policy_of(workspace, error) : NULL;
+    g_autoptr(CordonPolicy) policy =
+        workspace != NULL ? cordon_policy_from_facts(workspace->facts, error) : NULL;
     g_autoptr(json_t) status =
         policy != NULL ? cordon_control_call(workspace, json_pack("{ss}", "op", "status"), error)
                        : NULL;
@@ -199,7 +196,8 @@ void cordon_grants_mark_given(const char *name, json_t *refusals)
 {
     g_autoptr(CordonWorkspace) workspace =
         json_array_size(refusals) > 0 ? cordon_workspace_load(name, NULL) : NULL;
-    g_autoptr(CordonPolicy) policy = workspace != NULL ? policy_of(workspace, NULL) : NULL;
+    g_autoptr(CordonPolicy) policy =
+        workspace != NULL ? cordon_policy_from_facts(workspace->facts, NULL) : NULL;
 
     for (gsize i = 0; policy != NULL && i < json_array_size(refusals); i++) {
         json_t *refusal = json_array_get(refusals, i);

@@ -282,8 +282,7 @@ gboolean cordon_lasting_rollback(const CordonWorkspace *workspace, const char *t
 
 static gboolean inherit(CordonWorkspace *child, const CordonWorkspace *parent, GError **error)
 {
-    g_autoptr(CordonPolicy) policy =
-        cordon_policy_from_json(json_object_get(parent->facts, "policy"), error);
+    g_autoptr(CordonPolicy) policy = cordon_policy_from_facts(parent->facts, error);
 
     if (policy == NULL)
         return FALSE;

@@ -25,7 +25,7 @@ static json_t *list_guest_places(void)
         const CordonWorkspace *workspace = workspaces->pdata[i];
         g_autoptr(CordonPolicy) policy =
             cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING
-                ? cordon_policy_from_json(json_object_get(workspace->facts, "policy"), NULL)
+                ? cordon_policy_from_facts(workspace->facts, NULL)
                 : NULL;
 
         for (guint j = 0; policy && j < policy->publish->len; j++) {

@@ -39,7 +39,7 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
                          .lock = -1,
                          .patience = SERVICE_PATIENCE_S,
                          .kind = workspace->lasting ? CORDON_KIND_RESUMED : CORDON_KIND_RUN };
-    session->policy = cordon_policy_from_json(json_object_get(workspace->facts, "policy"), error);
+    session->policy = cordon_policy_from_facts(workspace->facts, error);
     return session->policy != NULL ? g_steal_pointer(&session) : NULL;
 }
 

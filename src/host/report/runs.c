@@ -50,8 +50,7 @@ static void add_new(json_t *all, const json_t *list)
 json_t *cordon_report_granted(const CordonWorkspace *workspace, const GPtrArray *record,
                               const char *key)
 {
-    g_autoptr(CordonPolicy) policy =
-        cordon_policy_from_json(json_object_get(workspace->facts, "policy"), NULL);
+    g_autoptr(CordonPolicy) policy = cordon_policy_from_facts(workspace->facts, NULL);
     g_autoptr(json_t) latest = policy != NULL ? cordon_policy_describe(policy) : NULL;
     json_t *all = json_array();
 

@@ -254,8 +254,7 @@ gboolean cordon_do_configure(const CordonTurn *turn)
         cordon_workspace_load(cordon_json_string(turn->request->body, "name"), error);
     if (supervisor->workspace == NULL)
         return FALSE;
-    supervisor->policy =
-        cordon_policy_from_json(json_object_get(supervisor->workspace->facts, "policy"), error);
+    supervisor->policy = cordon_policy_from_facts(supervisor->workspace->facts, error);
     if (supervisor->policy == NULL || !cordon_ports_open(supervisor, error) ||
         !attach_packs(supervisor, error))
         return FALSE;
