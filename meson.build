@@ -65,8 +65,15 @@ foreach program : programs
              install: true,
              install_dir: program['name'] == 'cordon' ? get_option('bindir') : libexec)
 endforeach
-executable('cordon-init', guest_sources, include_directories: 'src/common',
-           link_args: ['-static-pie', '-fno-sanitize=all'], kwargs: bare)
+if init_by_host_compiler
+  executable('cordon-init', guest_sources, include_directories: 'src/common',
+             link_args: ['-static-pie', '-fno-sanitize=all'], kwargs: bare)
+endif
+foreach name, init : cross_inits
+  custom_target(name, input: init['objects'], output: name, install: true, install_dir: libexec,
+                command: [init['compiler'], '-static-pie', '-pthread', '-Wl,-z,relro,-z,now',
+                          '@INPUT@', '-o', '@OUTPUT@'])
+endforeach
 shared_module('cordon-preload', 'src/confined/jail/preload.c', name_prefix: '',
               include_directories: 'src/common', link_args: ['-fno-sanitize=all'], kwargs: bare)
 

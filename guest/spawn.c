@@ -1,7 +1,6 @@
 /* Starting a command, and ending them all. */
 #include "init.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <grp.h>
 #include <signal.h>
@@ -13,19 +12,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 static _Noreturn void give_up(int status, const char *subject, const char *reason)
 {
     dprintf(STDERR_FILENO, "cordon: %s: %s\n", subject, reason);
     _exit(status);
 }
 
-static bool is_emulated(void)
+/* Emulated x86 vector instructions are several times slower than OpenSSL's plain code. */
+static void spare_emulator(void)
 {
+#ifdef __x86_64__
     const unsigned hypervisor_leaf = 0x40000000;
     unsigned highest, vendor[3];
 
     __cpuid(hypervisor_leaf, highest, vendor[0], vendor[1], vendor[2]);
-    return memcmp(vendor, "TCGTCGTCGTCG", sizeof vendor) == 0;
+    if (memcmp(vendor, "TCGTCGTCGTCG", sizeof vendor) == 0)
+        setenv("OPENSSL_ia32cap", "0:0", 1);
+#endif
 }
 
 static void set_environment(const CordonExecRequest *request)
@@ -38,9 +45,7 @@ static void set_environment(const CordonExecRequest *request)
     setenv("USER", root ? "root" : CORDON_GUEST_USER, 1);
     setenv("LOGNAME", root ? "root" : CORDON_GUEST_USER, 1);
     setenv("SHELL", system_shell(), 1);
-    /* Emulated vector instructions are several times slower than OpenSSL's plain code. */
-    if (is_emulated())
-        setenv("OPENSSL_ia32cap", "0:0", 1);
+    spare_emulator();
     if (!root)
         installs_set_variables();
     locale_set_variables(request->env);

@@ -1,4 +1,5 @@
 sources = files(
+  'arch.c',
   'confine.c',
   'credential.c',
   'dirs.c',

@@ -215,7 +215,7 @@ CordonPolicy *cordon_policy_for_steps(const CordonPolicy *policy, const CordonSt
     static const char *const kept[] = {
         "version",   "project", "image", "cpus",       "memory",  "disk",
         "accel",     "hide",    "from",  "no-history", "resolve", "upstream-ca",
-        "untrusted", "timeout", "deny",  "no-hooks",   NULL,
+        "untrusted", "timeout", "deny",  "no-hooks",   "arch",    NULL,
     };
     g_autoptr(json_t) all = cordon_policy_to_json(policy);
     g_autoptr(json_t) some = json_object();

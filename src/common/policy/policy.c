@@ -58,7 +58,7 @@ static GPtrArray *strings_new(void)
 #define AT(field) offsetof(CordonPolicy, field)
 static const gsize strings[] = {
     AT(project), AT(name), AT(image), AT(accel), AT(from), AT(continue_name), AT(result),
-    AT(model_server), AT(anthropic_base_url), AT(openai_base_url),
+    AT(arch), AT(model_server), AT(anthropic_base_url), AT(openai_base_url),
     AT(build.dockerfile), AT(build.context), AT(build.target),
 };
 static const gsize string_lists[] = {
@@ -105,6 +105,13 @@ void cordon_policy_free(CordonPolicy *policy)
     g_clear_pointer(&policy->build.text, g_bytes_unref);
     g_clear_pointer(&policy->devcontainer, cordon_devcontainer_free);
     g_free(policy);
+}
+
+CordonArch cordon_policy_arch(const CordonPolicy *policy)
+{
+    CordonArch arch;
+
+    return cordon_arch_parse(policy->arch, &arch, NULL) ? arch : CORDON_ARCH_HOST;
 }
 
 void cordon_policy_notice(CordonPolicy *policy, const char *format, ...)

@@ -1,6 +1,7 @@
 /* Flags and settings files, merged into one checked policy; and the decisions made from it. */
 #pragma once
 
+#include "base/arch.h"
 #include "base/option.h"
 #include "policy/address.h"
 #include "policy/base-url.h"
@@ -68,6 +69,7 @@ typedef struct {
     char *project; /* absolute root, or NULL */
 
     char *name, *image;
+    char *arch;  /* see cordon_policy_arch() */
     char *accel; /* "kvm", "tcg", or NULL for auto */
     guint64 cpus, memory, disk;
     gboolean standby;
@@ -160,6 +162,9 @@ CordonPolicy *cordon_policy_from_facts(const json_t *facts, GError **error);
 
 /* For the record and other eyes: the same JSON with -e values and secrets' sources left out. */
 json_t *cordon_policy_describe(const CordonPolicy *policy);
+
+/* The guest's architecture: the one that was asked for, or else the host's. */
+CordonArch cordon_policy_arch(const CordonPolicy *policy);
 
 /* Decisions. @host comes from cordon_host_normalize(). */
 

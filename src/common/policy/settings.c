@@ -9,6 +9,17 @@
 #include <limits.h>
 #include <string.h>
 
+static gboolean parse_arch(CordonPolicy *policy, const char *value, GError **error)
+{
+    CordonArch arch;
+
+    if (!cordon_arch_parse(value, &arch, error))
+        return FALSE;
+    g_free(policy->arch);
+    policy->arch = g_strdup(value);
+    return TRUE;
+}
+
 static gboolean parse_accel(CordonPolicy *policy, const char *value, GError **error)
 {
     if (!g_strv_contains((const char *[]){ "auto", "kvm", "tcg", NULL }, value))
