@@ -22,8 +22,8 @@ static gboolean parse_arch(CordonPolicy *policy, const char *value, GError **err
 
 static gboolean parse_accel(CordonPolicy *policy, const char *value, GError **error)
 {
-    if (!g_strv_contains((const char *[]){ "auto", "kvm", "tcg", NULL }, value))
-        return cordon_fail(error, "expected auto, kvm or tcg");
+    if (!g_strv_contains((const char *[]){ "auto", "kvm", "hvf", "tcg", NULL }, value))
+        return cordon_fail(error, "expected auto, kvm, hvf or tcg");
     g_free(policy->accel);
     policy->accel = g_str_equal(value, "auto") ? NULL : g_strdup(value);
     return TRUE;

@@ -13,6 +13,7 @@
 #include "image/library.h"
 #include "os/os.h"
 #include "print/print.h"
+#include "vm/host.h"
 #include "vm/jail.h"
 #include "vm/machine.h"
 
@@ -46,10 +47,10 @@ static void note(json_t *checks, const char *name, const char *status, const cha
 
 static void check_accelerator(json_t *checks)
 {
-    g_autofree char *problem = cordon_accel_kvm_problem();
+    g_autofree char *problem = cordon_accel_problem();
 
     if (problem == NULL)
-        note(checks, "accelerator", GOOD, "kvm");
+        note(checks, "accelerator", GOOD, "%s", cordon_accel_name(cordon_host.accel));
     else
         note(checks, "accelerator", POOR, "emulation, about 20 times slower: %s", problem);
 }
@@ -180,7 +181,8 @@ static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
     check_helpers(checks);
     check_accelerator(checks);
     check_jail(checks);
-    check_program(checks, "qemu", "qemu-system-x86_64", "qemu-system-x86");
+    check_program(checks, "qemu", cordon_arch_qemu(CORDON_ARCH_HOST),
+                  cordon_arch_qemu_package(CORDON_ARCH_HOST));
     check_program(checks, "mke2fs", "mke2fs", "e2fsprogs");
     check_program(checks, "git", "git", "git");
     check_image(checks);

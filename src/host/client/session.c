@@ -144,7 +144,8 @@ static gboolean set_up(CordonSession *session, const CordonSecrets *secrets, gbo
 static json_t *prepare_machine(const CordonPolicy *policy, const CordonImage *image, GError **error)
 {
     const char *const *images = (const char *const *)image->disks->pdata;
-    CordonMachine machine = { .cpus = (guint)MIN(policy->cpus, G_MAXUINT),
+    CordonMachine machine = { .arch = cordon_policy_arch(policy),
+                              .cpus = (guint)MIN(policy->cpus, G_MAXUINT),
                               .memory = policy->memory,
                               .disk = policy->disk,
                               .kernel = image->kernel,
@@ -153,7 +154,8 @@ static json_t *prepare_machine(const CordonPolicy *policy, const CordonImage *im
     if ((policy->accel != NULL && !cordon_accel_parse(policy->accel, &machine.accel, error)) ||
         !cordon_machine_prepare(&machine, error))
         return NULL;
-    return json_pack("{ss sI sI sI so so}", "accelerator", cordon_accel_name(machine.accel), "cpus",
+    return json_pack("{ss ss sI sI sI so so}", "arch", cordon_arch_name(machine.arch),
+                     "accelerator", cordon_accel_name(machine.accel), "cpus",
                      (json_int_t)machine.cpus, "memory", (json_int_t)machine.memory, "disk",
                      (json_int_t)machine.disk, "kernel", cordon_json_from_bytes(machine.kernel),
                      "images", cordon_json_from_strv(images));

@@ -10,11 +10,20 @@
 #include "image/open.h"
 #include "policy/devcontainer-values.h"
 #include "policy/environment.h"
+#include "vm/machine.h"
 #include "wire/boot.h"
 
 enum {
     TITLE_MAX = 72
 };
+
+static gboolean check_host(const CordonPolicy *policy, GError **error)
+{
+    CordonAccel accel = CORDON_ACCEL_AUTO;
+
+    return (policy->accel == NULL || cordon_accel_parse(policy->accel, &accel, error)) &&
+           cordon_machine_check_host(cordon_policy_arch(policy), accel, error);
+}
 
 static CordonImage *open_image(const CordonPolicy *policy, GError **error)
 {
@@ -184,7 +193,7 @@ static CordonImage *stack_devcontainer(CordonImage *bare, const CordonPolicy *po
 CordonImage *cordon_stack(const CordonPolicy *policy, const CordonLayerRecipe *agent,
                           const char *project, GError **error)
 {
-    g_autoptr(CordonImage) bare = open_image(policy, error);
+    g_autoptr(CordonImage) bare = check_host(policy, error) ? open_image(policy, error) : NULL;
 
     if (bare == NULL)
         return NULL;

@@ -109,14 +109,17 @@ static void add_runs(GString *page, const CordonWorkspace *workspace, const json
 
 static void add_facts(GString *page, const CordonWorkspace *workspace, const json_t *facts)
 {
-    gboolean kvm = g_strcmp0(cordon_json_string(facts, "accelerator"), "kvm") == 0;
+    const char *accel = cordon_json_string(facts, "accelerator");
+    const char *engine = g_strcmp0(accel, "kvm") == 0   ? "KVM"
+                         : g_strcmp0(accel, "hvf") == 0 ? "HVF"
+                                                        : "emulation";
     g_auto(GStrv) granted = cordon_json_to_strv(json_object_get(facts, "granted"));
     g_auto(GStrv) ports = cordon_json_to_strv(json_object_get(facts, "host_ports"));
 
     cordon_html(page, "<dl>\n");
     add_runs(page, workspace, json_object_get(facts, "runs"));
     cordon_html(page, "<dt>Project<dd><code>%s</code>\n<dt>State<dd>%s, under %s\n",
-                workspace->project, cordon_json_string(facts, "state"), kvm ? "KVM" : "emulation");
+                workspace->project, cordon_json_string(facts, "state"), engine);
     add_words(page, "Granted", granted, "no network rule");
     if (ports[0] != NULL)
         add_words(page, "Host ports", ports, "");

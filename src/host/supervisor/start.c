@@ -165,6 +165,8 @@ static gboolean start_vm(CordonSupervisor *supervisor, json_t *request, GError *
         .images = (const char *const *)images,
     };
 
+    if (!cordon_arch_from_json(shape, &machine.arch, error))
+        return FALSE;
     supervisor->started = choose_start(supervisor, cordon_json_bool(request, "boot"));
     supervisor->vm = cordon_vm_start(&machine, supervisor->folder, supervisor->started,
                                      cordon_kind_is_lasting(supervisor->kind), error);

@@ -1,15 +1,10 @@
 #include "vm/arguments.h"
 
 #include "messages/jail.h"
+#include "vm/board.h"
+#include "vm/counter.h"
 #include "vm/host.h"
 #include "wire/boot.h"
-
-/*
- * Emulation leaves out the features that only cost time there: five-level paging, the checks
- * between the guest's kernel and its programs, and "fast" string moves, which are emulated a byte
- * at a time.
- */
-#define EMULATED_CPU "max,la57=off,smap=off,smep=off,pku=off,pks=off,mpx=off,erms=off,fsrm=off"
 
 /*
  * A panic reboots at once, which ends QEMU. So does an oops, which may have killed init's main
@@ -17,19 +12,14 @@
  * the boundary, so its defences against its own programs would buy nothing.
  */
 #define KERNEL_LINE \
-    "panic=-1 oops=panic reboot=t mitigations=off init_on_alloc=0 randomize_kstack_offset=off " \
+    "panic=-1 oops=panic mitigations=off init_on_alloc=0 randomize_kstack_offset=off " \
     "hardened_usercopy=off lsm=landlock audit=0 psi=0 nowatchdog cryptomgr.notests"
 
 /*
- * Timer checks misfire on a busy host, and huge pages save an emulator nothing. Translated code is
- * found by its address, so with random addresses each process would have libc translated afresh.
- *
- * Feature 141 is CMPXCHG16B. At times QEMU 7.2 lets it leave an operand's bits in
- * the flags, the direction flag among them. The kernel's allocator uses it all the time, and then
- * clears memory backwards.
+ * Huge pages save an emulator nothing. Translated code is found by its address, so with random
+ * addresses each process would have libc translated afresh.
  */
-#define EMULATED_KERNEL_LINE \
-    "tsc=reliable no_timer_check transparent_hugepage=never norandmaps clearcpuid=141"
+#define EMULATED_KERNEL_LINE "transparent_hugepage=never norandmaps"
 
 static void add(GPtrArray *argv, const char *option, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
@@ -52,26 +42,27 @@ const char *cordon_qemu_console_path(void)
 
 static void add_processor(GPtrArray *argv, const CordonMachine *machine)
 {
-    if (machine->accel == CORDON_ACCEL_KVM) {
-        add(argv, "-accel", "kvm");
-        add(argv, "-cpu", "host,vmx=off,svm=off");
+    const CordonBoard *board = cordon_board(machine->arch);
+
+    if (machine->accel != CORDON_ACCEL_TCG) {
+        add(argv, "-accel", "%s", cordon_accel_name(machine->accel));
+        add(argv, "-cpu", "%s", board->native_cpu);
     } else {
         /* QEMU 7.2's multi-threaded emulation panics guests now and then. */
         add(argv, "-accel", "tcg,thread=single");
-        add(argv, "-cpu", EMULATED_CPU);
+        add(argv, "-cpu", "%s", board->emulated_cpu);
     }
     add(argv, "-smp", "%u", machine->cpus);
 }
 
 void cordon_qemu_add_hardware(GPtrArray *argv, const CordonMachine *machine)
 {
+    const CordonBoard *board = cordon_board(machine->arch);
     guint slots = CORDON_DISK_IMAGE + g_strv_length((GStrv)machine->images);
 
-    /* Debian's kernel finds virtio-mmio devices only through ACPI. */
-    add(argv, "-machine",
-        "microvm,acpi=on,pit=off,pic=off,rtc=on,isa-serial=off,memory-backend=ram");
-    /* SeaBIOS, the default, keeps its data at the top of memory, where QEMU puts the initramfs. */
-    add(argv, "-bios", "qboot.rom");
+    add(argv, "-machine", "%s,memory-backend=ram", board->machine);
+    if (board->firmware != NULL)
+        add(argv, "-bios", "%s", board->firmware);
     add_processor(argv, machine);
     add(argv, "-m", "%" G_GUINT64_FORMAT "B", machine->memory);
     add(argv, "-global", "virtio-mmio.force-legacy=false");
@@ -82,9 +73,10 @@ void cordon_qemu_add_hardware(GPtrArray *argv, const CordonMachine *machine)
     }
     add(argv, "-device", "virtio-serial-device,max_ports=2");
     add(argv, "-device", "virtserialport,chardev=channel,name=" CORDON_CHANNEL_NAME);
-    add(argv, "-device", "virtio-balloon-device,free-page-reporting=on");
+    if (cordon_host.takes_pages_back)
+        add(argv, "-device", "virtio-balloon-device,free-page-reporting=on");
     if (cordon_qemu_console_path() != NULL)
-        add(argv, "-device", "isa-serial,chardev=console");
+        add(argv, board->console.option, "%s", board->console.value);
 }
 
 void cordon_qemu_add_backends(GPtrArray *argv)
@@ -94,8 +86,9 @@ void cordon_qemu_add_backends(GPtrArray *argv)
     for (gsize i = 0; i < G_N_ELEMENTS(switches); i++)
         g_ptr_array_add(argv, g_strdup(switches[i]));
     add(argv, "-display", "none");
-    add(argv, "-sandbox",
-        "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
+    if (cordon_host.has_seccomp)
+        add(argv, "-sandbox",
+            "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
     add(argv, "-chardev", "socket,id=monitor,fd=%d", CORDON_JAIL_FD_MONITOR);
     add(argv, "-mon", "monitor,mode=control");
     add(argv, "-chardev", "socket,id=channel,fd=%d", CORDON_JAIL_FD_CHANNEL);
@@ -151,10 +144,17 @@ void cordon_qemu_add_console(GPtrArray *argv, int fd)
 
 char *cordon_qemu_kernel_line(const CordonMachine *machine)
 {
-    return g_strdup_printf(KERNEL_LINE " %s %s " CORDON_BOOT_ARGUMENTS,
-                           machine->accel == CORDON_ACCEL_TCG ? EMULATED_KERNEL_LINE : "",
-                           cordon_qemu_console_path() != NULL ? "console=ttyS0" : "quiet",
+    const CordonBoard *board = cordon_board(machine->arch);
+    GString *line = g_string_new(NULL);
+
+    g_string_printf(line, KERNEL_LINE " %s", board->kernel_line);
+    if (machine->accel == CORDON_ACCEL_TCG)
+        g_string_append_printf(line, " " EMULATED_KERNEL_LINE " %s", board->emulated_kernel_line);
+    g_string_append_printf(line, " %s " CORDON_BOOT_ARGUMENTS,
+                           cordon_qemu_console_path() != NULL ? board->console.kernel_line
+                                                              : "quiet",
                            g_strv_length((GStrv)machine->images));
+    return g_string_free(line, FALSE);
 }
 
 void cordon_qemu_add_boot(GPtrArray *argv, const CordonMachine *machine, const char *kernel,
@@ -164,9 +164,8 @@ void cordon_qemu_add_boot(GPtrArray *argv, const CordonMachine *machine, const c
 
     add(argv, "-kernel", "%s", kernel);
     add(argv, "-initrd", "%s", initramfs);
-    /* An emulated guest reads the host's counter, and has no timer to calibrate it against. */
-    if (machine->accel == CORDON_ACCEL_TCG)
-        add(argv, "-append", "%s tsc_early_khz=%u", line, cordon_host_counter_khz());
+    if (machine->accel == CORDON_ACCEL_TCG && cordon_board(machine->arch)->needs_counter_rate)
+        add(argv, "-append", "%s tsc_early_khz=%u", line, cordon_counter_khz());
     else
         add(argv, "-append", "%s", line);
 }

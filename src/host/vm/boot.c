@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "vm/programs.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -66,12 +67,13 @@ static gboolean add_modules(GString *archive, const char *kernel, GError **error
 
 gboolean cordon_boot_write_initramfs(const CordonMachine *machine, const char *path, GError **error)
 {
-    g_autofree char *init = cordon_helper_path("cordon-init");
+    g_autofree char *init = cordon_vm_find_init(machine->arch, error);
     g_autoptr(GString) archive = g_string_new(NULL);
 
     add_member(archive, "dev", S_IFDIR | 0755, "", 0);
     add_member(archive, "dev/console", S_IFCHR | 0600, "", 0);
-    if (!add_file(archive, "init", init, error) || !add_modules(archive, machine->kernel, error))
+    if (init == NULL || !add_file(archive, "init", init, error) ||
+        !add_modules(archive, machine->kernel, error))
         return FALSE;
     add_member(archive, "TRAILER!!!", 0, "", 0);
     return cordon_write_unsynced(path, archive->str, archive->len, error);

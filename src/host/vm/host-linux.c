@@ -1,25 +1,21 @@
 #include "vm/host.h"
 
-#include "base/dirs.h"
-#include "base/error.h"
 #include "base/file.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-char *cordon_host_find_qemu(GError **error)
-{
-    g_autofree char *found = cordon_find_program("qemu-system-x86_64", "qemu-system-x86", error);
-    char *real = found != NULL ? realpath(found, NULL) : NULL;
+#ifdef __x86_64__
+#include <cpuid.h>
+#else
+#include <sys/auxv.h>
+#endif
 
-    if (found != NULL && real == NULL)
-        cordon_fail_errno(error, "cannot resolve %s", found);
-    return real;
-}
+const CordonHostTraits cordon_host = { .accel = CORDON_ACCEL_KVM,
+                                       .has_seccomp = TRUE,
+                                       .takes_pages_back = TRUE };
 
 guint64 cordon_host_memory(void)
 {
@@ -35,74 +31,75 @@ guint64 cordon_host_memory_of(GPid pid)
     return line != NULL ? g_ascii_strtoull(line + strlen("\nPss:"), NULL, 10) * 1024 : 0;
 }
 
-typedef struct {
-    guint64 ticks;
-    double milliseconds;
-} Instant;
+#ifdef __x86_64__
 
-/* Keeps the tightest of many readings, since any one of them may be interrupted. */
-static Instant read_both_clocks(void)
-{
-    guint64 narrowest = G_MAXUINT64;
-    Instant best = { 0 };
-
-    for (int i = 0; i < 100; i++) {
-        struct timespec now;
-        guint64 before = __builtin_ia32_rdtsc();
-
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        guint64 width = __builtin_ia32_rdtsc() - before;
-        if (width < narrowest) {
-            narrowest = width;
-            best.ticks = before + width / 2;
-            best.milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-        }
-    }
-    return best;
-}
-
-guint cordon_host_counter_khz(void)
-{
-    Instant start = read_both_clocks();
-
-    g_usleep(G_USEC_PER_SEC / 20);
-    Instant end = read_both_clocks();
-    return (guint)((double)(end.ticks - start.ticks) / (end.milliseconds - start.milliseconds));
-}
-
-char *cordon_host_describe(void)
+static char *describe_processor(void)
 {
     guint signature, unused, features[2], brand[13] = { 0 };
-    struct utsname kernel = { 0 };
 
     __cpuid(1, signature, unused, features[0], features[1]);
     for (gsize i = 0; i < 3; i++)
         __cpuid(0x80000002 + i, brand[4 * i], brand[4 * i + 1], brand[4 * i + 2], brand[4 * i + 3]);
-    uname(&kernel);
-    return g_strdup_printf("%s %x %x %x, Linux %s", (const char *)brand, signature, features[0],
-                           features[1], kernel.release);
+    return g_strdup_printf("%s %x %x %x", (const char *)brand, signature, features[0], features[1]);
 }
 
-static gboolean has_virtualisation(void)
+/* Some hosts offer a /dev/kvm without either, and it runs only specially built kernels. */
+static const char *processor_problem(void)
 {
     const guint vmx = 1U << 5, svm = 1U << 2;
     guint a, b, c, d;
 
-    return (__get_cpuid(1, &a, &b, &c, &d) && (c & vmx) != 0) ||
-           (__get_cpuid(0x80000001, &a, &b, &c, &d) && (c & svm) != 0);
+    if ((__get_cpuid(1, &a, &b, &c, &d) && (c & vmx) != 0) ||
+        (__get_cpuid(0x80000001, &a, &b, &c, &d) && (c & svm) != 0))
+        return NULL;
+    return "the processor shows neither VT-x nor AMD-V; turn it on in the firmware, or turn on "
+           "nested virtualisation";
 }
 
-char *cordon_host_kvm_problem(void)
+#define NO_DEVICE_FIX "run 'sudo modprobe kvm_intel' or 'kvm_amd'"
+
+#else
+
+static char *describe_processor(void)
 {
-    /* Some hosts offer a /dev/kvm without either, and it runs only specially built kernels. */
-    if (!has_virtualisation())
-        return g_strdup("the processor shows neither VT-x nor AMD-V; turn it on in the firmware, "
-                        "or turn on nested virtualisation");
+    g_autofree char *model = NULL;
+
+    g_file_get_contents("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", &model, NULL,
+                        NULL);
+    return g_strdup_printf("arm64 %s %lx %lx", model != NULL ? g_strchomp(model) : "",
+                           getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
+}
+
+/* The kernel makes /dev/kvm only if it was started at the hypervisor's level. */
+static const char *processor_problem(void)
+{
+    return NULL;
+}
+
+#define NO_DEVICE_FIX "in a virtual machine, turn on nested virtualisation"
+
+#endif
+
+char *cordon_host_describe(void)
+{
+    g_autofree char *processor = describe_processor();
+    struct utsname kernel = { 0 };
+
+    uname(&kernel);
+    return g_strdup_printf("%s, Linux %s", processor, kernel.release);
+}
+
+char *cordon_host_accel_problem(void)
+{
+    const char *problem = processor_problem();
+
+    if (problem != NULL)
+        return g_strdup(problem);
 
     cordon_autofd int fd = open("/dev/kvm", O_RDWR | O_CLOEXEC);
     if (fd >= 0)
         return NULL;
     if (errno == EACCES)
         return g_strdup("you may not open /dev/kvm; run 'sudo adduser $USER kvm' and log in again");
-    return g_strdup("there is no /dev/kvm; run 'sudo modprobe kvm_intel' or 'kvm_amd'");
+    return g_strdup("there is no /dev/kvm; " NO_DEVICE_FIX);
 }

@@ -7,6 +7,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "vm/host.h"
+#include "vm/programs.h"
 #include "vm/template.h"
 #include "wire/boot.h"
 
@@ -20,30 +21,9 @@
 #define DEFAULT_DISK (32 * GIB)
 #define MAX_DISK (4096 * GIB)
 #define MAX_CPUS 64
+#define EMULATING "so this runs under emulation, about 20 times slower"
 
-static const char *const accel_names[] = {
-    [CORDON_ACCEL_AUTO] = "auto",
-    [CORDON_ACCEL_KVM] = "kvm",
-    [CORDON_ACCEL_TCG] = "tcg",
-};
-
-const char *cordon_accel_name(CordonAccel accel)
-{
-    return accel_names[accel];
-}
-
-gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error)
-{
-    for (gsize i = 0; i < G_N_ELEMENTS(accel_names); i++) {
-        if (g_strcmp0(name, accel_names[i]) == 0) {
-            *accel = (CordonAccel)i;
-            return TRUE;
-        }
-    }
-    return cordon_fail(error, "the accelerator must be auto, kvm or tcg");
-}
-
-/* This file says on which host, and how often in a row, KVM failed where emulation did not. */
+/* This file says on which host, and how often in a row, only emulation booted a guest. */
 static char *failure_path(void)
 {
     return cordon_dir_path(CORDON_DIR_CACHE, "kvm-failed", NULL);
@@ -74,11 +54,11 @@ static void note_failure(void)
     cordon_json_save(path, failed, 1, NULL);
 }
 
-char *cordon_accel_kvm_problem(void)
+char *cordon_accel_problem(void)
 {
     /* One slow boot may only mean a busy host; but each vain try costs a run most of a minute. */
     static const gint64 pauses[] = { 0, 0, 3600, 86400 };
-    char *problem = cordon_host_kvm_problem();
+    char *problem = cordon_host_accel_problem();
     gint64 age;
 
     if (problem != NULL)
@@ -86,8 +66,10 @@ char *cordon_accel_kvm_problem(void)
 
     gint64 count = count_failures(&age);
     if (age >= 0 && age < pauses[CLAMP(count, 0, (gint64)G_N_ELEMENTS(pauses) - 1)])
-        return g_strdup("KVM failed to boot a guest; cordon tries it again within a day, and "
-                        "'cordon run --accel kvm' now");
+        return g_strdup_printf("%s failed to boot a guest; cordon tries it again within a day, and "
+                               "'cordon run --accel %s' now",
+                               cordon_accel_title(cordon_host.accel),
+                               cordon_accel_name(cordon_host.accel));
     return NULL;
 }
 
@@ -111,15 +93,15 @@ static gboolean check_sizes(const CordonMachine *machine, GError **error)
 static gboolean prepare_with(CordonMachine *machine, CordonAccel accel, GError **error)
 {
     CordonMachine settled = *machine;
-    gboolean kvm = accel == CORDON_ACCEL_KVM;
+    gboolean native = accel != CORDON_ACCEL_TCG;
     g_autofree char *template = NULL;
 
     settled.accel = accel;
-    settled.impatient = kvm && machine->accel == CORDON_ACCEL_AUTO;
+    settled.impatient = native && machine->accel == CORDON_ACCEL_AUTO;
     if (settled.cpus == 0)
-        settled.cpus = kvm ? MIN(g_get_num_processors(), 4) : 1;
+        settled.cpus = native ? MIN(g_get_num_processors(), 4) : 1;
     if (settled.memory == 0)
-        settled.memory = kvm && cordon_host_memory() > 7 * GIB ? 4 * GIB : DEFAULT_MEMORY;
+        settled.memory = native && cordon_host_memory() > 7 * GIB ? 4 * GIB : DEFAULT_MEMORY;
     if (settled.disk == 0)
         settled.disk = DEFAULT_DISK;
     settled.memory -= settled.memory % (2 * MIB);
@@ -127,7 +109,7 @@ static gboolean prepare_with(CordonMachine *machine, CordonAccel accel, GError *
     template = cordon_template_ensure(&settled, error);
     if (template != NULL)
         *machine = settled;
-    if (template != NULL && kvm) {
+    if (template != NULL && native) {
         g_autofree char *path = failure_path();
 
         unlink(path);
@@ -135,38 +117,59 @@ static gboolean prepare_with(CordonMachine *machine, CordonAccel accel, GError *
     return template != NULL;
 }
 
-static gboolean prepare_with_kvm(CordonMachine *machine, GError **error)
-{
-    g_autofree char *problem = cordon_host_kvm_problem();
-
-    if (problem != NULL)
-        return cordon_fail(error, "cannot use KVM: %s", problem);
-    return prepare_with(machine, CORDON_ACCEL_KVM, error);
-}
-
 static gboolean prepare_with_best(CordonMachine *machine, GError **error)
 {
-    g_autofree char *problem = cordon_accel_kvm_problem();
+    g_autofree char *problem = cordon_accel_problem();
 
-    if (problem == NULL && prepare_with(machine, CORDON_ACCEL_KVM, NULL))
+    if (problem == NULL && prepare_with(machine, cordon_host.accel, NULL))
         return TRUE;
     if (!prepare_with(machine, CORDON_ACCEL_TCG, error))
         return FALSE;
     if (problem == NULL)
         note_failure();
-    cordon_tell_as(CORDON_NOTICE_STANDING,
-                   "no usable KVM, so this runs under emulation, about 20 times slower; "
-                   "see 'cordon doctor'");
+
+    g_autofree char *line = g_strdup_printf("no usable %s, " EMULATING "; see 'cordon doctor'",
+                                            cordon_accel_title(cordon_host.accel));
+    cordon_tell_as(CORDON_NOTICE_STANDING, line);
     return TRUE;
+}
+
+static gboolean check_hypervisor(CordonArch arch, CordonAccel accel, GError **error)
+{
+    const char *title = cordon_accel_title(accel);
+
+    if (arch != CORDON_ARCH_HOST)
+        return cordon_fail(error,
+                           "cannot use %s for an %s guest on an %s host; use --accel auto, which "
+                           "emulates it, or --arch %s",
+                           title, cordon_arch_name(arch), cordon_arch_name(CORDON_ARCH_HOST),
+                           cordon_arch_name(CORDON_ARCH_HOST));
+    if (accel != cordon_host.accel)
+        return cordon_fail(error, "this system has no %s; use --accel auto or %s", title,
+                           cordon_accel_name(cordon_host.accel));
+
+    g_autofree char *problem = cordon_host_accel_problem();
+    return problem == NULL || cordon_fail(error, "cannot use %s: %s", title, problem);
+}
+
+gboolean cordon_machine_check_host(CordonArch arch, CordonAccel accel, GError **error)
+{
+    g_autofree char *qemu = cordon_vm_find_qemu(arch, error);
+    g_autofree char *init = qemu != NULL ? cordon_vm_find_init(arch, error) : NULL;
+
+    return init != NULL && (accel == CORDON_ACCEL_AUTO || accel == CORDON_ACCEL_TCG ||
+                            check_hypervisor(arch, accel, error));
 }
 
 gboolean cordon_machine_prepare(CordonMachine *machine, GError **error)
 {
-    if (!check_sizes(machine, error))
+    if (!check_sizes(machine, error) ||
+        !cordon_machine_check_host(machine->arch, machine->accel, error))
         return FALSE;
-    if (machine->accel == CORDON_ACCEL_KVM)
-        return prepare_with_kvm(machine, error);
-    if (machine->accel == CORDON_ACCEL_TCG)
-        return prepare_with(machine, CORDON_ACCEL_TCG, error);
-    return prepare_with_best(machine, error);
+    if (machine->accel != CORDON_ACCEL_AUTO)
+        return prepare_with(machine, machine->accel, error);
+    if (machine->arch == CORDON_ARCH_HOST)
+        return prepare_with_best(machine, error);
+    cordon_tell_as(CORDON_NOTICE_STANDING, "--arch is not the host's, " EMULATING);
+    return prepare_with(machine, CORDON_ACCEL_TCG, error);
 }

@@ -3,12 +3,11 @@
 
 #include "vm/shape.h"
 
-/* "auto", "kvm" or "tcg". */
-const char *cordon_accel_name(CordonAccel accel);
-gboolean cordon_accel_parse(const char *name, CordonAccel *accel, GError **error);
-
 /* Why AUTO comes to emulation here, with the fix, or NULL if it does not. (transfer full) */
-char *cordon_accel_kvm_problem(void);
+char *cordon_accel_problem(void);
+
+/* Whether this host has what such a guest needs. Worth knowing before an image is built for it. */
+gboolean cordon_machine_check_host(CordonArch arch, CordonAccel accel, GError **error);
 
 /*
  * Checks the sizes, replaces AUTO and the zeros, and makes sure that the machine's template

@@ -16,6 +16,7 @@
 #include "vm/host.h"
 #include "vm/jail.h"
 #include "vm/monitor.h"
+#include "vm/programs.h"
 #include "vm/state.h"
 #include "wire/boot.h"
 
@@ -218,7 +219,7 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
     g_autofree char *kernel = g_build_filename(machine->kernel, "vmlinuz", NULL);
     g_autofree char *initramfs = g_build_filename(vm->folder, "initramfs", NULL);
     g_autofree char *memory = lasting ? g_build_filename(vm->folder, "memory", NULL) : NULL;
-    char *qemu = cordon_host_find_qemu(error);
+    char *qemu = cordon_vm_find_qemu(machine->arch, error);
 
     memset(launch.fds, -1, sizeof launch.fds);
     if (qemu == NULL)

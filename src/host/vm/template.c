@@ -14,6 +14,7 @@
 #include "vm/arguments.h"
 #include "vm/channel.h"
 #include "vm/host.h"
+#include "vm/programs.h"
 #include "vm/qemu.h"
 
 #include <fcntl.h>
@@ -43,13 +44,12 @@ static void describe_file(GString *text, const char *folder, const char *name, g
                            (intmax_t)ctime.tv_sec, ctime.tv_nsec);
 }
 
-static char *folder_for(const CordonMachine *machine, const char *qemu)
+static char *folder_for(const CordonMachine *machine, const char *qemu, const char *init)
 {
     g_autoptr(GPtrArray) hardware = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) shape = g_string_new(NULL);
     g_autofree char *host = cordon_host_describe();
     g_autofree char *line = cordon_qemu_kernel_line(machine);
-    g_autofree char *init = cordon_helper_path("cordon-init");
     g_autofree char *key = NULL;
 
     g_string_printf(shape, "%d\n%s\n%s\n%" G_GUINT64_FORMAT "\n", FORMAT_VERSION, host, line,
@@ -193,8 +193,9 @@ static gboolean build(const CordonMachine *machine, const char *folder, GError *
 
 char *cordon_template_ensure(const CordonMachine *machine, GError **error)
 {
-    g_autofree char *qemu = cordon_host_find_qemu(error);
-    g_autofree char *folder = qemu != NULL ? folder_for(machine, qemu) : NULL;
+    g_autofree char *qemu = cordon_vm_find_qemu(machine->arch, error);
+    g_autofree char *init = qemu != NULL ? cordon_vm_find_init(machine->arch, error) : NULL;
+    g_autofree char *folder = init != NULL ? folder_for(machine, qemu, init) : NULL;
 
     if (folder == NULL || !(is_intact(folder) || build(machine, folder, error)))
         return NULL;
