@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # unpack_debian PACKAGES SUITE...: writes a tar of those packages; the last suite is preferred.
+# $ARCH is their architecture, if not the host's.
 unpack_debian() {
     local keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror proxy suite sources=()
     # shellcheck disable=SC2016 # apt expands it
@@ -10,5 +11,6 @@ unpack_debian() {
         [[ -z $mirror ]] || sources+=("deb [signed-by=$keyring] $mirror $suite main")
     done
     TMPDIR=/var/tmp mmdebstrap --quiet --mode=unshare --variant=extract --format=tar \
+        ${ARCH:+"--architectures=$ARCH"} \
         --aptopt="APT::Default-Release \"${!#}\"" --include="$1" "$2" - "${sources[@]}"
 }
