@@ -129,7 +129,7 @@ def test_the_jail_leaves_no_way_round_its_size_limits(cordon):
             return subprocess.check_output([*prefix, *probe], stdin=disk, text=True).split()
 
     assert outcome() == ["allowed"] * 6
-    jailed = outcome(*jail_for_python(), "--private-mounts", "--")
+    jailed = outcome(*jail_for_python(), "--outer-root", "elsewhere", "--")
     assert jailed == ["allowed"] * 2 + ["refused"] * 4
 
 

@@ -1,6 +1,119 @@
 #include "base/confine.h"
 
 #include "base/error.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <unistd.h>
+
+#define INEFFECTIVE \
+    "the system accepted cordon's confinement, but does not refuse %s, so nothing was run; " \
+    "please report this, with what `cordon doctor --report` prints"
+
+static const int socket_types[] = { SOCK_STREAM, SOCK_DGRAM };
+
+/*
+ * What a process tries once it is confined. All is its own, and is there: so nothing is reached if
+ * the confinement is hollow, and a failure is not just the lack of something to reach.
+ */
+typedef struct {
+    GPtrArray *paths; /* its program and the folders above that, where they could be opened */
+    int ports[G_N_ELEMENTS(socket_types)]; /* bound, so that the addresses are nobody else's */
+    struct sockaddr_in addresses[G_N_ELEMENTS(socket_types)];
+} Trial;
+
+static gboolean can_read(const char *path)
+{
+    cordon_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    return fd >= 0;
+}
+
+static gboolean can_connect(int type, const struct sockaddr_in *address)
+{
+    cordon_autofd int fd = socket(AF_INET, type, 0);
+
+    return fd >= 0 && fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
+           connect(fd, (const struct sockaddr *)address, sizeof *address) == 0;
+}
+
+static gboolean was_refused(void)
+{
+    return errno == EPERM || errno == EACCES;
+}
+
+/* Where there is no loopback the port stays 0, which nothing can listen on. */
+static int reserve_port(int type, struct sockaddr_in *address)
+{
+    int fd = socket(AF_INET, type, 0);
+    socklen_t size = sizeof *address;
+
+    *address =
+        (struct sockaddr_in){ .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+    if (fd >= 0 && bind(fd, (struct sockaddr *)address, size) == 0)
+        getsockname(fd, (struct sockaddr *)address, &size);
+    return fd;
+}
+
+static void trial_prepare(Trial *trial)
+{
+    g_autofree char *path = cordon_os_self_path();
+
+    trial->paths = g_ptr_array_new_with_free_func(g_free);
+    for (char *end = strchr(path, '\0'); end != NULL; end = strrchr(path, '/')) {
+        *end = '\0';
+
+        const char *step = *path != '\0' ? path : "/";
+        if (can_read(step))
+            g_ptr_array_add(trial->paths, g_strdup(step));
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(socket_types); i++)
+        trial->ports[i] = reserve_port(socket_types[i], &trial->addresses[i]);
+}
+
+static void trial_clear(Trial *trial)
+{
+    g_ptr_array_unref(trial->paths);
+    for (gsize i = 0; i < G_N_ELEMENTS(socket_types); i++)
+        cordon_close(&trial->ports[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
+
+/* One refusal is enough: the program may lie in a folder that was granted, such as the project. */
+static gboolean refuses_a_read(const Trial *trial)
+{
+    for (guint i = 0; i < trial->paths->len; i++) {
+        if (!can_read(trial->paths->pdata[i]) && was_refused())
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean refuses_connections(const Trial *trial)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(socket_types); i++) {
+        if (can_connect(socket_types[i], &trial->addresses[i]) || !was_refused())
+            return FALSE;
+    }
+    return TRUE;
+}
+
+char *cordon_confine_root_id(void)
+{
+    struct stat root = { 0 };
+
+    stat("/", &root);
+    return g_strdup_printf("%ju:%ju", (uintmax_t)root.st_dev, (uintmax_t)root.st_ino);
+}
+
+/* A mount namespace refuses by leaving out, so only the word of one who is outside tells. */
+static gboolean has_left_root(const char *outer_root)
+{
+    g_autofree char *root = outer_root != NULL ? cordon_confine_root_id() : NULL;
+
+    return g_strcmp0(root, outer_root) != 0;
+}
 
 static gboolean restrict_paths(const CordonConfinement *confinement, GError **error)
 {
@@ -12,13 +125,13 @@ static gboolean restrict_paths(const CordonConfinement *confinement, GError **er
                            : cordon_fail_errno(error, "cannot apply Landlock");
 }
 
-gboolean cordon_confine(const CordonConfinement *confinement, GError **error)
+static gboolean apply(const CordonConfinement *confinement, GError **error)
 {
     gboolean opens_files =
         confinement->read != NULL || confinement->devices != NULL || confinement->write != NULL;
     gboolean landlock = cordon_os_landlock_abi() > 0;
 
-    if (!landlock && opens_files && !confinement->private_mounts)
+    if (!landlock && opens_files && confinement->outer_root == NULL)
         return cordon_fail(error, "this host offers neither Landlock nor bubblewrap; install "
                                   "bubblewrap, or add landlock to the kernel's lsm= list");
     if (cordon_os_forbid_new_privileges() < 0)
@@ -30,6 +143,21 @@ gboolean cordon_confine(const CordonConfinement *confinement, GError **error)
     if (cordon_os_restrict_calls(confinement->role, opens_files) < 0)
         return cordon_fail(error, "cannot apply a seccomp filter; cordon needs a kernel with "
                                   "CONFIG_SECCOMP_FILTER");
+    return TRUE;
+}
+
+gboolean cordon_confine(const CordonConfinement *confinement, GError **error)
+{
+    gboolean hidden = has_left_root(confinement->outer_root);
+    g_auto(Trial) trial;
+
+    trial_prepare(&trial);
+    if (!apply(confinement, error))
+        return FALSE;
+    if (!hidden && !refuses_a_read(&trial))
+        return cordon_fail(error, INEFFECTIVE, "a read");
+    if (!refuses_connections(&trial))
+        return cordon_fail(error, INEFFECTIVE, "a connection");
     return TRUE;
 }
 

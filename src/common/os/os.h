@@ -123,7 +123,7 @@ typedef struct {
     const char *const *read;    /* files or trees to read (and, unless a worker, to run); or NULL */
     const char *const *devices; /* device files to read, write and control; or NULL */
     const char *write;          /* a folder in which anything goes; or NULL */
-    bool private_mounts;        /* a mount namespace already hides every other path */
+    const char *outer_root;     /* set if a mount namespace already hides every other path */
 } CordonConfinement;
 
 bool cordon_os_has_seccomp(void);

@@ -37,6 +37,8 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
+    if (argc == 2 && g_str_equal(argv[1], CORDON_CONFINE_CHECK))
+        return cordon_confine_check(CORDON_CONFINE_PUMP);
     signal(SIGPIPE, SIG_IGN);
     for (gsize i = 0; argc == 2 && i < G_N_ELEMENTS(jobs); i++) {
         if (g_str_equal(argv[1], jobs[i].name) && confine(&error))

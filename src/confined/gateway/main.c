@@ -200,11 +200,13 @@ static void prepare_process(void)
     live.set = g_hash_table_new(NULL, NULL);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static CordonGateway gateway = { .control = CORDON_GATEWAY_CONTROL_FD };
     g_autoptr(GError) error = NULL;
 
+    if (argc == 2 && g_str_equal(argv[1], CORDON_CONFINE_CHECK))
+        return cordon_confine_check(CORDON_CONFINE_WORKER);
     prepare_process();
     if (!make_authority(&gateway, &error) || !configure(&gateway, &error) ||
         !obey(&gateway, &error)) {

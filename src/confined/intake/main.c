@@ -75,7 +75,7 @@ static gboolean confine(const json_t *order, const char *folder, GError **error)
         .read = *readable != NULL ? (const char *const *)readable : NULL,
         .devices = git ? CORDON_STRV("/dev/null") : NULL,
         .write = folder,
-        .private_mounts = cordon_json_bool(order, "private_mounts"),
+        .outer_root = cordon_json_string(order, "outer_root"),
     };
 
     /* A core file would put the guest's bytes, or a login, on the disk. */

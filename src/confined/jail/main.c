@@ -1,5 +1,5 @@
 /*
- * cordon-jail [--private-mounts] [--read PATH]... [--device PATH]... [--preload LIBRARY]
+ * cordon-jail [--outer-root ID] [--read PATH]... [--device PATH]... [--preload LIBRARY]
  *             [--lifeline] -- PROGRAM [ARGUMENT]...
  *
  * Confines itself, then becomes PROGRAM with none of our environment. It is a program of its own
@@ -60,8 +60,8 @@ static gboolean enter(char **argv, GError **error)
     CordonConfinement confinement = { .role = CORDON_CONFINE_VMM };
 
     for (; argv[0] != NULL && argv[1] != NULL && !g_str_equal(*argv, "--"); argv++) {
-        if (g_str_equal(*argv, "--private-mounts"))
-            confinement.private_mounts = TRUE;
+        if (g_str_equal(*argv, "--outer-root"))
+            confinement.outer_root = *++argv;
         else if (g_str_equal(*argv, "--read"))
             g_ptr_array_add(read, *++argv);
         else if (g_str_equal(*argv, "--device"))
@@ -97,6 +97,8 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
+    if (argc == 2 && g_str_equal(argv[1], CORDON_CONFINE_CHECK))
+        return cordon_confine_check(CORDON_CONFINE_VMM);
     if (argc > 0 && !enter(argv + 1, &error))
         fprintf(stderr, "cordon-jail: %s\n", error->message);
     return 125;

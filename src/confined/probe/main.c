@@ -52,10 +52,12 @@ static gboolean work(const json_t *order, GError **error)
     return server && cordon_message_send(CORDON_PROBE_LINE_FD, server, NULL, 0, error);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
+    if (argc == 2 && g_str_equal(argv[1], CORDON_CONFINE_CHECK))
+        return cordon_confine_check(CORDON_CONFINE_WORKER);
     if (fcntl(CORDON_PROBE_LINE_FD, F_GETFD) < 0) {
         g_printerr("cordon-probe is started by cordon\n");
         return CORDON_EXIT_FAILURE;

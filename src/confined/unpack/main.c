@@ -156,6 +156,8 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
 
+    if (argc == 2 && g_str_equal(argv[1], CORDON_CONFINE_CHECK))
+        return cordon_confine_check(CORDON_CONFINE_WORKER);
     if (run(argc > 1 ? argv[1] : NULL, argv + MIN(argc, 2), &error))
         return 0;
     fprintf(stderr, "%s\n", error->message);

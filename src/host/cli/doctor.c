@@ -13,6 +13,7 @@
 #include "image/library.h"
 #include "os/os.h"
 #include "print/print.h"
+#include "review/merge.h"
 #include "vm/host.h"
 #include "vm/jail.h"
 #include "vm/machine.h"
@@ -94,7 +95,7 @@ static void check_helpers(json_t *checks)
 {
     static const char *const names[] = { "cordon-init",       "cordon-jail",    "cordon-preload.so",
                                          "cordon-supervisor", "cordon-gateway", "cordon-channel",
-                                         "cordon-unpack" };
+                                         "cordon-unpack",     "cordon-intake",  "cordon-probe" };
 
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = cordon_helper_path(names[i]);
@@ -105,6 +106,40 @@ static void check_helpers(json_t *checks)
         }
     }
     note(checks, "cordon", GOOD, CORDON_VERSION);
+}
+
+static void note_confined(json_t *checks, const char *name, const GError *error)
+{
+    note(checks, name, error == NULL ? GOOD : BAD, "%s",
+         error == NULL ? "confined: is refused a read and a connection" : error->message);
+}
+
+static void check_confined(json_t *checks, const char *name)
+{
+    g_autofree char *file = g_strconcat("cordon-", name, NULL);
+    g_autofree char *program = cordon_helper_path(file);
+    const CordonSpawn how = { .argv = CORDON_STRV(program, CORDON_CONFINE_CHECK),
+                              .env = (const char *const[]){ NULL } };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) output = cordon_run_checked(&how, 0, &error);
+
+    note_confined(checks, name, error);
+}
+
+/* It is given a real job, since it must also be able to run git. */
+static void check_intake(json_t *checks)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(CordonContent) base = { CORDON_MODE_FILE, g_bytes_new_static("a\nb\nc\n", 6) };
+    g_auto(CordonContent) ours = { CORDON_MODE_FILE, g_bytes_new_static("A\nb\nc\n", 6) };
+    g_auto(CordonContent) theirs = { CORDON_MODE_FILE, g_bytes_new_static("a\nb\nC\n", 6) };
+    g_auto(CordonContent) merged = { 0 };
+    CordonMerge outcome;
+
+    if (cordon_review_merge(&base, &ours, &theirs, &outcome, &merged, &error) &&
+        outcome != CORDON_MERGE_CLEAN)
+        cordon_fail(&error, "its git could not merge three lines");
+    note_confined(checks, "intake", error);
 }
 
 static void check_image(json_t *checks)
@@ -185,6 +220,10 @@ static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
                   cordon_arch_qemu_package(CORDON_ARCH_HOST));
     check_program(checks, "mke2fs", "mke2fs", "e2fsprogs");
     check_program(checks, "git", "git", "git");
+    for (const char *const *name = CORDON_STRV("jail", "channel", "gateway", "probe", "unpack");
+         *name != NULL; name++)
+        check_confined(checks, *name);
+    check_intake(checks);
     check_image(checks);
     check_space(checks, "data", CORDON_DIR_DATA);
     check_space(checks, "cache", CORDON_DIR_CACHE);

@@ -163,6 +163,7 @@ static gboolean add_bubblewrap(CordonJob *job, const char *program, GStrvBuilder
     g_autofree char *bubblewrap = cordon_find_program("bwrap", "bubblewrap", error);
     g_autofree char *folder = cordon_json_to_bytes(json_object_get(job->order, "write"));
     g_autofree char *beside = cordon_helper_path("meson-private");
+    g_autofree char *root = cordon_confine_root_id();
 
     if (bubblewrap == NULL) {
         g_prefix_error(error, NO_LANDLOCK);
@@ -171,7 +172,7 @@ static gboolean add_bubblewrap(CordonJob *job, const char *program, GStrvBuilder
     may_read_system(job);
     cordon_job_may_read(job, program);
     cordon_job_may_read(job, beside);
-    json_object_set_new(job->order, "private_mounts", json_true());
+    json_object_set_new(job->order, "outer_root", json_string(root));
 
     g_auto(GStrv) readable = cordon_json_to_strv(json_object_get(job->order, "read"));
     g_strv_builder_add_many(argv, bubblewrap, NAMESPACES, NULL);

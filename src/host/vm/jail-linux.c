@@ -1,5 +1,6 @@
 #include "vm/jail.h"
 
+#include "base/confine.h"
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -60,6 +61,8 @@ static GStrv command_line(const CordonJail *jail, const char *bubblewrap)
     g_auto(GStrv) readable = g_strv_builder_end(paths);
 
     if (bubblewrap != NULL) {
+        g_autofree char *root = cordon_confine_root_id();
+
         g_strv_builder_add_many(argv, bubblewrap, NAMESPACES, "--ro-bind", helper, "/cordon-jail",
                                 NULL);
         if (jail->preload)
@@ -68,7 +71,7 @@ static GStrv command_line(const CordonJail *jail, const char *bubblewrap)
             g_strv_builder_add_many(argv, "--ro-bind-try", *path, *path, NULL);
         for (char **path = writable; *path != NULL; path++)
             g_strv_builder_add_many(argv, "--dev-bind", *path, *path, NULL);
-        g_strv_builder_add_many(argv, "--remount-ro", "/", "/cordon-jail", "--private-mounts",
+        g_strv_builder_add_many(argv, "--remount-ro", "/", "/cordon-jail", "--outer-root", root,
                                 NULL);
     } else {
         g_strv_builder_add(argv, helper);

@@ -14,7 +14,7 @@
 #define PATIENCE_SECONDS 120
 #define QUOTE_SECONDS 5
 #define CLOSED_TEXT "QEMU ended unexpectedly"
-#define LOST_TEXT "cordon-channel ended unexpectedly"
+#define LOST_TEXT "cordon-channel ended unexpectedly; try `cordon doctor`"
 
 static const char *const endings[CORDON_N_ENDINGS] = {
     [CORDON_ENDING_POWER_OFF] = "the guest powered off",
