@@ -149,6 +149,18 @@ void network_start(void);
 void network_forward(uint16_t port);
 void network_dial(uint32_t stream, uint16_t port);
 
+/* account.c */
+typedef struct {
+    const char *name, *home;
+    uid_t uid;
+    gid_t gid;
+    bool with_groups; /* those that list it in /etc/group */
+} Account;
+extern const Account account_root, account_user;
+/* @name may be a number. For a process that is about to exec: nothing is freed. */
+bool account_find(const char *name, Account *account);
+bool account_become(const Account *account);
+
 /* spawn.c */
 /* Takes nothing. Returns -1 with errno set if there can be no new process. */
 pid_t spawn(const CordonExecRequest *request, const int stdio[3]);

@@ -2,6 +2,7 @@ guest_sources = wire_sources + files(
   '../src/common/decode/framer.c',
   '../src/common/decode/mux.c',
   '../src/common/decode/packet.c',
+  'account.c',
   'channel.c',
   'clock.c',
   'collect.c',

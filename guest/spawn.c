@@ -2,7 +2,6 @@
 #include "init.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,18 +34,34 @@ static void spare_emulator(void)
 #endif
 }
 
-static void set_environment(const CordonExecRequest *request)
+static Account choose_account(const CordonExecRequest *request)
 {
-    bool root = request->flags & CORDON_EXEC_ROOT;
+    Account account;
+
+    if (request->user == NULL)
+        return request->flags & CORDON_EXEC_ROOT ? account_root : account_user;
+    if (!account_find(request->user, &account))
+        give_up(125, request->user, "no such user in the guest");
+    /* Or it could not open /dev/stdout. */
+    for (int i = 0; i < 3; i++) {
+        if (fchown(i, account.uid, (gid_t)-1) < 0)
+            give_up(125, request->user, strerror(errno));
+    }
+    return account;
+}
+
+static void set_environment(const CordonExecRequest *request, const Account *account)
+{
+    bool ordinary = account->uid == CORDON_GUEST_UID;
 
     clearenv();
-    setenv("PATH", root ? CORDON_GUEST_ROOT_PATH : CORDON_GUEST_USER_PATH, 1);
-    setenv("HOME", root ? "/root" : CORDON_GUEST_HOME, 1);
-    setenv("USER", root ? "root" : CORDON_GUEST_USER, 1);
-    setenv("LOGNAME", root ? "root" : CORDON_GUEST_USER, 1);
+    setenv("PATH", ordinary ? CORDON_GUEST_USER_PATH : CORDON_GUEST_ROOT_PATH, 1);
+    setenv("HOME", account->home, 1);
+    setenv("USER", account->name, 1);
+    setenv("LOGNAME", account->name, 1);
     setenv("SHELL", system_shell(), 1);
     spare_emulator();
-    if (!root)
+    if (ordinary)
         installs_set_variables();
     locale_set_variables(request->env);
     for (size_t i = 0; request->env[i] != NULL; i++)
@@ -56,10 +71,12 @@ static void set_environment(const CordonExecRequest *request)
 
 static void change_folder(const char *cwd)
 {
-    const char *start = project_path() != NULL ? project_path() : getenv("HOME");
+    const char *home = getenv("HOME");
+    /* A system's account, such as nobody, may have a home that does not exist. */
+    const char *start = project_path() != NULL ? project_path() : exists(home) ? home : "/";
 
     /* Whatever happens, the command must not stay in init's own folder. */
-    if (chdir("/") < 0 || (cwd[0] != '/' && start != NULL && chdir(start) < 0))
+    if (chdir("/") < 0 || (cwd[0] != '/' && chdir(start) < 0))
         give_up(125, start, strerror(errno));
     if (cwd[0] != '\0' && chdir(cwd) < 0)
         give_up(125, cwd, strerror(errno));
@@ -78,11 +95,11 @@ static _Noreturn void become(const CordonExecRequest *request, const int stdio[3
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     /* Until exec this is a copy of init, and would keep other commands' pipes open. */
     close_range(3, ~0u, 0);
-    set_environment(request);
 
+    const Account account = choose_account(request);
+    set_environment(request, &account);
     setpriority(PRIO_PROCESS, 0, 0);
-    if (!(request->flags & CORDON_EXEC_ROOT) &&
-        (setgroups(0, NULL) < 0 || setgid(CORDON_GUEST_GID) < 0 || setuid(CORDON_GUEST_UID) < 0))
+    if (!account_become(&account))
         give_up(125, "cannot become the user", strerror(errno));
     change_folder(request->cwd);
     trust_set_variables();

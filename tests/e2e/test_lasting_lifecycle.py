@@ -1,5 +1,6 @@
 """Workspaces that last: exec, attach, stop, snapshots, forks and limits."""
 
+import json
 import os
 import signal
 import time
@@ -96,6 +97,33 @@ def test_exec_and_review_while_it_runs(cordon):
     cordon("rm", "work")
     wait_for(lambda: not alive(processes), "every process to end")
     assert not list(cordon.workspaces.iterdir())
+
+
+def test_a_workspace_with_no_project_runs_as_any_user_and_tells_how_a_command_ended(cordon):
+    assert "--ro" in cordon("create", "bare", "--no-project", "--ro", ".", status=125).stderr
+    cordon("create", "bare", "--no-project")
+    assert listed(cordon, "bare")["project"] is None
+    assert inside(cordon, "bare", f"test ! -e {cordon.project}; pwd") == "/home/user"
+    assert "no pending changes" in cordon("diff", "bare").stderr
+
+    accounts = "echo ann:x:7:8::/tmp:/bin/sh >>/etc/passwd; echo club:x:99:bob,ann >>/etc/group"
+    inside(cordon, "bare", accounts, "--user", "root")
+    who = "echo $(id -G) $(id -u) $USER $PWD >/dev/stdout"
+    assert inside(cordon, "bare", who, "--user", "ann") == "8 99 7 ann /tmp"
+    assert inside(cordon, "bare", who, "--user", "4321") == "4321 4321 4321 /"
+    for user in ("bob", "-1", "4294967295", "4294967296"):
+        done = cordon("exec", "bare", f"--user={user}", "--", "id", status=125)
+        assert "no such user" in done.stderr
+
+    def ending(*words):
+        done = cordon("exec", "--result", cordon.root / "result", *words, status=None)
+        result = json.loads((cordon.root / "result").read_text())
+        assert result["exit_status"] == done.returncode
+        return result["ended"], result["status"], "error" in result
+
+    assert ending("bare", "--", "sh", "-c", "exit 124") == ("exit", 124, False)
+    assert ending("bare", "--timeout", "1", "--", "sleep", "1000") == ("timeout", None, False)
+    assert ending("absent", "--", "true") == ("error", None, True)
 
 
 def test_an_open_review_applies_what_it_showed(cordon):

@@ -83,6 +83,7 @@ bool cordon_exec_request_decode(CordonReader *body, CordonExecRequest *request)
     request->cwd = cordon_take_string(body, CORDON_PATH_MAX);
     request->argv = cordon_take_strings(body);
     request->env = cordon_take_strings(body);
+    request->user = body->left > 0 ? cordon_take_string(body, CORDON_PATH_MAX) : NULL;
     return well_formed(cordon_reader_done(body));
 }
 

@@ -45,6 +45,8 @@ bool cordon_exec_request_send(int fd, const CordonExecRequest *request)
     cordon_put_string(&body, request->cwd);
     cordon_put_strings(&body, request->argv);
     cordon_put_strings(&body, request->env);
+    if (request->user != NULL)
+        cordon_put_string(&body, request->user);
     return cordon_packet_send(fd, &body);
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     const char *cwd;         /* "" for the project, or the home folder when there is none */
     const char *const *argv; /* empty for the user's shell */
     const char *const *env;  /* NAME=VALUE over init's PATH, HOME, USER, SHELL, locale and so on */
+    const char *user;        /* a name or number, in place of the flag ROOT; NULL is not sent */
 } CordonExecRequest;
 
 typedef enum {

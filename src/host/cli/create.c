@@ -1,5 +1,6 @@
 /* cordon create */
 #include "base/error.h"
+#include "base/process.h"
 #include "cli/command.h"
 #include "cli/live.h"
 #include "client/events.h"
@@ -8,10 +9,36 @@
 #include "client/start.h"
 #include "print/print.h"
 
+static const CordonOption options[] = {
+    { "no-project", 0, NULL, "Bring in no file of the host; commands start in the home folder" },
+    { NULL },
+};
+
+static CordonPolicy *load_without_project(const CordonFlag *flags, GError **error)
+{
+    for (const CordonFlag *flag = flags; flag->name != NULL; flag++) {
+        if (g_strv_contains(CORDON_STRV("dockerfile", "include", "ro", "from", "out", "live"),
+                            flag->name)) {
+            cordon_fail(error, "--%s needs a project; leave it out, or --no-project", flag->name);
+            return NULL;
+        }
+    }
+    g_autoptr(CordonPolicy) policy = cordon_policy_load(flags, NULL, NULL, error);
+    if (policy == NULL)
+        return NULL;
+    /* Standing settings that are meant for projects. */
+    policy->live = FALSE;
+    g_clear_pointer(&policy->build.dockerfile, g_free);
+    cordon_load_policy_tell(policy);
+    return g_steal_pointer(&policy);
+}
+
 static int create(const CordonArgs *args, GError **error)
 {
     const char *name = args->words[0];
-    g_autoptr(CordonPolicy) policy = cordon_load_policy_for_run(args->flags, error);
+    g_autoptr(CordonPolicy) policy = cordon_args_has(args, "no-project")
+                                         ? load_without_project(args->flags, error)
+                                         : cordon_load_policy_for_run(args->flags, error);
 
     if (policy == NULL)
         return CORDON_EXIT_FAILURE;
@@ -48,6 +75,7 @@ const CordonCommand cordon_command_create = {
                    "`cordon diff` and `cordon apply`, which work at any time; or, with --live, as\n"
                    "they happen.",
     .examples = "cordon create work --allow @npm --memory 4G",
+    .options = options,
     .settings = cordon_policy_options,
     .min_words = 1,
     .max_words = 1,

@@ -163,14 +163,6 @@ static gboolean run_command(const CordonRun *run, CordonSession *session, Cordon
     return TRUE;
 }
 
-static void note_exit(json_t *result, const CordonExit *exit)
-{
-    gboolean has_status = exit->end != CORDON_END_TIMEOUT && exit->end != CORDON_END_BUDGET;
-
-    json_object_set_new(result, "ended", json_string(cordon_end_name(exit->end)));
-    json_object_set_new(result, "status", has_status ? json_integer(exit->status) : json_null());
-}
-
 static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *result,
                               GError **error)
 {
@@ -180,7 +172,7 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
 
     if (outcome.network == NULL)
         return FALSE;
-    note_exit(result, exit);
+    cordon_result_note_exit(result, exit);
     json_object_set(result, "network", outcome.network);
     json_object_set_new(result, "tokens", json_integer(cordon_json_int(outcome.network, "tokens")));
     cordon_grants_mark_given(cordon_session_workspace(session)->name,
@@ -218,7 +210,7 @@ static void note_workspace(json_t *result, const CordonSession *session)
 /* Returns: the command's status, or -1. */
 static int finish(CordonSession *session, CordonExit *exit, json_t *result, GError **error)
 {
-    note_exit(result, exit);
+    cordon_result_note_exit(result, exit);
     return exit->end == CORDON_END_DETACHED || close_and_ask(session, exit, result, error)
                ? exit->status
                : -1;

@@ -97,14 +97,17 @@ static gboolean check_client(const char *name, GError **error)
 static int serve(const CordonSession *session, GError **error)
 {
     g_autofree char *file = cordon_data_path("sshd.sh"), *script = NULL;
+    const char *home =
+        cordon_session_workspace(session)->project == NULL ? CORDON_GUEST_HOME : NULL;
     CordonExit exit;
 
     if (!check_client(cordon_session_workspace(session)->name, error) ||
         !g_file_get_contents(file, &script, NULL, error) ||
         !cordon_record_add(cordon_session_workspace(session)->dir, "ssh", NULL, error) ||
-        !cordon_session_exec(session,
-                             &(CordonExec){ .argv = CORDON_STRV("sh", "-c", script), .root = TRUE },
-                             (int[]){ STDIN_FILENO, STDOUT_FILENO, -1 }, &exit, error))
+        !cordon_session_exec(
+            session,
+            &(CordonExec){ .argv = CORDON_STRV("sh", "-c", script), .cwd = home, .root = TRUE },
+            (int[]){ STDIN_FILENO, STDOUT_FILENO, -1 }, &exit, error))
         return -1;
     if (exit.status == CORDON_EXIT_NOT_FOUND)
         return cordon_fail(error, "this image has no sshd; add openssh-server to it");

@@ -23,7 +23,8 @@ gboolean cordon_event_command(const CordonSession *session, const char *event,
 {
     return cordon_record_add(
         cordon_session_workspace(session)->dir, event,
-        json_pack("{so sb}", "command", cordon_json_from_strv(exec->argv), "root", exec->root),
+        json_pack("{so sb so*}", "command", cordon_json_from_strv(exec->argv), "root", exec->root,
+                  "user", exec->user != NULL ? cordon_json_from_bytes(exec->user) : NULL),
         error);
 }
 

@@ -42,7 +42,7 @@ static CordonRosterRow *row_new(CordonWorkspace *workspace, CordonWorkspaceState
     *row = (CordonRosterRow){
         .workspace = workspace,
         .state = state,
-        .uncollected = state == CORDON_WORKSPACE_STOPPED &&
+        .uncollected = state == CORDON_WORKSPACE_STOPPED && workspace->project != NULL &&
                        !cordon_workspace_has(workspace, CORDON_MARK_COLLECTED),
         .age = MAX(g_get_real_time() - workspace->created, 0) / G_USEC_PER_SEC,
     };

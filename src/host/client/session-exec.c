@@ -60,16 +60,17 @@ static char **make_environment(const CordonSession *session, const CordonExec *e
 {
     json_t *facts = session->workspace->facts;
     char **environment = locale_environment(json_object_get(facts, "locale"));
+    gboolean other = exec->root || exec->user != NULL;
 
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "image_env")));
-    environment = cordon_manner_apply(environment, session, exec->root);
+    environment = cordon_manner_apply(environment, session, other);
     if (tty != NULL)
         environment = override(environment, g_strdupv((char **)tty->env));
     environment = override(environment, cordon_json_to_strv(json_object_get(facts, "env")));
     environment = override(environment, g_strdupv((char **)session->policy->env->pdata));
     environment = override(environment, cordon_json_to_strv(json_object_get(reply, "env")));
     environment = override(environment, g_strdupv((char **)exec->env));
-    return put_agent_on_path(environment, cordon_json_string(facts, "agent"), exec->root);
+    return put_agent_on_path(environment, cordon_json_string(facts, "agent"), other);
 }
 
 static guint32 flags_of(const CordonSession *session, const CordonExec *exec, const CordonTty *tty)
@@ -100,7 +101,8 @@ CordonRunning *cordon_session_launch(const CordonSession *session, const CordonE
                                         .columns = tty != NULL ? tty->columns : 0,
                                         .cwd = exec->cwd,
                                         .argv = exec->argv,
-                                        .env = (const char *const *)environment };
+                                        .env = (const char *const *)environment,
+                                        .user = exec->user };
 
     cordon_stream_set_patience(running->streams.fds[CORDON_EXEC_CONTROL], CONTROL_PATIENCE_S);
     if (!cordon_exec_request_send(running->streams.fds[CORDON_EXEC_CONTROL], &request)) {

@@ -8,6 +8,7 @@ typedef struct {
     const char *const *argv; /* NULL or empty for the user's shell */
     const char *const *env;  /* NAME=VALUE, over the workspace's */
     const char *cwd;         /* NULL for the project, or the home folder without one */
+    const char *user;        /* an account of the guest, by name or number; NULL for the usual */
     gboolean root;
     gboolean last;     /* when it exits, kill everything else in the guest */
     gboolean keep;     /* on a tty only: the session that survives detaching */
