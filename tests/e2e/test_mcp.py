@@ -104,12 +104,68 @@ def test_a_diff_stalled_by_the_guests_git_can_be_cancelled(cordon):
 
 def test_bad_messages_get_errors(cordon):
     client = Client(cordon)
-    for line, code in [("{", -32700), ("[]", -32600), ("[" * 5000, -32700)]:
+    for line, code in [
+        ("{", -32700),
+        ("[]", -32600),
+        ("[" * 5000, -32700),
+        ('{"id": null, "method": "ping"}', -32600),
+    ]:
         client.write(line)
         assert client.read()["error"]["code"] == code
     assert client.ask("apply")["error"]["code"] == -32601
     assert client.ask("tools/call", name="allow")["error"]["code"] == -32602
     assert client.ask("ping")["result"] == {}
+    client.close()
+
+
+VERSION, CAPABILITIES = (
+    f"io.modelcontextprotocol/{key}" for key in ("protocolVersion", "clientCapabilities")
+)
+META = {VERSION: "2026-07-28", CAPABILITIES: {}}
+
+
+def test_a_client_that_only_discovers_starts_no_machine(cordon):
+    client = Client(cordon)
+    assert "2026-07-28" in client.ask("server/discover", _meta=META)["result"]["supportedVersions"]
+    assert client.ask("server/discover")["error"]["code"] == -32602
+    client.close()
+    assert cordon.json("ls", "--all") == []
+
+
+def test_each_request_is_answered_in_its_own_revision(cordon):
+    client = Client(cordon)
+    # In one write, so that the rest is already read when the machine starts.
+    methods = ["server/discover", "tools/list", "server/discover"]
+    client.write(
+        "\n".join(json.dumps({"id": m, "method": m, "params": {"_meta": META}}) for m in methods)
+    )
+    for method in methods:
+        reply = client.read()
+        result = reply["result"]
+        assert (reply["id"], result["resultType"]) == (method, "complete")
+        assert result["ttlMs"] > 0 and result["cacheScope"] == "public"
+        assert result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"] == "cordon"
+
+    for wanted, given in [("2024-11-05", "2024-11-05"), ("2026-07-28", "2025-11-25")]:
+        result = client.ask("initialize", protocolVersion=wanted, _meta=META)["result"]
+        assert result["protocolVersion"] == given and "resultType" not in result
+    assert list(client.ask("tools/list", _meta={"progressToken": 1})["result"]) == ["tools"]
+    failed = client.ask("tools/call", name="read_file", _meta=META)["result"]
+    assert failed["isError"] and failed["resultType"] == "complete"
+
+    touch = {"name": "run_command", "arguments": {"command": "touch /tmp/refused"}}
+    error = client.ask("tools/call", **touch, _meta={VERSION: "2099-01-01"})["error"]
+    assert (error["code"], error["data"]["requested"]) == (-32022, "2099-01-01")
+    assert error["data"]["supported"][:2] == ["2026-07-28", "2025-11-25"]
+    for meta in [
+        {VERSION: "2026-07-28"},
+        {CAPABILITIES: {}},
+        META | {VERSION: 7},
+        META | {CAPABILITIES: []},
+    ]:
+        assert client.ask("tools/call", **touch, _meta=meta)["error"]["code"] == -32602
+    assert client.run("test -e /tmp/refused")["status"] == 1
+    assert client.ask("ping", _meta=META)["error"]["code"] == -32601
     client.close()
 
 
@@ -158,3 +214,59 @@ def test_the_official_sdk_drives_cordon_and_a_server_confined_by_it(cordon):
     confined = ["run", "--discard", "--include", "node_modules", "--", "node", "server.mjs"]
     theirs = talk(confined, {"name": "kernel", "arguments": {}})
     assert "cloud" in text(theirs) and ours["structuredContent"]["stdout"] == text(theirs) + "\n"
+
+
+# Each prints the revision agreed, the tools, a command's output and the code for an unknown tool.
+NEW_TYPESCRIPT = """
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+const [command, mode] = process.argv.slice(1);
+const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode } });
+const patience = { timeout: 280000 };
+const transport = new StdioClientTransport({ command, args: ["mcp"], env: process.env });
+await client.connect(transport, patience);
+const { tools } = await client.listTools({}, patience);
+const call = name => client.callTool({ name, arguments: { command: "whoami" } }, patience);
+if (mode == "auto") await (await client.listen({ toolsListChanged: true })).closed;
+console.log(client.getNegotiatedProtocolVersion(), tools.length.toString(),
+    (await call("run_command")).structuredContent.stdout, await call("allow").catch(e => e.code));
+await client.close();
+"""
+
+NEW_PYTHON = """
+import anyio, os, sys
+from mcp import Client, MCPError, StdioServerParameters
+
+async def main(command, mode):
+    server = StdioServerParameters(command=command, args=["mcp"], env=dict(os.environ))
+    async with Client(server, mode=mode) as client:
+        tools = (await client.list_tools()).tools
+        done = await client.call_tool("run_command", {"command": "whoami"})
+        if mode == "auto":
+            async with client.listen(tools_list_changed=True) as events:
+                assert [event async for event in events] == []
+        try:
+            await client.call_tool("allow")
+        except MCPError as error:
+            print(client.protocol_version, len(tools), done.structured_content["stdout"], error.code)
+
+anyio.run(main, *sys.argv[1:])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode, revision", [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+@pytest.mark.parametrize(
+    "client",
+    [
+        ["node", "--input-type=module", "-e", NEW_TYPESCRIPT],
+        [TOOLS / "mcp-python/bin/python", "-c", NEW_PYTHON],
+    ],
+    ids=["typescript", "python"],
+)
+def test_the_newest_sdks_speak_either_revision(cordon, client, mode, revision):
+    (cordon.project / "node_modules").symlink_to(TOOLS / "mcp/node_modules")
+    options = {"cwd": cordon.project, "env": cordon.env, "timeout": PATIENCE, "text": True}
+    said = subprocess.check_output([*client, cordon.program, mode], **options)
+    assert said.split() == [revision, "4", "user", "-32602"]
+    assert len(cordon.json("ls", "--all")) == 1

@@ -7,23 +7,24 @@
 #include "mcp/server.h"
 #include "signals/signals.h"
 
-static gboolean serve(const CordonSession *session, GError **error)
+static gboolean serve(CordonMcp *server, const CordonSession *session, GError **error)
 {
     int stop_fd = cordon_signals_catch(error);
 
     if (stop_fd < 0)
         return FALSE;
-    cordon_mcp_serve(session, stop_fd);
+    cordon_mcp_serve(server, session, stop_fd);
     cordon_signals_release();
     return TRUE;
 }
 
-static gboolean serve_and_stop(const CordonSession *session, CordonExit *exit, GError **error)
+static gboolean serve_and_stop(const CordonSession *session, CordonExit *exit, gpointer server,
+                               GError **error)
 {
-    return serve(session, error) && cordon_disposable_halt(session, exit, error);
+    return serve(server, session, error) && cordon_disposable_halt(session, exit, error);
 }
 
-static int serve_lasting(const CordonArgs *args, GError **error)
+static int serve_lasting(CordonMcp *server, const CordonArgs *args, GError **error)
 {
     if (args->flags->name) {
         cordon_fail(error, "%s keeps the settings it was created with; leave out --%s",
@@ -31,21 +32,26 @@ static int serve_lasting(const CordonArgs *args, GError **error)
         return -1;
     }
     g_autoptr(CordonSession) session = cordon_session_open(args->words[0], error);
-    return session && serve(session, error) ? 0 : -1;
+    return session && serve(server, session, error) ? 0 : -1;
 }
 
 static int run(const CordonArgs *args, GError **error)
 {
+    g_autoptr(CordonMcp) server = cordon_mcp_new();
+
     if (args->n_words > 0)
-        return serve_lasting(args, error);
+        return serve_lasting(server, args, error);
 
     g_autoptr(CordonPolicy) policy = cordon_load_policy_for_run(args->flags, error);
     if (!policy)
         return -1;
+    if (!cordon_mcp_await_client(server))
+        return 0;
     return cordon_run_workspace(&(CordonRun){
         .session = { .policy = policy, .project = policy->project },
         .argv = CORDON_STRV("cordon", "mcp"),
         .instead = serve_and_stop,
+        .data = server,
     });
 }
 

@@ -71,7 +71,7 @@ static gboolean run_instead(const CordonRun *run, const CordonSession *session, 
     g_autoptr(CordonLive) live = NULL;
     gboolean ok = begin_live(session, &live, error) &&
                   (live == NULL || cordon_live_start(live, error)) &&
-                  run->instead(session, exit, error);
+                  run->instead(session, exit, run->data, error);
 
     end_live(live, ok ? exit : NULL, result);
     return ok;

@@ -13,7 +13,8 @@ typedef struct {
     gboolean (*before)(CordonSession *session, gpointer data, GError **error);
 
     /* Optional. Takes the place of the command; @argv then only names it in the record. */
-    gboolean (*instead)(const CordonSession *session, CordonExit *exit, GError **error);
+    gboolean (*instead)(const CordonSession *session, CordonExit *exit, gpointer data,
+                        GError **error);
     gpointer data;
 } CordonRun;
 

@@ -1,4 +1,5 @@
 sources = files(
+  'revision.c',
   'server.c',
   'tools.c',
 )
