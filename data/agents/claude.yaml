@@ -2,7 +2,7 @@ version: 1
 title: Claude Code
 install:
   npm: "@anthropic-ai/claude-code"
-  native: "@anthropic-ai/claude-code-linux-x64$MUSL"
+  native: "@anthropic-ai/claude-code-linux-$CPU$MUSL"
 settings:
   max-requests: 20000
   max-upload: 20G

@@ -2,7 +2,7 @@ version: 1
 title: Cline
 install:
   # The program itself. The package "cline" adds a launcher and hundreds of libraries.
-  npm: "@cline/cli-linux-x64"
+  npm: "@cline/cli-linux-$CPU"
 settings:
   max-requests: 20000
   max-upload: 20G

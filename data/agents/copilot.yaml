@@ -2,7 +2,7 @@ version: 1
 title: GitHub Copilot CLI
 install:
   npm: "@github/copilot"
-  native: "@github/copilot-linux${MUSL#-}-x64"
+  native: "@github/copilot-linux${MUSL#-}-$CPU"
   run: |
     # unpack it, or it would at every start
     program=$(echo "$PREFIX"/node_modules/@github/copilot-linux*/copilot)

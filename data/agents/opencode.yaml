@@ -2,7 +2,7 @@ version: 1
 title: OpenCode
 install:
   npm: opencode-ai
-  native: opencode-linux-x64$BASELINE$MUSL
+  native: opencode-linux-$CPU$BASELINE$MUSL
 settings:
   max-requests: 20000
   max-upload: 20G

@@ -14,10 +14,11 @@
 #define NPM_INSTALL \
     "npm install --global --prefix \"$PREFIX\" --cache /tmp/npm --no-fund --no-update-notifier" \
     " \"$PACKAGE@$RELEASE\""
-/* Older npm would download the program for every C library and processor; %s names just one. */
+#define FIND_BASELINE "grep -qw avx2 /proc/cpuinfo || BASELINE=-baseline\n"
+/* Older npm would download the program for every C library and processor, so just one is named. */
 #define NPM_INSTALL_NATIVE \
     "getconf GNU_LIBC_VERSION >/dev/null 2>&1 || MUSL=-musl\n" \
-    "grep -qw avx2 /proc/cpuinfo || BASELINE=-baseline\n" \
+    "%s" \
     "export npm_config_cache=/tmp/npm npm_config_update_notifier=false\n" \
     "case $RELEASE in [0-9]*) ;; *) RELEASE=$(npm view \"$PACKAGE@$RELEASE\" version) ;; esac\n" \
     "npm install --prefix \"$PREFIX\" --omit=optional --no-fund \"$PACKAGE@$RELEASE\"" \
@@ -38,14 +39,25 @@
     "done\n" \
     "exit 1"
 
-static char *npm_step(const CordonProfile *profile)
+/* Fills in $CPU as npm names the processor. @package is nullable. */
+static char *package_for(const char *package, CordonArch arch)
 {
-    g_autofree char *install = profile->native != NULL
-                                   ? g_strdup_printf(NPM_INSTALL_NATIVE, profile->native)
+    g_autoptr(GRegex) variable = g_regex_new("\\$(CPU\\b|\\{CPU\\})", 0, 0, NULL);
+    const char *cpu = arch == CORDON_ARCH_AMD64 ? "x64" : "arm64";
+
+    return package != NULL ? g_regex_replace_literal(variable, package, -1, 0, cpu, 0, NULL) : NULL;
+}
+
+static char *npm_step(const CordonProfile *profile, const char *package, CordonArch arch)
+{
+    g_autofree char *native = package_for(profile->native, arch);
+    const char *baseline = arch == CORDON_ARCH_AMD64 ? FIND_BASELINE : "";
+    g_autofree char *install = native != NULL
+                                   ? g_strdup_printf(NPM_INSTALL_NATIVE, baseline, native)
                                    : g_strdup(NPM_INSTALL);
 
     /* A step's first line is what the user sees as progress. */
-    return g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n%s", profile->npm, profile->release,
+    return g_strdup_printf("# npm install %s@%s\n" NEED_NPM "\n%s", package, profile->release,
                            install);
 }
 
@@ -53,7 +65,9 @@ static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *poli
                           GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *npm = profile->npm != NULL ? npm_step(profile) : NULL;
+    CordonArch arch = cordon_policy_arch(policy);
+    g_autofree char *name = package_for(profile->npm, arch);
+    g_autofree char *npm = name != NULL ? npm_step(profile, name, arch) : NULL;
 
     if (npm != NULL)
         g_strv_builder_add(builder, npm);
@@ -68,7 +82,7 @@ static CordonImage *stack(const CordonProfile *profile, const CordonPolicy *poli
 
     g_autofree char *prefix = g_strconcat("PREFIX=" CORDON_GUEST_AGENT_PREFIX, profile->name, NULL);
     g_autofree char *release = g_strconcat("RELEASE=", profile->release, NULL);
-    g_autofree char *package = g_strconcat("PACKAGE=", profile->npm, NULL);
+    g_autofree char *package = g_strconcat("PACKAGE=", name, NULL);
     CordonLayerRecipe recipe = { .title = profile->name,
                                  .steps = (const char *const *)steps,
                                  .allow = (const char *const *)allow,
