@@ -90,7 +90,7 @@ void cordon_qemu_add_backends(GPtrArray *argv)
         add(argv, "-sandbox",
             "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
     add(argv, "-chardev", "socket,id=monitor,fd=%d", CORDON_JAIL_FD_MONITOR);
-    add(argv, "-mon", "monitor,mode=control");
+    add(argv, "-qmp", "chardev:monitor");
     add(argv, "-chardev", "socket,id=channel,fd=%d", CORDON_JAIL_FD_CHANNEL);
 }
 
