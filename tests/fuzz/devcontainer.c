@@ -9,8 +9,8 @@
 static void try_dockerfile(GBytes *bytes)
 {
     g_autoptr(GPtrArray) args = g_ptr_array_new();
-    g_autoptr(CordonDockerfile) file =
-        cordon_dockerfile_parse(bytes, &(CordonBuild){ .dockerfile = "f", .args = args }, NULL);
+    g_autoptr(CordonDockerfile) file = cordon_dockerfile_parse(
+        bytes, &(CordonBuild){ .dockerfile = "f", .args = args }, CORDON_ARCH_AMD64, NULL);
 
     for (guint i = 0; file && i < file->stages->len; i++)
         g_assert_true(file->text->str[g_array_index(file->stages, gsize, i) - 1] == '\n');

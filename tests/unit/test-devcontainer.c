@@ -20,6 +20,7 @@ static void test_dockerfile(void)
     static const char *const cases[][3] = {
         { "from --platform=$P a:1 as One\nFROM one\nFROM scratch", "<a:1>", "" },
         { "ARG V=1 W\nARG I=\"x:${V}\"\nFROM ${I}-${W:-w}${V:+v}$GIVEN", "<x:1-wv>", "" },
+        { "FROM a:$TARGETOS-$TARGETARCH\nFROM b:$BUILDARCH", "<a:linux-arm64><b:arm64>", "" },
         { "ARG GIVEN=no\nFROM a:$GIVEN\nARG GIVEN=later", "<a:yes>", "" },
         { "FROM a\nRUN <<-'E' python3\nfrom os import path\n\tE\nCOPY x /", "<a>", "<x>" },
         { "FROM a\nRUN echo \"a <<b\" $((1<<2))\nCOPY x /", "<a>", "<x>" },
@@ -34,7 +35,8 @@ static void test_dockerfile(void)
     g_ptr_array_add(args, "GIVEN=yes");
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GBytes) bytes = g_bytes_new_static(cases[i][0], strlen(cases[i][0]));
-        g_autoptr(CordonDockerfile) file = cordon_dockerfile_parse(bytes, &build, NULL);
+        g_autoptr(CordonDockerfile) file =
+            cordon_dockerfile_parse(bytes, &build, CORDON_ARCH_ARM64, NULL);
         g_autofree char *images = join(file->images), *sources = join(file->sources);
 
         g_assert_cmpstr(images, ==, cases[i][1]);

@@ -325,7 +325,22 @@ static gboolean check(const Reader *reader, const CordonBuild *build, GError **e
            cordon_fail(error, "%s has no stage \"%s\" to build", name, target);
 }
 
-CordonDockerfile *cordon_dockerfile_parse(GBytes *bytes, const CordonBuild *build, GError **error)
+/* The guest that builds is of the kind that will run the image. */
+static GStrv platform_arguments(CordonArch arch)
+{
+    g_autoptr(GStrvBuilder) args = g_strv_builder_new();
+
+    for (const char *const *side = CORDON_STRV("TARGET", "BUILD"); *side != NULL; side++) {
+        g_autofree char *os = g_strconcat(*side, "OS=linux", NULL);
+        g_autofree char *cpu = g_strconcat(*side, "ARCH=", cordon_arch_name(arch), NULL);
+
+        g_strv_builder_add_many(args, os, cpu, NULL);
+    }
+    return g_strv_builder_end(args);
+}
+
+CordonDockerfile *cordon_dockerfile_parse(GBytes *bytes, const CordonBuild *build, CordonArch arch,
+                                          GError **error)
 {
     g_autoptr(CordonDockerfile) file =
         dockerfile_new(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
@@ -339,8 +354,7 @@ CordonDockerfile *cordon_dockerfile_parse(GBytes *bytes, const CordonBuild *buil
         .at = file->text->str,
         .escape = backtick ? '`' : '\\',
         .given = given,
-        .args = g_strdupv((char **)CORDON_STRV("TARGETOS=linux", "TARGETARCH=amd64",
-                                               "BUILDOS=linux", "BUILDARCH=amd64")),
+        .args = platform_arguments(arch),
         .stages = stages,
         .heredoc = heredoc,
     };

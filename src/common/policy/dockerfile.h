@@ -1,7 +1,7 @@
 /* What a Dockerfile needs from outside. Building it is buildah's job, in a guest. */
 #pragma once
 
-#include <glib.h>
+#include "base/arch.h"
 
 /* An image to build. Paths start at the project's root, or are absolute. */
 typedef struct {
@@ -26,8 +26,9 @@ char *cordon_build_path(const char *project, const char *path, GError **error);
 /* Returns: the bytes of the file @path in @project, following no link. */
 GBytes *cordon_build_read(const char *project, const char *path, GError **error);
 
-/* Reads @bytes as far as the target of @build. */
-CordonDockerfile *cordon_dockerfile_parse(GBytes *bytes, const CordonBuild *build, GError **error);
+/* Reads @bytes as far as the target of @build, which is for a guest of @arch. */
+CordonDockerfile *cordon_dockerfile_parse(GBytes *bytes, const CordonBuild *build, CordonArch arch,
+                                          GError **error);
 
 void cordon_dockerfile_free(CordonDockerfile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonDockerfile, cordon_dockerfile_free)

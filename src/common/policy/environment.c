@@ -61,7 +61,8 @@ static gboolean settle_build(CordonPolicy *policy, CordonBuild *build, GError **
         !(build->text = cordon_build_read(policy->project, build->dockerfile, error)))
         return FALSE;
 
-    g_autoptr(CordonDockerfile) file = cordon_dockerfile_parse(build->text, build, error);
+    g_autoptr(CordonDockerfile) file =
+        cordon_dockerfile_parse(build->text, build, cordon_policy_arch(policy), error);
     if (file)
         cordon_steps_imply_grants(&(CordonSteps){ .allow = build->allow }, file->commands->str,
                                   NULL);
@@ -114,9 +115,9 @@ static void add_value(json_t *lines, const char *title, const json_t *value)
         add(lines, "%s: %s", title, text);
 }
 
-static void describe_build(json_t *lines, const CordonBuild *build)
+static void describe_build(json_t *lines, const CordonBuild *build, CordonArch arch)
 {
-    g_autoptr(CordonDockerfile) file = cordon_dockerfile_parse(build->text, build, NULL);
+    g_autoptr(CordonDockerfile) file = cordon_dockerfile_parse(build->text, build, arch, NULL);
 
     add(lines, "build, in a VM: %s, with the files of %s%s%s", build->dockerfile, build->context,
         build->target ? ", as far as " : "", build->target ? build->target : "");
@@ -178,7 +179,7 @@ json_t *cordon_policy_describe_environment(const CordonPolicy *policy)
     json_t *lines = json_array();
 
     if (policy->build.dockerfile && policy->build.text)
-        describe_build(lines, &policy->build);
+        describe_build(lines, &policy->build, cordon_policy_arch(policy));
     add_list(lines, "a build or feature may reach",
              (const char *const *)policy->build.allow->pdata);
     if (policy->devcontainer)

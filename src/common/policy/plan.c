@@ -86,6 +86,7 @@ json_t *cordon_policy_plan_json(const CordonPolicy *policy, gboolean private_fil
     }
     add_forwards(json_object_get(plan, "publish"), policy);
     json_object_set_new(plan, "environment", cordon_policy_describe_environment(policy));
+    json_object_set_new(plan, "arch", json_string(cordon_arch_name(cordon_policy_arch(policy))));
     json_object_set_new(plan, "limits", limits(policy));
     json_object_set_new(plan, "approve",
                         cordon_json_from_strv((const char *const *)policy->approve->pdata));
@@ -156,6 +157,8 @@ char *cordon_policy_plan_text(const CordonPolicy *policy, gboolean private_files
     g_autoptr(json_t) all = cordon_policy_describe(policy);
     GString *text = g_string_new(NULL);
 
+    if (cordon_policy_arch(policy) != CORDON_ARCH_HOST)
+        g_string_append_printf(text, "Architecture: %s, under emulation\n", policy->arch);
     add_list(text, policy->devcontainer ? "Environment, with devcontainer.json" : "Environment",
              json_object_get(plan, "environment"));
     add_hosts(text, policy);

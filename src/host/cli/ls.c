@@ -1,4 +1,5 @@
 /* cordon ls */
+#include "base/arch.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -19,6 +20,16 @@ static const char *state_name(const CordonRosterRow *row)
     return row->standby ? "standby" : cordon_workspace_state_name(row->state);
 }
 
+/* Returns: NULL for one that this cordon does not know. */
+static const char *arch_name(const CordonWorkspace *workspace)
+{
+    CordonArch arch;
+
+    return cordon_arch_from_json(json_object_get(workspace->facts, "machine"), &arch, NULL)
+               ? cordon_arch_name(arch)
+               : NULL;
+}
+
 static json_t *describe(const CordonRosterRow *row)
 {
     const CordonWorkspace *workspace = row->workspace;
@@ -27,10 +38,11 @@ static json_t *describe(const CordonRosterRow *row)
                                                        "commits", row->totals.commits, "held",
                                                        row->totals.held, "summary", row->summary);
 
-    return json_pack("{ss sb ss sb sI sI so? so}", "name", workspace->name, "uncollected",
-                     row->uncollected, "state", state_name(row), "lasting", workspace->lasting,
-                     "age", (json_int_t)row->age, "memory", (json_int_t)row->memory, "changes",
-                     changes, "project", cordon_json_from_bytes(workspace->project));
+    return json_pack("{ss ss? sb ss sb sI sI so? so}", "name", workspace->name, "arch",
+                     arch_name(workspace), "uncollected", row->uncollected, "state",
+                     state_name(row), "lasting", workspace->lasting, "age", (json_int_t)row->age,
+                     "memory", (json_int_t)row->memory, "changes", changes, "project",
+                     cordon_json_from_bytes(workspace->project));
 }
 
 static void print_json(const GPtrArray *rows)
