@@ -7,10 +7,10 @@ mkdir -p "$1/.cordon/boot" "$1/.cordon/work"
 cd "$1/.cordon/work"
 
 # The kernel is unpacked, not installed: installing would pull in an initramfs generator.
-package=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
-apt-get -qq -o APT::Sandbox::User=root download "$package" libmaven3-core-java
+package=$(apt-cache depends "$CORDON_KERNEL" | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
+apt-get -qq -o APT::Sandbox::User=root download "$package" "$CORDON_MAVEN"
 mkdir maven
-mv libmaven3-core-java_*.deb maven/core.deb
+mv "$CORDON_MAVEN"_*.deb maven/core.deb
 # shellcheck disable=SC2016 # apt expands it
 apt-get indextargets --format '$(REPO_URI)' | sed 's,://[^/]*@,://,' | sort -u >../apt-sources
 unset APT_CONFIG TMPDIR
@@ -50,8 +50,7 @@ echo "$release" >../release
 
 # What init needs before it can read a disk, numbered in the order of loading.
 # crc32c-intel is optional, and would not load on every processor.
-modprobe -d . -S "$release" --show-depends -a \
-    virtio_mmio virtio_blk virtio_console virtio_balloon crc32c_generic erofs ext4 overlay >needed
+modprobe -d . -S "$release" --show-depends -a $CORDON_BOOT_MODULES >needed
 number=10
 for module in $(awk '$1 == "insmod" && $2 !~ /crc32c-intel/ && !seen[$2]++ { print $2 }' needed); do
     cp "$module" "../boot/$number-${module##*/}"
@@ -83,7 +82,7 @@ cp -a /root/.cache /home/user/
 chown -R 1000:1000 /home/user
 
 # NSS, and so every browser, takes its roots from this module. p11-kit's reads the system's bundle.
-libraries=/usr/lib/x86_64-linux-gnu
+libraries=/usr/lib/$(gcc -print-multiarch)
 # Under a name like a library's, ldconfig would link it back.
 dpkg-divert --quiet --local --rename --divert "$libraries/nssckbi.distrib" \
     --add "$libraries/libnssckbi.so"

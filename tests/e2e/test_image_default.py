@@ -20,9 +20,10 @@ class Builder:
     def __init__(self, cordon):
         self.folder = cordon.root / "builder"
         self.folder.mkdir()
-        for name in ("mmdebstrap", "newuidmap"):
-            (self.folder / name).write_text(STAND_IN.format(folder=self.folder))
-            (self.folder / name).chmod(0o755)
+        (self.folder / "mmdebstrap").write_text(STAND_IN.format(folder=self.folder))
+        (self.folder / "mmdebstrap").chmod(0o755)
+        # Nothing listens there, so a build in a VM ends at its first request.
+        cordon.configure("debian-mirror: http://127.0.0.1:1/debian\n")
         parts = ("etc/issue", ".cordon/vmlinuz", ".cordon/boot/10-a.ko", ".cordon/modules/1/x")
         (self.folder / "root.tar").write_bytes(oci.tar(entry(name, b"x") for name in parts))
         (self.folder / "runs").touch()
@@ -61,7 +62,9 @@ def test_a_killed_or_failed_build_does_not_break_the_next(cordon):
     wait_for(lambda: not alive(family))
 
     builder.finish(status=1)
-    assert "mmdebstrap failed" in cordon("image", "fetch", status=125).stderr
+    said = cordon("image", "fetch", status=125).stderr
+    assert "mmdebstrap failed" in said and "in a VM" in said
+    assert "cannot fetch http://127.0.0.1:1/debian/dists/trixie/InRelease" in said
     assert cordon.json("image", "ls") == []
 
     builder.finish()

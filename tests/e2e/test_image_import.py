@@ -270,17 +270,16 @@ def test_an_image_with_musl_and_no_shell_runs(cordon):
 
 
 @pytest.mark.slow
-def test_a_host_without_mmdebstrap_is_told_what_to_do_and_runs_an_export(cordon):
+def test_a_host_without_a_mirror_is_told_what_to_do_and_runs_an_export(cordon):
     export = cordon.root / "default.tar.zst"
     cordon("image", "export", "-o", export)
     registries = (cordon.data / "registries.json").read_text()
     cordon.own_templates()
     cordon.data.rename(cordon.root / "first-host")
 
-    # Programs are also sought in sbin, where mmdebstrap never is.
+    # Programs are also sought in sbin, where apt and mmdebstrap never are.
     said = cordon("image", "fetch", env={"PATH": os.devnull}, status=125).stderr
-    assert "apt install mmdebstrap" in said
-    assert "cordon image import" in said
+    assert "add `debian-mirror: " in said
 
     cordon("image", "import", export, env={"PATH": os.devnull})
     assert names(cordon) == ["default"]

@@ -41,9 +41,9 @@ static void as_archive(int input)
     g_autoptr(GHashTable) bundle = cordon_bundle_from_archive(input, &spool, NULL);
 
     if (bundle != NULL && g_hash_table_contains(bundle, CORDON_EXPORT_MANIFEST))
-        json_decref(cordon_export_unpack(bundle, NULL));
+        json_decref(cordon_export_unpack(bundle, CORDON_ARCH_AMD64, NULL));
     else if (bundle != NULL)
-        json_decref(cordon_oci_unpack(bundle, &spool, disk, NULL));
+        json_decref(cordon_oci_unpack(bundle, &spool, disk, CORDON_ARCH_AMD64, NULL));
 }
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

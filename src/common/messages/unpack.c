@@ -10,6 +10,9 @@
     "yarn-hosts|maven-repository|" \
     "boot/[0-9]{1,9}-[A-Za-z0-9_-]{1,200}\\.ko(\\.xz|\\.zst|\\.gz)?))\\z"
 
+#define POOL_PATH "\\A[a-z]+(/[A-Za-z0-9][A-Za-z0-9+._~-]{0,200}){1,8}\\z"
+#define WANTED_MAX ((guint64)2 << 30)
+
 static gboolean fail_malformed(GError **error)
 {
     g_set_error_literal(error, CORDON_ERROR, CORDON_ERROR_PROTOCOL,
@@ -53,6 +56,38 @@ static gboolean read_files(GArray *files, json_t *listed, guint64 spool_size, GE
         left -= file.size;
         file.name = g_strdup(name);
         g_array_append_val(files, file);
+    }
+    return TRUE;
+}
+
+static gboolean matches(const char *pattern, const char *text)
+{
+    return text != NULL && g_regex_match_simple(pattern, text, 0, 0);
+}
+
+static gboolean read_wanted(GArray *wanted, const json_t *list, GError **error)
+{
+    guint64 left = WANTED_MAX, archive, size;
+
+    if (json_array_size(list) > CORDON_UNPACK_ITEMS_MAX)
+        return fail_malformed(error);
+    for (gsize i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        const char *path = json_string_value(json_array_get(item, 1));
+        const char *digest = json_string_value(json_array_get(item, 2));
+        g_autofree char *shown = show(path != NULL ? path : "", 100);
+
+        if (!read_number(json_array_get(item, 0), CORDON_DEBIAN_ARCHIVES - 1, &archive))
+            return fail_malformed(error);
+        if (!matches(POOL_PATH, path) || !matches("\\A[0-9a-f]{64}\\z", digest) ||
+            !read_number(json_array_get(item, 3), left, &size) || size == 0)
+            return cordon_fail(
+                error, "the mirror's index has no usable path, digest and size for \"%s\"", shown);
+        left -= size;
+
+        CordonPoolFile file = { (CordonDebianArchive)archive, g_strdup(path), g_strdup(digest),
+                                size };
+        g_array_append_val(wanted, file);
     }
     return TRUE;
 }
@@ -121,6 +156,7 @@ static gboolean read_report(CordonUnpackReport *report, const json_t *json, guin
     report->name = show(cordon_json_string(json, "name"), CORDON_UNPACK_TEXT_MAX / 4);
     report->config = read_config(json_object_get(json, "config"));
     return read_files(report->files, json_object_get(json, "files"), spool_size, error) &&
+           read_wanted(report->wanted, json_object_get(json, "wanted"), error) &&
            read_env(&report->env, json_object_get(json, "env"), error) &&
            read_lines(&report->apt, json_object_get(json, "apt"), error) &&
            read_lines(&report->npm, json_object_get(json, "npm"), error) &&
@@ -137,6 +173,8 @@ CordonUnpackReport *cordon_unpack_report_read(const char *bytes, gsize size, gui
     g_autoptr(CordonUnpackReport) report = g_new0(CordonUnpackReport, 1);
 
     report->files = g_array_new(FALSE, FALSE, sizeof(CordonUnpackedFile));
+    report->wanted = g_array_new(FALSE, FALSE, sizeof(CordonPoolFile));
+    g_array_set_clear_func(report->wanted, (GDestroyNotify)cordon_pool_file_clear);
     return read_report(report, json, spool_size, error) ? g_steal_pointer(&report) : NULL;
 }
 
@@ -145,6 +183,7 @@ void cordon_unpack_report_free(CordonUnpackReport *report)
     for (guint i = 0; i < report->files->len; i++)
         g_free(g_array_index(report->files, CordonUnpackedFile, i).name);
     g_array_unref(report->files);
+    g_array_unref(report->wanted);
     g_free(report->name);
     g_strfreev(report->env);
     g_strfreev(report->apt);

@@ -7,11 +7,14 @@
  *   "files"       {NAME: [OFFSET in the spool, SIZE]}: disks, parts of a kernel or a feature's file
  *   "apt", "npm", "yarn", "maven"   the lines of kernel/apt-sources, npm-registry, yarn-hosts and
  *                 maven-repository
+ *   "wanted"      [[ARCHIVE, PATH, SHA256, SIZE]]: files of Debian's without which it cannot go on
  */
 #pragma once
 
 #include <glib.h>
 #include <jansson.h>
+
+#include "messages/debian.h"
 
 /* Among "files": the devcontainer-feature.json of a feature's archive. */
 #define CORDON_UNPACK_FEATURE "feature.json"
@@ -34,9 +37,10 @@ typedef struct {
 } CordonUnpackedFile;
 
 typedef struct {
-    char *name;    /* safe to print, but perhaps no name for an image; or NULL */
-    GStrv env;     /* each variable once */
-    GArray *files; /* CordonUnpackedFile: all in the spool, and together no larger than it */
+    char *name;     /* safe to print, but perhaps no name for an image; or NULL */
+    GStrv env;      /* each variable once */
+    GArray *files;  /* CordonUnpackedFile: all in the spool, and together no larger than it */
+    GArray *wanted; /* CordonPoolFile: each beneath its mirror, and of a size within reason */
     GStrv apt, npm, yarn, maven; /* may be empty, never NULL */
     json_t *config; /* only those three, each a short line that is not empty; or NULL */
 } CordonUnpackReport;

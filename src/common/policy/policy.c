@@ -59,7 +59,8 @@ static GPtrArray *strings_new(void)
 static const gsize strings[] = {
     AT(project), AT(name), AT(image), AT(accel), AT(from), AT(continue_name), AT(result),
     AT(arch), AT(model_server), AT(anthropic_base_url), AT(openai_base_url),
-    AT(build.dockerfile), AT(build.context), AT(build.target),
+    AT(build.dockerfile), AT(build.context), AT(build.target), AT(debian_mirror),
+    AT(debian_security_mirror),
 };
 static const gsize string_lists[] = {
     AT(env), AT(include), AT(hide), AT(out), AT(ro), AT(deny), AT(upstream_cas), AT(local_models),

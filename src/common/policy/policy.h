@@ -69,8 +69,9 @@ typedef struct {
     char *project; /* absolute root, or NULL */
 
     char *name, *image;
-    char *arch;  /* see cordon_policy_arch() */
-    char *accel; /* "kvm", "tcg", or NULL for auto */
+    char *debian_mirror, *debian_security_mirror; /* URLs with no login and no final slash */
+    char *arch;                                   /* see cordon_policy_arch() */
+    char *accel;                                  /* "kvm", "tcg", or NULL for auto */
     guint64 cpus, memory, disk;
     gboolean standby;
     GPtrArray *env; /* "NAME=VALUE", each name once */

@@ -20,6 +20,31 @@ static gboolean parse_arch(CordonPolicy *policy, const char *value, GError **err
     return TRUE;
 }
 
+static gboolean parse_mirror(char **url, const char *value, GError **error)
+{
+    if (strchr(value, '@') != NULL)
+        return cordon_fail(error, "expected a URL with no login; put that in ~/.netrc");
+    if (!g_regex_match_simple("\\Ahttps?://[][A-Za-z0-9.:_-]+(/[A-Za-z0-9._~%+=/-]*)?\\z", value,
+                              G_REGEX_RAW, 0))
+        return cordon_fail(error, "expected a URL such as https://HOST/debian");
+    g_free(*url);
+    *url = g_strdup(value);
+    while (g_str_has_suffix(*url, "/"))
+        (*url)[strlen(*url) - 1] = '\0';
+    return TRUE;
+}
+
+static gboolean parse_debian_mirror(CordonPolicy *policy, const char *value, GError **error)
+{
+    return parse_mirror(&policy->debian_mirror, value, error);
+}
+
+static gboolean parse_debian_security_mirror(CordonPolicy *policy, const char *value,
+                                             GError **error)
+{
+    return parse_mirror(&policy->debian_security_mirror, value, error);
+}
+
 static gboolean parse_accel(CordonPolicy *policy, const char *value, GError **error)
 {
     if (!g_strv_contains((const char *[]){ "auto", "kvm", "hvf", "tcg", NULL }, value))

@@ -14,18 +14,26 @@ enum {
     EXPORT_VERSION = 1
 };
 
-json_t *cordon_export_unpack(GHashTable *bundle, GError **error)
+json_t *cordon_export_unpack(GHashTable *bundle, CordonArch arch, GError **error)
 {
     g_autoptr(json_t) manifest =
         cordon_slice_parse_json(g_hash_table_lookup(bundle, CORDON_EXPORT_MANIFEST), error);
     g_autoptr(json_t) files = json_object();
     const char *name;
     json_t *digest;
+    CordonArch found;
 
     if (manifest == NULL)
         return NULL;
     if (json_integer_value(json_object_get(manifest, "version")) != EXPORT_VERSION) {
         cordon_fail(error, "it was exported by a newer cordon; upgrade this one");
+        return NULL;
+    }
+    if (!cordon_arch_from_json(manifest, &found, error))
+        return NULL;
+    if (found != arch) {
+        cordon_fail(error, "wrong architecture: the image is for %s; add --arch %s",
+                    cordon_arch_name(found), cordon_arch_name(found));
         return NULL;
     }
     json_object_foreach (json_object_get(manifest, "digests"), name, digest) {

@@ -1,10 +1,12 @@
 /*
  * cordon-unpack: the only program that parses an image.
  *
- *   cordon-unpack import      an OCI layout, a `docker save` archive or an export
- *   cordon-unpack container   only the first two, as an archive
- *   cordon-unpack feature     the archive of a dev container feature
- *   cordon-unpack bootstrap   the tar from mmdebstrap
+ *   cordon-unpack import ARCH      an OCI layout, a `docker save` archive or an export
+ *   cordon-unpack container ARCH   only the first two, as an archive
+ *   cordon-unpack feature ARCH     the archive of a dev container feature
+ *   cordon-unpack bootstrap ARCH   the tar from mmdebstrap
+ *   cordon-unpack kernel ARCH      a folder of Debian's files, for the kernel among them
+ *   cordon-unpack seed ARCH        the same, also for a root that can build the default image
  *   cordon-unpack export NAME PATH...
  *
  * An image may come from anyone, so before reading a byte the program gives up everything but
@@ -35,17 +37,22 @@ static gboolean confine(GError **error)
     return cordon_confine(&(CordonConfinement){ .role = CORDON_CONFINE_WORKER }, error);
 }
 
-static json_t *import_folder(const CordonSlice *spool, GError **error)
+static json_t *import_folder(const char *mode, CordonArch arch, CordonSlice *spool, GError **error)
 {
     struct rlimit files;
 
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        /* macOS refuses its own hard limit, which is infinite. */
+        files.rlim_cur = MIN(files.rlim_max, 2 * CORDON_UNPACK_ITEMS_MAX);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
 
     g_autoptr(GHashTable) bundle = cordon_bundle_from_folder(STDIN_FILENO, error);
     if (bundle == NULL || !confine(error))
         return NULL;
-    return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, error);
+    if (g_strv_contains(CORDON_STRV("kernel", "seed"), mode))
+        return cordon_debian_unpack(bundle, spool, arch, g_str_equal(mode, "seed"), error);
+    return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, arch, error);
 }
 
 static json_t *find_feature(GHashTable *bundle, GError **error)
@@ -59,7 +66,7 @@ static json_t *find_feature(GHashTable *bundle, GError **error)
     return NULL;
 }
 
-static json_t *import_archive(const char *mode, CordonSlice *spool, GError **error)
+static json_t *import_archive(const char *mode, CordonArch arch, CordonSlice *spool, GError **error)
 {
     g_autoptr(GHashTable) bundle =
         confine(error) ? cordon_bundle_from_archive(STDIN_FILENO, spool, error) : NULL;
@@ -69,11 +76,11 @@ static json_t *import_archive(const char *mode, CordonSlice *spool, GError **err
     if (g_str_equal(mode, "feature"))
         return find_feature(bundle, error);
     if (g_str_equal(mode, "import") && g_hash_table_contains(bundle, CORDON_EXPORT_MANIFEST))
-        return cordon_export_unpack(bundle, error);
-    return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, error);
+        return cordon_export_unpack(bundle, arch, error);
+    return cordon_oci_unpack(bundle, spool, CORDON_UNPACK_DISK_FD, arch, error);
 }
 
-static json_t *unpack(const char *mode, GError **error)
+static json_t *unpack(const char *mode, CordonArch arch, GError **error)
 {
     CordonSlice spool = { .fd = CORDON_UNPACK_SPOOL_FD };
     struct stat input;
@@ -83,8 +90,8 @@ static json_t *unpack(const char *mode, GError **error)
                                                        CORDON_UNPACK_MODULES_FD, error)
                               : NULL;
     if (fstat(STDIN_FILENO, &input) == 0 && S_ISDIR(input.st_mode))
-        return import_folder(&spool, error);
-    return import_archive(mode, &spool, error);
+        return import_folder(mode, arch, &spool, error);
+    return import_archive(mode, arch, &spool, error);
 }
 
 /* Adds the lines of one of the report's files, unless it is missing or too long. */
@@ -102,10 +109,10 @@ static void add_lines(json_t *report, const char *key, const char *name)
     json_object_set_new(report, key, cordon_json_from_strv((const char *const *)lines));
 }
 
-static json_t *make_report(const char *mode)
+static json_t *make_report(const char *mode, CordonArch arch)
 {
     g_autoptr(GError) error = NULL;
-    json_t *report = unpack(mode, &error);
+    json_t *report = unpack(mode, arch, &error);
 
     if (report == NULL) {
         g_autofree char *start = g_strndup(
@@ -141,13 +148,17 @@ static gboolean export(char **files, GError **error)
 
 static gboolean run(const char *mode, char **arguments, GError **error)
 {
+    CordonArch arch;
+
     if (g_strcmp0(mode, "export") == 0)
         return export(arguments, error);
     if (mode == NULL ||
-        !g_strv_contains(CORDON_STRV("import", "container", "feature", "bootstrap"), mode))
+        !g_strv_contains(
+            CORDON_STRV("import", "container", "feature", "bootstrap", "kernel", "seed"), mode) ||
+        !cordon_arch_parse(arguments[0], &arch, NULL))
         return cordon_fail(error, "this program is started by `cordon image`");
 
-    g_autoptr(json_t) report = make_report(mode);
+    g_autoptr(json_t) report = make_report(mode, arch);
     return json_dumpfd(report, STDOUT_FILENO, JSON_COMPACT) == 0 ||
            cordon_fail_errno(error, "cannot write the report");
 }

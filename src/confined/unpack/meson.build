@@ -1,8 +1,15 @@
 sources = files(
   'bundle.c',
+  'catalog.c',
+  'deb.c',
+  'debian.c',
   'export.c',
   'flatten.c',
+  'kernel.c',
   'oci.c',
+  'registries.c',
+  'seed.c',
   'slice.c',
   'split.c',
+  'stanza.c',
 )

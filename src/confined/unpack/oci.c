@@ -8,14 +8,13 @@
 #include "base/error.h"
 #include "base/json.h"
 
-#define ARCHITECTURE "amd64"
-
 enum {
     INDEX_DEPTH_MAX = 4
 };
 
 typedef struct {
     GHashTable *bundle;
+    CordonArch arch;
     json_t *config;
     GPtrArray *layers; /* CordonSlice, the bundle's */
     char *name;        /* what the image calls itself, or NULL */
@@ -36,16 +35,17 @@ static const char *text_of(const json_t *object, const char *key)
     return text != NULL ? text : "";
 }
 
-static gboolean check_platform(const json_t *platform, GError **error)
+static gboolean check_platform(const json_t *platform, CordonArch wanted, GError **error)
 {
     const char *os = text_of(platform, "os"), *architecture = text_of(platform, "architecture");
+    CordonArch found;
+    gboolean runs = g_str_equal(os, "linux") && cordon_arch_parse(architecture, &found, NULL);
 
-    if (g_str_equal(os, "linux") && g_str_equal(architecture, ARCHITECTURE))
-        return TRUE;
-    return cordon_fail(error,
-                       "wrong architecture: the image is for %.20s/%.20s; get one for "
-                       "linux/" ARCHITECTURE,
-                       os, architecture);
+    return (runs && found == wanted) ||
+           cordon_fail(error,
+                       "wrong architecture: the image is for %.20s/%.20s; get one for linux/%s%s%s",
+                       os, architecture, cordon_arch_name(wanted), runs ? ", or add --arch " : "",
+                       runs ? architecture : "");
 }
 
 static json_t *load_file(GHashTable *bundle, const char *name, GError **error)
@@ -73,7 +73,8 @@ static json_t *load_blob(GHashTable *bundle, const json_t *descriptor, GError **
 
 /* Returns: (transfer none): the descriptor for our platform. The outermost index may not be
  * ambiguous: there several entries are several images, of which we would drop all but one. */
-static const json_t *choose(const json_t *index, gboolean outermost, GError **error)
+static const json_t *choose(const json_t *index, CordonArch arch, gboolean outermost,
+                            GError **error)
 {
     const json_t *manifests = json_object_get(index, "manifests"), *chosen = NULL;
 
@@ -81,7 +82,7 @@ static const json_t *choose(const json_t *index, gboolean outermost, GError **er
         const json_t *descriptor = json_array_get(manifests, i);
         const json_t *platform = json_object_get(descriptor, "platform");
 
-        if (platform != NULL && !check_platform(platform, NULL))
+        if (platform != NULL && !check_platform(platform, arch, NULL))
             continue;
         if (chosen == NULL) {
             chosen = descriptor;
@@ -94,7 +95,7 @@ static const json_t *choose(const json_t *index, gboolean outermost, GError **er
     if (chosen == NULL && json_array_size(manifests) == 0)
         cordon_fail(error, "its index lists no image");
     else if (chosen == NULL)
-        check_platform(json_object_get(json_array_get(manifests, 0), "platform"), error);
+        check_platform(json_object_get(json_array_get(manifests, 0), "platform"), arch, error);
     return chosen;
 }
 
@@ -103,7 +104,7 @@ static json_t *find_manifest(Source *source, GError **error)
     g_autoptr(json_t) node = load_file(source->bundle, "index.json", error);
 
     for (int depth = 0; node != NULL && depth < INDEX_DEPTH_MAX; depth++) {
-        const json_t *descriptor = choose(node, depth == 0, error);
+        const json_t *descriptor = choose(node, source->arch, depth == 0, error);
         if (descriptor == NULL)
             return NULL;
 
@@ -228,12 +229,13 @@ static json_t *describe(const json_t *config)
                      remote != NULL ? remote : last_in(metadata, "containerUser"));
 }
 
-json_t *cordon_oci_unpack(GHashTable *bundle, const CordonSlice *spool, int disk_fd, GError **error)
+json_t *cordon_oci_unpack(GHashTable *bundle, const CordonSlice *spool, int disk_fd,
+                          CordonArch arch, GError **error)
 {
-    g_auto(Source) source = { .bundle = bundle, .layers = g_ptr_array_new() };
+    g_auto(Source) source = { .bundle = bundle, .arch = arch, .layers = g_ptr_array_new() };
     g_autoptr(CordonErofs) disk = cordon_erofs_new(disk_fd);
 
-    if (!read_source(&source, error) || !check_platform(source.config, error) ||
+    if (!read_source(&source, error) || !check_platform(source.config, arch, error) ||
         !flatten(&source, spool, disk, error))
         return NULL;
 

@@ -8,7 +8,8 @@
 
 enum {
     CHUNK = 256 * 1024,
-    JSON_MAX = 8 * 1024 * 1024
+    JSON_MAX = 8 * 1024 * 1024,
+    READ_MAX = 512 * 1024 * 1024
 };
 
 typedef struct {
@@ -69,9 +70,10 @@ static CordonArchive *reader_new(int (*support_format)(CordonArchive *))
     return archive;
 }
 
-/* Takes @archive. */
-static CordonArchive *open_slice(CordonArchive *archive, const CordonSlice *slice, GError **error)
+CordonArchive *cordon_slice_open(const CordonSlice *slice, int (*support_format)(CordonArchive *),
+                                 GError **error)
 {
+    CordonArchive *archive = reader_new(support_format);
     Cursor *cursor = g_new(Cursor, 1);
 
     cursor->left = *slice;
@@ -84,7 +86,7 @@ static CordonArchive *open_slice(CordonArchive *archive, const CordonSlice *slic
 
 CordonArchive *cordon_tar_open_slice(const CordonSlice *slice, GError **error)
 {
-    return open_slice(reader_new(archive_read_support_format_tar), slice, error);
+    return cordon_slice_open(slice, archive_read_support_format_tar, error);
 }
 
 CordonArchive *cordon_tar_open_stream(int fd, GError **error)
@@ -136,6 +138,12 @@ static gboolean append(CordonSlice *spool, const guint8 *bytes, gsize size, GErr
     return TRUE;
 }
 
+gboolean cordon_spool_text(CordonSlice *spool, const char *text, CordonSlice *copy, GError **error)
+{
+    *copy = (CordonSlice){ spool->fd, spool->size, strlen(text) };
+    return append(spool, (const guint8 *)text, copy->size, error);
+}
+
 gboolean cordon_spool_entry(CordonSlice *spool, CordonArchive *tar, CordonSlice *copy,
                             GError **error)
 {
@@ -151,18 +159,22 @@ gboolean cordon_spool_entry(CordonSlice *spool, CordonArchive *tar, CordonSlice 
     return count == 0 || cordon_tar_fail(tar, error);
 }
 
+static int support_any_bytes(CordonArchive *archive)
+{
+    archive_read_support_format_empty(archive);
+    return archive_read_support_format_raw(archive);
+}
+
 gboolean cordon_spool_decompress(CordonSlice *spool, const CordonSlice *slice, CordonSlice *copy,
                                  GError **error)
 {
-    g_autoptr(CordonArchive) raw =
-        open_slice(reader_new(archive_read_support_format_raw), slice, error);
+    g_autoptr(CordonArchive) raw = cordon_slice_open(slice, support_any_bytes, error);
     struct archive_entry *entry;
 
-    if (raw == NULL)
+    if (raw == NULL || !cordon_tar_next(raw, &entry, error))
         return FALSE;
-    if (archive_read_next_header(raw, &entry) != ARCHIVE_OK)
-        return cordon_tar_fail(raw, error);
-    return cordon_spool_entry(spool, raw, copy, error);
+    return entry != NULL ? cordon_spool_entry(spool, raw, copy, error)
+                         : cordon_spool_text(spool, "", copy, error);
 }
 
 gboolean cordon_slice_verify(const CordonSlice *slice, const char *digest, GError **error)
@@ -184,6 +196,23 @@ gboolean cordon_slice_verify(const CordonSlice *slice, const char *digest, GErro
         return cordon_fail(error, "content does not match its digest %.19s; get the image again",
                            digest);
     return TRUE;
+}
+
+char *cordon_slice_read(const CordonSlice *slice, GError **error)
+{
+    if (slice->size > READ_MAX) {
+        cordon_fail(error, "a file that must be read whole is larger than 512 MiB");
+        return NULL;
+    }
+
+    g_autofree char *bytes = g_malloc0(slice->size + 1);
+    for (CordonSlice left = *slice; left.size > 0;) {
+        if (take(&left, bytes + slice->size - left.size, left.size) < 0) {
+            cordon_fail_errno(error, "cannot read a temporary file");
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&bytes);
 }
 
 static size_t on_json_read(void *buffer, size_t size, void *data)

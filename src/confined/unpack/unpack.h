@@ -5,6 +5,7 @@
 #include <archive_entry.h>
 #include <jansson.h>
 
+#include "base/arch.h"
 #include "erofs/erofs.h"
 
 typedef struct archive CordonArchive;
@@ -23,11 +24,15 @@ typedef struct {
 /* Both open tar, plain or compressed with gzip, zstd or xz. */
 CordonArchive *cordon_tar_open_stream(int fd, GError **error);
 CordonArchive *cordon_tar_open_slice(const CordonSlice *slice, GError **error);
+/* The same for another format, such as archive_read_support_format_ar(). */
+CordonArchive *cordon_slice_open(const CordonSlice *slice, int (*support_format)(CordonArchive *),
+                                 GError **error);
 /* Sets @entry to NULL at the end of the archive. */
 gboolean cordon_tar_next(CordonArchive *tar, struct archive_entry **entry, GError **error);
 gboolean cordon_tar_fail(CordonArchive *tar, GError **error);
 
-/* Both append to @spool, and set @copy to the part that they added. */
+/* Each appends to @spool, and sets @copy to the part that it added. */
+gboolean cordon_spool_text(CordonSlice *spool, const char *text, CordonSlice *copy, GError **error);
 gboolean cordon_spool_entry(CordonSlice *spool, CordonArchive *tar, CordonSlice *copy,
                             GError **error);
 gboolean cordon_spool_decompress(CordonSlice *spool, const CordonSlice *slice, CordonSlice *copy,
@@ -35,6 +40,8 @@ gboolean cordon_spool_decompress(CordonSlice *spool, const CordonSlice *slice, C
 
 /* @digest is "sha256:HEX" or "sha512:HEX". */
 gboolean cordon_slice_verify(const CordonSlice *slice, const char *digest, GError **error);
+/* Returns: its bytes and a NUL. */
+char *cordon_slice_read(const CordonSlice *slice, GError **error);
 json_t *cordon_slice_parse_json(const CordonSlice *slice, GError **error);
 json_t *cordon_slice_to_json(const CordonSlice *slice);
 
@@ -57,12 +64,15 @@ gboolean cordon_flatten_layer(CordonErofs *disk, const CordonSlice *layer, GErro
 /* Each of these returns the report that messages/unpack.h defines. */
 
 json_t *cordon_oci_unpack(GHashTable *bundle, const CordonSlice *spool, int disk_fd,
-                          GError **error);
+                          CordonArch arch, GError **error);
 json_t *cordon_bootstrap_split(int tar_fd, CordonSlice *spool, int disk_fd, int modules_fd,
                                GError **error);
 
+json_t *cordon_debian_unpack(GHashTable *bundle, CordonSlice *spool, CordonArch arch, gboolean seed,
+                             GError **error);
+
 #define CORDON_EXPORT_MANIFEST "cordon-image.json"
-json_t *cordon_export_unpack(GHashTable *bundle, GError **error);
+json_t *cordon_export_unpack(GHashTable *bundle, CordonArch arch, GError **error);
 /* Archives @files, pairs of a name and a path whose @contents are mapped, with @manifest and their
  * digests. */
 gboolean cordon_export_write(int fd, json_t *manifest, char **files, const GPtrArray *contents,

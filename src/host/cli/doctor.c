@@ -6,10 +6,10 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "client/default-image.h"
 #include "client/session-exec.h"
 #include "client/session.h"
 #include "client/start.h"
-#include "image/bootstrap.h"
 #include "image/library.h"
 #include "os/os.h"
 #include "print/print.h"
@@ -146,9 +146,11 @@ static void check_image(json_t *checks)
 {
     g_autoptr(GError) error = NULL;
 
-    if (cordon_image_exists(CORDON_IMAGE_DEFAULT))
+    g_autoptr(CordonPolicy) policy = cordon_policy_load(NULL, NULL, NULL, &error);
+
+    if (cordon_image_exists(CORDON_IMAGE_DEFAULT, CORDON_ARCH_HOST))
         note(checks, "image", GOOD, "built");
-    else if (cordon_image_can_bootstrap(&error))
+    else if (policy != NULL && cordon_default_image_can_build(policy, &error))
         note(checks, "image", GOOD, "will be built on first use");
     else
         note(checks, "image", BAD, "%s", error->message);
@@ -197,7 +199,7 @@ static void check_guest(json_t *checks)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!cordon_image_exists(CORDON_IMAGE_DEFAULT))
+    if (!cordon_image_exists(CORDON_IMAGE_DEFAULT, CORDON_ARCH_HOST))
         note(checks, "guest", POOR, "not tried, for want of an image; run 'cordon image fetch'");
     else if (try_guest(&error))
         note(checks, "guest", GOOD, "started, and ran a command");

@@ -6,11 +6,11 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "client/default-image.h"
 #include "client/images.h"
 #include "client/load-policy.h"
 #include "client/prune.h"
 #include "image/library.h"
-#include "image/open.h"
 #include "image/transfer.h"
 #include "print/print.h"
 
@@ -18,6 +18,9 @@ static const CordonOption options[] = {
     { "output", 'o', "FILE", "Where export writes; - for standard output" },
     { "name", 0, "NAME", "What build, import and pull call the image" },
     { "image", 0, "IMAGE", "What build and fetch start from" },
+    { "arch", 0, "amd64|arm64", "Act on the images of this architecture, not the host's" },
+    { "debian-mirror", 0, "URL", "Where the kernel and the default image come from" },
+    { "debian-security-mirror", 0, "URL", "Where their security updates come from" },
     { "dockerfile", 0, "PATH", "Start from the image that this file of the project builds" },
     { "build-context", 0, "PATH", "The folder that the Dockerfile copies from" },
     { "build-target", 0, "STAGE", "The stage of the Dockerfile to build" },
@@ -42,8 +45,8 @@ static void print_row(const json_t *entry, int width)
     g_autofree char *source = cordon_text_escape(cordon_json_string(entry, "source"));
     gboolean is_layer = g_str_equal(cordon_json_string(entry, "kind"), "layer");
 
-    printf("%-*s  %10s  %-10s  %s%s\n", width, name, size, date, is_layer ? "layer on " : "",
-           source);
+    printf("%-*s  %-5s  %10s  %-10s  %s%s\n", width, name, cordon_json_string(entry, "arch"), size,
+           date, is_layer ? "layer on " : "", source);
 }
 
 static gboolean list(const CordonArgs *args, G_GNUC_UNUSED const char *word,
@@ -58,20 +61,40 @@ static gboolean list(const CordonArgs *args, G_GNUC_UNUSED const char *word,
     }
     for (gsize i = 0; i < json_array_size(entries); i++)
         width = MAX(width, (int)strlen(cordon_json_string(json_array_get(entries, i), "name")));
-    printf("%-*s  %10s  %-10s  %s\n", width, "NAME", "SIZE", "MADE", "SOURCE");
+    printf("%-*s  %-5s  %10s  %-10s  %s\n", width, "NAME", "ARCH", "SIZE", "MADE", "SOURCE");
     for (gsize i = 0; i < json_array_size(entries); i++)
         print_row(json_array_get(entries, i), width);
     return TRUE;
 }
 
+/* Images serve every project, so only the user's own settings say which are meant. */
+static CordonPolicy *load_own_policy(const CordonArgs *args, GError **error)
+{
+    return cordon_policy_load(args->options, NULL, NULL, error);
+}
+
 static gboolean import(const CordonArgs *args, const char *path, GError **error)
 {
-    return cordon_images_import(path, STDIN_FILENO, cordon_args_value(args, "name"), error);
+    g_autoptr(CordonPolicy) policy = load_own_policy(args, error);
+
+    return policy != NULL &&
+           cordon_images_import(path, STDIN_FILENO, cordon_args_value(args, "name"),
+                                cordon_policy_arch(policy), error);
 }
 
 static gboolean pull(const CordonArgs *args, const char *reference, GError **error)
 {
-    return cordon_images_pull(reference, cordon_args_value(args, "name"), error);
+    g_autoptr(CordonPolicy) policy = load_own_policy(args, error);
+
+    return policy != NULL && cordon_images_pull(reference, cordon_args_value(args, "name"),
+                                                cordon_policy_arch(policy), error);
+}
+
+static CordonImage *open_named(const CordonArgs *args, const char *name, GError **error)
+{
+    g_autoptr(CordonPolicy) policy = load_own_policy(args, error);
+
+    return policy != NULL ? cordon_image_open(policy, name, error) : NULL;
 }
 
 static gboolean export(const CordonArgs *args, const char *name, GError **error)
@@ -81,7 +104,7 @@ static gboolean export(const CordonArgs *args, const char *name, GError **error)
     if (path == NULL)
         return cordon_fail(error, "say where to write: cordon image export [NAME] -o FILE");
 
-    g_autoptr(CordonImage) image = cordon_image_open(name, error);
+    g_autoptr(CordonImage) image = open_named(args, name, error);
     if (image == NULL)
         return FALSE;
     return g_str_equal(path, "-") ? cordon_image_export(image, STDOUT_FILENO, error)
@@ -141,7 +164,7 @@ static gboolean fetch(const CordonArgs *args, const char *agent, GError **error)
     if (agent != NULL)
         return install(args, agent, FALSE, error);
 
-    g_autoptr(CordonImage) image = cordon_image_open(cordon_args_value(args, "image"), error);
+    g_autoptr(CordonImage) image = open_named(args, cordon_args_value(args, "image"), error);
 
     return image != NULL;
 }
@@ -160,19 +183,21 @@ static void free_unused(void)
     cordon_say("freed %s", size);
 }
 
-static gboolean remove_named(G_GNUC_UNUSED const CordonArgs *args, const char *name, GError **error)
+static gboolean remove_named(const CordonArgs *args, const char *name, GError **error)
 {
-    if (!cordon_image_catalog_remove(name, error))
+    g_autoptr(CordonPolicy) policy = load_own_policy(args, error);
+
+    if (policy == NULL || !cordon_image_catalog_remove(name, cordon_policy_arch(policy), error))
         return FALSE;
     free_unused();
     return TRUE;
 }
 
 /* Installs afresh the agents that had a layer among @entries, or only the one called @name. */
-static gboolean update_agents(const CordonArgs *args, const json_t *entries, const char *name,
-                              GError **error)
+static gboolean update_agents(const CordonArgs *args, CordonArch arch, const json_t *entries,
+                              const char *name, GError **error)
 {
-    if (name != NULL && cordon_profile_exists(name) && !cordon_image_exists(name))
+    if (name != NULL && cordon_profile_exists(name) && !cordon_image_exists(name, arch))
         return install(args, name, TRUE, error);
     for (gsize i = 0; name == NULL && i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
@@ -185,11 +210,30 @@ static gboolean update_agents(const CordonArgs *args, const json_t *entries, con
     return TRUE;
 }
 
+static json_t *list_entries_for(CordonArch arch)
+{
+    json_t *entries = cordon_image_catalog_list();
+
+    for (gsize i = json_array_size(entries); i-- > 0;) {
+        if (!g_str_equal(cordon_json_string(json_array_get(entries, i), "arch"),
+                         cordon_arch_name(arch)))
+            json_array_remove(entries, i);
+    }
+    return entries;
+}
+
 static gboolean update(const CordonArgs *args, const char *name, GError **error)
 {
-    g_autoptr(json_t) entries = cordon_image_catalog_list();
+    g_autoptr(CordonPolicy) policy = load_own_policy(args, error);
 
-    if (!cordon_images_update(entries, name, error) || !update_agents(args, entries, name, error))
+    if (policy == NULL)
+        return FALSE;
+
+    CordonArch arch = cordon_policy_arch(policy);
+    g_autoptr(json_t) entries = list_entries_for(arch);
+
+    if (!cordon_images_update(policy, entries, name, error) ||
+        !update_agents(args, arch, entries, name, error))
         return FALSE;
     free_unused();
     return TRUE;
@@ -237,7 +281,7 @@ const CordonCommand cordon_command_image = {
     .usage = "ls|fetch|build|import|pull|export|rm|update [ARGUMENT]",
     .summary = "Manage the images that VMs boot",
     .description =
-        "ls lists the images and the cached layers.\n\n"
+        "ls lists the images and the cached layers. The rest act on one architecture.\n\n"
         "fetch [AGENT] builds the default image, and installs an agent, ahead of offline\n"
         "work.\n\n"
         "build [FILE] runs the setup: steps of a policy file, or of this project, in a VM.\n"

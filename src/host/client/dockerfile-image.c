@@ -16,14 +16,14 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "client/build-context.h"
+#include "client/default-image.h"
+#include "client/layer-receive.h"
 #include "client/layer.h"
 #include "client/registry.h"
 #include "client/session-exec.h"
 #include "client/transfer.h"
 #include "image/adopt.h"
 #include "image/library.h"
-#include "image/open.h"
-#include "os/os.h"
 
 /* On the scratch disk itself, where buildah can make overlays. */
 #define FOLDER "/var/lib/containers/build"
@@ -190,55 +190,14 @@ static char *build_step(const Build *build)
     return g_string_free(step, FALSE);
 }
 
-typedef struct {
-    int from, to;
-    guint64 room;
-    int failure; /* an errno */
-} Copy;
-
-/* Reads to the end whatever happens, so that the guest's command does not wait for ever. */
-static gpointer copy_archive(gpointer data)
-{
-    Copy *copy = data;
-    guint8 chunk[64 * 1024];
-
-    for (gssize count; (count = cordon_read_full(copy->from, chunk, sizeof chunk)) > 0;) {
-        if (copy->failure == 0 && (guint64)count > copy->room)
-            copy->failure = EFBIG;
-        if (copy->failure == 0 && !cordon_write_all(copy->to, chunk, (gsize)count))
-            copy->failure = errno;
-        copy->room -= MIN(copy->room, (guint64)count);
-    }
-    return NULL;
-}
-
 static gboolean harvest(const CordonSession *session, int fd, GError **error)
 {
-    const json_t *machine = json_object_get(cordon_session_workspace(session)->facts, "machine");
-    const CordonExec exec = { .argv = CORDON_STRV("sh", SCRIPT, "send"), .root = TRUE };
-    CordonExit exit;
-    int ends[2];
-
-    if (cordon_os_pipe(ends, 0) < 0)
-        return cordon_fail_errno(error, "cannot make a pipe");
-
-    Copy copy = { ends[0], fd, (guint64)cordon_json_int(machine, "disk") };
-    GThread *thread = g_thread_new("image", copy_archive, &copy);
-    gboolean ran = cordon_session_exec(session, &exec, (int[]){ -1, ends[1], -1 }, &exit, error);
-
-    close(ends[1]);
-    g_thread_join(thread);
-    close(ends[0]);
-    if (ran && (exit.status != 0 || copy.failure == EFBIG))
-        return cordon_fail(error,
-                           "the builder could not send the image; raise --disk or --timeout");
-    errno = copy.failure;
-    return ran && (copy.failure == 0 || cordon_fail_errno(error, "cannot store the image"));
+    return cordon_layer_receive_output(session, CORDON_STRV("sh", SCRIPT, "send"), fd, error);
 }
 
 static CordonImage *open_builder(const CordonPolicy *policy, GError **error)
 {
-    g_autoptr(CordonImage) image = cordon_image_open(NULL, error);
+    g_autoptr(CordonImage) image = cordon_image_open(policy, NULL, error);
     const CordonLayerRecipe recipe = {
         .title = "buildah",
         .steps = CORDON_STRV(
@@ -279,17 +238,19 @@ static gboolean run_builder(const Build *build, int fd, GError **error)
 static gboolean build_and_keep(const Build *build, const char *name, GError **error)
 {
     g_autoptr(CordonStage) stage = cordon_stage_new(error);
+    CordonArch arch = cordon_policy_arch(build->policy);
     cordon_autofd int archive = stage != NULL ? cordon_stage_create(stage, "archive", error) : -1;
 
     if (archive < 0 || !run_builder(build, archive, error))
         return FALSE;
     lseek(archive, 0, SEEK_SET);
 
-    g_autoptr(CordonUnpackReport) report = cordon_image_unpack(stage, "container", archive, error);
+    g_autoptr(CordonUnpackReport) report =
+        cordon_image_unpack(stage, "container", arch, archive, error);
     return report != NULL &&
            (report->files->len == 0 ||
             cordon_fail(error, "cordon-unpack handed back more than an image")) &&
-           cordon_image_adopt(stage, report, name, CORDON_IMAGE_FROM_DOCKERFILE, error);
+           cordon_image_adopt(stage, report, name, arch, CORDON_IMAGE_FROM_DOCKERFILE, error);
 }
 
 static gboolean gather(Build *build, GError **error)
@@ -315,12 +276,13 @@ static gboolean gather(Build *build, GError **error)
 static CordonImage *find_or_build(Build *build, GError **error)
 {
     g_autofree char *key = key_of(build), *name = g_strdup_printf("dockerfile:%.32s", key);
+    CordonArch arch = cordon_policy_arch(build->policy);
     cordon_autofd int claim = cordon_stage_claim(key, "this image", error);
 
-    if (claim < 0 || (!cordon_image_exists(name) && !build_and_keep(build, name, error)))
+    if (claim < 0 || (!cordon_image_exists(name, arch) && !build_and_keep(build, name, error)))
         return NULL;
-    cordon_image_catalog_touch(name);
-    return cordon_image_open(name, error);
+    cordon_image_catalog_touch(name, arch);
+    return cordon_image_open(build->policy, name, error);
 }
 
 CordonImage *cordon_dockerfile_image(const CordonPolicy *policy, GError **error)

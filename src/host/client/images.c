@@ -4,8 +4,9 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/notice.h"
+#include "client/default-image.h"
 #include "client/stack.h"
-#include "image/bootstrap.h"
+#include "image/debian.h"
 #include "image/feature.h"
 #include "image/library.h"
 #include "image/transfer.h"
@@ -24,14 +25,16 @@ static gboolean announce(char *name)
     return taken != NULL;
 }
 
-gboolean cordon_images_import(const char *path, int piped, const char *name, GError **error)
+gboolean cordon_images_import(const char *path, int piped, const char *name, CordonArch arch,
+                              GError **error)
 {
-    return announce(cordon_image_import(path, piped, name, error));
+    return announce(cordon_image_import(path, piped, name, arch, error));
 }
 
-gboolean cordon_images_pull(const char *reference, const char *name, GError **error)
+gboolean cordon_images_pull(const char *reference, const char *name, CordonArch arch,
+                            GError **error)
 {
-    return announce(cordon_image_pull(reference, name, error));
+    return announce(cordon_image_pull(reference, name, arch, error));
 }
 
 gboolean cordon_images_check_name(const char *name, GError **error)
@@ -54,31 +57,39 @@ gboolean cordon_images_build(const CordonPolicy *policy, const char *name, GErro
 
     g_free(image->name);
     image->name = g_strdup(name);
-    /* Without a kernel of its own it follows the default image's through updates. */
-    if (cordon_image_exists(CORDON_IMAGE_DEFAULT))
+    /* Without a kernel of its own it follows the shared one through updates. */
+    g_autofree char *shared = cordon_image_catalog_find_kernel(image->arch);
+    if (shared != NULL)
         g_clear_pointer(&image->kernel, g_free);
     return cordon_image_catalog_save(image, "build", error) && announce(g_strdup(name));
 }
 
 /* Layers are keyed by the disks beneath, so a new image leaves those of the old one unused. */
-static gboolean update_entry(const json_t *entry, gboolean named, GError **error)
+static gboolean update_entry(const CordonPolicy *policy, const json_t *entry, gboolean named,
+                             GError **error)
 {
     const char *name = cordon_json_string(entry, "name"),
                *source = cordon_json_string(entry, "source");
 
     if (g_str_equal(cordon_json_string(entry, "kind"), "layer"))
         return TRUE;
+    if (g_str_equal(cordon_json_string(entry, "kind"), "kernel")) {
+        g_autofree char *kernel = cordon_debian_kernel(policy, TRUE, error);
+        return kernel != NULL;
+    }
     if (g_str_equal(name, CORDON_IMAGE_DEFAULT))
-        return cordon_image_bootstrap(TRUE, error);
+        return cordon_default_image_build(policy, TRUE, error);
     if (g_str_has_prefix(source, "pull "))
-        return cordon_images_pull(source + strlen("pull "), name, error);
+        return cordon_images_pull(source + strlen("pull "), name, cordon_policy_arch(policy),
+                                  error);
     if (named && g_str_equal(source, CORDON_IMAGE_FROM_DOCKERFILE))
         return cordon_fail(error, "to have the next run build it again: cordon image rm %s", name);
     return !named ||
            cordon_fail(error, "%s came from `cordon image %s`; run that again", name, source);
 }
 
-gboolean cordon_images_update(const json_t *entries, const char *name, GError **error)
+gboolean cordon_images_update(const CordonPolicy *policy, const json_t *entries, const char *name,
+                              GError **error)
 {
     gboolean found = FALSE;
 
@@ -91,7 +102,7 @@ gboolean cordon_images_update(const json_t *entries, const char *name, GError **
         if (name != NULL && !g_str_equal(name, cordon_json_string(entry, "name")))
             continue;
         found = TRUE;
-        if (!update_entry(entry, name != NULL, error))
+        if (!update_entry(policy, entry, name != NULL, error))
             return FALSE;
     }
     return found || cordon_fail(error, "there is nothing to update; see `cordon image ls`");

@@ -232,7 +232,7 @@ static char *build_and_keep(const CordonImage *base, const CordonPolicy *policy,
     if (disk == NULL || !cordon_image_catalog_save_layer(key, recipe->title, base, disk, error))
         return NULL;
     if (recipe->afresh)
-        cordon_image_catalog_remove_layers(recipe->title, key);
+        cordon_image_catalog_remove_layers(recipe->title, base->arch, key);
     return g_steal_pointer(&disk);
 }
 

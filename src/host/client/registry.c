@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "base/notice.h"
 #include "base/text.h"
+#include "client/default-image.h"
 #include "image/feature.h"
 #include "image/library.h"
-#include "image/open.h"
 #include "image/stage.h"
 #include "image/transfer.h"
 
@@ -71,7 +71,8 @@ static gboolean pull(const CordonPolicy *policy, const char *reference, GError *
 {
     g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, reference, -1);
     cordon_autofd int claim = cordon_stage_claim(key, reference, error);
-    g_autoptr(json_t) meanwhile = cordon_image_catalog_load(reference, NULL);
+    g_autoptr(json_t) meanwhile =
+        cordon_image_catalog_load(reference, cordon_policy_arch(policy), NULL);
 
     if (claim < 0 || meanwhile != NULL)
         return claim >= 0;
@@ -79,7 +80,7 @@ static gboolean pull(const CordonPolicy *policy, const char *reference, GError *
         return FALSE;
     cordon_tell("pulling %s; later runs will reuse it", reference);
 
-    g_autofree char *name = cordon_image_pull(reference, NULL, error);
+    g_autofree char *name = cordon_image_pull(reference, NULL, cordon_policy_arch(policy), error);
     return name != NULL;
 }
 
@@ -88,6 +89,7 @@ CordonImage *cordon_registry_image(const CordonPolicy *policy, const char *refer
 {
     g_autofree char *shown = cordon_text_escape(reference);
     g_autofree char *latest = g_strconcat(reference, ":latest", NULL);
+    CordonArch arch = cordon_policy_arch(policy);
 
     if (!cordon_image_catalog_check_name(shown, error))
         return NULL;
@@ -96,11 +98,11 @@ CordonImage *cordon_registry_image(const CordonPolicy *policy, const char *refer
         cordon_fail(error, "%s names a transport; write the image as REGISTRY/NAME:TAG", shown);
         return NULL;
     }
-    if (g_str_equal(reference, CORDON_IMAGE_DEFAULT) || cordon_image_exists(reference))
-        return cordon_image_open(reference, error);
-    if (cordon_image_exists(latest))
-        return cordon_image_open(latest, error);
-    return pull(policy, reference, error) ? cordon_image_open(reference, error) : NULL;
+    if (g_str_equal(reference, CORDON_IMAGE_DEFAULT) || cordon_image_exists(reference, arch))
+        return cordon_image_open(policy, reference, error);
+    if (cordon_image_exists(latest, arch))
+        return cordon_image_open(policy, latest, error);
+    return pull(policy, reference, error) ? cordon_image_open(policy, reference, error) : NULL;
 }
 
 static gboolean describe(const CordonPolicy *policy, CordonFeature *feature, GError **error)

@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "client/default-image.h"
 #include "client/devcontainer-layer.h"
 #include "client/dockerfile-image.h"
 #include "client/registry.h"
-#include "image/open.h"
 #include "policy/devcontainer-values.h"
 #include "policy/environment.h"
 #include "vm/machine.h"
@@ -33,7 +33,7 @@ static CordonImage *open_image(const CordonPolicy *policy, GError **error)
         return cordon_dockerfile_image(policy, error);
     if (file != NULL && file->gives_image)
         return cordon_registry_image(policy, file->image, error);
-    return cordon_image_open(policy->image, error);
+    return cordon_image_open(policy, policy->image, error);
 }
 
 /* The file's word, then that of its own image, which without any means root. */

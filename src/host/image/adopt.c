@@ -59,10 +59,11 @@ static CordonUnpackReport *read_report(const CordonOutput *output, int spool, GE
     return NULL;
 }
 
-CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mode, int input,
-                                        GError **error)
+CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mode, CordonArch arch,
+                                        int input, GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-unpack");
+    g_autofree char *spool_path = g_build_filename(stage->folder, "spool", NULL);
     cordon_autofd int spool = cordon_stage_create(stage, "spool", error);
     cordon_autofd int disk = spool < 0 ? -1 : cordon_stage_create(stage, "disk-0", error);
     cordon_autofd int modules =
@@ -76,7 +77,7 @@ CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mo
         [CORDON_UNPACK_MODULES_FD] = modules,
     };
     const CordonSpawn how = {
-        .argv = CORDON_STRV(program, mode),
+        .argv = CORDON_STRV(program, mode, cordon_arch_name(arch)),
         .env = CORDON_STRV("LC_ALL=C"),
         .fds = fds,
         .n_fds = G_N_ELEMENTS(fds),
@@ -85,6 +86,7 @@ CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mo
 
     if (modules < 0 || !cordon_run(&how, NULL, CORDON_UNPACK_REPORT_MAX, &output, error))
         return NULL;
+    unlink(spool_path);
     drop_if_empty(stage, "disk-0");
     drop_if_empty(stage, "kernel/modules.erofs");
 
@@ -95,7 +97,8 @@ CordonUnpackReport *cordon_image_unpack(const CordonStage *stage, const char *mo
 }
 
 /* @apt, @npm and @maven grant what tools ask for where nothing is configured. */
-static gboolean save_registries(const CordonUnpackReport *report, GError **error)
+gboolean cordon_image_note_registries(const CordonUnpackReport *report, gboolean replace,
+                                      GError **error)
 {
     g_autofree char *path = cordon_dir_path(CORDON_DIR_DATA, "registries.json", NULL);
     g_autoptr(json_t) registries = json_pack(
@@ -104,7 +107,8 @@ static gboolean save_registries(const CordonUnpackReport *report, GError **error
         cordon_json_from_strv((const char *const *)report->yarn), "maven",
         cordon_json_from_strv((const char *const *)report->maven));
 
-    return cordon_json_save(path, registries, REGISTRIES_VERSION, error);
+    return (!replace && !cordon_is_missing(path)) ||
+           cordon_json_save(path, registries, REGISTRIES_VERSION, error);
 }
 
 static gboolean keep_disks(const CordonStage *stage, CordonImage *image, GError **error)
@@ -122,9 +126,9 @@ static gboolean keep_disks(const CordonStage *stage, CordonImage *image, GError 
 }
 
 gboolean cordon_image_adopt(const CordonStage *stage, const CordonUnpackReport *report,
-                            const char *name, const char *source, GError **error)
+                            const char *name, CordonArch arch, const char *source, GError **error)
 {
-    g_autoptr(CordonImage) image = cordon_image_new(name);
+    g_autoptr(CordonImage) image = cordon_image_new(name, arch);
     gboolean is_default = g_str_equal(name, CORDON_IMAGE_DEFAULT);
     gboolean has_kernel = has(stage, "kernel/vmlinuz") && has(stage, "kernel/modules.erofs");
 
@@ -139,6 +143,6 @@ gboolean cordon_image_adopt(const CordonStage *stage, const CordonUnpackReport *
         return FALSE;
     if (has_kernel && (image->kernel = cordon_stage_keep_kernel(stage, error)) == NULL)
         return FALSE;
-    return (!is_default || save_registries(report, error)) &&
+    return (!is_default || cordon_image_note_registries(report, TRUE, error)) &&
            cordon_image_catalog_save(image, source, error);
 }

@@ -90,7 +90,8 @@ gboolean cordon_feature_fetch(const char *reference, GError **error)
     g_autoptr(CordonStage) stage =
         cordon_image_catalog_check_name(reference, error) ? cordon_stage_new(error) : NULL;
     g_autofree char *archive =
-        stage != NULL && cordon_image_download(reference, "dir:pulled", stage->folder, error)
+        stage != NULL && cordon_image_download(reference, CORDON_ARCH_HOST, "dir:pulled",
+                                               stage->folder, error)
             ? find_archive(stage, error)
             : NULL;
 
@@ -101,7 +102,8 @@ gboolean cordon_feature_fetch(const char *reference, GError **error)
     if (input < 0)
         return cordon_fail_errno(error, "cannot read its archive");
 
-    g_autoptr(CordonUnpackReport) report = cordon_image_unpack(stage, "feature", input, error);
+    g_autoptr(CordonUnpackReport) report =
+        cordon_image_unpack(stage, "feature", CORDON_ARCH_HOST, input, error);
     return report != NULL && keep(stage, archive, reference, error);
 }
 

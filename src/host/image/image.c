@@ -6,11 +6,12 @@
 #include "base/error.h"
 #include "base/json.h"
 
-CordonImage *cordon_image_new(const char *name)
+CordonImage *cordon_image_new(const char *name, CordonArch arch)
 {
     CordonImage *image = g_new0(CordonImage, 1);
 
     image->name = g_strdup(name);
+    image->arch = arch;
     image->disks = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     image->env = g_new0(char *, 1);
     return image;
@@ -18,7 +19,7 @@ CordonImage *cordon_image_new(const char *name)
 
 CordonImage *cordon_image_copy(const CordonImage *image)
 {
-    CordonImage *copy = cordon_image_new(image->name);
+    CordonImage *copy = cordon_image_new(image->name, image->arch);
 
     copy->kernel = g_strdup(image->kernel);
     for (guint i = 0; i < image->disks->len; i++)
@@ -55,8 +56,9 @@ json_t *cordon_image_to_json(const CordonImage *image)
 
     for (guint i = 0; i < image->disks->len; i++)
         json_array_append_new(disks, id_of(image->disks->pdata[i]));
-    return json_pack("{s:s, s:O*, s:o, s:o, s:o}", "name", image->name, "config", image->config,
-                     "kernel", id_of(image->kernel), "disks", disks, "env",
+    return json_pack("{s:s, s:s, s:O*, s:o, s:o, s:o}", "name", image->name, "arch",
+                     cordon_arch_name(image->arch), "config", image->config, "kernel",
+                     id_of(image->kernel), "disks", disks, "env",
                      cordon_json_from_strv((const char *const *)image->env));
 }
 
@@ -75,12 +77,14 @@ CordonImage *cordon_image_from_json(const json_t *json, GError **error)
     const char *name = cordon_json_string(json, "name"),
                *kernel = cordon_json_string(json, "kernel");
     g_auto(GStrv) disks = cordon_json_to_strv(json_object_get(json, "disks"));
-    g_autoptr(CordonImage) image = cordon_image_new(name);
+    g_autoptr(CordonImage) image = cordon_image_new(name, CORDON_ARCH_HOST);
 
     if (name == NULL || disks[0] == NULL) {
         cordon_fail(error, "an image's record is damaged; remove the image and get it again");
         return NULL;
     }
+    if (!cordon_arch_from_json(json, &image->arch, error))
+        return NULL;
     if (kernel != NULL && (image->kernel = find_part(name, "kernels", kernel, error)) == NULL)
         return NULL;
     for (char **id = disks; *id != NULL; id++) {

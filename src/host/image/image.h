@@ -4,11 +4,14 @@
 #include <glib.h>
 #include <jansson.h>
 
+#include "base/arch.h"
+
 #define CORDON_IMAGE_DEFAULT "default"
 
 /* A disk never changes once made, so its path identifies its content. */
 typedef struct {
     char *name;
+    CordonArch arch;
     char *kernel; /* the kernel's folder, laid out as vm/machine.h describes */
     GPtrArray
         *disks; /* paths of EROFS files: the root tree, then layers bottom up; ends with NULL */
@@ -20,7 +23,7 @@ typedef struct {
 } CordonImage;
 
 /* Returns: an image with no kernel and no disks yet. */
-CordonImage *cordon_image_new(const char *name);
+CordonImage *cordon_image_new(const char *name, CordonArch arch);
 CordonImage *cordon_image_copy(const CordonImage *image);
 void cordon_image_free(CordonImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonImage, cordon_image_free)

@@ -13,6 +13,9 @@
 #include "base/path.h"
 #include "image/stage.h"
 
+#define LONE_KERNELS "lone-kernels"
+#define KERNEL "kernel"
+
 enum {
     RECORD_VERSION = 1,
     NAME_LENGTH_MAX = 200,
@@ -36,59 +39,121 @@ static char *record_path(const char *shelf, const char *name)
     return cordon_dir_path(CORDON_DIR_DATA, shelf, file, NULL);
 }
 
-static gboolean save(const char *shelf, const char *name, json_t *record, GError **error)
+/* Each architecture has names of its own. */
+static char *named_path(const char *shelf, const char *name, CordonArch arch)
 {
-    g_autofree char *folder = cordon_dir_path(CORDON_DIR_DATA, shelf, NULL);
-    g_autofree char *path = record_path(shelf, name);
+    g_autofree char *qualified = g_strconcat(name, "~", cordon_arch_name(arch), NULL);
+
+    return record_path(shelf, arch == CORDON_ARCH_AMD64 ? name : qualified);
+}
+
+static gboolean save(const char *path, CordonArch arch, json_t *record, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    json_object_set_new(record, "arch", json_string(cordon_arch_name(arch)));
 
     json_object_set_new(record, "created", json_integer(g_get_real_time() / G_USEC_PER_SEC));
     return cordon_make_dir(folder, error) && cordon_json_save(path, record, RECORD_VERSION, error);
 }
 
-json_t *cordon_image_catalog_load(const char *name, GError **error)
+static void fail_missing(const char *name, CordonArch wanted, GError **error)
 {
-    g_autofree char *path = record_path("images", name);
+    for (CordonArch arch = 0; arch < (CordonArch)CORDON_ARCH_COUNT; arch++) {
+        g_autofree char *path = named_path("images", name, arch);
+
+        if (access(path, F_OK) == 0) {
+            cordon_fail_as(error, CORDON_ERROR_NOT_FOUND,
+                           "the image \"%s\" is here for %s, not %s; add --arch %s", name,
+                           cordon_arch_name(arch), cordon_arch_name(wanted),
+                           cordon_arch_name(arch));
+            return;
+        }
+    }
+    cordon_fail_as(error, CORDON_ERROR_NOT_FOUND,
+                   "there is no image \"%s\"; see `cordon image ls`, or get it with "
+                   "`cordon image pull %s`",
+                   name, name);
+}
+
+json_t *cordon_image_catalog_load(const char *name, CordonArch arch, GError **error)
+{
+    g_autofree char *path = named_path("images", name, arch);
 
     if (!cordon_image_catalog_check_name(name, error))
         return NULL;
     if (access(path, F_OK) < 0) {
-        g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
-                    "there is no image \"%s\"; see `cordon image ls`, or get it with "
-                    "`cordon image pull %s`",
-                    name, name);
+        fail_missing(name, arch, error);
         return NULL;
     }
     return cordon_json_load(path, RECORD_VERSION, error);
 }
 
-CordonImage *cordon_image_load(const char *name, GError **error)
+CordonImage *cordon_image_load(const char *name, CordonArch arch, GError **error)
 {
-    g_autoptr(json_t) record = cordon_image_catalog_load(name, error);
+    g_autoptr(json_t) record = cordon_image_catalog_load(name, arch, error);
 
     return record != NULL ? cordon_image_from_json(record, error) : NULL;
 }
 
-gboolean cordon_image_exists(const char *name)
+gboolean cordon_image_exists(const char *name, CordonArch arch)
 {
-    gboolean is_default = name == NULL || g_str_equal(name, CORDON_IMAGE_DEFAULT);
-    g_autoptr(CordonImage) image =
-        cordon_image_load(is_default ? CORDON_IMAGE_DEFAULT : name, NULL);
+    g_autoptr(CordonImage) image = cordon_image_load(name, arch, NULL);
 
-    return image != NULL && (image->kernel != NULL || (!is_default && cordon_image_exists(NULL)));
+    return image != NULL;
 }
 
 gboolean cordon_image_catalog_save(const CordonImage *image, const char *source, GError **error)
 {
+    g_autofree char *path = named_path("images", image->name, image->arch);
+    g_autofree char *lone = named_path(LONE_KERNELS, KERNEL, image->arch);
     g_autoptr(json_t) record = cordon_image_to_json(image);
 
     json_object_set_new(record, "source", json_string(source));
-    return cordon_image_catalog_check_name(image->name, error) &&
-           save("images", image->name, record, error);
+    if (!cordon_image_catalog_check_name(image->name, error) ||
+        !save(path, image->arch, record, error))
+        return FALSE;
+    if (g_str_equal(image->name, CORDON_IMAGE_DEFAULT))
+        unlink(lone);
+    return TRUE;
 }
 
-void cordon_image_catalog_touch(const char *name)
+static char *kernel_path(const json_t *record)
 {
-    g_autofree char *path = record_path("images", name);
+    const char *id = cordon_json_string(record, "kernel");
+
+    return id != NULL ? cordon_dir_path(CORDON_DIR_DATA, "kernels", id, NULL) : NULL;
+}
+
+static char *find_kernel(const char *shelf, const char *name, CordonArch arch)
+{
+    g_autofree char *path = named_path(shelf, name, arch);
+    g_autoptr(json_t) record = cordon_json_load(path, RECORD_VERSION, NULL);
+    g_autofree char *folder = kernel_path(record);
+
+    return folder != NULL && access(folder, R_OK) == 0 ? g_steal_pointer(&folder) : NULL;
+}
+
+char *cordon_image_catalog_find_kernel(CordonArch arch)
+{
+    char *folder = find_kernel("images", CORDON_IMAGE_DEFAULT, arch);
+
+    return folder != NULL ? folder : find_kernel(LONE_KERNELS, KERNEL, arch);
+}
+
+gboolean cordon_image_catalog_save_kernel(const char *folder, CordonArch arch, GError **error)
+{
+    g_autofree char *path = named_path(LONE_KERNELS, KERNEL, arch);
+    g_autofree char *id = g_path_get_basename(folder);
+    g_autoptr(json_t) record =
+        json_pack("{s:s, s:s, s:s}", "name", KERNEL, "source", "Debian", "kernel", id);
+
+    return save(path, arch, record, error);
+}
+
+void cordon_image_catalog_touch(const char *name, CordonArch arch)
+{
+    g_autofree char *path = named_path("images", name, arch);
 
     utimensat(AT_FDCWD, path, NULL, 0);
 }
@@ -115,13 +180,14 @@ char *cordon_image_catalog_find_layer(const char *key)
 gboolean cordon_image_catalog_save_layer(const char *key, const char *title,
                                          const CordonImage *base, const char *disk, GError **error)
 {
+    g_autofree char *path = record_path("layers", key);
     g_autofree char *id = g_path_get_basename(disk);
     g_autofree char *root = g_path_get_basename(base->disks->pdata[0]);
     g_autoptr(json_t) record =
         json_pack("{s:o, s:s, s:s, s:[s]}", "name", cordon_json_from_bytes(title), "source",
                   base->name, "root", root, "disks", id);
 
-    return save("layers", key, record, error);
+    return save(path, base->arch, record, error);
 }
 
 /* Returns: the sorted paths of what lies on @shelf. */
@@ -158,14 +224,19 @@ static void list_records(json_t *list, const char *shelf, const char *kind)
 
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(json_t) record = cordon_json_load(paths->pdata[i], RECORD_VERSION, NULL);
-        guint64 size = 0;
+        g_autofree char *kernel = g_str_equal(kind, KERNEL) ? kernel_path(record) : NULL;
+        guint64 size = kernel != NULL ? size_of(kernel) : 0;
+        CordonArch arch;
 
+        if (!cordon_arch_from_json(record, &arch, NULL))
+            continue;
         for (gsize n = 0; n < json_array_size(json_object_get(record, "disks")); n++) {
             g_autofree char *disk = disk_path(record, n);
             size += disk != NULL ? size_of(disk) : 0;
         }
         /* A record without these members does not pack, and is left out. */
-        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:I, s:I}", "kind", kind, "name",
+        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:I, s:I}", "kind", kind,
+                                              "arch", cordon_arch_name(arch), "name",
                                               cordon_json_string(record, "name"), "source",
                                               cordon_json_string(record, "source"), "created",
                                               (json_int_t)cordon_json_int(record, "created"),
@@ -178,11 +249,13 @@ json_t *cordon_image_catalog_list(void)
     json_t *list = json_array();
 
     list_records(list, "images", "image");
+    list_records(list, LONE_KERNELS, KERNEL);
     list_records(list, "layers", "layer");
     return list;
 }
 
-gboolean cordon_image_catalog_remove_layers(const char *title, const char *kept_key)
+gboolean cordon_image_catalog_remove_layers(const char *title, CordonArch arch,
+                                            const char *kept_key)
 {
     g_autofree char *kept = kept_key != NULL ? record_path("layers", kept_key) : NULL;
     g_autoptr(GPtrArray) layers = list_shelf("layers", ".json");
@@ -190,19 +263,25 @@ gboolean cordon_image_catalog_remove_layers(const char *title, const char *kept_
 
     for (guint i = 0; i < layers->len; i++) {
         g_autoptr(json_t) record = cordon_json_load(layers->pdata[i], RECORD_VERSION, NULL);
+        CordonArch found;
+
         if (g_strcmp0(cordon_json_string(record, "name"), title) == 0 &&
+            cordon_arch_from_json(record, &found, NULL) && found == arch &&
             g_strcmp0(layers->pdata[i], kept) != 0)
             removed |= unlink(layers->pdata[i]) == 0;
     }
     return removed;
 }
 
-gboolean cordon_image_catalog_remove(const char *name, GError **error)
+gboolean cordon_image_catalog_remove(const char *name, CordonArch arch, GError **error)
 {
-    g_autofree char *path = record_path("images", name);
+    g_autofree char *image = named_path("images", name, arch);
+    g_autofree char *kernel = named_path(LONE_KERNELS, name, arch);
 
-    return unlink(path) == 0 || cordon_image_catalog_remove_layers(name, NULL) ||
-           cordon_fail(error, "there is no image or layer \"%s\"; see `cordon image ls`", name);
+    return unlink(image) == 0 || unlink(kernel) == 0 ||
+           cordon_image_catalog_remove_layers(name, arch, NULL) ||
+           cordon_fail(error, "there is no image or layer \"%s\" for %s; see `cordon image ls`",
+                       name, cordon_arch_name(arch));
 }
 
 static void mark(GHashTable *needed, const json_t *record)
@@ -275,7 +354,8 @@ guint64 cordon_image_prune(const char *const *pinned)
         g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
     cordon_autofd int lock = cordon_stage_exclude();
 
-    if (lock < 0 || !mark_shelf(needed, "images") || !mark_shelf(needed, "layers"))
+    if (lock < 0 || !mark_shelf(needed, "images") || !mark_shelf(needed, LONE_KERNELS) ||
+        !mark_shelf(needed, "layers"))
         return 0;
     for (; pinned != NULL && *pinned != NULL; pinned++)
         g_hash_table_add(needed, g_path_get_basename(*pinned));

@@ -1,10 +1,13 @@
 sources = files(
   'adopt.c',
-  'bootstrap-linux.c',
+  'bootstrap.c',
+  'debian.c',
+  'download.c',
   'feature.c',
   'image.c',
   'library.c',
-  'open.c',
+  'signature.c',
+  'sources.c',
   'stage.c',
   'transfer.c',
 )

@@ -14,7 +14,8 @@
 #include "image/library.h"
 
 /* The name inside an archive is a stranger's choice, so it may not displace an image. */
-static char *choose_name(const CordonUnpackReport *report, const char *path, GError **error)
+static char *choose_name(const CordonUnpackReport *report, const char *path, CordonArch arch,
+                         GError **error)
 {
     g_autofree char *file = g_path_get_basename(path);
     const char *name = report->name;
@@ -27,7 +28,7 @@ static char *choose_name(const CordonUnpackReport *report, const char *path, GEr
         return NULL;
     }
 
-    g_autoptr(json_t) existing = cordon_image_catalog_load(name, NULL);
+    g_autoptr(json_t) existing = cordon_image_catalog_load(name, arch, NULL);
     if (existing != NULL) {
         cordon_fail(error, "there is an image \"%s\" already; replace it with --name %s", name,
                     name);
@@ -37,7 +38,7 @@ static char *choose_name(const CordonUnpackReport *report, const char *path, GEr
 }
 
 static char *import(const CordonStage *stage, const char *path, int piped, const char *name,
-                    const char *source, GError **error)
+                    CordonArch arch, const char *source, GError **error)
 {
     cordon_autofd int input = g_str_equal(path, "-") ? fcntl(piped, F_DUPFD_CLOEXEC, 0)
                                                      : open(path, O_RDONLY | O_CLOEXEC);
@@ -46,23 +47,25 @@ static char *import(const CordonStage *stage, const char *path, int piped, const
         return NULL;
     }
 
-    g_autoptr(CordonUnpackReport) report = cordon_image_unpack(stage, "import", input, error);
+    g_autoptr(CordonUnpackReport) report = cordon_image_unpack(stage, "import", arch, input, error);
     if (report == NULL)
         return NULL;
 
-    g_autofree char *chosen = name != NULL ? g_strdup(name) : choose_name(report, path, error);
-    if (chosen == NULL || !cordon_image_adopt(stage, report, chosen, source, error))
+    g_autofree char *chosen =
+        name != NULL ? g_strdup(name) : choose_name(report, path, arch, error);
+    if (chosen == NULL || !cordon_image_adopt(stage, report, chosen, arch, source, error))
         return NULL;
     return g_steal_pointer(&chosen);
 }
 
-char *cordon_image_import(const char *path, int piped, const char *name, GError **error)
+char *cordon_image_import(const char *path, int piped, const char *name, CordonArch arch,
+                          GError **error)
 {
     if (name != NULL && !cordon_image_catalog_check_name(name, error))
         return NULL;
 
     g_autoptr(CordonStage) stage = cordon_stage_new(error);
-    char *chosen = stage != NULL ? import(stage, path, piped, name, "import", error) : NULL;
+    char *chosen = stage != NULL ? import(stage, path, piped, name, arch, "import", error) : NULL;
 
     if (chosen == NULL)
         g_prefix_error(error, "cannot import %s: ", path);
@@ -75,8 +78,8 @@ static gboolean is_on_loopback(const char *reference)
     return g_regex_match_simple("\\A(localhost|127\\.0\\.0\\.1)(:[0-9]+)?/", reference, 0, 0);
 }
 
-gboolean cordon_image_download(const char *reference, const char *destination, const char *folder,
-                               GError **error)
+gboolean cordon_image_download(const char *reference, CordonArch arch, const char *destination,
+                               const char *folder, GError **error)
 {
     g_autofree char *skopeo = cordon_find_program("skopeo", "skopeo", error);
     g_autofree char *from = g_strconcat("docker://", reference, NULL);
@@ -84,8 +87,8 @@ gboolean cordon_image_download(const char *reference, const char *destination, c
 
     if (skopeo == NULL)
         return FALSE;
-    g_strv_builder_add_many(builder, skopeo, "--override-os=linux", "--override-arch=amd64", "copy",
-                            "--remove-signatures", NULL);
+    g_strv_builder_add_many(builder, skopeo, "--override-os=linux", "--override-arch",
+                            cordon_arch_name(arch), "copy", "--remove-signatures", NULL);
     if (is_on_loopback(reference))
         g_strv_builder_add(builder, "--src-tls-verify=false");
     /* A relative path, since skopeo would split an absolute one at any colon in it. */
@@ -110,7 +113,7 @@ gboolean cordon_image_download(const char *reference, const char *destination, c
                        message != NULL ? message + strlen("msg=") : output.err);
 }
 
-char *cordon_image_pull(const char *reference, const char *name, GError **error)
+char *cordon_image_pull(const char *reference, const char *name, CordonArch arch, GError **error)
 {
     if (g_str_has_prefix(reference, "docker://"))
         reference += strlen("docker://");
@@ -126,8 +129,8 @@ char *cordon_image_pull(const char *reference, const char *name, GError **error)
 
     g_autofree char *layout = g_build_filename(stage->folder, "layout", NULL);
     g_autofree char *source = g_strconcat("pull ", reference, NULL);
-    char *chosen = cordon_image_download(reference, "oci:layout:pulled", stage->folder, error)
-                       ? import(stage, layout, -1, name, source, error)
+    char *chosen = cordon_image_download(reference, arch, "oci:layout:pulled", stage->folder, error)
+                       ? import(stage, layout, -1, name, arch, source, error)
                        : NULL;
 
     if (chosen == NULL)
@@ -164,7 +167,8 @@ static GStrv export_argv(const CordonImage *image)
 
 gboolean cordon_image_export(const CordonImage *image, int fd, GError **error)
 {
-    g_autoptr(json_t) manifest = json_pack("{s:s, s:[]}", "name", image->name, "env");
+    g_autoptr(json_t) manifest = json_pack("{s:s, s:s, s:[]}", "name", image->name, "arch",
+                                           cordon_arch_name(image->arch), "env");
 
     for (char **entry = image->env; *entry != NULL; entry++)
         json_array_append_new(json_object_get(manifest, "env"), json_string(*entry));
