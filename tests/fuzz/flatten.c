@@ -1,24 +1,9 @@
 /* Hostile bytes as an image archive, and as a layer applied twice so that its whiteouts bite. */
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include "bounded.h"
 
 #include "base/file.h"
 #include "base/json.h"
 #include "unpack/unpack.h"
-
-/* Small, so that a sparse entry or a compression bomb ends in a write error, not a long wait. */
-enum {
-    ROOM = 4 * 1024 * 1024
-};
-
-static int bounded_file(void)
-{
-    int fd = memfd_create("fuzz", MFD_ALLOW_SEALING);
-
-    g_assert_true(fd >= 0 && ftruncate(fd, ROOM) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_GROW) == 0);
-    return fd;
-}
 
 static void as_layer(const CordonSlice *layer)
 {

@@ -34,6 +34,19 @@ static void check_files(const GArray *files)
     g_assert_cmpuint(total, <=, SPOOL);
 }
 
+static void check_wanted(const GArray *wanted)
+{
+    for (guint i = 0; i < wanted->len; i++) {
+        const CordonPoolFile *file = &g_array_index(wanted, CordonPoolFile, i);
+        g_autofree char *path = g_canonicalize_filename(file->path, "/mirror");
+
+        g_assert_cmpstr(path + strlen("/mirror/"), ==, file->path);
+        check_printable(file->path);
+        g_assert_cmpuint(strspn(file->sha256, "0123456789abcdef"), ==, strlen(file->sha256));
+        g_assert_true(file->archive < CORDON_DEBIAN_ARCHIVES && file->size > 0);
+    }
+}
+
 static void check_env(GStrv env)
 {
     for (char **entry = env; *entry != NULL; entry++) {
@@ -71,6 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
          at = json_object_iter_next(report->config, at))
         check_printable(json_string_value(json_object_iter_value(at)));
     check_files(report->files);
+    check_wanted(report->wanted);
     check_env(report->env);
     check_lines(report->apt);
     check_lines(report->npm);

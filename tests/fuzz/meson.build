@@ -1,6 +1,7 @@
 # NAME.c with seeds in corpus/NAME
 fuzzers = [
   'change-records',
+  'debian',
   'devcontainer',
   'flatten',
   'layers',

@@ -1,6 +1,7 @@
 # test-NAME.c
 units = [
   'changes',
+  'debian',
   'devcontainer',
   'erofs',
   'glob',
