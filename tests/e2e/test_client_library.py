@@ -17,6 +17,7 @@ EXCUSED = {
     # In the child, between fork() and exec().
     "common_base_process.c": {"signal", "setsid", "chdir", "_exit"},
     "common_git_git.c": {"setrlimit"},
+    "host_image_download.c": {"signal", "setrlimit"},
     # A process that reads a key gives up core dumps, and no caller can forget to.
     "host_client_secrets.c": {"cordon_os_hide_memory", "json_set_alloc_funcs"},
 }

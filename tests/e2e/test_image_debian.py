@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import oci
 import pytest
@@ -207,6 +208,17 @@ def test_the_mirror_comes_from_a_setting_or_apt_and_what_is_missing_is_named(cor
     fetch(cordon)
     assert "Authorization" in mirror.seen[-1].headers
     assert "hush" not in (cordon.data / "registries.json").read_text()
+
+
+def test_a_host_with_another_distributions_apt_and_no_gpg_asks_mmdebstrap(cordon, mirror):
+    apt = Path(path_without(cordon, "apt-get|gpg"), "apt-get")
+    apt.write_text('#!/bin/sh\n[ "$1" = indextargets ] || exec /usr/bin/apt-get "$@"\n')
+    apt.chmod(0o755)
+    cordon.configure("")
+    mirror.answer = lambda request: request.reply(mirror.files[urlsplit(request.path).path])
+    fetch(cordon, env={"PATH": str(apt.parent), "http_proxy": mirror.url})
+    assert kernels(cordon) == [b"a good kernel"]
+    assert any(SECURITY in request.path for request in mirror.seen)
 
 
 SEED_TOOLS = {
