@@ -5,6 +5,8 @@ set -eu
 root=$1 pool=$2 suite=$3 mirrors=$4
 shift 4
 
+# Without its user, apt would warn that it downloads as root.
+echo '_apt:x:42:65534::/nonexistent:/usr/sbin/nologin' >>/etc/passwd
 mmdebstrap --mode=root --format=directory \
     --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount \
     "$@" "$root" "deb [trusted=yes] file://$pool ./" </dev/null

@@ -22,6 +22,8 @@ void cordon_bootstrap_add_arguments(GStrvBuilder *argv, CordonArch arch)
 {
     g_autofree char *architecture = g_strconcat("--architectures=", cordon_arch_name(arch), NULL);
 
+    /* Each source says how it is trusted. Left to find that out, mmdebstrap would need gpg. */
+    g_strv_builder_add(argv, "--skip=check/signed-by");
     g_strv_builder_add_many(
         argv, "--variant=apt", architecture, "--include=" CORDON_DEBIAN_PACKAGES,
         "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*",
@@ -87,7 +89,7 @@ static GStrv build_argv(const char *program, const CordonSources *sources)
                             NULL);
     cordon_bootstrap_add_arguments(argv, CORDON_ARCH_HOST);
     g_strv_builder_add(argv, "-");
-    /* Left to find the keys by itself, mmdebstrap would need gpg. */
+
     for (CordonDebianArchive i = 0; i < CORDON_DEBIAN_ARCHIVES && sources->urls[i] != NULL; i++) {
         g_autofree char *line = g_strdup_printf("deb [signed-by=" KEYRING "] %s %s main",
                                                 sources->urls[i], cordon_debian_suite(i));

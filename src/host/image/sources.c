@@ -37,13 +37,14 @@ static void ask_apt(CordonSources *sources)
         find(targets, "^Debian-Security \\Khttps?://\\S*[^/\\s]");
 }
 
-/* This mode needs no rights, and the hook ends it before anything is fetched. */
+/* This mode needs no rights and runs no script, and the hook ends it before anything is fetched. */
 static void ask_mmdebstrap(CordonSources *sources)
 {
     g_autofree char *path = NULL;
     cordon_autofd int said = g_file_open_tmp(NULL, &path, NULL);
     const CordonSpawn how = {
         .argv = CORDON_STRV("mmdebstrap", "--quiet", "--mode=chrootless", "--variant=extract",
+                            "--skip=check/chrootless",
                             "--setup-hook=cat \"$1/etc/apt/sources.list\"; exit 1",
                             CORDON_DEBIAN_SUITE, "/dev/null"),
         .dir = "/",
