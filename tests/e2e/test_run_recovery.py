@@ -105,6 +105,20 @@ def test_a_guest_that_dies_gets_one_line(cordon, key, cause):
         assert_recovers(cordon)
 
 
+@pytest.mark.slow
+def test_a_crash_just_after_a_commit_leaves_a_repository_that_can_be_collected(cordon):
+    # The journal reaches the disk, with every new name, and no data that nobody asked to sync.
+    then = """sudo sysctl -q vm.dirty_writeback_centisecs=0
+        git add done; git commit -qm work; touch other; sync other
+        echo o | sudo tee /proc/sysrq-trigger; sleep 1000"""
+    process, processes = start_working(cordon, then)
+    print(file=process.stdin, flush=True)
+    assert_interrupted(cordon, processes)
+    assert_recovers(cordon)
+    cordon("apply", "--merge")
+    assert cordon.git("show", "HEAD:done") == "work\n"
+
+
 def test_a_host_disk_that_fills_up_ends_the_run(cordon):
     process, processes = start_working(cordon, "head -c 5M /dev/zero > more; sync; sleep 1000")
     qemu = next(pid for pid, name in processes.items() if "qemu" in name)

@@ -71,6 +71,11 @@ char *cordon_gitconfig_new(const CordonProject *project, const CordonPolicy *pol
         return NULL;
     GString *config = g_string_new(NULL);
 
+    /*
+     * Or a machine that dies can leave an empty index, ref or object, and no commit can then be
+     * collected. git's cheaper ways of syncing do nothing through an overlay.
+     */
+    cordon_git_config_append(config, "core.fsync", "all");
     for (gsize i = 0; i < G_N_ELEMENTS(habits); i++) {
         const char *value = cordon_git_config_get(settings, habits[i]);
 
