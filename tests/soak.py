@@ -1,15 +1,17 @@
-"""Seeded fault injection: runs that lose a random process at a random moment, or their disk.
+"""Workspaces with random work, each of which meets a random fault at a random moment.
 
-Each run writes numbered files in the guest, syncs, and says so. Whatever then happens, there
-must be no process left, no disk left once the work is recovered, a project that is untouched or
-wholly applied, and every file that the guest said was synced.
+Whatever happens, there must be no process left, no disk left once the work is recovered, no damage
+to the project, and every marker that was synced. All choices follow from the seed and the run's
+number. Where a moment falls in the work also depends on the machine, so a repeat may need --times.
 """
 
 import argparse
 import collections
+import contextlib
+import ctypes
 import os
 import random
-import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,143 +19,154 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import PATIENCE, SHARED, Cordon, alive, descendants, snapshot, wait_for
+from harness import SHARED, Cordon
+from soak_faults import FAULTS, family, lurking
+from soak_work import FILES, WORKS
 
-FILES = 4
-WORK = f"""
-for i in $(seq {FILES}); do
-    seq $((i * 3000)) >file$i
-    sync
-    echo synced $i
-done
-"""
-ROOM = "96m"  # of the file system that holds the workspaces
-FAULTS = ["kill"] * 6 + ["signal", "fill", "fill"]
+# The disks that get filled: small ones in memory, in a mount namespace of the soak's own.
+DISKS = {"cordon/state": "640m", "project": "16m"}
+PR_SET_CHILD_SUBREAPER = 36
 
 
-def content(number):
-    return "".join(f"{line + 1}\n" for line in range(number * 3000)).encode()
+def empty(folder):
+    for path in folder.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def marked(cordon):
-    """Every process that works on this home, wherever it was reparented to."""
-    found, mark = set(), str(cordon.cordon_home)
-    for process in Path("/proc").glob("[0-9]*"):
+class Soak:
+    def __init__(self, root, options):
+        self.cordon, self.options, self.spans = Cordon(root), options, {}
+        self.temporary = root / "tmp"
+        self.temporary.mkdir()
+        self.cordon.env["TMPDIR"] = str(self.temporary)
+        self.cordon.commit(FILES)
+        self.cordon.git("rm", "-q", "README.md")
+        self.cordon.commit({})
+        shutil.copytree(self.cordon.project, root / "pristine")
+        self.cordon("run", "--discard", "--", "true")  # the template is not part of any span
+
+    def reset(self):
+        """So that no run depends on those before it, not even on one that failed."""
+        cordon = self.cordon
+        for pid in family():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ChildProcessError):
+            while os.wait():
+                pass
+        cordon.started.clear()
+        for folder in (cordon.workspaces.parent, cordon.project, self.temporary):
+            empty(folder)
+        shutil.copytree(cordon.root / "pristine", cordon.project, dirs_exist_ok=True)
+
+    def leftovers(self):
+        """All that takes room, but the undo journals, once every workspace is removed."""
+        state = self.cordon.workspaces.parent
+        files = [*state.rglob("*"), *self.temporary.rglob("*")]
+        return [
+            path
+            for path in files
+            if path.is_file() and path.stat().st_size > 0 and state / "undo" not in path.parents
+        ]
+
+    def see_through(self, work, fault=None):
+        """Returns how long the work took."""
+        self.reset()
+        start = time.monotonic()
+        with fault or contextlib.nullcontext():
+            work.do()
+        span = time.monotonic() - start
+        work.end_fault()
+        work.settle()
+        work.recover()
+        for row in self.cordon.json("ls", "--all"):
+            work.step("rm", "--yes", row["name"])
+        work.lasting = False
+        work.settle()
+        assert not self.leftovers(), f"leaked: {self.leftovers()}"
+        return span
+
+    def choose(self, index, rng):
+        """The faults take turns, each with some work that it can strike."""
+        works = {
+            name: [kind for kind in FAULTS[name].works or WORKS if kind in self.options.work]
+            for name in self.options.fault
+        }
+        faults = [name for name in works if works[name]]
+        if not faults:
+            sys.exit("that work runs nothing that those faults strike")
+        fault = faults[index % len(faults)]
+        return fault, rng.choice(works[fault])
+
+    def how_to_repeat(self, index):
+        options = self.options
+        words = ["--seed", options.seed, "--first", index, "--runs 1 --times 10"]
+        words += ["--work", *options.work] * (options.work != list(WORKS))
+        words += ["--fault", *options.fault] * (options.fault != list(FAULTS))
+        return f'make soak ARGS="{" ".join(map(str, words))}"'
+
+    def one_run(self, index):
+        """Returns what happened, for the tally."""
+        seed = f"{self.options.seed}/{index}"
+        rng = random.Random(seed)
+        fault, kind = self.choose(index, rng)
+        work = WORKS[kind](self.cordon, random.Random("calm"), "calm")
         try:
-            if any(mark in os.readlink(fd) for fd in (process / "fd").iterdir()):
-                found.add(int(process.name))
-        except OSError:
-            continue
-    return found - {os.getpid()}
-
-
-def fill(path):
-    with open(path, "wb", buffering=0) as file:
-        try:
-            while True:
-                file.write(bytes(1 << 20))
-        except OSError:
-            pass
-
-
-def strike(cordon, run, rng, fault):
-    """Returns what was hit, and the processes that the run had at that moment."""
-    family = descendants(run.pid) if run.poll() is None else {}
-    if fault == "fill":
-        fill(cordon.workspaces.parent / "filler")
-        return "disk", family
-    if not family:
-        return "nothing", family
-    victim = rng.choice(sorted(family)) if fault == "kill" else run.pid
-    number = signal.SIGKILL if fault == "kill" else rng.choice([signal.SIGHUP, signal.SIGTERM])
-    try:
-        os.kill(victim, number)
-    except ProcessLookupError:
-        return "nothing", family
-    return f"{number.name} {family[victim]}", family
-
-
-def check_work(cordon, name, before, synced, applying):
-    """Recovers and applies what there is, as a user would."""
-    cordon("ls")  # any command finishes or takes back an interrupted apply
-    found = snapshot(cordon.project)
-    added = {path: entry for path, entry in found.items() if path not in before}
-    assert {path: found.get(path) for path in before} == before, "the project was damaged"
-    assert not added or (applying and len(added) >= synced), f"partly applied: {list(added)}"
-
-    cordon("diff", name, status=None)
-    cordon("apply", name, status=None)
-    for number in range(1, synced + 1):
-        path = cordon.project / f"file{number}"
-        assert path.exists() and path.read_bytes() == content(number), f"file{number} was lost"
-    cordon.git("fsck", "--strict")
-    disks = [path for path in cordon.workspaces.rglob("*") if "machine" in path.parts]
-    assert not disks, f"stray disks: {disks}"
-
-
-def one_run(cordon, seed, index, span):
-    rng = random.Random(f"{seed}/{index}")
-    name, fault, applying = f"soak-{index}", rng.choice(FAULTS), rng.random() < 0.5
-    before = snapshot(cordon.project)
-    flags = ["--apply"] if applying else []
-    run = cordon.start("run", "--name", name, *flags, "--", "sh", "-ec", WORK)
-    time.sleep(rng.uniform(0, span))
-    hit, family = strike(cordon, run, rng, fault)
-    output, errors = run.communicate(timeout=PATIENCE)
-    (cordon.workspaces.parent / "filler").unlink(missing_ok=True)
-    try:
-        assert run.returncode >= 0 or "SIG" in hit, f"cordon crashed: {run.returncode}"
-        wait_for(lambda: not alive(family) and not marked(cordon), "orphans to end", 20)
-        check_work(cordon, name, before, len(re.findall(r"synced \d+\n", output)), applying)
-    except AssertionError as failure:
-        raise AssertionError(f"run {index}, after {hit}: {failure}\n{errors}") from failure
-    finally:
-        cordon("rm", "--yes", name, status=None)
-        cordon.git("clean", "-fdq")
-    return hit
-
-
-def soak(cordon, seed, runs):
-    start = time.monotonic()
-    cordon.sh(WORK, "--discard")
-    span = time.monotonic() - start
-    hits, failed = collections.Counter(), 0
-    for index in runs:
-        try:
-            hits[one_run(cordon, seed, index, span)] += 1
+            if kind not in self.spans:
+                self.spans[kind] = self.see_through(work)
+            work = WORKS[kind](self.cordon, random.Random(f"{seed}/work"), f"soak-{index}")
+            delay = rng.random() * self.spans[kind]
+            self.see_through(work, lurking(FAULTS[fault], work, rng, delay))
         except AssertionError as failure:
-            print(failure, flush=True)
-            failed += 1
-    for hit, count in hits.most_common():
-        print(f"{count:5} {hit}")
-    print(f"{len(runs) - failed} passed, {failed} failed")
-    return failed
+            print(*work.log, f"FAILED: {kind} with {fault}: {failure}", sep="\n")
+            print(f"To repeat it: {self.how_to_repeat(index)}\n", flush=True)
+            return "failed", kind, fault
+        return "struck" if work.met_fault else "missed", kind, fault
+
+
+def soak(options):
+    # Whatever loses its parent comes here, to be seen as an orphan.
+    assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    runner, tally = Soak(options.inside, options), collections.defaultdict(collections.Counter)
+    try:
+        for index in range(options.first, options.first + options.runs):
+            for _ in range(options.times):
+                outcome, kind, fault = runner.one_run(index)
+                for name in (kind, fault, "all"):
+                    tally[name][outcome] += 1
+            if (index + 1) % 100 == 0:
+                print(f"{index + 1}: {tally['all']['failed']} failed", flush=True)
+    finally:
+        runner.reset()
+    print(f"{'':16}struck missed failed")
+    for name in filter(tally.get, [*WORKS, *FAULTS, "all"]):
+        print(f"{name:15}", *(f"{tally[name][each]:6}" for each in ("struck", "missed", "failed")))
+    return 1 if tally["all"]["failed"] else 0
+
+
+def enter_namespace():
+    (SHARED.parent / "tmp").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=SHARED.parent / "tmp") as root:
+        argv = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
+        for name, size in DISKS.items():
+            Path(root, name).mkdir(parents=True)
+            mount = f'mount -t tmpfs -o size={size},mode=700 soak "$0" && exec "$@"'
+            argv += ["sh", "-c", mount, Path(root, name)]
+        argv += ["setpriv", "--ambient-caps", "-all", "--inh-caps", "-all"]
+        return subprocess.call([*argv, sys.executable, *sys.argv, "--inside", root])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--times", type=int, default=1, help="make each run this often")
+    parser.add_argument("--work", nargs="+", choices=WORKS, default=list(WORKS))
+    parser.add_argument("--fault", nargs="+", choices=FAULTS, default=list(FAULTS))
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
-
-    if options.inside:
-        cordon = Cordon(options.inside)
-        runs = range(options.first, options.first + options.runs)
-        return 1 if soak(cordon, options.seed, runs) else 0
-
-    # A disk that can be filled: a small tmpfs, in a mount namespace of the soak's own.
-    (SHARED.parent / "tmp").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=SHARED.parent / "tmp") as root:
-        state = Path(root, "cordon", "state")
-        state.mkdir(parents=True)
-        mount = f'mount -t tmpfs -o size={ROOM},mode=700 soak "$0" && exec "$@"'
-        confine = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", mount]
-        drop = ["setpriv", "--ambient-caps", "-all", "--inh-caps", "-all"]
-        return subprocess.call(
-            [*confine, state, *drop, sys.executable, *sys.argv, "--inside", root]
-        )
+    return soak(options) if options.inside else enter_namespace()
 
 
 if __name__ == "__main__":
