@@ -88,7 +88,11 @@ def _read_settings(path: Path) -> dict[str, object]:
         raise ValueError(f"{path}: expected lines of the form `key: value`")
 
     # PyYAML lets a second `deny` replace the first in silence.
-    keys = [key.value.replace("-", "_") for key, _ in tree.value] if isinstance(tree, yaml.MappingNode) else []
+    keys = (
+        [key.value.replace("-", "_") for key, _ in tree.value]
+        if isinstance(tree, yaml.MappingNode)
+        else []
+    )
     for key in keys:
         if keys.count(key) > 1:
             raise ValueError(f"{path}: {key} is given twice; merge the two")
