@@ -8,7 +8,6 @@
  * The answer is the file LEAK_FOLDER/PID.clean or PID.leaks. At SIGRTMIN it first leaks something
  * itself, to show that the check works in that process.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>

@@ -16,7 +16,8 @@ class Leaks:
         self.folder = cordon.root / "leaks"
         (self.folder / "started").mkdir(parents=True)
         shim = self.folder / "leaks.so"
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, SOURCE / "tests/leaks.c"], check=True)
+        source = SOURCE / "tests/leaks.c"
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", shim, source], check=True)
         options = cordon.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
         env = {
             "LD_PRELOAD": str(shim),
