@@ -178,6 +178,9 @@ void kept_attach(uint32_t stream);
 void kept_detach(void);
 void kept_end(void);
 
+/* sandbox.c */
+int sandbox_main(void);
+
 /* exec.c */
 void exec_start(void);
 /* @stream is the first of the three. */

@@ -6,6 +6,8 @@
  */
 #include "init.h"
 
+#include "wire/sandbox.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -150,6 +152,8 @@ int main(int argc, char **argv)
 
     if (argc > 0 && strcmp(basename(argv[0]), "modprobe") == 0)
         return modprobe_main(argv + 1);
+    if (argc > 0 && strcmp(argv[0], CORDON_SANDBOX_HELPER) == 0)
+        return sandbox_main();
     if (getpid() != 1 || !exists("/modules")) {
         fputs("cordon-init runs only as the first process of cordon's virtual machines\n", stderr);
         return 2;

@@ -21,6 +21,7 @@ guest_sources = wire_sources + files(
   'put.c',
   'python.c',
   'resolver.c',
+  'sandbox.c',
   'sha1.c',
   'spawn.c',
   'system.c',

@@ -1,6 +1,8 @@
 /* What turns any image into a working system: a user, /etc, /dev, limits, time and chance. */
 #include "init.h"
 
+#include "wire/sandbox.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/random.h>
@@ -47,7 +49,7 @@ static const struct {
     { "/dev/fd", "/proc/self/fd" },           { "/dev/stdin", "/proc/self/fd/0" },
     { "/dev/stdout", "/proc/self/fd/1" },     { "/dev/stderr", "/proc/self/fd/2" },
     { "/etc/mtab", "/proc/self/mounts" },     { "/etc/hostname", "/proc/sys/kernel/hostname" },
-    { "/usr/local/sbin/modprobe", MODPROBE },
+    { "/usr/local/sbin/modprobe", MODPROBE }, { CORDON_SANDBOX_HELPER, MODPROBE },
 };
 
 /* Opening one of these loads its module, which is why the kernel has not made the node yet. */
