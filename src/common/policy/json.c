@@ -105,6 +105,7 @@ static void put_network(json_t *object, const CordonPolicy *policy)
         json_array_append_new(publish, json_sprintf("%u:%u", ports.host_port, ports.guest_port));
     }
     put_list(object, "allow", rules);
+    put_list(object, "public-only", strings_to_json(policy->public_only));
     put_list(object, "secret", secrets);
     put_list(object, "resolve", resolves);
     put_list(object, "host-port", host_ports);
@@ -246,6 +247,7 @@ CordonPolicy *cordon_policy_from_json(const json_t *json, GError **error)
         g_prefix_error(error, "the stored policy is damaged: base-url: ");
         return NULL;
     }
+    load_strings(policy->public_only, json_object_get(json, "public-only"));
     load_steps(&policy->setup, json_object_get(json, "setup"));
     load_steps(&policy->prepare, json_object_get(json, "prepare"));
     return g_steal_pointer(&policy);

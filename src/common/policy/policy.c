@@ -66,7 +66,7 @@ static const gsize string_lists[] = {
     AT(env), AT(include), AT(hide), AT(out), AT(ro), AT(deny), AT(upstream_cas), AT(local_models),
     AT(setup.run), AT(setup.allow), AT(setup.inputs),
     AT(prepare.run), AT(prepare.allow), AT(prepare.inputs), AT(notices), AT(approve),
-    AT(build.args), AT(build.allow),
+    AT(build.args), AT(build.allow), AT(public_only),
 };
 /* clang-format on */
 
@@ -241,6 +241,14 @@ static gboolean has_secret(const CordonPolicy *policy, const char *host, guint16
     return FALSE;
 }
 
+static CordonGrant grant_of(const CordonPolicy *policy, const CordonRule *rule)
+{
+    return rule->wildcard ||
+                   g_strv_contains((const char *const *)policy->public_only->pdata, rule->text)
+               ? CORDON_GRANT_WILDCARD
+               : CORDON_GRANT_EXACT;
+}
+
 static CordonGrant strongest_grant(const CordonPolicy *policy, const char *host, guint16 port,
                                    gboolean tcp)
 {
@@ -254,7 +262,7 @@ static CordonGrant strongest_grant(const CordonPolicy *policy, const char *host,
         const CordonRule *rule = policy->rules->pdata[i];
 
         if (rule->tcp == tcp && cordon_rule_matches_endpoint(rule, host, port))
-            grant = MAX(grant, rule->wildcard ? CORDON_GRANT_WILDCARD : CORDON_GRANT_EXACT);
+            grant = MAX(grant, grant_of(policy, rule));
     }
     return grant && cordon_policy_find_resolve(policy, host, port) ? CORDON_GRANT_PINNED : grant;
 }

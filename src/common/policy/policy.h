@@ -88,12 +88,13 @@ typedef struct {
     gboolean apply, discard, live;
     GPtrArray *approve; /* globs. Not in the JSON: an apply asks today's settings */
 
-    GPtrArray *rules;        /* CordonRule: presets expanded, secrets' hosts added */
-    GPtrArray *mirrors;      /* CordonMirrors, for each preset; not in the JSON */
-    GPtrArray *deny;         /* rules as text, in their one spelling */
-    GPtrArray *denials;      /* CordonRule: the same, parsed. They beat every grant */
-    GPtrArray *secrets;      /* CordonSecret */
-    GPtrArray *resolves;     /* CordonResolve */
+    GPtrArray *rules;       /* CordonRule: presets expanded, secrets' hosts added */
+    GPtrArray *public_only; /* texts of rules cut from a wildcard, which reach no further than it */
+    GPtrArray *mirrors;     /* CordonMirrors, for each preset; not in the JSON */
+    GPtrArray *deny;        /* rules as text, in their one spelling */
+    GPtrArray *denials;     /* CordonRule: the same, parsed. They beat every grant */
+    GPtrArray *secrets;     /* CordonSecret */
+    GPtrArray *resolves;    /* CordonResolve */
     GPtrArray *upstream_cas; /* absolute paths */
     GArray *host_ports;      /* guint16 */
     GArray *publish;         /* CordonPublish */
