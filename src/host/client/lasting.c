@@ -204,9 +204,9 @@ static gboolean keep_memory(const CordonWorkspace *workspace, GError **error)
     return TRUE;
 }
 
-/* Unless @is_copy, the saved machine is the only one. */
+/* Unless @may_drop, the saved memory is the only copy, and is still wanted. */
 static CordonSession *start_again(const CordonWorkspace *workspace, int lock, gboolean boot,
-                                  gboolean is_copy, GError **error)
+                                  gboolean may_drop, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     CordonSession *session =
@@ -220,7 +220,7 @@ static CordonSession *start_again(const CordonWorkspace *workspace, int lock, gb
     }
     if (failure != NULL)
         cordon_tell("%s", failure->message);
-    return is_copy || keep_memory(workspace, error)
+    return may_drop || keep_memory(workspace, error)
                ? cordon_session_start_again(workspace->name, lock, TRUE, error)
                : NULL;
 }
@@ -231,15 +231,25 @@ static gboolean revive(const CordonSession *session, GError **error)
     return session != NULL && (!session->booted || cordon_start_commands_run(session, error));
 }
 
-CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error)
+static CordonSession *resume(const char *name, gboolean boot, gboolean may_drop, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_lasting_load(name, error);
     cordon_autofd int lock = workspace != NULL ? cordon_workspace_lock(workspace, error) : -1;
 
     g_autoptr(CordonSession) session =
-        lock >= 0 ? start_again(workspace, lock, boot, FALSE, error) : NULL;
+        lock >= 0 ? start_again(workspace, lock, boot, may_drop, error) : NULL;
 
     return revive(session, error) ? g_steal_pointer(&session) : NULL;
+}
+
+CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error)
+{
+    return resume(name, boot, FALSE, error);
+}
+
+CordonSession *cordon_session_reboot(const char *name, GError **error)
+{
+    return resume(name, TRUE, TRUE, error);
 }
 
 static gboolean resume_copy(const CordonWorkspace *workspace, int lock, GError **error)
@@ -299,7 +309,8 @@ static gboolean inherit(CordonWorkspace *child, const CordonWorkspace *parent, G
                              error);
 }
 
-gboolean cordon_lasting_fork(const CordonWorkspace *workspace, const char *name, GError **error)
+static gboolean copy_as(const CordonWorkspace *workspace, const char *name, gboolean run,
+                        GError **error)
 {
     if (!cordon_standby_check_name(name, error))
         return FALSE;
@@ -310,10 +321,20 @@ gboolean cordon_lasting_fork(const CordonWorkspace *workspace, const char *name,
     if (child == NULL)
         return FALSE;
     if (inherit(child, workspace, error) && copy_workspace(workspace, child->dir, error) &&
-        resume_copy(child, lock, error))
+        (!run || resume_copy(child, lock, error)))
         return cordon_record_add(workspace->dir, "fork", json_pack("{ss}", "name", name), error);
     cordon_workspace_remove(child, CORDON_VERDICT_DROPPED, NULL);
     return FALSE;
+}
+
+gboolean cordon_lasting_fork(const CordonWorkspace *workspace, const char *name, GError **error)
+{
+    return copy_as(workspace, name, TRUE, error);
+}
+
+gboolean cordon_lasting_copy(const CordonWorkspace *workspace, const char *name, GError **error)
+{
+    return copy_as(workspace, name, FALSE, error);
 }
 
 CordonWorkspace *cordon_lasting_load(const char *name, GError **error)

@@ -11,6 +11,8 @@ gboolean cordon_lasting_stop(const CordonWorkspace *workspace, gint64 wait_ms, g
  * memory is kept as a snapshot and the workspace boots from its disk.
  */
 CordonSession *cordon_session_resume(const char *name, gboolean boot, GError **error);
+/* Boots it from its disk, for a caller that was told to drop its memory. */
+CordonSession *cordon_session_reboot(const char *name, GError **error);
 /* Ends its machine at once, if it has one running. Returns: its lock, or -1. */
 int cordon_lasting_seize(const CordonWorkspace *workspace, GError **error);
 
@@ -23,6 +25,8 @@ GStrv cordon_lasting_list_snapshots(const CordonWorkspace *workspace, GError **e
 gboolean cordon_lasting_rollback(const CordonWorkspace *workspace, const char *tag, GError **error);
 /* Leaves the new workspace running. */
 gboolean cordon_lasting_fork(const CordonWorkspace *workspace, const char *name, GError **error);
+/* The same, but leaves it stopped. */
+gboolean cordon_lasting_copy(const CordonWorkspace *workspace, const char *name, GError **error);
 
 /* Loads @name, and refuses a disposable workspace. */
 CordonWorkspace *cordon_lasting_load(const char *name, GError **error);

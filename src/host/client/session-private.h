@@ -24,6 +24,8 @@ CordonSession *cordon_session_load(const char *name, GError **error);
 /* Makes a workspace and starts it. @spec has its final name and its image. */
 CordonSession *cordon_session_create(const CordonSessionSpec *spec, const CordonSecrets *secrets,
                                      GError **error);
+/* Lets the supervisor that it started outlast it. A process that lives longer still reaps that. */
+void cordon_session_disown(CordonSession *session);
 /* Lets go of a session just created, and deletes what it made. */
 void cordon_session_abandon(CordonSession *session);
 

@@ -56,6 +56,18 @@ static void let_go(CordonSession *session)
     session->supervisor = 0;
 }
 
+static gpointer reap(gpointer pid)
+{
+    cordon_wait(GPOINTER_TO_INT(pid));
+    return NULL;
+}
+
+void cordon_session_disown(CordonSession *session)
+{
+    g_thread_unref(g_thread_new("reaper", reap, GINT_TO_POINTER(session->supervisor)));
+    session->supervisor = 0;
+}
+
 void cordon_session_free(CordonSession *session)
 {
     let_go(session);
@@ -291,7 +303,7 @@ CordonSession *cordon_session_start_again(const char *name, int lock, gboolean f
         !boot(session, lock, &(Boot){ .kind = CORDON_KIND_RESUMED, .boot = from_disk }, error) ||
         !set_up(session, secrets, &session->booted, error))
         return NULL;
-    session->supervisor = 0;
+    cordon_session_disown(session);
     if (session->booted)
         cordon_tell("%s had no memory that could be resumed, so it booted from its disk: files are "
                     "intact, processes are gone",

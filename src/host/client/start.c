@@ -34,7 +34,7 @@ static gboolean confirm(CordonSession *session, GError **error)
         cordon_session_abandon(session);
         return FALSE;
     }
-    session->supervisor = 0;
+    cordon_session_disown(session);
     return TRUE;
 }
 
