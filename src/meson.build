@@ -43,6 +43,10 @@ rooms = {
   'host/terminal': {'uses': ['client', 'signals']},
   'host/agent': {'uses': ['client']},
   'host/mcp': {'uses': ['client']},
+  'host/serve': {
+    'uses': ['client', 'print', 'signals'], 'program': true,
+    'needs': [dependency('libmicrohttpd', version: '>= 0.9.71'), dependency('zlib')],
+  },
   'host/report': {'uses': ['review']},
   'host/drill': {'uses': ['git']},
   'host/cli': {

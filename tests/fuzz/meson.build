@@ -24,6 +24,7 @@ fuzzers = [
   'tls',
   'http',
   'http2',
+  'serve',
 ]
 foreach fuzzer : fuzzers
   executable('fuzz-' + fuzzer, fuzzer + '.c', get_option('libfuzzer') ? [] : 'replay.c',

@@ -15,6 +15,7 @@ units = [
   'channel',
   'gateway',
   'http2',
+  'serve',
   'states',
   'login',
   'own-setup',

@@ -41,6 +41,7 @@ sources = files(
   'rm.c',
   'run.c',
   'select.c',
+  'serve.c',
   'show.c',
   'snapshot.c',
   'ssh.c',

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec tests/needs/e2b.slow.sh
