@@ -6,6 +6,7 @@ import lzma
 import struct
 import subprocess
 import zipfile
+from urllib.parse import unquote
 
 import oci
 from harness import SOURCE
@@ -99,7 +100,7 @@ class Mirror(HttpServer):
         cordon.configure(f"debian-mirror: {self.url}/debian/\n")
 
     def serve(self, request):
-        data = self.files.get(request.path.removeprefix(self.url))
+        data = self.files.get(unquote(request.path))
         if callable(data):
             data(request)
         else:
