@@ -143,10 +143,12 @@ gboolean cordon_serve_machine_drop(const char *id, const char *reason, GError **
         return cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND ||
                cordon_fail(error, "%s", failure->message);
 
-    cordon_autofd int lock = cordon_lasting_seize(workspace, error);
+    cordon_autofd int lock = cordon_lasting_seize(workspace, &failure);
     g_autofree char *snapshots = cordon_workspace_path(workspace, "snapshots");
+    /* A supervisor whose server ended during the start removes the workspace itself. */
     if (lock < 0)
-        return FALSE;
+        return cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND ||
+               cordon_fail(error, "%s", failure->message);
     if (reason == NULL)
         return cordon_workspace_remove(workspace, CORDON_VERDICT_DROPPED, error);
     cordon_event_outcome(id, "kill", json_pack("{ss}", "reason", reason));

@@ -28,17 +28,19 @@ enum {
     HEAPS = 4
 };
 
-static GArray *read_flags(char **words)
+static CordonTerms *read_terms(char **words, GError **error)
 {
-    GArray *flags = g_array_new(TRUE, TRUE, sizeof(CordonFlag));
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(CordonFlag));
 
     for (; *words != NULL; words++) {
         const char *value = strchr(*words, '=');
         CordonFlag flag = { g_strndup(*words, strcspn(*words, "=")), value ? value + 1 : NULL };
 
+        g_ptr_array_add(names, (char *)flag.name);
         g_array_append_val(flags, flag);
     }
-    return flags;
+    return cordon_terms_settle((const CordonFlag *)flags->data, error);
 }
 
 static void prepare_process(void)
@@ -87,7 +89,7 @@ static gboolean asks_to_end(int number)
     return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
 }
 
-static gboolean serve(guint16 port, guint most, const CordonFlag *flags, GError **error)
+static gboolean serve(guint16 port, guint most, char **flags, GError **error)
 {
     static CordonSandboxSite site;
     static CordonApi api;
@@ -95,7 +97,7 @@ static gboolean serve(guint16 port, guint most, const CordonFlag *flags, GError 
     int listener = -1, stop;
 
     if ((port != 0 && (listener = cordon_serve_http_listen(&port, error)) < 0) ||
-        (site.terms = cordon_terms_settle(flags, error)) == NULL ||
+        (site.terms = read_terms(flags, error)) == NULL ||
         (home = cordon_serve_home_claim(port, site.terms->fingerprint, error)) == NULL ||
         (listener < 0 && (listener = listen_anywhere(home->port, &port, error)) < 0) ||
         !cordon_serve_home_save(home, port, error))
@@ -123,11 +125,8 @@ int main(int argc, char **argv)
         return CORDON_EXIT_FAILURE;
     }
     prepare_process();
-
-    GArray *flags = read_flags(argv + 3);
     if (!serve((guint16)g_ascii_strtoull(argv[1], NULL, 10),
-               (guint)g_ascii_strtoull(argv[2], NULL, 10), (const CordonFlag *)flags->data,
-               &error)) {
+               (guint)g_ascii_strtoull(argv[2], NULL, 10), argv + 3, &error)) {
         g_autofree char *line = cordon_text_escape(error->message);
 
         cordon_say("%s", line);
