@@ -7,7 +7,7 @@ import subprocess
 from harness import SOURCE, alive, wait_for
 from standin import StandIns
 
-PROGRAMS = ("cordon", "cordon-supervisor", "cordon-gateway", "cordon-channel")
+PROGRAMS = ("cordon", "cordon-supervisor", "cordon-gateway", "cordon-channel", "cordon-serve")
 
 
 class Leaks:
@@ -33,14 +33,15 @@ class Leaks:
             standins.add(
                 name,
                 f"""
-                os.symlink({name!r}, f"{self.folder}/started/{{os.getpid()}}")
+                with open(f"{self.folder}/started/{{os.getpid()}}", "w") as note:
+                    note.write({name!r})
                 os.execve({str(real)!r}, sys.argv, os.environ | {env!r})
                 """,
             )
 
     def running(self):
         """The name of each that can be asked now, by id."""
-        started = {int(link.name): os.readlink(link) for link in self.folder.glob("started/*")}
+        started = {int(note.name): note.read_text() for note in self.folder.glob("started/*")}
         return {pid: started[pid] for pid in alive(started)}
 
     def find(self, pid, plant=False):

@@ -60,14 +60,11 @@ class Soak:
         shutil.copytree(cordon.root / "pristine", cordon.project, dirs_exist_ok=True)
 
     def leftovers(self):
-        """All that takes room, but the undo journals, once every workspace is removed."""
+        """All that takes room, but the undo journals and a server's key, once every workspace is removed."""
         state = self.cordon.workspaces.parent
         files = [*state.rglob("*"), *self.temporary.rglob("*")]
-        return [
-            path
-            for path in files
-            if path.is_file() and path.stat().st_size > 0 and state / "undo" not in path.parents
-        ]
+        kept = {*state.glob("undo/**/*"), *state.glob("serve/*/server.json")}
+        return [path for path in set(files) - kept if path.is_file() and path.stat().st_size > 0]
 
     def see_through(self, work, fault=None):
         """Returns how long the work took."""

@@ -64,6 +64,8 @@ FAULTS = {
     "hangup-cordon": Signal("cordon ", signal.SIGHUP),
     "kill-supervisor": Signal("cordon-supervis"),
     "term-supervisor": Signal("cordon-supervis", signal.SIGTERM),
+    "kill-serve": Signal("cordon-serve", works=("serve",)),
+    "term-serve": Signal("cordon-serve", signal.SIGTERM, works=("serve",)),
     "kill-qemu": Signal("qemu-system"),
     "kill-channel": Signal("cordon-channel machine"),
     "kill-filter": Signal("cordon-channel terminal", works=("terminal",)),

@@ -6,8 +6,11 @@ it and said so; one of the host's, once it is written.
 
 import contextlib
 import gzip
+import http.client
+import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -18,6 +21,7 @@ import oci
 from harness import PATIENCE, snapshot, wait_for
 from markers import MARKER
 from servers import HttpServer
+from serving import Server
 from soak_faults import family
 
 FILES = {name: f"{name}\n" for name in ("guests", "src/guests", "hosts", "both", "untouched")}
@@ -248,7 +252,94 @@ class Import(Work):
         self.step("image", "rm", self.name, refusals=[125])
 
 
+class Serve(Work):
+    """Its markers stay in the sandboxes, where a new server must find them."""
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.server, self.kept = None, {}
+
+    def attempt(self, what, action):
+        """Returns None if it fails, which only a fault may cause."""
+        try:
+            self.log.append(what)
+            return action()
+        except TimeoutError:
+            raise AssertionError("the server hung") from None
+        except (
+            AssertionError,
+            OSError,
+            http.client.HTTPException,
+            LookupError,
+            ValueError,
+        ) as error:
+            self.log.append(repr(error))
+            with self.peace:
+                assert self.struck, "the server failed without a fault"
+
+    def restart(self):
+        self.stop_server()
+        self.server = self.attempt("serve", lambda: Server(self.cordon))
+
+    def stop_server(self):
+        if self.server:
+            self.server.process.terminate()
+            said = self.server.process.communicate(timeout=PATIENCE)[1]
+            self.log.append(said)
+            assert self.server.process.returncode in (0, *SENT), "the server crashed"
+        self.server = None
+
+    def ask(self, method, path, body=None):
+        def request():
+            with self.server.open(method, path, body) as response:
+                answer = response.read()
+            assert response.status < 300, answer
+            return json.loads(answer or "{}")
+
+        return self.attempt(f"{method} {path}", request) if self.server else None
+
+    def write_in(self, sandbox):
+        script = f"mkdir -p src; {shlex.join(self.script(commits=0))}"
+        if self.server and (said := self.attempt(script, lambda: self.server.sh(sandbox, script))):
+            self.kept.setdefault(sandbox, set()).update(DUE.findall(said))
+
+    def connect(self, sandbox):
+        return self.ask("POST", f"/v2/sandboxes/{sandbox}/connect", {"timeout": 3600})
+
+    def do(self):
+        self.restart()
+        if not (made := self.ask("POST", "/v2/sandboxes", {"timeout": 3600})):
+            return
+        sandbox = made["sandboxID"]
+        self.write_in(sandbox)
+        for change in self.rng.sample(["pause", "fork", "restart"], 2):
+            if change == "restart":
+                self.restart()
+            else:
+                self.ask("POST", f"/sandboxes/{sandbox}/{change}", {})
+            self.connect(sandbox)
+            self.write_in(sandbox)
+
+    def notes(self):
+        return list(self.cordon.workspaces.parent.glob("serve/*/sandboxes/*.json"))
+
+    def settle(self):
+        """A kill is the end of a sandbox, so its markers are sought here."""
+        if self.server or self.kept or self.notes():
+            self.restart()
+            for sandbox, due in self.kept.items():
+                self.connect(sandbox)
+                found = self.server.sh(sandbox, "grep -rho 'm[0-9a-f]*' guests src both n* || :")
+                assert due <= set(found.split()), "the guest's work is lost"
+            self.kept.clear()
+            for sandbox in self.server.listed():
+                self.ask("DELETE", f"/sandboxes/{sandbox}")
+            wait_for(lambda: not self.notes(), "half-made sandboxes to go", 60)
+            self.stop_server()
+        super().settle()
+
+
 WORKS = {
     kind.__name__.lower(): kind
-    for kind in (Run, Terminal, Merge, Live, Hibernate, Snapshot, Model, Import)
+    for kind in (Run, Terminal, Merge, Live, Hibernate, Snapshot, Model, Import, Serve)
 }

@@ -6,6 +6,7 @@ from harness import BUILD
 from http2 import Http2Server
 from leaks import Leaks
 from servers import Authority, HttpServer
+from serving import Server
 from terminal import Terminal
 from test_bridge_rules import ask, bridged, ollama
 from test_mcp import META, Client
@@ -79,3 +80,29 @@ def test_a_workspace_and_its_clients_leak_nothing(cordon):
 
     leaks.check("cordon", "cordon-supervisor", "cordon-gateway", "cordon-channel")
     client.close()
+
+
+def test_the_server_of_sandboxes_leaks_nothing(cordon):
+    leaks = Leaks(cordon)
+    server = Server(cordon, "--allow=one.test", "--allow=two.test")
+    wishes = {"metadata": {"a": "b"}, "envVars": {"A": "b"}, "network": {"allowOut": ["one.test"]}}
+    sandbox = server.create(timeout=3600, **wishes)
+    inside = {"E2b-Sandbox-Id": sandbox}
+    server.sh(sandbox, "seq 100000")
+    server.start(sandbox, "yes").close()
+    server(
+        "POST", "/files?path=note", b"text", inside | {"Content-Type": "application/octet-stream"}
+    )
+    server("GET", "/files?path=note", headers=inside)
+    server("GET", "/files?path=absent", headers=inside, status=404)
+    server("GET", "/v2/sandboxes", headers={"X-API-Key": None}, status=401)
+    server("POST", "/v2/sandboxes", b"{", status=400)
+    server("POST", "/v2/sandboxes", {"network": {"allowOut": ["other.test"]}}, status=403)
+    server("POST", f"/sandboxes/{sandbox}/pause", {}, status=204)
+    server("POST", f"/v2/sandboxes/{sandbox}/connect", {"timeout": 3600}, status=201)
+    server("POST", f"/sandboxes/{sandbox}/fork", {}, status=201)
+    server("DELETE", f"/sandboxes/{sandbox}", status=204)
+    assert len(server.listed("metadata=a%3Db")) == 1
+
+    leaks.check("cordon-serve")
+    server.stop()
