@@ -26,7 +26,9 @@ rooms = {
   'confined/unpack': {
     'uses': ['erofs', 'messages'], 'program': true, 'needs': [dependency('libarchive')],
   },
-  'confined/intake': {'uses': ['decode', 'changes', 'messages'], 'program': true},
+  'confined/intake': {
+    'uses': ['decode', 'changes', 'messages'], 'program': true, 'needs': [dependency('zlib')],
+  },
 
   'host/print': {'uses': ['base']},
   'host/signals': {'uses': ['base']},

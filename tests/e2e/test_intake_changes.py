@@ -52,8 +52,12 @@ def test_a_false_set_is_refused_and_the_true_one_is_still_there(cordon, working)
     secret.write_text("s\n")
     before = snapshot(cordon.project, git=True)
     for lie in (
-        f"swap('/set/new/1', lambda path: os.symlink({str(secret)!r}, path))",
-        f"swap('/set/new/1', lambda path: os.link({str(secret)!r}, path))",
+        f"swap('/set/bundle', lambda path: os.symlink({str(secret)!r}, path))",
+        f"swap('/set/bundle', lambda path: os.link({str(secret)!r}, path))",
+        "swap('/set/bundle', os.mkdir)",
+        "os.truncate(folder + '/set/bundle', 5)",
+        """rewrite('"new_place":1', '"new_place":-1')""",
+        """rewrite(',"new_place":1', '')""",
         "swap('/set/manifest.json', os.mkfifo)",
         f"os.symlink({str(secret)!r}, folder + '/series')",
         "open(folder + '/set/shown', 'w')",
@@ -91,7 +95,7 @@ def test_what_the_host_knows_is_not_the_jobs_to_say(cordon):
     cordon("create", "work")
     cordon("exec", "work", "--", "sh", "-ec", "rm mine; echo evil > .env")
     lies = (
-        """rewrite('"output":false', '"output":true')""",
+        """rewrite('"path":"mine"', '"path":"mine","output":true')""",
         "name = folder + '/spares/manifest.json'; spares = json.load(open(name))",
         "spares['files'][0]['held'] = None; json.dump(spares, open(name, 'w'))",
         "os.mkdir(folder + '/closed', 0)",

@@ -1,5 +1,6 @@
 # test-NAME.c
 units = [
+  'bytes',
   'changes',
   'debian',
   'devcontainer',

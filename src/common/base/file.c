@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "os/os.h"
@@ -26,8 +27,10 @@ void cordon_close(int *fd)
     errno = saved;
 }
 
-gboolean cordon_write_all(int fd, const void *data, gsize size)
+static gboolean write_piece(const void *data, gsize size, gpointer descriptor)
 {
+    int fd = GPOINTER_TO_INT(descriptor);
+
     for (gsize done = 0; done < size;) {
         ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
         if (count < 0)
@@ -35,6 +38,11 @@ gboolean cordon_write_all(int fd, const void *data, gsize size)
         done += count;
     }
     return TRUE;
+}
+
+gboolean cordon_write_all(int fd, const void *data, gsize size)
+{
+    return cordon_bytes_walk(data, size, write_piece, GINT_TO_POINTER(fd));
 }
 
 gssize cordon_read_full(int fd, void *data, gsize size)

@@ -1,5 +1,6 @@
 sources = files(
   'arch.c',
+  'bytes.c',
   'confine.c',
   'credential.c',
   'dirs.c',

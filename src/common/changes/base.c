@@ -11,6 +11,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -18,6 +19,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/catalog.h"
+#include "changes/worktree.h"
 
 #define VERSION 1
 #define SYNCED "synced.json"
@@ -222,9 +224,8 @@ GBytes *cordon_base_read(const CordonBase *base, CordonBaseView view, const char
         return NULL;
     }
     g_autofree char *name = g_build_filename(base->folder, advanced->hash, NULL);
-    g_autoptr(GMappedFile) file = g_mapped_file_new(name, FALSE, error);
 
-    return file ? g_mapped_file_get_bytes(file) : NULL;
+    return cordon_content_map(name, error);
 }
 
 gboolean cordon_base_is_unchanged(const CordonBase *base, const char *path,
@@ -285,7 +286,7 @@ gboolean cordon_base_set(CordonBase *base, const char *path, guint32 mode, GByte
     Advanced value = { { mode, mode ? g_bytes_get_size(bytes) : 0 }, "", TRUE };
 
     if (mode != 0) {
-        g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+        g_autofree char *hash = cordon_bytes_sha256(bytes);
         g_autofree char *file = g_build_filename(base->folder, hash, NULL);
         const void *data = value.file.size > 0 ? g_bytes_get_data(bytes, NULL) : "";
 

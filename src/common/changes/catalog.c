@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "changes/worktree.h"
 #include "erofs/erofs.h"
 
 #define MAGIC "cordonpk"
@@ -107,13 +108,13 @@ static gboolean parse(CordonCatalog *catalog)
 
 CordonCatalog *cordon_catalog_open(const char *pack, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(pack, FALSE, error);
+    GBytes *disk = cordon_content_map(pack, error);
 
-    if (file == NULL)
+    if (disk == NULL)
         return NULL;
     g_autoptr(CordonCatalog) catalog = g_new0(CordonCatalog, 1);
 
-    catalog->disk = g_mapped_file_get_bytes(file);
+    catalog->disk = disk;
     if (!parse(catalog)) {
         cordon_fail(error, "%s is damaged, or from a newer cordon", pack);
         return NULL;

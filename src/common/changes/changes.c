@@ -3,6 +3,7 @@
  *
  *   manifest.json   paths, modes and verdicts
  *   old/N, new/N    the two sides of change N, as ordinary files even for links
+ *   bundle          in their stead, the small sides
  *   parts/HASH      what takes the place of old/N once some of its hunks are applied
  *   objects/        the guest's commits, kept apart from the project's until they are applied
  *   nested/N/       the same for each other repository
@@ -44,6 +45,7 @@ CordonChanges *cordon_changes_alloc(const char *name, const char *folder, const 
         .name = g_strdup(name),
         .folder = g_strdup(folder),
         .project = g_strdup(project),
+        .bundle = cordon_bundle_new(),
         .files = g_ptr_array_new_with_free_func(change_free),
         .renames = g_ptr_array_new_with_free_func(g_free),
         .repositories = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_commits_free),
@@ -77,6 +79,7 @@ void cordon_changes_free(CordonChanges *changes)
     g_free(changes->name);
     g_free(changes->folder);
     g_free(changes->project);
+    cordon_bundle_free(changes->bundle);
     g_free(changes->start_commit);
     g_free(changes->start_branch);
     g_free(changes->leftovers);
@@ -296,31 +299,48 @@ CordonChange *cordon_changes_find(const CordonChanges *changes, const char *path
     return found != NULL ? *found : NULL;
 }
 
+static CordonSpot find_spot(const CordonChanges *changes, const CordonChange *change,
+                            CordonSide side)
+{
+    return (CordonSpot){ changes->folder, side == CORDON_OLD ? "old" : "new", change->number,
+                         change->place[side], change->size[side] };
+}
+
 char *cordon_changes_side_file(const CordonChanges *changes, const CordonChange *change,
                                CordonSide side)
 {
-    if (change->part[side] != NULL)
-        return g_build_filename(changes->folder, "parts", change->part[side], NULL);
-    return g_strdup_printf("%s/%s/%u", changes->folder, side == CORDON_OLD ? "old" : "new",
-                           change->number);
+    const CordonSpot spot = find_spot(changes, change, side);
+
+    return change->part[side] != NULL
+               ? g_build_filename(changes->folder, "parts", change->part[side], NULL)
+               : cordon_spot_file(&spot);
 }
 
 GBytes *cordon_changes_read(const CordonChanges *changes, const CordonChange *change,
                             CordonSide side, GError **error)
 {
-    g_autofree char *file = cordon_changes_side_file(changes, change, side);
+    const CordonSpot spot = find_spot(changes, change, side);
 
-    return change->mode[side] != 0 ? cordon_content_map(file, error) : g_bytes_new_static("", 0);
+    if (change->mode[side] == 0)
+        return g_bytes_new_static("", 0);
+    if (change->part[side] == NULL)
+        return cordon_bundle_get(changes->bundle, &spot, error);
+
+    g_autofree char *file = cordon_changes_side_file(changes, change, side);
+    return cordon_content_map(file, error);
 }
 
 gboolean cordon_changes_write(const CordonChanges *changes, CordonChange *change, CordonSide side,
                               guint32 mode, GBytes *bytes, GError **error)
 {
-    g_autofree char *file = cordon_changes_side_file(changes, change, side);
+    CordonSpot spot = find_spot(changes, change, side);
 
+    if (mode != 0 && !cordon_bundle_put(changes->bundle, &spot, bytes, error))
+        return FALSE;
     change->mode[side] = mode;
-    change->size[side] = mode != 0 ? g_bytes_get_size(bytes) : 0;
-    return mode == 0 || cordon_content_store(file, bytes, error);
+    change->size[side] = mode != 0 ? spot.size : 0;
+    change->place[side] = mode != 0 ? spot.place : 0;
+    return TRUE;
 }
 
 char *cordon_changes_quarantine(const CordonChanges *changes, const CordonCommits *commits)

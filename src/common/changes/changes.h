@@ -1,6 +1,7 @@
 /* A change set: what a guest would like to change in a project, stored on the host. */
 #pragma once
 
+#include "changes/bundle.h"
 #include "changes/path.h"
 #include "changes/tip.h"
 #include "changes/worktree.h"
@@ -28,6 +29,7 @@ typedef struct {
     guint number;    /* names the files that hold the two sides */
     guint32 mode[2]; /* by CordonSide */
     guint64 size[2];
+    guint64 place[2];     /* as in CordonSpot */
     guint added, removed; /* lines */
     gboolean binary;
     char *held; /* why it needs approval, or NULL; may quote a path, so escape it to print */
@@ -57,6 +59,7 @@ typedef struct {
     char *name;    /* of the workspace */
     char *folder;  /* where it is stored */
     char *project; /* the folder it applies to */
+    CordonBundle *bundle;
 
     GPtrArray *files;        /* CordonChange, sorted by path */
     GPtrArray *renames;      /* CordonRename */
@@ -129,7 +132,7 @@ char *cordon_changes_describe(const CordonChanges *changes, gboolean pending_onl
 
 /* Returns: (transfer none) (nullable). */
 CordonChange *cordon_changes_find(const CordonChanges *changes, const char *path);
-/* The file holding one side's bytes (a link's target). It exists if that side's mode is not 0. */
+/* The file for one side's bytes (a link's target), unless its mode is 0 or it has a place. */
 char *cordon_changes_side_file(const CordonChanges *changes, const CordonChange *change,
                                CordonSide side);
 GBytes *cordon_changes_read(const CordonChanges *changes, const CordonChange *change,

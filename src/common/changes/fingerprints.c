@@ -4,6 +4,7 @@
  */
 #include "changes/fingerprints.h"
 
+#include "base/bytes.h"
 #include "base/credential.h"
 #include "base/error.h"
 #include "base/json.h"
@@ -21,7 +22,7 @@ typedef struct {
 
 struct CordonFingerprints {
     GArray *prints;
-    gsize shortest;
+    gsize shortest, longest;
 };
 
 static guint64 hash_of(const guint8 *bytes, gsize size)
@@ -100,6 +101,7 @@ CordonFingerprints *cordon_fingerprints_load(const char *folder, GError **error)
 
         print.weight = power_of_radix(print.size);
         prints->shortest = MIN(prints->shortest, print.size);
+        prints->longest = MAX(prints->longest, print.size);
         g_array_append_val(prints->prints, print);
     }
     return prints;
@@ -121,9 +123,8 @@ static gboolean word_holds(const Print *print, const guint8 *word, gsize size)
 }
 
 /* A token has no spaces and is long, so most of most files is never hashed. */
-gboolean cordon_fingerprints_find(const CordonFingerprints *prints, const void *bytes, gsize size)
+static gboolean text_holds(const CordonFingerprints *prints, const guint8 *text, gsize size)
 {
-    const guint8 *text = bytes;
 
     for (gsize start = 0, end; start < size; start = end + 1) {
         for (end = start; end < size && g_ascii_isgraph(text[end]); end++)
@@ -134,6 +135,20 @@ gboolean cordon_fingerprints_find(const CordonFingerprints *prints, const void *
             if (print->size <= end - start && word_holds(print, text + start, end - start))
                 return TRUE;
         }
+    }
+    return FALSE;
+}
+
+gboolean cordon_fingerprints_find(const CordonFingerprints *prints, const void *bytes, gsize size)
+{
+    for (gsize done = 0; done < size; done += CORDON_PIECE_SIZE) {
+        const guint8 *piece = (const guint8 *)bytes + done;
+        /* A token may lie across the end of the piece. */
+        gsize count = MIN(size - done, CORDON_PIECE_SIZE + prints->longest);
+
+        if (text_holds(prints, piece, count))
+            return TRUE;
+        cordon_bytes_release(piece, count);
     }
     return FALSE;
 }

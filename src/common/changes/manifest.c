@@ -40,7 +40,50 @@ static const char *const mode_keys[] = { "old_mode", "new_mode" };
 static const char *const size_keys[] = { "old_size", "new_size" };
 static const char *const part_keys[] = { "old_part", "new_part" };
 
-static json_t *change_to_json(const CordonChange *change)
+static const char *const place_keys[] = { "old_place", "new_place" };
+
+static void set_number(json_t *object, const char *key, guint64 number)
+{
+    if (number != 0)
+        json_object_set_new_nocheck(object, key, json_integer((json_int_t)number));
+}
+
+static void set_flag(json_t *object, const char *key, gboolean flag)
+{
+    if (flag)
+        json_object_set_new_nocheck(object, key, json_true());
+}
+
+/* Most of an apply's time would go to JSON, so what is zero, false or in order is left out. */
+static json_t *change_to_json(const CordonChange *change, guint index)
+{
+    json_t *json = json_object();
+
+    set_text(json, "path", change->path);
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        if (change->mode[side] != 0)
+            json_object_set_new(json, mode_keys[side], json_sprintf("%06o", change->mode[side]));
+        set_number(json, size_keys[side], change->size[side]);
+        set_number(json, place_keys[side], change->place[side]);
+        set_text(json, part_keys[side], change->part[side]);
+    }
+    if (change->number != index)
+        json_object_set_new(json, "number", json_integer(change->number));
+    set_number(json, "added", change->added);
+    set_number(json, "removed", change->removed);
+    set_flag(json, "binary", change->binary);
+    set_flag(json, "output", change->is_output);
+    set_flag(json, "applied", change->applied);
+    set_flag(json, "forced", change->is_forced);
+    set_flag(json, "login", change->has_login);
+    set_text(json, "held", change->held);
+    set_text(json, "note", change->note);
+    if (change->loses_work)
+        json_object_set_new(json, "held_anyway", cordon_json_from_bytes(change->held_anyway));
+    return json;
+}
+
+static json_t *change_to_print(const CordonChange *change)
 {
     json_t *json = json_pack(
         "{s:o, s:s, s:i, s:i, s:b, s:b, s:b}", "path", cordon_json_from_bytes(change->path),
@@ -50,16 +93,11 @@ static json_t *change_to_json(const CordonChange *change)
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
         json_object_set_new(json, mode_keys[side], json_sprintf("%06o", change->mode[side]));
         json_object_set_new(json, size_keys[side], json_integer((json_int_t)change->size[side]));
-        set_text(json, part_keys[side], change->part[side]);
     }
     json_object_set_new(json, "number", json_integer(change->number));
     json_object_set_new(json, "forced", json_boolean(change->is_forced));
     json_object_set_new(json, "held", cordon_json_from_bytes(change->held));
     json_object_set_new(json, "note", cordon_json_from_bytes(change->note));
-    if (change->has_login)
-        json_object_set_new(json, "login", json_true());
-    if (change->loses_work)
-        json_object_set_new(json, "held_anyway", cordon_json_from_bytes(change->held_anyway));
     return json;
 }
 
@@ -76,6 +114,7 @@ static gboolean add_change(CordonChanges *changes, const json_t *json, GError **
 
         change->mode[side] = mode != NULL ? (guint32)g_ascii_strtoull(mode, NULL, 8) : 0;
         change->size[side] = (guint64)cordon_json_int(json, size_keys[side]);
+        change->place[side] = (guint64)cordon_json_int(json, place_keys[side]);
         change->part[side] = get_text(json, part_keys[side]);
         if (change->part[side] != NULL && !cordon_is_object_id(change->part[side]))
             return cordon_fail(error, "a part of a file is misnamed");
@@ -224,7 +263,7 @@ json_t *cordon_manifest_new(const CordonChanges *changes)
     g_autoptr(GPtrArray) guarded = cordon_path_keys(changes->guarded);
 
     for (guint i = 0; i < changes->files->len; i++)
-        json_array_append_new(files, change_to_json(changes->files->pdata[i]));
+        json_array_append_new(files, change_to_json(changes->files->pdata[i], i));
     for (guint i = 0; i < held_paths->len; i++) {
         json_t *entry = json_object();
 
@@ -261,11 +300,9 @@ json_t *cordon_changes_to_json(const CordonChanges *changes)
     gsize i;
 
     json_object_set_new(json, "version", json_integer(PRINTED_VERSION));
-    json_array_foreach (json_object_get(json, "files"), i, entry) {
-        json_object_del(entry, "login");
-        json_object_del(entry, "held_anyway");
-        json_object_del(entry, part_keys[CORDON_OLD]);
-    }
+    for (i = 0; i < changes->files->len; i++)
+        json_array_set_new(json_object_get(json, "files"), i,
+                           change_to_print(changes->files->pdata[i]));
     json_array_foreach (json_object_get(json, "held_in_commits"), i, entry)
         json_object_del(entry, "login");
     json_object_del(json, "guarded");

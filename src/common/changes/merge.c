@@ -1,4 +1,5 @@
 #include "changes/merge.h"
+#include "base/bytes.h"
 
 #include <sys/stat.h>
 
@@ -10,9 +11,9 @@ static CordonContent share(const CordonContent *content)
 static gboolean merge_bytes(GBytes *base, GBytes *host, GBytes *guest, CordonMergeLines merge_lines,
                             CordonMerge *outcome, GBytes **result, GError **error)
 {
-    if (g_bytes_equal(host, guest) || g_bytes_equal(base, host))
+    if (cordon_bytes_equal(host, guest) || cordon_bytes_equal(base, host))
         *result = g_bytes_ref(guest);
-    else if (g_bytes_equal(base, guest))
+    else if (cordon_bytes_equal(base, guest))
         *result = g_bytes_ref(host);
     else if (MAX(g_bytes_get_size(base), MAX(g_bytes_get_size(host), g_bytes_get_size(guest))) >
              CORDON_MERGE_SIZE_MAX)

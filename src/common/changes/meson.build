@@ -1,5 +1,6 @@
 sources = files(
   'base.c',
+  'bundle.c',
   'catalog.c',
   'changes.c',
   'fingerprints.c',

@@ -1,5 +1,6 @@
 #include "changes/worktree.h"
 
+#include "base/bytes.h"
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -14,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define IN_MEMORY_MAX (16 << 20)
+#define IN_MEMORY_MAX (4 << 20)
 
 void cordon_content_clear(CordonContent *content)
 {
@@ -33,7 +34,7 @@ gboolean cordon_content_equal(const CordonContent *a, const CordonContent *b)
 {
     if (cordon_mode_simplify(a->mode) != cordon_mode_simplify(b->mode))
         return FALSE;
-    return a->bytes == NULL || b->bytes == NULL || g_bytes_equal(a->bytes, b->bytes);
+    return a->bytes == NULL || b->bytes == NULL || cordon_bytes_equal(a->bytes, b->bytes);
 }
 
 gboolean cordon_worktree_fail(GError **error, const char *verb, const char *path)
@@ -45,18 +46,6 @@ gboolean cordon_worktree_fail(GError **error, const char *verb, const char *path
     return cordon_fail_errno(error, "cannot %s %s", verb, shown);
 }
 
-GBytes *cordon_content_map_fd(int fd, GError **error)
-{
-    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, FALSE, error);
-
-    if (mapped == NULL)
-        return NULL;
-    /* An empty mapping has no address, which memcmp() and its kin may not be given. */
-    if (g_mapped_file_get_length(mapped) == 0)
-        return g_bytes_new_static("", 0);
-    return g_mapped_file_get_bytes(mapped);
-}
-
 GBytes *cordon_content_map(const char *file, GError **error)
 {
     cordon_autofd int fd = open(file, O_RDONLY | O_CLOEXEC);
@@ -65,7 +54,7 @@ GBytes *cordon_content_map(const char *file, GError **error)
         cordon_worktree_fail(error, "read", file);
         return NULL;
     }
-    return cordon_content_map_fd(fd, error);
+    return cordon_bytes_map(fd, error);
 }
 
 gboolean cordon_content_store(const char *file, GBytes *bytes, GError **error)
@@ -133,7 +122,7 @@ static GBytes *copy_descriptor(int fd, const char *path, GError **error)
         cordon_worktree_fail(error, "make a copy of", path);
         return NULL;
     }
-    return cordon_content_map_fd(copy, error);
+    return cordon_bytes_map(copy, error);
 }
 
 gboolean cordon_worktree_read(int root, const char *path, CordonContent *content, GError **error)

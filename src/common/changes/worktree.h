@@ -25,7 +25,7 @@ guint32 cordon_mode_simplify(guint32 mode);
 gboolean cordon_content_equal(const CordonContent *a, const CordonContent *b);
 /* Returns: the mapped bytes of one of cordon's own files. */
 GBytes *cordon_content_map(const char *file, GError **error);
-GBytes *cordon_content_map_fd(int fd, GError **error);
+
 /* Creates one of cordon's own files, without syncing it. */
 gboolean cordon_content_store(const char *file, GBytes *bytes, GError **error);
 

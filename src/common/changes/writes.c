@@ -23,6 +23,7 @@ CordonWrites *cordon_writes_new(const char *folder)
     CordonWrites *steps = g_new(CordonWrites, 1);
 
     steps->folder = g_strdup(folder);
+    steps->bundle = cordon_bundle_new();
     steps->temporary = g_strdup_printf(".cordon-%08x%08x", g_random_int(), g_random_int());
     steps->steps = g_array_new(FALSE, FALSE, sizeof(CordonWrite));
     steps->parents = cordon_change_path_table(NULL);
@@ -33,6 +34,7 @@ CordonWrites *cordon_writes_new(const char *folder)
 void cordon_writes_free(CordonWrites *steps)
 {
     g_free(steps->folder);
+    cordon_bundle_free(steps->bundle);
     g_free(steps->temporary);
     g_array_unref(steps->steps);
     g_hash_table_unref(steps->parents);
@@ -44,24 +46,46 @@ static const CordonWrite *step_at(const CordonWrites *steps, guint i)
     return &g_array_index(steps->steps, CordonWrite, i);
 }
 
-static char *content_file(const CordonWrites *steps, guint i, CordonSide side)
+static CordonSpot find_spot(const CordonWrites *steps, guint i, CordonSide side)
 {
-    return g_strdup_printf("%s/%s/%u", steps->folder, side == CORDON_OLD ? "old" : "new", i);
+    return (CordonSpot){ steps->folder, side == CORDON_OLD ? "old" : "new", i,
+                         step_at(steps, i)->place[side], step_at(steps, i)->size[side] };
+}
+
+/* Of the last step. */
+static gboolean store_side(CordonWrites *steps, CordonSide side, GBytes *bytes, GError **error)
+{
+    CordonWrite *step = &g_array_index(steps->steps, CordonWrite, steps->steps->len - 1);
+    CordonSpot spot = find_spot(steps, steps->steps->len - 1, side);
+    gboolean ok = cordon_bundle_put(steps->bundle, &spot, bytes, error);
+
+    step->place[side] = spot.place;
+    step->size[side] = spot.size;
+    return ok;
 }
 
 gboolean cordon_writes_append(CordonWrites *steps, const char *path, const CordonContent *before,
                               const CordonContent *after, GError **error)
 {
-    const CordonContent *sides[] = { before, after };
     CordonWrite step = { g_strdup(path), { before->mode, after->mode } };
 
     g_array_append_val(steps->steps, step);
-    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
-        g_autofree char *file = content_file(steps, steps->steps->len - 1, side);
-        if (step.mode[side] != 0 && !cordon_content_store(file, sides[side]->bytes, error))
-            return FALSE;
-    }
-    return TRUE;
+    return (before->mode == 0 || store_side(steps, CORDON_OLD, before->bytes, error)) &&
+           (after->mode == 0 || store_side(steps, CORDON_NEW, after->bytes, error));
+}
+
+static gboolean share_side(CordonWrites *steps, const CordonWrites *from, guint i, CordonSide side,
+                           GError **error)
+{
+    const CordonSpot source = find_spot(from, i, side),
+                     target = find_spot(steps, steps->steps->len - 1, side);
+    g_autofree char *old = cordon_spot_file(&source), *new = cordon_spot_file(&target);
+
+    if (source.place == 0)
+        return cordon_copy_tree(old, new, TRUE, error);
+
+    g_autoptr(GBytes) bytes = cordon_bundle_get(from->bundle, &source, error);
+    return bytes != NULL && store_side(steps, side, bytes, error);
 }
 
 gboolean cordon_writes_share(CordonWrites *steps, const CordonWrites *from, guint i, GError **error)
@@ -70,15 +94,8 @@ gboolean cordon_writes_share(CordonWrites *steps, const CordonWrites *from, guin
 
     step.path = g_strdup(step.path);
     g_array_append_val(steps->steps, step);
-    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
-        g_autofree char *source = content_file(from, i, side);
-        g_autofree char *file = content_file(steps, steps->steps->len - 1, side);
-
-        if (step.mode[side] != 0 && link(source, file) != 0 &&
-            !cordon_copy_file(source, file, error))
-            return FALSE;
-    }
-    return TRUE;
+    return (step.mode[CORDON_OLD] == 0 || share_side(steps, from, i, CORDON_OLD, error)) &&
+           (step.mode[CORDON_NEW] == 0 || share_side(steps, from, i, CORDON_NEW, error));
 }
 
 gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
@@ -100,10 +117,11 @@ gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
 gboolean cordon_writes_read(const CordonWrites *steps, guint i, CordonSide side,
                             CordonContent *content, GError **error)
 {
-    g_autofree char *file = content_file(steps, i, side);
+    const CordonSpot spot = find_spot(steps, i, side);
 
     content->mode = step_at(steps, i)->mode[side];
-    return content->mode == 0 || (content->bytes = cordon_content_map(file, error)) != NULL;
+    return content->mode == 0 ||
+           (content->bytes = cordon_bundle_get(steps->bundle, &spot, error)) != NULL;
 }
 
 json_t *cordon_writes_to_json(const CordonWrites *steps)
@@ -114,8 +132,14 @@ json_t *cordon_writes_to_json(const CordonWrites *steps)
 
     for (guint i = 0; i < steps->steps->len; i++) {
         const CordonWrite *step = step_at(steps, i);
-        json_array_append_new(files, json_pack("[o, i, i]", cordon_json_from_bytes(step->path),
-                                               step->mode[CORDON_OLD], step->mode[CORDON_NEW]));
+        json_t *entry = json_pack("[o, i, i]", cordon_json_from_bytes(step->path),
+                                  step->mode[CORDON_OLD], step->mode[CORDON_NEW]);
+
+        for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+            json_array_append_new(entry, json_integer((json_int_t)step->place[side]));
+            json_array_append_new(entry, json_integer((json_int_t)step->size[side]));
+        }
+        json_array_append_new(files, entry);
     }
     g_hash_table_iter_init(&iter, steps->parents);
     while (g_hash_table_iter_next(&iter, &path, &mode))
@@ -125,9 +149,14 @@ json_t *cordon_writes_to_json(const CordonWrites *steps)
                      parents);
 }
 
+static guint64 number_at(const json_t *array, gsize i)
+{
+    return (guint64)json_integer_value(json_array_get(array, i));
+}
+
 static guint32 mode_at(const json_t *array, gsize i)
 {
-    return (guint32)json_integer_value(json_array_get(array, i));
+    return (guint32)number_at(array, i);
 }
 
 CordonWrites *cordon_writes_from_json(const json_t *json, const char *folder, GError **error)
@@ -142,7 +171,9 @@ CordonWrites *cordon_writes_from_json(const json_t *json, const char *folder, GE
     steps->temporary = g_strdup(temporary);
     json_array_foreach (json_object_get(json, "files"), i, entry) {
         CordonWrite step = { cordon_json_to_bytes(json_array_get(entry, 0)),
-                             { mode_at(entry, 1), mode_at(entry, 2) } };
+                             { mode_at(entry, 1), mode_at(entry, 2) },
+                             { number_at(entry, 3), number_at(entry, 5) },
+                             { number_at(entry, 4), number_at(entry, 6) } };
 
         g_array_append_val(steps->steps, step);
         ok &= step.path != NULL && cordon_change_path_check(step.path, NULL);

@@ -10,11 +10,13 @@
 
 typedef struct {
     char *path;
-    guint32 mode[2]; /* before and after, as in CordonContent */
+    guint32 mode[2];           /* before and after, as in CordonContent */
+    guint64 place[2], size[2]; /* as in CordonSpot */
 } CordonWrite;
 
 typedef struct {
-    char *folder;        /* holds old/N and new/N, the contents of step N */
+    char *folder; /* holds the contents of step N, as old/N and new/N or in its bundle */
+    CordonBundle *bundle;
     char *temporary;     /* the name under which a file is written before it is renamed */
     GArray *steps;       /* CordonWrite */
     GHashTable *parents; /* the folders above them that existed before -> mode */
@@ -30,7 +32,7 @@ gboolean cordon_writes_add(CordonWrites *steps, int root, const char *path,
 /* The same without a look at the project, so the caller sees to the parents. */
 gboolean cordon_writes_append(CordonWrites *steps, const char *path, const CordonContent *before,
                               const CordonContent *after, GError **error);
-/* Likewise adds step @i of @from, whose files it shares. */
+/* Likewise adds step @i of @from, sharing the files of large contents. */
 gboolean cordon_writes_share(CordonWrites *steps, const CordonWrites *from, guint i,
                              GError **error);
 

@@ -3,6 +3,7 @@
 
 #include "intake/commits.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "intake/candidate.h"
 
@@ -105,14 +106,20 @@ gboolean cordon_commits_read_candidates(const CordonChanges *changes, const GPtr
     return TRUE;
 }
 
-gboolean cordon_blob_has_id(GBytes *bytes, const char *id)
+char *cordon_blob_id(GBytes *bytes, GChecksumType hash)
 {
-    g_autoptr(GChecksum) sum =
-        g_checksum_new(strlen(id) > 40 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
+    g_autoptr(GChecksum) sum = g_checksum_new(hash);
     g_autofree char *header = g_strdup_printf("blob %zu", g_bytes_get_size(bytes));
 
     g_checksum_update(sum, (const guchar *)header, (gssize)strlen(header) + 1);
-    if (g_bytes_get_size(bytes) > 0)
-        g_checksum_update(sum, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
-    return g_str_equal(g_checksum_get_string(sum), id);
+    cordon_bytes_feed(sum, bytes);
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+gboolean cordon_blob_has_id(GBytes *bytes, const char *id)
+{
+    g_autofree char *own =
+        cordon_blob_id(bytes, strlen(id) > 40 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
+
+    return g_str_equal(own, id);
 }

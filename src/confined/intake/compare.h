@@ -1,4 +1,4 @@
-/* Having git compare the numbered files of a change set, and reading its output by lines. */
+/* Having git compare copies of a change set's files, and reading its output by lines. */
 #pragma once
 
 #include "changes/changes.h"
@@ -7,10 +7,16 @@ typedef struct {
     const char *start, *end;
 } CordonSpan;
 
-/* Returns: what `git diff @format @old @new` prints, which can be larger than memory. */
-GBytes *cordon_compare(const CordonChanges *changes, const char *scratch, const char *format,
-                       const char *old, const char *new, GError **error);
-/* The same for the old side of @from and the new side of @to. */
+/* Whether it is small enough to be compared in one run with all the others. */
+gboolean cordon_compare_is_small(const CordonChange *change);
+/* Whether git is not to see it at all. It then counts as binary. */
+gboolean cordon_compare_is_large(guint64 size);
+
+/* Copies the sides of the small changes to @scratch/old/N and @scratch/new/N. */
+gboolean cordon_compare_lay_out(const CordonChanges *changes, const char *scratch, GError **error);
+/* Returns: what `git diff @format` prints for those, which can be larger than memory. */
+GBytes *cordon_compare_small(const char *scratch, const char *format, GError **error);
+/* The same for the old side of @from and the new side of @to. Either may be NULL. */
 GBytes *cordon_compare_sides(const CordonChanges *changes, const char *scratch, const char *format,
                              const CordonChange *from, const CordonChange *to, GError **error);
 

@@ -1,16 +1,18 @@
 /*
- * One `git diff --no-index old new` compares every numbered file of a change set. Git thus sees no
- * name, attribute or setting of the guest's. Its hunks are kept and its headers are replaced with
- * ones that carry the real paths and modes.
+ * One `git diff --no-index old new` compares numbered copies of a change set's small files. Git
+ * thus sees no name, attribute or setting of the guest's. Its hunks are kept and its headers are
+ * replaced with ones that carry the real paths and modes.
  */
 #include "intake/diff.h"
 
 #include "base/error.h"
+#include "git/git.h"
 #include "intake/compare.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
     const CordonChanges *changes;
@@ -33,9 +35,35 @@ static guint last_number(CordonSpan line)
     return number;
 }
 
+static void take_counts(CordonChange *change, const char *line)
+{
+    char *next;
+
+    change->binary = *line == '-';
+    change->added = (guint)strtoul(line, &next, 10);
+    change->removed = (guint)strtoul(next, NULL, 10);
+}
+
+static gboolean count_singly(const CordonChanges *changes, const char *scratch, GError **error)
+{
+    for (guint i = 0; i < changes->files->len; i++) {
+        CordonChange *change = changes->files->pdata[i];
+
+        if (cordon_compare_is_small(change) || change->part[CORDON_OLD] != NULL)
+            continue;
+
+        g_autoptr(GBytes) text =
+            cordon_compare_sides(changes, scratch, "--numstat", change, change, error);
+        if (text == NULL)
+            return FALSE;
+        take_counts(change, cordon_git_text(text));
+    }
+    return TRUE;
+}
+
 gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GError **error)
 {
-    g_autoptr(GBytes) text = cordon_compare(changes, scratch, "--numstat", "old", "new", error);
+    g_autoptr(GBytes) text = cordon_compare_small(scratch, "--numstat", error);
     g_autofree CordonChange **numbered = cordon_compare_index(changes);
 
     if (text == NULL)
@@ -43,25 +71,21 @@ gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GE
     for (CordonSpan rest = cordon_span_of(text); rest.start < rest.end;) {
         CordonSpan line = cordon_span_take_line(&rest);
         guint number = last_number(line);
-        char *next;
 
         if (number >= changes->files->len || line.end[-1] != '\n')
             return cordon_fail(error, "git diff reported a file that is not in the change set");
-
-        CordonChange *change = numbered[number];
-        if (change->part[CORDON_OLD] != NULL)
-            continue;
-        change->binary = *line.start == '-';
-        change->added = (guint)strtoul(line.start, &next, 10);
-        change->removed = (guint)strtoul(next, NULL, 10);
+        if (numbered[number]->part[CORDON_OLD] == NULL)
+            take_counts(numbered[number], line.start);
     }
-    return TRUE;
+    return count_singly(changes, scratch, error);
 }
 
 static Diff *diff_new(const CordonChanges *changes, const char *scratch, const char *format,
                       GError **error)
 {
-    GBytes *text = cordon_compare(changes, scratch, format, "old", "new", error);
+    GBytes *text = cordon_compare_lay_out(changes, scratch, error)
+                       ? cordon_compare_small(scratch, format, error)
+                       : NULL;
     if (text == NULL)
         return NULL;
 
@@ -111,9 +135,10 @@ static void append_rename_header(GString *out, const CordonRename *rename)
 }
 
 /* The old side of @before becomes the new side of @after. Either is NULL to leave that side out. */
-static void append_part(GString *out, const CordonChange *before, const CordonChange *after,
-                        CordonSpan rest)
+static gboolean write_patch(const CordonChange *before, const CordonChange *after, CordonSpan rest,
+                            GError **error)
 {
+    g_autoptr(GString) out = g_string_new(NULL);
     const char *old_path = (before != NULL ? before : after)->path;
     const char *new_path = (after != NULL ? after : before)->path;
     guint32 old = before != NULL ? before->mode[CORDON_OLD] : 0;
@@ -144,74 +169,52 @@ static void append_part(GString *out, const CordonChange *before, const CordonCh
                                    to, strchr(to, ' ') ? "\t" : "");
         }
     }
-    if (rest.start < rest.end)
-        g_string_append_len(out, rest.start, rest.end - rest.start);
+    return cordon_task_write(out->str, out->len, error) &&
+           cordon_task_write(rest.start, (gsize)(rest.end - rest.start), error);
 }
 
-static gboolean append_one_side(const Diff *diff, const CordonChange *change, CordonSide side,
-                                GString *out, GError **error)
+/* For what the one run of git did not compare. */
+static gboolean write_pair(const Diff *diff, const CordonChange *from, const CordonChange *to,
+                           GError **error)
 {
-    g_autofree char *file = cordon_changes_side_file(diff->changes, change, side);
-    gboolean old = side == CORDON_OLD;
     g_autoptr(GBytes) text =
-        cordon_compare(diff->changes, diff->scratch, diff->format, old ? file : "/dev/null",
-                       old ? "/dev/null" : file, error);
+        cordon_compare_sides(diff->changes, diff->scratch, diff->format, from, to, error);
 
-    if (text == NULL)
-        return FALSE;
-    append_part(out, old ? change : NULL, old ? NULL : change, cordon_span_of(text));
-    return TRUE;
+    return text != NULL && write_patch(from, to, cordon_span_of(text), error);
 }
 
-/* For two files that the one run of git did not compare. */
-static gboolean append_pair(const Diff *diff, const CordonChange *from, const CordonChange *to,
-                            GString *out, GError **error)
-{
-    g_autoptr(GBytes) old = cordon_changes_read(diff->changes, from, CORDON_OLD, error);
-    g_autoptr(GBytes) new =
-        old != NULL ? cordon_changes_read(diff->changes, to, CORDON_NEW, error) : NULL;
-
-    if (new == NULL)
-        return FALSE;
-
-    /* A folder that moved can hold thousands of files, all unchanged. */
-    g_autoptr(GBytes) text =
-        g_bytes_equal(old, new)
-            ? g_bytes_new_static("", 0)
-            : cordon_compare_sides(diff->changes, diff->scratch, diff->format, from, to, error);
-    if (text != NULL)
-        append_part(out, from, to, cordon_span_of(text));
-    return text != NULL;
-}
-
-static gboolean append_change(const Diff *diff, const CordonChange *change, GString *out,
-                              GError **error)
+static gboolean write_change(const Diff *diff, const CordonChange *change, GError **error)
 {
     guint32 old = change->mode[CORDON_OLD], new = change->mode[CORDON_NEW];
 
     /* A patch cannot make an empty folder, but can delete the file that was in its place. */
     if (new == CORDON_MODE_FOLDER)
-        return old == 0 || append_one_side(diff, change, CORDON_OLD, out, error);
+        return old == 0 || write_pair(diff, change, NULL, error);
 
     /* Git spells a file that became a link, or the reverse, as a deletion and an addition. */
     if (old != 0 && new != 0 && S_ISLNK(old) != S_ISLNK(new))
-        return append_one_side(diff, change, CORDON_OLD, out, error) &&
-               append_one_side(diff, change, CORDON_NEW, out, error);
-    if (change->part[CORDON_OLD] != NULL || change->part[CORDON_NEW] != NULL)
-        return append_pair(diff, change, change, out, error);
-    append_part(out, change, change, diff->parts[change->number]);
-    return TRUE;
+        return write_pair(diff, change, NULL, error) && write_pair(diff, NULL, change, error);
+    return cordon_compare_is_small(change)
+               ? write_patch(change, change, diff->parts[change->number], error)
+               : write_pair(diff, change, change, error);
 }
 
-/* Leaves @text empty. */
-static gboolean write_part(GString *text, GError **error)
+/* Part @i is a file's, or past those a rename's. Its size goes before it, once that is known. */
+static gboolean write_part(const Diff *diff, guint i, GError **error)
 {
-    gboolean ok =
-        cordon_task_write(&(guint64){ GUINT64_TO_LE(text->len) }, sizeof(guint64), error) &&
-        cordon_task_write(text->str, text->len, error);
+    const GPtrArray *files = diff->changes->files;
+    const CordonRename *rename =
+        i < files->len ? NULL : diff->changes->renames->pdata[i - files->len];
+    int fd = cordon_task_fd(0);
+    off_t start = lseek(fd, sizeof(guint64), SEEK_CUR);
 
-    g_string_truncate(text, 0);
-    return ok;
+    if (!(rename != NULL ? write_pair(diff, rename->from, rename->to, error)
+                         : write_change(diff, files->pdata[i], error)))
+        return FALSE;
+
+    guint64 size = GUINT64_TO_LE((guint64)(lseek(fd, 0, SEEK_CUR) - start));
+    return pwrite(fd, &size, sizeof size, start - (off_t)sizeof size) == sizeof size ||
+           cordon_fail_errno(error, "cannot write to cordon's state folder");
 }
 
 gboolean cordon_task_diff(CordonTask *task, GError **error)
@@ -219,16 +222,9 @@ gboolean cordon_task_diff(CordonTask *task, GError **error)
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
     const char *format = cordon_json_bool(task->arguments, "binary") ? "--binary" : "--patch";
     g_autoptr(Diff) diff = changes != NULL ? diff_new(changes, task->folder, format, error) : NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
 
-    for (guint i = 0; diff != NULL && i < changes->files->len; i++) {
-        if (!append_change(diff, changes->files->pdata[i], text, error) || !write_part(text, error))
-            return FALSE;
-    }
-    for (guint i = 0; diff != NULL && i < changes->renames->len; i++) {
-        const CordonRename *rename = changes->renames->pdata[i];
-
-        if (!append_pair(diff, rename->from, rename->to, text, error) || !write_part(text, error))
+    for (guint i = 0; diff != NULL && i < changes->files->len + changes->renames->len; i++) {
+        if (!write_part(diff, i, error))
             return FALSE;
     }
     return diff != NULL;

@@ -3,7 +3,7 @@
 
 #include "intake/task.h"
 
-/* Sets `added`, `removed` and `binary` on every file. */
+/* Sets `added`, `removed` and `binary` on every file. Lay the set out first. */
 gboolean cordon_diff_count_lines(CordonChanges *changes, const char *scratch, GError **error);
 
 /*

@@ -1,10 +1,18 @@
 #include "intake/judge.h"
 
 #include "changes/manifest.h"
+#include "intake/compare.h"
 #include "intake/diff.h"
 #include "intake/held-login.h"
 #include "intake/held.h"
 #include "intake/renames.h"
+
+static gboolean measure(CordonChanges *changes, const char *scratch, GError **error)
+{
+    return cordon_compare_lay_out(changes, scratch, error) &&
+           cordon_diff_count_lines(changes, scratch, error) &&
+           cordon_renames_find(changes, scratch, error);
+}
 
 static gboolean finish(const CordonTask *task, CordonChanges *changes, GError **error)
 {
@@ -29,8 +37,7 @@ gboolean cordon_task_judge(CordonTask *task, GError **error)
         return FALSE;
     if (cordon_json_bool(task->arguments, "new") &&
         ((base = cordon_base_load(workspace, error)) == NULL ||
-         !cordon_diff_count_lines(changes, task->folder, error) ||
-         !cordon_renames_find(changes, error)))
+         !measure(changes, task->folder, error)))
         return FALSE;
     return cordon_held_judge(changes, base, (const char *const *)journals,
                              cordon_json_bool(task->arguments, "live"), error) &&
@@ -41,6 +48,6 @@ gboolean cordon_task_look_over(CordonTask *task, GError **error)
 {
     g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
 
-    return changes != NULL && cordon_diff_count_lines(changes, task->folder, error) &&
-           finish(task, changes, error);
+    return changes != NULL && cordon_compare_lay_out(changes, task->folder, error) &&
+           cordon_diff_count_lines(changes, task->folder, error) && finish(task, changes, error);
 }

@@ -25,6 +25,7 @@ sources = files(
   'lent.c',
   'lines.c',
   'listing.c',
+  'literal.c',
   'log.c',
   'login.c',
   'makefile.c',

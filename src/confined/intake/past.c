@@ -1,5 +1,6 @@
 #include "intake/past.h"
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "changes/writes.h"
@@ -68,7 +69,7 @@ static void add_deleted(CordonPast *past, guint apply, guint step)
         g_bytes_get_size(before.bytes) == 0)
         return;
 
-    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, before.bytes);
+    g_autofree char *hash = cordon_bytes_sha256(before.bytes);
     GArray *alike = g_hash_table_lookup(past->deleted, hash);
     CordonDeleted deleted = { write->path, apply, step };
 
@@ -91,7 +92,7 @@ static void list_deleted(CordonPast *past)
 /* The new file may be applied before the old one is deleted, so later applies count too. */
 static void add_sources(CordonPast *past, guint apply, GBytes *written, GPtrArray *sources)
 {
-    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, written);
+    g_autofree char *hash = cordon_bytes_sha256(written);
 
     if (past->deleted == NULL)
         list_deleted(past);

@@ -75,8 +75,36 @@ static gboolean receive_verdict(Collector *collector, GError **error)
                        "started it, use `cordon stop` and `cordon start --boot`");
 }
 
+/* A small file waits in @small until it is known to differ from its old side. */
+static gboolean receive_bytes(const Collector *collector, const CordonChanges *changes,
+                              const CordonChange *change, GBytes **small, GError **error)
+{
+    guint64 left = change->size[CORDON_NEW];
+    char block[CORDON_BUNDLED_MAX];
+
+    if (left <= sizeof block) {
+        if (!cordon_wire_read(collector->stream, block, left))
+            return cordon_fail_errno(error, "cannot read the guest's changes");
+        *small = g_bytes_new(block, left);
+        return TRUE;
+    }
+
+    g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
+    cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return cordon_worktree_fail(error, "create", file);
+    for (gsize count; left > 0; left -= count) {
+        count = MIN(left, sizeof block);
+        if (!cordon_wire_read(collector->stream, block, count))
+            return cordon_fail_errno(error, "cannot read the guest's changes");
+        if (!cordon_write_all(fd, block, count))
+            return cordon_worktree_fail(error, "write", file);
+    }
+    return TRUE;
+}
+
 static gboolean receive_file(Collector *collector, const CordonChanges *changes,
-                             CordonChange *change, GError **error)
+                             CordonChange *change, GBytes **small, GError **error)
 {
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord record;
@@ -96,22 +124,8 @@ static gboolean receive_file(Collector *collector, const CordonChanges *changes,
     collector->room -= record.size;
     change->mode[CORDON_NEW] = cordon_mode_simplify(S_IFREG | record.mode);
     change->size[CORDON_NEW] = record.size;
-
-    g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
-    cordon_autofd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return cordon_worktree_fail(error, "create", file);
-    for (guint64 left = record.size; left > 0;) {
-        char block[65536];
-        gsize count = MIN(left, sizeof block);
-
-        if (!cordon_wire_read(collector->stream, block, count))
-            return cordon_fail_errno(error, "cannot read the guest's changes");
-        if (!cordon_write_all(fd, block, count))
-            return cordon_worktree_fail(error, "write", file);
-        left -= count;
-    }
-    return !collector->live || receive_verdict(collector, error);
+    return receive_bytes(collector, changes, change, small, error) &&
+           (!collector->live || receive_verdict(collector, error));
 }
 
 static gboolean read_base(const CordonBase *base, CordonBaseView view, const char *path,
@@ -125,14 +139,15 @@ static gboolean read_base(const CordonBase *base, CordonBaseView view, const cha
     return content->bytes != NULL;
 }
 
-static gboolean store_new_side(Collector *collector, const CordonChanges *changes,
-                               CordonChange *change, GError **error)
+/* Sets the mode of the new side, and @waiting to its bytes unless they have been stored. */
+static gboolean find_new_side(Collector *collector, const CordonChanges *changes,
+                              CordonChange *change, GBytes **waiting, GError **error)
 {
     const CordonListed *listed = g_hash_table_lookup(collector->listing->paths, change->path);
-    g_auto(CordonContent) new = { 0 };
+    CordonContent new = { 0 };
 
     if (needs_bytes(collector, change->path))
-        return receive_file(collector, changes, change, error);
+        return receive_file(collector, changes, change, waiting, error);
     if (listed != NULL)
         new = (CordonContent){ listed->mode, g_bytes_new(listed->target, listed->size) };
     else if (!read_base(collector->base, CORDON_BASE_ORIGINAL, change->path, &new, error))
@@ -141,7 +156,9 @@ static gboolean store_new_side(Collector *collector, const CordonChanges *change
     /* The base knows no folders, so one that an apply has made is known by being there. */
     if (S_ISDIR(new.mode) && S_ISDIR(cordon_worktree_mode(collector->root, change->path)))
         new.mode = 0;
-    return cordon_changes_write(changes, change, CORDON_NEW, new.mode, new.bytes, error);
+    change->mode[CORDON_NEW] = new.mode;
+    *waiting = new.bytes;
+    return TRUE;
 }
 
 /* An ignored --out file never went in, so it replaces whatever an earlier build left. */
@@ -156,11 +173,11 @@ static gboolean read_old_side(const Collector *collector, const CordonWanted *wa
     return TRUE;
 }
 
-/* @change is the last one added, and has only its new side. */
+/* @change is the last one added, and has stored at most a large new side. */
 static gboolean drop_change(CordonChanges *changes, const CordonChange *change, GError **error)
 {
     g_autofree char *file = cordon_changes_side_file(changes, change, CORDON_NEW);
-    gboolean stored = change->mode[CORDON_NEW] != 0;
+    gboolean stored = change->size[CORDON_NEW] > CORDON_BUNDLED_MAX;
 
     g_ptr_array_remove_index(changes->files, change->number);
     return !stored || unlink(file) == 0 || cordon_worktree_fail(error, "remove", file);
@@ -181,24 +198,31 @@ static gboolean add_change(Collector *collector, CordonChanges *changes, const C
 {
     CordonChange *change = cordon_changes_add(changes, wanted->path);
     g_auto(CordonContent) old = { 0 };
-    g_auto(CordonContent) new = { 0 };
+    g_autoptr(GBytes) waiting = NULL;
 
     change->is_output = wanted->is_output;
     change->is_forced = wanted->is_forced;
     change->held = g_strdup(wanted->held);
-    if (!store_new_side(collector, changes, change, error))
+    if (!find_new_side(collector, changes, change, &waiting, error))
         return FALSE;
     if (collector->busy)
         return put_off(collector, changes, change, error);
     if (!read_old_side(collector, wanted, change, &old, error))
         return FALSE;
     if (old.mode == change->mode[CORDON_NEW]) {
-        new = (CordonContent){ old.mode, cordon_changes_read(changes, change, CORDON_NEW, error) };
+        g_auto(CordonContent) new = {
+            old.mode, waiting != NULL ? g_bytes_ref(waiting)
+                                      : cordon_changes_read(changes, change, CORDON_NEW, error)
+        };
+
         if (new.bytes == NULL)
             return FALSE;
         if (cordon_content_equal(&old, &new))
             return drop_change(changes, change, error);
     }
+    if (waiting != NULL && !cordon_changes_write(changes, change, CORDON_NEW,
+                                                 change->mode[CORDON_NEW], waiting, error))
+        return FALSE;
     return wanted->is_spare ||
            cordon_changes_write(changes, change, CORDON_OLD, old.mode, old.bytes, error);
 }

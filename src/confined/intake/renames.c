@@ -1,5 +1,6 @@
 #include "intake/renames.h"
 
+#include "base/bytes.h"
 #include "git/git.h"
 #include "intake/compare.h"
 
@@ -48,22 +49,58 @@ static void add_all(CordonChanges *changes, const GPtrArray *fields)
     }
 }
 
-gboolean cordon_renames_find(CordonChanges *changes, GError **error)
+/* Returns: the hash of @side, if the change has only that and is not small; else "". */
+static char *hash_lone_side(const CordonChanges *changes, const CordonChange *change,
+                            CordonSide side, GError **error)
+{
+    if (change->mode[!side] != 0 || cordon_compare_is_small(change))
+        return g_strdup("");
+
+    g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, error);
+    return bytes != NULL ? cordon_bytes_sha256(bytes) : NULL;
+}
+
+/* Git is shown only the small files. Another is renamed only if it is otherwise unchanged. */
+static gboolean add_unchanged(CordonChanges *changes, GError **error)
+{
+    g_autoptr(GHashTable) deleted = cordon_change_path_table(NULL);
+
+    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
+        for (guint i = 0;
+             i < changes->files->len && (side == CORDON_OLD || g_hash_table_size(deleted) > 0);
+             i++) {
+            CordonChange *change = changes->files->pdata[i];
+            g_autofree char *hash = hash_lone_side(changes, change, side, error);
+
+            if (hash == NULL)
+                return FALSE;
+            if (side == CORDON_NEW)
+                cordon_changes_add_rename(
+                    changes, (CordonRename){ g_hash_table_lookup(deleted, hash), change, 100 });
+            else if (*hash != '\0')
+                g_hash_table_insert(deleted, g_steal_pointer(&hash), change);
+        }
+    }
+    return TRUE;
+}
+
+gboolean cordon_renames_find(CordonChanges *changes, const char *scratch, GError **error)
 {
     gboolean exceeded = FALSE;
-    const CordonGit git = { .dir = changes->folder,
-                            .limits.seconds = SECONDS_MAX,
-                            .worst_status = 1,
-                            .exceeded = &exceeded };
+    const CordonGit git = {
+        .dir = scratch, .limits.seconds = SECONDS_MAX, .worst_status = 1, .exceeded = &exceeded
+    };
 
     if (!lacks_side(changes, CORDON_OLD) || !lacks_side(changes, CORDON_NEW))
         return TRUE;
+    if (!add_unchanged(changes, error))
+        return FALSE;
 
-    g_autoptr(GBytes) output = cordon_git_run(
-        &git,
-        CORDON_STRV("-c", "core.bigFileThreshold=64m", "diff", "--no-index", "--find-renames",
-                    "--diff-filter=R", "--no-ext-diff", "--raw", "--numstat", "-z", "old", "new"),
-        error);
+    g_autoptr(GBytes) output =
+        cordon_git_run(&git,
+                       CORDON_STRV("diff", "--no-index", "--find-renames", "--diff-filter=R",
+                                   "--no-ext-diff", "--raw", "--numstat", "-z", "old", "new"),
+                       error);
     if (output == NULL) {
         if (exceeded)
             g_clear_error(error);

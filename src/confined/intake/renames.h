@@ -2,5 +2,5 @@
 
 #include "changes/changes.h"
 
-/* Has git pair the deletions of a new set with the additions that are like them. */
-gboolean cordon_renames_find(CordonChanges *changes, GError **error);
+/* Pairs the deletions of a new set with the additions that are like them. Lay it out first. */
+gboolean cordon_renames_find(CordonChanges *changes, const char *scratch, GError **error);

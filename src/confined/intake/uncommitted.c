@@ -9,6 +9,7 @@
  */
 #include "intake/uncommitted.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "git/repository.h"
@@ -206,7 +207,7 @@ static gboolean is_lfs_pointer_to(GBytes *pointer, GBytes *bytes)
     if (g_bytes_get_size(pointer) == 0 || !g_str_has_prefix(text, "version https://git-lfs"))
         return FALSE;
 
-    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+    g_autofree char *hash = cordon_bytes_sha256(bytes);
     return strstr(text, hash) != NULL;
 }
 
@@ -235,15 +236,6 @@ static gboolean has_lines(GBytes *bytes)
     return size == 0 || (size <= TEXT_MAX && memchr(data, '\0', size) == NULL);
 }
 
-static gboolean starts_with(GBytes *bytes, GBytes *start)
-{
-    gsize size = g_bytes_get_size(start);
-
-    return size == 0 ||
-           (size <= g_bytes_get_size(bytes) &&
-            memcmp(g_bytes_get_data(bytes, NULL), g_bytes_get_data(start, NULL), size) == 0);
-}
-
 static gboolean reverts(const File *file, const Version *version, GBytes *given)
 {
     if (is_version(file, &file->own, version))
@@ -253,7 +245,8 @@ static gboolean reverts(const File *file, const Version *version, GBytes *given)
     if (file->own.bytes == NULL)
         return FALSE;
     if (!has_lines(given) || !has_lines(file->own.bytes) || !has_lines(file->new.bytes))
-        return g_bytes_equal(file->own.bytes, given) && !starts_with(file->new.bytes, given);
+        return cordon_bytes_equal(file->own.bytes, given) &&
+               !cordon_bytes_start_with(file->new.bytes, given);
 
     g_autoptr(GBytes) committed = read_version(file, version);
     return cordon_lines_all_lost(committed, file->own.bytes, given, file->new.bytes);
@@ -272,7 +265,7 @@ static gboolean reverts_mode(const File *file)
 
 static gboolean is_moved(const Inspection *inspection, GBytes *bytes)
 {
-    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+    g_autofree char *hash = cordon_bytes_sha256(bytes);
 
     return g_hash_table_contains(inspection->arriving, hash);
 }
@@ -293,8 +286,7 @@ static gboolean find_arriving(Inspection *inspection, GError **error)
             cordon_changes_read(inspection->changes, change, CORDON_NEW, error);
         if (bytes == NULL)
             return FALSE;
-        g_hash_table_add(inspection->arriving,
-                         g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes));
+        g_hash_table_add(inspection->arriving, cordon_bytes_sha256(bytes));
     }
     return TRUE;
 }

@@ -105,18 +105,16 @@ CordonJournal *cordon_journal_begin(const CordonChanges *changes, GError **error
 
 static gboolean remember_base(CordonJournal *journal, const CordonChange *change, GError **error)
 {
-    g_autofree char *copy =
-        g_strdup_printf("%s/base/%u", journal->place.draft, journal->advances->len);
+
     CordonBaseFile file;
     gboolean exists = cordon_base_lookup(journal->base, CORDON_BASE_CURRENT, change->path, &file);
     g_autoptr(GBytes) bytes =
         exists ? cordon_base_read(journal->base, CORDON_BASE_CURRENT, change->path, error) : NULL;
 
     g_ptr_array_add(journal->advances, (gpointer)change);
-    json_array_append_new(
-        json_object_get(journal->facts, "base"),
-        json_pack("{s:o, s:i}", "path", cordon_json_from_bytes(change->path), "mode", file.mode));
-    return !exists || (bytes != NULL && cordon_content_store(copy, bytes, error));
+    return (!exists || bytes != NULL) &&
+           cordon_journal_note_base(journal->facts, journal->steps, change->path,
+                                    &(CordonContent){ file.mode, bytes }, error);
 }
 
 gboolean cordon_journal_add_write(CordonJournal *journal, const char *path,

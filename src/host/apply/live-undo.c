@@ -110,7 +110,7 @@ static gboolean catch_up(CordonFold *fold, const CordonWrites *steps, int root, 
 static gboolean plan_base(CordonFold *fold, const CordonBase *base, guint i, GError **error)
 {
     const char *path = step_at(fold->steps, i)->path;
-    g_autofree char *copy = g_strdup_printf("%s/base/%u", fold->steps->folder, i);
+
     g_auto(CordonContent) old = { 0 }, now = { 0 }, known = { 0 }, merged = { 0 };
     CordonBaseFile file;
     CordonMerge outcome;
@@ -124,11 +124,8 @@ static gboolean plan_base(CordonFold *fold, const CordonBase *base, guint i, GEr
         !cordon_review_merge(&now, &known, &old, &outcome, &merged, error))
         return FALSE;
 
-    const CordonContent *wanted = outcome == CORDON_MERGE_CLEAN ? &merged : &old;
-    json_array_append_new(json_object_get(fold->facts, "base"),
-                          json_pack("{s:o, s:i}", "path", cordon_json_from_bytes(path), "mode",
-                                    cordon_mode_simplify(wanted->mode)));
-    return wanted->mode == 0 || cordon_content_store(copy, wanted->bytes, error);
+    return cordon_journal_note_base(fold->facts, fold->steps, path,
+                                    outcome == CORDON_MERGE_CLEAN ? &merged : &old, error);
 }
 
 static gboolean plan_bases(CordonFold *fold, const Run *run, GError **error)

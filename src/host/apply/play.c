@@ -176,6 +176,17 @@ static gboolean write_step(const CordonWrites *steps, guint i, int root, CordonS
     return TRUE;
 }
 
+/* Whether the next step's removal will try the same folders anyway. */
+static gboolean is_followed_by_sibling(const CordonWrites *steps, guint i, CordonSide toward)
+{
+    if (i + 1 == steps->steps->len || step_at(steps, i + 1)->mode[toward] != 0)
+        return FALSE;
+
+    g_autofree char *parent = cordon_change_path_parent(step_at(steps, i)->path);
+    g_autofree char *next = cordon_change_path_parent(step_at(steps, i + 1)->path);
+    return g_str_equal(parent, next);
+}
+
 static gboolean play_step(const CordonWrites *steps, guint i, int root, CordonSide toward,
                           GError **error)
 {
@@ -199,15 +210,26 @@ static gboolean play_step(const CordonWrites *steps, guint i, int root, CordonSi
     } else if (position == AT_SOURCE && remove_path(root, step->path, 0) != 0) {
         return cordon_worktree_fail(error, "remove", step->path);
     }
-    return prune_above(steps, root, step->path, toward, error);
+    return is_followed_by_sibling(steps, i, toward) ||
+           prune_above(steps, root, step->path, toward, error);
+}
+
+static void remove_temporaries(const CordonWrites *steps, int root)
+{
+    g_autoptr(GHashTable) tried = cordon_change_path_table(NULL);
+
+    for (guint i = 0; i < steps->steps->len; i++) {
+        char *parent = cordon_change_path_parent(step_at(steps, i)->path);
+
+        if (g_hash_table_add(tried, parent))
+            remove_at(root, parent, steps->temporary, 0);
+    }
 }
 
 gboolean cordon_writes_play(const CordonWrites *steps, int root, CordonSide toward, GError **error)
 {
-    for (guint i = 0; toward == CORDON_OLD && i < steps->steps->len; i++) {
-        g_autofree char *parent = cordon_change_path_parent(step_at(steps, i)->path);
-        remove_at(root, parent, steps->temporary, 0);
-    }
+    if (toward == CORDON_OLD)
+        remove_temporaries(steps, root);
     for (int writing = 0; writing <= 1; writing++) {
         for (guint i = 0; i < steps->steps->len; i++) {
             if ((step_at(steps, i)->mode[toward] != 0) == writing &&

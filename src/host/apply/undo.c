@@ -4,6 +4,7 @@
 #include "apply/move-refs.h"
 #include "apply/play.h"
 #include "apply/ungive.h"
+#include "base/bytes.h"
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -30,8 +31,7 @@ gboolean cordon_journal_open_base(const char *name, CordonBase **base, GError **
 
 json_t *cordon_journal_fingerprint(guint32 mode, GBytes *bytes)
 {
-    g_autofree char *hash =
-        mode != 0 ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes) : NULL;
+    g_autofree char *hash = mode != 0 ? cordon_bytes_sha256(bytes) : NULL;
 
     return json_pack("[i s?]", mode, hash);
 }
@@ -85,8 +85,24 @@ static gboolean base_has_moved(const json_t *facts)
     return FALSE;
 }
 
+gboolean cordon_journal_note_base(json_t *facts, const CordonWrites *steps, const char *path,
+                                  const CordonContent *content, GError **error)
+{
+    json_t *entries = json_object_get(facts, "base");
+    CordonSpot spot = { steps->folder, "base", (guint)json_array_size(entries) };
+
+    if (content->mode != 0 && !cordon_bundle_put(steps->bundle, &spot, content->bytes, error))
+        return FALSE;
+    json_array_append_new(entries,
+                          json_pack("{s:o, s:i, s:I, s:I}", "path", cordon_json_from_bytes(path),
+                                    "mode", cordon_mode_simplify(content->mode), "place",
+                                    (json_int_t)spot.place, "size", (json_int_t)spot.size));
+    return TRUE;
+}
+
 static gboolean restore_base(const char *folder, const json_t *facts, GError **error)
 {
+    g_autoptr(CordonBundle) bundle = cordon_bundle_new();
     const json_t *entries = json_object_get(facts, "base");
     g_autoptr(CordonBase) base = NULL;
 
@@ -100,9 +116,11 @@ static gboolean restore_base(const char *folder, const json_t *facts, GError **e
             continue;
 
         g_autofree char *path = cordon_json_to_bytes(json_object_get(entry, "path"));
-        g_autofree char *file = g_strdup_printf("%s/base/%zu", folder, i);
+        const CordonSpot spot = { folder, "base", (guint)i,
+                                  (guint64)cordon_json_int(entry, "place"),
+                                  (guint64)cordon_json_int(entry, "size") };
         guint32 mode = (guint32)cordon_json_int(entry, "mode");
-        g_autoptr(GBytes) bytes = mode != 0 ? cordon_content_map(file, error) : NULL;
+        g_autoptr(GBytes) bytes = mode != 0 ? cordon_bundle_get(bundle, &spot, error) : NULL;
 
         if ((mode != 0 && bytes == NULL) || !cordon_base_set(base, path, mode, bytes, error))
             return FALSE;
@@ -110,11 +128,15 @@ static gboolean restore_base(const char *folder, const json_t *facts, GError **e
     return base == NULL || cordon_base_save(base, error);
 }
 
+/* Parsing a long manifest is slow, and inside a string these quotes would be escaped. */
 gboolean cordon_journal_holds_set(const char *folder, const char *id)
 {
-    g_autoptr(CordonChanges) changes = cordon_changes_load_folder(folder, NULL);
+    g_autofree char *file = g_build_filename(folder, CORDON_MANIFEST, NULL);
+    g_autofree char *member = g_strconcat("\"id\":\"", id, "\"", NULL);
+    g_autoptr(GBytes) text = id != NULL ? cordon_content_map(file, NULL) : NULL;
 
-    return changes != NULL && g_strcmp0(changes->id, id) == 0;
+    return text != NULL && memmem(g_bytes_get_data(text, NULL), g_bytes_get_size(text), member,
+                                  strlen(member)) != NULL;
 }
 
 /* What a journal says of the workspace that it was applied from, and what has become of that. */

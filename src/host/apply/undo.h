@@ -3,6 +3,7 @@
 
 #include "apply/place.h"
 #include "changes/base.h"
+#include "changes/writes.h"
 
 /*
  * Takes back the last apply to @project that is not taken back yet. Returns: the workspace that it
@@ -25,3 +26,6 @@ gboolean cordon_journal_holds_set(const char *folder, const char *id);
 /* Returns: what tells one version of a path in the base from another. A @mode of 0 needs no @bytes.
  */
 json_t *cordon_journal_fingerprint(guint32 mode, GBytes *bytes);
+/* Adds to @facts what a rollback is to put in the base at @path. */
+gboolean cordon_journal_note_base(json_t *facts, const CordonWrites *steps, const char *path,
+                                  const CordonContent *content, GError **error);

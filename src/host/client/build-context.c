@@ -1,6 +1,7 @@
 /* Only what the Dockerfile names is sent, so that an edit to anything else rebuilds nothing. */
 #include "client/build-context.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/notice.h"
@@ -118,9 +119,7 @@ static gboolean read_entry(const CordonBuildContext *context, const CordonEntry 
         !cordon_inventory_admits(context->contents->project, entry->path, content.bytes))
         return cordon_fail(error, "%s gained a secret while it was read; run this again", shown);
 
-    g_autofree char *digest = content.bytes != NULL
-                                  ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, content.bytes)
-                                  : NULL;
+    g_autofree char *digest = content.bytes != NULL ? cordon_bytes_sha256(content.bytes) : NULL;
     g_autofree char *line =
         g_strdup_printf("%o %s %s", content.mode, digest != NULL ? digest : "-", path);
 

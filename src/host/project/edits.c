@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "project/shadow.h"
 
@@ -42,7 +43,7 @@ static GBytes *read_blob(const CordonProject *project, const char *id)
 /* Git LFS commits a file's hash in its place. */
 static gboolean points_to(GBytes *pointer, GBytes *bytes)
 {
-    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+    g_autofree char *hash = cordon_bytes_sha256(bytes);
 
     return memmem(g_bytes_get_data(pointer, NULL), g_bytes_get_size(pointer), hash,
                   SHA256_DIGITS) != NULL;

@@ -48,36 +48,52 @@ static gboolean check_names(const char *folder, GError **error)
     g_auto(GStrv) names = cordon_list_folder(folder, error);
 
     for (char **name = names; name != NULL && *name != NULL; name++) {
-        if (!g_strv_contains(CORDON_STRV(CORDON_MANIFEST, "old", "new", "objects", "nested"),
-                             *name))
+        if (!g_strv_contains(
+                CORDON_STRV(CORDON_MANIFEST, CORDON_BUNDLE, "old", "new", "objects", "nested"),
+                *name))
             return cordon_intake_misbehaved(error);
     }
     return names != NULL;
 }
 
-static gboolean check_sides(const CordonChanges *changes, const CordonChange *change,
-                            GError **error)
+static gboolean find_size(const char *file, gint64 *size, GError **error)
 {
-    for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
-        g_autofree char *file = cordon_changes_side_file(changes, change, side);
-        struct stat status;
-        gboolean exists = stat(file, &status) == 0;
+    struct stat status;
 
-        if (!exists && errno != ENOENT)
-            return cordon_worktree_fail(error, "read", file);
-        if (exists != (change->mode[side] != 0) ||
-            (exists && (!S_ISREG(status.st_mode) || (guint64)status.st_size != change->size[side])))
-            return cordon_intake_misbehaved(error);
-    }
-    return TRUE;
+    *size = -1;
+    if (stat(file, &status) != 0)
+        return errno == ENOENT || cordon_worktree_fail(error, "read", file);
+    *size = status.st_size;
+    return S_ISREG(status.st_mode) || cordon_intake_misbehaved(error);
+}
+
+/* A side must not reach past the bundle's end, where the user's own files may yet be added. */
+static gboolean check_side(const CordonChanges *changes, const CordonChange *change,
+                           CordonSide side, gint64 bundled, GError **error)
+{
+    guint64 place = change->place[side], size = change->size[side];
+    gint64 found;
+
+    if (place != 0)
+        return (change->mode[side] != 0 && size <= CORDON_BUNDLED_MAX && (gint64)size <= bundled &&
+                place - 1 <= (guint64)bundled - size) ||
+               cordon_intake_misbehaved(error);
+
+    g_autofree char *file = cordon_changes_side_file(changes, change, side);
+    return find_size(file, &found, error) &&
+           ((change->mode[side] != 0 ? found >= 0 && (guint64)found == size : found < 0) ||
+            cordon_intake_misbehaved(error));
 }
 
 CordonChanges *cordon_incoming_adopt(const char *folder, const char *name, const char *project,
                                      GError **error)
 {
     g_autofree char *file = g_build_filename(folder, CORDON_MANIFEST, NULL);
+    g_autofree char *bundle = g_build_filename(folder, CORDON_BUNDLE, NULL);
+    gint64 bundled;
 
-    if (!cordon_incoming_check_tree(folder, error) || !check_names(folder, error))
+    if (!cordon_incoming_check_tree(folder, error) || !check_names(folder, error) ||
+        !find_size(bundle, &bundled, error))
         return NULL;
 
     g_autoptr(json_t) manifest = cordon_json_load(file, CORDON_MANIFEST_VERSION, error);
@@ -85,7 +101,8 @@ CordonChanges *cordon_incoming_adopt(const char *folder, const char *name, const
         manifest != NULL ? cordon_set_read(manifest, folder, name, project, error) : NULL;
 
     for (guint i = 0; changes != NULL && i < changes->files->len; i++) {
-        if (!check_sides(changes, changes->files->pdata[i], error))
+        if (!check_side(changes, changes->files->pdata[i], CORDON_OLD, bundled, error) ||
+            !check_side(changes, changes->files->pdata[i], CORDON_NEW, bundled, error))
             return NULL;
     }
     return g_steal_pointer(&changes);

@@ -4,6 +4,7 @@
  */
 #include "review/judge.h"
 
+#include "base/bytes.h"
 #include "base/dirs.h"
 #include "base/file.h"
 #include "changes/base.h"
@@ -165,7 +166,7 @@ static gboolean changes_nothing(const CordonChanges *changes, const CordonChange
     g_autoptr(GBytes) new = cordon_changes_read(changes, change, CORDON_NEW, NULL);
 
     return change->mode[CORDON_OLD] == change->mode[CORDON_NEW] && old != NULL &&
-           new != NULL &&g_bytes_equal(old, new);
+           new != NULL &&cordon_bytes_equal(old, new);
 }
 
 /* The home folder, and its hidden folders, where programs keep their keys. */

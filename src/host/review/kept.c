@@ -1,5 +1,6 @@
 #include "review/kept.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -87,7 +88,7 @@ gboolean cordon_kept_compare_series(CordonChanges *changes, gint64 machine, cons
         return FALSE;
 
     changes->patches_applied =
-        earlier != NULL && g_bytes_equal(earlier, series) && !is_pending(changes->name);
+        earlier != NULL && cordon_bytes_equal(earlier, series) && !is_pending(changes->name);
     return TRUE;
 }
 
@@ -144,7 +145,7 @@ static gboolean is_fetched(const CordonChanges *spares, const CordonChange *spar
     g_auto(CordonContent) host = { 0 };
 
     return root >= 0 && bytes != NULL && cordon_worktree_read(root, spare->path, &host, NULL) &&
-           host.bytes != NULL && g_bytes_equal(bytes, host.bytes);
+           host.bytes != NULL && cordon_bytes_equal(bytes, host.bytes);
 }
 
 GPtrArray *cordon_kept_list_unfetched(const char *name, const char *project, GError **error)

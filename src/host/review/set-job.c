@@ -1,5 +1,6 @@
 #include "review/set-job.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "changes/manifest.h"
 #include "changes/worktree.h"
@@ -59,7 +60,7 @@ GBytes *cordon_set_job_run(CordonSetJob *job, guint64 limit, GError **error)
     if (job == NULL || (job->result = cordon_job_run(job->job, error)) == NULL)
         return NULL;
 
-    g_autoptr(GBytes) output = cordon_content_map_fd(job->output, error);
+    g_autoptr(GBytes) output = cordon_bytes_map(job->output, error);
     return output != NULL && (g_bytes_get_size(output) <= limit || cordon_intake_misbehaved(error))
                ? g_steal_pointer(&output)
                : NULL;
