@@ -1,11 +1,9 @@
 """The gateway against the bare channel, with many connections, and in a long transfer."""
 
-import re
 import subprocess
 import threading
-from pathlib import Path
 
-from harness import Cordon, descendants, scratch_user
+from harness import Cordon, scratch_user
 from measure import compare, verdict
 from netguest import CURL, Guest
 from servers import Authority, HttpServer, Request
@@ -61,17 +59,11 @@ def throughput(user: Cordon, flags: list[str]) -> None:
     user("rm", "--yes", "bench")
 
 
-def gateway_peak_mib(guest: Guest) -> float:
-    processes = descendants(guest.process.pid)
-    pid = next(pid for pid, name in processes.items() if name == "cordon-gateway")
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
-
-
 def load(user: Cordon, flags: list[str]) -> None:
     guest = Guest.run(user, *flags)
     size = guest.sh(f"{CURL} -o /dev/null -w %{{size_download}} http://web.test/{LONG_MIB}")
     assert int(size) == LONG_MIB * MIB, size
-    verdict(f"gateway's peak MiB, moving {LONG_MIB} MiB", gateway_peak_mib(guest), at_most=64)
+    verdict(f"gateway's peak MiB, moving {LONG_MIB} MiB", guest.gateway_peak() / MIB, at_most=64)
     # The server answers nobody until it has every request.
     served = guest(
         f"""
@@ -82,7 +74,7 @@ def load(user: Cordon, flags: list[str]) -> None:
         """
     )
     verdict("connections served at once", served, at_least=CONNECTIONS)
-    verdict("gateway's peak MiB with those", gateway_peak_mib(guest), at_most=64)
+    verdict("gateway's peak MiB with those", guest.gateway_peak() / MIB, at_most=64)
     guest.close()
 
 

@@ -172,13 +172,13 @@ class Cordon:
         """`cordon run FLAGS -- sh -ec SCRIPT`"""
         return self("run", *flags, "--", "sh", "-ec", script, **options)
 
-    def peak_memory(self, *args: Word, **options: Any) -> int:
+    def peak_memory(self, *args: Word, status: int = 0, **options: Any) -> int:
         """Runs `cordon ARGS`. Returns the most bytes resident in it, or in any job that it ran."""
         figure = self.root / "peak"
-        command: list[Word] = ["time", "-o", figure, "-f", "%M", self.program, *args]
+        command: list[Word] = ["time", "-qo", figure, "-f", "%M", self.program, *args]
         options = self._options({"stdout": subprocess.DEVNULL} | options)
         done = subprocess.run(command, check=False, **options)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == status, done.stderr
         return int(figure.read_text()) * 1024
 
     def json(self, *args: Word, **options: Any) -> Any:

@@ -1,12 +1,14 @@
 """One running workspace that many network tests share, and a way to run code in it."""
 
 import json
+import re
 import subprocess
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import http2
-from harness import PATIENCE, Cordon, Word, wait_for
+from harness import PATIENCE, Cordon, Word, descendants, wait_for
 
 # Runs in the guest. Its own TLS trusts only the workspace's CA, which loads much faster than the
 # whole bundle; what stock clients trust is tested with those clients.
@@ -112,6 +114,12 @@ class Guest:
             str(wanted),
             60,
         )[-1]
+
+    def gateway_peak(self) -> int:
+        """The most bytes that the gateway has had resident."""
+        names = descendants(self.process.pid)
+        pid = next(pid for pid, name in names.items() if name == "cordon-gateway")
+        return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) << 10
 
     def close(self, status: int = 0) -> str:
         """Ends the run and returns what cordon said."""

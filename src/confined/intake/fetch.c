@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #define TRIES_MAX 40
+#define COMMITS_MAX 500000
 
 typedef struct {
     CordonChanges *changes;
@@ -90,14 +91,19 @@ static GHashTable *find_new(const Fetch *fetch, const GPtrArray *tips, gboolean 
     for (guint i = 0; i < known->len; i++)
         g_string_append_printf(input, "^%s\n", (char *)known->pdata[i]);
 
-    g_autofree char **ids = ask_lines(
-        fetch->repository, CORDON_STRV("rev-list", "--ignore-missing", "--stdin"), input, error);
-    GHashTable *set = ids != NULL ? cordon_change_path_table(NULL) : NULL;
+    g_autofree char *most = g_strdup_printf("--max-count=%d", COMMITS_MAX + 1);
+    g_autofree char **ids =
+        ask_lines(fetch->repository, CORDON_STRV("rev-list", most, "--ignore-missing", "--stdin"),
+                  input, error);
+    g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
+
     for (guint i = 0; ids != NULL && ids[i] != NULL; i++)
         g_hash_table_add(set, ids[i]);
-    if (set != NULL)
-        g_hash_table_remove(set, "");
-    return set;
+    g_hash_table_remove(set, "");
+    if (g_hash_table_size(set) <= COMMITS_MAX)
+        return ids != NULL ? g_steal_pointer(&set) : NULL;
+    cordon_fail(error, "there are more than %d new commits", COMMITS_MAX);
+    return NULL;
 }
 
 /* Keeps the tips that lead somewhere new, and any tag, which is work by itself. */

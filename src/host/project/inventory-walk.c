@@ -24,8 +24,11 @@
 #include "project/hooks.h"
 #include "project/secret-names.h"
 
+#define SHRINK "have git ignore some, --hide them, or start in a smaller folder"
 #define MAX_PATH 4000 /* leaves room for a prefix within PATH_MAX */
 #define MAX_CERTIFICATES (1 << 20)
+#define MAX_ENTRIES 2000000
+#define MAX_GIB 512 /* half of what a pack can hold, which leaves room for the history */
 
 typedef struct {
     CordonInventory *inventory;
@@ -36,6 +39,9 @@ typedef struct {
     GPtrArray *folders;       /* CordonEntry: taken, not yet read */
     GPtrArray *untracked;     /* CordonEntry: not yet judged */
     const char *hooks;        /* nullable: its folder of hooks, if that is in its work tree */
+
+    guint seen;
+    guint64 bytes; /* of the files taken */
 } Walk;
 
 static void note_unfollowed(CordonInventory *inventory, const CordonProject *project)
@@ -100,6 +106,7 @@ static gboolean defer_checkout(Walk *walk, const CordonEntry *entry)
 
 static void take(Walk *walk, CordonEntry *entry)
 {
+    walk->bytes += MIN(entry->stamp.size, G_MAXUINT64 - walk->bytes);
     g_ptr_array_add(walk->inventory->entries, entry);
     if (S_ISDIR(entry->stamp.mode) &&
         (entry->tracked || entry->one_way || !defer_checkout(walk, entry)))
@@ -171,6 +178,11 @@ static gboolean read_folder(Walk *walk, const char *name, const char *path, gboo
             g_ascii_strcasecmp(child->d_name, ".git") == 0 ||
             fstatat(fd, child->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
+        if (++walk->seen > MAX_ENTRIES) {
+            closedir(dir);
+            return fail_in(error, path,
+                           "the project has more than 2,000,000 files and folders; " SHRINK);
+        }
         if (stalls_git(child->d_name, &status)) {
             closedir(dir);
             return fail_in(error, path, "a named pipe stands where git reads its rules; remove it");
@@ -396,6 +408,22 @@ static gboolean find_around(Walk *walk, const CordonProject *project, GError **e
     return ignored != NULL;
 }
 
+static gboolean fail_too_large(const CordonInventory *inventory, GError **error)
+{
+    const CordonEntry *largest = inventory->entries->pdata[0];
+
+    for (guint i = 0; i < inventory->entries->len; i++) {
+        const CordonEntry *entry = inventory->entries->pdata[i];
+
+        largest = entry->stamp.size > largest->stamp.size ? entry : largest;
+    }
+
+    g_autofree char *shown = cordon_text_escape(largest->path);
+    return cordon_fail(
+        error, "the project's files, of which %s is the largest, come to more than %d GiB; " SHRINK,
+        shown, MAX_GIB);
+}
+
 static gboolean walk_all(CordonInventory *inventory, const GPtrArray *include, GError **error)
 {
     const CordonProject *project = cordon_inventory_checkout(inventory, 0)->project;
@@ -413,7 +441,7 @@ static gboolean walk_all(CordonInventory *inventory, const GPtrArray *include, G
         if (!walk_checkout(&walk, inventory->checkouts->pdata[i], error))
             return FALSE;
     }
-    return TRUE;
+    return walk.bytes <= (guint64)MAX_GIB << 30 || fail_too_large(inventory, error);
 }
 
 CordonInventory *cordon_inventory_new(CordonProject *project, const char *prefix, CordonGlobs *hide,
