@@ -63,10 +63,6 @@ static char *key_of(const Build *build)
         g_autoptr(json_t) base = cordon_image_to_json(build->bases->pdata[i]);
         json_array_append(facts, json_object_get(base, "disks"));
     }
-    /* FROM scratch has no base to tell them apart. As in what is stored, none means amd64. */
-    if (cordon_policy_arch(build->policy) != CORDON_ARCH_AMD64)
-        json_array_append_new(facts,
-                              json_string(cordon_arch_name(cordon_policy_arch(build->policy))));
 
     g_autofree char *text = json_dumps(facts, JSON_COMPACT);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);

@@ -154,11 +154,13 @@ static gboolean check_hypervisor(CordonArch arch, CordonAccel accel, GError **er
 
 gboolean cordon_machine_check_host(CordonArch arch, CordonAccel accel, GError **error)
 {
-    g_autofree char *qemu = cordon_vm_find_qemu(arch, error);
-    g_autofree char *init = qemu != NULL ? cordon_vm_find_init(arch, error) : NULL;
+    if (accel != CORDON_ACCEL_AUTO && accel != CORDON_ACCEL_TCG &&
+        !check_hypervisor(arch, accel, error))
+        return FALSE;
 
-    return init != NULL && (accel == CORDON_ACCEL_AUTO || accel == CORDON_ACCEL_TCG ||
-                            check_hypervisor(arch, accel, error));
+    g_autofree char *init = cordon_vm_find_init(arch, error);
+    g_autofree char *qemu = init != NULL ? cordon_vm_find_qemu(arch, error) : NULL;
+    return qemu != NULL;
 }
 
 gboolean cordon_machine_prepare(CordonMachine *machine, GError **error)
