@@ -7,6 +7,7 @@ import re
 import shutil
 import time
 
+import arm64
 import provider
 import pytest
 from harness import HISTORY, SOURCE
@@ -67,6 +68,18 @@ def test_a_task_with_a_key(cordon, agent):
     assert provider.DONE in output
     assert refused <= EXPECTED_REFUSALS.get(agent, set())
     assert {seen.headers[server.header].removeprefix("Bearer ") for seen in server.seen} == {KEY}
+    assert_edit_is_pending(cordon)
+
+
+@pytest.mark.long
+def test_a_task_in_an_arm64_guest(cordon, monkeypatch):
+    arm64.use(cordon, "node")
+    command = provider.CALLS["Bash"]["command"] + "; uname -m"
+    monkeypatch.setitem(provider.CALLS, "Bash", {"command": command})
+    with Provider(cordon, "claude") as server:
+        output, refused = do_task(cordon, "claude", *server.flags)
+    assert provider.DONE in output and not refused
+    assert any(provider.RAN + b"\\naarch64" in seen.body for seen in server.seen)
     assert_edit_is_pending(cordon)
 
 
