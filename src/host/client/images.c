@@ -16,25 +16,27 @@
 #include <unistd.h>
 
 /* Takes @name, which is NULL after a failure. */
-static gboolean announce(char *name)
+static gboolean announce(char *name, CordonArch arch)
 {
     g_autofree char *taken = name;
+    gboolean own = arch == CORDON_ARCH_HOST;
 
     if (taken != NULL)
-        cordon_tell("image %s is ready: cordon run --image %s", taken, taken);
+        cordon_tell("image %s is ready: cordon run --image %s%s%s", taken, taken,
+                    own ? "" : " --arch ", own ? "" : cordon_arch_name(arch));
     return taken != NULL;
 }
 
 gboolean cordon_images_import(const char *path, int piped, const char *name, CordonArch arch,
                               GError **error)
 {
-    return announce(cordon_image_import(path, piped, name, arch, error));
+    return announce(cordon_image_import(path, piped, name, arch, error), arch);
 }
 
 gboolean cordon_images_pull(const char *reference, const char *name, CordonArch arch,
                             GError **error)
 {
-    return announce(cordon_image_pull(reference, name, arch, error));
+    return announce(cordon_image_pull(reference, name, arch, error), arch);
 }
 
 gboolean cordon_images_check_name(const char *name, GError **error)
@@ -61,7 +63,8 @@ gboolean cordon_images_build(const CordonPolicy *policy, const char *name, GErro
     g_autofree char *shared = cordon_image_catalog_find_kernel(image->arch);
     if (shared != NULL)
         g_clear_pointer(&image->kernel, g_free);
-    return cordon_image_catalog_save(image, "build", error) && announce(g_strdup(name));
+    return cordon_image_catalog_save(image, "build", error) &&
+           announce(g_strdup(name), image->arch);
 }
 
 /* Layers are keyed by the disks beneath, so a new image leaves those of the old one unused. */
