@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import itertools
 import json
+import random
 import socket
 import time
 from pathlib import Path
@@ -145,6 +147,27 @@ def test_only_the_key_opens_it_and_a_client_can_only_narrow(cordon):
     assert "curl -s one.test" in log and "GET http://one.test/ 200" in log and "kill" in log
 
 
+def check_forms(server, sandbox):
+    """Files arrive whole, however the form is cut up and whatever in them looks like its bounds."""
+    chance, wanted = random.Random(1), {}
+    bits = [b"", b"\r", b"\r\n", b"\r\n-", b"\r\n--", b"\r\n--boun", b"--bound\r\n", b"\0", b"x" * 65530]
+    headers = {"E2b-Sandbox-Id": sandbox, "Content-Type": "multipart/form-data; boundary=bound"}
+    for turn in range(6):
+        form = b""
+        for name in (f"/tmp/forms/{turn}-{number}" for number in range(20)):
+            data = b"".join(b"." * bool(bit) + bit for bit in chance.choices(bits, k=chance.randrange(4)))
+            wanted[name] = hashlib.md5(data).hexdigest()
+            head = f'--bound\r\nContent-Disposition: form-data; name="file"; filename="{name}"'
+            form += head.encode() + b"\r\n\r\n" + data + b"\r\n"
+        form += b"--bound--\r\n"
+        cuts = [0, *sorted(chance.sample(range(1, len(form)), 500)), len(form)]
+        pieces = (form[start:end] for start, end in itertools.pairwise(cuts))
+        assert len(server("POST", "/files", pieces, headers)) == 20
+    sums = server.sh(sandbox, "md5sum /tmp/forms/*").splitlines()
+    assert {name: digest for digest, name in map(str.split, sums)} == wanted
+    server("POST", "/files", form[:-20], headers, status=400)
+
+
 def resident(server):
     return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * 4096
 
@@ -169,6 +192,8 @@ def test_sandboxes_outlive_the_server_and_come_under_the_next_one(cordon):
             assert server.sh(kept, "sleep 2; ls") == "pid\n"
             assert resident(server) < before + (32 << 20)
             server.sh(kept, "pkill head; pkill -f 'touch [f]inished' || true")
+
+        check_forms(server, kept)
 
         other = Server(cordon)
         assert other.key != server.key and other.listed() == []

@@ -18,7 +18,7 @@ struct CordonQuery {
     GStrv states;
     gint64 started_after;
     guint64 limit;
-    int direction; /* 1 for the oldest first, or -1 */
+    gboolean oldest_first;
     GArray *rows;
 };
 
@@ -74,7 +74,7 @@ static gboolean read_parameter(CordonQuery *query, const char *name, const char 
         return g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT32, &query->limit, NULL) ||
                refuse(name, "a number above 0", error);
     if (g_str_equal(name, "order")) {
-        query->direction = g_str_equal(text, "asc") ? 1 : -1;
+        query->oldest_first = g_str_equal(text, "asc");
         return g_strv_contains(CORDON_STRV("asc", "desc"), text) ||
                refuse(name, "asc or desc", error);
     }
@@ -98,7 +98,6 @@ CordonQuery *cordon_query_new(const CordonCall *call, GError **error)
 
     *query = (CordonQuery){ .call = call,
                             .limit = CORDON_SERVE_PAGE,
-                            .direction = -1,
                             .rows = g_array_new(FALSE, FALSE, sizeof(Row)) };
     g_array_set_clear_func(query->rows, row_clear);
     for (g_hash_table_iter_init(&parameters, call->query);
@@ -150,6 +149,11 @@ static gboolean matches(const CordonQuery *query, const char *id, const json_t *
            (passes(query, "name", cordon_json_string(facts, "name")) || passes(query, "name", id));
 }
 
+static int compare(const CordonQuery *query, const char *one, const char *other)
+{
+    return query->oldest_first ? strcmp(one, other) : strcmp(other, one);
+}
+
 void cordon_query_offer(CordonQuery *query, const char *id, const json_t *facts, const char *state,
                         json_t *shown)
 {
@@ -158,16 +162,15 @@ void cordon_query_offer(CordonQuery *query, const char *id, const json_t *facts,
         g_strdup_printf("%020" G_GINT64_FORMAT "%s", cordon_json_int(facts, "createdAt"), id), shown
     };
 
-    if (matches(query, id, facts, state) &&
-        (token == NULL || strcmp(row.place, token) * query->direction > 0))
+    if (matches(query, id, facts, state) && (token == NULL || compare(query, row.place, token) > 0))
         g_array_append_val(query->rows, row);
     else
         row_clear(&row);
 }
 
-static int compare_rows(gconstpointer one, gconstpointer other, gpointer direction)
+static int compare_rows(gconstpointer one, gconstpointer other, gpointer query)
 {
-    return strcmp(((const Row *)one)->place, ((const Row *)other)->place) * *(int *)direction;
+    return compare(query, ((const Row *)one)->place, ((const Row *)other)->place);
 }
 
 json_t *cordon_query_page(CordonQuery *query, char **next_token)
@@ -176,7 +179,7 @@ json_t *cordon_query_page(CordonQuery *query, char **next_token)
     guint count = MIN(rows->len, (guint)MIN(query->limit, CORDON_SERVE_PAGE));
     json_t *page = json_array();
 
-    g_array_sort_with_data(rows, compare_rows, &query->direction);
+    g_array_sort_with_data(rows, compare_rows, query);
     for (guint i = 0; i < count; i++)
         json_array_append(page, g_array_index(rows, Row, i).shown);
     *next_token = count < rows->len ? g_strdup(g_array_index(rows, Row, count - 1).place) : NULL;

@@ -194,52 +194,9 @@ static gboolean pause_now(CordonSandbox *sandbox, const CordonWorkspace *workspa
     return TRUE;
 }
 
-/* With the turn. Returns: its workspace, once what was due has been done. */
-static CordonWorkspace *settle(CordonSandbox *sandbox, gboolean inward, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(CordonWorkspace) workspace =
-        is(sandbox, "ready") ? cordon_serve_machine_load(sandbox->id, &failure) : NULL;
-    gboolean saved,
-        with_memory = !json_is_false(json_object_get(sandbox->facts, "autoPauseMemory"));
-
-    if (failure != NULL && cordon_error_code(failure) != CORDON_ERROR_NOT_FOUND) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return NULL;
-    }
-    if (workspace != NULL && !is_due(sandbox->facts))
-        return g_steal_pointer(&workspace);
-    if (workspace != NULL && pauses_when_due(sandbox->facts))
-        return pause_now(sandbox, workspace, with_memory, &saved, error)
-                   ? g_steal_pointer(&workspace)
-                   : NULL;
-    if (sandbox->gone || destroy(sandbox, workspace != NULL ? "timeout" : "unfinished", error))
-        cordon_sandbox_refuse_missing(sandbox->id, inward, error);
-    return NULL;
-}
-
 static gboolean runs(const CordonWorkspace *workspace)
 {
     return cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING;
-}
-
-/* The server's --timeout counts from each start, and no client's goes beyond it. */
-static json_int_t end_after(const CordonSandbox *sandbox, gint64 started, gint64 seconds)
-{
-    gint64 most = (gint64)sandbox->site->terms->policy->timeout;
-    gint64 end = g_get_real_time() + seconds * G_USEC_PER_SEC;
-
-    return most > 0 && most <= (end - started) / G_USEC_PER_SEC ? started + most * G_USEC_PER_SEC
-                                                                : end;
-}
-
-static gboolean note_start(CordonSandbox *sandbox, gint64 started, gint64 seconds, GError **error)
-{
-    return note(sandbox,
-                json_pack("{sb sb sb sI sI}", "ready", TRUE, "paused", FALSE, "boot", FALSE,
-                          "startedAt", (json_int_t)started, "endAt",
-                          end_after(sandbox, started, seconds)),
-                error);
 }
 
 static gboolean govern(CordonSandbox *sandbox, GError **error)
@@ -267,6 +224,62 @@ static gboolean run_again(CordonSandbox *sandbox, gboolean boot, GError **error)
     return done;
 }
 
+/* A running gateway only gains rules, so the machine is paused for a moment. */
+static gboolean keep_governed(CordonSandbox *sandbox, const CordonWorkspace *workspace,
+                              GError **error)
+{
+    gboolean saved;
+
+    if (is_governed(sandbox) || !runs(workspace))
+        return TRUE;
+    /* If it cannot be saved it is ended, for it must not run on as it was. */
+    cordon_serve_machine_stop(workspace, &saved, NULL);
+    return run_again(sandbox, FALSE, error);
+}
+
+/* With the turn. Returns: its workspace, once what was due has been done. */
+static CordonWorkspace *settle(CordonSandbox *sandbox, gboolean inward, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(CordonWorkspace) workspace =
+        is(sandbox, "ready") ? cordon_serve_machine_load(sandbox->id, &failure) : NULL;
+    gboolean saved,
+        with_memory = !json_is_false(json_object_get(sandbox->facts, "autoPauseMemory"));
+
+    if (failure != NULL && cordon_error_code(failure) != CORDON_ERROR_NOT_FOUND) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    if (workspace != NULL && !is_due(sandbox->facts))
+        return keep_governed(sandbox, workspace, error) ? g_steal_pointer(&workspace) : NULL;
+    if (workspace != NULL && pauses_when_due(sandbox->facts))
+        return pause_now(sandbox, workspace, with_memory, &saved, error)
+                   ? g_steal_pointer(&workspace)
+                   : NULL;
+    if (sandbox->gone || destroy(sandbox, workspace != NULL ? "timeout" : "unfinished", error))
+        cordon_sandbox_refuse_missing(sandbox->id, inward, error);
+    return NULL;
+}
+
+/* The server's --timeout counts from each start, and no client's goes beyond it. */
+static json_int_t end_after(const CordonSandbox *sandbox, gint64 started, gint64 seconds)
+{
+    gint64 most = (gint64)sandbox->site->terms->policy->timeout;
+    gint64 end = g_get_real_time() + seconds * G_USEC_PER_SEC;
+
+    return most > 0 && most <= (end - started) / G_USEC_PER_SEC ? started + most * G_USEC_PER_SEC
+                                                                : end;
+}
+
+static gboolean note_start(CordonSandbox *sandbox, gint64 started, gint64 seconds, GError **error)
+{
+    return note(sandbox,
+                json_pack("{sb sb sb sI sI}", "ready", TRUE, "paused", FALSE, "boot", FALSE,
+                          "startedAt", (json_int_t)started, "endAt",
+                          end_after(sandbox, started, seconds)),
+                error);
+}
+
 static gboolean resume(CordonSandbox *sandbox, gint64 seconds, gboolean boot, GError **error)
 {
     if (!cordon_quota_take(sandbox->site->quota, !sandbox->counted, 0, error))
@@ -277,17 +290,6 @@ static gboolean resume(CordonSandbox *sandbox, gint64 seconds, gboolean boot, GE
     if (is(sandbox, "paused"))
         uncount(sandbox);
     return FALSE;
-}
-
-/* A running gateway only gains rules, so the machine is paused for a moment. */
-static gboolean govern_running(CordonSandbox *sandbox, const CordonWorkspace *workspace,
-                               GError **error)
-{
-    gboolean saved;
-
-    /* If it cannot be saved it is ended, for it must not run on as it was. */
-    cordon_serve_machine_stop(workspace, &saved, NULL);
-    return run_again(sandbox, FALSE, error);
 }
 
 CordonSandbox *cordon_sandbox_new(const CordonSandboxSite *site, const json_t *facts,
@@ -306,16 +308,14 @@ CordonSandbox *cordon_sandbox_new(const CordonSandboxSite *site, const json_t *f
     return sandbox;
 }
 
+/* The last server may have ended in the middle of a pause. */
 static gboolean take_over(CordonSandbox *sandbox, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = settle(sandbox, FALSE, error);
     gboolean saved;
 
-    if (workspace == NULL || !runs(workspace))
-        return workspace != NULL;
-    if (is(sandbox, "paused"))
-        return cordon_serve_machine_stop(workspace, &saved, error);
-    return is_governed(sandbox) || govern_running(sandbox, workspace, error);
+    return workspace != NULL &&
+           (!is(sandbox, "paused") || cordon_serve_machine_stop(workspace, &saved, error));
 }
 
 CordonSandbox *cordon_sandbox_load(const CordonSandboxSite *site, const char *id, GError **error)
@@ -437,7 +437,7 @@ gboolean cordon_sandbox_amend(CordonSandbox *sandbox, json_t *changes, GError **
     if (json_object_get(taken, "network") != NULL)
         json_object_set(taken, "policy", json_null());
     return workspace != NULL && note(sandbox, json_incref(taken), error) &&
-           (is_governed(sandbox) || !runs(workspace) || govern_running(sandbox, workspace, error));
+           keep_governed(sandbox, workspace, error);
 }
 
 gboolean cordon_sandbox_kill(CordonSandbox *sandbox, GError **error)
