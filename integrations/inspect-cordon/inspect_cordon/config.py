@@ -59,7 +59,7 @@ class CordonConfig(BaseModel):
     def load(cls, path: Path) -> Self:
         if "dockerfile" in path.name.lower() or "compose" in path.name.lower():
             raise ValueError(
-                f"{path} is for Docker. Make an image with `cordon image build --dockerfile` or "
+                f"{path} is for Docker. Make an image with `cordon image build FILE --name NAME` or "
                 "`cordon image pull`, and name it as `image` in a CordonConfig or a YAML file"
             )
         try:
