@@ -4,24 +4,36 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/host.h"
 #include "os/os.h"
 
 static const struct {
     const char *name;
     const char *(*xdg)(void);
+    gboolean per_host;
 } dirs[] = {
     [CORDON_DIR_CONFIG] = { "config", g_get_user_config_dir },
     [CORDON_DIR_DATA] = { "data", g_get_user_data_dir },
-    [CORDON_DIR_CACHE] = { "cache", g_get_user_cache_dir },
+    [CORDON_DIR_CACHE] = { "cache", g_get_user_cache_dir, TRUE },
     [CORDON_DIR_STATE] = { "state", g_get_user_state_dir },
+    [CORDON_DIR_LOCAL] = { "state", g_get_user_state_dir, TRUE },
 };
 
-char *cordon_dir_path(CordonDir dir, ...)
+static char *top_folder(CordonDir dir)
 {
     const char *home = g_getenv("CORDON_HOME");
     g_autofree char *base = home && *home ? g_build_filename(home, dirs[dir].name, NULL)
                                           : g_build_filename(dirs[dir].xdg(), "cordon", NULL);
-    g_autofree char *absolute = g_canonicalize_filename(base, NULL);
+
+    return g_canonicalize_filename(base, NULL);
+}
+
+char *cordon_dir_path(CordonDir dir, ...)
+{
+    g_autofree char *top = top_folder(dir);
+    g_autofree char *host =
+        dirs[dir].per_host && cordon_is_shared(top) ? cordon_this_host_name() : NULL;
+    g_autofree char *absolute = g_build_filename(top, host != NULL ? "hosts" : NULL, host, NULL);
     va_list parts;
 
     va_start(parts, dir);
@@ -32,7 +44,7 @@ char *cordon_dir_path(CordonDir dir, ...)
 
 int cordon_caches_lock(int operation, GError **error)
 {
-    g_autofree char *folder = cordon_dir_path(CORDON_DIR_CACHE, NULL);
+    g_autofree char *folder = top_folder(CORDON_DIR_CACHE); /* all hosts use the images */
     g_autofree char *file = g_build_filename(folder, "prune.lock", NULL);
 
     return cordon_make_dir(folder, error) ? cordon_lock(file, operation, error) : -1;

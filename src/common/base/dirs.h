@@ -8,9 +8,13 @@ typedef enum {
     CORDON_DIR_DATA,   /* images, layers, logins */
     CORDON_DIR_CACHE,  /* what can be made again: templates, packs */
     CORDON_DIR_STATE,  /* workspaces, change sets, records */
+    CORDON_DIR_LOCAL,  /* that part of the state which only locks or sockets vouch for */
 } CordonDir;
 
-/* A path in that XDG folder, or in $CORDON_HOME/{config,data,cache,state}. Creates nothing. */
+/*
+ * A path in that XDG folder, or in $CORDON_HOME/{config,data,cache,state}. Creates nothing. Where
+ * hosts share the folder, each has its own CACHE and LOCAL, beneath hosts/NAME.
+ */
 char *cordon_dir_path(CordonDir dir, ...) G_GNUC_NULL_TERMINATED;
 
 /*

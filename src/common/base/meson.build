@@ -9,6 +9,7 @@ sources = files(
   'file.c',
   'globs.c',
   'hash.c',
+  'host.c',
   'json.c',
   'jsonc.c',
   'message.c',

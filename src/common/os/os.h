@@ -104,6 +104,21 @@ char *cordon_os_boot_id(void);
 /* The same for two processes that see the same network; 0 if that is not known. */
 uint64_t cordon_os_network_id(void);
 
+/* The host */
+
+/* A line that stays the same through boots and a change of name, or NULL. Free it. */
+char *cordon_os_machine_id(void);
+/* 1 if @path is on a file system of this host's own; 0 if it is, or may be, a network's. */
+int cordon_os_is_local(const char *path);
+
+typedef struct {
+    uint64_t memory; /* bytes */
+    uint64_t cpus;   /* at least 1 */
+} CordonAllowance;
+
+/* What this process and its children may use: the host's, less any limit that they are under. */
+CordonAllowance cordon_os_allowance(void);
+
 /* Confinement. Use cordon_confine() of base/confine.h, which takes these steps in order. */
 
 typedef enum {

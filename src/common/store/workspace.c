@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/host.h"
 #include "base/json.h"
 #include "base/notice.h"
 #include "os/os.h"
@@ -116,9 +117,42 @@ gboolean cordon_workspace_has_changes(const CordonWorkspace *workspace)
     return !cordon_workspace_lacks(workspace, "changes");
 }
 
+const char *cordon_workspace_other_host(const CordonWorkspace *workspace)
+{
+    return cordon_host_stamp_other(json_object_get(workspace->facts, "host"), workspace->dir);
+}
+
+/* Reads the facts afresh: the name may have gone to another host's run since they were loaded. */
+gboolean cordon_workspace_check_here(const CordonWorkspace *workspace, GError **error)
+{
+    g_autoptr(CordonWorkspace) now = cordon_workspace_lacks(workspace, CORDON_MACHINE_DIR)
+                                         ? NULL
+                                         : cordon_workspace_load(workspace->name, NULL);
+    const char *host = now != NULL ? cordon_workspace_other_host(now) : NULL;
+
+    return host == NULL ||
+           cordon_fail(error,
+                       "%s belongs to the host %s; run this there. If that host is gone for good, "
+                       "or is this one by an earlier name, run this with CORDON_HOST=%s",
+                       workspace->name, host, host);
+}
+
+gboolean cordon_workspace_settle_here(const CordonWorkspace *workspace, GError **error)
+{
+    g_autoptr(json_t) stamp = cordon_host_stamp(workspace->dir);
+
+    if (json_equal(stamp, json_object_get(workspace->facts, "host")))
+        return TRUE;
+    json_object_set(workspace->facts, "host", stamp);
+    return cordon_workspace_save(workspace, error);
+}
+
 /* Unlike flock(), this kind of lock can be looked at without being taken, and still passed on. */
 int cordon_workspace_lock(const CordonWorkspace *workspace, GError **error)
 {
+    if (!cordon_workspace_check_here(workspace, error))
+        return -1;
+
     g_autofree char *path = cordon_workspace_path(workspace, "lock");
     cordon_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
@@ -149,12 +183,15 @@ static CordonWorkspaceState state_at_rest(const CordonWorkspace *workspace)
 
 CordonWorkspaceState cordon_workspace_state(const CordonWorkspace *workspace)
 {
+    if (!cordon_workspace_check_here(workspace, NULL))
+        return CORDON_WORKSPACE_ELSEWHERE;
     return is_locked(workspace) ? CORDON_WORKSPACE_RUNNING : state_at_rest(workspace);
 }
 
 const char *cordon_workspace_state_name(CordonWorkspaceState state)
 {
-    static const char *const names[] = { "running", "stopped", "interrupted", "closed" };
+    static const char *const names[] = { "running", "stopped", "interrupted", "closed",
+                                         "elsewhere" };
 
     return names[state];
 }
@@ -196,10 +233,43 @@ gboolean cordon_workspace_save(const CordonWorkspace *workspace, GError **error)
     return cordon_json_save(path, workspace->facts, FORMAT_VERSION, error);
 }
 
+gboolean cordon_workspace_lend_disk(const CordonWorkspace *workspace, const char *folder,
+                                    GError **error)
+{
+    g_autofree char *link = cordon_workspace_path(workspace, CORDON_SCRATCH_DISK);
+    g_autofree char *machine = g_path_get_dirname(link), *name = g_path_get_basename(link);
+    g_autofree char *disk = g_build_filename(folder, name, NULL);
+
+    return cordon_make_dir(machine, error) &&
+           (symlink(disk, link) == 0 || cordon_fail_errno(error, "cannot create %s", link));
+}
+
+static gboolean remove_lent_disk(const char *disk, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(disk);
+
+    if (!cordon_remove_tree(disk, error))
+        return FALSE;
+    rmdir(folder);
+    return TRUE;
+}
+
+gboolean cordon_workspace_recall_disk(const CordonWorkspace *workspace, GError **error)
+{
+    g_autofree char *link = cordon_workspace_path(workspace, CORDON_SCRATCH_DISK);
+    g_autofree char *lent = g_file_read_link(link, NULL), *draft = g_strconcat(link, ".new", NULL);
+
+    return lent == NULL ||
+           (cordon_copy_file(lent, draft, error) && cordon_sync_tree(draft, error) &&
+            cordon_move(draft, link, error) && remove_lent_disk(lent, error));
+}
+
 gboolean cordon_workspace_drop_machine(const CordonWorkspace *workspace, CordonVerdict verdict,
                                        GError **error)
 {
     g_autofree char *machine = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
+    g_autofree char *disk = cordon_workspace_path(workspace, CORDON_SCRATCH_DISK);
+    g_autofree char *lent = g_file_read_link(disk, NULL);
 
     if (verdict == CORDON_VERDICT_INCOMPLETE &&
         !cordon_workspace_lacks(workspace, CORDON_MARK_USED) &&
@@ -209,7 +279,7 @@ gboolean cordon_workspace_drop_machine(const CordonWorkspace *workspace, CordonV
 
     /* The marker goes first, so that half a machine is never taken for one to recover. */
     return cordon_workspace_mark(workspace, CORDON_MARK_USED, FALSE, error) &&
-           cordon_remove_tree(machine, error);
+           (lent == NULL || remove_lent_disk(lent, error)) && cordon_remove_tree(machine, error);
 }
 
 gboolean cordon_workspace_remove(const CordonWorkspace *workspace, CordonVerdict verdict,
@@ -369,7 +439,7 @@ CordonWorkspace *cordon_workspace_create(const char *name, const char *project, 
     if (!clear_for_reuse(workspace, error))
         return NULL;
     workspace->created = g_get_real_time();
-    workspace->facts = json_object();
+    workspace->facts = json_pack("{so}", "host", cordon_host_stamp(workspace->dir));
     *lock = g_steal_fd(&held);
     return g_steal_pointer(&workspace);
 }
@@ -412,7 +482,8 @@ static gboolean is_unapplied(const CordonWorkspace *workspace)
 {
     return cordon_workspace_has_changes(workspace) ||
            (cordon_workspace_has(workspace, CORDON_MARK_USED) && !is_locked(workspace) &&
-            !cordon_workspace_has(workspace, "machine/memory"));
+            !cordon_workspace_has(workspace, "machine/memory") &&
+            cordon_workspace_check_here(workspace, NULL));
 }
 
 GPtrArray *cordon_workspace_list_unapplied(const char *project)
@@ -424,7 +495,8 @@ static gboolean may_have_changes(const CordonWorkspace *workspace)
 {
     return cordon_workspace_has_changes(workspace) ||
            (cordon_workspace_has(workspace, CORDON_MARK_USED) &&
-            !cordon_workspace_has(workspace, CORDON_MARK_COLLECTED));
+            !cordon_workspace_has(workspace, CORDON_MARK_COLLECTED) &&
+            cordon_workspace_check_here(workspace, NULL));
 }
 
 CordonWorkspace *cordon_workspace_find(const char *name, const char *project, CordonFind how,

@@ -1,7 +1,7 @@
 /*
  * Workspaces as they lie on disk: one folder each, STATE/workspaces/NAME/.
  *
- *   workspace.json   what it is: project, policy without secret values, disks
+ *   workspace.json   what it is: project, policy without secret values, disks, host
  *   lock             held by whichever process is using the machine
  *   control          the supervisor's socket, while it runs
  *   machine/         scratch disk, packs, memory; deleted on close
@@ -13,7 +13,8 @@
  *   record.jsonl     what happened
  *
  * The state is never stored, since a killed process could not correct it. It
- * is read from the lock and from what is left in the folder.
+ * is read from the lock and from what is left in the folder. Another host's lock may not show, so
+ * a workspace that has a machine is left to the host that started it.
  */
 #pragma once
 
@@ -22,6 +23,7 @@
 
 /* Beneath the workspace's folder. The markers are empty files. */
 #define CORDON_MACHINE_DIR "machine"
+#define CORDON_SCRATCH_DISK "machine/scratch"     /* or a link: see cordon_workspace_lend_disk() */
 #define CORDON_MARK_USED "machine/used"           /* the disk may hold work */
 #define CORDON_MARK_RESTORING "machine/restoring" /* it holds only part of changes/ */
 #define CORDON_MARK_COLLECTED "machine/collected" /* changes/ matches the stopped machine */
@@ -48,6 +50,7 @@ typedef enum {
     CORDON_WORKSPACE_STOPPED,     /* lasting, and not running */
     CORDON_WORKSPACE_INTERRUPTED, /* disposable, with a disk that was never collected */
     CORDON_WORKSPACE_CLOSED,      /* the machine is gone; the record and any changes remain */
+    CORDON_WORKSPACE_ELSEWHERE,   /* its machine is another host's, which alone can tell more */
 } CordonWorkspaceState;
 
 typedef struct {
@@ -118,9 +121,22 @@ const char *cordon_workspace_state_name(CordonWorkspaceState state);
 /* Whether changes/ exists. Whoever empties a change set removes that folder. */
 gboolean cordon_workspace_has_changes(const CordonWorkspace *workspace);
 
+/* Returns: (transfer none): the host that last had its machine, or NULL if that is this one. */
+const char *cordon_workspace_other_host(const CordonWorkspace *workspace);
+/* Fails if its machine is another host's. */
+gboolean cordon_workspace_check_here(const CordonWorkspace *workspace, GError **error);
+/* Makes it this host's, before its machine starts. The caller holds its lock. */
+gboolean cordon_workspace_settle_here(const CordonWorkspace *workspace, GError **error);
+
+/* Has the disk lie in @folder, which is its alone, may not outlast a boot, and goes with it. */
+gboolean cordon_workspace_lend_disk(const CordonWorkspace *workspace, const char *folder,
+                                    GError **error);
+/* Moves such a disk, if it has one, into the workspace's own folder. It must not be running. */
+gboolean cordon_workspace_recall_disk(const CordonWorkspace *workspace, GError **error);
+
 /* Names and snapshot tags become file and host names. @what is "name" or "tag". */
 gboolean cordon_workspace_check_name(const char *what, const char *name, GError **error);
-/* Returns: a descriptor that holds the lock, or -1 if the workspace is in use. */
+/* Returns: a descriptor that holds the lock, or -1 if the workspace is in use or elsewhere. */
 int cordon_workspace_lock(const CordonWorkspace *workspace, GError **error);
 /*
  * The only way that a disk with work on it is deleted, which closes a disposable workspace. With an

@@ -6,8 +6,10 @@
 #include "apply/play.h"
 #include "apply/series.h"
 #include "apply/undo.h"
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/host.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "changes/manifest.h"
@@ -69,11 +71,13 @@ static gboolean keep_set(const CordonJournal *journal, const CordonChanges *chan
 CordonJournal *cordon_journal_begin(const CordonChanges *changes, GError **error)
 {
     g_autoptr(CordonJournal) journal = g_new0(CordonJournal, 1);
+    g_autofree char *state = cordon_dir_path(CORDON_DIR_STATE, NULL);
 
     journal->advances = g_ptr_array_new();
     journal->facts = json_pack("{s:o, s:s, s:s, s:[], s:[]}", "project",
                                cordon_json_from_bytes(changes->project), "name", changes->name,
                                "id", changes->id, "branches", "base");
+    json_object_set_new(journal->facts, "host", cordon_host_stamp(state));
     journal->root = cordon_worktree_open(changes->project, error);
     if (journal->root < 0 || !cordon_journal_enter(&journal->place, changes->project, error))
         return NULL;

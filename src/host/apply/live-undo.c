@@ -255,7 +255,8 @@ static gboolean take_back(const Run *run, const Place *place, const char *projec
         !cordon_fold_commit(&fold, folder, error) ||
         (fold.steps->steps->len > 0 &&
          (*pending_in = make_pending(run, project, fold.steps, error)) == NULL) ||
-        !cordon_move(folder, place->active, error) || !cordon_journal_roll_back(place, NULL, error))
+        !cordon_journal_reopen(place, folder, error) ||
+        !cordon_journal_roll_back(place, NULL, error))
         return FALSE;
     tell_tangled(&fold);
     return TRUE;

@@ -4,6 +4,8 @@
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/host.h"
+#include "changes/writes.h"
 #include "base/json.h"
 #include "store/workspace.h"
 
@@ -37,6 +39,21 @@ void cordon_journal_leave(Place *place)
     g_free(place->draft);
     g_free(place->active);
     g_free(place->done);
+}
+
+gboolean cordon_journal_reopen(const Place *place, const char *folder, GError **error)
+{
+    g_autofree char *file = g_build_filename(folder, CORDON_JOURNAL, NULL);
+    g_autoptr(json_t) facts = cordon_journal_load(folder, error);
+
+    if (facts == NULL)
+        return FALSE;
+    if (cordon_host_stamp_other(json_object_get(facts, "host"), folder) != NULL) {
+        json_object_set_new(facts, "host", cordon_host_stamp(folder));
+        if (!cordon_json_save(file, facts, (int)cordon_json_int(facts, "version"), error))
+            return FALSE;
+    }
+    return cordon_move(folder, place->active, error);
 }
 
 /* Renamed first, so that half a journal is never taken for one. */

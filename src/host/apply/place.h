@@ -23,6 +23,9 @@ typedef struct {
     int lock;
 } Place;
 
+/* Makes the finished journal in @folder the active one, and this host's to roll back. */
+gboolean cordon_journal_reopen(const Place *place, const char *folder, GError **error);
+
 gboolean cordon_journal_lock(Place *place, const char *key, GError **error);
 void cordon_journal_leave(Place *place);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, cordon_journal_leave)

@@ -8,6 +8,7 @@
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/host.h"
 #include "base/json.h"
 #include "base/notice.h"
 #include "base/text.h"
@@ -295,10 +296,25 @@ static gboolean is_out_of_reach(const char *folder)
     return project != NULL && cordon_is_missing(project);
 }
 
+/* Another host's lock may not show here, and its project may be another by the same path. */
+static gboolean check_host(const char *folder, GError **error)
+{
+    g_autoptr(json_t) facts = cordon_journal_load(folder, NULL);
+    const char *host = cordon_host_stamp_other(json_object_get(facts, "host"), folder);
+
+    return host == NULL ||
+           cordon_fail(error,
+                       "an apply to this project is unfinished on the host %s; run cordon there, "
+                       "or if that host is gone for good, here with CORDON_HOST=%s",
+                       host, host);
+}
+
 static gboolean recover(const Place *place, GError **error)
 {
     if (cordon_is_missing(place->active) || is_out_of_reach(place->active))
         return TRUE;
+    if (!check_host(place->active, error))
+        return FALSE;
     if (!cordon_journal_roll_back(place, NULL, error)) {
         g_prefix_error(error, "cannot roll back the interrupted apply in %s: ", place->active);
         return FALSE;
@@ -323,7 +339,10 @@ gboolean cordon_apply_recover(GError **error)
     /* An apply that is still at work holds the lock, and leaves nothing to recover. */
     for (char **key = keys; key != NULL && *key != NULL; key++) {
         g_auto(Place) place = { 0 };
+        g_autofree char *active = g_build_filename(folder, *key, NULL);
 
+        if (!check_host(active, NULL))
+            continue;
         ok &= cordon_journal_lock(&place, *key, ok ? error : NULL) &&
               recover(&place, ok ? error : NULL);
     }
@@ -373,7 +392,7 @@ char *cordon_undo(const char *project, char **pending_in, GError **error)
     const char *last = folders->pdata[folders->len - 1];
     g_autoptr(json_t) facts = cordon_journal_load(last, error);
     if (facts == NULL || !cordon_journal_check_undo(last, project, error) ||
-        !note_moved(last, facts, error) || !cordon_move(last, place.active, error) ||
+        !note_moved(last, facts, error) || !cordon_journal_reopen(&place, last, error) ||
         !cordon_journal_roll_back(&place, pending_in, error))
         return NULL;
     return g_strdup(cordon_json_string(facts, "name"));

@@ -38,11 +38,12 @@ static json_t *describe(const CordonRosterRow *row)
                                                        "commits", row->totals.commits, "held",
                                                        row->totals.held, "summary", row->summary);
 
-    return json_pack("{ss ss? sb ss sb sI sI so? so}", "name", workspace->name, "arch",
+    return json_pack("{ss ss? sb ss sb sI sI so? so ss?}", "name", workspace->name, "arch",
                      arch_name(workspace), "uncollected", row->uncollected, "state",
                      state_name(row), "lasting", workspace->lasting, "age", (json_int_t)row->age,
                      "memory", (json_int_t)row->memory, "changes", changes, "project",
-                     cordon_json_from_bytes(workspace->project));
+                     cordon_json_from_bytes(workspace->project), "other_host",
+                     cordon_workspace_other_host(workspace));
 }
 
 static void print_json(const GPtrArray *rows)
@@ -92,9 +93,12 @@ static void print_table(const GPtrArray *rows)
     for (guint i = 0; i < rows->len; i++) {
         const CordonRosterRow *row = rows->pdata[i];
         const char *path = row->workspace->project;
+        const char *host = cordon_workspace_other_host(row->workspace);
+        g_autofree char *place = g_strdup_printf(
+            "%s%s%s", host != NULL ? host : "", host != NULL ? ":" : "", path != NULL ? path : "-");
         g_autofree char *age = format_age(row->age);
         g_autofree char *memory = row->memory > 0 ? cordon_text_size(row->memory) : g_strdup("-");
-        g_autofree char *project = cordon_text_escape(path != NULL ? path : "-");
+        g_autofree char *project = cordon_text_escape(place);
 
         printf(format, name_width, row->workspace->name, state_name(row), age, memory,
                changes_width, changes_cell(row), project);

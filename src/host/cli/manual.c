@@ -95,6 +95,7 @@ static gboolean write_overview(const char *folder, const CordonMenu *menu, GErro
     add_item(page, "126", "The command is not executable.");
     add_item(page, "127", "The command was not found.");
     g_string_append(page, ".SH ENVIRONMENT\n");
+    add_item(page, "CORDON_HOST", "Names this host among those that share a home folder.");
     add_item(page, "CORDON_HOME", "Holds all of cordon's files, in place of the XDG folders.");
     add_item(page, "NO_COLOR", "Turns colour off.");
     g_string_append(page, ".SH FILES\n");

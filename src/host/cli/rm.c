@@ -54,8 +54,8 @@ static gboolean remove_one(const char *name, gboolean yes, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
 
-    yes |= g_str_equal(name, CORDON_STANDBY_NAME);
-    if (workspace == NULL)
+    yes |= g_str_equal(name, cordon_standby_name());
+    if (workspace == NULL || !cordon_workspace_check_here(workspace, error))
         return FALSE;
 
     CordonVerdict verdict = yes ? CORDON_VERDICT_DROPPED : decide(workspace, error);

@@ -60,7 +60,7 @@ static char *own_command(const char *before, const char *name, const char *optio
 {
     g_autoptr(GString) line = g_string_new(before);
     g_autofree char *self = cordon_os_self_path(), *program = g_shell_quote(self);
-    const char *const variables[] = { "CORDON_HOME", "XDG_STATE_HOME" };
+    const char *const variables[] = { "CORDON_HOME", "CORDON_HOST", "XDG_STATE_HOME" };
 
     for (gsize i = 0; i < G_N_ELEMENTS(variables); i++) {
         const char *value = g_getenv(variables[i]);

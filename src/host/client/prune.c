@@ -118,11 +118,22 @@ static gboolean prune_caches(guint64 *freed, GError **error)
     return FALSE;
 }
 
+static GPtrArray *list_own(void)
+{
+    GPtrArray *list = cordon_workspace_list(NULL);
+
+    for (guint i = list->len; i-- > 0;) {
+        if (cordon_workspace_other_host(list->pdata[i]) != NULL)
+            g_ptr_array_remove_index(list, i);
+    }
+    return list;
+}
+
 gboolean cordon_prune(const CordonPruning *how, guint64 *freed, GError **error)
 {
     cordon_standby_dismiss();
 
-    g_autoptr(GPtrArray) list = cordon_workspace_list(NULL);
+    g_autoptr(GPtrArray) list = list_own();
     g_autofree gboolean *agreed = g_new(gboolean, list->len);
 
     *freed = 0;

@@ -54,6 +54,8 @@ gboolean cordon_removal_check_discard(const CordonWorkspace *workspace, GError *
     CordonWorkspaceState state = cordon_workspace_state(workspace);
     const char *name = workspace->name;
 
+    if (!cordon_workspace_check_here(workspace, error))
+        return FALSE;
     if (state == CORDON_WORKSPACE_RUNNING && !workspace->lasting)
         return cordon_fail(error, "%s is still running; end its command first", name);
     if (workspace->lasting)

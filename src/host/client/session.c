@@ -104,7 +104,7 @@ static gboolean boot(CordonSession *session, int lock, const Boot *how, GError *
     gboolean lasting = cordon_kind_is_lasting(how->kind);
 
     session->kind = how->kind;
-    if (!cordon_make_dir(folder, error))
+    if (!cordon_workspace_settle_here(workspace, error) || !cordon_make_dir(folder, error))
         return FALSE;
     session->line = cordon_control_spawn(workspace, lasting ? -1 : cordon_listener_output(),
                                          &session->supervisor, error);
@@ -122,12 +122,16 @@ static gboolean uses_standby(const CordonSession *session)
     return session->policy->standby && session->kind == CORDON_KIND_RUN;
 }
 
-static gboolean boot_fresh(CordonSession *session, int lock, const char *unwanted, GError **error)
+static gboolean boot_fresh(CordonSession *session, int lock, const char *scratch, GError **error)
 {
+    const Boot how = { .folder = scratch, .unwanted = session->unwanted, .kind = session->kind };
+
+    if (scratch != NULL)
+        return cordon_workspace_lend_disk(session->workspace, scratch, error) &&
+               boot(session, lock, &how, error);
     if (uses_standby(session))
-        session->line = cordon_standby_adopt(session->workspace, lock, unwanted);
-    return session->line >= 0 ||
-           boot(session, lock, &(Boot){ .kind = session->kind, .unwanted = unwanted }, error);
+        session->line = cordon_standby_adopt(session->workspace, lock, how.unwanted);
+    return session->line >= 0 || boot(session, lock, &how, error);
 }
 
 /* @secrets is NULL for a sealed machine. */
@@ -255,7 +259,7 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, const Cordon
                     : spec->lasting ? CORDON_KIND_CREATED
                                     : CORDON_KIND_RUN;
     if (cordon_workspace_save(workspace, error) &&
-        boot_fresh(session, lock, session->unwanted, error) &&
+        boot_fresh(session, lock, spec->scratch, error) &&
         (spec->project == NULL ||
          cordon_project_pack(spec->project, spec->policy, workspace->dir, spec->internal, error)) &&
         set_up(session, secrets, NULL, error))

@@ -27,6 +27,7 @@ typedef struct {
     json_t *login;     /* for the gateway (messages/gateway.h); NULL if the guest gets none */
     const char *agent; /* (nullable) whose conversation is to be kept... */
     const char *const *conversation; /* ...in these globs of the guest's home */
+    const char *scratch; /* (nullable) an empty folder for the disk: cordon_workspace_lend_disk() */
 } CordonSessionSpec;
 
 /* Joins a workspace that is running. */

@@ -53,7 +53,7 @@ static void launch(const CordonWorkspace *standby, const char *folder, int lock)
 
 gboolean cordon_standby_check_name(const char *name, GError **error)
 {
-    return g_strcmp0(name, CORDON_STANDBY_NAME) != 0 ||
+    return g_strcmp0(name, cordon_standby_name()) != 0 ||
            cordon_fail(error, "the name %s is cordon's own; choose another", name);
 }
 
@@ -61,7 +61,7 @@ void cordon_standby_offer(const CordonWorkspace *model)
 {
     cordon_autofd int lock = -1;
     g_autoptr(CordonWorkspace) standby =
-        cordon_workspace_create(CORDON_STANDBY_NAME, NULL, FALSE, &lock, NULL);
+        cordon_workspace_create(cordon_standby_name(), NULL, FALSE, &lock, NULL);
 
     if (standby == NULL)
         return;
@@ -74,7 +74,7 @@ void cordon_standby_offer(const CordonWorkspace *model)
 
 int cordon_standby_adopt(const CordonWorkspace *workspace, int lock, const char *unwanted)
 {
-    g_autoptr(CordonWorkspace) standby = cordon_workspace_load(CORDON_STANDBY_NAME, NULL);
+    g_autoptr(CordonWorkspace) standby = cordon_workspace_load(cordon_standby_name(), NULL);
     g_autofree char *folder = cordon_workspace_path(workspace, CORDON_MACHINE_DIR);
     cordon_autofd int line = standby != NULL ? cordon_control_connect(standby, NULL) : -1;
     g_auto(CordonMessage) reply = { 0 };
@@ -92,7 +92,7 @@ int cordon_standby_adopt(const CordonWorkspace *workspace, int lock, const char 
 
 void cordon_standby_dismiss(void)
 {
-    g_autoptr(CordonWorkspace) standby = cordon_workspace_load(CORDON_STANDBY_NAME, NULL);
+    g_autoptr(CordonWorkspace) standby = cordon_workspace_load(cordon_standby_name(), NULL);
 
     if (standby != NULL)
         json_decref(cordon_control_call(standby, json_pack("{ss}", "op", "stop"), NULL));

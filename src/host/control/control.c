@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/host.h"
 #include "base/process.h"
 #include "os/os.h"
 
@@ -20,12 +21,27 @@ enum {
 /* Keys are often in the user's environment, so the supervisor gets only these. */
 static const char *const inherited[] = {
     /* clang-format off */
-    "HOME", "PATH", "TMPDIR", "LD_LIBRARY_PATH", "CORDON_CONSOLE",
+    "HOME", "PATH", "TMPDIR", "LD_LIBRARY_PATH", "CORDON_CONSOLE", "CORDON_HOST",
     "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME",
     "HOSTALIASES", "LOCALDOMAIN", "RES_OPTIONS",                 /* for the resolver */
     "LD_PRELOAD", "FAULT_FILE", "ASAN_OPTIONS", "UBSAN_OPTIONS", /* for tests */
     /* clang-format on */
 };
+
+const char *cordon_standby_name(void)
+{
+    static char *name;
+
+    if (g_once_init_enter(&name)) {
+        g_autofree char *state = cordon_dir_path(CORDON_DIR_STATE, NULL);
+        g_autofree char *host = cordon_this_host_name();
+        g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, host, -1);
+
+        g_once_init_leave(&name, cordon_is_shared(state) ? g_strdup_printf("_standby-%.12s", hash)
+                                                         : g_strdup("_standby"));
+    }
+    return name;
+}
 
 static GStrv supervisor_environment(void)
 {
@@ -89,8 +105,10 @@ int cordon_control_dial(const CordonWorkspace *workspace, const char *name)
 
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error)
 {
-    int line = cordon_control_dial(workspace, CORDON_CONTROL_SOCKET);
+    if (!cordon_workspace_check_here(workspace, error))
+        return -1;
 
+    int line = cordon_control_dial(workspace, CORDON_CONTROL_SOCKET);
     if (line >= 0)
         return line;
     if (errno != ENOENT && errno != ECONNREFUSED)

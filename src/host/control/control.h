@@ -10,7 +10,9 @@
 #include "base/message.h"
 #include "store/workspace.h"
 
-#define CORDON_STANDBY_NAME "_standby"
+/* That of the workspace which is this host's standby. */
+const char *cordon_standby_name(void);
+
 /* The CA and the placeholders, in the workspace's folder. A fork needs them too. */
 #define CORDON_NETWORK_FILE "network.json"
 

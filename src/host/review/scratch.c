@@ -26,7 +26,7 @@ static int sweep_and_lock(const char *parent, GError **error)
 
 CordonScratch *cordon_scratch_new(GError **error)
 {
-    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "scratch", NULL);
+    g_autofree char *parent = cordon_dir_path(CORDON_DIR_LOCAL, "scratch", NULL);
     g_autofree char *folder = g_build_filename(parent, "XXXXXX", NULL);
     cordon_autofd int lock = cordon_make_dir(parent, error) ? sweep_and_lock(parent, error) : -1;
 

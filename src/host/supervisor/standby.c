@@ -72,7 +72,7 @@ gboolean cordon_do_stand_by(const CordonTurn *turn)
     CordonSupervisor *supervisor = turn->supervisor;
     const CordonMessage *request = turn->request;
     GError **error = turn->error;
-    CordonWorkspace *workspace = cordon_workspace_load(CORDON_STANDBY_NAME, error);
+    CordonWorkspace *workspace = cordon_workspace_load(cordon_standby_name(), error);
 
     if (workspace == NULL)
         return FALSE;

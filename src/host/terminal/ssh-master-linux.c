@@ -42,7 +42,7 @@
 
 char *cordon_ssh_master_path(void)
 {
-    g_autofree char *path = cordon_dir_path(CORDON_DIR_STATE, "ssh", NULL);
+    g_autofree char *path = cordon_dir_path(CORDON_DIR_LOCAL, "ssh", NULL);
 
     return strlen(path) < sizeof((struct sockaddr_un){ 0 }.sun_path) ? g_steal_pointer(&path)
                                                                      : NULL;
