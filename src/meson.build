@@ -44,6 +44,7 @@ rooms = {
   'host/client': {'uses': ['apply', 'control', 'project', 'image', 'vm', 'pump']},
   'host/terminal': {'uses': ['client', 'signals']},
   'host/agent': {'uses': ['client']},
+  'host/batch': {'uses': ['agent']},
   'host/mcp': {'uses': ['client']},
   'host/serve': {
     'uses': ['client', 'print', 'signals'], 'program': true,
@@ -52,7 +53,7 @@ rooms = {
   'host/report': {'uses': ['review']},
   'host/drill': {'uses': ['git']},
   'host/cli': {
-    'uses': ['agent', 'mcp', 'report', 'drill', 'apply', 'terminal', 'print'], 'program': true,
+    'uses': ['batch', 'mcp', 'report', 'drill', 'apply', 'terminal', 'print'], 'program': true,
   },
 }
 

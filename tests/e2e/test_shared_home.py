@@ -13,6 +13,7 @@ def plant(cordon, name, host, machine=True):
     folder = cordon.workspaces / name
     folder.mkdir(parents=True)
     facts = {"version": 1, "name": name, "project": str(cordon.project), "created": 1}
+    facts["policy"] = {"version": 1}
     (folder / "workspace.json").write_text(json.dumps(facts | ({"host": host} if host else {})))
     if machine:
         (folder / "machine").mkdir()
@@ -62,7 +63,7 @@ def test_no_command_touches_the_machine_of_another_host(cordon):
 def test_an_apply_on_another_host_is_not_rolled_back(cordon):
     journal = cordon.workspaces.parent / "journal/some"
     journal.mkdir(parents=True)
-    facts = {"version": 2, "project": str(cordon.project), "host": {"name": "node-1"}}
+    facts = {"version": 2, "name": "a", "project": str(cordon.project), "host": {"name": "node-1"}}
     (journal / "journal.json").write_text(json.dumps(facts))
     assert cordon("ls").stderr == ""
     assert "interrupted" in cordon("ls", env=NODE).stderr

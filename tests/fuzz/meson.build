@@ -15,6 +15,7 @@ fuzzers = [
   'loan-question',
   'policy',
   'agent-settings',
+  'batch-tasks',
   'record',
   'references',
   'frames',

@@ -1,6 +1,7 @@
 # test-NAME.c
 units = [
   'bytes',
+  'batch',
   'changes',
   'debian',
   'devcontainer',

@@ -1,6 +1,7 @@
 /* Merges an agent's profile, the user's settings, the project's file and the flags. */
 #include "policy/deny.h"
 #include "policy/environment.h"
+#include "policy/inline.h"
 #include "policy/locate.h"
 #include "policy/mirrors.h"
 #include "policy/nearby.h"
@@ -44,6 +45,9 @@ static gboolean apply_flags(CordonPolicy *policy, const CordonFlag *flags, Cordo
     for (; flags && flags->name; flags++) {
         const CordonSetting *setting = cordon_setting_find(flags->name);
 
+        if (g_str_equal(flags->name, CORDON_FLAG_INLINE) &&
+            !cordon_inline_apply(policy, flags->value, error))
+            return FALSE;
         if (setting &&
             !(g_str_equal(flags->name, "hide") ? apply_hide(policy, flags->value, scope, error)
                                                : apply_flag(policy, setting, flags->value, error)))

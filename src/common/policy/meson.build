@@ -15,6 +15,7 @@ sources = files(
   'features.c',
   'file.c',
   'ini.c',
+  'inline.c',
   'json.c',
   'load.c',
   'locate.c',

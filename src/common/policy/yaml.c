@@ -50,6 +50,8 @@ char *cordon_yaml_place(const CordonYaml *node)
 {
     g_autofree char *file = cordon_text_escape(node->file);
 
+    if (node->line == 0)
+        return g_steal_pointer(&file);
     return g_strdup_printf("%s:%u:%u", file, node->line, node->column);
 }
 
@@ -57,7 +59,8 @@ gboolean cordon_yaml_locate(const CordonYaml *node, GError **error)
 {
     g_autofree char *place = cordon_yaml_place(node);
 
-    g_prefix_error(error, "%s: ", place);
+    if (node->line > 0)
+        g_prefix_error(error, "%s: ", place);
     return FALSE;
 }
 

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/host.h"
-#include "changes/writes.h"
 #include "base/json.h"
+#include "changes/writes.h"
 #include "store/workspace.h"
 
 #include <string.h>

@@ -84,7 +84,7 @@ static json_t *describe(const CordonExit *exit, const GError *failure)
     if (failure != NULL)
         json_object_set_new(result, "error", cordon_json_from_bytes(failure->message));
     else
-        cordon_result_note_exit(result, exit);
+        cordon_exit_note(result, exit);
     return result;
 }
 

@@ -4,6 +4,8 @@ sources = files(
   'apply.c',
   'attach.c',
   'attend.c',
+  'batch-show.c',
+  'batch.c',
   'closing.c',
   'command.c',
   'completion.c',

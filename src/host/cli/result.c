@@ -41,14 +41,6 @@ gboolean cordon_result_save(const char *path, json_t *result, GError **error)
            cordon_fail_errno(error, "cannot write %s", path);
 }
 
-void cordon_result_note_exit(json_t *result, const CordonExit *exit)
-{
-    gboolean has_status = exit->end != CORDON_END_TIMEOUT && exit->end != CORDON_END_BUDGET;
-
-    json_object_set_new(result, "ended", json_string(cordon_end_name(exit->end)));
-    json_object_set_new(result, "status", has_status ? json_integer(exit->status) : json_null());
-}
-
 void cordon_result_print(json_t *outcome)
 {
     json_object_set_new(outcome, "notices", cordon_print_take_notices());

@@ -3,14 +3,10 @@
 
 #include "base/json.h"
 #include "changes/changes.h"
-#include "client/session.h"
 
 /* Fails if @path could not be written, which is best known before the run. */
 gboolean cordon_result_check(const char *path, GError **error);
 gboolean cordon_result_save(const char *path, json_t *result, GError **error);
-
-/* Sets "ended" and "status". */
-void cordon_result_note_exit(json_t *result, const CordonExit *exit);
 
 /* Prints the @outcome of a command for --json, with the notices that came on the way. */
 void cordon_result_print(json_t *outcome);

@@ -172,7 +172,7 @@ static gboolean close_and_ask(CordonSession *session, CordonExit *exit, json_t *
 
     if (outcome.network == NULL)
         return FALSE;
-    cordon_result_note_exit(result, exit);
+    cordon_exit_note(result, exit);
     json_object_set(result, "network", outcome.network);
     json_object_set_new(result, "tokens", json_integer(cordon_json_int(outcome.network, "tokens")));
     cordon_grants_mark_given(cordon_session_workspace(session)->name,
@@ -210,7 +210,7 @@ static void note_workspace(json_t *result, const CordonSession *session)
 /* Returns: the command's status, or -1. */
 static int finish(CordonSession *session, CordonExit *exit, json_t *result, GError **error)
 {
-    cordon_result_note_exit(result, exit);
+    cordon_exit_note(result, exit);
     return exit->end == CORDON_END_DETACHED || close_and_ask(session, exit, result, error)
                ? exit->status
                : -1;

@@ -99,6 +99,13 @@ static void notice_budget(const json_t *network, CordonExit *exit)
 gboolean cordon_disposable_finish(CordonSession *session, CordonExit *exit, CordonOutcome *outcome,
                                   GError **error)
 {
+    return cordon_disposable_finish_after(session, exit, NULL, NULL, outcome, error);
+}
+
+gboolean cordon_disposable_finish_after(CordonSession *session, CordonExit *exit,
+                                        CordonAfterFunc then, gpointer data, CordonOutcome *outcome,
+                                        GError **error)
+{
     g_autoptr(GError) unfinished = NULL;
 
     if (exit->hung)
@@ -106,6 +113,10 @@ gboolean cordon_disposable_finish(CordonSession *session, CordonExit *exit, Cord
 
     CordonVerdict verdict = collect(session, exit, &outcome->changes, &unfinished);
     gboolean whole = verdict != CORDON_VERDICT_INCOMPLETE;
+
+    if (whole && then != NULL && !then(session, data, error))
+        return FALSE;
+
     g_autoptr(json_t) status = cordon_session_end(session, exit, verdict, whole ? error : NULL);
 
     if (!whole)

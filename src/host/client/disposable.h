@@ -28,5 +28,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonOutcome, cordon_outcome_clear)
 gboolean cordon_disposable_finish(CordonSession *session, CordonExit *exit, CordonOutcome *outcome,
                                   GError **error);
 
+/* The same, but once all has been collected, @then may use the guest: nothing of that is kept. */
+typedef gboolean (*CordonAfterFunc)(const CordonSession *session, gpointer data, GError **error);
+gboolean cordon_disposable_finish_after(CordonSession *session, CordonExit *exit,
+                                        CordonAfterFunc then, gpointer data, CordonOutcome *outcome,
+                                        GError **error);
+
 /* Adds to a failure of the run @name (NULL if it got none) how to get at a disk that was kept. */
 void cordon_disposable_explain(const char *name, GError **error);

@@ -339,6 +339,14 @@ const char *cordon_end_name(CordonEnd end)
     return names[end];
 }
 
+void cordon_exit_note(json_t *result, const CordonExit *exit)
+{
+    gboolean has_status = exit->end != CORDON_END_TIMEOUT && exit->end != CORDON_END_BUDGET;
+
+    json_object_set_new(result, "ended", json_string(cordon_end_name(exit->end)));
+    json_object_set_new(result, "status", has_status ? json_integer(exit->status) : json_null());
+}
+
 json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, CordonVerdict verdict,
                            GError **error)
 {

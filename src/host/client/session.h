@@ -67,6 +67,8 @@ typedef struct {
 } CordonExit;
 
 const char *cordon_end_name(CordonEnd end);
+/* Sets "ended" and "status" in @result, as scripts read them. */
+void cordon_exit_note(json_t *result, const CordonExit *exit);
 
 /*
  * Closes, recording how the command ended. The disk goes or stays by @verdict. Returns: the

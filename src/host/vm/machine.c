@@ -73,7 +73,7 @@ char *cordon_accel_problem(void)
     return NULL;
 }
 
-static gboolean check_sizes(const CordonMachine *machine, GError **error)
+gboolean cordon_machine_check_sizes(const CordonMachine *machine, GError **error)
 {
     guint64 most = MAX(cordon_host_memory(), DEFAULT_MEMORY);
     g_autofree char *shown = cordon_text_size(most);
@@ -165,7 +165,7 @@ gboolean cordon_machine_check_host(CordonArch arch, CordonAccel accel, GError **
 
 gboolean cordon_machine_prepare(CordonMachine *machine, GError **error)
 {
-    if (!check_sizes(machine, error) ||
+    if (!cordon_machine_check_sizes(machine, error) ||
         !cordon_machine_check_host(machine->arch, machine->accel, error))
         return FALSE;
     if (machine->accel != CORDON_ACCEL_AUTO)

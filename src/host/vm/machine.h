@@ -6,6 +6,8 @@
 /* Why AUTO comes to emulation here, with the fix, or NULL if it does not. (transfer full) */
 char *cordon_accel_problem(void);
 
+gboolean cordon_machine_check_sizes(const CordonMachine *machine, GError **error);
+
 /* Whether this host has what such a guest needs. Worth knowing before an image is built for it. */
 gboolean cordon_machine_check_host(CordonArch arch, CordonAccel accel, GError **error);
 
