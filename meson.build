@@ -11,6 +11,14 @@ project(
 )
 cc = meson.get_compiler('c')
 
+# Each processor has its own guard against a hijacked return or jump. A char is signed on all.
+processor_args = {
+  'x86_64': ['-fcf-protection'],
+  'aarch64': ['-mbranch-protection=standard', '-fsigned-char'],
+}
+assert(host_machine.cpu_family() in processor_args, 'cordon runs on amd64 and arm64')
+add_project_arguments(processor_args[host_machine.cpu_family()], language: ['c', 'cpp'])
+
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DCORDON_VERSION="@0@"'.format(meson.project_version()),
@@ -18,7 +26,7 @@ add_project_arguments(
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   '-Werror=implicit-function-declaration', '-Wformat-security', '-Wvla',
   '-Wno-missing-field-initializers',
-  '-fstack-protector-strong', '-fstack-clash-protection', '-fcf-protection',
+  '-fstack-protector-strong', '-fstack-clash-protection',
   language: 'c',
 )
 if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
@@ -33,7 +41,7 @@ core_deps = [dependency('glib-2.0', version: '>= 2.74'), dependency('jansson'),
 # The only C++: a few lines that let C call toml++.
 toml_dep = declare_dependency(link_with: static_library(
   'toml-reader', 'src/common/policy/toml-reader.cc',
-  dependencies: [core_deps, dependency('tomlplusplus')], cpp_args: '-fcf-protection',
+  dependencies: [core_deps, dependency('tomlplusplus')],
 ))
 
 # Debian 12 has llhttp only as C sources, which are lax unless built in strict mode.

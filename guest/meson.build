@@ -53,7 +53,7 @@ foreach arch, cpu : {'amd64': 'x86_64', 'arm64': 'aarch64'}
   endif
   compile = generator(
     find_program('env'), output: f'@cpu@-' + '@BASENAME@.o', depfile: f'@cpu@-' + '@BASENAME@.d',
-    arguments: words + [
+    arguments: words + processor_args[cpu] + [
       '-std=c17', '-O2', '-fPIE', '-Wall', '-Wextra', '-Wno-missing-field-initializers',
       '-Werror=implicit-function-declaration', '-D_GNU_SOURCE', '-U_FORTIFY_SOURCE',
       '-D_FORTIFY_SOURCE=2', '-fstack-protector-strong', '-I@SOURCE_DIR@/src/common',

@@ -32,6 +32,7 @@ typedef struct {
     guint64 files, network, scopes;
 } Ruleset;
 
+/* One list serves every architecture: libseccomp passes over a call that this one lacks. */
 /* clang-format off */
 #define S(name) SCMP_SYS(name)
 static const int worker_calls[] = {
@@ -47,7 +48,7 @@ static const int worker_calls[] = {
     S(rt_sigaction), S(rt_sigprocmask), S(rt_sigreturn), S(sigaltstack), S(restart_syscall),
     S(clock_gettime), S(clock_getres), S(clock_nanosleep), S(nanosleep), S(gettimeofday), S(time),
     S(getpid), S(gettid), S(getuid), S(geteuid), S(getgid), S(getegid), S(getrandom), S(getrusage),
-    S(sysinfo), S(uname), S(exit), S(exit_group),
+    S(getcpu), S(sysinfo), S(uname), S(exit), S(exit_group),
 };
 
 static const int program_calls[] = {
