@@ -16,6 +16,7 @@ BUILD = Path(os.environ["CORDON_TEST_BUILD"])
 TOOLS = Path(os.environ["CORDON_TEST_TOOLS"])
 SHARED = Path(os.environ["CORDON_HOME"])  # holds the images and templates that tests share
 HISTORY = Path(os.environ["CORDON_TEST_HISTORY"])  # a bundle of this project's, if it has one
+FOLDING = os.environ.get("CORDON_TEST_FOLDING")  # a folder for projects that ignores letter case
 PATIENCE = 280  # seconds; only a hang should reach it
 SANITIZER_SETTINGS = ("ASAN_OPTIONS", "UBSAN_OPTIONS")
 
@@ -112,7 +113,7 @@ class Cordon:
         self.program = BUILD / "cordon"
         self.root = root
         self.home = root / "home"
-        self.project = root / "project"
+        self.project = (Path(FOLDING, root.name) if FOLDING else root) / "project"
         self.cordon_home = root / "cordon"
         self.config = self.cordon_home / "config"
         self.data = self.cordon_home / "data"
@@ -217,7 +218,8 @@ class Cordon:
             process.wait()
         for workspace in self.workspaces.glob("*"):
             self("rm", "--yes", workspace.name, status=None, cwd=self.root)
-        shutil.rmtree(self.root, ignore_errors=True)
+        for folder in {self.root, self.project.parent}:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager

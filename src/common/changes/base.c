@@ -19,6 +19,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/catalog.h"
+#include "changes/path.h"
 #include "changes/worktree.h"
 
 #define VERSION 1
@@ -36,6 +37,7 @@ struct CordonBase {
     CordonCatalog *run, *cached;
     GHashTable *advanced; /* path -> Advanced */
     GHashTable *boundary; /* path -> CordonBoundary */
+    GHashTable *withheld; /* the set of those paths that are, folded */
     GHashTable *given;    /* path -> CordonGiven */
 };
 
@@ -101,8 +103,11 @@ static gboolean load_boundary(CordonBase *base, GError **error)
         g_autofree char **paths =
             cordon_json_to_strv(json_object_get(stored, cordon_boundary_names[kind]));
 
-        for (gsize i = 0; paths[i] != NULL; i++)
+        for (gsize i = 0; paths[i] != NULL; i++) {
+            if (kind == CORDON_BOUNDARY_WITHHELD)
+                g_hash_table_add(base->withheld, cordon_change_path_fold(paths[i]));
             g_hash_table_insert(base->boundary, paths[i], GUINT_TO_POINTER(kind));
+        }
     }
     return stored != NULL;
 }
@@ -148,6 +153,7 @@ CordonBase *cordon_base_load(const char *workspace, GError **error)
     base->folder = g_build_filename(workspace, "base", NULL);
     base->advanced = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, g_free);
     base->boundary = g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
+    base->withheld = cordon_change_path_table(NULL);
     base->given = g_hash_table_new_full(cordon_hash_string, g_str_equal, NULL,
                                         (GDestroyNotify)cordon_given_free);
     if ((base->run = cordon_catalog_open(run, error)) == NULL ||
@@ -163,6 +169,7 @@ void cordon_base_free(CordonBase *base)
     g_clear_pointer(&base->cached, cordon_catalog_free);
     g_hash_table_unref(base->advanced);
     g_hash_table_unref(base->boundary);
+    g_hash_table_unref(base->withheld);
     g_hash_table_unref(base->given);
     g_free(base->folder);
     g_free(base);
@@ -346,6 +353,23 @@ gboolean cordon_base_sweep(const CordonBase *base, GError **error)
     return ok;
 }
 
+/* Unless the guest was given files by that spelling, which shows that the host keeps it apart. */
+static gboolean respells_withheld(const CordonBase *base, const char *path)
+{
+    g_autofree char *above = g_strdup(path);
+    g_autofree char *folded = cordon_change_path_fold(path);
+
+    for (; *above != '\0'; cordon_change_path_ascend(above), cordon_change_path_ascend(folded)) {
+        if (!g_hash_table_contains(base->withheld, folded))
+            continue;
+
+        g_autoptr(GPtrArray) given = cordon_base_list(base, CORDON_BASE_CURRENT, above);
+        if (given->len == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path)
 {
     g_autofree char *rest = g_strdup(path);
@@ -355,6 +379,8 @@ CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path)
     while ((kind = g_hash_table_lookup(base->boundary, rest)) == NULL &&
            (slash = strrchr(rest, '/')) != NULL)
         *slash = '\0';
+    if (kind == NULL && g_hash_table_size(base->withheld) > 0 && respells_withheld(base, path))
+        return CORDON_BOUNDARY_WITHHELD;
     return GPOINTER_TO_UINT(kind);
 }
 

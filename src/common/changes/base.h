@@ -69,7 +69,8 @@ typedef enum {
 
 extern const char *const cordon_boundary_names[CORDON_BOUNDARIES];
 
-/* How @path, or the folder that holds it, was treated on the way in. */
+/* How @path, or the folder that holds it, was treated on the way in. Withheld is in any spelling.
+ */
 CordonBoundary cordon_base_boundary(const CordonBase *base, const char *path);
 
 /* Whether the guest's repository shares the host's history. */

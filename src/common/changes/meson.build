@@ -11,6 +11,7 @@ sources = files(
   'path.c',
   'patterns.c',
   'refs.c',
+  'spelling.c',
   'stamp.c',
   'tip.c',
   'worktree.c',

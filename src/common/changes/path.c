@@ -20,6 +20,44 @@ gboolean cordon_change_path_is_plain(const char *path)
     }
 }
 
+/*
+ * HFS+ passes over some format characters, and ext4 over all that Unicode calls default ignorable,
+ * of which these are the rest.
+ */
+static gboolean is_ignorable(gunichar c)
+{
+    static const gunichar ranges[][2] = {
+        { 0x034f, 0x034f }, { 0x115f, 0x1160 },   { 0x17b4, 0x17b5 }, { 0x180b, 0x180f },
+        { 0x2065, 0x2065 }, { 0x3164, 0x3164 },   { 0xfe00, 0xfe0f }, { 0xffa0, 0xffa0 },
+        { 0xfff0, 0xfff8 }, { 0xe0000, 0xe0fff },
+    };
+
+    for (gsize i = 0; i < G_N_ELEMENTS(ranges); i++) {
+        if (c >= ranges[i][0] && c <= ranges[i][1])
+            return TRUE;
+    }
+    return g_unichar_type(c) == G_UNICODE_FORMAT;
+}
+
+static char *without_ignorable(const char *name)
+{
+    GString *rest = g_string_new(NULL);
+
+    for (const char *c = name; *c != '\0'; c = g_utf8_next_char(c)) {
+        if (!is_ignorable(g_utf8_get_char(c)))
+            g_string_append_len(rest, c, g_utf8_next_char(c) - c);
+    }
+    return g_string_free(rest, FALSE);
+}
+
+static gboolean passes_for_dots(const char *name)
+{
+    g_autofree char *rest =
+        !g_str_is_ascii(name) && g_utf8_validate(name, -1, NULL) ? without_ignorable(name) : NULL;
+
+    return g_strcmp0(rest, ".") == 0 || g_strcmp0(rest, "..") == 0;
+}
+
 /* Windows file systems also open ".git" by its short name, or with a stream suffix. */
 static gboolean is_git_name(const char *folded)
 {
@@ -59,6 +97,8 @@ static const char *find_fault(const char *path)
             return "it is nested too deeply";
         if (strlen(names[i]) > NAME_MAX)
             return "a name in it is too long";
+        if (passes_for_dots(names[i]))
+            return "some file systems take a name in it for . or ..";
         if (is_git_name(folded))
             return "git's own files never come back";
     }
@@ -83,11 +123,12 @@ static void append_folded(GString *out, const char *name)
 
     if (!g_str_is_ascii(name) && g_utf8_validate(name, -1, NULL)) {
         /* Upper case first: only that brings the dotless i together with i. */
-        g_autofree char *normal = g_utf8_normalize(name, -1, G_NORMALIZE_NFKD);
+        g_autofree char *visible = without_ignorable(name);
+        g_autofree char *normal = g_utf8_normalize(visible, -1, G_NORMALIZE_NFKD);
 
         for (const char *c = normal; *c != '\0'; c = g_utf8_next_char(c)) {
             gunichar character = g_utf8_get_char(c);
-            if (g_unichar_type(character) != G_UNICODE_FORMAT && character != '/')
+            if (character != '/')
                 g_string_append_unichar(out, g_unichar_toupper(character));
         }
         folded = g_utf8_casefold(out->str + start, -1);

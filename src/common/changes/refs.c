@@ -1,6 +1,7 @@
 #include "changes/refs.h"
 
 #include "base/error.h"
+#include "changes/spelling.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ struct CordonRefs {
     GHashTable *checked_out; /* refs */
     GHashTable *placed;      /* refs that this apply has given out */
     GHashTable *tried;       /* a stem -> the last number given out with it */
+    GHashTable *spellings;   /* a ref is a file, and some file systems take two names for one */
 };
 
 CordonRepository *cordon_refs_open_repository(CordonProjectOpener open, const char *project,
@@ -37,6 +39,7 @@ static void add(CordonRefs *refs, const char *ref, const char *object)
     g_autofree char *above = g_strdup(ref);
 
     g_hash_table_replace(refs->objects, g_strdup(ref), g_strdup(object));
+    cordon_spellings_add(refs->spellings, ref);
     while (cordon_change_path_ascend(above))
         g_hash_table_add(refs->folders, g_strdup(above));
 }
@@ -56,8 +59,8 @@ CordonRefs *cordon_refs_read(const CordonRepository *repository, GError **error)
     g_auto(GStrv) lines = g_strsplit(list, "\n", -1);
     CordonRefs *refs = g_new(CordonRefs, 1);
     *refs = (CordonRefs){ cordon_change_path_table(g_free), cordon_change_path_table(NULL),
-                          cordon_change_path_table(NULL), cordon_change_path_table(NULL),
-                          cordon_change_path_table(NULL) };
+                          cordon_change_path_table(NULL),   cordon_change_path_table(NULL),
+                          cordon_change_path_table(NULL),   cordon_change_path_table(g_free) };
     for (guint i = 0; lines[i] != NULL; i++) {
         g_auto(GStrv) fields = g_strsplit(lines[i], " ", 3);
 
@@ -77,6 +80,7 @@ void cordon_refs_free(CordonRefs *refs)
     g_hash_table_unref(refs->checked_out);
     g_hash_table_unref(refs->placed);
     g_hash_table_unref(refs->tried);
+    g_hash_table_unref(refs->spellings);
     g_free(refs);
 }
 
@@ -102,18 +106,20 @@ gboolean cordon_refs_is_checked_out(const CordonRefs *refs, const char *ref)
     return g_hash_table_contains(refs->checked_out, ref);
 }
 
-/* Git cannot have one ref beneath another, so the slash after such a ref becomes a dash. */
 static char *find_stem(const CordonRefs *refs, const char *ref)
 {
-    char *stem = cordon_ref_is_branch(ref) && cordon_refs_lookup(refs, BRANCHES) != NULL
-                     ? g_strconcat(SPARE_BRANCHES, ref + strlen(BRANCHES), NULL)
-                     : g_strdup(ref);
+    g_autofree char *stem = cordon_ref_is_branch(ref) && cordon_refs_lookup(refs, BRANCHES) != NULL
+                                ? g_strconcat(SPARE_BRANCHES, ref + strlen(BRANCHES), NULL)
+                                : g_strdup(ref);
 
-    for (char *slash = stem; (slash = strchr(slash, '/')) != NULL; slash++) {
-        *slash = '\0';
-        *slash = cordon_refs_lookup(refs, stem) != NULL ? '-' : '/';
-    }
-    return stem;
+    return cordon_spellings_fit_ref(refs->spellings, refs->objects, stem);
+}
+
+/* For a @name that is no ref. */
+static gboolean is_free(const CordonRefs *refs, const char *name)
+{
+    return !g_hash_table_contains(refs->folders, name) &&
+           g_str_equal(cordon_spellings_find(refs->spellings, name), name);
 }
 
 static char *numbered(const char *stem, guint n)
@@ -132,7 +138,7 @@ GPtrArray *cordon_refs_earlier(const CordonRefs *refs, const char *ref)
 
         if (object != NULL)
             g_ptr_array_add(objects, (char *)object);
-        else if (!g_hash_table_contains(refs->folders, name))
+        else if (is_free(refs, name))
             return objects;
     }
 }
@@ -143,7 +149,7 @@ static gboolean can_take(const CordonRefs *refs, const char *name, const char *o
     const char *there = cordon_refs_lookup(refs, name);
 
     if (there == NULL)
-        return !g_hash_table_contains(refs->folders, name);
+        return is_free(refs, name);
     /* Moving any other ref could drop a tag's message. */
     return strcmp(there, object) == 0 ||
            (cordon_ref_is_branch(name) && !g_hash_table_contains(refs->placed, name) &&

@@ -394,6 +394,20 @@ static gboolean is_gitignore(const Trial *trial, const char *path)
     return g_str_equal(name, ".gitignore") && cordon_path_is_within(path, trial->top);
 }
 
+/* Whether @path is @end (nullable) or a folder above it, on any file system. */
+static gboolean leads_to(const char *path, const char *end)
+{
+    g_autofree char *below = end != NULL ? cordon_change_path_fold(end) : NULL;
+    g_autofree char *above = end != NULL ? cordon_change_path_fold(path) : NULL;
+
+    return end != NULL && cordon_path_is_within(below, above);
+}
+
+static gboolean is_alike(const char *path, const char *other)
+{
+    return leads_to(path, other) && leads_to(other, path);
+}
+
 /* Git does follow links to core.excludesFile, so a change to one on the way changes the rules. */
 static gboolean gather(Trial *trial, const GPtrArray *candidates, GError **error)
 {
@@ -409,10 +423,9 @@ static gboolean gather(Trial *trial, const GPtrArray *candidates, GError **error
 
         if (candidate->change != NULL && candidate->change->applied)
             continue;
-        if (g_strcmp0(path, excludes) == 0 ? S_ISLNK(candidate->mode[CORDON_NEW])
-                                           : named != NULL && cordon_path_is_within(named, path))
+        if (is_alike(path, excludes) ? S_ISLNK(candidate->mode[CORDON_NEW]) : leads_to(path, named))
             cordon_candidate_hold(candidate, "redirects the ignore rules of core.excludesFile");
-        else if (g_strcmp0(path, excludes) == 0 || is_gitignore(trial, path))
+        else if (is_alike(path, excludes) || is_gitignore(trial, path))
             g_ptr_array_add(chosen, candidate);
     }
     if (!cordon_candidates_read(trial->survey->changes, chosen, error))
@@ -420,8 +433,7 @@ static gboolean gather(Trial *trial, const GPtrArray *candidates, GError **error
     for (guint i = 0; i < chosen->len; i++) {
         CordonCandidate *candidate = chosen->pdata[i];
 
-        if ((g_strcmp0(candidate->path, excludes) == 0 &&
-             !add_version(trial, candidate, TRUE, error)) ||
+        if ((is_alike(candidate->path, excludes) && !add_version(trial, candidate, TRUE, error)) ||
             (is_gitignore(trial, candidate->path) && !add_version(trial, candidate, FALSE, error)))
             return FALSE;
     }

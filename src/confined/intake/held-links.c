@@ -25,7 +25,8 @@ static char *find_reason(Targets *targets, const char *end)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) private = g_ptr_array_new();
-    gboolean whole = cordon_ignored_list(targets->ignored, end, targets->names_left, files);
+    g_autofree char *spelled = cordon_speller_spell(targets->survey->speller, end);
+    gboolean whole = cordon_ignored_list(targets->ignored, spelled, targets->names_left, files);
 
     targets->names_left -= MIN(targets->names_left, files->len);
     for (guint i = 0; i < files->len; i++) {

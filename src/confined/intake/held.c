@@ -12,6 +12,7 @@
 #include "intake/candidates.h"
 #include "intake/checkout.h"
 #include "intake/exposure.h"
+#include "intake/held-aliases.h"
 #include "intake/held-links.h"
 #include "intake/references-packages.h"
 #include "intake/references-python.h"
@@ -260,6 +261,7 @@ gboolean cordon_held_judge(CordonChanges *changes, const CordonBase *base,
         return FALSE;
     if (base != NULL)
         hold_withheld_in_commits(changes, base, candidates);
+    cordon_held_judge_aliases(survey, candidates);
     mark_guarded(changes, candidates);
     cordon_uncommitted_release(changes);
     pass_verdicts(&(Judge){ survey, references }, changes, candidates);

@@ -14,6 +14,7 @@ sources = files(
   'fetch.c',
   'guest-git.c',
   'guest-script.c',
+  'held-aliases.c',
   'held-links.c',
   'held-login.c',
   'held.c',

@@ -185,8 +185,9 @@ static gboolean check_limits(Sorter *sorter, const char *path)
             warn(sorter, git, "it is named like git's own folder");
         leave_behind(sorter, git, FALSE, NULL);
     } else if (!plain) {
-        cordon_changes_fall_short(sorter->changes, "%.200s is nested too deeply, or too long",
-                                  path);
+        cordon_changes_fall_short(
+            sorter->changes,
+            "%.200s is nested too deeply, too long, or has a name that passes for . or ..", path);
     } else if (listed != NULL && listed->size > CORDON_FILE_SIZE_MAX) {
         cordon_changes_fall_short(sorter->changes, "%.200s is larger than 4 GiB", path);
     } else {

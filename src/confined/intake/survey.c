@@ -36,6 +36,7 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
         .changes = changes,
         .patterns = patterns,
         .root = root,
+        .speller = cordon_speller_new(root),
         .shapes = cordon_change_path_table(NULL),
         .links = cordon_change_path_table(g_free),
         .aliases = cordon_change_path_table((GDestroyNotify)g_ptr_array_unref),
@@ -53,6 +54,7 @@ CordonSurvey *cordon_survey_new(const CordonChanges *changes, const CordonPatter
 
 void cordon_survey_free(CordonSurvey *survey)
 {
+    cordon_speller_free(survey->speller);
     close(survey->root);
     g_hash_table_unref(survey->shapes);
     g_hash_table_unref(survey->links);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "changes/patterns.h"
+#include "changes/spelling.h"
 #include "intake/candidate.h"
 
 #define CORDON_SPELLINGS_MAX 256
@@ -16,6 +17,7 @@ typedef struct {
     const CordonChanges *changes;
     const CordonPatterns *patterns;
     int root;
+    CordonSpeller *speller;
 
     GHashTable *shapes;  /* folder -> CordonShape bits: the telling names found in it */
     GHashTable *links;   /* path -> target */

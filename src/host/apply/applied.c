@@ -15,7 +15,7 @@ CordonApplied *cordon_applied_new(void)
     GPtrArray **lists[] = { &applied->applied,  &applied->merged,     &applied->marked,
                             &applied->held,     &applied->skipped,    &applied->conflicts,
                             &applied->branches, &applied->user_edits, &applied->awaited,
-                            &applied->staged };
+                            &applied->staged,   &applied->twins };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
@@ -29,7 +29,7 @@ void cordon_applied_free(CordonApplied *applied)
     GPtrArray *lists[] = { applied->applied,  applied->merged,     applied->marked,
                            applied->held,     applied->skipped,    applied->conflicts,
                            applied->branches, applied->user_edits, applied->awaited,
-                           applied->staged };
+                           applied->staged,   applied->twins };
 
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);

@@ -20,6 +20,7 @@ typedef struct {
     GPtrArray *skipped;
     GPtrArray *conflicts;  /* if there are any, nothing was changed */
     GPtrArray *staged;     /* those of `conflicts` where the user's staged work is in the way */
+    GPtrArray *twins;      /* those of `conflicts` that are one name to the host's file system */
     GPtrArray *branches;   /* in the project's own repository */
     GPtrArray *refs;       /* CordonPlaced: every other tip */
     guint patches;         /* commits that are kept as a series */

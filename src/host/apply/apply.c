@@ -207,6 +207,7 @@ static gboolean carry_out(CordonApplyPlan *plan, GError **error)
     if (!branch_only && !cordon_plan_files(plan, error))
         return FALSE;
     tidy(result->conflicts);
+    tidy(result->twins);
     tidy(result->marked);
     if (result->conflicts->len == 0)
         return commit(plan, with_commits, error);
@@ -236,12 +237,21 @@ CordonApplied *cordon_apply(CordonChanges *changes, const CordonApplyOptions *op
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
     g_autoptr(GHashTable) rerouted = g_hash_table_new(cordon_hash_string, g_str_equal);
     g_auto(CordonApproval) approval = cordon_approval_new(options);
-    CordonApplyPlan plan = { changes,   options,  &approval,           result,
-                             journal,   root,     cordon_os_umask(),   files,
-                             vanishing, filtered, .rerouted = rerouted };
+    CordonApplyPlan plan = { changes,
+                             options,
+                             &approval,
+                             result,
+                             journal,
+                             root,
+                             cordon_os_umask(),
+                             files,
+                             vanishing,
+                             .filtered = filtered,
+                             .rerouted = rerouted };
     gboolean ok = carry_out(&plan, error);
 
     g_clear_pointer(&plan.merging, cordon_merging_free);
+    g_clear_pointer(&plan.respelled, g_hash_table_unref);
     if (ok)
         cordon_standing_tell(
             changes, result->applied,

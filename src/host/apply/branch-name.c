@@ -1,5 +1,6 @@
 #include "apply/branch-name.h"
 
+#include "changes/spelling.h"
 #include "review/commits.h"
 
 #include <string.h>
@@ -8,9 +9,10 @@
 #define LENGTH_MAX 150
 
 struct CordonBranches {
-    GHashTable *commits; /* a branch's short name -> id */
-    GHashTable *barred;  /* checked out, a folder of branches, or what a tag or remote goes by */
-    GHashTable *remote;  /* the names that a remote's branches may have there */
+    GHashTable *commits;   /* a branch's short name -> id */
+    GHashTable *barred;    /* checked out, a folder of branches, or what a tag or remote goes by */
+    GHashTable *remote;    /* the names that a remote's branches may have there */
+    GHashTable *spellings; /* of the branches: on some file systems MAIN would replace main */
 };
 
 static void add_ref(CordonBranches *branches, const char *id, const char *ref, gboolean in_use)
@@ -18,8 +20,10 @@ static void add_ref(CordonBranches *branches, const char *id, const char *ref, g
     const char *slash = strchr(ref + strlen("refs/"), '/');
     g_autofree char *name = g_strdup(slash != NULL ? slash + 1 : ref);
 
-    if (cordon_ref_is_branch(ref))
+    if (cordon_ref_is_branch(ref)) {
         g_hash_table_insert(branches->commits, g_strdup(name), g_strdup(id));
+        cordon_spellings_add(branches->spellings, name);
+    }
     /* A remote's own name can have slashes too. */
     for (const char *at = name;
          g_str_has_prefix(ref, "refs/remotes/") && (at = strchr(at, '/')) != NULL;)
@@ -45,8 +49,9 @@ CordonBranches *cordon_branches_read(const CordonRepository *repository, GError 
 
     g_autoptr(GPtrArray) lines = cordon_git_lines(list);
     CordonBranches *branches = g_new(CordonBranches, 1);
-    *branches = (CordonBranches){ cordon_change_path_table(g_free), cordon_change_path_table(NULL),
-                                  cordon_change_path_table(NULL) };
+    *branches =
+        (CordonBranches){ cordon_change_path_table(g_free), cordon_change_path_table(NULL),
+                          cordon_change_path_table(NULL), cordon_change_path_table(g_free) };
     for (guint i = 0; i < lines->len; i++) {
         g_auto(GStrv) fields = g_strsplit(lines->pdata[i], " ", 3);
 
@@ -61,6 +66,7 @@ void cordon_branches_free(CordonBranches *branches)
     g_hash_table_unref(branches->commits);
     g_hash_table_unref(branches->barred);
     g_hash_table_unref(branches->remote);
+    g_hash_table_unref(branches->spellings);
     g_free(branches);
 }
 
@@ -69,9 +75,10 @@ static gboolean is_fit(const char *name)
 {
     return strlen(name) <= LENGTH_MAX && g_utf8_validate(name, -1, NULL) &&
            g_regex_match_simple("^\\w[\\w.+#@=,-]*(/\\w[\\w.+#@=,-]*)*\\z", name, 0, 0) &&
-           !g_regex_match_simple("\\.\\.|\\.(lock)?(/|$)|^([A-Z_]*HEAD|[0-9a-f]{40,}|stash)$|"
-                                 "^(refs|heads|tags|remotes|cordon|cordon-runs)(/|$)",
-                                 name, 0, 0);
+           !g_regex_match_simple(
+               "\\.\\.|\\.(lock)?(/|$)|^([A-Z_]*HEAD|(?i:([a-z_]*_)?head|stash)|[0-9a-f]{40,})$|"
+               "^(?i:refs|heads|tags|remotes|cordon|cordon-runs)(/|$)",
+               name, 0, 0);
 }
 
 /* An earlier merge may have had to number it. */
@@ -82,18 +89,6 @@ static gboolean is_named(const char *branch, const char *name)
                            : NULL;
 
     return rest != NULL && g_regex_match_simple("^(\\.[0-9]+)?$", rest, G_REGEX_RAW, 0);
-}
-
-/* Git cannot have one branch beneath another, so the slash after such a branch becomes a dash. */
-static char *find_stem(const CordonBranches *branches, const char *name)
-{
-    char *stem = g_strdup(name);
-
-    for (char *slash = stem; (slash = strchr(slash, '/')) != NULL; slash++) {
-        *slash = '\0';
-        *slash = g_hash_table_contains(branches->commits, stem) ? '-' : '/';
-    }
-    return stem;
 }
 
 char *cordon_branches_want(const CordonBranches *branches, const CordonChanges *changes,
@@ -110,9 +105,10 @@ char *cordon_branches_want(const CordonBranches *branches, const CordonChanges *
         return NULL;
 
     g_autofree char *spare = g_strconcat("from-", changes->name, NULL);
-    g_autofree char *stem = find_stem(branches, is_fit(name)    ? name
-                                                : is_fit(spare) ? spare
-                                                                : "from-cordon");
+    g_autofree char *stem = cordon_spellings_fit_ref(branches->spellings, branches->commits,
+                                                     is_fit(name)    ? name
+                                                     : is_fit(spare) ? spare
+                                                                     : "from-cordon");
     return is_named(head->branch, stem) ? NULL : g_steal_pointer(&stem);
 }
 
@@ -124,7 +120,8 @@ char *cordon_branches_place(const CordonBranches *branches, const CordonChanges 
 
         *before = g_hash_table_lookup(branches->commits, name);
         if (!g_hash_table_contains(branches->barred, name) &&
-            (*before == NULL || cordon_review_is_ancestor(changes, "", *before, commit)))
+            (*before != NULL ? cordon_review_is_ancestor(changes, "", *before, commit)
+                             : g_str_equal(cordon_spellings_find(branches->spellings, name), name)))
             return g_strconcat(HEADS, name, NULL);
     }
 }

@@ -141,6 +141,16 @@ gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *cha
            cordon_journal_add_write(journal, change->path, before, after, error);
 }
 
+void cordon_journal_forget_folders(CordonJournal *journal, GHashTable *paths)
+{
+    GHashTableIter iter;
+    gpointer path;
+
+    g_hash_table_iter_init(&iter, paths);
+    while (g_hash_table_iter_next(&iter, &path, NULL))
+        g_hash_table_remove(journal->steps->parents, path);
+}
+
 void cordon_journal_add_head(CordonJournal *journal, const CordonHeadMove *move)
 {
     json_object_set_new(journal->facts, "head", cordon_head_move_to_json(move));

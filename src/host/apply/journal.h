@@ -20,6 +20,8 @@ gboolean cordon_journal_add_file(CordonJournal *journal, const CordonChange *cha
 gboolean cordon_journal_add_write(CordonJournal *journal, const char *path,
                                   const CordonContent *before, const CordonContent *after,
                                   GError **error);
+/* Counts the set @paths as made by this apply, so that undo brings back their old spellings. */
+void cordon_journal_forget_folders(CordonJournal *journal, GHashTable *paths);
 void cordon_journal_add_head(CordonJournal *journal, const CordonHeadMove *move);
 /* @home is the repository's folder in the project. @before is NULL for a new ref. */
 void cordon_journal_add_ref(CordonJournal *journal, const char *home, const char *ref,

@@ -17,6 +17,7 @@ sources = files(
   'plan-refs.c',
   'play.c',
   'series.c',
+  'twins.c',
   'undo.c',
   'ungive.c',
 )

@@ -1,5 +1,6 @@
 #include "apply/plan-files.h"
 
+#include "apply/twins.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/path.h"
@@ -139,6 +140,9 @@ static gboolean meet_host(CordonApplyPlan *plan, const char *path, const CordonC
 {
     if (!cordon_worktree_read(plan->root, path, host, error))
         return FALSE;
+    /* What is there under another spelling is removed first. */
+    if (after->mode != 0 && !S_ISDIR(host->mode) && g_hash_table_contains(plan->respelled, path))
+        cordon_content_clear(host);
     if (S_ISDIR(host->mode) && !S_ISDIR(after->mode))
         host->mode = 0;
 
@@ -220,6 +224,7 @@ gboolean cordon_plan_files(CordonApplyPlan *plan, GError **error)
 {
     g_autoptr(GPtrArray) paths = cordon_path_keys(plan->rerouted);
 
+    cordon_plan_twins(plan);
     for (guint i = 0; i < plan->files->len; i++) {
         if (!plan_file(plan, plan->files->pdata[i], error))
             return FALSE;
@@ -228,5 +233,6 @@ gboolean cordon_plan_files(CordonApplyPlan *plan, GError **error)
         if (!plan_rerouted(plan, g_hash_table_lookup(plan->rerouted, paths->pdata[i]), error))
             return FALSE;
     }
+    cordon_journal_forget_folders(plan->journal, plan->respelled);
     return TRUE;
 }

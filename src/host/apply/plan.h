@@ -17,6 +17,7 @@ typedef struct {
     mode_t umask;
     GPtrArray *files;      /* the CordonChange to be applied */
     GHashTable *vanishing; /* the paths of those that are deletions */
+    GHashTable *respelled; /* the new spellings of such files, and of their folders */
     GHashTable
         *filtered; /* with branch_only: the CordonChange that only the user's git can commit */
     GHashTable *waiting;    /* the CordonTip that stay pending */

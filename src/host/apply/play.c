@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -244,17 +245,26 @@ GPtrArray *cordon_writes_find_edited(const CordonWrites *steps, int root, GError
 {
     g_autoptr(GPtrArray) edited = g_ptr_array_new();
     g_autoptr(GHashTable) vanishing = g_hash_table_new(cordon_hash_string, g_str_equal);
+    g_autoptr(GPtrArray) returning = g_ptr_array_new();
+    g_autoptr(CordonSpeller) speller = cordon_speller_new(root);
 
     for (guint i = 0; i < steps->steps->len; i++) {
         if (step_at(steps, i)->mode[CORDON_OLD] == 0)
             g_hash_table_add(vanishing, step_at(steps, i)->path);
+        else
+            g_ptr_array_add(returning, step_at(steps, i)->path);
     }
+
+    g_autoptr(GHashTable) respelled = cordon_speller_widen(speller, vanishing, returning);
     for (guint i = 0; i < steps->steps->len; i++) {
         const CordonWrite *step = step_at(steps, i);
         Position position;
 
         if (!locate(steps, i, root, CORDON_OLD, &position, error))
             return NULL;
+        /* That is the file in its new spelling, which has a step of its own. */
+        if (step->mode[CORDON_NEW] == 0 && g_hash_table_contains(respelled, step->path))
+            position = AT_SOURCE;
         if (position == EDITED || position == EMPTIED ||
             (step->mode[CORDON_OLD] != 0 && !cordon_worktree_has_room(root, step->path, vanishing)))
             g_ptr_array_add(edited, step->path);

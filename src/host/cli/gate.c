@@ -267,6 +267,19 @@ static gboolean fail_refused(const CordonChanges *changes, const CordonApplied *
         names, changes->name);
 }
 
+static gboolean fail_twins(const CordonChanges *changes, const CordonApplied *applied,
+                           GError **error)
+{
+    g_autofree char *names = cordon_gate_join(applied->twins);
+
+    return cordon_fail_as(
+        error, CORDON_ERROR_CONFLICT,
+        "nothing was applied: this file system cannot keep apart %s, which differ "
+        "only in letter case or Unicode form. Go on with `cordon apply %s` and "
+        "--skip PATH or --branch",
+        names, changes->name);
+}
+
 static gboolean fail_conflicts(const CordonChanges *changes, const CordonApplied *applied,
                                const CordonApplyOptions *options, GError **error)
 {
@@ -302,6 +315,8 @@ gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *opt
         describe(applied, outcome);
     if (applied->refused)
         return fail_refused(changes, applied, error);
+    if (applied->twins->len > 0)
+        return fail_twins(changes, applied, error);
     if (applied->conflicts->len > 0)
         return fail_conflicts(changes, applied, options, error);
     if (did_something(applied))

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "changes/spelling.h"
 #include "client/guest-side.h"
 #include "client/transfer.h"
 #include "discover/project.h"
@@ -48,6 +49,7 @@ typedef struct {
     CordonSynced *synced;
     GPtrArray *paths;          /* that may have been edited */
     CordonGuestWrites *writes; /* around those; NULL until one has been */
+    CordonSpeller *speller;    /* while edits are sent */
 } Pass;
 
 static void edit_free(gpointer data)
@@ -145,9 +147,18 @@ static gboolean send_batch(Pass *pass, GPtrArray *batch, GError **error)
     return cordon_put_end(stream, error) && cordon_base_save(pass->base, error);
 }
 
-static gboolean read_host(int root, const char *path, CordonContent *content, GError **error)
+/* A file whose name has changed in letter case may still open by the old one. */
+static gboolean is_gone(const Pass *pass, const char *path)
 {
-    if (!cordon_worktree_read(root, path, content, error))
+    return cordon_worktree_mode(pass->sync->inventory->root, path) == 0 ||
+           cordon_speller_is_alias(pass->speller, path);
+}
+
+static gboolean read_host(const Pass *pass, const char *path, CordonContent *content,
+                          GError **error)
+{
+    if (!cordon_speller_is_alias(pass->speller, path) &&
+        !cordon_worktree_read(pass->sync->inventory->root, path, content, error))
         return FALSE;
     if (content->bytes == NULL)
         content->mode = 0;
@@ -158,7 +169,7 @@ static gboolean read_sides(const Pass *pass, Edit *edit, GError **error)
 {
     CordonBaseFile file;
 
-    if (!read_host(pass->sync->inventory->root, edit->path, &edit->host, error))
+    if (!read_host(pass, edit->path, &edit->host, error))
         return FALSE;
     if (!cordon_base_lookup(pass->base, CORDON_BASE_CURRENT, edit->path, &file))
         return TRUE;
@@ -177,8 +188,7 @@ static void add_removed(const Pass *pass, GPtrArray *paths)
     for (guint i = 0; i < known->len; i++) {
         const CordonEntry *entry = g_hash_table_lookup(listed, known->pdata[i]);
 
-        if (entry != NULL ? S_ISDIR(entry->stamp.mode)
-                          : cordon_worktree_mode(inventory->root, known->pdata[i]) == 0)
+        if (entry != NULL ? S_ISDIR(entry->stamp.mode) : is_gone(pass, known->pdata[i]))
             g_ptr_array_add(paths, g_strdup(known->pdata[i]));
     }
 }
@@ -200,7 +210,9 @@ static gboolean send_edits(Pass *pass, GError **error)
 {
     GPtrArray *paths = pass->paths;
     g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(edit_free);
+    g_autoptr(CordonSpeller) speller = cordon_speller_new(pass->sync->inventory->root);
 
+    pass->speller = speller;
     cordon_later_announce(pass->sync->inventory, pass->base);
     /* Removals go first, to make room. */
     add_removed(pass, paths);
