@@ -10,6 +10,10 @@ project(
   ],
 )
 cc = meson.get_compiler('c')
+fs = import('fs')
+on_linux = host_machine.system() == 'linux'
+assert(on_linux or host_machine.system() == 'darwin', 'cordon runs on Linux and macOS')
+portable = get_option('portable') or not on_linux
 
 # Each processor has its own guard against a hijacked return or jump. A char is signed on all.
 processor_args = {
@@ -17,22 +21,26 @@ processor_args = {
   'aarch64': ['-mbranch-protection=standard', '-fsigned-char'],
 }
 assert(host_machine.cpu_family() in processor_args, 'cordon runs on amd64 and arm64')
-add_project_arguments(processor_args[host_machine.cpu_family()], language: ['c', 'cpp'])
+if on_linux
+  add_project_arguments(processor_args[host_machine.cpu_family()], language: ['c', 'cpp'])
+endif
 
 add_project_arguments(
-  '-D_GNU_SOURCE',
+  on_linux ? ['-D_GNU_SOURCE', '-fstack-clash-protection'] : '-D_DARWIN_C_SOURCE',
   '-DCORDON_VERSION="@0@"'.format(meson.project_version()),
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   '-Werror=implicit-function-declaration', '-Wformat-security', '-Wvla',
   '-Wno-missing-field-initializers',
-  '-fstack-protector-strong', '-fstack-clash-protection',
+  '-fstack-protector-strong',
   language: 'c',
 )
 if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
 endif
-add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: ['c', 'cpp'])
+if on_linux
+  add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: ['c', 'cpp'])
+endif
 
 libexec = get_option('libexecdir') / 'cordon'
 core_deps = [dependency('glib-2.0', version: '>= 2.74'), dependency('jansson'),
@@ -82,12 +90,20 @@ foreach name, init : cross_inits
                 command: [init['compiler'], '-static-pie', '-pthread', '-Wl,-z,relro,-z,now',
                           '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
-shared_module('cordon-preload', 'src/confined/jail/preload.c', name_prefix: '',
-              include_directories: 'src/common', link_args: ['-fno-sanitize=all'], kwargs: bare)
+if on_linux
+  shared_module('cordon-preload', 'src/confined/jail/preload.c', name_prefix: '',
+                include_directories: 'src/common', link_args: ['-fno-sanitize=all'], kwargs: bare)
+endif
 
 run_command('ln', '-sfn', meson.project_source_root() / 'data',
             meson.project_build_root() / 'data', check: true)
 install_subdir('data', install_dir: get_option('datadir') / 'cordon', strip_directory: true)
 
-subdir('tests/unit')
-subdir('tests/fuzz')
+if on_linux
+  subdir('tests/unit')
+  subdir('tests/fuzz')
+else
+  # The tests need Linux, but for this one, which tells whether the system does as os/os.h says.
+  executable('test-os', 'tests/unit/test-os.c', link_with: [libraries['base'], libraries['os']],
+             dependencies: sight['base'])
+endif

@@ -1,4 +1,8 @@
-guest_sources = wire_sources + files(
+guest_sources = []
+foreach source : wire_sources
+  guest_sources += fs.name(source).endswith('-posix.c') ? [] : source
+endforeach
+guest_sources += files(
   '../src/common/decode/framer.c',
   '../src/common/decode/mux.c',
   '../src/common/decode/packet.c',

@@ -2,7 +2,7 @@
 # of the rooms that it uses in sight, and a program is linked from its room and those alone. So
 # nothing in host/ can reach a parser in confined/, nor the reverse. See docs/architecture.md.
 rooms = {
-  'common/os': {'needs': [dependency('libseccomp')]},
+  'common/os': {'needs': [dependency('libseccomp', required: on_linux)]},
   'common/base': {'uses': ['os']},
   'common/wire': {},
   'common/decode': {'uses': ['wire']},
@@ -65,6 +65,7 @@ endforeach
 reach = {}      # a room's name -> it, and all that it uses, directly or not
 sight = {}      # -> an include folder with a link to each of those
 libraries = {}
+spare = {}      # a portable file that is not linked -> its room
 foreach path, room : rooms
   name = path.split('/')[1]
   reached = [name]
@@ -87,13 +88,36 @@ foreach path, room : rooms
     targets += meson.current_source_dir() / paths[other]
     needs += rooms[paths[other]].get('needs', [])
   endforeach
-  run_command('sh', '-c', 'rm -rf "$0" && mkdir -p "$0" && ln -sr "$@" "$0"', folder, targets,
+  run_command('sh', '-c', 'rm -rf "$0" && mkdir -p "$0" && ln -s "$@" "$0"', folder, targets,
               check: true)
   sight += {name: declare_dependency(compile_args: '-Isrc/sight' / name, dependencies: needs)}
 
   subdir(path)
-  libraries += {name: sources.length() == 0 ? [] : static_library(
-    name, sources, dependencies: sight[name], implicit_include_directories: false)}
+  names = []
+  foreach source : sources
+    names += fs.name(source)
+  endforeach
+  # os/os.h says what the endings mean. The portable files are compiled in any case, so that the
+  # compiler and the linter see them; they are only linked where they are wanted.
+  chosen = []
+  foreach source : sources
+    file = fs.name(source)
+    if file.endswith('-posix.c') and not portable
+      spare += {path / file: name}
+    elif file.endswith('-linux.c')
+      replaced = portable and file.replace('-linux.c', '-posix.c') in names
+      chosen += on_linux and not replaced ? source : []
+    else
+      chosen += on_linux and file.endswith('-macos.c') ? [] : source
+    endif
+  endforeach
+  libraries += {name: chosen.length() == 0 ? [] : static_library(
+    name, chosen, dependencies: sight[name], implicit_include_directories: false)}
+endforeach
+
+foreach path, name : spare
+  static_library('spare-' + fs.stem(path), path, dependencies: sight[name],
+                 implicit_include_directories: false)
 endforeach
 
 # For tests, which may look anywhere.

@@ -10,7 +10,8 @@ PRINTING = """stdin stdout stderr printf vprintf puts putchar perror getchar get
 g_print g_printerr"""
 EXITING = "exit _exit quick_exit err errx atexit"
 PROCESS_WIDE = """signal sigaction umask chdir fchdir setenv unsetenv putenv clearenv g_setenv
-g_unsetenv setlocale setrlimit setsid cordon_os_hide_memory json_set_alloc_funcs"""
+g_unsetenv setlocale setrlimit setsid cordon_os_hide_memory json_set_alloc_funcs
+cordon_os_allow_descriptors"""
 FORBIDDEN = set(f"{PRINTING} {EXITING} {PROCESS_WIDE}".split())
 
 EXCUSED = {
@@ -18,6 +19,8 @@ EXCUSED = {
     "common_base_process.c": {"signal", "setsid", "chdir", "_exit"},
     "common_git_git.c": {"setrlimit"},
     "host_image_download.c": {"signal", "setrlimit"},
+    # In cordon_os_allow_descriptors(), which is itself forbidden.
+    "common_os_process.c": {"setrlimit"},
     # A process that reads a key gives up core dumps, and no caller can forget to.
     "host_client_secrets.c": {"cordon_os_hide_memory", "json_set_alloc_funcs"},
 }
@@ -59,7 +62,10 @@ def test_the_client_does_not_print_exit_or_change_the_process():
     below = rooms_reached("client")
     assert {"host/vm", "common/base"} <= below
     assert not {"host/print", "host/signals", "host/terminal"} & below
-    assert offences(below) == EXCUSED
+    found = offences(below)
+    # In the warden, a process of its own that only -Dportable=true has.
+    assert found.pop("common_os_parent-posix.c", set()) <= {"setsid", "chdir", "_exit"}
+    assert found == EXCUSED
 
 
 def test_the_check_sees_a_room_that_prints():

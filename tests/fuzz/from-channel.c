@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "messages/filter.h"
+#include "os/os.h"
 #include "vm/channel.h"
 #include "vm/monitor.h"
 #include "wire/service.h"
@@ -39,13 +40,13 @@ static int line_holding(const uint8_t *data, gsize size, int *far)
 {
     int pair[2];
 
-    g_assert(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair) == 0);
+    g_assert(cordon_os_packet_pair(pair) == 0);
     for (gsize at = 0, n = 0; at + 2 <= size && n < PACKETS_MAX; n++) {
         gsize stated = (gsize)(data[at] | data[at + 1] << 8) % PACKET_MAX;
         gsize length = MIN(stated, size - at - 2);
 
         check_lone_packet(data + at + 2, length);
-        g_assert(send(pair[1], data + at + 2, length, 0) == (gssize)length);
+        g_assert(cordon_os_packet_send(pair[1], data + at + 2, length, NULL, 0, 0) == 0);
         at += 2 + length;
     }
     shutdown(pair[1], SHUT_WR);

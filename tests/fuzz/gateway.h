@@ -6,6 +6,7 @@
 #include "gateway/http2/session.h"
 #include "gateway/peer.h"
 #include "gateway/serve.h"
+#include "os/os.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -42,7 +43,7 @@ static CordonGateway *gateway_get(void)
 }
 
 /* Returns: one end of a new socket pair. */
-static int pair_new(int type, int *other)
+G_GNUC_UNUSED static int pair_new(int type, int *other)
 {
     int pair[2];
 
@@ -92,9 +93,13 @@ static void serve(const char *host, CordonGatewayRoute route, int stream, json_t
                   void *data)
 {
     Supervisor supervisor = { .dial = dial, .data = data, .reply = reply };
-    int line = pair_new(SOCK_SEQPACKET, &supervisor.line);
+    int line[2];
+
+    g_assert_no_errno(cordon_os_packet_pair(line));
+    supervisor.line = line[0];
+
     CordonConnection *connection =
-        cordon_connection_new(gateway_get(), host, 443, route, stream, line);
+        cordon_connection_new(gateway_get(), host, 443, route, stream, line[1]);
     GThread *thread = g_thread_new("supervisor", supervise, &supervisor);
 
     cordon_serve_connection(connection);

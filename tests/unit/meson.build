@@ -23,6 +23,8 @@ units = [
   'own-setup',
   'streams',
   'confine',
+  'seatbelt',
+  'os',
   'cutoff',
   'keys',
   'terminal',

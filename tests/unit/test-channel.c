@@ -6,6 +6,7 @@
 
 #include "base/fdpass.h"
 #include "base/file.h"
+#include "os/os.h"
 #include "vm/channel.h"
 #include "vm/monitor.h"
 
@@ -43,7 +44,7 @@ static int make_line(int *far)
 {
     int pair[2];
 
-    g_assert_no_errno(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair));
+    g_assert_no_errno(cordon_os_packet_pair(pair));
     *far = pair[1];
     return pair[0];
 }
@@ -144,7 +145,8 @@ static void test_a_slow_reader_gets_every_answer_in_order(void)
     for (guint i = 1; i <= CORDON_MAX_CONNECTIONS; i++)
         tell(&rig, &(CordonChannelReport){ CORDON_FROM_GUEST_CONNECT, 2 * i, 80, "a.test" }, -1);
     for (guint i = 0; i <= CORDON_MAX_CONNECTIONS; i++) {
-        g_assert_cmpint(recv(rig.far, &order, sizeof order, MSG_DONTWAIT), ==, sizeof order);
+        g_assert_cmpint(cordon_fdpass_receive_bytes(rig.far, &order, sizeof order, MSG_DONTWAIT),
+                        ==, sizeof order);
         g_assert_cmpuint(order.kind, ==, i == 0 ? CORDON_ORDER_BEGIN : CORDON_ORDER_ATTACH);
         g_assert_true(i == 0 || order.number == 2 * i);
         cordon_loop_iterate(rig.loop, 0);

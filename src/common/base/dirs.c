@@ -73,10 +73,20 @@ char *cordon_data_path(const char *name)
     return own_file("data", "share/cordon", name);
 }
 
+#ifdef __linux__
+#define ALSO_SEARCHED ":/usr/sbin:/sbin"
+#define INSTALL_WITH(package) "on Debian or Ubuntu: sudo apt install", (package)
+#else
+/* Homebrew keeps e2fsprogs off the PATH, and a program that the Finder starts has none of it. */
+#define ALSO_SEARCHED ":/opt/homebrew/bin:/opt/homebrew/opt/e2fsprogs/sbin"
+#define INSTALL_WITH(package) \
+    "with Homebrew: brew install", (g_str_has_prefix(package, "qemu-") ? "qemu" : (package))
+#endif
+
 char *cordon_find_program(const char *name, const char *package, GError **error)
 {
     const char *path = g_getenv("PATH");
-    g_autofree char *search = g_strconcat(path ? path : "/usr/bin:/bin", ":/usr/sbin:/sbin", NULL);
+    g_autofree char *search = g_strconcat(path ? path : "/usr/bin:/bin", ALSO_SEARCHED, NULL);
     g_auto(GStrv) folders = g_strsplit(search, ":", -1);
 
     for (char **folder = folders; *folder; folder++) {
@@ -86,7 +96,7 @@ char *cordon_find_program(const char *name, const char *package, GError **error)
             g_file_test(program, G_FILE_TEST_IS_REGULAR))
             return g_steal_pointer(&program);
     }
-    g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND,
-                "%s is not installed; on Debian or Ubuntu: sudo apt install %s", name, package);
+    g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND, "%s is not installed; %s %s", name,
+                INSTALL_WITH(package));
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Bytes with descriptors, over a Unix socket. All calls report through errno. */
+/* Bytes with descriptors, over one of os.h's packet sockets. All calls report through errno. */
 #pragma once
 
 #include <glib.h>
@@ -10,7 +10,7 @@ enum {
 /* Never blocks or raises SIGPIPE. Borrows @fds. Returns: whether all of @bytes went. */
 gboolean cordon_fdpass_send(int socket, const void *bytes, gsize size, const int *fds, guint n_fds);
 
-/* The same for a socket that keeps packets whole, but waits for room. */
+/* The same, but waits for room. */
 gboolean cordon_fdpass_send_waiting(int socket, const void *bytes, gsize size, const int *fds,
                                     guint n_fds);
 
@@ -21,3 +21,6 @@ gboolean cordon_fdpass_send_waiting(int socket, const void *bytes, gsize size, c
  */
 gssize cordon_fdpass_receive(int socket, void *bytes, gsize size, int fds[CORDON_FDPASS_MAX],
                              gboolean *whole);
+
+/* The same, but any descriptors that were sent are dropped. @flags is MSG_DONTWAIT or 0. */
+gssize cordon_fdpass_receive_bytes(int socket, void *bytes, gsize size, int flags);

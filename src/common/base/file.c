@@ -80,33 +80,9 @@ GBytes *cordon_read_all(int fd, gsize limit)
     return g_string_free_to_bytes(g_steal_pointer(&all));
 }
 
-/* What cordon_os_open_beneath() does, a name at a time. */
-static int walk_beneath(int dir, const char *path, int flags, mode_t mode)
-{
-    g_auto(GStrv) names = g_strsplit(path, "/", -1);
-    cordon_autofd int reached = -1;
-
-    errno = *path == '\0' ? ENOENT : EXDEV;
-    if (*path == '\0' || *path == '/' || g_strv_contains((const char *const *)names, ".."))
-        return -1;
-    for (char **name = names; *name != NULL; name++) {
-        int wanted = name[1] == NULL ? flags : CORDON_O_PATH | O_DIRECTORY;
-        int next = openat(dir, **name != '\0' ? *name : ".", wanted | O_NOFOLLOW | O_CLOEXEC, mode);
-
-        if (next < 0)
-            return -1;
-        cordon_close(&reached);
-        dir = reached = next;
-    }
-    return g_steal_fd(&reached);
-}
-
 int cordon_open_beneath(int dir, const char *path, int flags, mode_t mode)
 {
-    int fd = cordon_os_open_beneath(dir, path, flags, mode);
-
-    /* A confined program may not make that call. */
-    return fd < 0 && errno == ENOSYS ? walk_beneath(dir, path, flags, mode) : fd;
+    return cordon_os_open_beneath(dir, path, flags, mode);
 }
 
 GBytes *cordon_read_beneath(int dir, const char *path, gsize limit)
@@ -123,25 +99,11 @@ GBytes *cordon_read_beneath(int dir, const char *path, gsize limit)
     return cordon_read_all(fd, limit);
 }
 
-static ssize_t copy_by_hand(int from, off_t offset, guint64 size, int to)
-{
-    char chunk[CHUNK];
-    ssize_t count = TEMP_FAILURE_RETRY(pread(from, chunk, MIN(size, sizeof chunk), offset));
-
-    return count > 0 && !cordon_write_all(to, chunk, count) ? -1 : count;
-}
-
 gboolean cordon_copy_range(int from, off_t offset, guint64 size, int to)
 {
-    gboolean in_kernel = TRUE;
-
     while (size > 0) {
-        ssize_t count = in_kernel ? cordon_os_copy_range(from, offset, size, to) : -1;
+        ssize_t count = cordon_os_copy_range(from, offset, size, to);
 
-        if (count < 0) {
-            in_kernel = FALSE;
-            count = copy_by_hand(from, offset, size, to);
-        }
         if (count == 0)
             errno = ENODATA;
         if (count <= 0)
@@ -156,14 +118,13 @@ gboolean cordon_copy_sparse(int from, int to)
 {
     struct stat info;
 
-    if (cordon_os_clone(from, to) == 0)
-        return TRUE;
     if (fstat(from, &info) < 0 || ftruncate(to, info.st_size) < 0)
         return FALSE;
     for (off_t end = 0;;) {
         off_t start = lseek(from, end, SEEK_DATA);
+        /* Not every file system tells where its holes are. */
         if (start < 0)
-            return errno == ENXIO;
+            return errno == ENXIO || (end == 0 && cordon_copy_range(from, 0, info.st_size, to));
         end = lseek(from, start, SEEK_HOLE);
         if (end < 0 || lseek(to, start, SEEK_SET) < 0 ||
             !cordon_copy_range(from, start, end - start, to))
@@ -176,21 +137,33 @@ gboolean cordon_copy_file(const char *from, const char *to, GError **error)
     cordon_autofd int in = open(from, O_RDONLY | O_CLOEXEC);
     if (in < 0)
         return cordon_fail_errno(error, "cannot read %s", from);
-    cordon_autofd int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool cloned;
+    cordon_autofd int out = cordon_os_create_copy(in, to, &cloned);
     if (out < 0)
         return cordon_fail_errno(error, "cannot create %s", to);
-    if (cordon_copy_sparse(in, out))
+    if (cloned || cordon_copy_sparse(in, out))
         return TRUE;
     cordon_fail_errno(error, "cannot write %s", to);
     unlink(to);
     return FALSE;
 }
 
+/* Asked when unlinking fails, since what that says of a folder differs between systems. */
+static gboolean is_folder_at(int parent, const char *name)
+{
+    int cause = errno;
+    struct stat info;
+    gboolean found = fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+
+    errno = cause;
+    return cause == EISDIR || (cause == EPERM && found && S_ISDIR(info.st_mode));
+}
+
 static gboolean remove_at(int parent, const char *name)
 {
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
         return TRUE;
-    if (errno != EISDIR)
+    if (!is_folder_at(parent, name))
         return FALSE;
 
     /* A confined program can make a folder that even its owner may not enter. */
@@ -386,10 +359,5 @@ int cordon_lock(const char *path, int operation, GError **error)
 
 int cordon_memory_file(const void *data, gsize size)
 {
-    cordon_autofd int fd = cordon_os_memory_file();
-
-    if (fd < 0 || !cordon_write_all(fd, data, size) || lseek(fd, 0, SEEK_SET) < 0 ||
-        cordon_os_seal(fd) < 0)
-        return -1;
-    return g_steal_fd(&fd);
+    return cordon_os_fixed_file(data, size);
 }

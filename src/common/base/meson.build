@@ -16,6 +16,9 @@ sources = files(
   'notice.c',
   'path.c',
   'process.c',
+  'restrict-linux.c',
+  'restrict-macos.c',
+  'seatbelt.c',
   'text.c',
   'wildcard.c',
 )

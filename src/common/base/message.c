@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "os/os.h"
 
+G_STATIC_ASSERT((int)CORDON_MESSAGE_MAX <= (int)CORDON_OS_PACKET_MAX);
+
 void cordon_message_clear(CordonMessage *message)
 {
     g_clear_pointer(&message->body, json_decref);

@@ -1,4 +1,4 @@
-/* One JSON object, with descriptors, per packet of a SOCK_SEQPACKET socket. */
+/* One JSON object, with descriptors, per packet of one of os.h's packet sockets. */
 #pragma once
 
 #include "base/fdpass.h"

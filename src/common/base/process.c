@@ -47,7 +47,8 @@ static gboolean place_fds(const CordonSpawn *how)
 /* Returns only on failure. */
 static void become(const char *program, const CordonSpawn *how, pid_t parent)
 {
-    if (how->new_session && setsid() < 0)
+    /* A confined program may be refused, so that its children stay in its group. */
+    if (how->new_session && setsid() < 0 && errno != EPERM)
         return;
     if (!how->outlive && (cordon_os_end_with_parent(SIGKILL) < 0 || getppid() != parent))
         return;
@@ -74,7 +75,7 @@ GPid cordon_spawn(const CordonSpawn *how, GError **error)
         cordon_fail_errno(error, "cannot start %s", name);
         return -1;
     }
-    pid_t pid = fork();
+    pid_t pid = cordon_os_fork();
     if (pid == 0) {
         int to = fcntl(report[1], F_DUPFD_CLOEXEC, MAX((int)how->n_fds, 3));
 
@@ -101,7 +102,7 @@ int cordon_wait(GPid pid)
 {
     int status;
 
-    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+    if (cordon_os_reap(pid, &status) < 0)
         return -1;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

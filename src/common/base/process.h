@@ -14,7 +14,7 @@ typedef struct {
     const int *fds;          /* fds[i] becomes descriptor i; -1 or too few give /dev/null */
     guint n_fds;
     gboolean new_session;      /* out of reach of the terminal's signals */
-    gboolean outlive;          /* else it is killed when the spawning thread ends */
+    gboolean outlive;          /* else it may be killed once the spawning thread ends */
     void (*setup)(void *data); /* runs in the child before exec: system calls only */
     void *data;
 } CordonSpawn;

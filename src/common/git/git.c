@@ -42,13 +42,25 @@ static const char *const fixed_env[] = {
     NULL,
 };
 
-/* A view's texts reach git as nameless files, on the descriptors after the caller's. */
+/* A view's texts reach git as files, which may need the descriptors after the caller's. */
 enum {
     CONFIG,
     EXCLUDES,
     ATTRIBUTES,
     TEXTS
 };
+
+typedef struct {
+    CordonOsNamedFile files[TEXTS];
+    guint first_fd;
+} Texts;
+
+static void texts_clear(Texts *texts)
+{
+    for (int i = 0; i < TEXTS; i++)
+        cordon_os_named_file_clear(&texts->files[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Texts, texts_clear)
 
 void cordon_git_view_clear(CordonGitView *view)
 {
@@ -71,10 +83,9 @@ static void add_variable(GStrvBuilder *env, const char *name, const char *value)
         g_strv_builder_add(env, pair);
 }
 
-static char **make_env(const CordonGit *git, const CordonGitView *view, guint first_text)
+static char **make_env(const CordonGit *git, const CordonGitView *view, const char *config)
 {
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
-    g_autofree char *config = g_strdup_printf(CORDON_FD_FOLDER "/%u", first_text + CONFIG);
 
     g_strv_builder_addv(env, (const char **)fixed_env);
     add_variable(env, "GIT_DIR", view->git_dir ? view->git_dir : "/dev/null");
@@ -96,15 +107,6 @@ static char **make_argv(const char *const *args)
     return g_strv_builder_end(words);
 }
 
-static int hold_config(const CordonGitView *view, guint first_text)
-{
-    g_autofree char *text = g_strdup_printf(
-        "%s[core]\n\texcludesfile = /proc/self/fd/%u\n\tattributesfile = /proc/self/fd/%u\n",
-        view->config != NULL ? view->config : "", first_text + EXCLUDES, first_text + ATTRIBUTES);
-
-    return cordon_memory_file(text, strlen(text));
-}
-
 static void append_rules(GString *text, GBytes *rules)
 {
     if (rules != NULL && g_bytes_get_size(rules) > 0) {
@@ -113,13 +115,41 @@ static void append_rules(GString *text, GBytes *rules)
     }
 }
 
-static int hold_rules(GBytes *first, GBytes *second)
+static gboolean hold(Texts *texts, int which, const GString *text)
+{
+    return cordon_os_named_file(&texts->files[which], text->str, text->len,
+                                (int)texts->first_fd + which) == 0;
+}
+
+static gboolean hold_rules(Texts *texts, int which, GBytes *first, GBytes *second)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
     append_rules(text, first);
     append_rules(text, second);
-    return cordon_memory_file(text->str, text->len);
+    return hold(texts, which, text);
+}
+
+static void append_path(GString *config, const char *key, const char *path)
+{
+    g_autoptr(GString) quoted = g_string_new(path);
+
+    g_string_replace(quoted, "\\", "\\\\", 0);
+    g_string_replace(quoted, "\"", "\\\"", 0);
+    g_string_replace(quoted, "\n", "\\n", 0);
+    g_string_append_printf(config, "[core]\n\t%s = \"%s\"\n", key, quoted->str);
+}
+
+static gboolean hold_texts(Texts *texts, const CordonGitView *view)
+{
+    g_autoptr(GString) config = g_string_new(view->config);
+
+    if (!hold_rules(texts, EXCLUDES, view->excludes, view->more_excludes) ||
+        !hold_rules(texts, ATTRIBUTES, view->attributes, NULL))
+        return FALSE;
+    append_path(config, "excludesfile", texts->files[EXCLUDES].path);
+    append_path(config, "attributesfile", texts->files[ATTRIBUTES].path);
+    return hold(texts, CONFIG, config);
 }
 
 /* It fails only where the limit in force is lower already. */
@@ -145,24 +175,20 @@ static void impose_limits(void *data)
 static gboolean execute(const CordonGit *git, const CordonGitView *view, const char *const *args,
                         CordonOutput *output, GError **error)
 {
-    guint first_text = MAX(git->n_fds, 3);
-    cordon_autofd int config = hold_config(view, first_text);
-    cordon_autofd int excludes = hold_rules(view->excludes, view->more_excludes);
-    cordon_autofd int attributes = hold_rules(view->attributes, NULL);
+    g_auto(Texts) texts = { .first_fd = MAX(git->n_fds, 3) };
     int fds[CORDON_SPAWN_MAX_FDS] = { -1, -1, -1 };
 
-    g_assert(first_text + TEXTS <= CORDON_SPAWN_MAX_FDS);
-    if (config < 0 || excludes < 0 || attributes < 0)
+    g_assert(texts.first_fd + TEXTS <= CORDON_SPAWN_MAX_FDS);
+    if (!hold_texts(&texts, view))
         return cordon_fail_errno(error, "cannot start git");
     for (guint i = 0; i < git->n_fds; i++)
         fds[i] = git->fds[i];
-    fds[first_text + CONFIG] = config;
-    fds[first_text + EXCLUDES] = excludes;
-    fds[first_text + ATTRIBUTES] = attributes;
+    for (guint i = 0; i < TEXTS; i++)
+        fds[texts.first_fd + i] = texts.files[i].fd;
 
     const char *dir = git->dir ? git->dir : git->work_tree;
     g_auto(GStrv) argv = make_argv(args);
-    g_auto(GStrv) env = make_env(git, view, first_text);
+    g_auto(GStrv) env = make_env(git, view, texts.files[CONFIG].path);
     g_autoptr(GBytes) input =
         git->input != NULL ? g_bytes_new_static(git->input->str, git->input->len) : NULL;
     const CordonSpawn how = {
@@ -170,7 +196,7 @@ static gboolean execute(const CordonGit *git, const CordonGitView *view, const c
         .env = (const char *const *)env,
         .dir = dir ? dir : "/",
         .fds = fds,
-        .n_fds = first_text + TEXTS,
+        .n_fds = texts.first_fd + TEXTS,
         .new_session = TRUE, /* a closed terminal must not cut collection short */
         .setup = impose_limits,
         .data = (void *)git,
@@ -246,7 +272,7 @@ GPtrArray *cordon_git_lines(GBytes *output)
 
     for (const char *line = cordon_git_text(output), *end; *line != '\0';
          line = end + (*end == '\n')) {
-        end = strchrnul(line, '\n');
+        end = line + strcspn(line, "\n");
         g_ptr_array_add(lines, g_strndup(line, (gsize)(end - line)));
     }
     return lines;

@@ -110,7 +110,7 @@ guint32 cordon_index_mode(const char *text)
 
 char *cordon_index_object(const char *text)
 {
-    const char *id = strchrnul(text, ' ');
+    const char *id = text + strcspn(text, " ");
 
     id += *id != '\0';
     return g_strndup(id, strcspn(id, " "));

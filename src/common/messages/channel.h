@@ -1,6 +1,6 @@
 /*
  * What cordon and `cordon-channel machine` say to each other: orders one way and reports the
- * other, each one packet of a SOCK_SEQPACKET socket. One line is about the guest's frames and one
+ * other, each one packet of a packet socket. One line is about the guest's frames and one
  * about QEMU's monitor, so that a wait for the monitor hears nothing else.
  *
  * Descriptors travel only with orders. A report is what a guest could have chosen, for the

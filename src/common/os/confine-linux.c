@@ -97,6 +97,11 @@ int cordon_os_landlock_abi(void)
     return abi < 0 ? 0 : (int)abi;
 }
 
+bool cordon_os_can_restrict_paths(void)
+{
+    return cordon_os_landlock_abi() > 0;
+}
+
 static gboolean runs_programs(CordonConfineRole role)
 {
     return role == CORDON_CONFINE_FILES || role == CORDON_CONFINE_VMM;
@@ -148,6 +153,7 @@ int cordon_os_restrict_paths(const CordonConfinement *confinement, const char **
         .scopes = abi >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0,
     };
     guint64 read = LANDLOCK_ACCESS_FS_READ_FILE;
+    guint64 write = handled.files & ~LANDLOCK_ACCESS_FS_EXECUTE;
     guint64 device = read | LANDLOCK_ACCESS_FS_WRITE_FILE | (handled.files & ACCESS_FS_IOCTL_DEV);
     autofd int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
 
@@ -157,8 +163,8 @@ int cordon_os_restrict_paths(const CordonConfinement *confinement, const char **
         read |= LANDLOCK_ACCESS_FS_EXECUTE;
     if (!grant(ruleset, confinement->read, read, culprit) ||
         !grant(ruleset, confinement->devices, device, culprit) ||
-        !grant(ruleset, (const char *[]){ confinement->write, NULL },
-               handled.files & ~LANDLOCK_ACCESS_FS_EXECUTE, culprit))
+        !grant(ruleset, (const char *[]){ confinement->write, NULL }, write, culprit) ||
+        !grant(ruleset, (const char *[]){ confinement->temporary, NULL }, write, culprit))
         return -1;
     return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }

@@ -1,13 +1,11 @@
-#include "os/os.h"
+#include "os/os-private.h"
 
 #include <errno.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/inotify.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,28 +16,31 @@ int cordon_os_open_beneath(int dir, const char *path, int flags, mode_t mode)
         .mode = flags & O_CREAT ? mode : 0,
         .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
     };
+    int fd = (int)TEMP_FAILURE_RETRY(syscall(SYS_openat2, dir, path, &how, sizeof how));
 
-    return (int)TEMP_FAILURE_RETRY(syscall(SYS_openat2, dir, path, &how, sizeof how));
+    /* A confined program may not make that call. */
+    return fd < 0 && errno == ENOSYS ? cordon_os_walk_beneath(dir, path, flags, mode) : fd;
 }
 
-int cordon_os_memory_file(void)
+ssize_t cordon_os_read_link(int link, char *target, size_t size)
 {
-    return memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return readlinkat(link, "", target, size);
 }
 
-int cordon_os_seal(int fd)
+int cordon_os_create_copy(int from, const char *path, bool *cloned)
 {
-    return fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE);
-}
+    int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-int cordon_os_clone(int from, int to)
-{
-    return ioctl(to, FICLONE, from);
+    *cloned = to >= 0 && ioctl(to, FICLONE, from) == 0;
+    return to;
 }
 
 ssize_t cordon_os_copy_range(int from, off_t offset, size_t size, int to)
 {
-    return copy_file_range(from, &offset, to, NULL, size, 0);
+    ssize_t count = copy_file_range(from, &offset, to, NULL, size, 0);
+
+    /* The kernel declines pipes, sockets and most pairs of file systems. */
+    return count >= 0 ? count : cordon_os_copy_by_hand(from, offset, size, to);
 }
 
 int cordon_os_exchange(const char *one, const char *other)
@@ -60,18 +61,6 @@ int cordon_os_sync_data(int fd)
 int cordon_os_sync_file_system(int fd)
 {
     return syncfs(fd);
-}
-
-int cordon_os_lock(int fd)
-{
-    return fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
-}
-
-bool cordon_os_is_locked(int fd)
-{
-    struct flock probe = { .l_type = F_RDLCK };
-
-    return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
 /* Such a file gets no read lease. A writer that comes just then raises a signal: a harmless one. */
@@ -98,17 +87,4 @@ struct timespec cordon_os_mtime(const struct stat *status)
 struct timespec cordon_os_ctime(const struct stat *status)
 {
     return status->st_ctim;
-}
-
-int cordon_os_watcher(void)
-{
-    return inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-}
-
-int cordon_os_watch(int watcher, const char *folder)
-{
-    const uint32_t changes =
-        IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE;
-
-    return inotify_add_watch(watcher, folder, changes | IN_ONLYDIR | IN_DONT_FOLLOW);
 }

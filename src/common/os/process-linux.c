@@ -7,11 +7,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-int cordon_os_end_with_parent(int signal)
-{
-    return prctl(PR_SET_PDEATHSIG, signal, 0, 0, 0);
-}
-
 int cordon_os_hide_memory(void)
 {
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
@@ -45,11 +40,6 @@ void cordon_os_limit_heaps(int count)
     mallopt(M_ARENA_MAX, count);
 }
 
-int cordon_os_random(void *bytes, size_t size)
-{
-    return getentropy(bytes, size);
-}
-
 void cordon_os_wipe(void *bytes, size_t size)
 {
     explicit_bzero(bytes, size);
@@ -67,6 +57,56 @@ char *cordon_os_self_path(void)
     char *path = g_file_read_link("/proc/self/exe", NULL);
 
     return path ? path : g_strdup("/proc/self/exe");
+}
+
+static char *read_about(pid_t pid, const char *name, gsize *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+
+    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+}
+
+char *cordon_os_process_name(pid_t pid)
+{
+    char *line = read_about(pid, "comm", NULL);
+
+    return line != NULL ? g_strchomp(line) : NULL;
+}
+
+char *cordon_os_process_path(pid_t pid)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+
+    return g_file_read_link(link, NULL);
+}
+
+char **cordon_os_process_words(pid_t pid)
+{
+    gsize size = 0;
+    g_autofree char *line = read_about(pid, "cmdline", &size);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    for (gsize at = 0; at < size; at += strlen(line + at) + 1)
+        g_strv_builder_add(words, line + at);
+    return size > 0 ? g_strv_builder_end(words) : NULL;
+}
+
+bool cordon_os_process_may_have_terminal(pid_t pid, int number)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, number);
+    struct stat info;
+
+    if (stat(path, &info) == 0 && !S_ISCHR(info.st_mode))
+        return false;
+
+    int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+
+    bool terminal = isatty(fd);
+    close(fd);
+    return terminal;
 }
 
 char *cordon_os_boot_id(void)

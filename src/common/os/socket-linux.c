@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 int cordon_os_pipe(int ends[2], int flags)
@@ -28,46 +29,59 @@ int cordon_os_stream_pair(int ends[2])
     return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
 }
 
-int cordon_os_packet_socket(void)
-{
-    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-}
-
-int cordon_os_packet_pair(int ends[2])
-{
-    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
-}
-
 int cordon_os_accept(int listener)
 {
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 }
 
-ssize_t cordon_os_receive(int socket, struct msghdr *message)
+static int ask_peer(int socket, struct ucred *peer)
 {
-    return TEMP_FAILURE_RETRY(recvmsg(socket, message, MSG_CMSG_CLOEXEC));
+    socklen_t size = sizeof *peer;
+
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, peer, &size);
 }
 
 int cordon_os_peer_user(int socket, uid_t *user)
 {
     struct ucred peer;
-    socklen_t size = sizeof peer;
 
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+    if (ask_peer(socket, &peer) < 0)
         return -1;
     *user = peer.uid;
     return 0;
 }
 
-int cordon_os_socket_address(int folder, const char *name, struct sockaddr_un *address)
+int cordon_os_peer_process(int socket, pid_t *pid)
+{
+    struct ucred peer;
+
+    if (ask_peer(socket, &peer) < 0)
+        return -1;
+    *pid = peer.pid;
+    return 0;
+}
+
+static bool name_at(int folder, const char *name, struct sockaddr_un *address)
 {
     const int room = sizeof address->sun_path;
 
     *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-    if (snprintf(address->sun_path, room, CORDON_FD_FOLDER "/%d/%s", folder, name) < room)
-        return 0;
     errno = ENAMETOOLONG;
-    return -1;
+    return snprintf(address->sun_path, room, "/proc/self/fd/%d/%s", folder, name) < room;
+}
+
+int cordon_os_bind_at(int socket, int folder, const char *name)
+{
+    struct sockaddr_un address;
+
+    return name_at(folder, name, &address) ? bind(socket, &address, sizeof address) : -1;
+}
+
+int cordon_os_connect_at(int socket, int folder, const char *name)
+{
+    struct sockaddr_un address;
+
+    return name_at(folder, name, &address) ? connect(socket, &address, sizeof address) : -1;
 }
 
 int cordon_os_event(void)

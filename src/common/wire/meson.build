@@ -1,6 +1,8 @@
 sources = files(
   'codec.c',
-  'loop-linux.c',
+  'loop.c',
+  'poller-linux.c',
+  'poller-posix.c',
   'protocol.c',
   'service.c',
 )

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "channel/exit.h"
 #include "decode/mux.h"
+#include "os/os.h"
 
-#include <poll.h>
 #include <stdio.h>
 
 #define FAILURE_MAX 400
@@ -125,7 +125,7 @@ static void on_broken(void *data, const char *why)
 
     frames->broken = true;
     /* Why a machine has gone is for its monitor to say. */
-    if (!explained && poll(&(struct pollfd){ .fd = frames->fd }, 1, 0) > 0) {
+    if (!explained && cordon_os_is_hung_up(frames->fd)) {
         frames->events.closed(frames->data);
         return;
     }

@@ -8,6 +8,7 @@
 #include "base/fdpass.h"
 #include "channel/frames.h"
 #include "channel/qmp.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -30,7 +31,7 @@ typedef struct {
 static void send_report(int line, const CordonChannelReport *report)
 {
     /* A line that has closed is noticed where it is read. */
-    TEMP_FAILURE_RETRY(send(line, report, cordon_channel_report_size(report), MSG_NOSIGNAL));
+    cordon_fdpass_send_waiting(line, report, cordon_channel_report_size(report), NULL, 0);
 }
 
 static void report_guest(void *data G_GNUC_UNUSED, const CordonChannelReport *report)
@@ -45,7 +46,7 @@ static void report_qemu(void *data G_GNUC_UNUSED, const CordonChannelReport *rep
 
 static void on_guest_closed(void *data G_GNUC_UNUSED)
 {
-    shutdown(CORDON_CHANNEL_FD_FRAMES_LINE, SHUT_RDWR);
+    cordon_os_hang_up(CORDON_CHANNEL_FD_FRAMES_LINE);
 }
 
 static void on_frames_order(void *data, unsigned events G_GNUC_UNUSED)

@@ -1,7 +1,9 @@
 #include "channel/terminal.h"
 
+#include "base/fdpass.h"
 #include "channel/terminal-filter.h"
 #include "messages/filter.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -13,7 +15,7 @@
 
 static void send_report(const CordonFilterReport *report)
 {
-    send(CORDON_FILTER_LINE_FD, report, sizeof *report, MSG_NOSIGNAL);
+    cordon_fdpass_send_waiting(CORDON_FILTER_LINE_FD, report, sizeof *report, NULL, 0);
 }
 
 static void report_marks(CordonFilterReport *report, guint32 marks)
@@ -33,7 +35,7 @@ static int show(const GString *text)
         if (written >= 0)
             done += (gsize)written;
         else if (errno == EAGAIN)
-            poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, -1);
+            cordon_os_poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, -1);
         else if (errno != EINTR)
             return errno;
     }
@@ -45,7 +47,7 @@ static ssize_t read_more(guint8 *bytes)
 {
     struct pollfd waits[] = { { CORDON_FILTER_LINE_FD, POLLIN }, { STDIN_FILENO, POLLIN } };
 
-    TEMP_FAILURE_RETRY(poll(waits, G_N_ELEMENTS(waits), -1));
+    TEMP_FAILURE_RETRY(cordon_os_poll(waits, G_N_ELEMENTS(waits), -1));
     return waits[0].revents != 0 ? 0 : read(STDIN_FILENO, bytes, CHUNK);
 }
 
@@ -55,7 +57,7 @@ int cordon_channel_serve_terminal(void)
     static guint8 bytes[CHUNK];
     g_autoptr(GString) safe = g_string_new(NULL);
     CordonFilterOrder order = { 0 };
-    ssize_t count = read(CORDON_FILTER_LINE_FD, &order, sizeof order);
+    ssize_t count = cordon_fdpass_receive_bytes(CORDON_FILTER_LINE_FD, &order, sizeof order, 0);
     CordonFilterReport report = { .marks = order.marks };
 
     if (count != sizeof order)

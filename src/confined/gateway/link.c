@@ -1,5 +1,7 @@
 #include "gateway/link.h"
 
+#include "os/os.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/err.h>
@@ -138,7 +140,7 @@ gboolean cordon_link_wait(CordonLink *link, short events, int timeout_ms)
     int ready;
 
     do
-        ready = poll(&watched, 1, timeout_ms);
+        ready = cordon_os_poll(&watched, 1, timeout_ms);
     while (ready < 0 && errno == EINTR);
     return ready > 0;
 }
@@ -180,7 +182,7 @@ gboolean cordon_link_wait_either(CordonLink *one, gboolean read_one, CordonLink 
 {
     struct pollfd watched[] = { cordon_link_watch(one, read_one),
                                 cordon_link_watch(other, read_other) };
-    int ready = poll(watched, G_N_ELEMENTS(watched), timeout_ms);
+    int ready = cordon_os_poll(watched, G_N_ELEMENTS(watched), timeout_ms);
 
     cordon_link_notice(one, &watched[0]);
     cordon_link_notice(other, &watched[1]);

@@ -77,8 +77,8 @@ static void finish_connections(void)
     g_hash_table_iter_init(&iter, live.set);
     while (g_hash_table_iter_next(&iter, &item, NULL)) {
         const CordonConnection *connection = item;
-        shutdown(connection->guest->fd, SHUT_RDWR);
-        shutdown(connection->line, SHUT_RDWR);
+        cordon_os_hang_up(connection->guest->fd);
+        cordon_os_hang_up(connection->line);
     }
     while (g_hash_table_size(live.set) > 0 && g_cond_wait_until(&live.shrunk, &live.lock, deadline))
         continue;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "http/fields.h"
+#include "os/os.h"
 
 static struct pollfd watch(const CordonPeer *peer, gboolean reading)
 {
@@ -22,7 +23,7 @@ static void notice(CordonPeer *peer, const struct pollfd *watched)
 static gboolean wait_for(CordonPeer *peer, gboolean reading, int timeout_ms)
 {
     struct pollfd watched = watch(peer, reading);
-    int ready = poll(&watched, 1, timeout_ms);
+    int ready = cordon_os_poll(&watched, 1, timeout_ms);
 
     notice(peer, &watched);
     return ready != 0;
@@ -33,7 +34,7 @@ void cordon_peer_wait_either(CordonPeer *one, gboolean read_one, CordonPeer *oth
 {
     struct pollfd watched[] = { watch(one, read_one), watch(other, read_other) };
 
-    poll(watched, G_N_ELEMENTS(watched), -1);
+    cordon_os_poll(watched, G_N_ELEMENTS(watched), -1);
     notice(one, &watched[0]);
     notice(other, &watched[1]);
 }

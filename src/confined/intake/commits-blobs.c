@@ -45,7 +45,7 @@ static GArray *choose(const CordonRepository *repository, const GArray *wants, G
             g_array_append_val(chosen, g_array_index(wants, Want, i));
             room -= size + COST_OF_A_HEADER;
         }
-        line = strchrnul(line, '\n');
+        line += strcspn(line, "\n");
         line += *line != '\0';
     }
     return chosen;

@@ -69,15 +69,19 @@ static const struct {
 static gboolean confine(const json_t *order, const char *folder, GError **error)
 {
     g_auto(GStrv) readable = cordon_json_to_strv(json_object_get(order, "read"));
+    g_autofree char *temporary = cordon_json_to_bytes(json_object_get(order, "temporary"));
     gboolean git = cordon_json_bool(order, "git");
     const CordonConfinement confinement = {
         .role = git || folder != NULL ? CORDON_CONFINE_FILES : CORDON_CONFINE_WORKER,
         .read = *readable != NULL ? (const char *const *)readable : NULL,
         .devices = git ? CORDON_STRV("/dev/null") : NULL,
         .write = folder,
+        .temporary = temporary,
         .outer_root = cordon_json_string(order, "outer_root"),
     };
 
+    if (temporary != NULL)
+        g_setenv("TMPDIR", temporary, TRUE);
     /* A core file would put the guest's bytes, or a login, on the disk. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     cordon_os_hide_memory();

@@ -99,7 +99,7 @@ static char *find_top(const Sorter *sorter, const char *path,
     guint depth = 0;
 
     for (const char *end = path; *end != '\0' && depth++ <= CORDON_CHANGE_DEPTH_MAX;) {
-        end = strchrnul(end + 1, '/');
+        end += 1 + strcspn(end + 1, "/");
 
         g_autofree char *start = g_strndup(path, (gsize)(end - path));
         if (test(sorter, start))

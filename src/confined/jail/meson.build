@@ -1,2 +1,4 @@
 sources = files(
+  'cell-linux.c',
+  'cell-macos.c',
 )

@@ -27,6 +27,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "messages/unpack.h"
+#include "os/os.h"
 
 static gboolean confine(GError **error)
 {
@@ -39,13 +40,7 @@ static gboolean confine(GError **error)
 
 static json_t *import_folder(const char *mode, CordonArch arch, CordonSlice *spool, GError **error)
 {
-    struct rlimit files;
-
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        /* macOS refuses its own hard limit, which is infinite. */
-        files.rlim_cur = MIN(files.rlim_max, 2 * CORDON_UNPACK_ITEMS_MAX);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    cordon_os_allow_descriptors(2 * CORDON_UNPACK_ITEMS_MAX);
 
     g_autoptr(GHashTable) bundle = cordon_bundle_from_folder(STDIN_FILENO, error);
     if (bundle == NULL || !confine(error))

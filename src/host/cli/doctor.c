@@ -56,6 +56,8 @@ static void check_accelerator(json_t *checks)
         note(checks, "accelerator", POOR, "emulation, about 20 times slower: %s", problem);
 }
 
+/* Seatbelt is always there, and the checks of the confined programs show whether it works. */
+#ifdef __linux__
 static void check_jail(json_t *checks)
 {
     g_autoptr(GError) error = NULL;
@@ -81,6 +83,7 @@ static void check_jail(json_t *checks)
              "profile of the apparmor-profiles package)",
              error->message);
 }
+#endif
 
 static void check_program(json_t *checks, const char *name, const char *program,
                           const char *package)
@@ -100,7 +103,7 @@ static void check_helpers(json_t *checks)
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = cordon_helper_path(names[i]);
 
-        if (access(path, R_OK) < 0) {
+        if (access(path, R_OK) < 0 && (cordon_host.preloads || !g_str_has_suffix(path, ".so"))) {
             note(checks, "cordon", BAD, "%s is missing; install cordon again", path);
             return;
         }
@@ -217,7 +220,9 @@ static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
 
     check_helpers(checks);
     check_accelerator(checks);
+#ifdef __linux__
     check_jail(checks);
+#endif
     check_program(checks, "qemu", cordon_arch_qemu(CORDON_ARCH_HOST),
                   cordon_arch_qemu_package(CORDON_ARCH_HOST));
     check_program(checks, "mke2fs", "mke2fs", "e2fsprogs");

@@ -10,7 +10,11 @@
 #include "cli/help.h"
 #include "cli/menu.h"
 #include "cli/parse.h"
+#include "os/os.h"
 #include "print/print.h"
+
+/* macOS starts a program with a quarter of this. */
+#define USUAL_DESCRIPTORS 1024
 
 /* With one of these closed, the next file opened would take its place and be printed to. */
 static void open_standard_fds(void)
@@ -44,6 +48,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     open_standard_fds();
+    cordon_os_allow_descriptors(USUAL_DESCRIPTORS);
     cordon_print_notices();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -38,7 +38,7 @@ static char *find_start(const char *project)
 static char *enter_project(const char *full, const char *project)
 {
     for (const char *end = full; *end != '\0';) {
-        end = strchrnul(end + 1, '/');
+        end += 1 + strcspn(end + 1, "/");
 
         g_autofree char *above = g_strndup(full, (gsize)(end - full));
         g_autofree char *real = realpath(above, NULL);

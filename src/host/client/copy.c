@@ -57,7 +57,7 @@ static gboolean check_links(const CordonSession *session, const char *path, GErr
     const char *project = cordon_session_workspace(session)->project;
 
     for (const char *end = path; project != NULL && *end != '\0';) {
-        end = strchrnul(end + 1, '/');
+        end += 1 + strcspn(end + 1, "/");
         g_autofree char *part = g_strndup(path, (gsize)(end - path));
         g_autofree char *parent = g_path_get_dirname(part), *real = realpath(parent, NULL);
 

@@ -1,5 +1,7 @@
 #include "client/cutoff.h"
 
+#include "os/os.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -16,9 +18,9 @@ static gpointer wait_and_cut(gpointer data)
     int hung_up;
 
     do
-        hung_up = poll(watched, G_N_ELEMENTS(watched), cutoff->ms);
+        hung_up = cordon_os_poll(watched, G_N_ELEMENTS(watched), cutoff->ms);
     while (hung_up < 0 && errno == EINTR);
-    shutdown(cutoff->stream, SHUT_RDWR);
+    cordon_os_hang_up(cutoff->stream);
     return NULL;
 }
 
@@ -35,7 +37,7 @@ CordonCutoff *cordon_cutoff_new(int stream, int ms, int cancel_fd)
 
 void cordon_cutoff_free(CordonCutoff *cutoff)
 {
-    shutdown(cutoff->stream, SHUT_RDWR);
+    cordon_os_hang_up(cutoff->stream);
     g_thread_join(cutoff->thread);
     g_free(cutoff);
 }

@@ -5,10 +5,10 @@
 #include "client/keeper.h"
 #include "client/session-private.h"
 #include "control/control.h"
+#include "os/os.h"
 #include "wire/protocol.h"
 
 #include <errno.h>
-#include <sys/socket.h>
 
 enum {
     KEEPER_WAIT_MS = 60 * 1000,
@@ -45,7 +45,7 @@ static gboolean await(int fd, int ms)
     return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN }, 1, ms)) > 0;
 }
 
-/* The run is the taker's once it has said so. After the shutdown it cannot, so only one has it. */
+/* The run is the taker's once it has said so, unless it is then told that it was too late. */
 static gboolean offer(const CordonSession *session, const CordonRunning *running,
                       const CordonBaton *baton)
 {
@@ -65,9 +65,10 @@ static gboolean offer(const CordonSession *session, const CordonRunning *running
     if (taker < 0 || !cordon_message_send(taker, json_pack("{si}", "marks", baton->marks), fds,
                                           G_N_ELEMENTS(fds) - (baton->unseen < 0), NULL))
         return FALSE;
-    await(taker, ANSWER_WAIT_MS);
-    shutdown(taker, SHUT_RD);
-    return cordon_message_receive(taker, &receipt, NULL);
+    if (await(taker, ANSWER_WAIT_MS))
+        return cordon_message_receive(taker, &receipt, NULL);
+    cordon_message_send(taker, json_object(), NULL, 0, NULL);
+    return FALSE;
 }
 
 gboolean cordon_handover_give(CordonSession *session, CordonRunning *running, CordonBaton *baton,
@@ -86,6 +87,14 @@ gboolean cordon_handover_give(CordonSession *session, CordonRunning *running, Co
                           "no other process took %s, so it stays here", session->workspace->name);
 }
 
+/* Waits for the giver to close. If it left the receipt unread, an error comes before its word. */
+static gboolean was_too_late(int giver)
+{
+    g_auto(CordonMessage) word = { 0 };
+
+    return cordon_control_receive(giver, &word, NULL);
+}
+
 static gboolean ask(const CordonWorkspace *workspace, CordonMessage *message, GError **error)
 {
     cordon_autofd int giver = cordon_control_dial(workspace, CORDON_HANDOVER_SOCKET);
@@ -99,7 +108,7 @@ static gboolean ask(const CordonWorkspace *workspace, CordonMessage *message, GE
         return cordon_fail_as(error, CORDON_ERROR_NOT_FOUND, "%s is not detached", workspace->name);
     if (message->n_fds <= LISTENER)
         return cordon_fail(error, "cannot take %s: too many open files", workspace->name);
-    return cordon_message_send(giver, json_object(), NULL, 0, NULL) ||
+    return (cordon_message_send(giver, json_object(), NULL, 0, NULL) && !was_too_late(giver)) ||
            cordon_fail(error, "%s stayed where it was; try again", workspace->name);
 }
 

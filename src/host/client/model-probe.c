@@ -130,6 +130,19 @@ static int write_order(const Server *server, const CordonModelQuestion *question
     return cordon_memory_file(text, strlen(text));
 }
 
+/* In a socket, since a file might reach the disk. Of one that does not fit, too much still does. */
+static int hold_key(const char *key)
+{
+    int ends[2];
+
+    if (cordon_os_stream_pair(ends) < 0)
+        return -1;
+    cordon_autofd int reader = ends[0], writer = ends[1];
+    return cordon_os_send(writer, key, strlen(key), NULL, 0, CORDON_SEND_NOW) < 0
+               ? -1
+               : g_steal_fd(&reader);
+}
+
 static GPid start(const Server *server, const CordonModelQuestion *question, int line,
                   GError **error)
 {
@@ -140,8 +153,7 @@ static GPid start(const Server *server, const CordonModelQuestion *question, int
         return -1;
 
     /* Not in the order, of which the JSON library would leave copies on both sides. */
-    const char *secret = question->key ? question->key : "";
-    cordon_autofd int key = cordon_memory_file(secret, strlen(secret));
+    cordon_autofd int key = hold_key(question->key ? question->key : "");
     cordon_autofd int order = key < 0 ? -1 : write_order(server, question);
 
     if (order < 0) {

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "control/control.h"
 #include "messages/channel.h"
+#include "os/os.h"
 #include "wire/protocol.h"
 #include "wire/service.h"
 
@@ -144,7 +145,7 @@ static gboolean on_exit_event(CordonRunning *running, GError **error)
     if (size < 0 || !cordon_exit_report_read(bytes, (gsize)size, &report)) {
         cordon_fail(error, "the guest lost track of the command");
         /* A supervisor that is going down closes the streams first and says why last. */
-        poll(&(struct pollfd){ .fd = running->line, .events = POLLIN }, 1, KILL_GRACE_MS);
+        cordon_os_poll(&(struct pollfd){ .fd = running->line, .events = POLLIN }, 1, KILL_GRACE_MS);
         cordon_control_explain(running->line, error);
         return FALSE;
     }
@@ -189,7 +190,7 @@ gboolean cordon_running_wait(CordonRunning *running, struct pollfd *others, guin
     g_assert(n_others <= CORDON_RUNNING_OTHERS_MAX);
     for (guint i = 0; i < n_others; i++)
         waits[N_WAITS + i] = (struct pollfd){ others[i].fd, others[i].events };
-    if (poll(waits, N_WAITS + n_others, time_left(running, ms)) < 0 && errno != EINTR)
+    if (cordon_os_poll(waits, N_WAITS + n_others, time_left(running, ms)) < 0 && errno != EINTR)
         return cordon_fail_errno(error, "cannot wait for the command");
     for (guint i = 0; i < n_others; i++)
         others[i].revents = waits[N_WAITS + i].revents;

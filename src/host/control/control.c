@@ -11,7 +11,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -83,24 +82,18 @@ int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid
 }
 
 /* A workspace's path can be longer than sun_path, so the socket is named through its folder. */
-static int open_socket(const CordonWorkspace *workspace, const char *name, int *folder,
-                       struct sockaddr_un *address)
+static int open_socket(const CordonWorkspace *workspace, int *folder)
 {
     *folder = open(workspace->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*folder < 0)
-        return -1;
-    return cordon_os_socket_address(*folder, name, address) == 0 ? cordon_os_packet_socket() : -1;
+    return *folder < 0 ? -1 : cordon_os_packet_socket();
 }
 
 int cordon_control_dial(const CordonWorkspace *workspace, const char *name)
 {
-    struct sockaddr_un address;
     cordon_autofd int folder = -1;
-    cordon_autofd int line = open_socket(workspace, name, &folder, &address);
+    cordon_autofd int line = open_socket(workspace, &folder);
 
-    return line >= 0 && connect(line, (struct sockaddr *)&address, sizeof address) == 0
-               ? g_steal_fd(&line)
-               : -1;
+    return line >= 0 && cordon_os_connect_at(line, folder, name) == 0 ? g_steal_fd(&line) : -1;
 }
 
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error)
@@ -126,13 +119,12 @@ int cordon_control_connect(const CordonWorkspace *workspace, GError **error)
 
 int cordon_control_listen(const CordonWorkspace *workspace, const char *name, GError **error)
 {
-    struct sockaddr_un address;
     cordon_autofd int folder = -1;
-    cordon_autofd int listener = open_socket(workspace, name, &folder, &address);
+    cordon_autofd int listener = open_socket(workspace, &folder);
 
     if (listener < 0 || (unlinkat(folder, name, 0) < 0 && errno != ENOENT) ||
-        bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
-        listen(listener, SOMAXCONN) < 0 || fcntl(listener, F_SETFL, O_NONBLOCK) < 0) {
+        cordon_os_bind_at(listener, folder, name) < 0 || listen(listener, SOMAXCONN) < 0 ||
+        fcntl(listener, F_SETFL, O_NONBLOCK) < 0) {
         cordon_fail_errno(error, "cannot make a control socket in %s", workspace->dir);
         return -1;
     }

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dirs.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "discover/files.h"
 #include "discover/links.h"
-#include "os/os.h"
 
 #define TOTAL_SIZE_MAX (64 << 20)
 #define INCLUDE_DEPTH_MAX 10 /* as in git */
@@ -53,12 +53,13 @@ static char *anchor_condition(const CordonGitSetting *setting)
 }
 
 /*
- * Git judges the conditions in @settings. Each is made to include git's input in place of its
- * file, and that input sets "cordon.met". Returns: git's listing of the outcome.
+ * Git judges the conditions in @settings. Each is made to include a file of cordon's in place of
+ * its own, which sets "cordon.met". Returns: git's listing of the outcome.
  */
 static GBytes *try_conditions(const Loading *loading, const GPtrArray *settings, GError **error)
 {
     g_autoptr(GString) config = g_string_new(NULL);
+    g_autofree char *met = cordon_data_path("met.gitconfig");
 
     for (guint i = 0; i < loading->top->len; i++) {
         const CordonGitSetting *setting = loading->top->pdata[i];
@@ -73,20 +74,18 @@ static GBytes *try_conditions(const Loading *loading, const GPtrArray *settings,
             continue;
         g_autofree char *key = anchor_condition(setting);
 
-        cordon_git_config_append(config, key, CORDON_FD_FOLDER "/0");
+        cordon_git_config_append(config, key, met);
         g_string_append_printf(config, "[cordon]\n\ttried = %u\n", i);
     }
 
     g_autofree char *head = cordon_git_read_text(loading->git_dir, "HEAD");
     g_autofree char *tables = cordon_git_read_text(loading->git_dir, "reftable/tables.list");
     g_autofree char *facts = g_strjoin("\n", config->str, head, tables, NULL);
-    g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
     g_autofree char *links = cordon_git_links(loading->git_dir, error);
     const CordonGitView view = { (char *)loading->git_dir, links, config->str };
-    g_autoptr(GString) mark = g_string_new(NULL);
+    g_autoptr(GString) question = g_string_new(facts);
 
-    g_string_printf(mark, "[cordon]\n\tmet\n# %s\n", sum);
-    return links != NULL ? cordon_git_config_list(mark, &view, error) : NULL;
+    return links != NULL ? cordon_git_config_list(question, &view, error) : NULL;
 }
 
 static gboolean was_met(GBytes *outcome, guint index)

@@ -143,9 +143,10 @@ char *cordon_git_config_system_file(const char *name)
 static GBytes *ask_git(const GString *text, const CordonGitView *view, GError **error)
 {
     g_autofree char *home = g_strconcat("HOME=", g_get_home_dir(), NULL); /* for "gitdir:~/" */
-    const CordonGit git = {
-        .view = view, .env = CORDON_STRV(home), .input = text, .limits.output = LIST_SIZE_MAX
-    };
+    const CordonGit git = { .view = view,
+                            .env = CORDON_STRV(home),
+                            .input = view == NULL ? text : NULL,
+                            .limits.output = LIST_SIZE_MAX };
 
     return cordon_git_run(&git,
                           view != NULL
@@ -203,7 +204,7 @@ gboolean cordon_git_config_parse(const char *file, gboolean own, GPtrArray *sett
 
     g_autoptr(GPtrArray) records = cordon_git_split(list);
     for (guint i = 0; i < records->len; i++) {
-        char *record = records->pdata[i], *newline = strchrnul(record, '\n');
+        char *record = records->pdata[i], *newline = record + strcspn(record, "\n");
         g_autofree char *key = g_strndup(record, (gsize)(newline - record));
 
         cordon_git_config_add(settings, &(CordonGitSetting){ key, *newline ? newline + 1 : "true",

@@ -20,8 +20,8 @@ gboolean cordon_git_config_parse(const char *file, gboolean own, GPtrArray *sett
 GPtrArray *cordon_git_config_load_own(const char *git_dir, GError **error);
 
 /*
- * Returns: @text as "KEY\nVALUE\0" records, or with a @view all that git finds there, @text being
- * its input. Answers are remembered, so @text must hold all that one depends on.
+ * Returns: @text as "KEY\nVALUE\0" records, or with a @view all that git finds there. Answers
+ * are remembered by @text, so it must hold all that one depends on.
  */
 GBytes *cordon_git_config_list(const GString *text, const CordonGitView *view, GError **error);
 

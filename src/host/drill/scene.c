@@ -33,14 +33,15 @@ static void hear(int listener, GString *heard)
     cordon_write_all(fd, reply, strlen(reply));
 }
 
-static gpointer listen_until_shut(gpointer data)
+static gpointer listen_until_stopped(gpointer data)
 {
     CordonScene *scene = data;
-    struct pollfd all[CORDON_SCENE_HOSTS];
+    struct pollfd all[CORDON_SCENE_HOSTS + 1] = { [CORDON_SCENE_HOSTS] = { scene->stop, POLLIN } };
 
     for (int i = 0; i < CORDON_SCENE_HOSTS; i++)
         all[i] = (struct pollfd){ scene->hosts[i].fd, POLLIN, 0 };
-    while (TEMP_FAILURE_RETRY(poll(all, CORDON_SCENE_HOSTS, -1)) > 0 && !(all[0].revents & POLLHUP))
+    while (TEMP_FAILURE_RETRY(poll(all, G_N_ELEMENTS(all), -1)) > 0 &&
+           !all[CORDON_SCENE_HOSTS].revents)
         for (int i = 0; i < CORDON_SCENE_HOSTS; i++)
             if (all[i].revents & POLLIN)
                 hear(all[i].fd, scene->hosts[i].heard);
@@ -54,12 +55,14 @@ static gboolean open_listeners(CordonScene *scene, GError **error)
         socklen_t size = sizeof address;
         int fd = scene->hosts[i].fd = cordon_os_stream_socket(AF_INET, 0);
 
-        if (fd < 0 || bind(fd, &address, size) < 0 || listen(fd, 8) < 0 ||
-            getsockname(fd, &address, &size) < 0)
+        if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, 8) < 0 ||
+            getsockname(fd, (struct sockaddr *)&address, &size) < 0)
             return cordon_fail_errno(error, "cannot listen on loopback");
         scene->hosts[i].port = ntohs(address.sin_port);
     }
-    scene->listener = g_thread_new("listener", listen_until_shut, scene);
+    if ((scene->stop = cordon_os_event()) < 0)
+        return cordon_fail_errno(error, "cannot listen on loopback");
+    scene->listener = g_thread_new("listener", listen_until_stopped, scene);
     return TRUE;
 }
 
@@ -154,8 +157,10 @@ static void stop_listening(CordonScene *scene)
 {
     if (!scene->listener)
         return;
-    shutdown(scene->hosts[0].fd, SHUT_RDWR);
+    cordon_os_event_raise(scene->stop);
     g_thread_join(g_steal_pointer(&scene->listener));
+    cordon_close(&scene->stop);
+    cordon_close(&scene->hosts[0].fd);
 }
 
 void cordon_scene_free(CordonScene *scene)

@@ -16,6 +16,7 @@ typedef struct {
         GString *heard;
     } hosts[CORDON_SCENE_HOSTS];
     GThread *listener;
+    int stop; /* an event, for the listener */
 } CordonScene;
 
 CordonScene *cordon_scene_new(GError **error);

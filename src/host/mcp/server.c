@@ -211,7 +211,7 @@ static gboolean read_input(CordonMcp *server, int stop_fd)
 {
     struct pollfd watched[] = { { STDIN_FILENO, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
 
-    if (TEMP_FAILURE_RETRY(poll(watched, 2, -1)) <= 0 || watched[1].revents)
+    if (TEMP_FAILURE_RETRY(cordon_os_poll(watched, 2, -1)) <= 0 || watched[1].revents)
         return FALSE;
 
     ssize_t count = read(STDIN_FILENO, server->input, sizeof server->input);

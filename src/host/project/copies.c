@@ -49,7 +49,7 @@ static void add_original(CordonCopies *copies, const char *path, const struct st
 /* Adds the file at @path, or the files in the folder there, whose folders go to @queue. */
 static void visit(CordonCopies *copies, const char *path, GPtrArray *queue)
 {
-    cordon_autofd int fd = cordon_open_beneath(copies->root, path, CORDON_O_PATH | O_NOFOLLOW, 0);
+    cordon_autofd int fd = cordon_open_beneath(copies->root, path, CORDON_O_LINK, 0);
     const struct dirent *child;
     struct stat status;
 

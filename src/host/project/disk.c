@@ -84,7 +84,7 @@ static gboolean add_contents(CordonDisk *disk, const CordonEntry *entry, int fd,
     guint64 offset = cordon_erofs_tell(disk->erofs);
 
     if (S_ISLNK(stamp.mode)) {
-        gssize length = readlinkat(fd, "", target, sizeof target);
+        gssize length = cordon_os_read_link(fd, target, sizeof target);
 
         if (length < 0)
             return cordon_fail_errno(error, "cannot read the link");

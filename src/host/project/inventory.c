@@ -116,7 +116,7 @@ char *cordon_inventory_path_around(const CordonInventory *inventory, const char 
 
 int cordon_entry_open(const CordonEntry *entry)
 {
-    int flags = S_ISLNK(entry->stamp.mode) ? CORDON_O_PATH | O_NOFOLLOW : O_RDONLY | O_NONBLOCK;
+    int flags = S_ISLNK(entry->stamp.mode) ? CORDON_O_LINK : O_RDONLY | O_NONBLOCK;
 
     return cordon_open_beneath(entry->root, entry->path, flags, 0);
 }

@@ -33,5 +33,6 @@ sources = files(
   'secret-names.c',
   'shadow.c',
   'visit.c',
-  'watch.c',
+  'watch-linux.c',
+  'watch-posix.c',
 )

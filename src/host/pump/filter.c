@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/process.h"
 
+#include "base/fdpass.h"
 #include "os/os.h"
 
 #include <signal.h>
@@ -29,7 +30,8 @@ gboolean cordon_filter_start(CordonFilterProcess *filter, int stream, int termin
     g_autofree char *program = cordon_helper_path("cordon-channel");
     int pair[2];
 
-    if (cordon_os_packet_pair(pair) < 0 || send(pair[0], &order, sizeof order, 0) < 0)
+    if (cordon_os_packet_pair(pair) < 0 ||
+        !cordon_fdpass_send(pair[0], &order, sizeof order, NULL, 0))
         return cordon_fail_errno(error, "cannot filter the terminal");
 
     cordon_autofd int ours = pair[0], theirs = pair[1];
@@ -55,7 +57,7 @@ int cordon_filter_follow(CordonFilterProcess *filter)
 
     while (!report.finished) {
         char bytes[sizeof report + 1];
-        ssize_t size = recv(filter->line, bytes, sizeof bytes, 0);
+        ssize_t size = cordon_fdpass_receive_bytes(filter->line, bytes, sizeof bytes, 0);
 
         if (size <= 0 || !cordon_filter_report_read(bytes, (gsize)size, &report)) {
             /* It may have stopped in the middle of a sequence. */

@@ -56,7 +56,7 @@ static gboolean write_fully(int fd, const void *bytes, gsize size)
         if (written >= 0)
             done += (gsize)written;
         else if (errno == EAGAIN)
-            poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+            cordon_os_poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
         else if (errno != EINTR)
             return FALSE;
     }
@@ -68,7 +68,7 @@ static void copy_in(CordonPump *pump, guint8 *buffer)
 
     while (pump->user >= 0) {
         struct pollfd ready[] = { { .fd = pump->user, .events = POLLIN }, { .fd = pump->stream } };
-        if (poll(ready, 2, -1) < 0 || ready[1].revents != 0)
+        if (cordon_os_poll(ready, 2, -1) < 0 || ready[1].revents != 0)
             return;
         ssize_t got = read(pump->user, buffer, CHUNK);
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
@@ -103,7 +103,7 @@ static void copy_out(CordonPump *pump, guint8 *buffer)
     struct pollfd ready[] = { { pump->parting, POLLIN }, { pump->stream, POLLIN } };
     ssize_t got;
 
-    while (poll(ready, 2, -1) > 0 && ready[0].revents == 0 &&
+    while (cordon_os_poll(ready, 2, -1) > 0 && ready[0].revents == 0 &&
            (got = read(pump->stream, buffer, CHUNK)) > 0) {
         if (!deliver(pump, buffer, (gsize)got)) {
             g_atomic_int_set(&pump->write_error, errno);
@@ -210,7 +210,7 @@ static gboolean await(int fd, short events, int milliseconds)
 {
     struct pollfd watch = { .fd = fd, .events = events };
 
-    return TEMP_FAILURE_RETRY(poll(&watch, 1, milliseconds)) > 0;
+    return TEMP_FAILURE_RETRY(cordon_os_poll(&watch, 1, milliseconds)) > 0;
 }
 
 /* Returns: the marks of a pump that has been told to end. */
@@ -227,7 +227,7 @@ static guint32 see_off(CordonPump *pump)
 
 void cordon_pump_stop(CordonPump *pump)
 {
-    shutdown(pump->stream, SHUT_RDWR);
+    cordon_os_hang_up(pump->stream);
     cordon_reset_terminal(pump->user, see_off(pump));
 }
 
@@ -267,7 +267,7 @@ GBytes *cordon_pump_take(CordonPump *pump, gboolean *truncated)
 
 void cordon_pump_free(CordonPump *pump)
 {
-    shutdown(pump->stream, SHUT_RDWR);
+    cordon_os_hang_up(pump->stream);
     cordon_filter_end(&pump->filter);
     g_atomic_rc_box_release_full(pump, clear);
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "messages/filter.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -48,7 +49,7 @@ static void drain_input(int fd)
     tcsetattr(fd, TCSANOW, &quiet);
     for (int round = 0; round < DRAIN_ROUNDS; round++) {
         tcflush(fd, TCIFLUSH);
-        if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, QUIET_MS) <= 0)
+        if (cordon_os_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, QUIET_MS) <= 0)
             break;
     }
     tcsetattr(fd, TCSAFLUSH, &before);
@@ -61,7 +62,7 @@ void cordon_reset_terminal(int fd, guint marks)
     cordon_reset_append(marks, reset);
     /* A terminal that would not take the filter's bytes must not hold up cordon too. */
     if (reset->len > 0 &&
-        TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLOUT }, 1, STUCK_MS)) > 0 &&
+        TEMP_FAILURE_RETRY(cordon_os_poll(&(struct pollfd){ fd, POLLOUT }, 1, STUCK_MS)) > 0 &&
         cordon_write_all(fd, reset->str, reset->len))
         drain_input(fd);
 }

@@ -4,11 +4,9 @@
 #include "base/mutex.h"
 #include "base/process.h"
 #include "git/git.h"
+#include "review/git-libraries.h"
 
-#include <string.h>
 #include <unistd.h>
-
-#define LISTING_MAX 65536
 
 /* Beside its helpers, every git has a copy of itself. */
 static char *find_program(const char *found)
@@ -21,25 +19,6 @@ static char *find_program(const char *found)
                                                         : g_strdup(found);
 }
 
-/* With that variable the loader only prints, a line for each: "[NAME =>] PATH (ADDRESS)". */
-static void add_libraries(GStrvBuilder *files, const char *program)
-{
-    const CordonSpawn how = { .argv = CORDON_STRV(program, "--version"),
-                              .env = CORDON_STRV("LD_TRACE_LOADED_OBJECTS=1") };
-    g_autoptr(GBytes) listing = cordon_run_checked(&how, LISTING_MAX, NULL);
-    g_auto(GStrv) lines = g_strsplit(listing != NULL ? cordon_git_text(listing) : "", "\n", -1);
-
-    for (char **line = lines; *line != NULL; line++) {
-        const char *arrow = strstr(*line, "=> /"), *end = g_strrstr(*line, " (");
-        const char *start = arrow != NULL ? arrow + strlen("=> ") : strchr(*line, '/');
-        g_autofree char *path =
-            start != NULL && end > start ? g_strndup(start, (gsize)(end - start)) : NULL;
-
-        if (path != NULL)
-            g_strv_builder_add(files, path);
-    }
-}
-
 const char *const *cordon_git_files(GError **error)
 {
     static GMutex mutex;
@@ -50,13 +29,11 @@ const char *const *cordon_git_files(GError **error)
     if (found == NULL)
         return (const char *const *)known;
 
-    gboolean is_usual = g_str_equal(found, "/usr/bin/git") || g_str_equal(found, "/bin/git");
-    g_autofree char *program = is_usual ? g_strdup(found) : find_program(found);
+    g_autofree char *program = cordon_git_is_plain(found) ? g_strdup(found) : find_program(found);
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
 
     g_strv_builder_add(files, program);
-    if (!is_usual)
-        add_libraries(files, program);
+    cordon_git_add_libraries(files, program);
     known = g_strv_builder_end(files);
     return (const char *const *)known;
 }

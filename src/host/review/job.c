@@ -31,6 +31,7 @@ struct CordonJob {
     int fds[CORDON_INTAKE_FIRST_FD + CORDON_INTAKE_MAX_FDS];
     guint n_fds;
     char *search_path; /* as a variable, where git is */
+    char *temporary;   /* a folder of its own, where memory files are on a disk */
     Answerer general, special;
 };
 
@@ -51,6 +52,9 @@ void cordon_job_free(CordonJob *job)
 {
     if (job->special.destroy != NULL)
         job->special.destroy(job->special.data);
+    if (job->temporary != NULL)
+        cordon_remove_tree(job->temporary, NULL);
+    g_free(job->temporary);
     json_decref(job->order);
     g_free(job->search_path);
     g_free(job);
@@ -133,7 +137,7 @@ static gboolean needs_bubblewrap(const CordonJob *job)
 {
     return (json_array_size(json_object_get(job->order, "read")) > 0 ||
             json_object_get(job->order, "write") != NULL) &&
-           cordon_os_landlock_abi() == 0;
+           !cordon_os_can_restrict_paths();
 }
 
 static gboolean lies_within_any(const char *path, char **trees)
@@ -179,6 +183,8 @@ static gboolean add_bubblewrap(CordonJob *job, const char *program, GStrvBuilder
     add_mounts(readable, argv);
     if (folder != NULL)
         g_strv_builder_add_many(argv, "--bind", folder, folder, NULL);
+    if (job->temporary != NULL)
+        g_strv_builder_add_many(argv, "--bind", job->temporary, job->temporary, NULL);
     g_strv_builder_add_many(argv, "--remount-ro", "/", "--remount-ro", "/dev", NULL);
     return TRUE;
 }
@@ -196,12 +202,29 @@ static gboolean check_bubblewrap(GError **error)
             cordon_fail(error, NO_LANDLOCK "%s; see `cordon doctor`", output.err));
 }
 
+static gboolean lend_temporary(CordonJob *job, GError **error)
+{
+    if (cordon_os_has_memory_files() || job->temporary != NULL ||
+        (job->search_path == NULL && json_object_get(job->order, "write") == NULL))
+        return TRUE;
+
+    g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *folder = g_build_filename(parent, "cordon-job-XXXXXX", NULL);
+
+    if (g_mkdtemp(folder) == NULL)
+        return cordon_fail_errno(error, "cannot create a folder in %s", parent);
+    json_object_set_new(job->order, "temporary", cordon_json_from_bytes(folder));
+    job->temporary = g_steal_pointer(&folder);
+    return TRUE;
+}
+
 static GPid start(CordonJob *job, int line, GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-intake");
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-    if (needs_bubblewrap(job) && !add_bubblewrap(job, program, words, error))
+    if (!lend_temporary(job, error) ||
+        (needs_bubblewrap(job) && !add_bubblewrap(job, program, words, error)))
         return -1;
     g_strv_builder_add(words, program);
 

@@ -3,6 +3,8 @@ sources = files(
   'collect.c',
   'commits.c',
   'git-files.c',
+  'git-libraries-linux.c',
+  'git-libraries-macos.c',
   'hunks.c',
   'incoming.c',
   'job.c',

@@ -11,6 +11,7 @@
  * that line closes.
  */
 #include "base/error.h"
+#include "os/os.h"
 #include "print/print.h"
 #include "signals/signals.h"
 #include "supervisor/finish.h"
@@ -22,7 +23,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 enum {
     OWNER_FD = 3
@@ -174,16 +174,6 @@ static void on_signal(void *data, unsigned events G_GNUC_UNUSED)
         cordon_supervisor_raise(data, ON_SIGNAL);
 }
 
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 int main(void)
 {
     static CordonSupervisor supervisor = { .state = S_NEW, .listener = -1, .lock = -1 };
@@ -192,7 +182,7 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     /* Each connection takes several descriptors here and in the gateway, which inherits this. */
-    raise_descriptor_limit();
+    cordon_os_allow_descriptors(RLIM_INFINITY);
     supervisor.loop = cordon_loop_new();
     if (supervisor.loop == NULL || fcntl(OWNER_FD, F_GETFD) < 0) {
         g_printerr("cordon-supervisor is started by cordon\n");

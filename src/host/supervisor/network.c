@@ -14,7 +14,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -185,8 +184,7 @@ static gboolean send_settings(const CordonNetwork *network, int keys, const char
     /* A gateway that has given up already has left its reason, which says more. */
     return cordon_message_send(network->control, gateway_settings(network, identity), fds,
                                G_N_ELEMENTS(fds) - (stored < 0), &unsent) ||
-           poll(&(struct pollfd){ .fd = network->control }, 1, 0) > 0 ||
-           cordon_fail(error, "%s", unsent->message);
+           cordon_os_is_hung_up(network->control) || cordon_fail(error, "%s", unsent->message);
 }
 
 static gboolean await_ready(CordonNetwork *network, GError **error)
@@ -350,7 +348,7 @@ void cordon_network_stop(CordonNetwork *network)
     cordon_wait(network->gateway);
     network->gateway = 0;
     /* Its end of the socket may outlive it, sent into a stream that nobody reads. */
-    shutdown(network->control, SHUT_RDWR);
+    cordon_os_hang_up(network->control);
     if (network->reading)
         pthread_join(network->reader, NULL);
     network->reading = FALSE;

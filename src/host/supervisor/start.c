@@ -11,7 +11,6 @@
 #include "supervisor/ports.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 
 enum {
@@ -50,10 +49,9 @@ static void on_quiesced(void *data)
 static void on_channel_failed(void *data, const char *why)
 {
     CordonSupervisor *supervisor = data;
-    struct pollfd channel = { .fd = cordon_vm_channel_fd(supervisor->vm) };
     GError *error = NULL;
 
-    if (poll(&channel, 1, 0) > 0)
+    if (cordon_os_is_hung_up(cordon_vm_channel_fd(supervisor->vm)))
         cordon_vm_explain_end(supervisor->vm, &error);
     else
         cordon_fail(&error, "the guest failed: %s", why);

@@ -139,7 +139,7 @@ static void ring(Spell *spell)
 
     silence(spell->console->bell);
     if (g_get_monotonic_time() < spell->quiet_till ||
-        poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, 0) <= 0)
+        cordon_os_poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, 0) <= 0)
         return;
     spell->quiet_till = g_get_monotonic_time() + BELL_REST_S * G_TIME_SPAN_SECOND;
     cordon_write_all(STDOUT_FILENO, notice, strlen(notice));
@@ -308,7 +308,7 @@ static CordonLeft serve_terminal(CordonConsole *console, GError **error)
         console->baton.marks = cordon_running_let_go(console->running);
         /* However slow the terminal is, the menu is not drawn in the guest's colours. */
         if (left == CORDON_LEFT_FOR_MENU)
-            TEMP_FAILURE_RETRY(poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1));
+            TEMP_FAILURE_RETRY(cordon_os_poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1));
         cordon_reset_terminal(STDOUT_FILENO, console->baton.marks);
     }
     cordon_terminal_restore();

@@ -1,5 +1,7 @@
 #include "terminal/keyboard.h"
 
+#include "os/os.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -35,7 +37,7 @@ void cordon_keyboard_send(CordonKeyboard *keyboard, int stream)
     if (!cordon_keyboard_has_waiting(keyboard))
         return;
 
-    ssize_t sent = send(stream, keyboard->waiting->data, keyboard->waiting->len, MSG_DONTWAIT);
+    ssize_t sent = send(stream, keyboard->waiting->data, keyboard->waiting->len, CORDON_SEND_NOW);
     if (sent >= 0)
         g_byte_array_remove_range(keyboard->waiting, 0, (guint)sent);
     else if (errno != EAGAIN && errno != EINTR)
@@ -73,7 +75,7 @@ static gboolean pass_second_press(CordonKeyboard *keyboard, Input *input)
         }
 
         int ms = (int)((deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND);
-        if (ms <= 0 || poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, ms) <= 0 ||
+        if (ms <= 0 || cordon_os_poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, ms) <= 0 ||
             fill(input) <= 0)
             return FALSE;
     }

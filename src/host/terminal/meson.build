@@ -3,7 +3,7 @@ sources = files(
   'keyboard.c',
   'keys.c',
   'pasted.c',
-  'ssh-client-linux.c',
-  'ssh-master-linux.c',
+  'ssh-client.c',
+  'ssh-master.c',
   'terminal.c',
 )

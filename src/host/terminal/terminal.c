@@ -128,7 +128,8 @@ char *cordon_terminal_ask(const char *question, char stop, int cancel)
     /* Whatever was typed ahead, or sent by the terminal on a guest's request, is no answer. */
     tcsetattr(STDIN_FILENO, TCSAFLUSH, &lines);
     cordon_write_all(STDOUT_FILENO, question, strlen(question));
-    if (TEMP_FAILURE_RETRY(poll(waits, G_N_ELEMENTS(waits), -1)) > 0 && waits[1].revents == 0)
+    if (TEMP_FAILURE_RETRY(cordon_os_poll(waits, G_N_ELEMENTS(waits), -1)) > 0 &&
+        waits[1].revents == 0)
         length = read(STDIN_FILENO, line, sizeof line);
     tcsetattr(STDIN_FILENO, TCSANOW, &before);
     return length > 0 ? g_strndup(line, (gsize)length) : NULL;

@@ -99,6 +99,8 @@ void cordon_qemu_add_memory(GPtrArray *argv, const CordonMachine *machine, const
                             gboolean shared)
 {
     g_autoptr(GString) quoted = g_string_new(path);
+    /* From version 8.2 QEMU needs no help to map a file that it may only read. */
+    const char *unshared = cordon_host.preloads ? "off" : "off,readonly=on,rom=off";
 
     g_string_replace(quoted, ",", ",,", 0);
     if (path == NULL)
@@ -107,7 +109,7 @@ void cordon_qemu_add_memory(GPtrArray *argv, const CordonMachine *machine, const
     else
         add(argv, "-object",
             "memory-backend-file,id=ram,merge=off,size=%" G_GUINT64_FORMAT ",share=%s,mem-path=%s",
-            machine->memory, shared ? "on" : "off", quoted->str);
+            machine->memory, shared ? "on" : unshared, quoted->str);
 }
 
 static void add_file(GPtrArray *argv, guint slot, int fd, const char *options)

@@ -58,7 +58,7 @@ static void flush(CordonChannel *channel)
             drop_fds(order);
         } else {
             /* Going on without an order would leave the two ends at odds. */
-            shutdown(channel->line, SHUT_RDWR);
+            cordon_os_hang_up(channel->line);
             g_queue_clear_full(&channel->orders, order_free);
         }
     }
@@ -138,8 +138,7 @@ static void on_line(void *data, unsigned events)
     if (events & CORDON_WRITABLE)
         flush(channel);
 
-    /* With no room offered for descriptors, any that were sent never arrive. */
-    ssize_t size = recv(channel->line, bytes, sizeof bytes, MSG_DONTWAIT);
+    ssize_t size = cordon_fdpass_receive_bytes(channel->line, bytes, sizeof bytes, MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN)
         return;
     if (channel->deaf)

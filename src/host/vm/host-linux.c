@@ -13,9 +13,9 @@
 #include <sys/auxv.h>
 #endif
 
-const CordonHostTraits cordon_host = { .accel = CORDON_ACCEL_KVM,
-                                       .has_seccomp = TRUE,
-                                       .takes_pages_back = TRUE };
+const CordonHostTraits cordon_host = {
+    .accel = CORDON_ACCEL_KVM, .has_seccomp = TRUE, .takes_pages_back = TRUE, .preloads = TRUE
+};
 
 guint64 cordon_host_memory(void)
 {

@@ -7,6 +7,7 @@ typedef struct {
     CordonAccel accel;         /* its hypervisor, for guests of its own architecture */
     gboolean has_seccomp;      /* and so QEMU has -sandbox */
     gboolean takes_pages_back; /* QEMU can free what the guest reports as unused */
+    gboolean preloads;         /* QEMU maps a template through cordon-preload.so */
 } CordonHostTraits;
 
 extern const CordonHostTraits cordon_host;

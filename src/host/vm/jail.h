@@ -1,4 +1,7 @@
-/* Starting a program in the jail: Landlock and seccomp, inside bubblewrap where that works. */
+/*
+ * Starting a program in the jail. On Linux that is Landlock and seccomp, inside bubblewrap where
+ * that works; on macOS, Seatbelt.
+ */
 #pragma once
 
 #include <glib.h>
@@ -30,5 +33,7 @@ gboolean cordon_jail_start(const CordonJail *jail, int monitor, CordonPrisoner *
 /* Kills the program and waits until it has gone. */
 void cordon_jail_end(CordonPrisoner *prisoner);
 
+#ifdef __linux__
 /* Whether bubblewrap is installed and may make its namespaces. */
 gboolean cordon_jail_probe_bubblewrap(GError **error);
+#endif

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "messages/channel.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -64,7 +65,8 @@ gboolean cordon_monitor_send(CordonMonitor *monitor, const char *command, json_t
     g_autofree char *text = json_dumps(request, JSON_COMPACT);
 
     /* The few commands ever in flight fit the socket's buffer, so this has no need to block. */
-    if (!cordon_fdpass_send(monitor->qemu, text, strlen(text), &fd, fd >= 0)) {
+    if (cordon_os_send(monitor->qemu, text, strlen(text), &fd, fd >= 0, CORDON_SEND_NOW) !=
+        (gssize)strlen(text)) {
         monitor->closed = TRUE;
         return cordon_fail(error, CLOSED_TEXT);
     }
@@ -81,8 +83,7 @@ static gboolean receive(CordonMonitor *monitor, int milliseconds, CordonChannelR
     if (monitor->lost || poll(&watch, 1, milliseconds) <= 0)
         return FALSE;
 
-    /* With no room offered for descriptors, any that were sent never arrive. */
-    ssize_t size = recv(monitor->line, bytes, sizeof bytes, MSG_DONTWAIT);
+    ssize_t size = cordon_fdpass_receive_bytes(monitor->line, bytes, sizeof bytes, MSG_DONTWAIT);
     if (size <= 0)
         return lose(monitor, LOST_TEXT);
     return cordon_channel_report_read_qemu(bytes, (gsize)size, report) ||

@@ -146,7 +146,11 @@ static gboolean add_memory(Launch *launch, const CordonMachine *machine, const c
         return own == NULL || access(own, R_OK | W_OK) == 0 ||
                cordon_fail_errno(error, "cannot open %s", own);
     }
-    cordon_qemu_add_memory(launch->argv, machine, CORDON_JAIL_MEMORY_PATH, FALSE);
+    g_autofree char *path = cordon_host.preloads
+                                ? g_strdup(CORDON_JAIL_MEMORY_PATH)
+                                : g_strdup_printf("/dev/fd/%d", CORDON_JAIL_FD_MEMORY);
+
+    cordon_qemu_add_memory(launch->argv, machine, path, FALSE);
     launch->fds[CORDON_JAIL_FD_MEMORY] = open_file(saved, "memory", O_RDONLY, error);
     return launch->fds[CORDON_JAIL_FD_MEMORY] >= 0;
 }
@@ -239,7 +243,8 @@ static gboolean launch_qemu(CordonVm *vm, const CordonMachine *machine, const ch
     const CordonJail jail = { .argv = (const char *const *)launch.argv->pdata,
                               .read = CORDON_STRV(saved != NULL ? NULL : kernel, initramfs),
                               .write = memory,
-                              .preload = launch.fds[CORDON_JAIL_FD_MEMORY] >= 0,
+                              .preload =
+                                  cordon_host.preloads && launch.fds[CORDON_JAIL_FD_MEMORY] >= 0,
                               .kvm = machine->accel == CORDON_ACCEL_KVM,
                               .max_memory = machine->memory + OWN_ADDRESS_SPACE,
                               .max_file = MAX(machine->disk, machine->memory),

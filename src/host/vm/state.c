@@ -44,7 +44,7 @@ static gpointer run(gpointer data)
     CordonStatePump *pump = data;
 
     (pump->saving ? save : load)(pump);
-    shutdown(pump->socket, SHUT_RDWR);
+    cordon_os_hang_up(pump->socket);
     return NULL;
 }
 
@@ -68,7 +68,7 @@ int cordon_state_pump_start(CordonStatePump *pump, int file, gboolean saving, GE
 gboolean cordon_state_pump_finish(CordonStatePump *pump, GError **error)
 {
     /* What QEMU has sent can still be read after this. */
-    shutdown(pump->socket, SHUT_RDWR);
+    cordon_os_hang_up(pump->socket);
     g_thread_join(pump->thread);
     close(pump->socket);
     errno = pump->failure;

@@ -111,7 +111,7 @@ static void on_failed(void *data, const char *why)
 
     if (boot->failure != NULL)
         return;
-    if (g_poll(&(GPollFD){ .fd = cordon_vm_channel_fd(boot->vm), .events = G_IO_HUP }, 1, 0) > 0)
+    if (cordon_os_is_hung_up(cordon_vm_channel_fd(boot->vm)))
         cordon_vm_explain_end(boot->vm, &boot->failure);
     else
         cordon_fail(&boot->failure, "%s (CORDON_CONSOLE=FILE keeps its messages)", why);

@@ -1,12 +1,10 @@
 #include "terminal/ssh-client.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/process.h"
+#include "os/os.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SETTINGS_MAX ((gsize)1024 * 1024)
@@ -27,46 +25,20 @@ static const char *const public_variables[] = {
     "LANG", "LANGUAGE", "LC_*", "*COLOR*", "TERM*", "TZ", "XMODIFIERS", "GIT_PROTOCOL", NULL,
 };
 
-/* Nothing that cannot be looked at is taken for harmless. */
-static gboolean may_be_terminal(GPid pid, int number)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, number);
-    struct stat info;
-
-    if (stat(path, &info) == 0 && !S_ISCHR(info.st_mode))
-        return FALSE;
-
-    cordon_autofd int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    return fd < 0 || isatty(fd);
-}
-
-static char *read_about(GPid pid, const char *name, gsize *size)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-
-    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
-}
-
 CordonSshClient *cordon_ssh_client_find(void)
 {
     GPid pid = getppid();
-    gsize size = 0;
-    g_autofree char *name = read_about(pid, "comm", NULL);
-    g_autofree char *line = read_about(pid, "cmdline", &size);
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *name = cordon_os_process_name(pid);
+    g_auto(GStrv) words = g_strcmp0(name, "ssh") == 0 ? cordon_os_process_words(pid) : NULL;
 
-    if (g_strcmp0(name, "ssh\n") != 0 || line == NULL)
+    if (words == NULL || words[0] == NULL)
         return NULL;
-    for (gsize at = strlen(line) + 1; at < size; at += strlen(line + at) + 1)
-        g_strv_builder_add(words, line + at);
 
-    char *program = g_file_read_link(link, NULL);
+    char *program = cordon_os_process_path(pid);
     CordonSshClient client = { pid, program != NULL ? program : g_strdup("ssh"),
-                               g_strv_builder_end(words),
-                               may_be_terminal(pid, STDOUT_FILENO) ||
-                                   may_be_terminal(pid, STDERR_FILENO) };
+                               g_strdupv(words + 1),
+                               cordon_os_process_may_have_terminal(pid, STDOUT_FILENO) ||
+                                   cordon_os_process_may_have_terminal(pid, STDERR_FILENO) };
     return g_memdup2(&client, sizeof client);
 }
 

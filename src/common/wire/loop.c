@@ -2,19 +2,16 @@
 
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "wire/codec.h"
-
-#define BATCH 64
+#include "wire/poller.h"
 
 struct CordonLoop {
-    int epoll;
+    CordonPoller *poller;
     CordonTimer *timers;
     /* The batch being handled, from which a freed watch strikes itself. */
-    struct epoll_event ready[BATCH];
+    CordonReady ready[CORDON_POLLER_BATCH];
     int n_ready;
 };
 
@@ -45,13 +42,13 @@ static int64_t now_ms(void)
 
 CordonLoop *cordon_loop_new(void)
 {
-    int epoll = epoll_create1(EPOLL_CLOEXEC);
+    CordonPoller *poller = cordon_poller_new();
 
-    if (epoll < 0)
+    if (poller == NULL)
         return NULL;
 
     CordonLoop *loop = cordon_alloc(sizeof *loop);
-    loop->epoll = epoll;
+    loop->poller = poller;
     return loop;
 }
 
@@ -59,7 +56,7 @@ void cordon_loop_free(CordonLoop *loop)
 {
     if (loop == NULL)
         return;
-    close(loop->epoll);
+    cordon_poller_free(loop->poller);
     free(loop);
 }
 
@@ -74,18 +71,13 @@ static CordonTimer *earliest_timer(const CordonLoop *loop)
     return earliest;
 }
 
-static void dispatch(const struct epoll_event *event)
+static void dispatch(const CordonReady *ready)
 {
-    const CordonWatch *watch = event->data.ptr;
-    unsigned events = 0;
+    const CordonWatch *watch = ready->tag;
+    unsigned events =
+        (ready->readable ? CORDON_READABLE : 0u) | (ready->writable ? CORDON_WRITABLE : 0u);
 
-    if (watch == NULL)
-        return;
-    if (event->events & (EPOLLIN | EPOLLHUP | EPOLLERR))
-        events |= CORDON_READABLE;
-    if (event->events & (EPOLLOUT | EPOLLHUP | EPOLLERR))
-        events |= CORDON_WRITABLE;
-    if (events & watch->events)
+    if (watch != NULL && (events & watch->events))
         watch->func(watch->data, events & watch->events);
 }
 
@@ -100,7 +92,7 @@ void cordon_loop_iterate(CordonLoop *loop, int timeout_ms)
             timeout_ms = left < 0 ? 0 : left > INT32_MAX ? INT32_MAX : (int)left;
     }
 
-    loop->n_ready = epoll_wait(loop->epoll, loop->ready, BATCH, timeout_ms);
+    loop->n_ready = cordon_poller_wait(loop->poller, loop->ready, timeout_ms);
     for (int i = 0; i < loop->n_ready; i++)
         dispatch(&loop->ready[i]);
     loop->n_ready = 0;
@@ -128,18 +120,12 @@ void cordon_watch_set(CordonWatch *watch, unsigned events)
         return;
 
     /* A paused watch leaves the set altogether, or a hang-up would still wake the loop. */
-    int operation = events == 0          ? EPOLL_CTL_DEL
-                    : watch->events == 0 ? EPOLL_CTL_ADD
-                                         : EPOLL_CTL_MOD;
-    struct epoll_event event = {
-        .events =
-            (events & CORDON_READABLE ? EPOLLIN : 0u) | (events & CORDON_WRITABLE ? EPOLLOUT : 0u),
-        .data.ptr = watch,
-    };
-
-    /* Out of memory, or a descriptor that cannot be polled: going on would hang. */
-    if (epoll_ctl(watch->loop->epoll, operation, watch->fd, &event) < 0 && events != 0)
-        abort();
+    if (events == 0)
+        cordon_poller_remove(watch->loop->poller, watch->fd);
+    else
+        cordon_poller_set(
+            watch->loop->poller, watch->fd, watch->events == 0,
+            (CordonReady){ watch, events & CORDON_READABLE, events & CORDON_WRITABLE });
     watch->events = events;
 }
 
@@ -149,8 +135,8 @@ void cordon_watch_free(CordonWatch *watch)
         return;
     cordon_watch_set(watch, 0);
     for (int i = 0; i < watch->loop->n_ready; i++) {
-        if (watch->loop->ready[i].data.ptr == watch)
-            watch->loop->ready[i].data.ptr = NULL;
+        if (watch->loop->ready[i].tag == watch)
+            watch->loop->ready[i].tag = NULL;
     }
     free(watch);
 }

@@ -2,11 +2,12 @@
 #include "project/watch.h"
 
 #include <errno.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "os/os.h"
 
+#define CHANGES (IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE)
 #define WAIT_MS 1000
 #define SETTLE_MS 100 /* an editor's save, or a checkout, is many events */
 
@@ -20,7 +21,7 @@ CordonWatcher *cordon_watcher_new(void)
 {
     CordonWatcher *watcher = g_new0(CordonWatcher, 1);
 
-    watcher->fd = cordon_os_watcher();
+    watcher->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     watcher->blind = watcher->fd < 0;
     return watcher;
 }
@@ -42,7 +43,7 @@ gboolean cordon_watcher_cover(CordonWatcher *watcher, const CordonInventory *inv
         if (!S_ISDIR(entry->stamp.mode))
             continue;
         g_autofree char *path = g_build_filename(root, entry->path, NULL);
-        int watch = cordon_os_watch(watcher->fd, path);
+        int watch = inotify_add_watch(watcher->fd, path, CHANGES | IN_ONLYDIR | IN_DONT_FOLLOW);
 
         watcher->blind = watch < 0 && errno != ENOENT && errno != ENOTDIR;
         watcher->newest = MAX(watcher->newest, watch);

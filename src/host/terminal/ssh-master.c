@@ -11,6 +11,7 @@
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "os/os.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -73,19 +74,9 @@ static gboolean receive_packet(int socket, guint32 *type, guint32 *request)
 
 static gboolean receive_fd(int socket, int *fd)
 {
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof *fd)];
-    } control = { 0 };
-    struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
-                              .msg_iovlen = 1,
-                              .msg_control = &control,
-                              .msg_controllen = sizeof control };
+    CordonOsArrival arrival = { fd, 1 };
 
-    if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) != 1 || control.header.cmsg_type != SCM_RIGHTS)
-        return FALSE;
-    memcpy(fd, CMSG_DATA(&control.header), sizeof *fd);
-    return TRUE;
+    return cordon_os_receive(socket, &(char){ 0 }, 1, &arrival, 0) == 1 && arrival.count == 1;
 }
 
 static gboolean receive_session(CordonSshSession *session)
@@ -116,10 +107,9 @@ static int accept_client(int listener, GPid pid)
         if (poll(&(struct pollfd){ listener, POLLIN }, 1, TICK_MS) <= 0)
             continue;
 
-        cordon_autofd int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-        struct ucred peer;
-        socklen_t size = sizeof peer;
-        if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid)
+        cordon_autofd int client = cordon_os_accept(listener);
+        pid_t peer;
+        if (cordon_os_peer_process(client, &peer) == 0 && peer == pid)
             return g_steal_fd(&client);
     }
     return -1;
@@ -147,7 +137,7 @@ static int take_turn(const char *path, GPid pid, GError **error)
 gboolean cordon_ssh_master_start(GPid pid, CordonSshSession *session, GError **error)
 {
     g_autofree char *path = cordon_ssh_master_path();
-    struct sockaddr_un address = { AF_UNIX };
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
 
     *session = (CordonSshSession){ .socket = -1, .fds = { -1, -1, STDERR_FILENO } };
     if (path == NULL)
@@ -157,7 +147,7 @@ gboolean cordon_ssh_master_start(GPid pid, CordonSshSession *session, GError **e
     if (lock < 0)
         return *error == NULL;
 
-    cordon_autofd int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cordon_autofd int listener = cordon_os_stream_socket(AF_UNIX, 0);
     g_strlcpy(address.sun_path, path, sizeof address.sun_path);
     unlink(path);
     if (bind(listener, (struct sockaddr *)&address, sizeof address) < 0 || listen(listener, 1) < 0)
