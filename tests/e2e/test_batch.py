@@ -14,8 +14,11 @@ from harness import snapshot, wait_for
 WORK = r"""
 printf 'out\033]0;title\007'; echo err >&2; ls > listing; echo "$WORD" >> README.md
 printf '\0\1\377' > blob; echo true > run.sh; chmod +x run.sh; mv old.txt new.txt; mkdir empty
-mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml
+mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml; echo x > "$FORGED"
+ln -s /etc/passwd link; rm -r folder was-file; echo x > folder; ln -s folder was-file
 """
+# Unescaped, it would end the patch's header with a file of its own.
+FORGED = ".github/workflows/\033[2J\ndiff --git a b\nnew file mode 100755\n.yml"
 
 
 def never_starts(name):
@@ -24,39 +27,43 @@ def never_starts(name):
 
 
 def test_a_task_leaves_a_patch_and_is_not_run_again(cordon):
-    cordon.commit({"old.txt": "moved\n" * 20})
+    cordon.commit({"old.txt": "moved\n" * 20, "folder/file": "1\n", "was-file": "2\n"})
     cordon.configure("apply: true\n")
     before = snapshot(cordon.project)
     check = ["sh", "-c", "cat new.txt > by-check && echo checked; exit 3"]
-    line = task("work", WORK, check=check, env={"WORD": "it's $(here)"})
+    line = task("work", WORK, check=check, env={"WORD": "it's $(here)", "FORGED": FORGED}, cpus=1)
     tasks, out = write_tasks(cordon.root / "tasks.jsonl", [line]), cordon.project / "results [1]"
 
     done = cordon("batch", tasks, "-o", out, status=1)
     assert "[1/1] work: check: exit 3" in done.stderr
     assert "\033" not in done.stdout + done.stderr
-    assert re.search(r"work +check: exit 3 .* 1 held.*1 empty folder", done.stdout)
+    assert re.search(r"work +check: exit 3 .* 3 held.*1 empty folder", done.stdout)
     assert (out / "work/stdout").read_text() == "out\033]0;title\007"
     assert (out / "work/stderr").read_text() == "err\n"
     assert (out / "work/check.stdout").read_text() == "checked\n"
     first = result(out, "work")
     assert (first["status"], first["check"]["status"], first["passed"]) == (0, 3, False)
-    assert first["changes"]["held"] == [".github/workflows/ci.yml"]
+    assert first["changes"]["held"] == [FORGED, ".github/workflows/ci.yml", "link"]
     assert first["changes"]["empty_folders"] == ["empty"]
     assert json.loads((out / "work/record.jsonl").read_text().splitlines()[-1])["event"] == "end"
     assert cordon.json("ls", "--all") == []
 
-    tasks.write_text("\ufeff\r\n" + json.dumps(line, sort_keys=True) + "\r\n")
+    tasks.write_text("\ufeff\r\n" + json.dumps(line | {"cpus": 1.0}, sort_keys=True) + "\r\n")
     assert "1 of 1 task had finished" in cordon("batch", tasks, "-o", out, status=1).stderr
     assert result(out, "work") == first
 
     patch = shutil.move(out, cordon.root) + "/work/changes.patch"
     assert snapshot(cordon.project) == before
     with open(patch) as file:
-        assert "\n# held: .github/workflows/ci.yml (" in file.read()
+        header = file.read().partition("\ndiff --git ")[0]
+    assert [line[:8] for line in header.split("\n")] == ["# cordon"] + ["# held: "] * 3
+    assert "\n# held: .github/workflows/ci.yml (" in header and "\033" not in header
     cordon.git("apply", patch)
     after = snapshot(cordon.project)
     assert after["blob"] == ("file", False, b"\0\1\377") and after["run.sh"][1]
     assert cordon.read("README.md") == "hello\nit's $(here)\n"
+    assert after[FORGED][2] == after["folder"][2] == b"x\n"
+    assert (after["link"], after["was-file"]) == (("link", "/etc/passwd"), ("link", "folder"))
     assert "results" not in cordon.read("listing")
     assert "new.txt" in after and not {"old.txt", "by-check"} & set(after)
 
@@ -79,12 +86,19 @@ BAD_LINES = [
     ('{"name": "m", "command": ["true"], "image": "nothing"}', "none named nothing"),
     ('{"name": "n", "command": ["true"], "apply": true}', "applies nothing"),
     ("{'name': 'o'}", "double quotes"),
+    ('{"name": "p", "command": ["true"], "from": "mian"}', '"mian" is not a commit'),
+    ('{"name": "q", "command": ["true"], "cpus": NaN}', "write null"),
+    ('{"name": "r", "command": ["true"], "secret": {"name": "$K", "host": "a.test"}}', "secret: "),
 ]
 
 
 def test_every_bad_line_is_named_before_anything_starts(cordon):
     tasks, out = cordon.root / "tasks.jsonl", cordon.root / "out"
-    lines = [json.dumps(task("good", "true")), "", *(line for line, _ in BAD_LINES)]
+    lines = [
+        json.dumps(task("good", "true") | {"from": "main"}),
+        "",
+        *(line for line, _ in BAD_LINES),
+    ]
     tasks.write_text("\r\n".join(lines))
     *said, last = cordon("batch", tasks, "-o", out, status=125).stderr.splitlines()
     for number, ((_, cause), line) in enumerate(zip(BAD_LINES, said, strict=True), 3):
@@ -126,6 +140,39 @@ def test_an_error_is_tried_again_and_one_batch_has_the_folder(cordon):
     cordon("batch", tasks, "-o", out, status=1)
 
 
+def test_a_folder_that_came_with_the_project_reaches_nothing_outside_it(cordon):
+    tasks, out = (
+        write_tasks(cordon.root / "tasks.jsonl", [never_starts("a")]),
+        cordon.project / "out",
+    )
+    mine, own = cordon.root / "mine", out / ".batch"
+    (mine / "batch-a-00000000").mkdir(parents=True)
+    (mine / "file").write_text("mine")
+    cordon.write({"out/planted/result.json": '{"version": 1, "finished": true}'})
+    own.symlink_to(mine)
+    assert "is a link" in cordon("batch", tasks, "-o", out, status=125).stderr
+    own.unlink()
+
+    (own / "attempts").mkdir(parents=True)
+    names = ["batch-a-00000000", "batch-mine", "mine-20261231"]
+    for name in names:
+        (own / "attempts" / name).symlink_to("../../planted")
+        (cordon.workspaces / name / "machine").mkdir(parents=True)
+        (cordon.workspaces / name / "machine/used").touch()
+        (cordon.workspaces / name / "workspace.json").write_text('{"version": 1}')
+    for entry, target in ("orders", "file"), ("slurm.log", "file"), ("drafts", "."):
+        (own / entry).symlink_to(mine / target)
+        assert f"{entry} is a link" in cordon("batch", tasks, "-o", out, status=125).stderr
+        (own / entry).unlink()
+    (own / "slurm").write_text("my-job")
+    assert "no job of cordon's" in cordon("batch", tasks, "-o", out, status=125).stderr
+    (own / "slurm").unlink()
+
+    cordon("batch", tasks, "-o", out, status=1)
+    assert sorted(os.listdir(cordon.workspaces)) == names[1:]
+    assert sorted(os.listdir(mine)) == [names[0], "file"] and (mine / "file").read_text() == "mine"
+
+
 @pytest.mark.parametrize(
     ("name", "limit", "width"),
     [
@@ -157,7 +204,7 @@ def test_a_killed_task_runs_again_and_so_does_an_edited_one(cordon):
     waits = task("waits", "touch began; while [ ! -e go ]; do sleep 0.2; done")
     tasks, out = write_tasks(cordon.root / "tasks.jsonl", [commit, waits]), cordon.root / "out"
     batch = cordon.start("batch", tasks, "-o", out, "--jobs", "1")
-    wait_for(lambda: list(cordon.workspaces.glob("waits-*/machine/used")), "the second task")
+    wait_for(lambda: list(cordon.workspaces.glob("batch-waits-*/machine/used")), "the second task")
     batch.send_signal(signal.SIGINT)
     assert "1 passed, 0 failed, 1 unfinished" in batch.communicate()[0]
     assert batch.returncode == 130
@@ -183,7 +230,11 @@ def test_a_disk_with_more_than_was_collected_comes_home_from_its_node(cordon):
     cordon.env |= {"CORDON_HOST": "node", "TMPDIR": str(local)}
     deep = "d/" * 130
     script = f"mkdir -p {deep}; echo deep > {deep}f; echo near > near; head -c 40M /dev/zero"
-    tasks = write_tasks(cordon.root / "tasks.jsonl", [task("deep", script, check=["true"])])
+    lines = [
+        task("deep", script, check=["true"]),
+        task("dropped", f"mkdir -p {deep}", discard=True),
+    ]
+    tasks = write_tasks(cordon.root / "tasks.jsonl", lines)
     out = cordon.root / "out"
     batch = cordon.start("batch", tasks, "-o", out)
     wait_for(lambda: list(local.glob("cordon-*/scratch")), "a disk in TMPDIR")
@@ -193,6 +244,12 @@ def test_a_disk_with_more_than_was_collected_comes_home_from_its_node(cordon):
     assert found["finished"] and found["changes"]["incomplete"] and found["check"] is None
     assert found["truncated"] and (out / "deep/stdout").stat().st_size == 32 << 20
     assert "+near" in (out / "deep/changes.patch").read_text()
-    assert not list(local.iterdir())
+    dropped = result(out, "dropped")
+    assert (dropped["finished"], dropped["passed"], dropped["workspace"]) == (True, False, None)
+    assert os.listdir(cordon.workspaces) == [found["workspace"]] and not list(local.iterdir())
+
+    # As if the batch had been killed just after it stored the results.
+    (out / ".batch/attempts" / found["workspace"]).symlink_to("../../deep")
+    cordon("batch", write_tasks(tasks, [task("deep", "true")]), "-o", out)
     cordon("cp", f"{found['workspace']}:{deep}f", cordon.root / "f")
     assert (cordon.root / "f").read_text() == "deep\n"

@@ -64,7 +64,7 @@ def test_a_node_dies_and_no_task_is_lost_or_doubled(cordon, slurm, tmp_path):
         assert b"batch-share" in stored and b"SBATCH_PARTITION=open" in stored
         assert KEY.encode() not in stored and b"STAND_IN_KEY" not in stored
         assert KEY.encode() not in (out / ".batch/orders.env").read_bytes()
-        [facts] = cordon.workspaces.glob("c-*/workspace.json")
+        [facts] = cordon.workspaces.glob("batch-c-*/workspace.json")
         node = json.loads(facts.read_text())["host"]["name"]
         assert len(list((cordon.root / "disks" / node).glob("*/scratch"))) == 1
         slurm.switch_off(node)

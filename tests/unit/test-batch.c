@@ -99,9 +99,27 @@ static void test_saved_any_way(void)
     }
 }
 
+/* A table's column of whole numbers is exported with points once it has a gap. */
+static void test_numbers_spelled_any_way(void)
+{
+    static const char *const values[] = { "2", "2.0", "\"2\"", "3" };
+    g_autoptr(GString) first = g_string_new(NULL);
+
+    for (gsize i = 0; i < G_N_ELEMENTS(values); i++) {
+        g_autofree char *line =
+            g_strdup_printf("{\"name\":\"t\",\"command\":[\"a\"],\"cpus\":%s,\"host-port\":[%s]}",
+                            values[i], values[i]);
+        g_autoptr(GString) seen = g_string_new(NULL);
+
+        read_into(i == 0 ? first : seen, line);
+        g_assert_true(i == 0 || g_string_equal(first, seen) == (values[i][0] != '3'));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/batch/saved-any-way", test_saved_any_way);
+    g_test_add_func("/batch/numbers-spelled-any-way", test_numbers_spelled_any_way);
     return g_test_run();
 }

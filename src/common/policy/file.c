@@ -167,8 +167,10 @@ static gboolean apply_secret_map(Reading *reading, const CordonYaml *map, GError
         if (reading->author == CORDON_AUTHOR_USER_WARY &&
             !is_bound(reading->policy, name, hosts[i]))
             continue;
-        if (!cordon_policy_bind_secret(reading->policy, name, hosts[i], &source, error))
+        if (!cordon_policy_bind_secret(reading->policy, name, hosts[i], &source, error)) {
+            g_prefix_error(error, "secret: ");
             return cordon_yaml_locate(map, error);
+        }
     }
     return TRUE;
 }

@@ -34,6 +34,27 @@ static char *spell(const json_t *value)
     return json_dumps(value, JSON_ENCODE_ANY);
 }
 
+json_t *cordon_inline_spell(json_t *value)
+{
+    if (json_is_null(value))
+        return value;
+    if (!json_is_array(value) && !json_is_object(value)) {
+        g_autofree char *text = spell(value);
+
+        return json_string(text);
+    }
+
+    json_t *spelled = json_is_array(value) ? json_array() : json_object();
+    const char *key;
+    json_t *member;
+
+    for (gsize i = 0; i < json_array_size(value); i++)
+        json_array_append_new(spelled, cordon_inline_spell(json_array_get(value, i)));
+    json_object_foreach (value, key, member)
+        json_object_set_new(spelled, key, cordon_inline_spell(member));
+    return spelled;
+}
+
 static CordonYaml *convert(char *file, json_t *value)
 {
     if (json_is_null(value))

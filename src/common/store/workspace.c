@@ -244,12 +244,13 @@ gboolean cordon_workspace_lend_disk(const CordonWorkspace *workspace, const char
            (symlink(disk, link) == 0 || cordon_fail_errno(error, "cannot create %s", link));
 }
 
+/* One file and no tree: since it was lent, its folder may have been swept and made by another. */
 static gboolean remove_lent_disk(const char *disk, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(disk);
 
-    if (!cordon_remove_tree(disk, error))
-        return FALSE;
+    if (unlink(disk) < 0 && errno != ENOENT)
+        return cordon_fail_errno(error, "cannot remove %s", disk);
     rmdir(folder);
     return TRUE;
 }

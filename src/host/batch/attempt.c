@@ -208,12 +208,11 @@ static gboolean take_out(const Attempt *attempt, const CordonWorkspace *workspac
 {
     const CordonChanges *changes = attempt->outcome.changes;
     gboolean has_disk = !cordon_workspace_lacks(workspace, CORDON_MARK_USED);
-    gboolean recalled = !has_disk || cordon_workspace_recall_disk(workspace, error);
+    gboolean wanted = !attempt->terms.discard || !attempt->finished;
+    gboolean recalled = !has_disk || !wanted || cordon_workspace_recall_disk(workspace, error);
 
-    if (!cordon_batch_export(workspace, changes, attempt->draft, recalled ? error : NULL) ||
-        has_disk)
-        return TRUE;
-    return !attempt->terms.policy->discard && !cordon_batch_export_is_whole(changes);
+    return !cordon_batch_export(workspace, changes, attempt->draft, recalled ? error : NULL) ||
+           (wanted && (has_disk || !cordon_batch_export_is_whole(changes)));
 }
 
 /* So that a script finds the same files for every task. */
@@ -240,7 +239,7 @@ static void conclude(Attempt *attempt, GError *failure)
 
     if (attempt->scratch != NULL && !kept)
         cordon_remove_tree(attempt->scratch, NULL);
-    if (error != NULL)
+    if (error != NULL && kept)
         cordon_disposable_explain(attempt->name, &error);
     if (!attempt->finished)
         json_object_set_new(attempt->result, "ended", json_string("error"));

@@ -225,6 +225,8 @@ gboolean cordon_batch_plan(CordonBatch *batch, const char *file, gboolean on_clu
             take_back_folder(batch);
         return FALSE;
     }
+    /* First, since only the results that are about to make way say which workspaces must stay. */
+    g_strfreev(cordon_results_sweep(batch->results, NULL));
     for (guint i = 0; i < batch->entries->len; i++) {
         const CordonBatchEntry *entry = &g_array_index(batch->entries, CordonBatchEntry, i);
 

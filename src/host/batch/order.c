@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/wildcard.h"
+#include "client/prepare.h"
 #include "client/session-changes.h"
 #include "discover/project.h"
 #include "image/library.h"
@@ -123,6 +124,9 @@ gboolean cordon_batch_terms_load(CordonBatchTerms *terms, const CordonBatchOrder
         return FALSE;
 
     CordonPolicy *policy = terms->policy;
+    /* Left to the session, it would pass a collection that failed for one that found nothing. */
+    terms->discard = policy->discard;
+    policy->discard = FALSE;
     policy->apply = policy->live = policy->continue_run = policy->standby = FALSE;
     policy->cpus = policy->cpus > 0 ? policy->cpus : DEFAULT_CPUS;
     policy->memory = policy->memory > 0 ? policy->memory : DEFAULT_MEMORY;
@@ -164,6 +168,15 @@ static gboolean check_image(const CordonPolicy *policy, GError **error)
                        name);
 }
 
+static gboolean check_commit(const CordonPolicy *policy, GError **error)
+{
+    g_autoptr(json_t) commit =
+        policy->from != NULL ? cordon_prepare_name_commit(policy->from, policy->project, error)
+                             : NULL;
+
+    return policy->from == NULL || commit != NULL;
+}
+
 gboolean cordon_batch_terms_check(const CordonBatchTerms *terms, GError **error)
 {
     const CordonPolicy *policy = terms->policy;
@@ -184,5 +197,5 @@ gboolean cordon_batch_terms_check(const CordonBatchTerms *terms, GError **error)
     return out != NULL && check_source("model-key", &policy->model_key, error) &&
            check_paths("ro", policy->ro, error) &&
            check_paths("upstream-ca", policy->upstream_cas, error) && check_image(policy, error) &&
-           cordon_machine_check_sizes(&machine, error);
+           check_commit(policy, error) && cordon_machine_check_sizes(&machine, error);
 }

@@ -33,6 +33,7 @@ typedef struct {
     CordonPolicy *policy;       /* its cpus and memory are never 0 */
     CordonProfile *profile;     /* NULL for a command */
     const CordonAccess *access; /* nullable */
+    gboolean discard;           /* the workspace goes, even with work that the results lack */
 } CordonBatchTerms;
 
 void cordon_batch_terms_clear(CordonBatchTerms *terms);
@@ -40,5 +41,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonBatchTerms, cordon_batch_terms_clear)
 
 gboolean cordon_batch_terms_load(CordonBatchTerms *terms, const CordonBatchOrder *order,
                                  GError **error);
-/* Fails for a missing key, image or folder, without running anything to find out. */
+/* Fails for a missing key, image, commit or folder, with no machine started and no secret fetched.
+ */
 gboolean cordon_batch_terms_check(const CordonBatchTerms *terms, GError **error);

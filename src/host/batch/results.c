@@ -9,10 +9,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+/* With the random number at its end, no one else can foresee the name of a task's workspace. */
+#define WORKSPACE_PREFIX "batch-"
+
 enum {
-    STEM_LENGTH = 38 /* of a workspace's name, which leaves room for a number */
+    STEM_LENGTH = 33 /* of the task's name, between those two */
 };
 
 char *cordon_results_own_path(const char *results, const char *entry)
@@ -45,14 +49,42 @@ static gboolean become_owner(const char *results, GError **error)
     return FALSE;
 }
 
+static gboolean check_entry(const char *path, const char *own, GError **error)
+{
+    struct stat status;
+
+    if (lstat(path, &status) < 0)
+        return errno == ENOENT || cordon_fail_errno(error, "cannot read %s", path);
+    return (!S_ISLNK(status.st_mode) && status.st_uid == geteuid()) ||
+           cordon_fail(error, "%s is %s; delete %s, or give -o another folder", path,
+                       S_ISLNK(status.st_mode) ? "a link, which no batch makes" : "another user's",
+                       own);
+}
+
+/* The folder may have come with a project, whose links would choose what is written and deleted. */
+static gboolean check_own_folder(const char *own, GError **error)
+{
+    g_auto(GStrv) entries = check_entry(own, own, error) ? cordon_list_folder(own, error) : NULL;
+
+    for (char **entry = entries; entry != NULL && *entry != NULL; entry++) {
+        g_autofree char *path = g_build_filename(own, *entry, NULL);
+
+        if (!check_entry(path, own, error))
+            return FALSE;
+    }
+    return entries != NULL;
+}
+
 int cordon_results_claim(const char *results, GError **error)
 {
     g_autofree char *own = cordon_results_own_path(results, NULL);
     g_autofree char *path = cordon_results_own_path(results, "lock");
     g_autoptr(GError) failure = NULL;
-    cordon_autofd int lock =
-        cordon_make_dir(own, &failure) ? cordon_lock(path, LOCK_EX | LOCK_NB, &failure) : -1;
 
+    if (!cordon_make_dir(own, error) || !check_own_folder(own, error))
+        return -1;
+
+    cordon_autofd int lock = cordon_lock(path, LOCK_EX | LOCK_NB, &failure);
     if (lock >= 0)
         return become_owner(results, error) ? g_steal_fd(&lock) : -1;
     if (cordon_error_code(failure) == CORDON_ERROR_BUSY)
@@ -105,14 +137,14 @@ gboolean cordon_results_retire(const char *results, const char *name, GError **e
 
 static char *make_stem(const char *name)
 {
-    return g_strcanon(g_strndup(name, STEM_LENGTH), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-",
-                      '_');
+    return g_strcanon(g_strdup_printf(WORKSPACE_PREFIX "%.*s-", STEM_LENGTH, name),
+                      G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
 }
 
 char *cordon_results_begin(const char *results, const char *name, char **draft, GError **error)
 {
     g_autofree char *stem = make_stem(name);
-    g_autofree char *workspace = g_strdup_printf("%s-%08x", stem, g_random_int());
+    g_autofree char *workspace = g_strdup_printf("%s%08x", stem, g_random_int());
     g_autofree char *attempts = cordon_results_own_path(results, "attempts");
     g_autofree char *drafts = cordon_results_own_path(results, "drafts");
     g_autofree char *link = g_build_filename(attempts, workspace, NULL);
@@ -181,15 +213,20 @@ static void settle_attempt(const char *results, const char *workspace, GStrvBuil
         unlink(link);
 }
 
+static gboolean has_number(const char *workspace)
+{
+    return g_regex_match_simple("-[0-9a-f]{8}$", workspace, G_REGEX_RAW, 0);
+}
+
 GStrv cordon_results_sweep(const char *results, const char *name)
 {
     g_autofree char *attempts = cordon_results_own_path(results, "attempts");
-    g_autofree char *stem = make_stem(name != NULL ? name : "");
+    g_autofree char *stem = name != NULL ? make_stem(name) : g_strdup(WORKSPACE_PREFIX);
     g_auto(GStrv) workspaces = cordon_list_folder(attempts, NULL);
     g_autoptr(GStrvBuilder) elsewhere = g_strv_builder_new();
 
     for (char **workspace = workspaces; workspace != NULL && *workspace != NULL; workspace++) {
-        if (g_str_has_prefix(*workspace, stem))
+        if (g_str_has_prefix(*workspace, stem) && has_number(*workspace))
             settle_attempt(results, *workspace, elsewhere);
     }
     return g_strv_builder_end(elsewhere);

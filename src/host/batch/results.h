@@ -2,10 +2,11 @@
  * A batch's folder, which is all that it remembers.
  *
  *   NAME/                a task's results: made in drafts/, and renamed here whole or not at all
- *   .batch/lock, owner   the batch that is at work, and its host, for the lock may not show on
- * others .batch/orders        what that batch has to run (order.h) .batch/attempts/W    a link to
- * NAME, from before the workspace W is made until it is settled .batch/drafts/W/ .batch/replaced/
- * results of lines that have since been edited
+ *   .batch/lock, owner   the batch that is at work, and its host, where alone the lock may show
+ *   .batch/orders        what that batch has to run (order.h)
+ *   .batch/attempts/W    a link to NAME, from before the workspace W is made until it is settled
+ *   .batch/drafts/W/     what that attempt has written so far
+ *   .batch/replaced/     results of lines that have since been edited
  */
 #pragma once
 

@@ -33,7 +33,11 @@ static GStrv make_environment(const char *const *more)
 {
     g_autoptr(GStrvBuilder) env = g_strv_builder_new();
     g_auto(GStrv) all = g_get_environ();
+    const char *clusters = g_getenv("SBATCH_CLUSTERS");
 
+    /* Or squeue would look for the jobs on another cluster, and take them to have ended. */
+    if (clusters != NULL)
+        all = g_environ_setenv(all, "SLURM_CLUSTERS", clusters, FALSE);
     for (char **entry = all; *entry != NULL; entry++) {
         if (is_passed(*entry))
             g_strv_builder_add(env, *entry);
@@ -96,8 +100,8 @@ gboolean cordon_slurm_look(const char *name, gboolean *queued, char **obstacle, 
     const char *const *usual = CORDON_STRV("", "None", "Resources", "Priority", "Dependency",
                                            "BeginTime", "JobArrayTaskLimit", "Prolog", "Cleaning");
     g_autofree char *text = cordon_slurm_call(
-        CORDON_STRV("squeue", "--all", "--noheader", "--format=job %r", "--name", name), NULL, NULL,
-        error);
+        CORDON_STRV("squeue", "--all", "--me", "--noheader", "--format=job %r", "--name", name),
+        NULL, NULL, error);
     g_auto(GStrv) lines = g_strsplit(text != NULL ? text : "", "\n", -1);
 
     *queued = FALSE;

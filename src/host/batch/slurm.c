@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define MARK "slurm" /* the jobs' name, for as long as any may be queued */
+#define NAME_PREFIX "cordon-"
 #define COURIER ".env"
 
 enum {
@@ -235,6 +236,19 @@ static gboolean follow(const CordonBatch *batch, const char *name, const GPtrArr
     return wish == CORDON_BATCH_LEAVE || cancel(batch, name, error);
 }
 
+/* Whatever jobs it names may be cancelled. */
+static char *read_mark(const char *mark, GError **error)
+{
+    g_autofree char *name = NULL;
+
+    if (!g_file_get_contents(mark, &name, NULL, error))
+        return NULL;
+    if (g_regex_match_simple("^" NAME_PREFIX "[0-9a-f]{16}$", name, G_REGEX_RAW, 0))
+        return g_steal_pointer(&name);
+    cordon_fail(error, "it names no job of cordon's");
+    return NULL;
+}
+
 gboolean cordon_batch_slurm_find_earlier(const CordonBatch *batch, char **name, GError **error)
 {
     g_autofree char *mark = cordon_results_own_path(batch->results, MARK);
@@ -243,7 +257,7 @@ gboolean cordon_batch_slurm_find_earlier(const CordonBatch *batch, char **name, 
 
     if (cordon_is_missing(mark))
         return TRUE;
-    if (!g_file_get_contents(mark, &found, NULL, error) ||
+    if ((found = read_mark(mark, error)) == NULL ||
         !cordon_slurm_look(found, &queued, &obstacle, error)) {
         g_prefix_error(error,
                        "cannot tell whether Slurm still runs an earlier batch here; if it "
@@ -287,7 +301,7 @@ gboolean cordon_batch_slurm_run(const CordonBatch *batch, guint jobs,
     if (limit == 0)
         return FALSE;
 
-    g_autofree char *name = g_strdup_printf("cordon-%08x%08x", g_random_int(), g_random_int());
+    g_autofree char *name = g_strdup_printf(NAME_PREFIX "%08x%08x", g_random_int(), g_random_int());
     g_autoptr(GPtrArray) arrays =
         make_arrays(batch, jobs > 0 ? MIN(limit, jobs * ELEMENTS_PER_JOB) : limit);
     if (submit_all(batch, name, arrays, jobs, error))

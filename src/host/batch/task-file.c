@@ -23,6 +23,9 @@ static const char *find_other_format(const char *text, gsize size)
 
 static const char *advise(const json_error_t *problem)
 {
+    /* Python writes these for an empty cell. */
+    if (g_str_has_suffix(problem->text, "'NaN'") || g_str_has_suffix(problem->text, "'None'"))
+        return "write null for a value that is missing, or leave its key out";
     switch (json_error_code(problem)) {
     case json_error_invalid_utf8:
         return "save the file as UTF-8";

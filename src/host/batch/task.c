@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "policy/inline.h"
 #include "policy/settings.h"
 
 #include <string.h>
@@ -208,7 +209,7 @@ CordonBatchTask *cordon_batch_task_new(json_t *json, GError **error)
 
 char *cordon_batch_task_digest(const CordonBatchTask *task, const char *folder)
 {
-    g_autoptr(json_t) meant = json_copy(task->json);
+    g_autoptr(json_t) meant = cordon_inline_spell(task->json);
 
     json_object_set_new(meant, "project", cordon_json_from_bytes(folder));
 

@@ -17,5 +17,5 @@ CordonBatchTask *cordon_batch_task_new(json_t *json, GError **error);
 void cordon_batch_task_free(CordonBatchTask *task);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonBatchTask, cordon_batch_task_free)
 
-/* Returns: a hash of what it asks for in the project @folder, whatever its spacing and order. */
+/* Returns: a hash of what it asks for in the project @folder, however that is spelled. */
 char *cordon_batch_task_digest(const CordonBatchTask *task, const char *folder);

@@ -156,9 +156,10 @@ static int run_batch(const CordonArgs *args, GError **error)
     if (batch->n_due > 0 && !run_engine(batch, &run, error))
         return -1;
     if (run.slurm && run.signal == 0 && run.meter.ended < batch->n_due)
-        cordon_say("Slurm's jobs ended before all their tasks had, at a time limit perhaps; see "
-                   "%s/.batch/slurm.log and `sacct`",
-                   run.results);
+        cordon_say(
+            "Slurm's jobs ended before all their tasks had: at a time limit perhaps, or "
+            "on a node that cannot see cordon or this folder; see %s/.batch/slurm.log and `sacct`",
+            run.results);
     sweep(batch);
 
     gboolean passed = cordon_batch_show_table(batch);

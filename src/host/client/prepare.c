@@ -167,7 +167,7 @@ static json_t *hash_inputs(const CordonPolicy *policy, const char *project, GErr
 }
 
 /* With --from the guest's files are that commit's, whatever the work tree holds. */
-static json_t *name_commit(const char *ref, const char *root, GError **error)
+json_t *cordon_prepare_name_commit(const char *ref, const char *root, GError **error)
 {
     g_autoptr(CordonProject) project = cordon_project_open(root, error);
     g_autofree char *revision = g_strconcat(ref, "^{commit}", NULL);
@@ -186,7 +186,7 @@ static json_t *name_commit(const char *ref, const char *root, GError **error)
 
 char *cordon_prepare_digest(const CordonPolicy *policy, const char *project, GError **error)
 {
-    json_t *files = policy->from != NULL ? name_commit(policy->from, project, error)
+    json_t *files = policy->from != NULL ? cordon_prepare_name_commit(policy->from, project, error)
                                          : hash_inputs(policy, project, error);
     if (files == NULL)
         return NULL;
