@@ -86,9 +86,10 @@ if init_by_host_compiler
              link_args: ['-static-pie', '-fno-sanitize=all'], kwargs: bare)
 endif
 foreach name, init : cross_inits
+  # musl takes the size of a thread's stack from there, and would give it 128 KiB.
   custom_target(name, input: init['objects'], output: name, install: true, install_dir: libexec,
                 command: [init['compiler'], '-static-pie', '-pthread', '-Wl,-z,relro,-z,now',
-                          '@INPUT@', '-o', '@OUTPUT@'])
+                          '-Wl,-z,stack-size=8388608', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 if on_linux
   shared_module('cordon-preload', 'src/confined/jail/preload.c', name_prefix: '',

@@ -58,7 +58,7 @@ static void find_disks(void)
     for (size_t i = 0; i < disks.gl_pathc; i++) {
         autofree char *serial_path = format("%s/serial", disks.gl_pathv[i]);
         autofree char *serial = read_text(serial_path);
-        autofree char *device = format("/dev/%s", basename(disks.gl_pathv[i]));
+        autofree char *device = format("/dev/%s", last_name(disks.gl_pathv[i]));
         autofree char *node = format("disk%s", serial);
         autofree char *throttle = format("%s/queue/wbt_lat_usec", disks.gl_pathv[i]);
         struct stat info;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -70,6 +71,14 @@ bool replace_link(const char *path, const char *target);
 bool make_folders(const char *path, uid_t owner);
 void must_mount(const char *source, const char *target, const char *type, unsigned long flags,
                 const char *options);
+
+/* libc.c */
+/* What follows the last slash. */
+const char *last_name(const char *path);
+/* glob(), with the shell's braces, which must pair up. Free it with globfree(). */
+glob_t find_paths(const char *pattern, int flags);
+/* execvp(), which gives a script with no #! line to the shell. */
+void run_program(const char *program, const char *const *argv);
 
 /* modules.c */
 void modules_load_boot(void);

@@ -68,13 +68,11 @@ static void make_manual_folders(void)
 
 void installs_prepare(void)
 {
-    glob_t folders;
+    glob_t folders = find_paths(SHARED_FOLDERS, 0);
 
-    if (glob(SHARED_FOLDERS, GLOB_BRACE, NULL, &folders) == 0) {
-        for (size_t i = 0; i < folders.gl_pathc; i++) {
-            if (lchown(folders.gl_pathv[i], CORDON_GUEST_UID, CORDON_GUEST_GID) < 0)
-                break;
-        }
+    for (size_t i = 0; i < folders.gl_pathc; i++) {
+        if (lchown(folders.gl_pathv[i], CORDON_GUEST_UID, CORDON_GUEST_GID) < 0)
+            break;
     }
     globfree(&folders);
     write_profile();

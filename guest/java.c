@@ -117,21 +117,19 @@ static void note_store(const char *found)
     }
 
     /* PKCS #12, say. Java prefers this name to cacerts, and does without while it leads nowhere. */
-    autofree char *first = format("%.*sjssecacerts", (int)(basename(found) - found), found);
+    autofree char *first = format("%.*sjssecacerts", (int)(last_name(found) - found), found);
     if (!exists(first))
         replace_link(first, OWN_STORE);
 }
 
 void java_clear_stores(void)
 {
-    glob_t found;
+    glob_t found = find_paths(STORES, 0);
 
     stores.length = 0;
     chosen = NULL;
-    if (glob(STORES, GLOB_BRACE, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            note_store(found.gl_pathv[i]);
-    }
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        note_store(found.gl_pathv[i]);
     globfree(&found);
 }
 

@@ -25,7 +25,7 @@ void locale_prepare(void)
 
     /* To mark them is to look each up, so the template has them cached and a start reads no disk.
      */
-    glob("{" LOCALES "*,/usr/share/zoneinfo/*/*}", GLOB_BRACE | GLOB_MARK, NULL, &all);
+    all = find_paths("{" LOCALES "*,/usr/share/zoneinfo/*/*}", GLOB_MARK);
     globfree(&all);
     has_own_zone = zone != NULL && read_file(zone, &data) && data.length > 0 &&
                    memmem(data.data, data.length, "\nUTC0\n", 6) == NULL;
@@ -76,7 +76,7 @@ static bool is_installed(const char *locale)
 
 void locale_install(const CordonSetup *setup)
 {
-    bool is_utc = strcmp(basename(setup->zone), "UTC") == 0;
+    bool is_utc = strcmp(last_name(setup->zone), "UTC") == 0;
 
     if (setup->zone_size > 0 && !is_utc && !has_own_zone)
         set_zone(setup);

@@ -150,7 +150,7 @@ int main(int argc, char **argv)
 {
     static const CordonMuxEvents events = { on_frame, on_broken };
 
-    if (argc > 0 && strcmp(basename(argv[0]), "modprobe") == 0)
+    if (argc > 0 && strcmp(last_name(argv[0]), "modprobe") == 0)
         return modprobe_main(argv + 1);
     if (argc > 0 && strcmp(argv[0], CORDON_SANDBOX_HELPER) == 0)
         return sandbox_main();

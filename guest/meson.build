@@ -17,6 +17,7 @@ guest_sources += files(
   'installs.c',
   'java.c',
   'kept.c',
+  'libc.c',
   'links.c',
   'locale.c',
   'main.c',

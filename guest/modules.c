@@ -20,7 +20,7 @@
 static bool load_file(const char *path, const char *parameters)
 {
     autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    int flags = strstr(basename(path), ".ko.") != NULL ? MODULE_INIT_COMPRESSED_FILE : 0;
+    int flags = strstr(last_name(path), ".ko.") != NULL ? MODULE_INIT_COMPRESSED_FILE : 0;
 
     return fd >= 0 && (syscall(SYS_finit_module, fd, parameters, flags) == 0 || errno == EEXIST);
 }
@@ -43,7 +43,7 @@ void modules_load_boot(void)
 /* Module names treat - and _ alike. */
 static bool is_file_of(const char *path, const char *name)
 {
-    const char *file = basename(path);
+    const char *file = last_name(path);
 
     for (; *name != '\0'; name++, file++) {
         if (*name != *file && !((*name == '-' || *name == '_') && (*file == '-' || *file == '_')))

@@ -42,18 +42,16 @@ static const char hook[] =
 
 void python_prepare(void)
 {
-    glob_t found;
+    glob_t found = find_paths(LIBRARIES, 0);
 
-    if (glob(LIBRARIES, GLOB_BRACE, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++) {
-            const char *module = found.gl_pathv[i];
-            autofree char *path =
-                format("%.*ssitecustomize.py", (int)(basename(module) - module), module);
-            autofree char *text = read_text(path);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *module = found.gl_pathv[i];
+        autofree char *path =
+            format("%.*ssitecustomize.py", (int)(last_name(module) - module), module);
+        autofree char *text = read_text(path);
 
-            if (strstr(text, "_CordonTrust") == NULL)
-                write_text(path, O_APPEND, hook);
-        }
+        if (strstr(text, "_CordonTrust") == NULL)
+            write_text(path, O_APPEND, hook);
     }
     globfree(&found);
 }

@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <linux/limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -530,7 +531,7 @@ static _Noreturn void become_command(const int stdio[3])
     /* The clients ask for bash whatever the image has. */
     if (strcmp(program, "/bin/bash") == 0)
         program = ((const char **)order.words)[0] = system_shell();
-    execvp(program, (char *const *)order.words);
+    run_program(program, (const char *const *)order.words);
     dprintf(STDERR_FILENO, "cordon: %s: %s\n", program, strerror(errno));
     _exit(errno == ENOENT ? 127 : 126);
 }

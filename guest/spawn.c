@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -94,7 +95,7 @@ static _Noreturn void become(const CordonExecRequest *request, const int stdio[3
     if (request->flags & CORDON_EXEC_TTY)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     /* Until exec this is a copy of init, and would keep other commands' pipes open. */
-    close_range(3, ~0u, 0);
+    syscall(SYS_close_range, 3, ~0u, 0);
 
     const Account account = choose_account(request);
     set_environment(request, &account);
@@ -107,7 +108,7 @@ static _Noreturn void become(const CordonExecRequest *request, const int stdio[3
     signal(SIGPIPE, SIG_DFL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execvp(argv[0], (char *const *)argv);
+    run_program(argv[0], argv);
     if (errno == ENOENT || errno == ENOTDIR)
         give_up(127, argv[0], "command not found in the guest");
     give_up(126, argv[0], strerror(errno));

@@ -88,6 +88,12 @@ def test_exit_status_and_result(cordon, command, status, ended):
     assert result["accelerator"] in ("kvm", "tcg") and result["tokens"] == 0
 
 
+def test_a_script_with_no_first_line_goes_to_the_shell(cordon):
+    cordon.write({"plain": 'echo "$2/$1"\n'})
+    (cordon.project / "plain").chmod(0o755)
+    assert cordon("run", "--", "./plain", "a b", "$c").stdout == "$c/a b\n"
+
+
 def test_signals_reach_the_command_and_its_work_is_kept(cordon):
     script = "trap 'echo usr1' USR1; trap 'touch saved; exit 7' TERM; echo up"
     process = cordon.start("run", "--", "sh", "-c", script + "; while :; do sleep 0.2; done")
