@@ -1,6 +1,7 @@
 """A kernel that accepts a confinement and enforces none, for a stand-in and all that it becomes."""
 
 import ctypes
+import errno
 import os
 import sys
 
@@ -20,7 +21,7 @@ class Comparison(ctypes.Structure):
     ]
 
 
-def hollow_out(layers):
+def hollow_out(layers, refused=()):
     library = ctypes.CDLL("libseccomp.so.2")
     library.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(library.seccomp_init(ALLOW))
@@ -29,11 +30,19 @@ def hollow_out(layers):
         number = library.seccomp_syscall_resolve_name(call.encode())
         conditions = int(call == "prctl")
         assert library.seccomp_rule_add_array(rules, SUCCEED, number, conditions, only_seccomp) == 0
+    for call in refused:
+        number = library.seccomp_syscall_resolve_name(call.encode())
+        assert library.seccomp_rule_add_array(rules, SUCCEED | errno.EPERM, number, 0, None) == 0
     assert library.seccomp_load(rules) == 0
 
 
 def helper(layers):
     hollow_out(layers)
+    become_real()
+
+
+def helper_without_sockets(layers):
+    hollow_out(layers, refused=["socket"])
     become_real()
 
 

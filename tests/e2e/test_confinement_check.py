@@ -93,6 +93,13 @@ def test_one_layer_does_not_cover_for_the_other(cordon, program, layer, attempt)
     assert refused(WORK[program](cordon)) == {attempt}
 
 
+@needs_landlock
+def test_refusing_files_and_connections_is_not_enough(cordon):
+    """As Seatbelt would, if it passed over the rules on system calls."""
+    StandIns(cordon).replace("cordon-unpack", calling("helper_without_sockets", ["seccomp"]))
+    assert "does not refuse a change of process group" in import_an_image(cordon)
+
+
 @needs_namespaces
 @pytest.mark.parametrize(
     "real, layers, attempt",

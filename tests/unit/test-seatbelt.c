@@ -56,8 +56,9 @@ static void test_each_role_gets_only_its_own(void)
         g_assert_null(strstr(seatbelt.profile, "(subpath \"/System\")"));
         g_assert_cmpint(allows(&seatbelt, "process-exec"), ==, runs);
         g_assert_cmpint(allows(&seatbelt, "process-fork"), ==, role == CORDON_CONFINE_FILES);
-        g_assert_cmpint(strstr(seatbelt.profile, "SYS_setsid") != NULL, ==,
-                        role == CORDON_CONFINE_FILES);
+        g_assert_cmpint(allows(&seatbelt, "file-ioctl"), ==, role == CORDON_CONFINE_VMM);
+        g_assert_nonnull(strstr(seatbelt.profile, "SYS_setsid SYS_setpgid SYS_posix_spawn"));
+        g_assert_true(g_regex_match_simple("deny system-fcntl.* 80 110", seatbelt.profile, 0, 0));
         g_assert_cmpint(strstr(seatbelt.profile, "SYS_sendmsg") != NULL, ==,
                         role == CORDON_CONFINE_PUMP);
     }
@@ -84,13 +85,16 @@ static void test_paths_are_real_and_get_their_rights(void)
     g_auto(GStrv) rules = g_strsplit(seatbelt.profile, "\n", -1);
 
     g_assert_cmpstr(parameters, ==,
-                    "PATH_0 /private/tmp/project PATH_1 /dev/null PATH_2 /draft "
-                    "PATH_3 /private/tmp/job");
+                    "PATH_0 /private/tmp/project PATH_1 /dev/null PATH_2 /draft PATH_3 /draft "
+                    "PATH_4 /private/tmp/job PATH_5 /private/tmp/job");
     for (char **rule = rules; *rule != NULL; rule++) {
         g_assert_cmpint(strstr(*rule, "file-write-data") != NULL, ==,
-                        g_regex_match_simple("PATH_[123]", *rule, 0, 0));
-        g_assert_cmpint(strstr(*rule, "file-write-create") != NULL, ==,
-                        g_regex_match_simple("subpath.*PATH_[23]", *rule, 0, 0));
+                        g_regex_match_simple("PATH_[124]", *rule, 0, 0));
+        g_assert_cmpint(g_regex_match_simple("allow.*file-write-create", *rule, 0, 0), ==,
+                        g_regex_match_simple("subpath.*PATH_[24]", *rule, 0, 0));
+        /* The folders themselves cannot be replaced. */
+        g_assert_cmpint(g_str_has_prefix(*rule, "(deny file-write-create file-write-unlink"), ==,
+                        g_regex_match_simple("literal.*PATH_[35]", *rule, 0, 0));
         g_assert_cmpint(strstr(*rule, "process-exec") != NULL, ==, strstr(*rule, "PATH_0") != NULL);
     }
 }
@@ -110,7 +114,8 @@ static void test_no_path_changes_the_text(void)
             written(&(CordonConfinement){ CORDON_CONFINE_FILES, CORDON_STRV(path), .write = path });
 
         g_assert_cmpstr(odd.profile, ==, plain.profile);
-        g_assert_cmpstrv(odd.parameters, CORDON_STRV("PATH_0", path, "PATH_1", path));
+        g_assert_cmpstrv(odd.parameters,
+                         CORDON_STRV("PATH_0", path, "PATH_1", path, "PATH_2", path));
     }
 }
 

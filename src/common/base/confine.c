@@ -100,6 +100,12 @@ static gboolean refuses_connections(const Trial *trial)
     return TRUE;
 }
 
+/* Seatbelt filters calls apart from the rest. No process has this number, so nothing can move. */
+static gboolean refuses_a_change_of_group(void)
+{
+    return setpgid(G_MAXINT, 0) < 0 && was_refused();
+}
+
 char *cordon_confine_root_id(void)
 {
     struct stat root = { 0 };
@@ -130,6 +136,8 @@ gboolean cordon_confine(const CordonConfinement *confinement, GError **error)
         return cordon_fail(error, INEFFECTIVE, "a read");
     if (!refuses_connections(&trial))
         return cordon_fail(error, INEFFECTIVE, "a connection");
+    if (!refuses_a_change_of_group())
+        return cordon_fail(error, INEFFECTIVE, "a change of process group");
     return TRUE;
 }
 

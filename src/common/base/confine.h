@@ -12,8 +12,8 @@
  * With no paths, seccomp alone refuses every open(), so that works on any kernel. With paths it
  * needs Landlock or a mount namespace, and fails without.
  *
- * It then tries a read and a connection, and fails unless both are refused. So a system that
- * accepts the confinement and does not enforce it runs nothing.
+ * It then tries a read, a connection and a change of process group, and fails unless all are
+ * refused. So a system that accepts the confinement and does not enforce it runs nothing.
  */
 gboolean cordon_confine(const CordonConfinement *confinement, GError **error);
 
