@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, PATIENCE, TOOLS
+from standin import StandIns
 
 NEWEST = TOOLS / "git/bin"
 
@@ -108,6 +109,16 @@ def test_includes_are_followed_as_git_follows_them(user):
     assert f"{user.home}/../damaged" in host_git(user, "status", status=125)
     (user.root / "outer").write_text("[include]\npath = outer\n")
     assert "look for a loop" in host_git(user, "status", status=125)
+
+
+def test_a_damaged_installation_does_not_pass_over_conditional_includes(cordon):
+    cordon.git("config", "--global", "includeIf.onbranch:main.path", cordon.root / "inner")
+    data = StandIns(cordon).folder / "data"
+    data.unlink()
+    shutil.copytree(BUILD / "data", data)
+    assert cordon.json("plan")
+    (data / "met.gitconfig").unlink()
+    assert "met.gitconfig is missing" in cordon("plan", status=125).stderr
 
 
 def test_a_pipe_named_in_the_settings_causes_no_wait(cordon):

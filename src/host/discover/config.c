@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/dirs.h"
 #include "base/error.h"
@@ -61,6 +62,11 @@ static GBytes *try_conditions(const Loading *loading, const GPtrArray *settings,
     g_autoptr(GString) config = g_string_new(NULL);
     g_autofree char *met = cordon_data_path("met.gitconfig");
 
+    /* Git passes over a missing file, and no condition would seem met. */
+    if (access(met, R_OK) < 0) {
+        cordon_fail(error, "%s is missing; install cordon again", met);
+        return NULL;
+    }
     for (guint i = 0; i < loading->top->len; i++) {
         const CordonGitSetting *setting = loading->top->pdata[i];
 
