@@ -16,7 +16,7 @@ FORBIDDEN = set(f"{PRINTING} {EXITING} {PROCESS_WIDE}".split())
 
 EXCUSED = {
     # In the child, between fork() and exec().
-    "common_base_process.c": {"signal", "setsid", "chdir", "_exit"},
+    "common_base_process.c": {"signal", "chdir", "_exit"},
     "common_git_git.c": {"setrlimit"},
     "host_image_download.c": {"signal", "setrlimit"},
     # In cordon_os_allow_descriptors(), which is itself forbidden.
@@ -63,7 +63,8 @@ def test_the_client_does_not_print_exit_or_change_the_process():
     assert {"host/vm", "common/base"} <= below
     assert not {"host/print", "host/signals", "host/terminal"} & below
     found = offences(below)
-    # In the warden, a process of its own that only -Dportable=true has.
+    # In a new child, and in the warden, a process of its own that only -Dportable=true has.
+    assert found.pop("common_os_parent-linux.c", set()) <= {"setsid"}
     assert found.pop("common_os_parent-posix.c", set()) <= {"setsid", "chdir", "_exit"}
     assert found == EXCUSED
 

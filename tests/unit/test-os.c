@@ -192,6 +192,37 @@ static void test_a_hang_up_takes_both_directions(void)
     g_thread_join(thread);
 }
 
+static gpointer hang_up(gpointer socket)
+{
+    cordon_os_hang_up(GPOINTER_TO_INT(socket));
+    return NULL;
+}
+
+/* That is how a machine that has gone is told from one that broke the protocol. */
+static void test_whoever_reads_the_end_sees_the_hang_up(void)
+{
+    for (int i = 0; i < 500; i++) {
+        g_auto(Pair) line = pair_of(cordon_os_packet_pair);
+        GThread *thread = g_thread_new("hang up", hang_up, GINT_TO_POINTER(line.ends[0]));
+
+        g_assert_cmpint(cordon_fdpass_receive_bytes(line.ends[1], &(char){ 0 }, 1, 0), ==, 0);
+        g_assert_true(cordon_os_is_hung_up(line.ends[1]));
+        g_thread_join(thread);
+    }
+}
+
+static void test_the_host_is_known(void)
+{
+    g_autofree char *boot = cordon_os_boot_id(), *again = cordon_os_boot_id();
+    CordonAllowance allowance = cordon_os_allowance();
+
+    g_assert_nonnull(boot);
+    g_assert_cmpstr(boot, ==, again);
+    g_assert_cmpuint(allowance.cpus, >=, 1);
+    g_assert_cmpuint(allowance.memory, >=, 1 << 24);
+    g_assert_cmpint(cordon_os_is_local("/no/such/folder"), ==, -1);
+}
+
 static void test_any_descriptor_can_be_waited_for(void)
 {
     cordon_autofd int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -272,6 +303,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/os/packet/socket-never-read", GINT_TO_POINTER(NEVER_READ),
                          test_a_socket_that_was_sent_is_not_kept_open);
     g_test_add_func("/os/poll/hang-up", test_a_hang_up_takes_both_directions);
+    g_test_add_func("/os/poll/end-is-hang-up", test_whoever_reads_the_end_sees_the_hang_up);
+    g_test_add_func("/os/host", test_the_host_is_known);
     g_test_add_func("/os/poll/any-descriptor", test_any_descriptor_can_be_waited_for);
     g_test_add_func("/os/file/fixed", test_a_fixed_file_stays_as_it_is);
     g_test_add_func("/os/file/named", test_a_named_file_is_read_twice_and_then_gone);

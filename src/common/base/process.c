@@ -47,8 +47,7 @@ static gboolean place_fds(const CordonSpawn *how)
 /* Returns only on failure. */
 static void become(const char *program, const CordonSpawn *how, pid_t parent)
 {
-    /* A confined program may be refused, so that its children stay in its group. */
-    if (how->new_session && setsid() < 0 && errno != EPERM)
+    if (how->new_session && cordon_os_new_session() < 0)
         return;
     if (!how->outlive && (cordon_os_end_with_parent(SIGKILL) < 0 || getppid() != parent))
         return;

@@ -108,8 +108,10 @@ int cordon_os_peer_process(int socket, pid_t *pid);
 /* For the socket @name in the open @folder, however long that folder's path is. */
 int cordon_os_bind_at(int socket, int folder, const char *name);
 int cordon_os_connect_at(int socket, int folder, const char *name);
-/* Shuts down both directions. On macOS, SHUT_RDWR does nothing once either has ended. */
+/* Shuts down both directions. What has arrived here and is still unread may be lost. */
 void cordon_os_hang_up(int socket);
+/* Makes the peer's writes fail. Returns: false, having done nothing, where only closing can. */
+bool cordon_os_refuse_input(int socket);
 /* Whether the peer has gone. One that has only finished sending may count too. */
 bool cordon_os_is_hung_up(int socket);
 /*
@@ -161,6 +163,8 @@ int cordon_os_end_with_parent(int signal);
 pid_t cordon_os_reap(pid_t pid, int *status);
 /* Says that this process and its children are all ended by whoever started it. */
 void cordon_os_children_are_minded(void);
+/* setsid(). A child that is minded stays in its group instead. */
+int cordon_os_new_session(void);
 
 /* No core file, and no debugger of the same user, gets this process's memory. */
 int cordon_os_hide_memory(void);

@@ -110,6 +110,11 @@ pid_t cordon_os_reap(pid_t pid, int *status)
     return reaped;
 }
 
+int cordon_os_new_session(void)
+{
+    return minded || setsid() >= 0 ? 0 : -1;
+}
+
 void cordon_os_children_are_minded(void)
 {
     minded = true;

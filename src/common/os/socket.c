@@ -16,12 +16,6 @@ typedef union {
     char space[CMSG_SPACE(sizeof(int) * OFFERED(CORDON_OS_FDS_MAX))];
 } Rights;
 
-void cordon_os_hang_up(int socket)
-{
-    shutdown(socket, SHUT_WR);
-    shutdown(socket, SHUT_RD);
-}
-
 bool cordon_os_is_hung_up(int socket)
 {
     /* macOS reports it only if asked. */

@@ -171,9 +171,9 @@ static int attend(GPid ssh, const sigset_t *signals)
 {
     for (;;) {
         siginfo_t child = { 0 };
-        int number = sigwaitinfo(signals, NULL);
+        int number;
 
-        if (number > 0 && number != SIGCHLD)
+        if (sigwait(signals, &number) == 0 && number != SIGCHLD)
             kill(ssh, number == SIGIO ? SIGTERM : number);
         if (waitid(P_PID, (id_t)ssh, &child, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) < 0)
             return -1;
@@ -187,6 +187,10 @@ static int attend(GPid ssh, const sigset_t *signals)
     }
 }
 
+static void do_nothing(int number G_GNUC_UNUSED)
+{
+}
+
 static void hold_signals(sigset_t *signals)
 {
     sigemptyset(signals);
@@ -196,6 +200,9 @@ static void hold_signals(sigset_t *signals)
     sigaddset(signals, SIGIO);
     sigaddset(signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, signals, NULL);
+    /* macOS drops a signal that it would ignore, even one that is waited for. */
+    signal(SIGCHLD, do_nothing);
+    signal(SIGIO, do_nothing);
 }
 
 /* ssh keeps the keyboard, but what it prints passes through the terminal filter. */

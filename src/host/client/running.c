@@ -53,10 +53,27 @@ static void send_event(const CordonRunning *running, const CordonExecEvent *even
         cordon_exec_event_send(running->streams.fds[CORDON_EXEC_CONTROL], event);
 }
 
+/* The guest goes by Linux's numbers. Of the signals that cordon sends, these differ on macOS. */
+static guint8 in_guest(int number)
+{
+    switch (number) {
+    case SIGUSR1:
+        return 10;
+    case SIGUSR2:
+        return 12;
+    case SIGCONT:
+        return 18;
+    case SIGSTOP:
+        return 19;
+    default:
+        return (guint8)number;
+    }
+}
+
 void cordon_running_signal(const CordonRunning *running, int number)
 {
     send_event(running,
-               &(CordonExecEvent){ .kind = CORDON_EVENT_SIGNAL, .number = (guint8)number });
+               &(CordonExecEvent){ .kind = CORDON_EVENT_SIGNAL, .number = in_guest(number) });
 }
 
 void cordon_running_resize(const CordonRunning *running, guint16 rows, guint16 columns)
@@ -198,6 +215,9 @@ gboolean cordon_running_wait(CordonRunning *running, struct pollfd *others, guin
     if ((waits[LINE].revents != 0 && !on_news(running, error)) ||
         (waits[CONTROL].revents != 0 && !on_exit_event(running, error)))
         return FALSE;
+    if ((waits[OUT_DONE].revents != 0 && cordon_pump_is_unheeded(running->out)) ||
+        (waits[ERR_DONE].revents != 0 && cordon_pump_is_unheeded(running->err)))
+        cordon_running_signal(running, SIGPIPE);
     running->out_done |= waits[OUT_DONE].revents != 0;
     running->err_done |= waits[ERR_DONE].revents != 0;
     if (running->step != CORDON_STEP_ABANDONED && running->next_step != 0 &&

@@ -51,7 +51,8 @@ static gpointer listen_until_stopped(gpointer data)
 static gboolean open_listeners(CordonScene *scene, GError **error)
 {
     for (int i = 0; i < CORDON_SCENE_HOSTS; i++) {
-        struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+        struct sockaddr_in address = { .sin_family = AF_INET,
+                                       .sin_addr = { htonl(INADDR_LOOPBACK) } };
         socklen_t size = sizeof address;
         int fd = scene->hosts[i].fd = cordon_os_stream_socket(AF_INET, 0);
 

@@ -26,6 +26,7 @@ struct CordonPump {
     gboolean inward, filtered, keeps_last;
     gboolean cut_off; /* it was stopped before it had finished */
     gint parted;
+    gint unheeded;    /* the output has nowhere to go, and the stream could not be made to say so */
     gint write_error; /* an errno, or -1 for a filter that failed */
     CordonFilterProcess filter;
     GString *kept;
@@ -83,6 +84,8 @@ static void copy_in(CordonPump *pump, guint8 *buffer)
 
 static gboolean deliver(CordonPump *pump, const guint8 *bytes, gsize size)
 {
+    if (g_atomic_int_get(&pump->unheeded))
+        return TRUE;
     if (pump->keeps_last) {
         g_string_append_len(pump->kept, (const char *)bytes, (gssize)size);
         if (pump->kept->len > pump->limit)
@@ -107,7 +110,7 @@ static void copy_out(CordonPump *pump, guint8 *buffer)
            (got = read(pump->stream, buffer, CHUNK)) > 0) {
         if (!deliver(pump, buffer, (gsize)got)) {
             g_atomic_int_set(&pump->write_error, errno);
-            shutdown(pump->stream, SHUT_RD);
+            g_atomic_int_set(&pump->unheeded, !cordon_os_refuse_input(pump->stream));
             return;
         }
     }
@@ -133,6 +136,9 @@ static gpointer run(gpointer data)
     else
         copy_out(pump, buffer);
     close(pump->done[1]);
+    /* The rest is dropped, so that the command is not left waiting for room. */
+    if (g_atomic_int_get(&pump->unheeded))
+        copy_out(pump, buffer);
     g_atomic_rc_box_release_full(pump, clear);
     return NULL;
 }
@@ -194,6 +200,11 @@ CordonPump *cordon_pump_keep(int stream, gsize limit)
 int cordon_pump_done_fd(const CordonPump *pump)
 {
     return pump->done[0];
+}
+
+gboolean cordon_pump_is_unheeded(const CordonPump *pump)
+{
+    return g_atomic_int_get(&pump->unheeded);
 }
 
 gboolean cordon_pump_check(const CordonPump *pump, GError **error)

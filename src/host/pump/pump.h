@@ -26,6 +26,8 @@ CordonPump *cordon_pump_keep_last(int stream, gsize limit);
 
 /* Becomes readable when the pump has finished. */
 int cordon_pump_done_fd(const CordonPump *pump);
+/* Whether a pump that has finished lost its reader, and the stream's writer cannot tell. */
+gboolean cordon_pump_is_unheeded(const CordonPump *pump);
 /* Fails if a pump that has finished could not deliver all of the output. */
 gboolean cordon_pump_check(const CordonPump *pump, GError **error);
 

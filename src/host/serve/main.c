@@ -19,7 +19,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -45,16 +44,11 @@ static CordonTerms *read_terms(char **words, GError **error)
 
 static void prepare_process(void)
 {
-    struct rlimit files;
-
     cordon_print_notices();
     cordon_secrets_protect_process();
     cordon_os_limit_heaps(HEAPS);
     signal(SIGPIPE, SIG_IGN);
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < DESCRIPTORS) {
-        files.rlim_cur = MIN(files.rlim_max, DESCRIPTORS);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    cordon_os_allow_descriptors(DESCRIPTORS);
 }
 
 /* The last port again if it is free, so that clients find the server where it was. */

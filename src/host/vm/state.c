@@ -56,7 +56,8 @@ int cordon_state_pump_start(CordonStatePump *pump, int file, gboolean saving, GE
         cordon_fail_errno(error, "cannot make a socket for the machine's state");
         return -1;
     }
-    *pump = (CordonStatePump){ .file = file, .socket = ends[0], .saving = saving };
+    *pump =
+        (CordonStatePump){ .file = file, .socket = ends[0], .qemu_end = ends[1], .saving = saving };
     pump->thread = g_thread_try_new("state", run, pump, error);
     if (pump->thread != NULL)
         return ends[1];
@@ -67,8 +68,9 @@ int cordon_state_pump_start(CordonStatePump *pump, int file, gboolean saving, GE
 
 gboolean cordon_state_pump_finish(CordonStatePump *pump, GError **error)
 {
-    /* What QEMU has sent can still be read after this. */
-    cordon_os_hang_up(pump->socket);
+    /* Each direction is ended by its sender: a hang-up could lose the last that QEMU has sent. */
+    shutdown(pump->qemu_end, SHUT_WR);
+    shutdown(pump->socket, SHUT_WR);
     g_thread_join(pump->thread);
     close(pump->socket);
     errno = pump->failure;

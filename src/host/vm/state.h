@@ -9,6 +9,7 @@
 
 typedef struct {
     int file, socket;
+    int qemu_end; /* the caller's */
     gboolean saving;
     int failure; /* errno from the file */
     GThread *thread;
@@ -17,5 +18,5 @@ typedef struct {
 /* Borrows @file. Returns: QEMU's end of the socket, or -1. */
 int cordon_state_pump_start(CordonStatePump *pump, int file, gboolean saving, GError **error);
 
-/* Call once QEMU has finished or failed. Fails only if the file did. */
+/* Call once QEMU has finished or failed, with its end still open. Fails only if the file did. */
 gboolean cordon_state_pump_finish(CordonStatePump *pump, GError **error);
