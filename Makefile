@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 
-.PHONY: all install clean demo deb cross-arm64 test test-slow test-long test-sanitized test-casefold bench soak sweep fuzz lint format
+.PHONY: all install clean demo deb cross-arm64 cross-macos test test-slow test-long test-sanitized test-casefold test-portable bench soak sweep fuzz lint format
 
 all: build/build.ninja
 	@ninja -C build
@@ -23,7 +23,10 @@ demo deb: all
 cross-arm64: all
 	@scripts/$@ $(MESON_OPTIONS)
 
-test test-slow test-long test-sanitized test-casefold bench soak sweep: all
+cross-macos:
+	@scripts/$@
+
+test test-slow test-long test-sanitized test-casefold test-portable bench soak sweep: all
 	@scripts/check $@ $(ARGS)
 
 fuzz:

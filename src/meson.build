@@ -115,9 +115,10 @@ foreach path, room : rooms
     name, chosen, dependencies: sight[name], implicit_include_directories: false)}
 endforeach
 
+spare_libraries = []
 foreach path, name : spare
-  static_library('spare-' + fs.stem(path), path, dependencies: sight[name],
-                 implicit_include_directories: false)
+  spare_libraries += static_library('spare-' + fs.stem(path), path, dependencies: sight[name],
+                                    implicit_include_directories: false)
 endforeach
 
 # For tests, which may look anywhere.

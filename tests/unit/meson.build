@@ -34,6 +34,14 @@ foreach unit : units
   executable('test-' + unit, 'test-@0@.c'.format(unit), dependencies: everything)
 endforeach
 
+# For test_portable.py. The linker takes nothing from a room's library that it has already.
+executable('portable-test-os', 'test-os.c', link_whole: spare_libraries, dependencies: everything)
+foreach program : programs
+  executable('portable-' + program['name'], program['main'], link_whole: spare_libraries,
+             link_with: program['link_with'], dependencies: program['dependencies'],
+             implicit_include_directories: false, link_args: '-Wl,--strip-debug')
+endforeach
+
 foreach tool : ['host-git', 'judge-commit']
   executable(tool, '../@0@.c'.format(tool), dependencies: everything)
 endforeach
