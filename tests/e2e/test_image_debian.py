@@ -23,6 +23,7 @@ MODULES = {
 GOOD = kernel(b"a good kernel", MODULES)
 PACKAGE = "/debian/pool/linux-image-1.deb"
 INDEX = MAIN + "main/binary-amd64/Packages.xz"
+SIGNATURES = b"\n-----BEGIN PGP SIGNATURE-----\n"
 SMALL = oci.tar([entry("file", b"content")])
 
 
@@ -183,6 +184,32 @@ def test_a_lying_mirror_is_refused_by_name_and_leaves_nothing_in_the_way(cordon,
     mirror.files[PACKAGE] = GOOD
     fetch(cordon)
     assert kernels(cordon) == [b"a good kernel"] and not list(cordon.data.glob("incoming/*"))
+
+
+def pad_a_line(honest, forged):
+    """gpgv hashes only the start of a long line, less the returns at its end."""
+    line = re.search(rb" \w{64} .*amd64.*", forged)[0]
+    return honest.replace(b"SHA256:", b"SHA256:" + b"\r" * 20000 + line)
+
+
+def quote_as_signature(honest, forged):
+    return forged.partition(SIGNATURES)[0] + SIGNATURES + honest
+
+
+def add_after_signature(honest, forged):
+    return forged + honest
+
+
+@pytest.mark.parametrize("forge", [pad_a_line, quote_as_signature, add_after_signature])
+def test_debians_signature_vouches_for_no_other_text(cordon, mirror, forge):
+    honest = dict(mirror.files)
+    mirror.add_kernel(kernel(b"a stranger's kernel", MODULES))
+    mirror.publish(keys=[mirror.stranger])
+    mirror.files |= {path: data for path, data in honest.items() if path.startswith(SECURITY)}
+    release = MAIN + "InRelease"
+    mirror.files[release] = forge(honest[release], mirror.files[release])
+    assert "InRelease: it " in fetch(cordon, status=125)
+    assert kernels(cordon) == []
 
 
 def test_the_mirror_comes_from_a_setting_or_apt_and_what_is_missing_is_named(cordon, mirror):

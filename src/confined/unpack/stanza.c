@@ -128,7 +128,8 @@ gboolean cordon_release_find_index(const char *release, CordonDebianArchive arch
     g_autofree char *files = cordon_stanza_field(release, "SHA256");
     g_autofree char *name = g_strdup_printf("main/binary-%s/Packages.xz", arch);
     g_autofree char *pattern = g_strdup_printf("^ *([0-9a-f]{64}) +([0-9]+) \\Q%s\\E$", name);
-    g_autoptr(GRegex) line = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) line =
+        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
     if (!check_current(release, suite, now, error))

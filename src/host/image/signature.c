@@ -14,7 +14,8 @@
 #define SIGNATURES "\n-----BEGIN PGP SIGNATURE-----\n"
 
 enum {
-    STATUS_MAX = 1024 * 1024
+    STATUS_MAX = 1024 * 1024,
+    LINE_BYTES_MAX = 4096
 };
 
 static gboolean says(const CordonOutput *output, const char *words)
@@ -22,7 +23,7 @@ static gboolean says(const CordonOutput *output, const char *words)
     g_autofree char *pattern = g_strdup_printf("^\\[GNUPG:\\] (%s) ", words);
 
     return g_regex_match_simple(pattern, g_bytes_get_data(output->out, NULL),
-                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+                                G_REGEX_MULTILINE | G_REGEX_NEWLINE_LF | G_REGEX_RAW, 0);
 }
 
 static gboolean judge(const CordonOutput *output, GError **error)
@@ -55,6 +56,20 @@ static gboolean run_gpgv(const char *signatures, const char *path, GError **erro
            judge(&output, error);
 }
 
+/*
+ * A signature over text does not cover a line's end: gpgv leaves out returns there, and all that
+ * follows the first 20,000 bytes. It still calls the signature good.
+ */
+static gboolean is_signed_in_full(const char *text, const char *end)
+{
+    for (gsize column = 0; text < end; text++) {
+        column = *text == '\n' ? 0 : column + 1;
+        if (column > LINE_BYTES_MAX || (column > 0 && g_ascii_iscntrl(*text)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 gboolean cordon_signature_verify(GBytes *release, const char *path, GError **error)
 {
     g_autofree char *whole = g_strndup(g_bytes_get_data(release, NULL), g_bytes_get_size(release));
@@ -65,6 +80,9 @@ gboolean cordon_signature_verify(GBytes *release, const char *path, GError **err
     if (end == NULL)
         return cordon_fail(error, "it is not a signed index; check the mirror's URL, and that no "
                                   "proxy or login page answers in its place");
+    if (!is_signed_in_full(gap + 2, end))
+        return cordon_fail(error, "it has a control character or an overlong line, which a "
+                                  "signature does not cover; use another mirror");
     return cordon_write_unsynced(path, gap + 2, (gsize)(end - gap - 2), error) &&
            run_gpgv(end + 1, path, error);
 }
