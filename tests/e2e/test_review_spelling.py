@@ -46,6 +46,26 @@ def test_withheld_files_git_and_refs_are_known_in_any_spelling(cordon):
     assert branches() == before
 
 
+@pytest.mark.parametrize("name, given", [("V1", "V1.2"), ("ORIGIN/Main", "origin/Main.2")])
+def test_no_branch_passes_for_a_tag_or_a_remotes_branch(cordon, name, given):
+    """Git looks for origin/main in refs/heads first, where such a host would open ORIGIN/Main."""
+    cordon.git("tag", "v1")
+    cordon.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    cordon.sh(f"git checkout -qb {name}; git commit -q --allow-empty -m Work")
+    cordon("apply", "--merge")
+    assert cordon.git("branch", "--show-current") == f"{given}\n"
+
+
+def test_a_short_name_of_windows_dodges_no_hold(cordon):
+    cordon.commit({"PROGRA~1/mine": "1\n"})
+    held = ["VSCODE~1/tasks.json", "new/GITHU~10/workflows/ci.yml", "CLAUDE~1.MD"]
+    free = ["PROGRA~1/mine", "PROGRA~1/more", "a~", "a.c.~1~", "tool_1.0~1.tar"]
+    script = 'for path; do mkdir -p "$(dirname "$path")"; echo 2 > "$path"; done; ln -s ENV~1 link'
+    cordon("run", "--", "sh", "-ec", script, "sh", *held, *free)
+    result = cordon.json("apply")
+    assert (set(result["held"]), set(result["applied"])) == ({*held, "link"}, set(free))
+
+
 @pytest.mark.skipif(bool(FOLDING), reason="this file system cannot have both")
 def test_a_host_that_keeps_spellings_apart_gets_both(cordon):
     cordon.commit({"secrets/a": "1\n", "Secrets/b": "mine\n"})

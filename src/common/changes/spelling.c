@@ -137,6 +137,31 @@ gboolean cordon_speller_is_alias(CordonSpeller *speller, const char *path)
     return !g_str_equal(spelled, path);
 }
 
+static gboolean is_short_name(const char *name)
+{
+    g_autofree char *text = g_utf8_make_valid(name, -1);
+
+    return g_regex_match_simple("\\A[^. ]{1,6}~[0-9]{1,6}(\\.[^. ]{1,3})?[. ]*\\z", text, 0, 0);
+}
+
+gboolean cordon_speller_may_abbreviate(CordonSpeller *speller, const char *path)
+{
+    g_autofree char *above = g_strdup(path);
+
+    while (strchr(above, '~') != NULL) {
+        g_autofree char *name = g_strdup(cordon_change_path_name(above));
+
+        cordon_change_path_ascend(above);
+        if (!is_short_name(name))
+            continue;
+
+        const Folder *folder = find_folder(speller, above);
+        if (folder == NULL || !g_hash_table_contains(folder->names, name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean are_one(CordonSpeller *speller, const char *one, const char *other)
 {
     g_autofree char *first = cordon_speller_spell(speller, one);

@@ -18,6 +18,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CordonSpeller, cordon_speller_free)
 char *cordon_speller_spell(CordonSpeller *speller, const char *path);
 /* Whether that differs from @path. */
 gboolean cordon_speller_is_alias(CordonSpeller *speller, const char *path);
+/*
+ * Whether @path has a name like VSCODE~1 that its folder does not list. Windows' file systems, as
+ * WSL mounts them, open .vscode by it, from the moment that there is one.
+ */
+gboolean cordon_speller_may_abbreviate(CordonSpeller *speller, const char *path);
 
 /*
  * Adds to the set of files @vanishing the other spellings under which the paths @arriving would

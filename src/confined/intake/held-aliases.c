@@ -44,6 +44,9 @@ static void judge(const Aliases *aliases, CordonCandidate *candidate)
 {
     g_autofree char *spelled = cordon_speller_spell(aliases->survey->speller, candidate->path);
 
+    if (candidate->mode[CORDON_NEW] != 0 &&
+        cordon_speller_may_abbreviate(aliases->survey->speller, candidate->path))
+        cordon_candidate_hold(candidate, "has what Windows takes for another file's short name");
     /* Once a rename is applied, its commits still have the old spelling. */
     if (g_str_equal(spelled, candidate->path) ||
         (candidate->change == NULL && g_hash_table_contains(aliases->deleted, candidate->path)))

@@ -23,6 +23,9 @@ static gboolean is_private(const Targets *targets, const char *path)
 
 static char *find_reason(Targets *targets, const char *end)
 {
+    if (cordon_speller_may_abbreviate(targets->survey->speller, end))
+        return g_strdup("is a link to what Windows takes for another file's short name");
+
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) private = g_ptr_array_new();
     g_autofree char *spelled = cordon_speller_spell(targets->survey->speller, end);

@@ -12,7 +12,7 @@ struct CordonBranches {
     GHashTable *commits;   /* a branch's short name -> id */
     GHashTable *barred;    /* checked out, a folder of branches, or what a tag or remote goes by */
     GHashTable *remote;    /* the names that a remote's branches may have there */
-    GHashTable *spellings; /* of the branches: on some file systems MAIN would replace main */
+    GHashTable *spellings; /* on some hosts MAIN would replace main, and ORIGIN/x hide origin/x */
 };
 
 static void add_ref(CordonBranches *branches, const char *id, const char *ref, gboolean in_use)
@@ -20,10 +20,9 @@ static void add_ref(CordonBranches *branches, const char *id, const char *ref, g
     const char *slash = strchr(ref + strlen("refs/"), '/');
     g_autofree char *name = g_strdup(slash != NULL ? slash + 1 : ref);
 
-    if (cordon_ref_is_branch(ref)) {
+    if (cordon_ref_is_branch(ref))
         g_hash_table_insert(branches->commits, g_strdup(name), g_strdup(id));
-        cordon_spellings_add(branches->spellings, name);
-    }
+    cordon_spellings_add(branches->spellings, name);
     /* A remote's own name can have slashes too. */
     for (const char *at = name;
          g_str_has_prefix(ref, "refs/remotes/") && (at = strchr(at, '/')) != NULL;)
