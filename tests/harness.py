@@ -16,6 +16,7 @@ BUILD = Path(os.environ["CORDON_TEST_BUILD"])
 TOOLS = Path(os.environ["CORDON_TEST_TOOLS"])
 SHARED = Path(os.environ["CORDON_HOME"])  # holds the images and templates that tests share
 HISTORY = Path(os.environ["CORDON_TEST_HISTORY"])  # a bundle of this project's, if it has one
+NO_USER_NAMESPACES = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"]
 FOLDING = os.environ.get("CORDON_TEST_FOLDING")  # a folder for projects that ignores letter case
 PATIENCE = 280  # seconds; only a hang should reach it
 SANITIZER_SETTINGS = ("ASAN_OPTIONS", "UBSAN_OPTIONS")

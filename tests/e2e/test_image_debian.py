@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import oci
 import pytest
 from debian_mirror import MAIN, SECURITY, Key, Mirror, deb, kernel, module
-from harness import SHARED, SOURCE, alive, descendants, wait_for
+from harness import NO_USER_NAMESPACES, SHARED, SOURCE, alive, descendants, wait_for
 from oci import entry, symlink
 
 MODULES = {
@@ -328,14 +328,17 @@ def test_debians_kernel_is_fetched_alone_and_runs_an_imported_image(cordon):
 def test_a_host_with_no_apt_gpg_or_user_namespaces_builds_the_image_and_does_the_job(cordon):
     flags = online(cordon)
     cordon.env["PATH"] = path_without(cordon, "apt.*|dpkg.*|mmdebstrap|new.idmap|gpg")
-    bare = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"]
-    build = [*bare, cordon.program, "image", "fetch", *flags]
-    subprocess.run(build, env=cordon.env, cwd=cordon.project, check=True, timeout=2 * 3600)
+
+    def bare(*args):
+        command = [*NO_USER_NAMESPACES, cordon.program, *args]
+        subprocess.run(command, env=cordon.env, cwd=cordon.project, check=True, timeout=2 * 3600)
+
+    bare("image", "fetch", *flags)
 
     job = """
         sudo apt-get -qq update
         uv --version && pnpm --version && test -z "$(dpkg --audit)"
         echo 'int main() {}' | gcc -xc - -o /tmp/program
         echo more >>README.md && git commit -qam More"""
-    cordon.sh(job, "--allow", "@apt", "--apply", timeout=1800)
+    bare("run", "--allow", "@apt", "--apply", "--", "sh", "-ec", job)
     assert cordon.read("README.md") == "hello\nmore\n"

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, descendants, holder_of
+from harness import BUILD, NO_USER_NAMESPACES, descendants, holder_of
 
 PROBE = """
 import socket, sys
@@ -190,3 +190,21 @@ def test_a_host_that_refuses_namespaces_keeps_the_other_layers(cordon):
     run, qemu = start_and_find_qemu(cordon, "echo done")
     assert_confined(qemu)
     assert run.communicate("\n")[0] == "done\n"
+
+
+def test_the_main_job_needs_no_user_namespace(cordon):
+    """Here the kernel itself refuses them."""
+    if not {"landlock", "bubblewrap"} <= layers(cordon):
+        pytest.skip("this needs Landlock, and a user namespace in which to forbid more")
+    wrapper = cordon.root / "bare"
+    wrapper.write_text(f'#!/bin/sh\nexec {" ".join(NO_USER_NAMESPACES)} {cordon.program} "$@"\n')
+    wrapper.chmod(0o755)
+    cordon.program = wrapper
+    working = layers(cordon)
+    assert "bubblewrap" not in working and {"jail", "intake", "gateway", "guest"} <= working
+
+    run, qemu = start_and_find_qemu(cordon, "echo more >> README.md; git commit -qam More")
+    assert_confined(qemu)
+    run.communicate("\n")
+    cordon("apply", "--merge")
+    assert cordon.git("log", "-1", "--format=%s") == "More\n"
