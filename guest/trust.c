@@ -15,11 +15,15 @@
 #define CONTAINER_BUNDLE RUNTIME "/bundle.pem"
 #define LOCAL_CERTIFICATES "/usr/local/share/ca-certificates"
 #define CERTIFICATES "/etc/ssl/certs"
+/* Fedora's counterparts of those two, which are used only if the image has the folders. */
+#define PKI_ANCHOR "/etc/pki/ca-trust/source/anchors/cordon.pem"
+#define PKI_CERTIFICATES "/etc/pki/tls/certs"
 #define BROWSER_POLICY RUNTIME "/browser.json"
 #define EXTENDED_BUNDLES RUNTIME "/bundles"
 
 static const char *const bundles[] = {
     "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/ssl/ca-bundle.pem",
 };
@@ -48,7 +52,7 @@ static const char *const browser_policies[] = {
 static const char *bundle;
 static char *authority;
 static CordonBuffer certificate; /* the same, in DER */
-static char *hashed_link;
+static bool complete;
 
 /* Podman reads this if it is ever installed, and hands the bundle to every container. */
 static void configure_containers(void)
@@ -78,13 +82,21 @@ static void configure_browsers(void)
     }
 }
 
+/* An empty one is ours, left in a layer that was built while the image had none. */
+static const char *find_bundle(void)
+{
+    struct stat info;
+
+    for (size_t i = 0; i < LENGTH(bundles); i++) {
+        if (stat(bundles[i], &info) == 0 && info.st_size > 0)
+            return bundles[i];
+    }
+    return bundles[0];
+}
+
 void trust_prepare(void)
 {
-    bundle = bundles[0];
-    for (size_t i = LENGTH(bundles); i-- > 0;) {
-        if (access(bundles[i], F_OK) == 0)
-            bundle = bundles[i];
-    }
+    bundle = find_bundle();
     make_folders(CERTIFICATES, 0);
     /* This copies the bundle up to the scratch disk once, in the template. */
     write_text(bundle, O_APPEND, "");
@@ -144,6 +156,7 @@ void trust_install(const char *ca, bool java)
         die("cannot write to " RUNTIME);
     /* This fails on a full scratch disk, whose work must be recoverable all the same. */
     write_text(bundle, O_APPEND, ca);
+    replace_link(PKI_ANCHOR, CA_FILE);
     java_trust(&certificate, java);
 }
 
@@ -151,7 +164,7 @@ void trust_install(const char *ca, bool java)
  * OpenSSL looks an issuer up in a folder under a hash of its name, in lower case. The CA's name is
  * one common name in UTF-8, with no spare blanks: 31 LL 30 LL, the identifier, 0c LL, the text.
  */
-static char *hashed_name(void)
+static char *hashed_name(const char *folder)
 {
     static const uint8_t common_name[] = { 0x06, 0x03, 0x55, 0x04, 0x03, 0x0c };
     const size_t before = 4, head = before + sizeof common_name + 1;
@@ -167,14 +180,31 @@ static char *hashed_name(void)
     for (size_t i = head; i < size; i++)
         name[i] = (uint8_t)tolower(name[i]);
     sha1(name, size, digest);
-    return format(CERTIFICATES "/%02x%02x%02x%02x.0", digest[3], digest[2], digest[1], digest[0]);
+    return format("%s/%02x%02x%02x%02x.0", folder, digest[3], digest[2], digest[1], digest[0]);
 }
 
-/* The folder is still searched when SSL_CERT_FILE or the like has replaced the bundle. */
+/* With no @target, removes the link. */
+static void set_hashed_link(const char *folder, const char *target)
+{
+    autofree char *link = hashed_name(folder);
+
+    if (link != NULL && target != NULL)
+        replace_link(link, target);
+    else if (link != NULL)
+        unlink(link);
+}
+
+/*
+ * The folder is still searched when SSL_CERT_FILE or the like has replaced the bundle. Fedora's
+ * OpenSSL has no bundle to begin with.
+ */
 void trust_complete(void)
 {
-    if (authority != NULL && hashed_link == NULL && (hashed_link = hashed_name()) != NULL)
-        replace_link(hashed_link, "cordon.pem");
+    if (authority == NULL || complete)
+        return;
+    complete = true;
+    set_hashed_link(PKI_CERTIFICATES, CA_FILE);
+    set_hashed_link(CERTIFICATES, "cordon.pem");
 }
 
 void trust_remove(void)
@@ -183,14 +213,14 @@ void trust_remove(void)
         return;
 
     autofree char *text = read_text(bundle);
-    autofree char *link = hashed_name();
     size_t length = strlen(authority);
 
     for (char *found; (found = strstr(text, authority)) != NULL;)
         memmove(found, found + length, strlen(found + length) + 1);
     write_text(bundle, O_TRUNC, text);
-    if (link != NULL)
-        unlink(link);
+    set_hashed_link(PKI_CERTIFICATES, NULL);
+    set_hashed_link(CERTIFICATES, NULL);
+    unlink(PKI_ANCHOR);
     java_clear_stores();
 }
 

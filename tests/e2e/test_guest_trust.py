@@ -65,6 +65,27 @@ def test_python_and_node_need_no_variable(cordon, web):
 
 
 @pytest.mark.long
+def test_an_image_that_keeps_its_cas_as_fedora_does(cordon, web):
+    cordon.own_templates()
+    rearrange = """cd /etc; rm -r ssl/certs/*
+        mkdir -p pki/tls/certs pki/ca-trust/source/anchors pki/ca-trust/extracted/pem
+        cat /usr/share/ca-certificates/mozilla/* > pki/ca-trust/extracted/pem/tls-ca-bundle.pem
+        chmod 444 pki/ca-trust/extracted/pem/*"""
+    cordon.commit({"cordon.yaml": json.dumps({"setup": [rearrange]})})
+    cordon("trust", "--yes")
+    script = """
+        echo $SSL_CERT_FILE
+        cat /usr/share/ca-certificates/mozilla/* /run/cordon/ca.pem | cmp - $SSL_CERT_FILE
+        fetch() { env -i curl -s --cacert $1 --capath $2 https://web.test/ || echo distrusted; }
+        fetch $SSL_CERT_FILE /tmp; fetch own.pem /etc/pki/tls/certs
+        fetch /etc/pki/ca-trust/source/anchors/* /tmp; fetch own.pem /tmp
+    """
+    assert cordon.sh(script, *web).stdout.split() == [
+        *("/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "ok", "ok", "ok", "distrusted")
+    ]
+
+
+@pytest.mark.long
 @pytest.mark.mirrors
 def test_runtimes_that_setup_installs_need_no_variable(cordon, web):
     cordon.own_templates()

@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import PATIENCE, scratch_user
 from netguest import Guest, status_of
 from servers import Authority, HttpServer
+from test_confinement import needs_namespaces
 
 
 def splice(one, other):
@@ -54,6 +55,29 @@ def test_proxy_settings_and_private_ca_are_used(cordon):
     login = "Basic " + base64.b64encode(b"me:p@ss").decode()
     assert {request.headers["Proxy-Authorization"] for request in proxy.seen} == {login}
     assert "Proxy-Authorization" not in origin.seen[0].headers
+
+
+@needs_namespaces
+def test_a_host_that_keeps_its_cas_as_fedora_does(cordon):
+    authority, stranger = Authority(cordon.root), Authority(cordon.root, "stranger")
+    host = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", authority.certificate]
+    host += ["/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"]
+    for path in set(Path("/etc").iterdir()) - {Path("/etc/ssl"), Path("/etc/pki")}:
+        host += ["--ro-bind-try", path, path]
+    script = (
+        "for host in web other; do curl -so /dev/null -w '%{http_code} ' https://$host.test; done"
+    )
+    with (
+        HttpServer(tls=authority.context("web.test")) as web,
+        HttpServer(tls=stranger.context("other.test")) as other,
+    ):
+        flags = ["--allow=web.test", "--allow=other.test"]
+        flags += [*web.resolve("web.test"), *other.resolve("other.test")]
+        command = [*host, cordon.program, "run", *flags, "--", "sh", "-c", script]
+        found = subprocess.check_output(
+            command, cwd=cordon.project, env=cordon.env, stdin=subprocess.DEVNULL, timeout=PATIENCE
+        )
+    assert found.split() == [b"200", b"502"]
 
 
 def serve_names(listener, zone, asked):
