@@ -1,12 +1,15 @@
 """A broken host or template gets one clear line, or is mended."""
 
 import os
+import pwd
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import snapshot
+from standin import StandIns
 
 
 def complaint(done):
@@ -74,6 +77,40 @@ def test_doctor_agrees_with_a_run_about_the_accelerator(cordon):
     if not {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()):
         assert emulated
         assert "KVM" in complaint(cordon.sh("true", "--accel", "kvm", status=125))
+
+
+def test_doctors_report_has_the_versions_and_the_faults_but_nothing_of_the_users(cordon):
+    cordon.own_templates()
+    mine = cordon.root / "Zelda Quux's acme"
+    mine.mkdir()
+    (mine / "home").symlink_to(cordon.cordon_home)
+    cordon.env |= {"CORDON_HOME": str(mine / "home"), "SOME_KEY": "hunter2-key"}
+    stand_ins = StandIns(cordon)
+    stand_ins.replace("cordon-jail", "sys.exit(1)")
+    user, host = pwd.getpwuid(os.getuid()).pw_name, socket.gethostname()
+    said = f"no {cordon.project}/plan for {user}@{host}: hunter2-key in '/srv/acme/x', /dev/null"
+    stand_ins.replace("cordon-probe", f"sys.exit({said!r})")
+    (mine / "git").symlink_to(shutil.which("git"))
+    cordon.env["PATH"] = f"{mine}:{cordon.env['PATH']}"
+
+    def leaked(text):
+        private = ("Zelda", "Quux", "acme", "hunter2", user, f"@{host}", cordon.root.name)
+        return [word in text for word in private]
+
+    assert all(leaked(cordon("doctor", status=1).stdout))
+    report = cordon("doctor", "--report", status=1).stdout
+    assert not any(leaked(report)), report
+    assert "no <hidden> for <hidden>: <hidden> in '<hidden>', /dev/null\n" in report
+    for fact in (os.uname().release, "QEMU emulator version", cordon.git("--version"), "<state>"):
+        assert fact in report
+
+    shutil.rmtree(cordon.data)
+    cordon.configure("acme-hunter2: yes\n")
+    assert (
+        "acme"
+        in next(row for row in cordon.json("doctor", status=1) if row["name"] == "image")["detail"]
+    )
+    assert not any(leaked(str(cordon.json("doctor", "--report", status=1))))
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/anonymous.h"
 #include "cli/command.h"
 #include "client/default-image.h"
 #include "client/session-exec.h"
@@ -26,6 +27,7 @@
 #define GOOD "ok"
 #define POOR "warn"
 #define BAD "FAIL"
+#define FACT "info"
 
 #define ROOMY_BYTES (3ULL << 30)
 #define TIGHT_BYTES (200ULL << 20)
@@ -145,10 +147,10 @@ static void check_intake(json_t *checks)
     note_confined(checks, "intake", error);
 }
 
-static void check_image(json_t *checks)
+/* What stands in its way may be a setting or a mirror's address, which a report does not quote. */
+static void check_image(json_t *checks, gboolean report)
 {
     g_autoptr(GError) error = NULL;
-
     g_autoptr(CordonPolicy) policy = cordon_policy_load(NULL, NULL, NULL, &error);
 
     if (cordon_image_exists(CORDON_IMAGE_DEFAULT, CORDON_ARCH_HOST))
@@ -156,7 +158,8 @@ static void check_image(json_t *checks)
     else if (policy != NULL && cordon_default_image_can_build(policy, &error))
         note(checks, "image", GOOD, "will be built on first use");
     else
-        note(checks, "image", BAD, "%s", error->message);
+        note(checks, "image", BAD, "%s",
+             report ? "cannot be built; 'cordon doctor' says why" : error->message);
 }
 
 static void check_space(json_t *checks, const char *name, CordonDir dir)
@@ -210,14 +213,39 @@ static void check_guest(json_t *checks)
         note(checks, "guest", BAD, "%s", error->message);
 }
 
-static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
+static void note_version(json_t *checks, const char *program)
 {
-    g_autoptr(json_t) checks = json_array();
-    gboolean as_json = cordon_args_has(args, "json");
-    gboolean failed = FALSE;
-    json_t *check;
-    size_t i;
+    const CordonSpawn how = { .argv = CORDON_STRV(program, "--version"),
+                              .env = (const char *const[]){ NULL },
+                              .dir = "/" };
+    g_autoptr(GBytes) output = cordon_run_checked(&how, 4096, NULL);
+    const char *text = output != NULL ? g_bytes_get_data(output, NULL) : NULL;
 
+    if (text != NULL)
+        note(checks, "version", FACT, "%.*s", (int)strcspn(text, "\n"), text);
+}
+
+static void describe_host(json_t *checks)
+{
+    CordonAllowance allowance = cordon_os_allowance();
+    g_autofree char *system = g_get_os_info(G_OS_INFO_KEY_PRETTY_NAME);
+    g_autofree char *host = cordon_host_describe();
+    g_autofree char *memory = cordon_text_size(allowance.memory);
+
+    note(checks, "system", FACT, "%s, %s", system != NULL ? system : "unknown",
+         cordon_arch_name(CORDON_ARCH_HOST));
+    note(checks, "host", FACT, "%s", host);
+    note(checks, "size", FACT, "%u processor%s, %s of memory in pages of %ld KiB",
+         (guint)allowance.cpus, cordon_text_plural(allowance.cpus), memory,
+         sysconf(_SC_PAGESIZE) / 1024);
+    note_version(checks, cordon_arch_qemu(CORDON_ARCH_HOST));
+    note_version(checks, "git");
+    note(checks, "version", FACT, "GLib %u.%u.%u", glib_major_version, glib_minor_version,
+         glib_micro_version);
+}
+
+static void check_all(json_t *checks, gboolean report)
+{
     check_helpers(checks);
     check_accelerator(checks);
 #ifdef __linux__
@@ -231,15 +259,38 @@ static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
          *name != NULL; name++)
         check_confined(checks, *name);
     check_intake(checks);
-    check_image(checks);
+    check_image(checks, report);
     check_space(checks, "data", CORDON_DIR_DATA);
     check_space(checks, "cache", CORDON_DIR_CACHE);
     check_space(checks, "state", CORDON_DIR_STATE);
     check_guest(checks);
+}
+
+static void make_anonymous(json_t *check)
+{
+    g_autofree char *detail = cordon_anonymous_line(cordon_json_string(check, "detail"));
+
+    json_object_set_new(check, "detail", json_string(detail));
+}
+
+static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(json_t) checks = json_array();
+    gboolean as_json = cordon_args_has(args, "json");
+    gboolean report = cordon_args_has(args, "report");
+    gboolean failed = FALSE;
+    json_t *check;
+    size_t i;
+
+    if (report)
+        describe_host(checks);
+    check_all(checks, report);
 
     json_array_foreach (checks, i, check) {
         const char *status = cordon_json_string(check, "status");
 
+        if (report && !g_str_equal(status, FACT))
+            make_anonymous(check);
         failed |= g_str_equal(status, BAD);
         if (!as_json)
             printf("%-4s  %-11s  %s\n", status, cordon_json_string(check, "name"),
@@ -250,14 +301,20 @@ static int run(const CordonArgs *args, GError **error G_GNUC_UNUSED)
     return failed ? 1 : 0;
 }
 
+static const CordonOption options[] = {
+    { "report", 0, NULL, "For a bug report: add versions, leave out your names and paths" },
+    { "json", 0, NULL, "Print the checks as JSON" },
+    { NULL },
+};
+
 const CordonCommand cordon_command_doctor = {
     .name = "doctor",
-    .usage = "[--json]",
+    .usage = "[--report] [--json]",
     .summary = "Check this host, and say how to fix what it lacks",
     .description = "Checks the accelerator, the layers of the jail around QEMU, the programs that\n"
                    "cordon needs, the default image and free disk space. Then starts a guest,\n"
                    "with no project and no network. Exits with 1 if cordon cannot work here.",
-    .examples = "cordon doctor\ncordon doctor --json",
-    .options = (const CordonOption[]){ { "json", 0, NULL, "Print the checks as JSON" }, { NULL } },
+    .examples = "cordon doctor\ncordon doctor --report\ncordon doctor --json",
+    .options = options,
     .run = run,
 };

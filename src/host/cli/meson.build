@@ -1,6 +1,7 @@
 sources = files(
   'agent.c',
   'allow.c',
+  'anonymous.c',
   'apply.c',
   'attach.c',
   'attend.c',
