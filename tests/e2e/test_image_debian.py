@@ -13,6 +13,7 @@ import pytest
 from debian_mirror import MAIN, SECURITY, Key, Mirror, deb, kernel, module
 from harness import NO_USER_NAMESPACES, SHARED, SOURCE, alive, descendants, wait_for
 from oci import entry, symlink
+from test_image_default import Builder
 
 MODULES = {
     "kernel/fs/erofs.ko.xz": module("alias=fs-erofs", "depends=lib-crc"),
@@ -321,6 +322,25 @@ def test_debians_kernel_is_fetched_alone_and_runs_an_imported_image(cordon):
     found = json.loads((cordon.data / "registries.json").read_text())
     for tool in ("npm", "yarn", "maven"):
         assert sorted(found[tool]) == [url.rstrip("/") for url in known[tool]]
+
+
+@pytest.mark.long
+@pytest.mark.mirrors
+def test_mmdebstrap_takes_debians_packages_on_a_host_that_lacks_gpg_and_its_keys(cordon):
+    """As on Ubuntu. The real one does all but install, and Builder gives the image."""
+    if subprocess.run(["mmdebstrap", "--unshare-helper", "true"], check=False).returncode:
+        pytest.skip("mmdebstrap has no user namespaces here")
+    flags = online(cordon)
+    cordon.data.mkdir()
+    folder = path_without(cordon, "gpg")
+    builder = Builder(cordon)
+    builder.finish()
+    stand_in = builder.folder / "mmdebstrap"
+    no_keys = "--keyring=/usr/games"
+    real = f'PATH={folder}:/usr/sbin mmdebstrap --simulate {no_keys} "$@" >&2 || exit'
+    stand_in.write_text(stand_in.read_text().replace("echo started", f"{real}\necho started"))
+    assert "simulate installing" in cordon("image", "fetch", *flags).stderr
+    assert builder.runs() == 1
 
 
 @pytest.mark.long
