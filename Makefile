@@ -2,7 +2,8 @@
 PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 
-.PHONY: all install clean demo deb cross-arm64 cross-macos test test-slow test-long test-sanitized test-casefold test-portable bench soak sweep fuzz lint format
+.PHONY: all install clean demo deb cross-arm64 cross-macos test test-slow test-long test-sanitized test-casefold test-portable \
+	test-debian13 test-arm64-host bench soak sweep fuzz lint format
 
 all: build/build.ninja
 	@ninja -C build
@@ -26,7 +27,10 @@ cross-arm64: all
 cross-macos:
 	@scripts/$@
 
-test test-slow test-long test-sanitized test-casefold test-portable bench soak sweep: all
+test test-slow test-long test-sanitized test-casefold test-portable test-debian13 bench soak sweep: all
+	@scripts/check $@ $(ARGS)
+
+test-arm64-host: cross-arm64
 	@scripts/check $@ $(ARGS)
 
 fuzz:

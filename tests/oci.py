@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import platform
 import tarfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 Entry = tuple[tarfile.TarInfo, bytes]
 MEDIA = "application/vnd.oci.image"
+ARCH = "arm64" if platform.machine() == "aarch64" else "amd64"
 
 
 def entry(name: str, data: bytes = b"", **fields: Any) -> Entry:
@@ -45,7 +47,7 @@ def digest(data: bytes) -> str:
 
 
 def configuration(
-    layers: Sequence[bytes], env: Sequence[str] = (), architecture: str = "amd64", **more: Any
+    layers: Sequence[bytes], env: Sequence[str] = (), architecture: str = ARCH, **more: Any
 ) -> bytes:
     rootfs = {"type": "layers", "diff_ids": [digest(layer) for layer in layers]}
     config = {"os": "linux", "architecture": architecture, "config": {"Env": env} | more}

@@ -68,7 +68,7 @@ def test_an_arm64_guest_does_the_main_job(cordon):
     cordon("apply", "--merge")
     assert cordon.git("log", "-1", "--format=%s") == "Add the answer\n"
     assert (cordon.read("README.md"), cordon.read("idea.txt")) == ("hello\nok\n", "idea\n")
-    assert "add --arch arm64" in refusal(cordon, "--arch", "amd64")
+    assert OWN == "arm64" or "add --arch arm64" in refusal(cordon, "--arch", "amd64")
 
 
 @pytest.mark.slow

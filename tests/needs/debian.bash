@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # unpack_debian PACKAGES SUITE...: writes a tar of those packages; the last suite is preferred.
-# $ARCH is their architecture, if not the host's.
+# $ARCH is their architecture, if not the host's. They are not installed, unless the array
+# $mmdebstrap_options names another variant.
+mmdebstrap_options=()
 unpack_debian() {
     local keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror proxy suite sources=()
     # shellcheck disable=SC2016 # apt expands it
@@ -11,6 +13,6 @@ unpack_debian() {
         [[ -z $mirror ]] || sources+=("deb [signed-by=$keyring] $mirror $suite main")
     done
     TMPDIR=/var/tmp mmdebstrap --quiet --mode=unshare --variant=extract --format=tar \
-        ${ARCH:+"--architectures=$ARCH"} \
+        ${ARCH:+"--architectures=$ARCH"} "${mmdebstrap_options[@]}" \
         --aptopt="APT::Default-Release \"${!#}\"" --include="$1" "$2" - "${sources[@]}"
 }
