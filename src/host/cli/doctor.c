@@ -128,7 +128,7 @@ static void check_confined(json_t *checks, const char *name)
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) output = cordon_run_checked(&how, 0, &error);
 
-    note_confined(checks, name, error);
+    note_confined(checks, name, output != NULL ? NULL : error);
 }
 
 /* It is given a real job, since it must also be able to run git. */
