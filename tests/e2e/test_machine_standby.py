@@ -1,5 +1,6 @@
 """--standby: a machine made ready ahead is used once, and is like any other."""
 
+import subprocess
 import time
 from pathlib import Path
 
@@ -13,6 +14,33 @@ def standby_processes(cordon):
     wait_for(lambda: "standby" in [row["state"] for row in cordon.json("ls")], "the standby")
     lock = cordon.workspaces / "_standby/lock"
     return descendants(wait_for(lambda: holder_of(lock), "the standby's supervisor"))
+
+
+def disk_of(cordon, name):
+    return (cordon.workspaces / name / "machine/scratch").stat().st_ino
+
+
+def pool(cordon, size):
+    """Waits for that many standbys. Returns their disks by name."""
+
+    def names():
+        return [row["name"] for row in cordon.json("ls") if row["state"] == "standby"]
+
+    wait_for(lambda: len(names()) == size, f"{size} standbys")
+    return {name: disk_of(cordon, name) for name in names()}
+
+
+def overlap(cordon, script, *names):
+    """Runs that are all under way before any ends. Returns their disks."""
+    words = ("--", "sh", "-ec", f"{script}; echo ready; read go")
+    runs = [
+        cordon.start("run", "--standby", "--name", name, *words, name, stdin=subprocess.PIPE)
+        for name in names
+    ]
+    assert [run.stdout.readline() for run in runs] == ["ready\n"] * len(runs)
+    disks = {disk_of(cordon, name) for name in names}
+    assert [(run.communicate("\n")[0], run.returncode) for run in runs] == [("", 0)] * len(runs)
+    return disks
 
 
 def test_a_standby_is_used_once_and_knows_nothing_of_earlier_runs(cordon):
@@ -41,18 +69,22 @@ def test_runs_at_once_share_no_standby_and_keep_their_changes(cordon):
     cordon.sh("true", "--standby")
     waiting = standby_processes(cordon)
     script = "ls -A /tmp; touch /tmp/$0 $0"
-    runs = [
-        cordon.start("run", "--standby", "--name", name, "--", "sh", "-ec", script, name)
-        for name in ("a", "b")
-    ]
-    assert [(run.communicate()[0], run.returncode) for run in runs] == [("", 0)] * 2
+    overlap(cordon, script, "a", "b")
     wait_for(lambda: not alive(waiting), "one of the runs to use the standby up")
     assert "b/a" in cordon("diff", "a").stdout and "b/a" not in cordon("diff", "b").stdout
 
-    waiting = standby_processes(cordon)
+    # Each left one, and the next two take one each.
+    disks = pool(cordon, 2)
+    assert overlap(cordon, script, "c", "d") == set(disks.values())
+    disks = pool(cordon, 2)
+
+    # A run that wants no standby leaves them alone.
     cordon.sh("true")
-    assert alive(waiting) == set(waiting)
-    cordon("rm", "_standby")
+    cordon("rm", "_standby-2")
+    assert pool(cordon, 1) == {"_standby": disks["_standby"]}
+    assert "cordon's own" in cordon("run", "--name", "_standby-8", "--", "true", status=125).stderr
+    waiting = standby_processes(cordon)
+    cordon("prune", "--yes")
     wait_for(lambda: not alive(waiting), "the standby to end")
 
 

@@ -54,9 +54,9 @@ static gboolean remove_one(const char *name, gboolean yes, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, error);
 
-    yes |= g_str_equal(name, cordon_standby_name());
     if (workspace == NULL || !cordon_workspace_check_here(workspace, error))
         return FALSE;
+    yes |= cordon_is_standby(workspace);
 
     CordonVerdict verdict = yes ? CORDON_VERDICT_DROPPED : decide(workspace, error);
     return verdict != CORDON_VERDICT_INCOMPLETE && cordon_removal_remove(workspace, verdict, error);

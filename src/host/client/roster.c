@@ -20,7 +20,7 @@ static void ask_supervisor(CordonRosterRow *row)
     g_autoptr(json_t) status =
         cordon_control_call(row->workspace, json_pack("{ss}", "op", "status"), NULL);
 
-    row->standby = status != NULL && g_str_equal(row->workspace->name, cordon_standby_name());
+    row->standby = status != NULL && cordon_is_standby(row->workspace);
     row->memory = (guint64)cordon_json_int(status, "memory");
 }
 

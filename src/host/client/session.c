@@ -359,7 +359,10 @@ json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, Cordo
     if (!cordon_control_send(session->line, request, NULL, 0, error) ||
         !cordon_control_reply(session->line, &reply, error))
         return NULL;
-    let_go(session);
+    cordon_close(&session->line);
+    /* It has settled all that is stored, and may still be taking QEMU down. */
+    if (session->supervisor > 0)
+        cordon_session_disown(session);
     if (uses_standby(session))
         cordon_standby_offer(session->workspace);
     return json_incref(reply.body);

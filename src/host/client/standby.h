@@ -1,25 +1,28 @@
 /*
- * --standby: one resumed machine, never given a project, kept paused for the next run.
+ * --standby: resumed machines, never given a project, kept paused for the next runs.
  *
- * It is a workspace with a name of its own, so its lock makes it the only one, and `ls` and `rm`
- * know it. A run that adopts it gets its supervisor, gateway and scratch disk for good.
+ * Each is a workspace in one of a few slots with fixed names, so their locks bound the pool, and
+ * `ls` and `rm` know them. A run that adopts one gets its supervisor, gateway and scratch disk for
+ * good. Every run leaves one behind, so the pool grows to the number of runs that overlap. Runs
+ * take the lowest slot, so what is not needed expires.
  */
 #pragma once
 
 #include "control/control.h"
 
-/* Fails if @name, which may be NULL, is the standby's: `rm` and `prune` end that unasked. */
+gboolean cordon_is_standby(const CordonWorkspace *workspace);
+
+/* Fails if @name, which may be NULL, is a slot's. */
 gboolean cordon_standby_check_name(const char *name, GError **error);
 
-/* Starts a standby with the machine of @model, unless there is one. Does not wait, or complain. */
+/* Starts a standby with the machine of @model, if there is room. Does not wait, or complain. */
 void cordon_standby_offer(const CordonWorkspace *model);
 
 /*
- * Makes the standby the machine of @workspace, whose @lock it shares; @unwanted is as for "boot".
- * Returns: the line to its supervisor, ready for "setup", or -1 if no standby of that shape is
- * there. One of another shape ends.
+ * Makes a standby the machine of @workspace, whose @lock it shares; @unwanted is as for "boot".
+ * Returns: the line to its supervisor, ready for "setup", or -1 if none of that shape is there.
  */
 int cordon_standby_adopt(const CordonWorkspace *workspace, int lock, const char *unwanted);
 
-/* Ends the standby, if there is one. */
+/* Ends every standby. */
 void cordon_standby_dismiss(void);

@@ -3,7 +3,6 @@
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/host.h"
 #include "base/process.h"
 #include "os/os.h"
 
@@ -26,21 +25,6 @@ static const char *const inherited[] = {
     "LD_PRELOAD", "FAULT_FILE", "ASAN_OPTIONS", "UBSAN_OPTIONS", /* for tests */
     /* clang-format on */
 };
-
-const char *cordon_standby_name(void)
-{
-    static char *name;
-
-    if (g_once_init_enter(&name)) {
-        g_autofree char *state = cordon_dir_path(CORDON_DIR_STATE, NULL);
-        g_autofree char *host = cordon_this_host_name();
-        g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, host, -1);
-
-        g_once_init_leave(&name, cordon_is_shared(state) ? g_strdup_printf("_standby-%.12s", hash)
-                                                         : g_strdup("_standby"));
-    }
-    return name;
-}
 
 static GStrv supervisor_environment(void)
 {

@@ -10,9 +10,6 @@
 #include "base/message.h"
 #include "store/workspace.h"
 
-/* That of the workspace which is this host's standby. */
-const char *cordon_standby_name(void);
-
 /* The CA and the placeholders, in the workspace's folder. A fork needs them too. */
 #define CORDON_NETWORK_FILE "network.json"
 

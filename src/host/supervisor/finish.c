@@ -5,14 +5,20 @@
 #include "store/record.h"
 #include "supervisor/standby.h"
 
-static void end_machine(CordonSupervisor *supervisor)
+#include <unistd.h>
+
+static void cut_off(CordonSupervisor *supervisor)
 {
     cordon_supervisor_close_listener(supervisor);
     g_clear_pointer(&supervisor->ports, g_ptr_array_unref);
+    cordon_supervisor_cut_network(supervisor);
+}
+
+static void end_machine(CordonSupervisor *supervisor)
+{
     g_clear_pointer(&supervisor->vm_watch, cordon_watch_free);
     g_clear_pointer(&supervisor->vm, cordon_vm_free);
     g_clear_pointer(&supervisor->channel, cordon_channel_free);
-    cordon_supervisor_cut_network(supervisor);
     cordon_standby_leave(supervisor);
 }
 
@@ -53,12 +59,8 @@ static void remove_unwanted(const CordonSupervisor *supervisor)
         cordon_remove_tree(supervisor->unwanted, NULL);
 }
 
-static void settle_used_disk(const CordonSupervisor *supervisor)
+static void settle_used_disk(const CordonSupervisor *supervisor, gboolean dropped)
 {
-    gboolean dropped =
-        supervisor->state == S_JUDGED &&
-        cordon_workspace_drop_machine(supervisor->workspace, supervisor->verdict, NULL);
-
     /* A disposable machine's disk is never flushed while it runs, and its packs are not either. */
     if (supervisor->kind == CORDON_KIND_ERRAND || supervisor->kind == CORDON_KIND_SEALED)
         remove_unwanted(supervisor);
@@ -66,10 +68,10 @@ static void settle_used_disk(const CordonSupervisor *supervisor)
         cordon_sync_file_system(supervisor->workspace->dir, NULL);
 }
 
-static void settle_disk(const CordonSupervisor *supervisor)
+static void settle_disk(const CordonSupervisor *supervisor, gboolean dropped)
 {
     if (supervisor->state & (S_KEPT | S_JUDGED))
-        settle_used_disk(supervisor);
+        settle_used_disk(supervisor, dropped);
     /* An owner that is still packing into the folder will delete it, once it has heard why. */
     else if (supervisor->state == S_UNUSED || supervisor->owner == NULL)
         remove_unwanted(supervisor);
@@ -92,9 +94,19 @@ static void tell_clients(CordonSupervisor *supervisor)
 
 void cordon_supervisor_finish(CordonSupervisor *supervisor)
 {
-    end_machine(supervisor);
+    cut_off(supervisor);
     if (supervisor->state != S_UNSTARTED && supervisor->kind != CORDON_KIND_SEALED)
         record_end(supervisor);
-    settle_disk(supervisor);
+
+    gboolean dropped =
+        supervisor->state == S_JUDGED &&
+        cordon_workspace_drop_machine(supervisor->workspace, supervisor->verdict, NULL);
+
+    /* With no network and no disk that anyone will read, the machine need not be waited for. */
+    if (!dropped)
+        end_machine(supervisor);
+    settle_disk(supervisor, dropped);
+    close(STDERR_FILENO);
     tell_clients(supervisor);
+    end_machine(supervisor);
 }

@@ -17,7 +17,6 @@ enum {
 
 struct CordonStandby {
     CordonWorkspace *workspace;
-    json_t *need;
     guint64 life_ms;
     int streams[CORDON_MAX_SERVICE_STREAMS]; /* the rehearsal's */
     CordonWatch *watch;
@@ -72,7 +71,8 @@ gboolean cordon_do_stand_by(const CordonTurn *turn)
     CordonSupervisor *supervisor = turn->supervisor;
     const CordonMessage *request = turn->request;
     GError **error = turn->error;
-    CordonWorkspace *workspace = cordon_workspace_load(cordon_standby_name(), error);
+    CordonWorkspace *workspace =
+        cordon_workspace_load(cordon_json_string(request->body, "name"), error);
 
     if (workspace == NULL)
         return FALSE;
@@ -80,11 +80,15 @@ gboolean cordon_do_stand_by(const CordonTurn *turn)
     supervisor->standby = g_new(CordonStandby, 1);
     *supervisor->standby =
         (CordonStandby){ .workspace = workspace,
-                         .need = json_incref(json_object_get(request->body, "need")),
                          .life_ms = (guint64)cordon_json_int(request->body, "life") * 1000,
                          .streams = { -1, -1, -1 } };
     supervisor->listener = cordon_control_listen(workspace, CORDON_CONTROL_SOCKET, error);
-    return supervisor->listener >= 0 && cordon_do_boot(turn) && rehearse(supervisor, error);
+    if (supervisor->listener < 0)
+        return FALSE;
+    /* A run that wants the machine ends the delay. */
+    g_poll(&(GPollFD){ .fd = supervisor->listener, .events = G_IO_IN }, 1,
+           (int)cordon_json_int(request->body, "delay_ms"));
+    return cordon_do_boot(turn) && rehearse(supervisor, error);
 }
 
 void cordon_standby_leave(CordonSupervisor *supervisor)
@@ -102,7 +106,6 @@ void cordon_standby_leave(CordonSupervisor *supervisor)
     cordon_workspace_drop_machine(standby->workspace, CORDON_VERDICT_INCOMPLETE, NULL);
     unlink(facts);
     cordon_workspace_free(standby->workspace);
-    json_decref(standby->need);
 }
 
 gboolean cordon_do_adopt(const CordonTurn *turn)
@@ -114,7 +117,8 @@ gboolean cordon_do_adopt(const CordonTurn *turn)
     g_autofree char *folder = cordon_json_to_bytes(json_object_get(request->body, "folder"));
 
     if (folder == NULL || request->n_fds != 1 ||
-        !json_equal(supervisor->standby->need, json_object_get(request->body, "need")))
+        !json_equal(json_object_get(supervisor->standby->workspace->facts, "standby"),
+                    json_object_get(request->body, "need")))
         return cordon_fail(error, "the standby is not the machine that is needed");
     if (!cordon_vm_continue(supervisor->vm, error) ||
         !cordon_vm_move(supervisor->vm, folder, error))
