@@ -5,6 +5,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from harness import Cordon
+
+
+def add_host(cordon: Cordon, name: str) -> dict[str, str]:
+    """Lends it the templates that tests share. Returns the variables to act as it."""
+    (cordon.cache / "hosts" / name).mkdir(parents=True)
+    (cordon.cache / "hosts" / name / "templates").symlink_to(cordon.cache / "templates")
+    return {"CORDON_HOST": name}
+
 
 def task(name: str, script: str, **more: Any) -> dict[str, Any]:
     return {"name": name, "command": ["sh", "-ec", script], **more}

@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from batches import result, task, write_tasks
+from batches import add_host, result, task, write_tasks
 from harness import snapshot, wait_for
 
 WORK = r"""
@@ -223,11 +223,9 @@ def test_a_killed_task_runs_again_and_so_does_an_edited_one(cordon):
 
 @pytest.mark.slow
 def test_a_disk_with_more_than_was_collected_comes_home_from_its_node(cordon):
-    (cordon.cache / "hosts/node").mkdir(parents=True)
-    (cordon.cache / "hosts/node/templates").symlink_to(cordon.cache / "templates")
     local = cordon.root / "local"
     local.mkdir()
-    cordon.env |= {"CORDON_HOST": "node", "TMPDIR": str(local)}
+    cordon.env |= add_host(cordon, "node") | {"TMPDIR": str(local)}
     deep = "d/" * 130
     script = f"mkdir -p {deep}; echo deep > {deep}f; echo near > near; head -c 40M /dev/zero"
     lines = [

@@ -5,7 +5,7 @@ import signal
 import threading
 
 import pytest
-from batches import result, task, write_tasks
+from batches import add_host, result, task, write_tasks
 from cluster import NODES, USR, cluster
 from harness import PATIENCE, wait_for
 from servers import Authority, HttpServer
@@ -31,8 +31,7 @@ history: [.tool/chat]
 @pytest.fixture
 def slurm(cordon):
     for node in NODES:
-        (cordon.cache / "hosts" / node).mkdir(parents=True)
-        (cordon.cache / "hosts" / node / "templates").symlink_to(cordon.cache / "templates")
+        add_host(cordon, node)
     with cluster(cordon.root / "slurm", cordon.root / "disks", array_size=2) as running:
         cordon.env |= running.env | {"SBATCH_PARTITION": "open", "STAND_IN_KEY": KEY}
         yield running

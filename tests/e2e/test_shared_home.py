@@ -4,6 +4,8 @@ import json
 import subprocess
 
 import pytest
+from batches import add_host
+from serving import Server
 
 NODE = {"CORDON_HOST": "node-1"}
 
@@ -67,6 +69,17 @@ def test_an_apply_on_another_host_is_not_rolled_back(cordon):
     (journal / "journal.json").write_text(json.dumps(facts))
     assert cordon("ls").stderr == ""
     assert "interrupted" in cordon("ls", env=NODE).stderr
+
+
+@pytest.mark.slow
+def test_a_server_does_not_take_over_from_one_on_another_host(cordon):
+    keys, first, second = [], add_host(cordon, "node-1"), add_host(cordon, "node-2")
+    for host in first, second, first:
+        server = Server(cordon, env=host)
+        keys.append(server.key)
+        server.process.terminate()
+        server.process.wait()
+    assert keys[0] == keys[2] != keys[1]
 
 
 def ls_as(cordon, name, machine_id=None):

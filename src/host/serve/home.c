@@ -44,7 +44,7 @@ static gboolean try_folder(Claim *claim, guint number, GError **error)
     g_autofree char *name = g_strdup_printf("%u", number);
     g_autoptr(GError) failure = NULL;
 
-    claim->folder = cordon_dir_path(CORDON_DIR_STATE, "serve", name, NULL);
+    claim->folder = cordon_dir_path(CORDON_DIR_LOCAL, "serve", name, NULL);
     g_autofree char *file = g_build_filename(claim->folder, "server.json", NULL);
     g_autofree char *lock = g_build_filename(claim->folder, "lock", NULL);
     if (cordon_make_dir(claim->folder, &failure) &&
@@ -94,7 +94,7 @@ static gboolean choose(Claim *best, guint16 port, const char *fingerprint, GErro
 
 CordonServeHome *cordon_serve_home_claim(guint16 port, const char *fingerprint, GError **error)
 {
-    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "serve", NULL);
+    g_autofree char *parent = cordon_dir_path(CORDON_DIR_LOCAL, "serve", NULL);
     g_autofree char *path = g_build_filename(parent, "lock", NULL);
     /* Or two servers that start together would each take the other's look for a claim. */
     cordon_autofd int turn =
