@@ -4,12 +4,16 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import SOURCE, TOOLS, Cordon, scratch_user
 from measure import seconds, show, verdict
 
 ROUNDS = 15
 COLD_ROUNDS = 3
+POOL_ROUNDS = 5
+AT_ONCE = 8
+POOL_REST = 8  # seconds for a pool to fill again
 REST = 1.5  # seconds between commands, so that none pays for what another left running
 
 # A grant starts the gateway. Nothing is ever sent to it.
@@ -45,18 +49,36 @@ def working_peers(user: Cordon) -> dict[str, Callable[[], object]]:
     return found
 
 
-def warm_times(user: Cordon, standing_by: Cordon) -> dict[str, float]:
+def warm_times(
+    user: Cordon, standing_by: Cordon, peers: dict[str, Callable[[], object]]
+) -> dict[str, float]:
     jobs: dict[str, Callable[[], object]] = {
         "cordon": lambda: user(*RUN, "--", "true"),
         "cordon, with a change to collect": lambda: user(*RUN, "--discard", "--", "touch", "new"),
         "cordon --standby": lambda: standing_by(*RUN, "--standby", "--", "true"),
-    } | working_peers(user)
+    } | peers
     samples: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(ROUNDS + 1):
         for name, job in jobs.items():
             samples[name].append(seconds(job))
             time.sleep(REST if "standby" in name else 0.1)
     return {name: show(name, times[1:]) for name, times in samples.items()}
+
+
+def together(job: Callable[[], object]) -> float:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return seconds(lambda: list(pool.map(lambda _: job(), range(AT_ONCE))))
+
+
+def pool_ratio(user: Cordon, runsc: Callable[[], object]) -> float:
+    ours, theirs = [], []
+    for _ in range(POOL_ROUNDS + 1):
+        theirs.append(together(runsc))
+        ours.append(together(lambda: user(*RUN, "--standby", "--", "true")))
+        time.sleep(POOL_REST)
+    return show(f"cordon --standby, {AT_ONCE} at once", ours[1:]) / show(
+        f"runsc, {AT_ONCE} at once", theirs[1:]
+    )
 
 
 def cold_time(user: Cordon) -> float:
@@ -75,11 +97,15 @@ def main() -> None:
         fill_project(standing_by)
         checks = {check["name"]: check["detail"] for check in user.json("doctor", status=None)}
         print(f"  accelerator: {checks['accelerator'].split(',')[0]}")
-        medians = warm_times(user, standing_by)
+        peers = working_peers(user)
+        medians = warm_times(user, standing_by, peers)
         verdict("cordon / cold boot", medians["cordon"] / cold_time(user), at_most=0.25)
-        for ours, theirs in (("cordon", "srt"), ("cordon --standby", "runsc")):
+        for ours, theirs, most in (("cordon", "srt", 1.0), ("cordon --standby", "runsc", 0.4)):
             if theirs in medians:
-                verdict(f"{ours} / {theirs}", medians[ours] / medians[theirs], at_most=1.0)
+                verdict(f"{ours} / {theirs}", medians[ours] / medians[theirs], at_most=most)
+        if "runsc" in peers:
+            ratio = pool_ratio(standing_by, peers["runsc"])
+            verdict(f"{AT_ONCE} from a pool / runsc", ratio, at_most=1.0)
 
 
 if __name__ == "__main__":
