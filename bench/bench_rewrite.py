@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from harness import Cordon, scratch_user
 from measure import show, verdict
 
-FILES = 2000
+FILES = 1000
 ROUNDS = 3
 JOB = """import os, sys, time
 for folder in ("new", "old"):
@@ -34,8 +34,14 @@ def busy_disk(cordon: Cordon) -> Iterator[None]:
             writer.kill()
 
 
-def one_round(cordon: Cordon, mode: str) -> list[float]:
-    """A lasting workspace, since only its disk passes a guest's syncs on to the host's."""
+def in_a_run(cordon: Cordon, mode: str) -> list[float]:
+    with busy_disk(cordon):
+        done = cordon("run", "--discard", "--", "python3", "-c", JOB, str(FILES), mode)
+    return [float(line) for line in done.stdout.split()]
+
+
+def in_a_lasting_workspace(cordon: Cordon, mode: str) -> list[float]:
+    """Only this kind of disk passes a guest's syncs on to the host's."""
     cordon("create", "work")
     with busy_disk(cordon):
         done = cordon("exec", "work", "--", "python3", "-c", JOB, str(FILES), mode)
@@ -46,10 +52,12 @@ def one_round(cordon: Cordon, mode: str) -> list[float]:
 def main() -> None:
     with scratch_user() as cordon:
         cordon.commit({f"old/{n}.txt": f"line {n}\n" * 100 for n in range(FILES)})
-        for verb, mode in (("rewriting", "w"), ("appending to", "a")):
-            new, old = zip(*(one_round(cordon, mode) for _ in range(ROUNDS)), strict=True)
-            creating = show(f"creating {FILES:,} files", new)
-            verdict(f"{verb} / creating", show(f"{verb} as many", old) / creating, at_most=2)
+        for place in (in_a_run, in_a_lasting_workspace):
+            print(place.__name__.replace("_", " "))
+            for verb, mode in (("rewriting", "w"), ("appending to", "a")):
+                new, old = zip(*(place(cordon, mode) for _ in range(ROUNDS)), strict=True)
+                creating = show(f"creating {FILES:,} files", new)
+                verdict(f"{verb} / creating", show(f"{verb} as many", old) / creating, at_most=2)
 
 
 if __name__ == "__main__":

@@ -167,12 +167,16 @@ static gboolean write_step(const CordonWrites *steps, guint i, int root, CordonS
 
         return made >= 0 || cordon_worktree_fail(error, "make the folder", path);
     }
-    if (S_ISDIR(cordon_worktree_mode(root, path)) && !remove_empty_folders(root, path))
-        return cordon_worktree_fail(error, "replace the folder", path);
 
     cordon_autofd int folder = make_folder(steps, root, parent);
+    const char *name = cordon_change_path_name(path);
+    struct stat status;
+
+    if (folder >= 0 && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISDIR(status.st_mode) && !remove_empty_folders(root, path))
+        return cordon_worktree_fail(error, "replace the folder", path);
     if (folder < 0 || !create(folder, steps->temporary, &content) ||
-        renameat(folder, steps->temporary, folder, cordon_change_path_name(path)) != 0)
+        renameat(folder, steps->temporary, folder, name) != 0)
         return cordon_worktree_fail(error, "write", path);
     return TRUE;
 }
