@@ -5,8 +5,10 @@ import hashlib
 import itertools
 import json
 import random
+import shutil
 import socket
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -150,12 +152,24 @@ def test_only_the_key_opens_it_and_a_client_can_only_narrow(cordon):
 def check_forms(server, sandbox):
     """Files arrive whole, however the form is cut up and whatever in them looks like its bounds."""
     chance, wanted = random.Random(1), {}
-    bits = [b"", b"\r", b"\r\n", b"\r\n-", b"\r\n--", b"\r\n--boun", b"--bound\r\n", b"\0", b"x" * 65530]
+    bits = [
+        b"",
+        b"\r",
+        b"\r\n",
+        b"\r\n-",
+        b"\r\n--",
+        b"\r\n--boun",
+        b"--bound\r\n",
+        b"\0",
+        b"x" * 65530,
+    ]
     headers = {"E2b-Sandbox-Id": sandbox, "Content-Type": "multipart/form-data; boundary=bound"}
     for turn in range(6):
         form = b""
         for name in (f"/tmp/forms/{turn}-{number}" for number in range(20)):
-            data = b"".join(b"." * bool(bit) + bit for bit in chance.choices(bits, k=chance.randrange(4)))
+            data = b"".join(
+                b"." * bool(bit) + bit for bit in chance.choices(bits, k=chance.randrange(4))
+            )
             wanted[name] = hashlib.md5(data).hexdigest()
             head = f'--bound\r\nContent-Disposition: form-data; name="file"; filename="{name}"'
             form += head.encode() + b"\r\n\r\n" + data + b"\r\n"
@@ -214,6 +228,46 @@ def test_sandboxes_outlive_the_server_and_come_under_the_next_one(cordon):
     children = Path(f"/proc/{again.process.pid}/task").glob("*/children")
     assert not "".join(each.read_text() for each in children), "every supervisor is reaped"
     cordon("exec", "mine", "--", "true")
+
+    # The way to a new key for one server leaves the others theirs.
+    again.stop()
+    shutil.rmtree(cordon.workspaces.parent / "serve/0")
+    assert Server(cordon).key == other.key
+
+
+@pytest.mark.slow
+def test_a_limit_counts_only_what_is_there_and_a_repeat_must_be_the_same(cordon):
+    server = Server(cordon, "--max-sandboxes=1", "--timeout=1h")
+    once = {"Idempotency-Key": "once"}
+    made = server("POST", "/v2/sandboxes", {"timeout": 7200, "secure": True}, once, status=201)
+    first, start, end = made["sandboxID"], made["startedAt"], made["endAt"]
+    assert datetime.fromisoformat(end) - datetime.fromisoformat(start) == timedelta(hours=1)
+    assert (
+        server("POST", "/v2/sandboxes", {"secure": True, "timeout": 7200}, once, status=201) == made
+    )
+    closed = {"timeout": 7200, "secure": True, "allow_internet_access": False}
+    assert first in server("POST", "/v2/sandboxes", closed, once, status=409)["message"]
+
+    server("POST", "/v2/sandboxes", {}, status=429)
+    cordon("stop", first)
+    second = server.create()
+    server("POST", f"/sandboxes/{first}/connect", {}, status=429)
+    cordon("rm", second)
+    server("POST", f"/sandboxes/{first}/connect", {}, status=201)
+    assert server.listed() == [first]
+    server("POST", "/v2/sandboxes", {}, status=429)
+
+
+@pytest.mark.long
+def test_a_kill_that_fails_is_tried_again(cordon):
+    server = Server(cordon)
+    sandbox = server.create()
+    server("POST", f"/sandboxes/{sandbox}/pause", {}, status=204)
+    facts = cordon.workspaces / sandbox / "workspace.json"
+    facts.chmod(0)
+    server("DELETE", f"/sandboxes/{sandbox}", status=500)
+    facts.chmod(0o600)
+    wait_for(lambda: not (cordon.workspaces / sandbox / "machine").exists())
 
 
 @pytest.mark.long

@@ -73,11 +73,17 @@ static gboolean read_idempotency_key(const Turn *turn, GError **error)
 {
     const char *key = cordon_call_header(turn->call, "idempotency-key");
 
-    if (key != NULL && (*key == '\0' || strlen(key) > IDEMPOTENCY_KEY_MAX || !g_str_is_ascii(key)))
+    if (key == NULL)
+        return TRUE;
+    if (*key == '\0' || strlen(key) > IDEMPOTENCY_KEY_MAX || !g_str_is_ascii(key))
         return cordon_refuse(error, CORDON_FAULT_INVALID,
                              "Idempotency-Key must be 1 to %d characters of ASCII",
                              IDEMPOTENCY_KEY_MAX);
-    json_object_set_new(turn->wishes, "idempotencyKey", key != NULL ? json_string(key) : NULL);
+
+    g_autofree char *text = json_dumps(turn->wishes, JSON_SORT_KEYS);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    json_object_update_new(turn->wishes,
+                           json_pack("{ss ss}", "idempotencyKey", key, "request", digest));
     return TRUE;
 }
 
@@ -129,8 +135,9 @@ static gboolean connect_to(const Turn *turn, GError **error)
 {
     gboolean resumed;
 
-    return cordon_sandbox_connect(turn->sandbox, cordon_json_int(turn->wishes, "timeout"),
-                                  drops_memory(turn), &resumed, error) &&
+    return cordon_fleet_connect(turn->api->fleet, turn->sandbox,
+                                cordon_json_int(turn->wishes, "timeout"), drops_memory(turn),
+                                &resumed, error) &&
            cordon_answer_json(turn->answer, resumed ? 201 : 200,
                               show(turn, turn->sandbox, "running"));
 }

@@ -6,6 +6,7 @@
 #include "base/mutex.h"
 #include "base/notice.h"
 #include "print/print.h"
+#include "serve/fault.h"
 
 #include <string.h>
 
@@ -140,15 +141,57 @@ CordonSandbox *cordon_fleet_find_snapshot(CordonFleet *fleet, const char *name)
     return snapshot != NULL ? snapshot : find_by_fact(fleet, TRUE, "name", name);
 }
 
+/* The quota hears nothing of a machine that others stop or remove, so a refusal is checked. */
+static void recount(CordonFleet *fleet)
+{
+    for (gboolean snapshots = FALSE; snapshots <= TRUE; snapshots++) {
+        g_autoptr(GPtrArray) list = cordon_fleet_list(fleet, snapshots);
+
+        for (guint i = 0; i < list->len; i++)
+            cordon_sandbox_recount(list->pdata[i]);
+    }
+}
+
+gboolean cordon_fleet_connect(CordonFleet *fleet, CordonSandbox *sandbox, gint64 seconds,
+                              gboolean boot, gboolean *resumed, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (cordon_sandbox_connect(sandbox, seconds, boot, resumed, &failure))
+        return TRUE;
+    if (cordon_fault_of(failure) != CORDON_FAULT_LIMIT) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    recount(fleet);
+    return cordon_sandbox_connect(sandbox, seconds, boot, resumed, error);
+}
+
 static CordonSandbox *make(CordonFleet *fleet, const json_t *facts, CordonSandbox *source,
                            GError **error)
 {
-    g_autoptr(CordonSandbox) sandbox = cordon_sandbox_new(fleet->site, facts, error);
+    g_autoptr(CordonSandbox) sandbox = cordon_sandbox_new(fleet->site, facts, NULL);
 
-    if (sandbox == NULL || !cordon_sandbox_make(sandbox, source, error))
-        return NULL;
+    if (sandbox == NULL) {
+        recount(fleet);
+        if ((sandbox = cordon_sandbox_new(fleet->site, facts, error)) == NULL)
+            return NULL;
+    }
+    gboolean made = cordon_sandbox_make(sandbox, source, error);
+    /* The sweep sees to whatever a failure has left. */
     add(fleet, sandbox);
-    return g_steal_pointer(&sandbox);
+    return made ? g_steal_pointer(&sandbox) : NULL;
+}
+
+/* Or a client that asks for a closed network could be given a sandbox with an open one. */
+static gboolean check_repeat(CordonSandbox *earlier, const json_t *facts, GError **error)
+{
+    g_autoptr(json_t) before = cordon_sandbox_facts(earlier);
+
+    return json_equal(json_object_get(before, "request"), json_object_get(facts, "request")) ||
+           cordon_refuse(error, CORDON_FAULT_EXISTS,
+                         "this idempotency key made %s with other options; use a new key",
+                         cordon_sandbox_id(earlier));
 }
 
 static void claim_key(CordonFleet *fleet, const char *key)
@@ -179,6 +222,8 @@ CordonSandbox *cordon_fleet_make(CordonFleet *fleet, const json_t *facts, Cordon
     CordonSandbox *sandbox = find_by_fact(fleet, FALSE, "idempotencyKey", key);
     if (sandbox == NULL)
         sandbox = make(fleet, facts, source, error);
+    else if (!check_repeat(sandbox, facts, error))
+        g_clear_pointer(&sandbox, cordon_sandbox_unref);
     release_key(fleet, key);
     return sandbox;
 }

@@ -19,10 +19,14 @@ CordonSandbox *cordon_fleet_find_snapshot(CordonFleet *fleet, const char *name);
 
 /*
  * Makes a sandbox or a snapshot, fresh or as a copy of @source (nullable). If @facts has an
- * "idempotencyKey" that another has, returns that one.
+ * "idempotencyKey" that another has, returns that one, or fails if its "request" was another.
  */
 CordonSandbox *cordon_fleet_make(CordonFleet *fleet, const json_t *facts, CordonSandbox *source,
                                  GError **error);
+
+/* As cordon_sandbox_connect(), but it looks for room before it is refused. */
+gboolean cordon_fleet_connect(CordonFleet *fleet, CordonSandbox *sandbox, gint64 seconds,
+                              gboolean boot, gboolean *resumed, GError **error);
 
 /* Starts on whatever has timed out, and returns at once. */
 void cordon_fleet_sweep(CordonFleet *fleet);

@@ -67,29 +67,48 @@ static int likeness(const json_t *stored, guint16 port, const char *fingerprint)
     return 2 * same_port + (g_strcmp0(cordon_json_string(stored, "policy"), fingerprint) == 0);
 }
 
-static gboolean choose(Claim *best, guint16 port, const char *fingerprint, GError **error)
+static void swap(Claim *one, Claim *other)
 {
+    Claim first = *one;
+
+    *one = *other;
+    *other = first;
+}
+
+/* Leaves @best without a lock if none is like this one. The user may have deleted any folder. */
+static gboolean find_stopped(Claim *best, const char *parent, guint16 port, const char *fingerprint,
+                             GError **error)
+{
+    g_auto(GStrv) names = cordon_list_folder(parent, error);
     int score = 0;
 
-    for (guint number = 0;; number++) {
+    for (char **name = names; name != NULL && *name != NULL; name++) {
+        g_auto(Claim) next = { .lock = -1 };
+        guint64 number;
+
+        if (!g_ascii_string_to_unsigned(*name, 10, 0, G_MAXUINT, &number, NULL))
+            continue;
+        if (!try_folder(&next, (guint)number, error))
+            return FALSE;
+        if (next.stored != NULL && likeness(next.stored, port, fingerprint) > score) {
+            score = likeness(next.stored, port, fingerprint);
+            swap(best, &next);
+        }
+    }
+    return names != NULL;
+}
+
+static gboolean find_unused(Claim *unused, GError **error)
+{
+    for (guint number = 0; unused->lock < 0; number++) {
         g_auto(Claim) next = { .lock = -1 };
 
         if (!try_folder(&next, number, error))
             return FALSE;
-        if (next.lock < 0)
-            continue;
-
-        gboolean is_last = next.stored == NULL;
-        if (is_last ? score == 0 : likeness(next.stored, port, fingerprint) > score) {
-            Claim worse = *best;
-
-            score = likeness(next.stored, port, fingerprint);
-            *best = next;
-            next = worse;
-        }
-        if (is_last)
-            return TRUE;
+        if (next.stored == NULL)
+            swap(unused, &next);
     }
+    return TRUE;
 }
 
 CordonServeHome *cordon_serve_home_claim(guint16 port, const char *fingerprint, GError **error)
@@ -101,7 +120,8 @@ CordonServeHome *cordon_serve_home_claim(guint16 port, const char *fingerprint, 
         cordon_make_dir(parent, error) ? cordon_lock(path, LOCK_EX, error) : -1;
     g_auto(Claim) claim = { .lock = -1 };
 
-    if (turn < 0 || !choose(&claim, port, fingerprint, error))
+    if (turn < 0 || !find_stopped(&claim, parent, port, fingerprint, error) ||
+        (claim.lock < 0 && !find_unused(&claim, error)))
         return NULL;
 
     g_autofree char *sandboxes = g_build_filename(claim.folder, "sandboxes", NULL);

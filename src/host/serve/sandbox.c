@@ -178,8 +178,9 @@ static gboolean pause_now(CordonSandbox *sandbox, const CordonWorkspace *workspa
                           gboolean keep_memory, gboolean *saved, GError **error)
 {
     /* Noted first, or a server that ended in between would leave it to be killed at its time. */
-    g_autoptr(json_t) before = json_pack("{sb sO}", "paused", is(sandbox, "paused"), "endAt",
-                                         json_object_get(sandbox->facts, "endAt"));
+    g_autoptr(json_t) before =
+        json_pack("{sb sb sO}", "paused", is(sandbox, "paused"), "boot", is(sandbox, "boot"),
+                  "endAt", json_object_get(sandbox->facts, "endAt"));
 
     if (!note(sandbox,
               json_pack("{sb sb sI}", "paused", TRUE, "boot", !keep_memory, "endAt",
@@ -384,7 +385,10 @@ static gboolean move_end(CordonSandbox *sandbox, gint64 seconds, gint64 earliest
     /* The user may have started one that was paused. */
     cordon_quota_count(sandbox->site->quota, !sandbox->counted, 0);
     sandbox->counted = TRUE;
-    return note(sandbox, json_pack("{sI sb}", "endAt", MAX(end, earliest), "paused", FALSE), error);
+    return note(
+        sandbox,
+        json_pack("{sI sb sb}", "endAt", MAX(end, earliest), "paused", FALSE, "boot", FALSE),
+        error);
 }
 
 gboolean cordon_sandbox_connect(CordonSandbox *sandbox, gint64 seconds, gboolean boot,
@@ -454,7 +458,8 @@ gboolean cordon_sandbox_falls_due(CordonSandbox *sandbox)
 {
     CORDON_HOLD(&sandbox->lock);
 
-    if (sandbox->gone || !is_due(sandbox->facts) ||
+    /* One that is not ready still has a disk that could not be dropped. */
+    if (sandbox->gone || (is(sandbox, "ready") && !is_due(sandbox->facts)) ||
         g_get_monotonic_time() < sandbox->not_due_before)
         return FALSE;
     sandbox->not_due_before = G_MAXINT64;
@@ -475,13 +480,29 @@ void cordon_sandbox_expire(CordonSandbox *sandbox)
     g_autoptr(CordonWorkspace) workspace = settle(sandbox, FALSE, &error);
 
     if (workspace == NULL && !sandbox->gone)
-        cordon_tell("%s is past its time-out: %s", sandbox->id, error->message);
+        cordon_tell("%s could not be killed or paused, and will be tried again: %s", sandbox->id,
+                    error->message);
     put_off(sandbox, workspace == NULL ? RETRY_S : 0);
+}
+
+void cordon_sandbox_recount(CordonSandbox *sandbox)
+{
+    g_autoptr(GError) failure = NULL;
+
+    /* Whoever has the turn may keep it for long, and sees to the count. */
+    if (!g_mutex_trylock(&sandbox->turn))
+        return;
+
+    g_autoptr(CordonWorkspace) workspace = cordon_serve_machine_load(sandbox->id, &failure);
+    if (workspace != NULL && !runs(workspace))
+        uncount(sandbox);
+    if (workspace == NULL && !sandbox->gone && cordon_error_code(failure) == CORDON_ERROR_NOT_FOUND)
+        destroy(sandbox, "unfinished", NULL);
+    g_mutex_unlock(&sandbox->turn);
 }
 
 static gboolean wake(CordonSandbox *sandbox, GError **error)
 {
-    CORDON_HOLD(&sandbox->turn);
     g_autoptr(CordonWorkspace) workspace = settle(sandbox, TRUE, error);
 
     if (workspace == NULL || runs(workspace))
@@ -494,10 +515,17 @@ static gboolean wake(CordonSandbox *sandbox, GError **error)
                          sandbox->id);
 }
 
+/* In one turn, or a pause or a kill in between would look like a fault of the server. */
+static CordonSession *open_session(CordonSandbox *sandbox, GError **error)
+{
+    CORDON_HOLD(&sandbox->turn);
+
+    return wake(sandbox, error) ? cordon_session_open(sandbox->id, error) : NULL;
+}
+
 CordonSession *cordon_sandbox_enter(CordonSandbox *sandbox, GError **error)
 {
-    g_autoptr(CordonSession) session =
-        wake(sandbox, error) ? cordon_session_open(sandbox->id, error) : NULL;
+    g_autoptr(CordonSession) session = open_session(sandbox, error);
     CORDON_HOLD(&sandbox->lock);
 
     if (session != NULL && sandbox->calls >= CORDON_SERVE_CALLS) {

@@ -8,6 +8,7 @@
  *   paused             by its client or its time-out. One that stopped otherwise still times out
  *   boot               its memory is not to be resumed
  *   policy, denied     the fingerprint of the terms that its policy came from, and their denials
+ *   idempotencyKey, request       of the call that made it, and a digest of what that asked for
  *   snapshot, name, source
  *
  * Every call is thread-safe. Those that change the machine take turns.
@@ -62,6 +63,8 @@ gboolean cordon_sandbox_kill(CordonSandbox *sandbox, GError **error);
 /* Returns TRUE once each time that it falls due. The caller must then have it expire. */
 gboolean cordon_sandbox_falls_due(CordonSandbox *sandbox);
 void cordon_sandbox_expire(CordonSandbox *sandbox);
+/* Gives back its quota if the user, a budget or the host's restart has stopped or removed it. */
+void cordon_sandbox_recount(CordonSandbox *sandbox);
 
 /* For a call inside it. Resumes one that asked for that. Each success needs a leave. */
 CordonSession *cordon_sandbox_enter(CordonSandbox *sandbox, GError **error);
