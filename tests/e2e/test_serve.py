@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import http.client
 import itertools
 import json
 import random
@@ -256,6 +257,23 @@ def test_a_limit_counts_only_what_is_there_and_a_repeat_must_be_the_same(cordon)
     server("POST", f"/sandboxes/{first}/connect", {}, status=201)
     assert server.listed() == [first]
     server("POST", "/v2/sandboxes", {}, status=429)
+
+
+@pytest.mark.slow
+def test_a_spent_budget_stops_a_sandbox_until_a_client_connects(cordon):
+    with HttpServer(lambda request: request.reply(b"page")) as site:
+        flags = ["--secret=KEY@one.test", "--max-requests=1", *site.resolve("one.test", 80)]
+        server = Server(cordon, *flags, env={"KEY": "host-key"})
+        sandbox = server.create(allow_internet_access=False)
+        server("PUT", f"/sandboxes/{sandbox}/network", {}, status=204)
+        with server.start(sandbox, "curl -s one.test one.test; sleep 999") as response:
+            with pytest.raises(http.client.IncompleteRead):
+                response.read()
+        server("POST", f"/sandboxes/{sandbox}/connect", {}, status=201)
+        assert server.sh(sandbox, "curl -s one.test; echo $KEY").startswith(
+            "pagecordon-placeholder"
+        )
+    assert len(site.seen) == 2
 
 
 @pytest.mark.long

@@ -8,6 +8,7 @@
 #include "client/lasting.h"
 #include "client/package-settings.h"
 #include "client/start.h"
+#include "control/control.h"
 #include "serve/narrow.h"
 #include "store/record.h"
 
@@ -116,6 +117,14 @@ json_t *cordon_serve_machine_govern(const char *id, const CordonTerms *terms, co
                                      error)
                ? g_steal_pointer(&notes)
                : NULL;
+}
+
+gboolean cordon_serve_machine_is_halted(const CordonWorkspace *workspace)
+{
+    g_autoptr(json_t) status =
+        cordon_control_call(workspace, json_pack("{ss}", "op", "status"), NULL);
+
+    return json_object_get(status, "halt") != NULL;
 }
 
 gboolean cordon_serve_machine_stop(const CordonWorkspace *workspace, gboolean *saved,

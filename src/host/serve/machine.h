@@ -14,6 +14,8 @@ json_t *cordon_serve_machine_start(const char *id, const CordonTerms *terms, con
 json_t *cordon_serve_machine_govern(const char *id, const CordonTerms *terms, const json_t *facts,
                                     GError **error);
 
+/* Whether a budget or --timeout has cut it off. It then runs for some seconds, to no purpose. */
+gboolean cordon_serve_machine_is_halted(const CordonWorkspace *workspace);
 /* Does nothing to one that has stopped. */
 gboolean cordon_serve_machine_stop(const CordonWorkspace *workspace, gboolean *saved,
                                    GError **error);

@@ -396,8 +396,10 @@ gboolean cordon_sandbox_connect(CordonSandbox *sandbox, gint64 seconds, gboolean
 {
     CORDON_HOLD(&sandbox->turn);
     g_autoptr(CordonWorkspace) workspace = settle(sandbox, FALSE, error);
+    gboolean saved;
 
-    if (workspace == NULL)
+    if (workspace == NULL || (cordon_serve_machine_is_halted(workspace) &&
+                              !cordon_serve_machine_stop(workspace, &saved, error)))
         return FALSE;
     *resumed = !runs(workspace);
     return *resumed ? resume(sandbox, seconds, boot, error)
