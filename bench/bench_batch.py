@@ -3,9 +3,11 @@
 Arguments: the sizes of the large and the small batch.
 """
 
+import contextlib
 import math
+import os
 import re
-import resource
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -37,8 +39,9 @@ def mib(pid: int, file: str, field: str) -> float:
 
 
 def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    """Of the whole host: QEMU ends with its jail, and so is in no parent's account."""
+    user, nice, system, _, _, irq, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + soft) / os.sysconf("SC_CLK_TCK")
 
 
 def measure(user: Cordon, count: int, label: str) -> Cost:
@@ -54,12 +57,15 @@ def measure(user: Cordon, count: int, label: str) -> Cost:
     while batch.poll() is None:
         own = max(own, mib(batch.pid, "status", "VmHWM"))
         whole = max(whole, sum(mib(pid, "status", "VmRSS") for pid in descendants(batch.pid)))
-        time.sleep(SAMPLE_SECONDS)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            batch.wait(SAMPLE_SECONDS)
     wall, cpu = time.perf_counter() - began, cpu_seconds() - cpu_before
 
     width = re.search(r"(\d+) at a time", log.read_text())
     assert batch.returncode == 0 and width, log.read_text()[-2000:]
     assert not list(user.workspaces.iterdir())
+    for n in range(count):
+        assert f"\n+{n}\n" in (out / f"t{n}/changes.patch").read_text()
     slots = int(width[1])
     print(f"  {count} tasks, {slots} at a time, under {result(out, 't0')['accelerator']}")
     return Cost(wall * slots / count, cpu / count, own, whole, slots)
@@ -67,7 +73,7 @@ def measure(user: Cordon, count: int, label: str) -> Cost:
 
 def show(cost: Cost) -> None:
     print(f"    {'seconds of a slot for each task':<42} {cost.seconds:10.2f}")
-    print(f"    {'seconds of processor for each task':<42} {cost.cpu_seconds:10.2f}")
+    print(f"    {'seconds of host processor for each task':<42} {cost.cpu_seconds:10.2f}")
     print(f"    {'peak MiB of the batch process':<42} {cost.own_mib:10.1f}")
     print(f"    {'peak MiB resident in all, for each slot':<42} {cost.all_mib / cost.slots:10.1f}")
 

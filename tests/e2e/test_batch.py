@@ -1,7 +1,9 @@
 """`cordon batch` on this host."""
 
+import contextlib
 import json
 import os
+import pty
 import re
 import shutil
 import signal
@@ -9,7 +11,7 @@ import subprocess
 
 import pytest
 from batches import add_host, result, task, write_tasks
-from harness import snapshot, wait_for
+from harness import alive, descendants, snapshot, wait_for
 
 WORK = r"""
 printf 'out\033]0;title\007'; echo err >&2; ls > listing; echo "$WORD" >> README.md
@@ -140,6 +142,20 @@ def test_an_error_is_tried_again_and_one_batch_has_the_folder(cordon):
     cordon("batch", tasks, "-o", out, status=1)
 
 
+def test_a_terminal_gets_a_bar_and_a_long_table_is_cut(cordon):
+    tasks = write_tasks(cordon.root / "tasks.jsonl", (never_starts(f"t{n}") for n in range(102)))
+    ours, theirs = pty.openpty()
+    batch = cordon.start("batch", tasks, "-o", cordon.root / "out", stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while more := terminal.read(4096):
+            shown += more
+    assert re.search(rb"\r\033\[K\[#+\.+\] (\d+)/102, \1 failed, .* left", shown)
+    table = batch.communicate()[0]
+    assert table.count(" error ") == 100 and "and 2 more\n0 passed, 0 failed, 102 unf" in table
+
+
 def test_a_folder_that_came_with_the_project_reaches_nothing_outside_it(cordon):
     tasks, out = (
         write_tasks(cordon.root / "tasks.jsonl", [never_starts("a")]),
@@ -219,6 +235,26 @@ def test_a_killed_task_runs_again_and_so_does_an_edited_one(cordon):
     assert "+1\n" in (out / ".batch/replaced/commit.1/changes.patch").read_text()
     assert "began" in (out / "waits/changes.patch").read_text()
     assert cordon.json("ls", "--all") == []
+
+
+@pytest.mark.slow
+def test_tasks_end_with_their_batch_and_a_node_still_has_their_work(cordon):
+    local = cordon.root / "local"
+    local.mkdir()
+    cordon.env |= add_host(cordon, "node") | {"TMPDIR": str(local)}
+    line = task("a", "echo half > work; sync; curl -s never.test || sleep 1000")
+    tasks = write_tasks(cordon.root / "tasks.jsonl", [line])
+    batch = cordon.start("batch", tasks, "-o", cordon.root / "out")
+    [record] = wait_for(lambda: list(cordon.workspaces.glob("*/record.jsonl")))
+    wait_for(lambda: record.read_text().count("never.test") > 1, "the task's request")
+    processes = descendants(batch.pid)
+    batch.kill()
+    wait_for(lambda: not alive(processes), "the task's end")
+
+    name = record.parent.name
+    assert "belongs to" in cordon("diff", name, env={"CORDON_HOST": "other"}, status=125).stderr
+    assert "+half" in cordon("diff", name).stdout
+    assert not list(local.iterdir())
 
 
 @pytest.mark.slow

@@ -22,9 +22,11 @@ def anyio_backend():
 
 @pytest.fixture(scope="module")
 async def sandbox_env():
-    sandboxes = await CordonSandbox.sample_init("checks", None, {})
+    # Some checks have time limits, and emulated processors wait for each other on a busy host.
+    config = CordonConfig(cpus=1, memory="2G")
+    sandboxes = await CordonSandbox.sample_init("checks", config, {})
     yield sandboxes["default"]
-    await CordonSandbox.sample_cleanup("checks", None, sandboxes, False)
+    await CordonSandbox.sample_cleanup("checks", config, sandboxes, False)
 
 
 async def test_text_stays_text(sandbox_env):
