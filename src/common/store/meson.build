@@ -3,5 +3,7 @@ sources = files(
   'record-read.c',
   'record-text.c',
   'record.c',
+  'workspace-create.c',
+  'workspace-list.c',
   'workspace.c',
 )

@@ -1,56 +1,29 @@
-#include "store/workspace.h"
+#include "store/workspace-private.h"
 
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/host.h"
 #include "base/json.h"
-#include "base/notice.h"
 #include "os/os.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    FORMAT_VERSION = 1,
-    NAME_MAX_LENGTH = 48,
-    NAMING_TRIES = 1000
+    FORMAT_VERSION = 1
 };
-
-static char *invent_name(int attempt)
-{
-    static const char *const adjectives[] = {
-        "amber",  "bold",  "brisk",  "calm",  "clever", "dapper", "deft",   "eager",
-        "fair",   "fleet", "gentle", "glad",  "hardy",  "jolly",  "keen",   "kind",
-        "lively", "lucky", "merry",  "mild",  "neat",   "nimble", "plucky", "proud",
-        "quick",  "quiet", "shy",    "sleek", "spry",   "steady", "tidy",   "witty",
-    };
-    static const char *const animals[] = {
-        "badger", "bison", "crane", "dingo", "egret", "ferret", "finch", "gecko",
-        "hare",   "heron", "ibis",  "koala", "lark",  "lemur",  "lynx",  "marten",
-        "mole",   "newt",  "otter", "owl",   "panda", "puffin", "quail", "raven",
-        "robin",  "seal",  "stoat", "tapir", "tern",  "vole",   "wren",  "yak",
-    };
-    const char *adjective = adjectives[g_random_int() % G_N_ELEMENTS(adjectives)];
-    const char *animal = animals[g_random_int() % G_N_ELEMENTS(animals)];
-
-    if (attempt < 4)
-        return g_strdup_printf("%s-%s", adjective, animal);
-    return g_strdup_printf("%s-%s-%d", adjective, animal, attempt);
-}
 
 gboolean cordon_workspace_check_name(const char *what, const char *name, GError **error)
 {
     gsize length = strlen(name);
 
-    if (length == 0 || length > NAME_MAX_LENGTH || name[0] == '-' ||
+    if (length == 0 || length > CORDON_NAME_MAX || name[0] == '-' ||
         strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_") != length)
         return cordon_fail(error, "\"%s\" is not a valid %s; use up to %d letters, digits, - and _",
-                           name, what, NAME_MAX_LENGTH);
+                           name, what, CORDON_NAME_MAX);
     return TRUE;
 }
 
@@ -59,7 +32,7 @@ char *cordon_workspace_folder(const char *name)
     return cordon_dir_path(CORDON_DIR_STATE, "workspaces", name, NULL);
 }
 
-static CordonWorkspace *workspace_new(const char *name)
+CordonWorkspace *cordon_workspace_new(const char *name)
 {
     CordonWorkspace *workspace = g_new0(CordonWorkspace, 1);
 
@@ -166,7 +139,7 @@ int cordon_workspace_lock(const CordonWorkspace *workspace, GError **error)
     return -1;
 }
 
-static gboolean is_locked(const CordonWorkspace *workspace)
+gboolean cordon_workspace_is_locked(const CordonWorkspace *workspace)
 {
     g_autofree char *path = cordon_workspace_path(workspace, "lock");
     cordon_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -185,7 +158,8 @@ CordonWorkspaceState cordon_workspace_state(const CordonWorkspace *workspace)
 {
     if (!cordon_workspace_check_here(workspace, NULL))
         return CORDON_WORKSPACE_ELSEWHERE;
-    return is_locked(workspace) ? CORDON_WORKSPACE_RUNNING : state_at_rest(workspace);
+    return cordon_workspace_is_locked(workspace) ? CORDON_WORKSPACE_RUNNING
+                                                 : state_at_rest(workspace);
 }
 
 const char *cordon_workspace_state_name(CordonWorkspaceState state)
@@ -205,7 +179,7 @@ CordonWorkspace *cordon_workspace_load(const char *name, GError **error)
 {
     if (!cordon_workspace_check_name("name", name, error))
         return NULL;
-    g_autoptr(CordonWorkspace) workspace = workspace_new(name);
+    g_autoptr(CordonWorkspace) workspace = cordon_workspace_new(name);
     g_autofree char *path = cordon_workspace_path(workspace, CORDON_WORKSPACE_FACTS);
 
     if (access(path, F_OK) < 0 && errno == ENOENT) {
@@ -288,276 +262,4 @@ gboolean cordon_workspace_remove(const CordonWorkspace *workspace, CordonVerdict
 {
     return cordon_workspace_drop_machine(workspace, verdict, error) &&
            cordon_remove_tree(workspace->dir, error);
-}
-
-static gboolean is_conversation(const char *entry)
-{
-    return g_str_has_prefix(entry, CORDON_CONVERSATION_PREFIX);
-}
-
-static gboolean is_keepsake(const char *entry)
-{
-    return is_conversation(entry) || g_str_has_prefix(entry, CORDON_SERIES_PREFIX);
-}
-
-gboolean cordon_workspace_has_keepsakes(const CordonWorkspace *workspace)
-{
-    g_auto(GStrv) entries = cordon_list_folder(workspace->dir, NULL);
-
-    for (char **entry = entries; entry != NULL && *entry != NULL; entry++) {
-        if (is_keepsake(*entry))
-            return TRUE;
-    }
-    return entries == NULL;
-}
-
-CordonWorkspace *cordon_workspace_create_beside(const json_t *facts, int *lock, GError **error)
-{
-    const char *model = cordon_json_string(facts, "name");
-
-    for (int number = 2; model != NULL && number < NAMING_TRIES; number++) {
-        g_autofree char *name = g_strdup_printf("%.*s-%d", NAME_MAX_LENGTH - 4, model, number);
-        g_autoptr(CordonWorkspace) workspace = workspace_new(name);
-
-        if (mkdir(workspace->dir, 0700) != 0) {
-            if (errno == EEXIST)
-                continue;
-            break;
-        }
-        workspace->facts = json_deep_copy(facts);
-        workspace->project = cordon_json_to_bytes(json_object_get(facts, "project"));
-        workspace->created = cordon_json_int(facts, "created");
-        *lock = cordon_workspace_lock(workspace, error);
-        return *lock >= 0 && cordon_workspace_save(workspace, error) &&
-                       cordon_sync_tree(workspace->dir, error)
-                   ? g_steal_pointer(&workspace)
-                   : NULL;
-    }
-    cordon_fail_errno(error, "cannot make another workspace beside %s", model != NULL ? model : "");
-    return NULL;
-}
-
-gboolean cordon_workspace_set_aside(const CordonWorkspace *workspace, const json_t *facts,
-                                    const char *const *entries, GError **error)
-{
-    cordon_autofd int lock = -1;
-    g_autoptr(CordonWorkspace) other = cordon_workspace_create_beside(facts, &lock, error);
-
-    for (const char *const *entry = entries; other != NULL && *entry != NULL; entry++) {
-        g_autofree char *from = cordon_workspace_path(workspace, *entry);
-        g_autofree char *to = cordon_workspace_path(other, *entry);
-
-        if (!cordon_move(from, to, error))
-            return FALSE;
-    }
-    if (other != NULL)
-        cordon_tell("%s had %s from an earlier run, which %s has now", workspace->name,
-                    is_conversation(entries[0]) ? "a conversation" : "commits", other->name);
-    return other != NULL;
-}
-
-/* A conversation stays for --continue, but must not reach the guest of another project. */
-static gboolean save_keepsakes(const CordonWorkspace *workspace, char **entries, GError **error)
-{
-    g_autoptr(GPtrArray) leaving = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-
-    if (!cordon_workspace_has_keepsakes(workspace))
-        return TRUE;
-
-    g_autoptr(CordonWorkspace) earlier = cordon_workspace_load(workspace->name, error);
-    if (earlier == NULL)
-        return FALSE;
-
-    gboolean fits = !workspace->lasting && g_strcmp0(earlier->project, workspace->project) == 0;
-    for (char **entry = entries; *entry != NULL; entry++) {
-        if (is_keepsake(*entry) && !(fits && is_conversation(*entry)))
-            g_ptr_array_add(leaving, *entry);
-    }
-    return leaving->len == 0 ||
-           cordon_workspace_set_aside(earlier, earlier->facts, (const char *const *)leaving->pdata,
-                                      error);
-}
-
-/* Empties the folder of a name that was used before, keeping the lock that the caller holds. */
-static gboolean clear_for_reuse(const CordonWorkspace *workspace, GError **error)
-{
-    const char *name = workspace->name;
-
-    if (!cordon_workspace_lacks(workspace, CORDON_MARK_USED) ||
-        cordon_workspace_has_changes(workspace))
-        return cordon_fail(error, "the name %s is taken; choose another, or run `cordon rm %s`",
-                           name, name);
-
-    g_auto(GStrv) entries = cordon_list_folder(workspace->dir, error);
-    if (entries == NULL || !save_keepsakes(workspace, entries, error) ||
-        !cordon_workspace_drop_machine(workspace, CORDON_VERDICT_INCOMPLETE, error))
-        return FALSE;
-
-    /* A conversation needs the old facts until the new ones are saved. */
-    gboolean talked = cordon_workspace_has_keepsakes(workspace);
-    for (char **entry = entries; *entry != NULL; entry++) {
-        g_autofree char *path = cordon_workspace_path(workspace, *entry);
-
-        if (!g_str_equal(*entry, "lock") && !is_keepsake(*entry) &&
-            !(talked && g_str_equal(*entry, CORDON_WORKSPACE_FACTS)) &&
-            !cordon_remove_tree(path, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static CordonWorkspace *make_folder(const char *name, GError **error)
-{
-    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "workspaces", NULL);
-
-    if (!cordon_make_dir(parent, error))
-        return NULL;
-    for (int attempt = 0; attempt < NAMING_TRIES; attempt++) {
-        g_autofree char *chosen = name != NULL ? g_strdup(name) : invent_name(attempt);
-        g_autoptr(CordonWorkspace) workspace = workspace_new(chosen);
-
-        if (mkdir(workspace->dir, 0700) == 0 || (errno == EEXIST && name != NULL))
-            return g_steal_pointer(&workspace);
-        if (errno != EEXIST)
-            break;
-    }
-    cordon_fail_errno(error, "cannot make a workspace in %s", parent);
-    return NULL;
-}
-
-CordonWorkspace *cordon_workspace_create(const char *name, const char *project, gboolean lasting,
-                                         int *lock, GError **error)
-{
-    if (name != NULL && !cordon_workspace_check_name("name", name, error))
-        return NULL;
-    g_autoptr(CordonWorkspace) workspace = make_folder(name, error);
-    cordon_autofd int held = workspace != NULL ? cordon_workspace_lock(workspace, error) : -1;
-
-    if (held < 0)
-        return NULL;
-    workspace->project = g_strdup(project);
-    workspace->lasting = lasting;
-    if (!clear_for_reuse(workspace, error))
-        return NULL;
-    workspace->created = g_get_real_time();
-    workspace->facts = json_pack("{so}", "host", cordon_host_stamp(workspace->dir));
-    *lock = g_steal_fd(&held);
-    return g_steal_pointer(&workspace);
-}
-
-static int compare_age(gconstpointer a, gconstpointer b)
-{
-    gint64 first = (*(CordonWorkspace *const *)a)->created,
-           second = (*(CordonWorkspace *const *)b)->created;
-
-    return (first > second) - (first < second);
-}
-
-/* @wanted sees only the folder, so that old records cost a new run next to nothing. */
-static GPtrArray *list_where(const char *project, gboolean (*wanted)(const CordonWorkspace *))
-{
-    GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)cordon_workspace_free);
-    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "workspaces", NULL);
-    g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
-    const char *name;
-
-    while (dir != NULL && (name = g_dir_read_name(dir)) != NULL) {
-        g_autoptr(CordonWorkspace) unread = workspace_new(name);
-        if (wanted != NULL && !wanted(unread))
-            continue;
-
-        g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(name, NULL);
-        if (workspace != NULL && (project == NULL || g_strcmp0(project, workspace->project) == 0))
-            g_ptr_array_add(list, g_steal_pointer(&workspace));
-    }
-    g_ptr_array_sort(list, compare_age);
-    return list;
-}
-
-GPtrArray *cordon_workspace_list(const char *project)
-{
-    return list_where(project, NULL);
-}
-
-static gboolean is_unapplied(const CordonWorkspace *workspace)
-{
-    return cordon_workspace_has_changes(workspace) ||
-           (cordon_workspace_has(workspace, CORDON_MARK_USED) && !is_locked(workspace) &&
-            !cordon_workspace_has(workspace, "machine/memory") &&
-            cordon_workspace_check_here(workspace, NULL));
-}
-
-GPtrArray *cordon_workspace_list_unapplied(const char *project)
-{
-    return list_where(project, is_unapplied);
-}
-
-static gboolean may_have_changes(const CordonWorkspace *workspace)
-{
-    return cordon_workspace_has_changes(workspace) ||
-           (cordon_workspace_has(workspace, CORDON_MARK_USED) &&
-            !cordon_workspace_has(workspace, CORDON_MARK_COLLECTED) &&
-            cordon_workspace_check_here(workspace, NULL));
-}
-
-CordonWorkspace *cordon_workspace_find(const char *name, const char *project, CordonFind how,
-                                       GError **error)
-{
-    if (name != NULL)
-        return cordon_workspace_load(name, error);
-
-    g_autoptr(GPtrArray) list = cordon_workspace_list(project);
-    g_autoptr(GString) names = g_string_new(NULL);
-    guint n_pending = 0, found = 0;
-
-    for (guint i = 0; i < list->len; i++) {
-        const CordonWorkspace *workspace = list->pdata[i];
-        if (may_have_changes(workspace)) {
-            g_string_append_printf(names, "%s%s", n_pending++ > 0 ? ", " : "", workspace->name);
-            found = i;
-        }
-    }
-    if (n_pending == 1)
-        return g_ptr_array_steal_index(list, found);
-    if (n_pending > 1)
-        cordon_fail(error, "several workspaces have changes to this project (%s); name one",
-                    names->str);
-    else if (how == CORDON_FIND_LATEST && list->len > 0)
-        return g_ptr_array_steal_index(list, list->len - 1);
-    else
-        g_set_error(error, CORDON_ERROR, CORDON_ERROR_NOT_FOUND, "this project has no %s",
-                    how == CORDON_FIND_LATEST ? "runs yet" : "pending changes");
-    return NULL;
-}
-
-GHashTable *cordon_workspace_pins(GError **error)
-{
-    g_autoptr(GHashTable) pins =
-        g_hash_table_new_full(cordon_hash_string, g_str_equal, g_free, NULL);
-    g_autofree char *parent = cordon_dir_path(CORDON_DIR_STATE, "workspaces", NULL);
-    g_auto(GStrv) names = cordon_list_folder(parent, error);
-
-    for (char **name = names; name != NULL && *name != NULL; name++) {
-        g_autoptr(CordonWorkspace) unread = workspace_new(*name);
-
-        if (cordon_workspace_lacks(unread, CORDON_WORKSPACE_FACTS))
-            continue;
-
-        /* One that cannot be read may need any image, and its disk is of no use without it. */
-        g_autoptr(CordonWorkspace) workspace = cordon_workspace_load(*name, error);
-        if (workspace == NULL)
-            return NULL;
-        if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_CLOSED &&
-            !cordon_workspace_has_changes(workspace))
-            continue;
-
-        json_t *machine = json_object_get(workspace->facts, "machine");
-        g_auto(GStrv) images = cordon_json_to_strv(json_object_get(machine, "images"));
-        char *kernel = cordon_json_to_bytes(json_object_get(machine, "kernel"));
-        if (kernel != NULL)
-            g_hash_table_add(pins, kernel);
-        for (gsize n = 0; images[n] != NULL; n++)
-            g_hash_table_add(pins, g_strdup(images[n]));
-    }
-    return names != NULL ? g_steal_pointer(&pins) : NULL;
 }
