@@ -79,8 +79,14 @@ char *cordon_data_path(const char *name)
 #else
 /* Homebrew keeps e2fsprogs off the PATH, and a program that the Finder starts has none of it. */
 #define ALSO_SEARCHED ":/opt/homebrew/bin:/opt/homebrew/opt/e2fsprogs/sbin"
-#define INSTALL_WITH(package) \
-    "with Homebrew: brew install", (g_str_has_prefix(package, "qemu-") ? "qemu" : (package))
+#define INSTALL_WITH(package) "with Homebrew: brew install", formula_of(package)
+
+static const char *formula_of(const char *package)
+{
+    if (g_str_has_prefix(package, "qemu-"))
+        return "qemu";
+    return g_str_equal(package, "gpgv") ? "gnupg" : package;
+}
 #endif
 
 char *cordon_find_program(const char *name, const char *package, GError **error)
