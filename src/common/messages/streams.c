@@ -175,6 +175,7 @@ static gboolean add_copied(CordonChanges *changes, const CordonChange *written, 
     change->number = written->number;
     change->mode[CORDON_NEW] = mode;
     change->size[CORDON_NEW] = written->size[CORDON_NEW];
+    change->place[CORDON_NEW] = written->place[CORDON_NEW];
     change->is_output = TRUE;
     return TRUE;
 }
