@@ -1,5 +1,6 @@
 """The mechanisms that macOS needs, in brief. `make test-portable` runs every test on them."""
 
+import os
 import signal
 
 from harness import BUILD, PATIENCE
@@ -23,6 +24,7 @@ def test_the_main_job(cordon):
         )
     temporary = cordon.root / "temporary"
     temporary.mkdir()
+    os.utime(temporary, (0, 0))
     cordon.env["TMPDIR"] = str(temporary)
 
     authority = Authority(cordon.root)
@@ -41,7 +43,4 @@ def test_the_main_job(cordon):
     assert cordon.git("log", "-1", "--format=%s") == "Add the answer\n"
     assert (cordon.read("README.md"), cordon.read("idea.txt")) == ("hello\nok\n", "idea\n")
     assert not list(temporary.iterdir())
-
-    # Only these mechanisms need that folder, so this shows that it was they that ran.
-    temporary.rmdir()
-    assert "No such file" in cordon("plan", status=125).stderr
+    assert temporary.stat().st_mtime > 0, "only these mechanisms use that folder"

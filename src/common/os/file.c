@@ -60,6 +60,13 @@ int cordon_os_fill(int fd, const void *bytes, size_t size)
     return fd;
 }
 
+char *cordon_os_temporary_folder(void)
+{
+    const char *chosen = g_get_tmp_dir();
+
+    return g_canonicalize_filename(access(chosen, W_OK | X_OK) == 0 ? chosen : "/tmp", NULL);
+}
+
 int cordon_os_lock(int fd)
 {
     return fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });

@@ -9,7 +9,7 @@
 
 static int create(char **path)
 {
-    g_autofree char *folder = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *folder = cordon_os_temporary_folder();
 
     *path = g_build_filename(folder, "cordon-XXXXXX", NULL);
 

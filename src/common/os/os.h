@@ -76,8 +76,10 @@ struct timespec cordon_os_ctime(const struct stat *status);
 
 /* Files that last no longer than their use */
 
-/* Whether they are in memory. If not, they are made in $TMPDIR. */
+/* Whether they are in memory. If not, they are made in the following folder. */
 bool cordon_os_has_memory_files(void);
+/* $TMPDIR, or /tmp if that is gone or closed, as after the shell that made it. Free it. */
+char *cordon_os_temporary_folder(void);
 /* A nameless, empty file. */
 int cordon_os_memory_file(void);
 /* A nameless file of @bytes, which nobody can change. */

@@ -68,6 +68,9 @@ static int start_warden(void)
         return -1;
 
     int ours = fcntl(ends[0], F_DUPFD_CLOEXEC, LOWEST_LINE);
+    /* That is what a limit below that number gives. */
+    if (ours < 0 && errno == EINVAL)
+        errno = EMFILE;
     cordon_os_abandon(ends[0]);
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);

@@ -208,7 +208,7 @@ static gboolean lend_temporary(CordonJob *job, GError **error)
         (job->search_path == NULL && json_object_get(job->order, "write") == NULL))
         return TRUE;
 
-    g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *parent = cordon_os_temporary_folder();
     g_autofree char *folder = g_build_filename(parent, "cordon-job-XXXXXX", NULL);
 
     if (g_mkdtemp(folder) == NULL)
