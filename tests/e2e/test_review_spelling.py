@@ -1,6 +1,7 @@
 """Names that differ only in letter case or Unicode form.
 
-`make test-casefold` runs these, and the gate's other tests, with the project on ext4's casefold.
+`make test-casefold` runs these, and the gate's other tests, on a file system that takes them for
+one. `make test-arm64-host` runs these on ext4's casefold.
 """
 
 import os

@@ -19,7 +19,8 @@ ldconfig
 as_user() {
     setpriv --reuid test --regid "$(id -g test)" --clear-groups env -i -C /test/tree HOME=/test \
         PATH="$1:/usr/bin" LANG=C.UTF-8 CORDON_HOME=/test/home CORDON_TEST_TOOLS=/test/tools \
-        CORDON_TEST_BUILD="$1" CORDON_TEST_HISTORY=/test/history CORDON_TEST_TALLY=/test/tally "${@:2}"
+        CORDON_TEST_BUILD="$1" CORDON_TEST_HISTORY=/test/history \
+        CORDON_TEST_TALLY=/test/tally CORDON_TEST_FOLDING=/test/folding "${@:2}"
 }
 
 status=0
@@ -37,6 +38,7 @@ else
     pytest $built tests/e2e/test_confinement.py::test_{every_attempt_succeeds_without_confinement,unpack} \
         tests/e2e/test_confinement.py::test_{probe_gateway_channel_and_qemu,intake_on_a_change_set} \
         tests/e2e/test_confinement_check.py::test_one_layer_does_not_cover_for_the_other \
-        tests/e2e/test_confinement_check.py::test_a_program_with_no_confinement_ends
+        tests/e2e/test_confinement_check.py::test_a_program_with_no_confinement_ends \
+        tests/e2e/test_review_spelling.py
 fi
 echo $status >/test/status

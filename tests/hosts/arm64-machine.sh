@@ -4,17 +4,19 @@
 #
 # The processor has the hypervisor's level, so cordon uses KVM and its guests are emulated only once.
 # The clock counts instructions, so a slow or busy host trips no time limit inside.
+# Its kernel has ext4's casefold, which few hosts' have, so the projects lie on that.
 set -euo pipefail
 work=$(mktemp -d -p "$CORDON_TEST_TOOLS")
 trap 'rm -rf "$work"' EXIT
 root=$work/root
 kernels=("$CORDON_TEST_TOOLS"/arm64/data/kernels/*)
 PATH+=:/usr/sbin
+casefold_and_extents=0x40080000
 
 make_disk() {
     cp -al "$CORDON_TEST_TOOLS/arm64-host/root" "$root"
     dpkg-deb -x "$1" "$root"
-    mkdir -p "$root"/test/{tools/arm64,home}
+    mkdir -p "$root"/test/{tools/arm64,home,folding}
     cp -a . "$root/test/tree"
     cp -al "$CORDON_TEST_TOOLS/arm64/data" "$root/test/tools/arm64"
     cp -al "$CORDON_TEST_TOOLS/arm64/data" "$root/test/home"
@@ -23,7 +25,8 @@ make_disk() {
     printf '%s\n' "${@:2}" >"$root/test/arguments"
     printf 'root:x:0:0::/:\ntest:x:%d:%d::/test:\n' "$(id -u)" "$(id -g)" >"$root/etc/passwd"
     echo '127.0.0.1 localhost' >"$root/etc/hosts"
-    mke2fs -q -t ext4 -O ^has_journal -d "$root" "$work/disk" 16G >/dev/null
+    mke2fs -q -t ext4 -O casefold,^has_journal -d "$root" "$work/disk" 16G >/dev/null
+    debugfs -w -R "sif /test/folding flags $casefold_and_extents" "$work/disk" 2>/dev/null
 }
 
 make_initramfs() {
