@@ -81,7 +81,7 @@ def test_apply_follows_no_link_and_rolls_back_a_failure(cordon):
     cordon.commit({"a/x": "1\n", "z/x": "1\n"})
     cordon.sh("echo 2 > a/x; echo 2 > a/new; echo 2 > z/x")
     before = snapshot(cordon.project)
-    outside = (cordon.project / "a").rename(cordon.root / "outside")
+    outside = (cordon.project / "a").rename(cordon.project.parent / "outside")
     (cordon.project / "a").symlink_to(outside)
     cordon("apply", "--markers", status=1)
     assert snapshot(outside) == {"x": ("file", False, b"1\n")}

@@ -24,8 +24,8 @@ FAMILIES = {
     "python": "tools/pyvenv.cfg tools/bin/python x/site-packages/a.pth sitecustomize.py",
     "push": """.github/workflows/ci.yml action.yml .gitlab-ci.yml Jenkinsfile .circleci/config.yml
         vercel.json CODEOWNERS .github/dependabot.yml""",
-    "spellings": """deep/er/.cursor/mcp.json .CURSOR/MCP.JSON .Envrc. .cur\u200csor/x .vſcode/x
-        .env.example/.claude/x""",
+    "spellings": """deep/er/.cursor/mcp.json a/.CURSOR/MCP.JSON a/.Envrc. b/.cur\u200csor/x
+        a/.vſcode/x .env.example/.claude/x""",
 }
 MARKED = "Makefile .gitignore conftest.py vite.config.ts pyproject.toml go.mod .env.sample".split()
 ORDINARY = (
