@@ -59,6 +59,12 @@ static void remove_unwanted(const CordonSupervisor *supervisor)
         cordon_remove_tree(supervisor->unwanted, NULL);
 }
 
+static gboolean drop_disk(const CordonSupervisor *supervisor)
+{
+    return supervisor->state == S_JUDGED &&
+           cordon_workspace_drop_machine(supervisor->workspace, supervisor->verdict, NULL);
+}
+
 static void settle_used_disk(const CordonSupervisor *supervisor, gboolean dropped)
 {
     /* A disposable machine's disk is never flushed while it runs, and its packs are not either. */
@@ -98,13 +104,14 @@ void cordon_supervisor_finish(CordonSupervisor *supervisor)
     if (supervisor->state != S_UNSTARTED && supervisor->kind != CORDON_KIND_SEALED)
         record_end(supervisor);
 
-    gboolean dropped =
-        supervisor->state == S_JUDGED &&
-        cordon_workspace_drop_machine(supervisor->workspace, supervisor->verdict, NULL);
-
     /* With no network and no disk that anyone will read, the machine need not be waited for. */
-    if (!dropped)
+    gboolean dropped = drop_disk(supervisor);
+
+    if (!dropped) {
         end_machine(supervisor);
+        /* NFS keeps a folder for as long as a file in it is open. */
+        dropped = drop_disk(supervisor);
+    }
     settle_disk(supervisor, dropped);
     close(STDERR_FILENO);
     tell_clients(supervisor);
