@@ -23,7 +23,7 @@ bool cordon_wire_write(int fd, const void *bytes, size_t count)
     return true;
 }
 
-bool cordon_packet_send(int fd, const CordonBuffer *body)
+static bool packet_send(int fd, const CordonBuffer *body)
 {
     cordon_autobuffer CordonBuffer packet = { 0 };
 
@@ -47,7 +47,7 @@ bool cordon_exec_request_send(int fd, const CordonExecRequest *request)
     cordon_put_strings(&body, request->env);
     if (request->user != NULL)
         cordon_put_string(&body, request->user);
-    return cordon_packet_send(fd, &body);
+    return packet_send(fd, &body);
 }
 
 bool cordon_exec_event_send(int fd, const CordonExecEvent *event)
@@ -59,7 +59,7 @@ bool cordon_exec_event_send(int fd, const CordonExecEvent *event)
     cordon_put_u32(&body, event->clean);
     cordon_put_u32(&body, event->rows);
     cordon_put_u32(&body, event->columns);
-    return cordon_packet_send(fd, &body);
+    return packet_send(fd, &body);
 }
 
 void cordon_wire_record_encode(CordonBuffer *out, const CordonWireRecord *record)
@@ -94,5 +94,5 @@ bool cordon_tree_request_send(int fd, const CordonTreeRequest *request)
     cordon_put_string(&body, request->base);
     cordon_put_strings(&body, request->paths);
     cordon_put_strings(&body, request->skip);
-    return cordon_packet_send(fd, &body);
+    return packet_send(fd, &body);
 }

@@ -13,7 +13,6 @@
 #define CORDON_REQUEST_MAX (4 * 1024 * 1024)
 
 bool cordon_wire_write(int fd, const void *bytes, size_t count);
-bool cordon_packet_send(int fd, const CordonBuffer *body);
 
 /*
  * EXEC. On the control stream the host sends a request, then any SIGNAL and RESIZE events;

@@ -19,7 +19,8 @@ gboolean cordon_compare_is_small(const CordonChange *change)
     return MAX(change->size[CORDON_OLD], change->size[CORDON_NEW]) <= SMALL_MAX;
 }
 
-gboolean cordon_compare_is_large(guint64 size)
+/* Whether git is not to see it at all. It then counts as binary. */
+static gboolean is_large(guint64 size)
 {
     return size > TEXT_MAX;
 }
@@ -136,7 +137,7 @@ GBytes *cordon_compare_sides(const CordonChanges *changes, const char *scratch, 
         return g_bytes_new_static("", 0);
 
     const CordonContent sides[] = { old, new };
-    return cordon_compare_is_large(MAX(g_bytes_get_size(old.bytes), g_bytes_get_size(new.bytes)))
+    return is_large(MAX(g_bytes_get_size(old.bytes), g_bytes_get_size(new.bytes)))
                ? compare_large(scratch, format, sides, error)
                : compare_contents(scratch, format, sides, error);
 }

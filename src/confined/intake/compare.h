@@ -9,8 +9,6 @@ typedef struct {
 
 /* Whether it is small enough to be compared in one run with all the others. */
 gboolean cordon_compare_is_small(const CordonChange *change);
-/* Whether git is not to see it at all. It then counts as binary. */
-gboolean cordon_compare_is_large(guint64 size);
 
 /* Copies the sides of the small changes to @scratch/old/N and @scratch/new/N. */
 gboolean cordon_compare_lay_out(const CordonChanges *changes, const char *scratch, GError **error);

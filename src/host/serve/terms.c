@@ -87,7 +87,8 @@ CordonTerms *cordon_terms_settle(const CordonFlag *flags, GError **error)
     return g_memdup2(&terms, sizeof terms);
 }
 
-gboolean cordon_terms_is_usual(const CordonTerms *terms, const char *template)
+/* Whether @template is a name for the server's own image. */
+static gboolean is_usual(const CordonTerms *terms, const char *template)
 {
     const char *image = terms->policy->image != NULL ? terms->policy->image : CORDON_IMAGE_DEFAULT;
 
@@ -96,7 +97,7 @@ gboolean cordon_terms_is_usual(const CordonTerms *terms, const char *template)
 
 gboolean cordon_terms_check_template(const CordonTerms *terms, const char *template, GError **error)
 {
-    if (cordon_terms_is_usual(terms, template))
+    if (is_usual(terms, template))
         return TRUE;
     if (terms->one_image)
         return cordon_refuse(error, CORDON_FAULT_NOT_FOUND,
@@ -140,7 +141,7 @@ CordonPolicy *cordon_terms_for_new(const CordonTerms *terms, const json_t *wishe
     if (policy == NULL || !take_size(&policy->cpus, wishes, "cpuCount", 1, terms->cpus, error) ||
         !take_size(&policy->memory, wishes, "memoryMB", 1 << 20, terms->memory, error))
         return NULL;
-    if (!cordon_terms_is_usual(terms, template)) {
+    if (!is_usual(terms, template)) {
         g_free(policy->image);
         policy->image = g_strdup(template);
     }

@@ -13,8 +13,6 @@ typedef struct {
 /* Tries them on a machine, so that its image and template are built before a client waits. */
 CordonTerms *cordon_terms_settle(const CordonFlag *flags, GError **error);
 
-/* Whether @template is a name for the server's own image. */
-gboolean cordon_terms_is_usual(const CordonTerms *terms, const char *template);
 /* Fails unless it is that, or another image that clients may have. */
 gboolean cordon_terms_check_template(const CordonTerms *terms, const char *template,
                                      GError **error);
