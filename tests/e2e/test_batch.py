@@ -54,6 +54,9 @@ def test_a_task_leaves_a_patch_and_is_not_run_again(cordon):
     assert "1 of 1 task had finished" in cordon("batch", tasks, "-o", out, status=1).stderr
     assert result(out, "work") == first
 
+    assert "results" not in cordon.git("status", "--porcelain")
+    assert cordon.sh("find . -path './results/*'").stdout == ""
+
     patch = shutil.move(out, cordon.root) + "/work/changes.patch"
     assert snapshot(cordon.project) == before
     with open(patch) as file:
@@ -216,7 +219,8 @@ def test_the_local_engine_fits_the_cgroup(cordon, name, limit, width):
 
 @pytest.mark.slow
 def test_a_killed_task_runs_again_and_so_does_an_edited_one(cordon):
-    commit = task("commit", "echo $N > n; git add n; git commit -qm Add", env={"N": 1})
+    script = "git switch -qc fix; echo $N > n; git add n; git commit -qm Add"
+    commit = task("commit", script, env={"N": 1})
     waits = task("waits", "touch began; while [ ! -e go ]; do sleep 0.2; done")
     tasks, out = write_tasks(cordon.root / "tasks.jsonl", [commit, waits]), cordon.root / "out"
     batch = cordon.start("batch", tasks, "-o", out, "--jobs", "1")
@@ -227,6 +231,9 @@ def test_a_killed_task_runs_again_and_so_does_an_edited_one(cordon):
     wait_for(lambda: [row["state"] for row in cordon.json("ls", "--all")] == ["interrupted"])
     cordon.git("fetch", out / "commit/commits.bundle", "HEAD")
     assert cordon.git("show", "FETCH_HEAD:n") == "1\n"
+    [branch] = result(out, "commit")["changes"]["branches"]
+    assert branch["name"] == "fix"
+    assert branch["ref"] in cordon.git("bundle", "list-heads", out / "commit/commits.bundle")
 
     cordon.write({"go": ""})
     write_tasks(tasks, [commit | {"env": {"N": 2}}, waits])

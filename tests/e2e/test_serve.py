@@ -212,12 +212,16 @@ def test_sandboxes_outlive_the_server_and_come_under_the_next_one(cordon):
 
         other = Server(cordon)
         assert other.key != server.key and other.listed() == []
+        assert any(f"`kill {other.process.pid}`" in line for line in other.process.stderr)
         other.stop()
 
         server("POST", f"/sandboxes/{brief}/timeout", {"timeout": 2}, status=204)
         server.process.kill()
         server.process.wait()
         time.sleep(2)
+        other = Server(cordon, f"--port={other.port}")
+        assert any(f"--port {server.port}` takes" in line for line in other.process.stderr)
+        other.stop()
         again = Server(cordon, f"--port={server.port}", *routes)
         assert again.key == server.key and again.listed() == [kept]
         assert not (cordon.workspaces / brief / "machine").exists()

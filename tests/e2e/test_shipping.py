@@ -29,6 +29,15 @@ def test_every_command_has_help_with_an_example(cordon):
     assert re.fullmatch(r"cordon \d+\.\d+\.\d+\n", cordon("--version").stdout)
 
 
+def test_every_preset_in_an_example_exists(cordon):
+    pages = [SOURCE / "README.md", *SOURCE.glob("docs/*.md"), *SOURCE.glob("src/host/cli/*.c")]
+    named = {name for page in pages for name in re.findall(r"--allow (@\w+)", page.read_text())}
+    assert "@pip" in named
+    for name in named:
+        assert "no preset" not in cordon("plan", "--allow", name, status=None).stderr
+    assert "no preset" in cordon("plan", "--allow", "@pypi", status=125).stderr
+
+
 def test_each_command_is_in_one_group(cordon):
     def names(text):
         return re.findall(r"^  (\S+)  +[A-Z]", text, re.M)

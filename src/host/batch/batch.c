@@ -217,10 +217,18 @@ static void take_back_folder(const CordonBatch *batch)
     rmdir(batch->results);
 }
 
+/* Or the next batch's guests, and the next commit, would get this one's answers. */
+static gboolean have_git_ignore(const CordonBatch *batch, GError **error)
+{
+    g_autofree char *path = g_build_filename(batch->results, ".gitignore", NULL);
+
+    return !batch->is_new || cordon_write_file(path, "*\n", 2, error);
+}
+
 gboolean cordon_batch_plan(CordonBatch *batch, const char *file, gboolean on_cluster,
                            GError **error)
 {
-    if (!write_orders(batch, file, on_cluster, error)) {
+    if (!write_orders(batch, file, on_cluster, error) || !have_git_ignore(batch, error)) {
         if (batch->is_new)
             take_back_folder(batch);
         return FALSE;

@@ -57,6 +57,23 @@ static json_t *list_empty_folders(const CordonChanges *changes)
     return list;
 }
 
+static json_t *list_branches(const CordonChanges *changes)
+{
+    json_t *list = json_array();
+    const GPtrArray *tips =
+        cordon_changes_has_tips(changes) ? cordon_changes_own_commits(changes)->tips : NULL;
+
+    for (guint i = 0; tips != NULL && i < tips->len; i++) {
+        const CordonTip *tip = tips->pdata[i];
+
+        if (tip->kind == CORDON_TIP_BRANCH)
+            json_array_append_new(list,
+                                  json_pack("{so so}", "ref", cordon_json_from_bytes(tip->ref),
+                                            "name", cordon_json_from_bytes(tip->guest_name)));
+    }
+    return list;
+}
+
 json_t *cordon_batch_describe_changes(const CordonChanges *changes)
 {
     g_autoptr(CordonChanges) none = cordon_changes_alloc(NULL, NULL, NULL);
@@ -65,13 +82,13 @@ json_t *cordon_batch_describe_changes(const CordonChanges *changes)
     g_autofree char *summary = cordon_changes_describe(set, FALSE);
     CordonTotals totals = cordon_changes_totals(set, FALSE);
 
-    return json_pack("{ss si si si sI sI so so so so so so}", "summary", summary, "files",
+    return json_pack("{ss si si si sI sI so so so so so so so}", "summary", summary, "files",
                      totals.files, "commits", totals.commits, "patches", totals.patches, "added",
                      (json_int_t)totals.added, "removed", (json_int_t)totals.removed, "held",
                      list_names(held), "reasons", list_reasons(set, held), "left_behind",
                      list_names(set->left_behind), "warnings", list_names(set->warnings),
-                     "empty_folders", list_empty_folders(set), "incomplete",
-                     cordon_json_from_bytes(set->incomplete));
+                     "empty_folders", list_empty_folders(set), "branches", list_branches(set),
+                     "incomplete", cordon_json_from_bytes(set->incomplete));
 }
 
 static int create(const char *folder, const char *name, GError **error)

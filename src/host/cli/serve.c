@@ -52,7 +52,7 @@ const CordonCommand cordon_command_serve = {
                    "files, so the options about a project do not apply. The others fix the most\n"
                    "that a sandbox gets: a client can narrow that, and never widen it. Sandboxes\n"
                    "and the key outlive the server.",
-    .examples = "cordon serve --port 4000 --allow @pypi\neval \"$(cordon serve &)\"",
+    .examples = "cordon serve --port 4000 --allow @pip\neval \"$(cordon serve &)\"",
     .options = options,
     .settings = cordon_policy_options,
     .run = run,

@@ -3,6 +3,7 @@
 #include "base/dirs.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "os/os.h"
 
 #include <sys/file.h>
@@ -75,6 +76,17 @@ static void swap(Claim *one, Claim *other)
     *other = first;
 }
 
+static void mention(const Claim *stopped)
+{
+    g_autofree char *folder = g_build_filename(stopped->folder, "sandboxes", NULL);
+    g_auto(GStrv) sandboxes = cordon_list_folder(folder, NULL);
+
+    if (sandboxes != NULL && sandboxes[0] != NULL)
+        cordon_tell("another server, now stopped, has sandboxes; `cordon serve --port %d` takes "
+                    "those over",
+                    (int)cordon_json_int(stopped->stored, "port"));
+}
+
 /* Leaves @best without a lock if none is like this one. The user may have deleted any folder. */
 static gboolean find_stopped(Claim *best, const char *parent, guint16 port, const char *fingerprint,
                              GError **error)
@@ -94,6 +106,8 @@ static gboolean find_stopped(Claim *best, const char *parent, guint16 port, cons
             score = likeness(next.stored, port, fingerprint);
             swap(best, &next);
         }
+        if (next.stored != NULL)
+            mention(&next);
     }
     return names != NULL;
 }

@@ -74,7 +74,8 @@ static gboolean announce(guint16 port, const char *key, GError **error)
            port, port, key);
     if (fflush(stdout) != 0 || dup2(null, STDOUT_FILENO) < 0)
         return cordon_fail_errno(error, "cannot write the output");
-    cordon_say("serving the E2B API on 127.0.0.1:%u; sandboxes go on when this ends", port);
+    cordon_say("serving the E2B API on 127.0.0.1:%u; `kill %d` ends this, and sandboxes go on",
+               port, (int)getpid());
     return TRUE;
 }
 
