@@ -53,6 +53,10 @@ def bubblewrap(settings):
     if settings["real"]:
         os.execv(settings["real"], [settings["real"], *words])
     command = words[len(words) - words[::-1].index("--remount-ro") + 1 :]
-    bound = {new: old for flag, old, new in zip(words, words[1:], words[2:]) if flag == "--ro-bind"}
+    bound = {
+        new: old
+        for flag, old, new in zip(words, words[1:], words[2:], strict=False)
+        if flag == "--ro-bind"
+    }
     command = [bound.get(word, word) for word in command]
     os.execv(command[0], command)

@@ -94,7 +94,7 @@ static int call_at(int (*call)(int, const struct sockaddr *, socklen_t), int soc
     const int room = sizeof address.sun_path;
 
     errno = ENAMETOOLONG;
-    if (snprintf(address.sun_path, room, "%s", name) >= room || pthread_fchdir_np(folder) < 0)
+    if (snprintf(address.sun_path, room, "%s", name) >= room || pthread_fchdir_np(folder) != 0)
         return -1;
 
     int result = call(socket, (struct sockaddr *)&address, sizeof address), cause = errno;
