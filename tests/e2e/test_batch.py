@@ -209,7 +209,7 @@ def test_the_local_engine_fits_the_cgroup(cordon, name, limit, width):
     small = [never_starts(name) | {"memory": "1500M"} for name in "ab"]
     tasks = write_tasks(cordon.root / "tasks.jsonl", small)
     script = 'cd /sys/fs/cgroup; mount -t tmpfs none .; mkdir "$PWD/memory"; echo "$1" > "$PWD/$0"'
-    command = ["unshare", "-rm", "sh", "-c", script + '; shift; cd -; exec "$@"', name, limit]
+    command = ["unshare", "-rm", "sh", "-ec", script + '; shift; cd -; exec "$@"', name, limit]
     command += [cordon.program, "batch", tasks, "-o", cordon.root / "out"]
     done = subprocess.run(
         command, env=cordon.env, cwd=cordon.project, capture_output=True, text=True, check=False

@@ -1,5 +1,6 @@
 """`--arch`, and arm64 guests."""
 
+import json
 import platform
 import shutil
 import time
@@ -69,6 +70,15 @@ def test_an_arm64_guest_does_the_main_job(cordon):
     assert cordon.git("log", "-1", "--format=%s") == "Add the answer\n"
     assert (cordon.read("README.md"), cordon.read("idea.txt")) == ("hello\nok\n", "idea\n")
     assert OWN == "arm64" or "add --arch arm64" in refusal(cordon, "--arch", "amd64")
+
+
+@pytest.mark.long
+@pytest.mark.skipif(OWN != "arm64", reason="`make test-arm64-host` has such a host")
+def test_an_arm64_host_without_kvm_emulates_inside_the_jail(cordon):
+    flags = ("--accel", "tcg", "--memory", "256M", "--result", cordon.root / "result", "--apply")
+    cordon.sh("uname -m > machine", *flags)
+    assert cordon.read("machine") == "aarch64\n"
+    assert json.loads((cordon.root / "result").read_text())["accelerator"] == "tcg"
 
 
 @pytest.mark.slow

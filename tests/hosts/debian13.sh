@@ -17,5 +17,5 @@ mmdebstrap_options=(--variant=apt --dpkgopt='path-exclude=/usr/share/locale/*'
     --customize-hook='upload scripts/need-packages /tmp/need-packages'
     --customize-hook="upload '$folder/wanted' /tmp/packages"
     --customize-hook='chroot "$1" bash /tmp/need-packages /tmp/packages')
-unpack_debian make,procps trixie | tar -x -C "$folder" ./usr ./etc ./var/lib/dpkg
+unpack_debian make trixie | tar -x -C "$folder" ./usr ./etc ./var/lib/dpkg
 mv "$folder/wanted" "$folder/packages"
