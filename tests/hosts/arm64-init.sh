@@ -35,10 +35,14 @@ if [[ -n ${arguments[0]} ]]; then
 else
     as_user $packaged cordon doctor --report || status=1
     pytest $packaged tests/e2e/test_machine_arch.py::test_an_arm64_guest_does_the_main_job
-    pytest $built tests/e2e/test_confinement.py::test_{every_attempt_succeeds_without_confinement,unpack} \
-        tests/e2e/test_confinement.py::test_{probe_gateway_channel_and_qemu,intake_on_a_change_set} \
-        tests/e2e/test_confinement_check.py::test_one_layer_does_not_cover_for_the_other \
-        tests/e2e/test_confinement_check.py::test_a_program_with_no_confinement_ends \
-        tests/e2e/test_review_spelling.py
+    tests=(
+        test_machine_arch.py::test_an_arm64_host_without_kvm_emulates_inside_the_jail
+        test_confinement.py::test_every_attempt_succeeds_without_confinement
+        test_confinement.py::test_{unpack,probe_gateway_channel_and_qemu,intake_on_a_change_set}
+        test_confinement_check.py::test_a_program_with_no_confinement_ends
+        test_confinement_check.py::test_one_layer_does_not_cover_for_the_other
+        test_review_spelling.py
+    )
+    pytest $built "${tests[@]/#/tests/e2e/}"
 fi
 echo $status >/test/status
