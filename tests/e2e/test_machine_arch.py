@@ -28,12 +28,27 @@ def test_the_architecture_is_the_hosts_unless_the_user_says_otherwise(cordon):
     cordon("trust", "--yes")
     assert cordon.json("plan")["arch"] == OTHER
     assert f"Architecture: {OTHER}, under emulation\n" in cordon("plan").stdout
-    assert cordon.json("plan", "--arch", OWN)["arch"] == OWN
+    for name in (OWN, platform.machine(), f"linux/{OWN}"):
+        assert cordon.json("plan", "--arch", name)["arch"] == OWN
+
+
+def test_doctor_checks_the_settings_and_their_architecture(cordon):
+    def checks():
+        return {check["name"]: check for check in cordon.json("doctor", status=None)}
+
+    cordon.configure(f"arch: {OTHER}\n")
+    [other] = [uname for uname, names in ARCHES.items() if names[0] == OTHER]
+    found = checks()
+    assert f"qemu-system-{other}" in found["qemu"]["detail"] and "settings" not in found
+    assert found["guest"]["status"] == "warn"
+    cordon.configure("arch: sparc\n")
+    settings = checks()["settings"]
+    assert settings["status"] == "FAIL" and "config.yaml:1" in settings["detail"]
 
 
 def test_what_a_guest_cannot_have_is_named_with_the_fix(cordon):
-    for name in ("aarch64", "x86_64", "riscv64", "ARM64"):
-        assert "expected amd64 (x86-64) or arm64" in refusal(cordon, f"--arch={name}")
+    for name in ("riscv64", "ARM64", "darwin/arm64"):
+        assert "expected amd64 or arm64" in refusal(cordon, f"--arch={name}")
     assert f"--accel auto, which emulates it, or --arch {OWN}" in refusal(
         cordon, "--arch", OTHER, "--accel", "kvm"
     )
@@ -70,6 +85,8 @@ def test_an_arm64_guest_does_the_main_job(cordon):
     assert cordon.git("log", "-1", "--format=%s") == "Add the answer\n"
     assert (cordon.read("README.md"), cordon.read("idea.txt")) == ("hello\nok\n", "idea\n")
     assert OWN == "arm64" or "add --arch arm64" in refusal(cordon, "--arch", "amd64")
+    cordon.configure("")
+    assert OWN == "arm64" or "ran on arm64; give --arch" in refusal(cordon, "--continue")
 
 
 @pytest.mark.long

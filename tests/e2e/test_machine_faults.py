@@ -108,7 +108,9 @@ def test_doctors_report_has_the_versions_and_the_faults_but_nothing_of_the_users
     cordon.configure("acme-hunter2: yes\n")
     assert (
         "acme"
-        in next(row for row in cordon.json("doctor", status=1) if row["name"] == "image")["detail"]
+        in next(row for row in cordon.json("doctor", status=1) if row["name"] == "settings")[
+            "detail"
+        ]
     )
     assert not any(leaked(str(cordon.json("doctor", "--report", status=1))))
 

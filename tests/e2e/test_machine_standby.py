@@ -80,6 +80,7 @@ def test_runs_at_once_share_no_standby_and_keep_their_changes(cordon):
 
     # A run that wants no standby leaves them alone.
     cordon.sh("true")
+    assert "is unused" in cordon("exec", "_standby", "--", "true", status=125).stderr
     cordon("rm", "_standby-2")
     assert pool(cordon, 1) == {"_standby": disks["_standby"]}
     assert "cordon's own" in cordon("run", "--name", "_standby-8", "--", "true", status=125).stderr

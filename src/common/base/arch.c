@@ -22,7 +22,7 @@ gboolean cordon_arch_parse(const char *name, CordonArch *arch, GError **error)
             return TRUE;
         }
     }
-    return cordon_fail(error, "expected amd64 (x86-64) or arm64 (AArch64)");
+    return cordon_fail(error, "expected amd64 or arm64");
 }
 
 const char *cordon_arch_uname(CordonArch arch)

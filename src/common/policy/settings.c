@@ -13,6 +13,13 @@ static gboolean parse_arch(CordonPolicy *policy, const char *value, GError **err
 {
     CordonArch arch;
 
+    /* Also as Docker and `uname -m` write it. */
+    if (g_str_has_prefix(value, "linux/"))
+        value += strlen("linux/");
+    for (int i = 0; i < CORDON_ARCH_COUNT; i++) {
+        if (g_str_equal(value, cordon_arch_uname((CordonArch)i)))
+            value = cordon_arch_name((CordonArch)i);
+    }
     if (!cordon_arch_parse(value, &arch, error))
         return FALSE;
     g_free(policy->arch);

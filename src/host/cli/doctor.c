@@ -147,19 +147,34 @@ static void check_intake(json_t *checks)
     note_confined(checks, "intake", error);
 }
 
-/* What stands in its way may be a setting or a mirror's address, which a report does not quote. */
-static void check_image(json_t *checks, gboolean report)
+/* The cause may be a setting or a mirror's address, which a report does not quote. */
+static void note_private(json_t *checks, const char *name, gboolean report, const GError *error)
+{
+    note(checks, name, BAD, "%s", report ? "'cordon doctor' says why" : error->message);
+}
+
+/* Returns: the user's settings, or the defaults if those are at fault. */
+static CordonPolicy *check_settings(json_t *checks, gboolean report)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(CordonPolicy) policy = cordon_policy_load(NULL, NULL, NULL, &error);
+    CordonPolicy *policy = cordon_policy_load(NULL, NULL, NULL, &error);
 
-    if (cordon_image_exists(CORDON_IMAGE_DEFAULT, CORDON_ARCH_HOST))
+    if (policy != NULL)
+        return policy;
+    note_private(checks, "settings", report, error);
+    return cordon_policy_new();
+}
+
+static void check_image(json_t *checks, const CordonPolicy *policy, gboolean report)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (cordon_image_exists(CORDON_IMAGE_DEFAULT, cordon_policy_arch(policy)))
         note(checks, "image", GOOD, "built");
-    else if (policy != NULL && cordon_default_image_can_build(policy, &error))
+    else if (cordon_default_image_can_build(policy, &error))
         note(checks, "image", GOOD, "will be built on first use");
     else
-        note(checks, "image", BAD, "%s",
-             report ? "cannot be built; 'cordon doctor' says why" : error->message);
+        note_private(checks, "image", report, error);
 }
 
 static void check_space(json_t *checks, const char *name, CordonDir dir)
@@ -187,9 +202,12 @@ static void check_space(json_t *checks, const char *name, CordonDir dir)
              "only %s free for %s; run 'cordon prune', or set CORDON_HOME", size, path);
 }
 
-static gboolean try_guest(GError **error)
+static gboolean try_guest(CordonArch arch, GError **error)
 {
     g_autoptr(CordonPolicy) policy = cordon_policy_new();
+
+    policy->arch = g_strdup(cordon_arch_name(arch));
+
     g_autoptr(CordonSession) session =
         cordon_session_start(&(CordonSessionSpec){ .policy = policy, .internal = TRUE }, error);
     CordonExit exit;
@@ -201,13 +219,13 @@ static gboolean try_guest(GError **error)
 }
 
 /* Every part can be there and still not work with the others. */
-static void check_guest(json_t *checks)
+static void check_guest(json_t *checks, CordonArch arch)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!cordon_image_exists(CORDON_IMAGE_DEFAULT, CORDON_ARCH_HOST))
+    if (!cordon_image_exists(CORDON_IMAGE_DEFAULT, arch))
         note(checks, "guest", POOR, "not tried, for want of an image; run 'cordon image fetch'");
-    else if (try_guest(&error))
+    else if (try_guest(arch, &error))
         note(checks, "guest", GOOD, "started, and ran a command");
     else
         note(checks, "guest", BAD, "%s", error->message);
@@ -246,24 +264,26 @@ static void describe_host(json_t *checks)
 
 static void check_all(json_t *checks, gboolean report)
 {
+    g_autoptr(CordonPolicy) policy = check_settings(checks, report);
+    CordonArch arch = cordon_policy_arch(policy);
+
     check_helpers(checks);
     check_accelerator(checks);
 #ifdef __linux__
     check_jail(checks);
 #endif
-    check_program(checks, "qemu", cordon_arch_qemu(CORDON_ARCH_HOST),
-                  cordon_arch_qemu_package(CORDON_ARCH_HOST));
+    check_program(checks, "qemu", cordon_arch_qemu(arch), cordon_arch_qemu_package(arch));
     check_program(checks, "mke2fs", "mke2fs", "e2fsprogs");
     check_program(checks, "git", "git", "git");
     for (const char *const *name = CORDON_STRV("jail", "channel", "gateway", "probe", "unpack");
          *name != NULL; name++)
         check_confined(checks, *name);
     check_intake(checks);
-    check_image(checks, report);
+    check_image(checks, policy, report);
     check_space(checks, "data", CORDON_DIR_DATA);
     check_space(checks, "cache", CORDON_DIR_CACHE);
     check_space(checks, "state", CORDON_DIR_STATE);
-    check_guest(checks);
+    check_guest(checks, arch);
 }
 
 static void make_anonymous(json_t *check)

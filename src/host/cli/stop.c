@@ -6,6 +6,7 @@
 #include "client/lasting.h"
 #include "client/session-changes.h"
 #include "client/session.h"
+#include "client/standby.h"
 #include "policy/units.h"
 #include "print/print.h"
 
@@ -28,6 +29,8 @@ static int stop(const CordonArgs *args, GError **error)
     cordon_workspace_glance(workspace);
     if (!cordon_lasting_stop(workspace, (gint64)seconds * 1000, &saved, error))
         return CORDON_EXIT_FAILURE;
+    if (cordon_is_standby(workspace))
+        return 0;
     if (!workspace->lasting)
         cordon_say("%s was ended; `cordon diff %s` recovers its changes", workspace->name,
                    workspace->name);

@@ -54,6 +54,20 @@ static gboolean inherit(CordonPolicy *policy, const CordonWorkspace *workspace, 
            inherit_list(policy, "out", earlier->out, policy->out, error);
 }
 
+/* The image is not inherited, and the default one may not exist for the earlier architecture. */
+static gboolean check_arch(const CordonPolicy *policy, const CordonWorkspace *workspace,
+                           GError **error)
+{
+    CordonArch earlier;
+
+    if (!cordon_arch_from_json(json_object_get(workspace->facts, "machine"), &earlier, error))
+        return FALSE;
+    return policy->arch != NULL || earlier == CORDON_ARCH_HOST ||
+           cordon_fail(error, "%s ran on %s; give --arch %s and its --image again, or --arch %s",
+                       workspace->name, cordon_arch_name(earlier), cordon_arch_name(earlier),
+                       cordon_arch_name(CORDON_ARCH_HOST));
+}
+
 static CordonWorkspace *find(const CordonPolicy *policy, const char *agent, GError **error)
 {
     const char *name = policy->continue_name != NULL ? policy->continue_name : policy->name;
@@ -88,7 +102,8 @@ gboolean cordon_continue_prepare(CordonPolicy *policy, const char *agent, GError
     g_free(policy->continue_name);
     policy->name = g_strdup(name);
     policy->continue_name = g_strdup(name);
-    return cordon_workspace_refresh(workspace, error) && inherit(policy, workspace, error);
+    return check_arch(policy, workspace, error) && cordon_workspace_refresh(workspace, error) &&
+           inherit(policy, workspace, error);
 }
 
 static gboolean read_side(const CordonChanges *changes, const CordonChange *change, CordonSide side,

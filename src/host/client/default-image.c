@@ -60,6 +60,9 @@ gboolean cordon_default_image_build(const CordonPolicy *policy, gboolean again, 
     }
     cordon_tell("building the default image, Debian 13 for %s, in a VM; this takes a while, once",
                 cordon_arch_name(arch));
+    if (arch != CORDON_ARCH_HOST)
+        cordon_tell(
+            "it is emulated; --image starts sooner, with one of `cordon image ls` or `pull`");
     return build(policy, &sources, FALSE, error);
 }
 

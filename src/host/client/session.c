@@ -31,6 +31,11 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
 {
     if (workspace == NULL)
         return NULL;
+    if (cordon_is_standby(workspace)) {
+        cordon_fail(error, "%s is unused, and waits for a `cordon run --standby`", workspace->name);
+        cordon_workspace_free(workspace);
+        return NULL;
+    }
     g_autoptr(CordonSession) session = g_new(CordonSession, 1);
 
     *session =

@@ -172,6 +172,6 @@ gboolean cordon_machine_prepare(CordonMachine *machine, GError **error)
         return prepare_with(machine, machine->accel, error);
     if (machine->arch == CORDON_ARCH_HOST)
         return prepare_with_best(machine, error);
-    cordon_tell_as(CORDON_NOTICE_STANDING, "--arch is not the host's, " EMULATING);
+    cordon_tell_as(CORDON_NOTICE_STANDING, "the architecture is not the host's, " EMULATING);
     return prepare_with(machine, CORDON_ACCEL_TCG, error);
 }
