@@ -1,5 +1,6 @@
 """Commits come back with their ids; nothing else of .git does."""
 
+import pytest
 from terminal import Terminal
 
 
@@ -131,3 +132,37 @@ def test_a_committed_version_cannot_hide_behind_the_work_trees(cordon):
     done = cordon("diff")
     assert "+nice" in done.stdout and "evil" not in done.stdout
     assert done.stderr.split("committed in another version:\n")[1].split() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "merge, held",
+    [
+        ("git merge -q --no-edit strict", [".envrc"]),
+        ("git merge -q --no-edit plain", []),
+        ("git merge -q --no-edit -s ours plain", []),
+        ("git merge -q --no-edit -s ours strict", [".envrc"]),
+        ("git merge -q --no-edit -s ours plain strict", [".envrc", "AGENTS.md"]),
+        ("git merge -q --no-edit -s ours without", [".envrc"]),
+        ("git reset -q $(git commit-tree -m m -p strict -p main main^{tree})", [".envrc"]),
+    ],
+)
+def test_a_merge_that_drops_a_change_to_a_held_file_is_held(cordon, merge, held):
+    cordon.commit({".envrc": "lax\n"})
+    for branch, files in ("strict", {".envrc": "strict\n"}), ("plain", {"a": "a\n"}):
+        cordon.git("checkout", "-qb", branch, "main")
+        cordon.commit(files)
+    cordon.git("checkout", "-qb", "without", "main")
+    cordon.git("rm", "-q", ".envrc")
+    cordon.commit({})
+    cordon.git("checkout", "-q", "main")
+    cordon.commit({"AGENTS.md": "the user's own\n"})
+
+    cordon.sh(merge, "--name", "work")
+    diff = Terminal(cordon, "diff", env={"PAGER": "cat"})
+    assert diff.wait() == 0
+    assert (b"+lax" in diff.output) == (held != [] and merge != "git merge -q --no-edit strict")
+    outcome = cordon.json("apply")
+    assert outcome["held"] == held
+    assert outcome["branches"] == ([] if held else ["cordon/work"])
+    if held:
+        assert cordon.json("apply", "--approve", "*")["branches"] == ["cordon/work"]

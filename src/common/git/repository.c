@@ -64,6 +64,14 @@ char *cordon_repository_ask(const CordonRepository *repository, const char *cons
     return output != NULL ? g_strchomp(g_strdup(cordon_git_text(output))) : NULL;
 }
 
+GStrv cordon_repository_ask_lines(const CordonRepository *repository, const char *const *args,
+                                  const GString *input, GError **error)
+{
+    g_autoptr(GBytes) output = cordon_repository_run(repository, args, input, error);
+
+    return output != NULL ? g_strsplit(cordon_git_text(output), "\n", -1) : NULL;
+}
+
 gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const char *ancestor,
                                        const char *commit)
 {

@@ -25,6 +25,9 @@ GBytes *cordon_repository_run(const CordonRepository *repository, const char *co
 /* The same for one line of output, returned without its newline. */
 char *cordon_repository_ask(const CordonRepository *repository, const char *const *args,
                             GError **error);
+/* The same for many. The last of them is empty, unless there are none. */
+GStrv cordon_repository_ask_lines(const CordonRepository *repository, const char *const *args,
+                                  const GString *input, GError **error);
 
 gboolean cordon_repository_is_ancestor(const CordonRepository *repository, const char *ancestor,
                                        const char *commit);

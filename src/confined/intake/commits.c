@@ -1,14 +1,15 @@
 /*
  * A held file that one commit adds and the next removes is still there for whoever checks out the
- * first, so every new commit is looked at. A merge counts for what it has from none of its parents.
- * That leaves a tip that is built on an old commit, or a merge that quietly prefers one: comparing
- * each tip with the commit the guest started from catches both.
+ * first, so every new commit is looked at. A merge counts for what it has from none of its parents,
+ * and for each parent's change that it drops. That leaves a tip that is built on an old commit:
+ * comparing each tip with the commit the guest started from catches it.
  */
 #include "intake/commits.h"
 
 #include "base/error.h"
 #include "changes/refs.h"
 #include "intake/candidate.h"
+#include "intake/commits-merges.h"
 #include "intake/lent.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ typedef struct {
     const CordonCommits *commits;
     GPtrArray *candidates;
     GHashTable *seen;
+    gboolean new_is_first; /* of the columns that diff-tree prints; otherwise it is the last */
 } Gathering;
 
 CordonRepository *cordon_commits_open(const CordonChanges *changes, const CordonCommits *commits,
@@ -29,15 +31,23 @@ CordonRepository *cordon_commits_open(const CordonChanges *changes, const Cordon
                                        cordon_commits_home(commits), quarantine, error);
 }
 
-GBytes *cordon_commits_list_new(const CordonRepository *repository, const CordonCommits *commits,
-                                const char *format, GError **error)
+/* Returns: input for `rev-list --stdin`. */
+static GString *select_new(const CordonCommits *commits)
 {
-    g_autoptr(GString) input = g_string_new(NULL);
+    GString *input = g_string_new(NULL);
 
     for (guint i = 0; i < commits->tips->len; i++)
         g_string_append_printf(input, "%s\n", ((CordonTip *)commits->tips->pdata[i])->object);
     for (guint i = 0; i < commits->known->len; i++)
         g_string_append_printf(input, "^%s\n", (char *)commits->known->pdata[i]);
+    return input;
+}
+
+GBytes *cordon_commits_list_new(const CordonRepository *repository, const CordonCommits *commits,
+                                const char *format, GError **error)
+{
+    g_autoptr(GString) input = select_new(commits);
+
     return cordon_repository_run(repository,
                                  CORDON_STRV("rev-list", "--topo-order", "--reverse",
                                              "--no-commit-header", format, "--ignore-missing",
@@ -68,7 +78,8 @@ static gboolean add_candidate(Gathering *gathering, const char *header, const ch
 
     if (parents == 0 || g_strv_length(fields) != 2 * parents + 3)
         return FALSE;
-    if (!g_hash_table_add(gathering->seen, g_strconcat(header, "\t", path, NULL)))
+    if (!g_hash_table_add(gathering->seen,
+                          g_strconcat(header, gathering->new_is_first ? "<" : ">", path, NULL)))
         return TRUE;
 
     CordonCandidate *candidate = g_new0(CordonCandidate, 1);
@@ -76,7 +87,7 @@ static gboolean add_candidate(Gathering *gathering, const char *header, const ch
     candidate->commits = gathering->commits;
     g_ptr_array_add(gathering->candidates, candidate);
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
-        gsize column = side == CORDON_OLD ? 0 : parents;
+        gsize column = (side == CORDON_NEW) == gathering->new_is_first ? 0 : parents;
 
         candidate->mode[side] = (guint32)strtoul(fields[column], NULL, 8);
         candidate->blob[side] = g_strdup(fields[parents + 1 + column]);
@@ -106,6 +117,27 @@ static gboolean gather(const CordonRepository *repository, Gathering *gathering,
     return TRUE;
 }
 
+GString *cordon_commits_name_sides(const CordonRepository *repository, const CordonCommits *commits,
+                                   GError **error)
+{
+    g_autoptr(GString) input = select_new(commits);
+    g_auto(GStrv) merges = cordon_repository_ask_lines(
+        repository, CORDON_STRV("rev-list", "--merges", "--parents", "--ignore-missing", "--stdin"),
+        input, error);
+
+    return merges != NULL ? cordon_merges_name_sides(repository, (const char *const *)merges, error)
+                          : NULL;
+}
+
+static gboolean gather_dropped(const CordonRepository *repository, Gathering gathering,
+                               GError **error)
+{
+    g_autoptr(GString) sides = cordon_commits_name_sides(repository, gathering.commits, error);
+
+    gathering.new_is_first = TRUE;
+    return sides != NULL && (sides->len == 0 || gather(repository, &gathering, sides, error));
+}
+
 gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits *commits,
                                GPtrArray *candidates, GError **error)
 {
@@ -114,14 +146,15 @@ gboolean cordon_commits_gather(const CordonChanges *changes, const CordonCommits
         repository != NULL ? cordon_commits_name_each(repository, commits, error) : NULL;
     g_autoptr(GString) tips = g_string_new(NULL);
     g_autoptr(GHashTable) seen = cordon_change_path_table(NULL);
-    Gathering gathering = { commits, candidates, seen };
+    Gathering gathering = { commits, candidates, seen, FALSE };
 
     for (guint i = 0; i < commits->tips->len; i++) {
         if (!((CordonTip *)commits->tips->pdata[i])->applied)
             cordon_commits_append_tip(tips, commits->tips->pdata[i]);
     }
     return each != NULL && gather(repository, &gathering, each, error) &&
-           gather(repository, &gathering, tips, error);
+           gather(repository, &gathering, tips, error) &&
+           gather_dropped(repository, gathering, error);
 }
 
 gboolean cordon_commits_add_candidates(const CordonChanges *changes, GPtrArray *candidates,

@@ -25,3 +25,6 @@ GString *cordon_commits_name_each(const CordonRepository *repository, const Cord
                                   GError **error);
 /* Adds to such input the comparison of @tip with its base. */
 void cordon_commits_append_tip(GString *input, const CordonTip *tip);
+/* Returns: cordon_merges_name_sides() of every new merge. */
+GString *cordon_commits_name_sides(const CordonRepository *repository, const CordonCommits *commits,
+                                   GError **error);

@@ -39,16 +39,6 @@ static gboolean refuse(GError **error)
     return FALSE;
 }
 
-static GStrv ask_lines(const CordonRepository *repository, const char *const *args,
-                       const GString *input, GError **error)
-{
-    g_autoptr(GBytes) output = cordon_repository_run(repository, args, input, error);
-
-    if (output == NULL)
-        return NULL;
-    return g_strsplit(g_bytes_get_size(output) > 0 ? g_bytes_get_data(output, NULL) : "", "\n", -1);
-}
-
 /* Returns: for each of @ids, the commit that it is or tags; or words that are no id. */
 static GStrv peel(const CordonRepository *repository, const GPtrArray *ids, GError **error)
 {
@@ -57,8 +47,8 @@ static GStrv peel(const CordonRepository *repository, const GPtrArray *ids, GErr
     for (guint i = 0; i < ids->len; i++)
         g_string_append_printf(input, "%s^{commit}\n", (char *)ids->pdata[i]);
 
-    g_auto(GStrv) lines =
-        ask_lines(repository, CORDON_STRV("cat-file", "--batch-check=%(objectname)"), input, error);
+    g_auto(GStrv) lines = cordon_repository_ask_lines(
+        repository, CORDON_STRV("cat-file", "--batch-check=%(objectname)"), input, error);
     if (lines != NULL && g_strv_length(lines) < ids->len) {
         cordon_fail(error, "git cat-file printed something unexpected");
         return NULL;
@@ -92,9 +82,9 @@ static GHashTable *find_new(const Fetch *fetch, const GPtrArray *tips, gboolean 
         g_string_append_printf(input, "^%s\n", (char *)known->pdata[i]);
 
     g_autofree char *most = g_strdup_printf("--max-count=%d", COMMITS_MAX + 1);
-    g_autofree char **ids =
-        ask_lines(fetch->repository, CORDON_STRV("rev-list", most, "--ignore-missing", "--stdin"),
-                  input, error);
+    g_autofree char **ids = cordon_repository_ask_lines(
+        fetch->repository, CORDON_STRV("rev-list", most, "--ignore-missing", "--stdin"), input,
+        error);
     g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
 
     for (guint i = 0; ids != NULL && ids[i] != NULL; i++)
@@ -239,9 +229,9 @@ static GPtrArray *list_kept(const Fetch *fetch, const CordonTip *tip, const char
                             const char *const *unkept, GError **error)
 {
     const CordonGuestRepository *from = fetch->from;
-    g_auto(GStrv) ids =
-        ask_lines(fetch->repository,
-                  CORDON_STRV("rev-list", "--topo-order", tip->commit, "--not", stop), NULL, error);
+    g_auto(GStrv) ids = cordon_repository_ask_lines(
+        fetch->repository, CORDON_STRV("rev-list", "--topo-order", tip->commit, "--not", stop),
+        NULL, error);
     GPtrArray *kept = ids != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
     for (guint i = 0; ids != NULL && ids[i] != NULL; i++) {
@@ -265,11 +255,11 @@ static gboolean compare_with_synced(const Fetch *fetch, CordonTip *tip, GError *
     if (tip->since == NULL || given == NULL || g_hash_table_size(given->branched) == 0)
         return TRUE;
 
-    g_auto(GStrv) lines =
-        ask_lines(fetch->repository,
-                  CORDON_STRV("rev-list", "--ignore-missing", tip->commit, "--not", "HEAD",
-                              "--exclude=cordon/*", "--exclude=cordon-runs/*", "--branches", "--"),
-                  NULL, error);
+    g_auto(GStrv) lines = cordon_repository_ask_lines(
+        fetch->repository,
+        CORDON_STRV("rev-list", "--ignore-missing", tip->commit, "--not", "HEAD",
+                    "--exclude=cordon/*", "--exclude=cordon-runs/*", "--branches", "--"),
+        NULL, error);
     const char *const *unkept = (const char *const *)lines;
     g_autoptr(GPtrArray) kept =
         lines != NULL ? list_kept(fetch, tip, tip->since, unkept, error) : NULL;

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "changes/refs.h"
 #include "intake/commits-blobs.h"
+#include "intake/commits-merges.h"
 #include "intake/commits.h"
 #include "intake/lent.h"
 
@@ -79,6 +80,22 @@ static gboolean add_tips(const CordonRepository *repository, const CordonCommits
     return TRUE;
 }
 
+static gboolean add_dropped(const CordonRepository *repository, const CordonCommits *commits,
+                            const char *path, GString *text, GError **error)
+{
+    g_autoptr(GString) sides = cordon_commits_name_sides(repository, commits, error);
+    g_autoptr(GString) input =
+        sides != NULL ? cordon_merges_name_dropping(repository, sides, path, error) : NULL;
+    g_autoptr(GBytes) patches =
+        input != NULL
+            ? show(repository, input, "--format=merge %H, against its parent %P", path, error)
+            : NULL;
+
+    if (patches != NULL)
+        append_bytes(text, patches);
+    return patches != NULL;
+}
+
 /* @path starts at the repository. */
 static gboolean show_commits(const CordonChanges *changes, const CordonCommits *commits,
                              const char *path, GString *text, GError **error)
@@ -94,7 +111,8 @@ static gboolean show_commits(const CordonChanges *changes, const CordonCommits *
     if (*commits->path != '\0' && g_bytes_get_size(patches) > 0)
         g_string_append_printf(text, "In the repository %s:\n", commits->path);
     append_bytes(text, patches);
-    return path == NULL || add_tips(repository, commits, path, text, error);
+    return path == NULL || (add_dropped(repository, commits, path, text, error) &&
+                            add_tips(repository, commits, path, text, error));
 }
 
 static GBytes *show_all(const CordonChanges *changes, const char *path, GError **error)

@@ -5,6 +5,7 @@ sources = files(
   'checkout.c',
   'collect.c',
   'commits-blobs.c',
+  'commits-merges.c',
   'commits.c',
   'compare.c',
   'conversation.c',

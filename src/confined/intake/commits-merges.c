@@ -1,0 +1,96 @@
+/*
+ * `git merge -s ours` makes a commit that differs from neither where the guest began nor one of its
+ * parents, and yet takes the other parent's changes back for whoever is on that branch.
+ */
+#include "intake/commits-merges.h"
+
+#include "base/error.h"
+
+/* How many merges go on one command line. */
+enum {
+    BATCH = 256
+};
+
+static void name_sides(GString *input, GStrv merge, const char *base)
+{
+    for (guint i = 1; merge[i] != NULL; i++)
+        g_string_append_printf(input, "%s %s%s%s\n", merge[i], merge[0], base != NULL ? " " : "",
+                               base != NULL ? base : "");
+}
+
+/* For each "A...B", rev-parse prints B, A, and then ^BASE for each merge base. */
+static gboolean name_pairs(const CordonRepository *repository, const GPtrArray *pairs,
+                           GString *input, GError **error)
+{
+    g_autoptr(GPtrArray) args = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+
+    g_ptr_array_add(args, g_strdup("rev-parse"));
+    for (guint i = 0; i < pairs->len; i++) {
+        GStrv merge = pairs->pdata[i];
+
+        g_ptr_array_add(args, g_strconcat(merge[1], "...", merge[2], NULL));
+    }
+
+    g_auto(GStrv) lines =
+        cordon_repository_ask_lines(repository, (const char *const *)args->pdata, NULL, error);
+    GStrv line = lines;
+    for (guint i = 0; lines != NULL && i < pairs->len; i++) {
+        if (line[0] == NULL || line[1] == NULL || line[2] == NULL)
+            return cordon_fail(error, "git rev-parse printed something unexpected");
+        line += 2;
+        if (**line != '^')
+            name_sides(input, pairs->pdata[i], NULL);
+        for (; *line != NULL && **line == '^'; line++)
+            name_sides(input, pairs->pdata[i], *line + 1);
+    }
+    return lines != NULL;
+}
+
+GString *cordon_merges_name_sides(const CordonRepository *repository, const char *const *merges,
+                                  GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+
+    for (; *merges != NULL; merges++) {
+        g_auto(GStrv) merge = g_strsplit(*merges, " ", -1);
+        guint parents = MAX(g_strv_length(merge), 1) - 1;
+
+        /* With more, the guest could add a parent in order to choose the base. */
+        if (parents == 2)
+            g_ptr_array_add(pairs, g_steal_pointer(&merge));
+        else if (parents > 2)
+            name_sides(input, merge, NULL);
+        if (pairs->len == BATCH || (pairs->len > 0 && merges[1] == NULL)) {
+            if (!name_pairs(repository, pairs, input, error))
+                return NULL;
+            g_ptr_array_set_size(pairs, 0);
+        }
+    }
+    return g_steal_pointer(&input);
+}
+
+GString *cordon_merges_name_dropping(const CordonRepository *repository, const GString *sides,
+                                     const char *path, GError **error)
+{
+    /* Prints each line of @sides again, followed by one that starts with a colon if it is wanted.
+     */
+    g_auto(GStrv) lines =
+        cordon_repository_ask_lines(repository,
+                                    CORDON_STRV("--literal-pathspecs", "diff-tree", "--stdin", "-r",
+                                                "-c", "--raw", "--format=%H %P", "--", path),
+                                    sides, error);
+    GString *input = lines != NULL ? g_string_new(NULL) : NULL;
+    g_auto(GStrv) side = NULL;
+
+    for (GStrv line = lines; line != NULL && *line != NULL; line++) {
+        if (g_ascii_isxdigit(**line)) {
+            g_strfreev(side);
+            side = g_strsplit(*line, " ", 3);
+        } else if (**line == ':' && side != NULL && side[1] != NULL) {
+            g_string_append_printf(input, "%s %s\n", side[1], side[0]);
+            g_clear_pointer(&side, g_strfreev);
+        }
+    }
+    return input;
+}
