@@ -262,6 +262,12 @@ def test_a_limit_counts_only_what_is_there_and_a_repeat_must_be_the_same(cordon)
     assert server.listed() == [first]
     server("POST", "/v2/sandboxes", {}, status=429)
 
+    cordon("rm", first)
+    sleeper = server.create(autoPause=True, autoResume={"enabled": True})
+    server("POST", f"/sandboxes/{sleeper}/pause", {}, status=204)
+    cordon("stop", server.create())
+    assert server.sh(sleeper, "echo awake") == "awake\n"
+
 
 @pytest.mark.slow
 def test_a_spent_budget_stops_a_sandbox_until_a_client_connects(cordon):

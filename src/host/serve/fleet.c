@@ -152,6 +152,14 @@ static void recount(CordonFleet *fleet)
     }
 }
 
+void cordon_fleet_make_room(CordonFleet *fleet, CordonSandbox *sandbox)
+{
+    g_autoptr(json_t) facts = cordon_sandbox_facts(sandbox);
+
+    if (cordon_json_bool(facts, "paused"))
+        recount(fleet);
+}
+
 gboolean cordon_fleet_connect(CordonFleet *fleet, CordonSandbox *sandbox, gint64 seconds,
                               gboolean boot, gboolean *resumed, GError **error)
 {

@@ -24,6 +24,9 @@ CordonSandbox *cordon_fleet_find_snapshot(CordonFleet *fleet, const char *name);
 CordonSandbox *cordon_fleet_make(CordonFleet *fleet, const json_t *facts, CordonSandbox *source,
                                  GError **error);
 
+/* Before a call that may resume @sandbox by itself. */
+void cordon_fleet_make_room(CordonFleet *fleet, CordonSandbox *sandbox);
+
 /* As cordon_sandbox_connect(), but it looks for room before it is refused. */
 gboolean cordon_fleet_connect(CordonFleet *fleet, CordonSandbox *sandbox, gint64 seconds,
                               gboolean boot, gboolean *resumed, GError **error);

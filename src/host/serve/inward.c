@@ -54,8 +54,10 @@ CordonInward *cordon_inward_new(struct MHD_Connection *connection, const CordonC
     inward->client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     inward->sandbox = cordon_fleet_find(fleet, id, TRUE, error);
-    return inward->sandbox != NULL && begin(inward, connection, error) ? g_steal_pointer(&inward)
-                                                                       : NULL;
+    if (inward->sandbox == NULL)
+        return NULL;
+    cordon_fleet_make_room(fleet, inward->sandbox);
+    return begin(inward, connection, error) ? g_steal_pointer(&inward) : NULL;
 }
 
 gboolean cordon_inward_is_fed(const CordonInward *inward)
