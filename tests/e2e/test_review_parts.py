@@ -1,5 +1,6 @@
 """Taking and seeing part of a change set: paths, hunks, renames, groups, pagers and diff tools."""
 
+import json
 import shutil
 
 from terminal import Terminal
@@ -138,7 +139,9 @@ def test_renames(cordon):
     assert patch.count("\nrename from ") == 5
     cordon.git("apply", input=patch, cwd=copy)
 
-    assert cordon.json("apply", "--only", "d/ode")["applied"] == ["d/ode", "poem"]
+    done = cordon("apply", "--json", "--only", "d/ode")
+    assert json.loads(done.stdout)["applied"] == ["d/ode", "poem"]
+    assert "Applied 1 file from" in done.stderr
     assert "blob" in cordon.json("apply", "--skip", "d/blob", "--skip", "c*")["skipped"]
     assert cordon.read("idle") == "run this\n" and not (cordon.project / ".envrc").exists()
     shown = talk(cordon, ["review"], ("Approve held idle => .envrc?", "y"), ("(2/3)", "a"))

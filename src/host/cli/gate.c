@@ -181,11 +181,27 @@ static json_t *landed_to_json(const CordonLanded *landed)
                      cordon_json_from_bytes(landed->guest_branch));
 }
 
+/* A rename is one file, as in the summary of the set. */
+static guint count_files(const CordonChanges *changes, const GPtrArray *paths)
+{
+    g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
+
+    for (guint i = 0; i < paths->len; i++)
+        g_hash_table_add(set, g_strdup(paths->pdata[i]));
+    for (guint i = 0; i < changes->renames->len; i++) {
+        const CordonRename *rename = changes->renames->pdata[i];
+
+        if (g_hash_table_contains(set, rename->to->path))
+            g_hash_table_remove(set, rename->from->path);
+    }
+    return g_hash_table_size(set);
+}
+
 static void say_applied(const CordonChanges *changes, const CordonApplied *applied,
                         const CordonApplyOptions *options)
 {
     gboolean branch_only = options->branch_only;
-    guint count = applied->applied->len;
+    guint count = count_files(changes, applied->applied);
 
     if (count > 0)
         cordon_say("%s %u file%s from %s. `cordon undo` takes this back.",
