@@ -132,10 +132,10 @@ def test_layers_and_the_standby_are_arm64_too(cordon):
     arm64.use(cordon)
     cordon.write({"cordon.yaml": "setup: uname -m > /built-on\n"})
     cordon("trust", "--yes")
+    others = {row["name"] for row in cordon.json("image", "ls")}
     assert cordon.sh("cat /built-on", "--standby").stdout == "aarch64\n"
-    assert [row["arch"] for row in cordon.json("image", "ls") if row["kind"] == "layer"] == [
-        "arm64"
-    ]
+    made = [row for row in cordon.json("image", "ls") if row["name"] not in others]
+    assert [(row["kind"], row["arch"]) for row in made] == [("layer", "arm64")]
     assert [(row["name"], row["arch"]) for row in cordon.json("ls")] == [("_standby", "arm64")]
 
     waiting = (cordon.workspaces / "_standby/machine/scratch").stat().st_ino

@@ -46,7 +46,7 @@ def test_files_of_every_middling_size_are_shown_applied_and_undone(cordon):
 def test_a_file_larger_than_the_memory_used_is_shown_applied_and_undone(cordon):
     cordon.git("config", "core.compression", "0")
     cordon.commit({"edited": random.Random(1).randbytes(MIB) + bytes(80 * MIB)})
-    script = "printf x | dd of=edited bs=1M seek=79 conv=notrunc 2>&-; truncate -s 70M new"
+    script = "printf x | dd of=edited bs=1M seek=79 conv=notrunc status=none; truncate -s 70M new"
     described, peak = check_round_trip(cordon, script)
     assert [file["binary"] for file in described["files"]] == [True, True]
     assert peak < 64 * MIB
