@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
+from typing import Any
 
 from harness import Cordon, scratch_user
 from measure import seconds, show, verdict
@@ -16,7 +17,7 @@ def cost(cordon: Cordon, *commands: tuple[str, ...]) -> Cost:
     return seconds(lambda: peaks.extend(cordon.peak_memory(*c) for c in commands)), max(peaks)
 
 
-def way_back(cordon: Cordon, script: str, **options: object) -> Cost:
+def way_back(cordon: Cordon, script: str, **options: Any) -> Cost:
     """The guest's own work is not counted."""
     cordon("create", "work")
     cordon("exec", "work", "--", "sh", "-ec", f"{script}; sync", **options)
