@@ -13,6 +13,7 @@ struct CordonSession {
     GPid supervisor; /* if this process started it and must wait for it; else 0 */
     CordonKind kind;
     int lock;        /* the workspace's, for a visit; else -1 */
+    int pool;        /* cordon_standby_join()'s, or -1 */
     int patience;    /* seconds for which a service may be silent */
     gboolean booted; /* started again from its disk, and so without its processes */
     char *unwanted;  /* of a new workspace: what to delete if it does not start */

@@ -42,6 +42,7 @@ static CordonSession *session_new(CordonWorkspace *workspace, GError **error)
         (CordonSession){ .workspace = workspace,
                          .line = -1,
                          .lock = -1,
+                         .pool = -1,
                          .patience = SERVICE_PATIENCE_S,
                          .kind = workspace->lasting ? CORDON_KIND_RESUMED : CORDON_KIND_RUN };
     session->policy = cordon_policy_from_facts(workspace->facts, error);
@@ -77,6 +78,7 @@ void cordon_session_free(CordonSession *session)
 {
     let_go(session);
     cordon_close(&session->lock);
+    cordon_close(&session->pool);
     g_clear_pointer(&session->policy, cordon_policy_free);
     cordon_workspace_free(session->workspace);
     g_free(session->unwanted);
@@ -134,8 +136,10 @@ static gboolean boot_fresh(CordonSession *session, int lock, const char *scratch
     if (scratch != NULL)
         return cordon_workspace_lend_disk(session->workspace, scratch, error) &&
                boot(session, lock, &how, error);
-    if (uses_standby(session))
+    if (uses_standby(session)) {
+        session->pool = cordon_standby_join();
         session->line = cordon_standby_adopt(session->workspace, lock, how.unwanted);
+    }
     return session->line >= 0 || boot(session, lock, &how, error);
 }
 
@@ -368,6 +372,7 @@ json_t *cordon_session_end(CordonSession *session, const CordonExit *exit, Cordo
     /* It has settled all that is stored, and may still be taking QEMU down. */
     if (session->supervisor > 0)
         cordon_session_disown(session);
+    cordon_close(&session->pool);
     if (uses_standby(session))
         cordon_standby_offer(session->workspace);
     return json_incref(reply.body);

@@ -18,7 +18,7 @@ enum {
     SLOTS = 8,
     DEFAULT_LIFE_S = 10 * 60,
     /* Runs that overlapped tend to end together, and a start would slow those that have not. */
-    FURTHER_DELAY_MS = 1000
+    BUSY_DELAY_MS = 1000
 };
 
 static char *slot_name(int slot)
@@ -126,20 +126,39 @@ static void end(const CordonWorkspace *standby)
     json_decref(cordon_control_call(standby, json_pack("{ss}", "op", "stop"), NULL));
 }
 
+static int lock_pool(int operation, GError **error)
+{
+    g_autofree char *file = cordon_dir_path(CORDON_DIR_LOCAL, "standby.lock", NULL);
+    g_autofree char *folder = g_path_get_dirname(file);
+
+    return cordon_make_dir(folder, error) ? cordon_lock(file, operation | LOCK_NB, error) : -1;
+}
+
+int cordon_standby_join(void)
+{
+    return lock_pool(LOCK_SH, NULL);
+}
+
+static gboolean others_run(void)
+{
+    g_autoptr(GError) error = NULL;
+    cordon_autofd int alone = lock_pool(LOCK_EX, &error);
+
+    return alone < 0 && error->code == CORDON_ERROR_BUSY;
+}
+
 void cordon_standby_offer(const CordonWorkspace *model)
 {
     g_autoptr(json_t) need = describe_need(model);
     g_autoptr(CordonWorkspace) other = NULL;
-    int other_slot = 0, delay_ms = 0;
+    int other_slot = 0, delay_ms = others_run() ? BUSY_DELAY_MS : 0;
 
     for (int slot = 0; slot < SLOTS; slot++) {
         if (fill(slot, model, need, delay_ms))
             return;
         g_autoptr(CordonWorkspace) standby = load_slot(slot);
 
-        if (standby == NULL || meets(standby, need)) {
-            delay_ms = FURTHER_DELAY_MS;
-        } else if (other == NULL) {
+        if (other == NULL && standby != NULL && !meets(standby, need)) {
             other = g_steal_pointer(&standby);
             other_slot = slot;
         }

@@ -15,6 +15,9 @@ gboolean cordon_is_standby(const CordonWorkspace *workspace);
 /* Fails if @name, which may be NULL, is a slot's. */
 gboolean cordon_standby_check_name(const char *name, GError **error);
 
+/* Returns: a lock to hold while a run lasts, so that the pool refills after it; or -1. */
+int cordon_standby_join(void);
+
 /* Starts a standby with the machine of @model, if there is room. Does not wait, or complain. */
 void cordon_standby_offer(const CordonWorkspace *model);
 
