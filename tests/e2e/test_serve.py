@@ -21,6 +21,15 @@ from serving import STREAM, Server, envelope, messages
 
 NO_KEY = {"X-API-Key": None}
 
+TOKEN = "sk-access-" + "0123456789abcdef" * 3
+WITH_LOGIN = """
+start: eval "$1"
+login:
+  sign-in: mkdir ~/.tool; cat > ~/.tool/login.json
+  files: .tool/login.json
+  allow: [POST api.test/v1]
+"""
+
 
 def signed(token, path, operation="read", expiry=None):
     parts = [path, operation, "", token] + [str(expiry)] * (expiry is not None)
@@ -284,6 +293,21 @@ def test_a_spent_budget_stops_a_sandbox_until_a_client_connects(cordon):
             "pagecordon-placeholder"
         )
     assert len(site.seen) == 2
+
+
+@pytest.mark.slow
+def test_a_sandbox_gets_no_login_although_the_agent_does(cordon):
+    (cordon.config / "agents").mkdir()
+    (cordon.config / "agents/standin.yaml").write_text(WITH_LOGIN)
+    cordon("login", "standin", input=json.dumps({"accessToken": TOKEN}))
+    with HttpServer(lambda request: request.reply(b"page")) as site:
+        look = f"grep -rlF {TOKEN} /home /tmp /run; env | grep -F {TOKEN}; curl -s api.test/v1"
+        flags = ["--allow=api.test", *site.resolve("api.test", 80)]
+        assert "login.json" in cordon("standin", "--", f"grep -rlF {TOKEN} /home").stdout
+        server = Server(cordon, *flags)
+        server("POST", "/v2/sandboxes", {"templateID": "standin"}, status=404)
+        assert server.sh(server.create(), f"exec 2>/dev/null; {look}") == "page"
+    assert TOKEN not in str(site.seen[0].headers)
 
 
 @pytest.mark.long
