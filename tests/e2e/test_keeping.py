@@ -85,6 +85,29 @@ def test_a_conversation_is_recovered_with_the_disk(cordon):
 
 
 @pytest.mark.slow
+def test_files_that_are_too_large_together_stay_on_the_disk_and_the_rest_comes(cordon):
+    script = "echo kept > file; for n in $(seq 9); do truncate -s 4000M $n.img; done"
+    said = cordon.sh(script, "--name", "large", status=125).stderr
+    assert "more than 32 GiB" in said and "1.img" in said and "ignore" not in said
+    cordon("apply", "large", status=125)
+    assert cordon.read("file") == "kept\n" and not list(cordon.project.glob("*.img"))
+    assert cordon.json("ls")[0]["state"] == "interrupted"
+
+    script = "echo also > other; truncate -s 64M $(seq 513)"
+    assert "limit of 32.0" in cordon.sh(script, "--name", "many", status=125).stderr
+    cordon("cp", "many:other", "other")
+    assert cordon.read("other") == "also\n"
+
+
+def test_a_path_that_is_too_deep_is_told_the_limit(cordon):
+    script = "d=$(printf 'd/%.0s' $(seq $0)); mkdir -p $d; echo x > ${d}f"
+    cordon("run", "--apply", "--", "sh", "-ec", script, "127")
+    assert cordon.read("d/" * 127 + "f") == "x\n"
+    said = cordon("run", "--", "sh", "-ec", script, "128", status=125).stderr
+    assert "more than 128 names deep" in said
+
+
+@pytest.mark.slow
 def test_prune_does_not_spoil_a_run_that_is_starting(cordon):
     cordon.own_templates()
     for delay in (0, 0.01, 0.02, 0.03, 0.1):

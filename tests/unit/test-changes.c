@@ -91,12 +91,6 @@ static void test_impossible_records_are_refused(void)
         { "other than the file", { FILE_AT("x"), END, FILE_AT(".envrc"), END } },
         { "more files", { FILE_AT("x"), END, FILE_AT("x"), FILE_AT("y"), END } },
         { "far more", { FILE_AT("x"), END, FILE_AT("x", .size = G_MAXINT64) } },
-        { "there is room for",
-          { FILE_AT("1", .size = 4 * GIB), FILE_AT("2", .size = 4 * GIB),
-            FILE_AT("3", .size = 4 * GIB), FILE_AT("4", .size = 4 * GIB),
-            FILE_AT("5", .size = 4 * GIB), FILE_AT("6", .size = 4 * GIB),
-            FILE_AT("7", .size = 4 * GIB), FILE_AT("8", .size = 4 * GIB), FILE_AT("9", .size = 1),
-            END } },
         { "\\x1b[2J", { { .kind = CORDON_WIRE_ERROR, .target = "\033[2J" } } },
     };
     g_autoptr(CordonChanges) earlier =

@@ -94,9 +94,9 @@ static const char *find_fault(const char *path)
         g_autofree char *folded = cordon_change_path_fold(names[i]);
 
         if (i == CORDON_CHANGE_DEPTH_MAX)
-            return "it is nested too deeply";
+            return "it is more than " G_STRINGIFY(CORDON_CHANGE_DEPTH_MAX) " names deep";
         if (strlen(names[i]) > NAME_MAX)
-            return "a name in it is too long";
+            return "a name in it is longer than " G_STRINGIFY(NAME_MAX) " bytes";
         if (passes_for_dots(names[i]))
             return "some file systems take a name in it for . or ..";
         if (is_git_name(folded))

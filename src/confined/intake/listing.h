@@ -7,6 +7,7 @@
 #define CORDON_LISTING_RECORDS_MAX 1000000
 #define CORDON_LISTING_BYTES_MAX (128 * 1024 * 1024)
 #define CORDON_FILE_SIZE_MAX (G_GUINT64_CONSTANT(4) << 30)
+#define CORDON_TOTAL_SIZE_MAX (G_GUINT64_CONSTANT(32) << 30)
 
 typedef struct {
     guint32 mode; /* one of git's, or 0 if the path was removed; a folder is an empty one */

@@ -12,8 +12,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define TOTAL_SIZE_MAX (G_GUINT64_CONSTANT(32) << 30)
-
 typedef struct {
     const CordonBase *base;
     const CordonListing *listing;
@@ -34,9 +32,11 @@ static gboolean fail_too_large(GError **error, guint64 room)
 {
     g_autofree char *size = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
 
+    if (room == CORDON_TOTAL_SIZE_MAX)
+        return cordon_fail(error, "the guest's changes are more than the limit of %s", size);
     return cordon_fail(
-        error, "the guest's changes need more than the %s there is room for; %s", size,
-        room == TOTAL_SIZE_MAX ? "have git ignore the large files" : "free some disk space");
+        error, "the guest's changes need more than the %s there is room for; free some disk space",
+        size);
 }
 
 static gboolean ask_for_bytes(const Collector *collector, const GArray *wanted, GError **error)
@@ -231,16 +231,14 @@ gboolean cordon_receive_files(const CordonEvidence *evidence, int stream, const 
                               CordonChanges *changes, CordonChanges *spares, GError **error)
 {
     cordon_autofd int root = cordon_worktree_open(changes->project, error);
-    Collector collector = {
-        evidence->collection->base, evidence->listing, stream, root, TOTAL_SIZE_MAX,
-        evidence->collection->live
-    };
+    Collector collector = { evidence->collection->base, evidence->listing,         stream, root,
+                            CORDON_TOTAL_SIZE_MAX,      evidence->collection->live };
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord end;
     struct statvfs disk;
 
     if (statvfs(changes->folder, &disk) == 0)
-        collector.room = MIN(TOTAL_SIZE_MAX, (guint64)disk.f_bavail * disk.f_frsize);
+        collector.room = MIN(CORDON_TOTAL_SIZE_MAX, (guint64)disk.f_bavail * disk.f_frsize);
     if (root < 0 || !ask_for_bytes(&collector, wanted, error))
         return FALSE;
     for (guint i = 0; i < wanted->len; i++) {

@@ -16,6 +16,7 @@
 #define WARNINGS_MAX 10
 #define SPARES_SIZE_MAX (16 << 20)
 #define SPARE_COST_MIN 4096
+#define LARGE_SIZE (64 << 20)
 
 typedef struct {
     const char *path, *top;
@@ -177,7 +178,8 @@ static gboolean names_git(const Sorter *sorter G_GNUC_UNUSED, const char *path)
 static gboolean check_limits(Sorter *sorter, const char *path)
 {
     const CordonListed *listed = find(sorter, path);
-    gboolean plain = cordon_change_path_check(path, NULL);
+    g_autoptr(GError) fault = NULL;
+    gboolean plain = cordon_change_path_check(path, &fault);
     g_autofree char *git = plain ? NULL : find_top(sorter, path, names_git);
 
     if (git != NULL) {
@@ -185,9 +187,7 @@ static gboolean check_limits(Sorter *sorter, const char *path)
             warn(sorter, git, "it is named like git's own folder");
         leave_behind(sorter, git, FALSE, NULL);
     } else if (!plain) {
-        cordon_changes_fall_short(
-            sorter->changes,
-            "%.200s is nested too deeply, too long, or has a name that passes for . or ..", path);
+        cordon_changes_fall_short(sorter->changes, "%s", fault->message);
     } else if (listed != NULL && listed->size > CORDON_FILE_SIZE_MAX) {
         cordon_changes_fall_short(sorter->changes, "%.200s is larger than 4 GiB", path);
     } else {
@@ -224,6 +224,38 @@ static void sort_path(Sorter *sorter, const char *path)
             wanted.held = "is part of the project for the guest's git, but yours ignores it";
         g_array_append_val(sorter->wanted, wanted);
     }
+}
+
+static guint64 size_of(const Sorter *sorter, const CordonWanted *wanted)
+{
+    const CordonListed *listed = find(sorter, wanted->path);
+
+    return listed != NULL && S_ISREG(listed->mode) ? listed->size : 0;
+}
+
+/* Past the limit the large files stay on the disk, so that they do not hold back the others. */
+static void check_total(Sorter *sorter)
+{
+    GArray *wanted = sorter->wanted;
+    guint64 total = 0;
+    guint kept = 0;
+
+    for (guint i = 0; i < wanted->len; i++)
+        total += size_of(sorter, &g_array_index(wanted, CordonWanted, i));
+    if (total <= CORDON_TOTAL_SIZE_MAX)
+        return;
+    for (guint i = 0; i < wanted->len; i++) {
+        CordonWanted one = g_array_index(wanted, CordonWanted, i);
+
+        if (size_of(sorter, &one) <= LARGE_SIZE)
+            g_array_index(wanted, CordonWanted, kept++) = one;
+        else if (kept == i)
+            cordon_changes_fall_short(sorter->changes,
+                                      "the changes are more than 32 GiB, so no file over 64 MiB "
+                                      "came, such as %.200s",
+                                      one.path);
+    }
+    g_array_set_size(wanted, kept);
 }
 
 static int compare_numbers(guint64 a, guint64 b)
@@ -313,6 +345,8 @@ GArray *cordon_sort_listing(const CordonEvidence *evidence, CordonChanges *chang
         leave_behind(&sorter, skipped->pdata[i], FALSE, NULL);
     name_strays_outside(&sorter);
     choose_spares(&sorter, spares);
+    if (!evidence->collection->live)
+        check_total(&sorter);
     g_array_sort(wanted, compare_wanted);
 
     g_autoptr(GPtrArray) names = cordon_path_keys(tops);
