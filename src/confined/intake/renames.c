@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Git compares each deleted file with each new one. Past this they are shown as they are. */
+/* Git compares each deleted file with each new one. Past these, only equal files are paired. */
+#define CANDIDATES_MAX "3000"
 #define SECONDS_MAX 20
 /* What git says of a rename, then its "old/N" and its "new/N". */
 #define FIELDS 3
@@ -84,30 +85,37 @@ static gboolean add_unchanged(CordonChanges *changes, GError **error)
     return TRUE;
 }
 
-gboolean cordon_renames_find(CordonChanges *changes, const char *scratch, GError **error)
+/* Taking too long is no failure. */
+static gboolean add_similar(CordonChanges *changes, const char *scratch, const char *option,
+                            gboolean *exceeded, GError **error)
 {
-    gboolean exceeded = FALSE;
     const CordonGit git = {
-        .dir = scratch, .limits.seconds = SECONDS_MAX, .worst_status = 1, .exceeded = &exceeded
+        .dir = scratch, .limits.seconds = SECONDS_MAX, .worst_status = 1, .exceeded = exceeded
     };
+    g_autoptr(GBytes) output = cordon_git_run(
+        &git,
+        CORDON_STRV("diff", "--no-index", option, "-l", CANDIDATES_MAX, "--diff-filter=R",
+                    "--no-ext-diff", "--raw", "--numstat", "-z", "old", "new"),
+        error);
 
-    if (!lacks_side(changes, CORDON_OLD) || !lacks_side(changes, CORDON_NEW))
-        return TRUE;
-    if (!add_unchanged(changes, error))
-        return FALSE;
-
-    g_autoptr(GBytes) output =
-        cordon_git_run(&git,
-                       CORDON_STRV("diff", "--no-index", "--find-renames", "--diff-filter=R",
-                                   "--no-ext-diff", "--raw", "--numstat", "-z", "old", "new"),
-                       error);
     if (output == NULL) {
-        if (exceeded)
+        if (*exceeded)
             g_clear_error(error);
-        return exceeded;
+        return *exceeded;
     }
 
     g_autoptr(GPtrArray) fields = cordon_git_split(output);
     add_all(changes, fields);
     return TRUE;
+}
+
+gboolean cordon_renames_find(CordonChanges *changes, const char *scratch, GError **error)
+{
+    gboolean exceeded = FALSE;
+
+    if (!lacks_side(changes, CORDON_OLD) || !lacks_side(changes, CORDON_NEW))
+        return TRUE;
+    return add_unchanged(changes, error) &&
+           add_similar(changes, scratch, "--find-renames", &exceeded, error) &&
+           (!exceeded || add_similar(changes, scratch, "--find-renames=100%", &exceeded, error));
 }
