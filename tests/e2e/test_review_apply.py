@@ -120,7 +120,8 @@ def test_what_is_left_behind_is_named_and_can_be_had(cordon):
     script = """echo local > .env.local; echo theirs > .env; mkdir -p dist/a node_modules/m
         echo small > dist/a/small; head -c 17M /dev/zero > dist/big; echo x > node_modules/m/i.js"""
     result = cordon.root / "result.json"
-    cordon.sh(script, "--name", "left", "--result", result)
+    said = cordon.sh(script, "--name", "left", "--result", result).stderr
+    assert "`cordon apply left --out PATH`" in said and "brings back: node_modules\n" in said
     left = [".env", ".env.local", "dist", "node_modules"]
     assert json.loads(result.read_text())["changes"]["left_behind"] == left
     cordon.sh("true", "--continue")

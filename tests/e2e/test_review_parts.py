@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from terminal import Terminal
 
 LINES = [f"line {number}\n" for number in range(1, 41)]
@@ -149,6 +150,27 @@ def test_renames(cordon):
     for tree in (copy, cordon.project):
         cordon.git("add", "-A", cwd=tree)
     assert cordon.git("write-tree") == cordon.git("write-tree", cwd=copy)
+
+
+@pytest.mark.slow
+def test_more_edited_renames_than_git_would_look_for(cordon):
+    lines = [f"{n} {m}\n" for n in range(1100) for m in range(9)]
+    cordon.commit({f"old/{n}": "".join(lines[9 * n : 9 * n + 9]) for n in range(1100)})
+    cordon.sh("mv old new; for file in new/*; do echo more >> $file; done")
+    pairs = {(pair["from"], pair["to"]) for pair in cordon.json("diff")["renames"]}
+    assert pairs == {(f"old/{n}", f"new/{n}") for n in range(1100)}
+
+
+def test_only_ways_out_that_work_are_suggested(cordon):
+    cordon.commit({"poem": POEM, ".gitignore": "dist\n"})
+    said = cordon.sh("mv poem ode; mkdir dist; truncate -s 20M dist/big").stderr
+    assert "Left behind: dist." in said and "`run --out PATH`" in said
+    assert "To have one" not in said
+    cordon.write({"poem": poem(3)})
+    said = cordon("apply", status=1).stderr
+    assert "--skip" in said and "--markers" not in said
+    cordon("apply", "--skip", "poem")
+    assert (cordon.read("poem"), cordon.read("ode")) == (poem(3), POEM)
 
 
 def test_held_files_are_grouped(cordon):

@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *conflicts;  /* if there are any, nothing was changed */
     GPtrArray *staged;     /* those of `conflicts` where the user's staged work is in the way */
     GPtrArray *twins;      /* those of `conflicts` that are one name to the host's file system */
+    gboolean markable;     /* markers would settle one of `conflicts` */
     GPtrArray *branches;   /* in the project's own repository */
     GPtrArray *refs;       /* CordonPlaced: every other tip */
     guint patches;         /* commits that are kept as a series */

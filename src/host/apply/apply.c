@@ -50,9 +50,11 @@ static void take_landing(CordonApplyPlan *plan, const CordonLanding *landing)
     g_autoptr(GPtrArray) paths = cordon_path_keys(landing->entries);
 
     for (guint i = 0; i < paths->len; i++) {
-        if (cordon_index_is_unmerged(cordon_index_at(landing->entries, paths->pdata[i])))
-            cordon_applied_list(plan->options->markers ? result->marked : result->conflicts,
-                                paths->pdata[i]);
+        if (!cordon_index_is_unmerged(cordon_index_at(landing->entries, paths->pdata[i])))
+            continue;
+        cordon_applied_list(plan->options->markers ? result->marked : result->conflicts,
+                            paths->pdata[i]);
+        result->markable = !plan->options->markers;
     }
     /* Without markers, the commits' own conflicts are all there is to say. */
     for (guint i = 0; i < landing->staged->len &&

@@ -116,6 +116,7 @@ static gboolean merge(CordonApplyPlan *plan, const char *path, const CordonConte
     if (outcome == CORDON_MERGE_IMPOSSIBLE ||
         (outcome == CORDON_MERGE_MARKED && !plan->options->markers)) {
         list_once(plan->result->conflicts, path);
+        plan->result->markable |= outcome == CORDON_MERGE_MARKED;
         return TRUE;
     }
     if (!cordon_content_equal(old, after))

@@ -7,6 +7,7 @@
 #include "cli/show.h"
 #include "client/events.h"
 #include "print/print.h"
+#include "review/kept.h"
 
 #include <string.h>
 #include <termios.h>
@@ -77,14 +78,25 @@ static void say_list(const char *heading, const GPtrArray *names)
         cordon_say("%s: %s", heading, text);
 }
 
-void cordon_gate_warn(const CordonChanges *changes)
+static void say_left_behind(const CordonChanges *changes)
 {
     g_autofree char *names = cordon_gate_join(changes->left_behind);
+    g_autoptr(GPtrArray) dropped = cordon_kept_list_dropped(changes);
 
+    if (dropped->len == changes->left_behind->len) {
+        cordon_say("Left behind: %s. Caches and large files come back only with `run --out PATH`.",
+                   names);
+        return;
+    }
+    cordon_say("Left behind: %s. To have one, run `cordon apply %s --out PATH`.", names,
+               changes->name);
+    say_list("Of those, only `run --out PATH` brings back", dropped);
+}
+
+void cordon_gate_warn(const CordonChanges *changes)
+{
     if (changes->left_behind->len > 0)
-        cordon_say("Left behind: %s. To have one, run `cordon apply %s --out PATH`; caches and "
-                   "large files were not kept.",
-                   names, changes->name);
+        say_left_behind(changes);
     for (guint i = 0; i < changes->warnings->len; i++) {
         g_autofree char *shown = cordon_text_escape(changes->warnings->pdata[i]);
 
@@ -312,12 +324,12 @@ static gboolean fail_conflicts(const CordonChanges *changes, const CordonApplied
                               "nothing was applied: your own changes conflict in %s. Go on with "
                               "`cordon apply %s` and %s--branch",
                               names, changes->name,
-                              options->markers ? "" : "--merge --markers, or ");
+                              applied->markable ? "--merge --markers, or " : "");
     return cordon_fail_as(
         error, CORDON_ERROR_CONFLICT,
         "nothing was applied: your own changes conflict in %s. Go on with `cordon apply %s` "
         "and %s--skip PATH or --branch",
-        names, changes->name, options->markers ? "" : "--markers, ");
+        names, changes->name, applied->markable ? "--markers, " : "");
 }
 
 gboolean cordon_gate_apply(CordonChanges *changes, const CordonApplyOptions *options,

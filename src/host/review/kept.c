@@ -141,10 +141,11 @@ gboolean cordon_kept_discard(const char *name, gint64 machine, GError **error)
 
 static gboolean is_fetched(const CordonChanges *spares, const CordonChange *spare, int root)
 {
-    g_autoptr(GBytes) bytes = cordon_changes_read(spares, spare, CORDON_NEW, NULL);
+    g_autoptr(GBytes) bytes =
+        root >= 0 ? cordon_changes_read(spares, spare, CORDON_NEW, NULL) : NULL;
     g_auto(CordonContent) host = { 0 };
 
-    return root >= 0 && bytes != NULL && cordon_worktree_read(root, spare->path, &host, NULL) &&
+    return bytes != NULL && cordon_worktree_read(root, spare->path, &host, NULL) &&
            host.bytes != NULL && cordon_bytes_equal(bytes, host.bytes);
 }
 
@@ -168,6 +169,25 @@ GPtrArray *cordon_kept_list_unfetched(const char *name, const char *project, GEr
         }
     }
     return folders != NULL ? g_steal_pointer(&paths) : NULL;
+}
+
+GPtrArray *cordon_kept_list_dropped(const CordonChanges *changes)
+{
+    g_autoptr(GPtrArray) spares = cordon_kept_list_unfetched(changes->name, NULL, NULL);
+    g_autoptr(GHashTable) kept = cordon_change_path_table(NULL);
+    GPtrArray *dropped = g_ptr_array_new();
+
+    for (guint i = 0; spares != NULL && i < spares->len; i++) {
+        char *path = spares->pdata[i];
+
+        while (g_hash_table_add(kept, g_strdup(path)) && cordon_change_path_ascend(path))
+            continue;
+    }
+    for (guint i = 0; i < changes->left_behind->len; i++) {
+        if (!g_hash_table_contains(kept, changes->left_behind->pdata[i]))
+            g_ptr_array_add(dropped, changes->left_behind->pdata[i]);
+    }
+    return dropped;
 }
 
 gboolean cordon_kept_share_spares(const char *name, const char *heir, GError **error)

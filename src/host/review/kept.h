@@ -32,6 +32,9 @@ gboolean cordon_kept_discard(const char *name, gint64 machine, GError **error);
 /* Returns: the paths of the spares of @name that @project does not have as they are. */
 GPtrArray *cordon_kept_list_unfetched(const char *name, const char *project, GError **error);
 
+/* Returns: those paths that @changes left behind of which nothing is kept. It owns them. */
+GPtrArray *cordon_kept_list_dropped(const CordonChanges *changes);
+
 /* Gives workspace @heir the spares of @name too. */
 gboolean cordon_kept_share_spares(const char *name, const char *heir, GError **error);
 
