@@ -50,3 +50,22 @@ def test_a_file_larger_than_the_memory_used_is_shown_applied_and_undone(cordon):
     described, peak = check_round_trip(cordon, script)
     assert [file["binary"] for file in described["files"]] == [True, True]
     assert peak < 64 * MIB
+
+
+@pytest.mark.parametrize(
+    ("size", "new", "old"), [(KIB, "bundle", "bundle"), (128 * KIB, "new/0", "old/0")]
+)
+def test_a_set_or_journal_that_was_cut_short_writes_nothing(cordon, size, new, old):
+    def check_refused(command, file):
+        content, before = file.read_bytes(), snapshot(cordon.project)
+        file.write_bytes(content[: size // 2])
+        assert "is damaged" in cordon(command, status=125).stderr
+        assert snapshot(cordon.project) == before
+        file.write_bytes(content)
+        cordon(command)
+
+    cordon.commit({"a": lines(size)})
+    cordon.sh("echo more >> a", "--name", "work")
+    check_refused("apply", cordon.workspaces / "work" / "changes" / new)
+    check_refused("undo", next(cordon.workspaces.parent.glob(f"undo/*/{old}")))
+    assert cordon.read("a") == lines(size)
