@@ -41,3 +41,21 @@ def test_too_much_history_stays_on_the_disk_and_the_files_come(cordon, ref, coun
     assert cordon.json("ls")[0]["state"] == "interrupted"
     assert cordon.peak_memory("apply", "work", status=125) < 512 * MIB
     assert cordon.read("file") == "kept\n"
+
+
+@pytest.mark.slow
+def test_branches_that_pass_a_limit_only_together_do_not_keep_the_files_back(cordon):
+    # Each branch has 150 x 150 paths of 3,000 bytes, which is a little over half of the limit.
+    script = r"""echo kept > file
+        fill() { seq $1 | sed "s/.*/$2\t$3&/" | git mktree; }
+        tree=$(fill 150 "100644 blob $(git rev-parse HEAD:README.md)" f)
+        tree=$(fill 150 "040000 tree $tree" d)
+        for n in $(seq 12); do tree=$(fill 1 "040000 tree $tree" $(printf %0249d 0)); done
+        for name in a b; do
+            git branch $name $(git commit-tree -m m -p HEAD $(fill 1 "040000 tree $tree" $name))
+        done"""
+    cordon.sh(script, "--name", "work", status=125)
+    assert cordon.json("ls")[0]["state"] == "interrupted"
+    cordon("apply", "work", status=125)
+    assert cordon.read("file") == "kept\n"
+    assert len(cordon.git("branch", "--list", "cordon/*").split()) == 1

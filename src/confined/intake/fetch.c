@@ -96,11 +96,22 @@ static GHashTable *find_new(const Fetch *fetch, const GPtrArray *tips, gboolean 
     return NULL;
 }
 
+/* Returns: @tips and those of earlier packs. They are judged as one, so the limits are for all. */
+static GPtrArray *add_accepted(const Fetch *fetch, GPtrArray *tips)
+{
+    GPtrArray *all = g_ptr_array_new();
+
+    g_ptr_array_extend(all, fetch->commits->tips, NULL, NULL);
+    g_ptr_array_extend(all, tips, NULL, NULL);
+    return all;
+}
+
 /* Keeps the tips that lead somewhere new, and any tag, which is work by itself. */
 static gboolean check_tips(const Fetch *fetch, GPtrArray *tips, GError **error)
 {
     g_auto(GStrv) commits = peel_tips(fetch->repository, tips, error);
-    g_autoptr(GHashTable) new = commits != NULL ? find_new(fetch, tips, FALSE, error) : NULL;
+    g_autoptr(GPtrArray) all = add_accepted(fetch, tips);
+    g_autoptr(GHashTable) new = commits != NULL ? find_new(fetch, all, FALSE, error) : NULL;
 
     for (guint i = tips->len; new != NULL &&i-- > 0;) {
         CordonTip *tip = tips->pdata[i];
@@ -125,9 +136,10 @@ static gboolean check_paths(const Fetch *fetch, GPtrArray *tips, GError **error)
 {
     g_autoptr(GPtrArray) candidates =
         g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
+    g_autoptr(GPtrArray) all = add_accepted(fetch, tips);
     CordonCommits these = *fetch->commits;
 
-    these.tips = tips;
+    these.tips = all;
     return tips->len == 0 || cordon_commits_gather(fetch->changes, &these, candidates, error);
 }
 
