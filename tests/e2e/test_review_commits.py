@@ -166,3 +166,23 @@ def test_a_merge_that_drops_a_change_to_a_held_file_is_held(cordon, merge, held)
     assert outcome["branches"] == ([] if held else ["cordon/work"])
     if held:
         assert cordon.json("apply", "--approve", "*")["branches"] == ["cordon/work"]
+
+
+@pytest.mark.slow
+def test_merges_with_many_bases_are_judged_in_little_memory(cordon):
+    # The two parents of each of 2,500 merges have the same 100 bases.
+    script = r"""commit() {
+            printf 'commit refs/heads/b\nmark :%s\ncommitter A <a@a> %s +0000\ndata 0\n' $1 $1
+            echo from $2; shift 2
+            for parent; do echo merge :$parent; done
+        }
+        start=$(git rev-parse HEAD)
+        {
+            for n in $(seq 100); do commit $n $start; done
+            for n in 201 202; do commit $n :1 $(seq 2 100); done
+            for n in $(seq 1001 3500); do commit $n :201 202; done
+            commit 3501 :1001 $(seq 1002 3500)
+        } | git fast-import --quiet"""
+    cordon.sh(script, "--name", "work")
+    assert cordon.peak_memory("apply") < 48 << 20
+    assert cordon.git("rev-list", "--count", "main..cordon/work-b") == "2603\n"

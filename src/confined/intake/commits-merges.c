@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 
-/* How many merges go on one command line. */
 enum {
-    BATCH = 256
+    BATCH = 256, /* how many merges go on one command line */
+    BASES_MAX = 4
 };
 
 static void name_sides(GString *input, GStrv merge, const char *base)
@@ -16,6 +16,23 @@ static void name_sides(GString *input, GStrv merge, const char *base)
     for (guint i = 1; merge[i] != NULL; i++)
         g_string_append_printf(input, "%s %s%s%s\n", merge[i], merge[0], base != NULL ? " " : "",
                                base != NULL ? base : "");
+}
+
+/*
+ * Takes the lines "^BASE" from @line. Many merges can share many bases, and a line for each would
+ * fill the memory. Naming none holds no less: all that differs from a parent then counts.
+ */
+static GStrv name_bases(GString *input, GStrv merge, GStrv line)
+{
+    guint count = 0;
+
+    while (line[count] != NULL && *line[count] == '^')
+        count++;
+    if (count == 0 || count > BASES_MAX)
+        name_sides(input, merge, NULL);
+    for (guint i = 0; count <= BASES_MAX && i < count; i++)
+        name_sides(input, merge, line[i] + 1);
+    return line + count;
 }
 
 /* For each "A...B", rev-parse prints B, A, and then ^BASE for each merge base. */
@@ -37,11 +54,7 @@ static gboolean name_pairs(const CordonRepository *repository, const GPtrArray *
     for (guint i = 0; lines != NULL && i < pairs->len; i++) {
         if (line[0] == NULL || line[1] == NULL || line[2] == NULL)
             return cordon_fail(error, "git rev-parse printed something unexpected");
-        line += 2;
-        if (**line != '^')
-            name_sides(input, pairs->pdata[i], NULL);
-        for (; *line != NULL && **line == '^'; line++)
-            name_sides(input, pairs->pdata[i], *line + 1);
+        line = name_bases(input, pairs->pdata[i], line + 2);
     }
     return lines != NULL;
 }
