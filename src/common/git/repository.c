@@ -6,7 +6,7 @@
 
 /* Git lists a whole tree in memory before it prints, and ten small objects can make 10^9 paths. */
 static const CordonGitLimits guest_limits = { .memory = G_GUINT64_CONSTANT(2) << 30,
-                                              .seconds = 1200 };
+                                              .seconds = CORDON_GUEST_GIT_SECONDS };
 
 void cordon_repository_setenv(CordonRepository *repository, const char *name, const char *value)
 {

@@ -3,6 +3,9 @@
 
 #include "git/project.h"
 
+/* How long git may take over one question about a guest's commits. */
+#define CORDON_GUEST_GIT_SECONDS 1200
+
 typedef struct {
     CordonProject *project;
     GStrv env;

@@ -64,6 +64,7 @@ GString *cordon_merges_name_sides(const CordonRepository *repository, const char
 {
     g_autoptr(GString) input = g_string_new(NULL);
     g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    gint64 deadline = g_get_monotonic_time() + CORDON_GUEST_GIT_SECONDS * G_TIME_SPAN_SECOND;
 
     for (; *merges != NULL; merges++) {
         g_auto(GStrv) merge = g_strsplit(*merges, " ", -1);
@@ -78,6 +79,12 @@ GString *cordon_merges_name_sides(const CordonRepository *repository, const char
             if (!name_pairs(repository, pairs, input, error))
                 return NULL;
             g_ptr_array_set_size(pairs, 0);
+        }
+        /* Each batch has a limit of its own, but the guest chooses how many there are. */
+        if (g_get_monotonic_time() > deadline) {
+            cordon_fail(error, "git takes more than %d minutes to check the merges",
+                        CORDON_GUEST_GIT_SECONDS / 60);
+            return NULL;
         }
     }
     return g_steal_pointer(&input);
