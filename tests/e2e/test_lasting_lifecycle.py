@@ -1,8 +1,10 @@
 """Workspaces that last: exec, attach, stop, snapshots, forks and limits."""
 
+import fcntl
 import json
 import os
 import signal
+import subprocess
 import time
 
 import pytest
@@ -67,6 +69,25 @@ def test_a_process_survives_stop_goes_back_with_rollback_and_diverges_in_forks(c
     assert len(randoms) == 2 and add(cordon, "work", 0) == 2
     cordon("rm", "--yes", "work")
     assert add(cordon, "left", 1) == 103
+
+
+def test_commands_wait_for_a_workspace_that_is_starting_or_ending(cordon):
+    cordon("create", "work")
+    inside(cordon, "work", "echo kept > file")
+    for words in (["exec", "work", "--", "test", "-s", "file"], ["diff", "work"], ["stop", "work"]):
+        cordon("stop", "work")
+        starting = cordon.start("start", "work")
+        wait_for(lambda: listed(cordon, "work")["state"] == "running")
+        cordon(*words)
+        assert starting.wait() == 0
+
+    with (cordon.workspaces / "work/lock").open("r+") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)  # as a supervisor does, until it has ended
+        starting = cordon.start("start", "work")
+        with pytest.raises(subprocess.TimeoutExpired):
+            starting.wait(0.5)
+    assert starting.wait() == 0
+    inside(cordon, "work", "test -s file")
 
 
 def test_exec_and_review_while_it_runs(cordon):

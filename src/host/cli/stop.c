@@ -7,6 +7,7 @@
 #include "client/session-changes.h"
 #include "client/session.h"
 #include "client/standby.h"
+#include "control/control.h"
 #include "policy/units.h"
 #include "print/print.h"
 
@@ -24,7 +25,7 @@ static int stop(const CordonArgs *args, GError **error)
 
     if (workspace == NULL || (wait != NULL && !cordon_duration_parse(wait, &seconds, error)))
         return CORDON_EXIT_FAILURE;
-    if (cordon_workspace_state(workspace) == CORDON_WORKSPACE_STOPPED)
+    if (cordon_control_await(workspace) == CORDON_WORKSPACE_STOPPED)
         return 0;
     cordon_workspace_glance(workspace);
     if (!cordon_lasting_stop(workspace, (gint64)seconds * 1000, &saved, error))
@@ -46,7 +47,7 @@ static int start(const CordonArgs *args, GError **error)
 
     if (workspace == NULL)
         return CORDON_EXIT_FAILURE;
-    gboolean running = cordon_workspace_state(workspace) == CORDON_WORKSPACE_RUNNING;
+    gboolean running = cordon_control_await(workspace) == CORDON_WORKSPACE_RUNNING;
     g_autoptr(CordonSession) session =
         running ? cordon_session_open(workspace->name, error)
                 : cordon_session_resume(workspace->name, cordon_args_has(args, "boot"), error);

@@ -208,7 +208,7 @@ CordonSession *cordon_session_visit(const char *name, GError **error)
     if (workspace == NULL)
         return NULL;
 
-    CordonWorkspaceState state = cordon_workspace_state(workspace);
+    CordonWorkspaceState state = cordon_control_await(workspace);
     if (state == CORDON_WORKSPACE_RUNNING || state == CORDON_WORKSPACE_CLOSED)
         return cordon_session_open(name, error);
 
@@ -254,10 +254,11 @@ static gboolean refresh_at_rest(const CordonWorkspace *workspace, GError **error
 
 gboolean cordon_workspace_refresh(CordonWorkspace *workspace, GError **error)
 {
-    CordonWorkspaceState state = cordon_workspace_state(workspace);
+    if (workspace->project == NULL || cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
+        return TRUE;
 
-    if (state == CORDON_WORKSPACE_CLOSED || workspace->project == NULL ||
-        cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
+    CordonWorkspaceState state = cordon_control_await(workspace);
+    if (state == CORDON_WORKSPACE_CLOSED || cordon_workspace_has(workspace, CORDON_MARK_COLLECTED))
         return TRUE;
     cordon_close(&workspace->reading);
     return state == CORDON_WORKSPACE_RUNNING ? refresh_running(workspace, error)

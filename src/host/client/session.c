@@ -283,8 +283,10 @@ CordonSession *cordon_session_open(const char *name, GError **error)
     g_autoptr(CordonSession) session = cordon_session_load(name, error);
     g_auto(CordonMessage) reply = { 0 };
 
-    if (session == NULL ||
-        (session->line = cordon_control_connect(session->workspace, error)) < 0 ||
+    if (session == NULL)
+        return NULL;
+    cordon_control_await(session->workspace);
+    if ((session->line = cordon_control_connect(session->workspace, error)) < 0 ||
         !cordon_control_send(session->line, json_pack("{ss}", "op", "join"), NULL, 0, error) ||
         !cordon_control_reply(session->line, &reply, error))
         return NULL;

@@ -13,7 +13,9 @@
 #include <unistd.h>
 
 enum {
-    EXPLAIN_WAIT_MS = 1000
+    EXPLAIN_WAIT_MS = 1000,
+    AWAIT_TRIES = 1500,
+    AWAIT_PAUSE_US = 20 * 1000
 };
 
 /* Keys are often in the user's environment, so the supervisor gets only these. */
@@ -78,6 +80,21 @@ int cordon_control_dial(const CordonWorkspace *workspace, const char *name)
     cordon_autofd int line = open_socket(workspace, &folder);
 
     return line >= 0 && cordon_os_connect_at(line, folder, name) == 0 ? g_steal_fd(&line) : -1;
+}
+
+CordonWorkspaceState cordon_control_await(const CordonWorkspace *workspace)
+{
+    for (int try = 0;; try++) {
+        CordonWorkspaceState state = cordon_workspace_state(workspace);
+
+        if (state != CORDON_WORKSPACE_RUNNING || try == AWAIT_TRIES)
+            return state;
+
+        cordon_autofd int line = cordon_control_dial(workspace, CORDON_CONTROL_SOCKET);
+        if (line >= 0 || (errno != ENOENT && errno != ECONNREFUSED))
+            return state;
+        g_usleep(AWAIT_PAUSE_US);
+    }
 }
 
 int cordon_control_connect(const CordonWorkspace *workspace, GError **error)

@@ -16,6 +16,12 @@
 /* Starts a supervisor, with @errors (or -1) as its error output. Returns: the owner's line. */
 int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error);
 
+/*
+ * Returns: the state of @workspace once it is neither starting nor ending, or after 30 seconds.
+ * The caller must not hold its lock.
+ */
+CordonWorkspaceState cordon_control_await(const CordonWorkspace *workspace);
+
 /* Takes @request. Returns: the reply. */
 json_t *cordon_control_call(const CordonWorkspace *workspace, json_t *request, GError **error);
 
