@@ -177,6 +177,9 @@ static void send_changes(Sender *sender, const CordonTreeRequest *request)
             send_mark(sender, CORDON_WIRE_REMOVE, path);
         at += strlen(path) + 1;
     }
+    /* What the host has applied must outlast a crash, or its loss would come back as a change. */
+    if (!(request->flags & CORDON_TREE_KILL))
+        syncfs(upper);
     send_end(sender);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     uid_t owner;
     uint64_t unread; /* of the current file's bytes */
     int64_t since;   /* with SETTLED, when the request came; else 0 */
+    bool durable;    /* the host takes these files for the guest's own once it has the answer */
 } Receiver;
 
 /* Fails with EBUSY for a file that may no longer be as the host has seen it. */
@@ -110,10 +111,11 @@ static bool write_contents(Receiver *receiver, int parent, const char *name,
 
     return fd >= 0 && receive_bytes(receiver, fd) && give(receiver, parent, name) &&
            fchmod(fd, record->mode) == 0 &&
-           (record->mtime == 0 || futimens(fd, (const struct timespec[]){ mtime, mtime }) == 0);
+           (record->mtime == 0 || futimens(fd, (const struct timespec[]){ mtime, mtime }) == 0) &&
+           (!receiver->durable || fdatasync(fd) == 0);
 }
 
-/* By renaming, so that a program that watches the file never reads half of it. */
+/* By renaming, so that neither a program that watches the file nor a crash finds half of it. */
 static bool put_file(Receiver *receiver, int parent, const char *name,
                      const CordonWireRecord *record)
 {
@@ -172,7 +174,7 @@ void serve_put(Sender *sender, const CordonTreeRequest *request)
     uid_t owner = request->flags & CORDON_TREE_ROOT ? 0 : CORDON_GUEST_UID;
     autofd int base =
         make_folders(base_path, owner) ? open(base_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    Receiver receiver = { sender->fd, base, owner, 0, since };
+    Receiver receiver = { sender->fd, base, owner, 0, since, request->base[0] == '\0' };
     cordon_autobuffer CordonBuffer storage = { 0 };
     CordonWireRecord record;
 
@@ -181,6 +183,9 @@ void serve_put(Sender *sender, const CordonTreeRequest *request)
     /* After an error the rest is still read, since the host looks for the answer only then. */
     while (cordon_wire_record_receive(sender->fd, &storage, &record)) {
         if (record.kind == CORDON_WIRE_END) {
+            /* Lost in a crash, the user's edit would come back as the guest's undoing of it. */
+            if (receiver.durable && !sender->failed && syncfs(base) < 0)
+                send_error(sender, base_path);
             send_end(sender);
             return;
         }

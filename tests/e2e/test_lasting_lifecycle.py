@@ -90,6 +90,30 @@ def test_commands_wait_for_a_workspace_that_is_starting_or_ending(cordon):
     inside(cordon, "work", "test -s file")
 
 
+def crash(cordon, name, after):
+    """Kills QEMU as soon as the command has ended, before the guest writes back by itself."""
+    processes = processes_of(cordon, name)
+    cordon(*after)
+    os.kill(next(pid for pid, kind in processes.items() if "qemu" in kind), signal.SIGKILL)
+    wait_for(lambda: not alive(processes))
+
+
+def test_a_crash_does_not_take_back_what_has_crossed(cordon):
+    cordon.commit({"mine": "old\n", "theirs": "old\n", "gone": "old\n"})
+    cordon("create", "work")
+    cordon.write({"mine": "edited\n", "new": "new\n"})
+    (cordon.project / "gone").unlink()
+    crash(cordon, "work", after=["sync", "work"])
+    cordon("start", "work")
+    assert inside(cordon, "work", "cat mine new; test ! -e gone") == "edited\nnew"
+
+    inside(cordon, "work", "echo edited > theirs; echo new > made")
+    crash(cordon, "work", after=["apply", "work"])
+    cordon("start", "work")
+    assert inside(cordon, "work", "cat theirs made") == "edited\nnew"
+    assert cordon.json("diff", "work")["files"] == []
+
+
 def test_exec_and_review_while_it_runs(cordon):
     cordon("create", "work", "-e", "FIRST=1")
     waiting = cordon.start("exec", "work", "--", "sh", "-c", "echo up; cat", stdin=-1)

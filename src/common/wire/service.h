@@ -102,7 +102,8 @@ bool cordon_wire_record_send(int fd, const CordonWireRecord *record);
  *          unless they are in a pack, or on the way to or beneath one of @paths.
  * PUT      The host sends FOLDER, FILE, LINK and REMOVE records for beneath @base, then END;
  *          the guest then answers END or ERROR. Each replaces what is in its way, and missing
- *          parents are made. Files belong to the user; an mtime of 0 means now.
+ *          parents are made. Files belong to the user; an mtime of 0 means now. With the
+ *          project for @base, all is on the disk before the answer.
  * GET      The guest sends the trees at @paths ("." for everything), named relative to @base.
  *          Those that do not exist are left out.
  * LAYER    The guest kills every process and sends all that was written since boot, with
