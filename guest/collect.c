@@ -88,11 +88,22 @@ static void visit_other(const Walk *walk, const Folder *parent, const char *name
         send_mark(walk->sender, CORDON_WIRE_SKIPPED, path);
 }
 
+/* What PUT is writing, or was when the machine died, is the host's and no work of the guest's. */
+static bool is_half_put(const char *name, const char *path)
+{
+    size_t length = strlen(PUT_PREFIX);
+
+    return strncmp(name, PUT_PREFIX, length) == 0 && name[length] != '\0' &&
+           name[length + strspn(name + length, "0123456789")] == '\0' && packed_type(path) == 0;
+}
+
 static void visit(const Walk *walk, const Folder *parent, const char *name)
 {
     autofree char *path = join(parent->path, name);
     struct stat info;
 
+    if (is_half_put(name, path))
+        return;
     if (strlen(path) > CORDON_PATH_MAX) {
         send_mark(walk->sender, CORDON_WIRE_SKIPPED, parent->path);
     } else if (strcmp(name, ".git") == 0) {

@@ -113,6 +113,10 @@ def test_a_crash_does_not_take_back_what_has_crossed(cordon):
     assert inside(cordon, "work", "cat theirs made") == "edited\nnew"
     assert cordon.json("diff", "work")["files"] == []
 
+    # As a crash in the middle of a sync leaves it.
+    inside(cordon, "work", "echo half | tee .cordon-put-135 .cordon-put-notes")
+    assert [file["path"] for file in cordon.json("diff", "work")["files"]] == [".cordon-put-notes"]
+
 
 def test_exec_and_review_while_it_runs(cordon):
     cordon("create", "work", "-e", "FIRST=1")
