@@ -7,6 +7,7 @@
 #include "gateway.h"
 
 #include <nghttp2/nghttp2.h>
+#include <sys/stat.h>
 
 #define DIVIDER "\n--\n"
 #define SETTINGS "\0\0\0\4\0\0\0\0\0"
@@ -107,6 +108,15 @@ static gpointer be_guest(gpointer data)
     return NULL;
 }
 
+/* That folder has a link for each. */
+static nlink_t count_threads(void)
+{
+    struct stat tasks;
+
+    g_assert_no_errno(stat("/proc/self/task", &tasks));
+    return tasks.st_nlink;
+}
+
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
 {
     if (size < 2)
@@ -130,11 +140,15 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
     };
 
     gateway_get();
+    nlink_t threads = count_threads();
     GThread *guest = g_thread_new("guest", be_guest, &run);
     serve(run.to->host, run.to->route, stream, json_object(), dial, &run);
     g_thread_join(guest);
     for (guint i = 0; i < servers->len; i++)
         g_thread_join(servers->pdata[i]);
+    /* Streams have detached threads, and what one holds while it exits would pass for a leak. */
+    while (count_threads() > threads)
+        g_thread_yield();
     if (g_str_equal(run.to->host, "a.test") && !holds_secret(asked, run.asked_size))
         g_assert_false(holds_secret(heard->data, heard->len));
     return 0;
