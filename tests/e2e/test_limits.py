@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from servers import HttpServer
 
 MIB, GIB = 1 << 20, 1 << 30
 
@@ -14,6 +15,22 @@ def test_a_project_of_too_many_bytes_is_refused_unread(cordon):
     assert "disk.img is the largest" in said and "512 GiB" in said
     assert cordon.json("ls", "--all") == []
     assert cordon.sh("ls", "--hide", "disk.img").stdout == "README.md\n"
+
+
+def test_settings_just_within_their_limits_work(cordon):
+    hosts = "".join(f"  - host-{n}.a-long-name.example.test\n" for n in range(4000))
+    paths = "".join(f"  - d{n}/*.key\n" for n in range(4000))
+    cordon.configure(f"allow:\n{hosts}hide:\n{paths}")
+    last = "host-3999.a-long-name.example.test"
+    with HttpServer(lambda request: request.reply(b"page")) as site:
+        cordon("create", "work", *site.resolve(last, 80), *site.resolve("late.test", 80))
+        fetch = ("exec", "work", "--", "curl", "-sf")
+        assert cordon(*fetch, last).stdout == "page"
+        assert cordon(*fetch, "late.test", status=None).returncode != 0
+        cordon("allow", "work", "late.test")
+        cordon(*fetch, "late.test", "-o", "fetched")
+    cordon("apply", "work")
+    assert cordon.read("fetched") == "page"
 
 
 @pytest.mark.long

@@ -2,10 +2,10 @@
  * What the supervisor and cordon-gateway say to each other: JSON messages, each with an "op".
  *
  * On the control socket, to the gateway:
- *   configure  name, policy, model_server, login {rules that name its provider}, private (keys
+ *   configure  name, model_server, login {rules that name its provider}, private (keys
  *              will come), identity (the path of that file), presets (to suggest); the descriptors
  *              listed below
- *   policy     policy: replaces the rules
+ *   policy     the descriptor of a policy, which replaces the rules
  *   connect    host, port, route (below); descriptors of the guest's stream and of its line
  *   totals     asks for them
  * and from it, through the check in from-gateway.h:
@@ -36,6 +36,7 @@
 enum {
     CORDON_GATEWAY_FD_KEYS,
     CORDON_GATEWAY_FD_CAS,      /* the trusted ones, in PEM */
+    CORDON_GATEWAY_FD_POLICY,   /* as JSON, which can be longer than a message */
     CORDON_GATEWAY_FD_DRAFT,    /* an empty file, which replaces the identity if "drafted" */
     CORDON_GATEWAY_FD_IDENTITY, /* absent until the workspace has one */
 };

@@ -7,6 +7,7 @@
  */
 #include "base/confine.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/message.h"
 #include "base/mutex.h"
 #include "base/process.h"
@@ -84,9 +85,15 @@ static void finish_connections(void)
         continue;
 }
 
-static gboolean set_policy(CordonGateway *gateway, const json_t *message, GError **error)
+static gboolean set_policy(CordonGateway *gateway, int file, GError **error)
 {
-    CordonPolicy *policy = cordon_policy_from_json(json_object_get(message, "policy"), error);
+    g_autoptr(GBytes) text = cordon_read_all(file, G_MAXSIZE);
+
+    if (text == NULL)
+        return cordon_fail_errno(error, "the gateway cannot read the policy");
+
+    g_autoptr(json_t) json = json_loads(g_bytes_get_data(text, NULL), 0, NULL);
+    CordonPolicy *policy = cordon_policy_from_json(json, error);
 
     if (policy)
         cordon_gateway_set_policy(gateway, policy);
@@ -157,7 +164,7 @@ static gboolean configure(CordonGateway *gateway, GError **error)
 
     const json_t *server = json_object_get(message.body, "model_server");
     if ((server && !(gateway->bridge = cordon_bridge_new(server, error))) ||
-        !set_policy(gateway, message.body, error))
+        !set_policy(gateway, message.fds[CORDON_GATEWAY_FD_POLICY], error))
         return FALSE;
 
     json_t *ready = load_keys(gateway, &message, error);
@@ -180,7 +187,7 @@ static gboolean obey(CordonGateway *gateway, GError **error)
         if (g_strcmp0(op, "connect") == 0)
             ok = start_connection(gateway, &message, error);
         else if (g_strcmp0(op, "policy") == 0)
-            ok = set_policy(gateway, message.body, error);
+            ok = set_policy(gateway, message.n_fds == 1 ? message.fds[0] : -1, error);
         else
             cordon_gateway_send_totals(gateway);
     }

@@ -16,6 +16,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -152,13 +153,23 @@ static void *read_messages(void *data)
     return NULL;
 }
 
+static int open_policy(const CordonPolicy *policy, GError **error)
+{
+    g_autoptr(json_t) json = cordon_policy_to_json(policy);
+    g_autofree char *text = json_dumps(json, JSON_COMPACT);
+    int file = text != NULL ? cordon_memory_file(text, strlen(text)) : -1;
+
+    if (file < 0)
+        cordon_fail_errno(error, "cannot pass the policy to the gateway");
+    return file;
+}
+
 static json_t *gateway_settings(const CordonNetwork *network, const char *identity)
 {
     const json_t *routes = network->routes;
 
-    return json_pack("{ss ss so so sb sO* sO* sO*}", "op", "configure", "name", network->name,
-                     "policy", cordon_policy_to_json(network->policy), "identity",
-                     cordon_json_from_bytes(identity), "private",
+    return json_pack("{ss ss so sb sO* sO* sO*}", "op", "configure", "name", network->name,
+                     "identity", cordon_json_from_bytes(identity), "private",
                      cordon_json_bool(routes, "private"), "login", json_object_get(routes, "login"),
                      "model_server", json_object_get(routes, "model_server"), "presets",
                      json_object_get(routes, "presets"));
@@ -169,7 +180,8 @@ static gboolean send_settings(const CordonNetwork *network, int keys, const char
 {
     cordon_autofd int cas = cordon_trusted_cas_open(json_object_get(network->routes, "ca"),
                                                     network->policy->upstream_cas, error);
-    if (cas < 0)
+    cordon_autofd int policy = cas >= 0 ? open_policy(network->policy, error) : -1;
+    if (policy < 0)
         return FALSE;
     cordon_autofd int stored = open(identity, O_RDONLY | O_CLOEXEC);
     if (stored < 0 && errno != ENOENT)
@@ -177,6 +189,7 @@ static gboolean send_settings(const CordonNetwork *network, int keys, const char
 
     const int fds[] = { [CORDON_GATEWAY_FD_KEYS] = keys,
                         [CORDON_GATEWAY_FD_CAS] = cas,
+                        [CORDON_GATEWAY_FD_POLICY] = policy,
                         [CORDON_GATEWAY_FD_DRAFT] = draft,
                         [CORDON_GATEWAY_FD_IDENTITY] = stored };
     g_autoptr(GError) unsent = NULL;
@@ -265,13 +278,14 @@ gboolean cordon_network_add_rule(CordonNetwork *network, const char *kind, const
 {
     g_autoptr(CordonPolicy) policy = copy_policy(network->policy, error);
 
+    if (!policy || !cordon_policy_amend(policy, kind, rule, error))
+        return FALSE;
+
     /* The gateway hears first, so that it never judges a newly granted connection by old rules. */
-    if (!policy || !cordon_policy_amend(policy, kind, rule, error) ||
+    cordon_autofd int file = open_policy(policy, error);
+    if (file < 0 ||
         !cordon_record_add(network->folder, kind, json_pack("{ss}", "rule", rule), error) ||
-        !cordon_message_send(
-            network->control,
-            json_pack("{ss so}", "op", "policy", "policy", cordon_policy_to_json(policy)), NULL, 0,
-            error))
+        !cordon_message_send(network->control, json_pack("{ss}", "op", "policy"), &file, 1, error))
         return FALSE;
 
     CORDON_HOLD(&network->lock);
