@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -34,6 +35,13 @@ gboolean cordon_json_save(const char *path, json_t *object, int version, GError 
     if (!text)
         return cordon_fail(error, "cannot encode %s", path);
     return cordon_write_file(path, text, strlen(text), error);
+}
+
+int cordon_json_memory_file(const json_t *json)
+{
+    g_autofree char *text = json_dumps(json, JSON_COMPACT);
+
+    return text != NULL ? cordon_memory_file(text, strlen(text)) : -1;
 }
 
 const char *cordon_json_string(const json_t *object, const char *key)

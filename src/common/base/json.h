@@ -12,6 +12,9 @@ json_t *cordon_json_load(const char *path, int version, GError **error);
 /* Sets "version" in the object and replaces the file in one step. */
 gboolean cordon_json_save(const char *path, json_t *object, int version, GError **error);
 
+/* Returns: @json as a cordon_memory_file(), for another process to read; or -1. */
+int cordon_json_memory_file(const json_t *json);
+
 /* A member, or NULL, 0 or FALSE when it is missing or of another type. */
 const char *cordon_json_string(const json_t *object, const char *key);
 gint64 cordon_json_int(const json_t *object, const char *key);

@@ -125,9 +125,7 @@ static int write_order(const Server *server, const CordonModelQuestion *question
 
     json_object_set_new(order, "names", cordon_json_from_strv(question->names));
     json_object_set_new(order, "details", json_boolean(question->details));
-
-    g_autofree char *text = json_dumps(order, JSON_COMPACT);
-    return cordon_memory_file(text, strlen(text));
+    return cordon_json_memory_file(order);
 }
 
 /* In a socket, since a file might reach the disk. Of one that does not fit, too much still does. */

@@ -229,8 +229,7 @@ static GPid start(CordonJob *job, int line, GError **error)
     g_strv_builder_add(words, program);
 
     g_auto(GStrv) argv = g_strv_builder_end(words);
-    g_autofree char *text = json_dumps(job->order, JSON_COMPACT);
-    cordon_autofd int order = cordon_memory_file(text, strlen(text));
+    cordon_autofd int order = cordon_json_memory_file(job->order);
 
     if (order < 0) {
         cordon_fail_errno(error, "cannot start cordon-intake");

@@ -158,8 +158,7 @@ static gboolean answer(CordonMessage *question, CordonMessage *reply, gpointer d
         return FALSE;
 
     g_autoptr(json_t) loan = describe(desk->project, path);
-    g_autofree char *text = json_dumps(loan, JSON_COMPACT);
-    int file = cordon_memory_file(text, strlen(text));
+    int file = cordon_json_memory_file(loan);
     if (file < 0)
         return cordon_fail_errno(error, "cannot answer cordon-intake");
     reply->fds[reply->n_fds++] = file;

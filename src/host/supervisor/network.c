@@ -16,7 +16,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -156,8 +155,7 @@ static void *read_messages(void *data)
 static int open_policy(const CordonPolicy *policy, GError **error)
 {
     g_autoptr(json_t) json = cordon_policy_to_json(policy);
-    g_autofree char *text = json_dumps(json, JSON_COMPACT);
-    int file = text != NULL ? cordon_memory_file(text, strlen(text)) : -1;
+    int file = cordon_json_memory_file(json);
 
     if (file < 0)
         cordon_fail_errno(error, "cannot pass the policy to the gateway");
