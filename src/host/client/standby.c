@@ -144,7 +144,7 @@ static gboolean others_run(void)
     g_autoptr(GError) error = NULL;
     cordon_autofd int alone = lock_pool(LOCK_EX, &error);
 
-    return alone < 0 && error->code == CORDON_ERROR_BUSY;
+    return alone < 0 && cordon_error_code(error) == CORDON_ERROR_BUSY;
 }
 
 void cordon_standby_offer(const CordonWorkspace *model)
