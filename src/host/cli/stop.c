@@ -49,7 +49,7 @@ static int start(const CordonArgs *args, GError **error)
         return CORDON_EXIT_FAILURE;
     gboolean running = cordon_control_await(workspace) == CORDON_WORKSPACE_RUNNING;
     g_autoptr(CordonSession) session =
-        running ? cordon_session_open(workspace->name, error)
+        running ? cordon_session_open_now(workspace->name, error)
                 : cordon_session_resume(workspace->name, cordon_args_has(args, "boot"), error);
     if (session == NULL ||
         (!running && cordon_keeper_is_wanted(session) && !cordon_live_keep(workspace->name, error)))

@@ -210,7 +210,7 @@ CordonSession *cordon_session_visit(const char *name, GError **error)
 
     CordonWorkspaceState state = cordon_control_await(workspace);
     if (state == CORDON_WORKSPACE_RUNNING || state == CORDON_WORKSPACE_CLOSED)
-        return cordon_session_open(name, error);
+        return cordon_session_open_now(name, error);
 
     cordon_autofd int lock = cordon_workspace_lock(workspace, error);
     CordonSession *session = lock >= 0 ? wake(workspace, lock, error) : NULL;
@@ -229,7 +229,7 @@ static gboolean refresh_running(const CordonWorkspace *workspace, GError **error
             workspace->name);
         return TRUE;
     }
-    return collect_and_leave(cordon_session_open(workspace->name, error), error);
+    return collect_and_leave(cordon_session_open_now(workspace->name, error), error);
 }
 
 static gboolean refresh_at_rest(const CordonWorkspace *workspace, GError **error)
@@ -321,7 +321,7 @@ void cordon_workspace_glance(const CordonWorkspace *workspace)
     if (lock < 0 || !cordon_workspace_lacks(workspace, CORDON_MARK_SHOWN))
         return;
 
-    g_autoptr(CordonSession) session = cordon_session_open(workspace->name, NULL);
+    g_autoptr(CordonSession) session = cordon_session_open_now(workspace->name, NULL);
     if (session == NULL)
         return;
     session->patience = GLANCE_PATIENCE_S;

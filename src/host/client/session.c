@@ -278,19 +278,32 @@ CordonSession *cordon_session_create(const CordonSessionSpec *spec, const Cordon
     return NULL;
 }
 
-CordonSession *cordon_session_open(const char *name, GError **error)
+/* Takes @taken, which may be NULL after a failure. */
+static CordonSession *join(CordonSession *taken, GError **error)
 {
-    g_autoptr(CordonSession) session = cordon_session_load(name, error);
+    g_autoptr(CordonSession) session = taken;
     g_auto(CordonMessage) reply = { 0 };
 
-    if (session == NULL)
-        return NULL;
-    cordon_control_await(session->workspace);
-    if ((session->line = cordon_control_connect(session->workspace, error)) < 0 ||
+    if (session == NULL ||
+        (session->line = cordon_control_connect(session->workspace, error)) < 0 ||
         !cordon_control_send(session->line, json_pack("{ss}", "op", "join"), NULL, 0, error) ||
         !cordon_control_reply(session->line, &reply, error))
         return NULL;
     return g_steal_pointer(&session);
+}
+
+CordonSession *cordon_session_open(const char *name, GError **error)
+{
+    CordonSession *session = cordon_session_load(name, error);
+
+    if (session != NULL)
+        cordon_control_await(session->workspace);
+    return join(session, error);
+}
+
+CordonSession *cordon_session_open_now(const char *name, GError **error)
+{
+    return join(cordon_session_load(name, error), error);
 }
 
 /* Adds the project's saved denials to a lasting workspace that is starting, and to its @policy. */

@@ -30,8 +30,10 @@ typedef struct {
     const char *scratch; /* (nullable) an empty folder for the disk: cordon_workspace_lend_disk() */
 } CordonSessionSpec;
 
-/* Joins a workspace that is running. */
+/* Joins a workspace that is running, or waits for one that is starting. */
 CordonSession *cordon_session_open(const char *name, GError **error);
+/* The same without the wait, for a caller that has waited already or must not. */
+CordonSession *cordon_session_open_now(const char *name, GError **error);
 /* Ends the machine. Its disk goes only if it never held work, as with an internal session. */
 gboolean cordon_session_close(CordonSession *session, GError **error);
 /* Lets go. A disposable workspace that this session started and did not close is left interrupted.
