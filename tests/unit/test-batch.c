@@ -48,7 +48,8 @@ static void test_saved_any_way(void)
     static const char *const spellings[] = {
         "{\"name\":\"tN\",\"command\":[\"echo\",\"\xc3\xa9\"]}",
         " {\t\"command\" : [ \"echo\", \"\\u00e9\" ], \"name\" : \"tN\" } ",
-        "\xef\xbb\xbf{\"name\":\"tN\",\"agent\":null,\"x-i\":7,\"command\":[\"echo\",\"\xc3\xa9\"]}",
+        ("\xef\xbb\xbf{\"name\":\"tN\",\"agent\":null,\"x-i\":7,"
+         "\"command\":[\"echo\",\"\xc3\xa9\"]}"),
     };
     static const char *const blanks[] = { "", " \t", "# a note", "// another" };
     static const char *const faults[] = {
