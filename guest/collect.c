@@ -88,22 +88,11 @@ static void visit_other(const Walk *walk, const Folder *parent, const char *name
         send_mark(walk->sender, CORDON_WIRE_SKIPPED, path);
 }
 
-/* What PUT is writing, or was when the machine died, is the host's and no work of the guest's. */
-static bool is_half_put(const char *name, const char *path)
-{
-    size_t length = strlen(PUT_PREFIX);
-
-    return strncmp(name, PUT_PREFIX, length) == 0 && name[length] != '\0' &&
-           name[length + strspn(name + length, "0123456789")] == '\0' && packed_type(path) == 0;
-}
-
 static void visit(const Walk *walk, const Folder *parent, const char *name)
 {
     autofree char *path = join(parent->path, name);
     struct stat info;
 
-    if (is_half_put(name, path))
-        return;
     if (strlen(path) > CORDON_PATH_MAX) {
         send_mark(walk->sender, CORDON_WIRE_SKIPPED, parent->path);
     } else if (strcmp(name, ".git") == 0) {
@@ -189,8 +178,11 @@ static void send_changes(Sender *sender, const CordonTreeRequest *request)
         at += strlen(path) + 1;
     }
     /* What the host has applied must outlast a crash, or its loss would come back as a change. */
-    if (!(request->flags & CORDON_TREE_KILL))
-        syncfs(upper);
+    bool lasts = request->flags & CORDON_TREE_KILL || syncfs(upper) == 0;
+
+    /* Asked for by the user, a collection is how work is saved from a failing disk. */
+    if (!lasts && request->flags & CORDON_TREE_SETTLED)
+        send_error(sender, ".");
     send_end(sender);
 }
 

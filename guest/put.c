@@ -119,7 +119,7 @@ static bool write_contents(Receiver *receiver, int parent, const char *name,
 static bool put_file(Receiver *receiver, int parent, const char *name,
                      const CordonWireRecord *record)
 {
-    autofree char *temporary = format(PUT_PREFIX "%d", gettid());
+    autofree char *temporary = format(CORDON_PUT_PREFIX "%d", gettid());
 
     unlinkat(parent, temporary, 0);
     if (write_contents(receiver, parent, temporary, record) &&

@@ -3,9 +3,6 @@
 
 #include "init.h"
 
-/* With a number, the name of a file that PUT has yet to rename. */
-#define PUT_PREFIX ".cordon-put-"
-
 /* Records on their way to the host. After a failure nothing more is sent. */
 typedef struct {
     int fd;

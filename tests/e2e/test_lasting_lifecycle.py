@@ -115,7 +115,17 @@ def test_a_crash_does_not_take_back_what_has_crossed(cordon):
 
     # As a crash in the middle of a sync leaves it.
     inside(cordon, "work", "echo half | tee .cordon-put-135 .cordon-put-notes")
-    assert [file["path"] for file in cordon.json("diff", "work")["files"]] == [".cordon-put-notes"]
+    inside(cordon, "work", "mkdir .cordon-put-7; echo work > .cordon-put-7/file")
+    cordon.write({".cordon-put-8": "the user's\n"})
+    cordon("sync", "work")
+    pending = cordon.json("diff", "work")
+    assert [(file["path"], file["status"]) for file in pending["files"]] == [
+        (".cordon-put-7/file", "added"),
+        (".cordon-put-notes", "added"),
+    ]
+    assert pending["left_behind"] == [".cordon-put-135"]
+    cordon("apply", "work", "--out", ".cordon-put-135")
+    assert cordon.read(".cordon-put-135") == "half\n"
 
 
 def test_exec_and_review_while_it_runs(cordon):

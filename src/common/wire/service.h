@@ -124,6 +124,9 @@ enum {
     CORDON_TREE_WATCH = 1 << 3,
 };
 
+/* With a number, the name of a file that PUT has yet to rename. */
+#define CORDON_PUT_PREFIX ".cordon-put-"
+
 typedef struct {
     uint32_t flags;
     const char *base; /* absolute, or relative to the project; "" for the project */

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "git/ignore.h"
 #include "intake/lent.h"
+#include "wire/service.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -31,6 +32,7 @@ typedef struct {
     GHashTable *ignored; /* files by path, and folders by path and a slash */
     GHashTable *tops;    /* path -> guint64: what keeping all beneath it would cost */
     GArray *wanted, *spares;
+    gboolean large_stayed; /* on the disk, for a limit */
 } Sorter;
 
 static const CordonListed *find(const Sorter *sorter, const char *path)
@@ -190,10 +192,23 @@ static gboolean check_limits(Sorter *sorter, const char *path)
         cordon_changes_fall_short(sorter->changes, "%s", fault->message);
     } else if (listed != NULL && listed->size > CORDON_FILE_SIZE_MAX) {
         cordon_changes_fall_short(sorter->changes, "%.200s is larger than 4 GiB", path);
+        sorter->large_stayed = TRUE;
     } else {
         return TRUE;
     }
     return FALSE;
+}
+
+/* What a sync is writing, or was when the machine died, is half a file of the user's. */
+static gboolean is_half_put(const Sorter *sorter, const char *path)
+{
+    const char *name = cordon_change_path_name(path);
+    const CordonListed *listed = find(sorter, path);
+
+    return listed != NULL && S_ISREG(listed->mode) && is_new(sorter, path) &&
+           g_str_has_prefix(name, CORDON_PUT_PREFIX) &&
+           g_ascii_string_to_unsigned(name + strlen(CORDON_PUT_PREFIX), 10, 0, G_MAXINT, NULL,
+                                      NULL);
 }
 
 static void sort_path(Sorter *sorter, const char *path)
@@ -217,7 +232,8 @@ static void sort_path(Sorter *sorter, const char *path)
         if (!ignored || output || claimed)
             warn(sorter, path, "that path was withheld from the guest");
         leave_behind(sorter, path, TRUE, "would replace a file that was withheld from the guest");
-    } else if (!output && !claimed && (ignored || boundary == CORDON_BOUNDARY_ONE_WAY)) {
+    } else if (!output && !claimed &&
+               (ignored || boundary == CORDON_BOUNDARY_ONE_WAY || is_half_put(sorter, path))) {
         leave_behind(sorter, path, TRUE, NULL);
     } else if (check_limits(sorter, path)) {
         if (wanted.is_forced && ignored)
@@ -254,6 +270,32 @@ static void check_total(Sorter *sorter)
                                       "the changes are more than 32 GiB, so no file over 64 MiB "
                                       "came, such as %.200s",
                                       one.path);
+    }
+    sorter->large_stayed |= kept < wanted->len;
+    g_array_set_size(wanted, kept);
+}
+
+static gboolean removes_large(const Sorter *sorter, const char *path)
+{
+    const CordonListed *listed = find(sorter, path);
+    CordonBaseFile file;
+
+    return (listed == NULL || !S_ISREG(listed->mode)) &&
+           cordon_base_lookup(sorter->base, CORDON_BASE_CURRENT, path, &file) &&
+           file.size > LARGE_SIZE;
+}
+
+/* A large file that stayed may have been moved, and half of a move would delete the user's copy. */
+static void keep_large_sources(Sorter *sorter)
+{
+    GArray *wanted = sorter->wanted;
+    guint kept = 0;
+
+    for (guint i = 0; i < wanted->len; i++) {
+        CordonWanted one = g_array_index(wanted, CordonWanted, i);
+
+        if (!removes_large(sorter, one.path))
+            g_array_index(wanted, CordonWanted, kept++) = one;
     }
     g_array_set_size(wanted, kept);
 }
@@ -347,6 +389,8 @@ GArray *cordon_sort_listing(const CordonEvidence *evidence, CordonChanges *chang
     choose_spares(&sorter, spares);
     if (!evidence->collection->live)
         check_total(&sorter);
+    if (sorter.large_stayed)
+        keep_large_sources(&sorter);
     g_array_sort(wanted, compare_wanted);
 
     g_autoptr(GPtrArray) names = cordon_path_keys(tops);
