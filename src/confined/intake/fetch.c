@@ -30,6 +30,7 @@ typedef struct {
     const GPtrArray *shared; /* what the host has of what the guest was given */
     guint tries;
     CordonFetchRoom *room;
+    gint64 began; /* the first try */
 } Fetch;
 
 static gboolean refuse(GError **error)
@@ -192,12 +193,22 @@ static gboolean try_pack(Fetch *fetch, CordonTip *const *wanted, guint count, GE
            cordon_remove_tree(pack, ok ? error : NULL) && ok;
 }
 
+/* Each try has limits of its own, and one that ran into them would do so again in each half. */
+static gboolean has_time(Fetch *fetch, GError **error)
+{
+    if (fetch->tries == 0)
+        fetch->began = g_get_monotonic_time();
+    return g_get_monotonic_time() - fetch->began < CORDON_GUEST_GIT_SECONDS * G_TIME_SPAN_SECOND ||
+           cordon_fail(error, "git takes more than %d minutes to check the commits",
+                       CORDON_GUEST_GIT_SECONDS / 60);
+}
+
 /* Fails with the first reason, having fetched what it could. */
 static gboolean fetch_tips(Fetch *fetch, CordonTip *const *tips, guint count, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (try_pack(fetch, tips, count, &failure))
+    if (has_time(fetch, &failure) && try_pack(fetch, tips, count, &failure))
         return TRUE;
     if (count > 1 && failure->code == CORDON_ERROR_REFUSED && fetch->tries < TRIES_MAX &&
         fetch->room->bytes > 0 && !fetch->commits->is_new) {
