@@ -52,20 +52,31 @@ def test_a_file_larger_than_the_memory_used_is_shown_applied_and_undone(cordon):
     assert peak < 64 * MIB
 
 
+def check_refused(cordon, command, file):
+    """With a part of the file, and then with all of it."""
+    content, before = file.read_bytes(), snapshot(cordon.project)
+    file.write_bytes(content[: len(content) // 4])
+    assert "is damaged" in cordon(command, status=125).stderr
+    assert snapshot(cordon.project) == before
+    file.write_bytes(content)
+    cordon(command)
+
+
+def test_a_journal_with_a_damaged_base_starts_no_undo(cordon):
+    cordon.commit({"a": lines(128 * KIB)})
+    cordon("create", "work")
+    cordon("exec", "work", "--", "sh", "-c", "echo more >> a")
+    cordon("apply")
+    check_refused(cordon, "undo", next(cordon.workspaces.parent.glob("undo/*/base/0")))
+    assert cordon.read("a") == lines(128 * KIB) and "+more" in cordon("diff").stdout
+
+
 @pytest.mark.parametrize(
     ("size", "new", "old"), [(KIB, "bundle", "bundle"), (128 * KIB, "new/0", "old/0")]
 )
 def test_a_set_or_journal_that_was_cut_short_writes_nothing(cordon, size, new, old):
-    def check_refused(command, file):
-        content, before = file.read_bytes(), snapshot(cordon.project)
-        file.write_bytes(content[: size // 2])
-        assert "is damaged" in cordon(command, status=125).stderr
-        assert snapshot(cordon.project) == before
-        file.write_bytes(content)
-        cordon(command)
-
     cordon.commit({"a": lines(size)})
     cordon.sh("echo more >> a", "--name", "work")
-    check_refused("apply", cordon.workspaces / "work" / "changes" / new)
-    check_refused("undo", next(cordon.workspaces.parent.glob(f"undo/*/{old}")))
+    check_refused(cordon, "apply", cordon.workspaces / "work" / "changes" / new)
+    check_refused(cordon, "undo", next(cordon.workspaces.parent.glob(f"undo/*/{old}")))
     assert cordon.read("a") == lines(size)

@@ -84,6 +84,11 @@ def test_hunks_stay_pending_and_undo(cordon):
     assert "new mode 100755" in rest and "(+3 -2)" in cordon("diff", "--stat").stdout
     cordon.git("apply", "--check", input=rest)
 
+    (part,) = (cordon.workspaces / "work/changes/parts").iterdir()
+    part.write_text(poem(5, 30)[:100])
+    assert "is damaged" in cordon("apply", status=125).stderr
+    part.write_text(poem(5, 30))
+
     cordon.write({"poem": poem(5, 12, 30)})
     talk(cordon, ["review"], ("poem?", "s"), ("+edit 2", "n"), ("+edit 20", "a"))
     assert cordon.read("poem") == poem(5, 12, 20, 30) + "end"

@@ -58,13 +58,12 @@ gboolean cordon_bundle_put(CordonBundle *bundle, CordonSpot *spot, GBytes *bytes
     return TRUE;
 }
 
-static GBytes *map_own_file(const CordonSpot *spot, GError **error)
+GBytes *cordon_bundle_map_file(const char *file, guint64 size, GError **error)
 {
-    g_autofree char *file = cordon_spot_file(spot);
     g_autoptr(GBytes) bytes = cordon_content_map(file, error);
 
     /* A journal of version 1 has no sizes. */
-    if (bytes == NULL || spot->size == 0 || g_bytes_get_size(bytes) == spot->size)
+    if (bytes == NULL || size == 0 || g_bytes_get_size(bytes) == size)
         return g_steal_pointer(&bytes);
     cordon_fail(error, "%s is damaged", file);
     return NULL;
@@ -72,8 +71,11 @@ static GBytes *map_own_file(const CordonSpot *spot, GError **error)
 
 GBytes *cordon_bundle_get(CordonBundle *bundle, const CordonSpot *spot, GError **error)
 {
-    if (spot->place == 0)
-        return map_own_file(spot, error);
+    if (spot->place == 0) {
+        g_autofree char *file = cordon_spot_file(spot);
+
+        return cordon_bundle_map_file(file, spot->size, error);
+    }
 
     gsize size = MIN(spot->size, CORDON_BUNDLED_MAX);
     g_autofree char *bytes = g_malloc0(size + 1);

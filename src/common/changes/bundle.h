@@ -31,3 +31,5 @@ char *cordon_spot_file(const CordonSpot *spot);
 /* Sets the place and size of @spot. Syncs nothing. */
 gboolean cordon_bundle_put(CordonBundle *bundle, CordonSpot *spot, GBytes *bytes, GError **error);
 GBytes *cordon_bundle_get(CordonBundle *bundle, const CordonSpot *spot, GError **error);
+/* Reads a content that has a @file of its own, unless that is not of its @size. */
+GBytes *cordon_bundle_map_file(const char *file, guint64 size, GError **error);

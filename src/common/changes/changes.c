@@ -327,7 +327,7 @@ GBytes *cordon_changes_read(const CordonChanges *changes, const CordonChange *ch
         return cordon_bundle_get(changes->bundle, &spot, error);
 
     g_autofree char *file = cordon_changes_side_file(changes, change, side);
-    return cordon_content_map(file, error);
+    return cordon_bundle_map_file(file, spot.size, error);
 }
 
 gboolean cordon_changes_write(const CordonChanges *changes, CordonChange *change, CordonSide side,

@@ -101,6 +101,32 @@ gboolean cordon_journal_note_base(json_t *facts, const CordonWrites *steps, cons
     return TRUE;
 }
 
+static gboolean read_base_entry(CordonBundle *bundle, const char *folder, const json_t *entries,
+                                gsize i, CordonContent *content, GError **error)
+{
+    const json_t *entry = json_array_get(entries, i);
+    const CordonSpot spot = { folder, "base", (guint)i, (guint64)cordon_json_int(entry, "place"),
+                              (guint64)cordon_json_int(entry, "size") };
+
+    content->mode = (guint32)cordon_json_int(entry, "mode");
+    return content->mode == 0 || (content->bytes = cordon_bundle_get(bundle, &spot, error)) != NULL;
+}
+
+/* Found halfway through, the damage would leave a rollback that no command could finish. */
+static gboolean check_base(const char *folder, const json_t *facts, GError **error)
+{
+    g_autoptr(CordonBundle) bundle = cordon_bundle_new();
+    const json_t *entries = json_object_get(facts, "base");
+
+    for (gsize i = 0; i < json_array_size(entries); i++) {
+        g_auto(CordonContent) content = { 0 };
+
+        if (!read_base_entry(bundle, folder, entries, i, &content, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean restore_base(const char *folder, const json_t *facts, GError **error)
 {
     g_autoptr(CordonBundle) bundle = cordon_bundle_new();
@@ -117,13 +143,10 @@ static gboolean restore_base(const char *folder, const json_t *facts, GError **e
             continue;
 
         g_autofree char *path = cordon_json_to_bytes(json_object_get(entry, "path"));
-        const CordonSpot spot = { folder, "base", (guint)i,
-                                  (guint64)cordon_json_int(entry, "place"),
-                                  (guint64)cordon_json_int(entry, "size") };
-        guint32 mode = (guint32)cordon_json_int(entry, "mode");
-        g_autoptr(GBytes) bytes = mode != 0 ? cordon_bundle_get(bundle, &spot, error) : NULL;
+        g_auto(CordonContent) content = { 0 };
 
-        if ((mode != 0 && bytes == NULL) || !cordon_base_set(base, path, mode, bytes, error))
+        if (!read_base_entry(bundle, folder, entries, i, &content, error) ||
+            !cordon_base_set(base, path, content.mode, content.bytes, error))
             return FALSE;
     }
     return base == NULL || cordon_base_save(base, error);
@@ -373,7 +396,8 @@ gboolean cordon_journal_check_undo(const char *folder, const char *project, GErr
     g_autoptr(json_t) facts = cordon_journal_load(folder, error);
 
     return facts != NULL && cordon_journal_check_head(facts, error) &&
-           check_unedited(facts, folder, project, error) && cordon_journal_check_refs(facts, error);
+           check_unedited(facts, folder, project, error) &&
+           cordon_journal_check_refs(facts, error) && check_base(folder, facts, error);
 }
 
 char *cordon_undo(const char *project, char **pending_in, GError **error)
