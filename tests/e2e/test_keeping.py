@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -97,6 +98,29 @@ def test_files_that_are_too_large_together_stay_on_the_disk_and_the_rest_comes(c
     assert "limit of 32.0" in cordon.sh(script, "--name", "many", status=125).stderr
     cordon("cp", "many:other", "other")
     assert cordon.read("other") == "also\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "grow", ["truncate -s 5G moved", "for n in $(seq 9); do truncate -s 4000M $n.img; done"]
+)
+def test_a_large_file_that_stays_on_the_disk_is_not_deleted_where_it_came_from(cordon, grow):
+    shutil.rmtree(cordon.project / ".git")
+    cordon.write({"weights": "w" * (65 << 20), "small": "s\n"})
+    cordon.sh(f"mv weights moved; rm small; {grow}", "--name", "large", status=125)
+    cordon("apply", "large", status=125)
+    assert (cordon.project / "weights").stat().st_size == 65 << 20
+    assert not (cordon.project / "small").exists()
+
+
+def test_a_client_waits_until_a_continued_run_has_its_changes_back(cordon):
+    cordon.sh("seq 300 | xargs touch; echo earlier > zz", "--name", "work")
+    words = ("run", "--continue", "--name", "work", "--", "cat")
+    run = cordon.start(*words, stdin=subprocess.PIPE)
+    wait_for(lambda: cordon.json("ls")[0]["state"] == "running")
+    assert cordon("exec", "work", "--", "sh", "-c", "cat zz; echo later > zz").stdout == "earlier\n"
+    run.communicate()
+    assert "+later" in cordon("diff", "work").stdout
 
 
 def test_a_path_that_is_too_deep_is_told_the_limit(cordon):

@@ -89,6 +89,13 @@ def test_runs_at_once_share_no_standby_and_keep_their_changes(cordon):
     wait_for(lambda: not alive(waiting), "the standby to end")
 
 
+def test_a_standby_does_not_lend_one_run_the_environment_of_another(cordon):
+    cordon.sh("true", "--standby", env={"LOCALDOMAIN": "earlier.test"})
+    disks = pool(cordon, 1)
+    assert overlap(cordon, "true", "a") != set(disks.values())
+    assert pool(cordon, 2)["_standby"] == disks["_standby"]
+
+
 def test_a_standby_expires(cordon):
     cordon.sh("true", "--standby", env={"CORDON_STANDBY_SECONDS": "1"})
     folder = cordon.workspaces / "_standby"

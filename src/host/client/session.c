@@ -294,11 +294,16 @@ static CordonSession *join(CordonSession *taken, GError **error)
 
 CordonSession *cordon_session_open(const char *name, GError **error)
 {
-    CordonSession *session = cordon_session_load(name, error);
+    g_autoptr(CordonSession) session = cordon_session_load(name, error);
 
-    if (session != NULL)
-        cordon_control_await(session->workspace);
-    return join(session, error);
+    /* The restore would write over what this client does, and drops the disk if it fails. */
+    if (session != NULL && cordon_control_await(session->workspace) == CORDON_WORKSPACE_RUNNING &&
+        cordon_workspace_has(session->workspace, CORDON_MARK_RESTORING)) {
+        cordon_fail_as(error, CORDON_ERROR_BUSY, "%s is still getting its changes back; try again",
+                       name);
+        return NULL;
+    }
+    return join(g_steal_pointer(&session), error);
 }
 
 CordonSession *cordon_session_open_now(const char *name, GError **error)

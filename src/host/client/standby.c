@@ -55,16 +55,18 @@ static gboolean meets(const CordonWorkspace *standby, const json_t *need)
     return json_equal(json_object_get(standby->facts, "standby"), need);
 }
 
-/* All that a supervisor started now would differ in: its machine, its program and its network. */
+/* All that a supervisor started now would differ in: machine, program, network and environment. */
 static json_t *describe_need(const CordonWorkspace *workspace)
 {
     g_autofree char *path = cordon_helper_path("cordon-supervisor");
+    g_auto(GStrv) environment = cordon_control_environment();
     struct stat program = { 0 };
 
     stat(path, &program);
-    return json_pack("[O III]", json_object_get(workspace->facts, "machine"),
+    return json_pack("[O III o]", json_object_get(workspace->facts, "machine"),
                      (json_int_t)program.st_ino, (json_int_t)program.st_mtime,
-                     (json_int_t)cordon_os_network_id());
+                     (json_int_t)cordon_os_network_id(),
+                     cordon_json_from_strv((const char *const *)environment));
 }
 
 static json_int_t life_seconds(void)

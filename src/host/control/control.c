@@ -28,7 +28,7 @@ static const char *const inherited[] = {
     /* clang-format on */
 };
 
-static GStrv supervisor_environment(void)
+GStrv cordon_control_environment(void)
 {
     const char *home = g_getenv("CORDON_HOME");
     GStrv environment = g_new0(char *, 1);
@@ -46,7 +46,7 @@ static GStrv supervisor_environment(void)
 int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error)
 {
     g_autofree char *program = cordon_helper_path("cordon-supervisor");
-    g_auto(GStrv) environment = supervisor_environment();
+    g_auto(GStrv) environment = cordon_control_environment();
     int pair[2];
 
     if (cordon_os_packet_pair(pair) < 0) {
@@ -91,7 +91,8 @@ CordonWorkspaceState cordon_control_await(const CordonWorkspace *workspace)
             return state;
 
         cordon_autofd int line = cordon_control_dial(workspace, CORDON_CONTROL_SOCKET);
-        if (line >= 0 || (errno != ENOENT && errno != ECONNREFUSED))
+        if (line >= 0 ? !cordon_workspace_has(workspace, CORDON_MARK_RESTORING)
+                      : errno != ENOENT && errno != ECONNREFUSED)
             return state;
         g_usleep(AWAIT_PAUSE_US);
     }

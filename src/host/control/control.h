@@ -13,6 +13,8 @@
 /* The CA and the placeholders, in the workspace's folder. A fork needs them too. */
 #define CORDON_NETWORK_FILE "network.json"
 
+/* Returns: what a supervisor that is started now gets of this process's environment. */
+GStrv cordon_control_environment(void);
 /* Starts a supervisor, with @errors (or -1) as its error output. Returns: the owner's line. */
 int cordon_control_spawn(const CordonWorkspace *workspace, int errors, GPid *pid, GError **error);
 
