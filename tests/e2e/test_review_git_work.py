@@ -71,6 +71,17 @@ def test_a_held_file_in_a_stash_keeps_it_back(cordon):
     assert cordon.json("apply", "--approve", ".envrc")["refs"][0]["kind"] == "stash"
 
 
+def test_a_stash_of_new_files_changes_no_other(cordon):
+    cordon.commit({".envrc": "the user's own\n", "other": "other\n"})
+    cordon.sh("echo new > new; echo more >> README.md; git stash -uq")
+    assert cordon("diff").stderr.split(":")[-1].split() == ["README.md", "new"]
+    outcome = cordon.json("apply")
+    assert outcome["held"] == [] and outcome["refs"][0]["kind"] == "stash"
+
+    cordon.sh("echo new > new; rm .envrc; git stash -uq")
+    assert cordon.json("apply")["held"] == [".envrc"]
+
+
 def test_a_clean_branch_does_not_wait_for_a_held_stash(cordon):
     cordon.write({"AGENTS.md": "mine\n"})
     script = "git stash -uq; echo w >> README.md; git commit -qam work; git tag v1"

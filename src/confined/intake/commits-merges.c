@@ -5,6 +5,7 @@
 #include "intake/commits-merges.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 
 enum {
     BATCH = 256, /* how many merges go on one command line */
@@ -16,6 +17,18 @@ static void name_sides(GString *input, GStrv merge, const char *base)
     for (guint i = 1; merge[i] != NULL; i++)
         g_string_append_printf(input, "%s %s%s%s\n", merge[i], merge[0], base != NULL ? " " : "",
                                base != NULL ? base : "");
+}
+
+/*
+ * `git stash -u` puts the untracked files in a third parent that has no others. Such a new root has
+ * changed only the files that it has, which are judged as its own, and not all those that it lacks.
+ */
+static void name_many_sides(GString *input, GStrv merge, GHashTable *roots)
+{
+    for (guint i = 1; merge[i] != NULL; i++) {
+        if (!g_hash_table_contains(roots, merge[i]))
+            g_string_append_printf(input, "%s %s\n", merge[i], merge[0]);
+    }
 }
 
 /*
@@ -60,12 +73,15 @@ static gboolean name_pairs(const CordonRepository *repository, const GPtrArray *
 }
 
 GString *cordon_merges_name_sides(const CordonRepository *repository, const char *const *merges,
-                                  GError **error)
+                                  const char *const *roots, GError **error)
 {
     g_autoptr(GString) input = g_string_new(NULL);
     g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autoptr(GHashTable) new_roots = g_hash_table_new(cordon_hash_string, g_str_equal);
     gint64 deadline = g_get_monotonic_time() + CORDON_GUEST_GIT_SECONDS * G_TIME_SPAN_SECOND;
 
+    for (; *roots != NULL; roots++)
+        g_hash_table_add(new_roots, (char *)*roots);
     for (; *merges != NULL; merges++) {
         g_auto(GStrv) merge = g_strsplit(*merges, " ", -1);
         guint parents = MAX(g_strv_length(merge), 1) - 1;
@@ -74,7 +90,7 @@ GString *cordon_merges_name_sides(const CordonRepository *repository, const char
         if (parents == 2)
             g_ptr_array_add(pairs, g_steal_pointer(&merge));
         else if (parents > 2)
-            name_sides(input, merge, NULL);
+            name_many_sides(input, merge, new_roots);
         if (pairs->len == BATCH || (pairs->len > 0 && merges[1] == NULL)) {
             if (!name_pairs(repository, pairs, input, error))
                 return NULL;

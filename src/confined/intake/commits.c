@@ -125,8 +125,17 @@ GString *cordon_commits_name_sides(const CordonRepository *repository, const Cor
         repository, CORDON_STRV("rev-list", "--merges", "--parents", "--ignore-missing", "--stdin"),
         input, error);
 
-    return merges != NULL ? cordon_merges_name_sides(repository, (const char *const *)merges, error)
-                          : NULL;
+    if (merges == NULL)
+        return NULL;
+    if (merges[0] == NULL)
+        return g_string_new(NULL);
+
+    g_auto(GStrv) roots = cordon_repository_ask_lines(
+        repository, CORDON_STRV("rev-list", "--max-parents=0", "--ignore-missing", "--stdin"),
+        input, error);
+    return roots != NULL ? cordon_merges_name_sides(repository, (const char *const *)merges,
+                                                    (const char *const *)roots, error)
+                         : NULL;
 }
 
 static gboolean gather_dropped(const CordonRepository *repository, Gathering gathering,
