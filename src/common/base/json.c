@@ -44,6 +44,13 @@ int cordon_json_memory_file(const json_t *json)
     return text != NULL ? cordon_memory_file(text, strlen(text)) : -1;
 }
 
+json_t *cordon_json_read_memory_file(int file)
+{
+    g_autoptr(GBytes) text = cordon_read_all(file, G_MAXINT);
+
+    return text != NULL ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
+}
+
 const char *cordon_json_string(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

@@ -14,6 +14,8 @@ gboolean cordon_json_save(const char *path, json_t *object, int version, GError 
 
 /* Returns: @json as a cordon_memory_file(), for another process to read; or -1. */
 int cordon_json_memory_file(const json_t *json);
+/* Returns: (nullable): what such a @file holds. It is from the host, which has bounded it. */
+json_t *cordon_json_read_memory_file(int file);
 
 /* A member, or NULL, 0 or FALSE when it is missing or of another type. */
 const char *cordon_json_string(const json_t *object, const char *key);

@@ -7,7 +7,6 @@
  */
 #include "base/confine.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/message.h"
 #include "base/mutex.h"
 #include "base/process.h"
@@ -87,12 +86,11 @@ static void finish_connections(void)
 
 static gboolean set_policy(CordonGateway *gateway, int file, GError **error)
 {
-    g_autoptr(GBytes) text = cordon_read_all(file, G_MAXSIZE);
+    g_autoptr(json_t) json = cordon_json_read_memory_file(file);
 
-    if (text == NULL)
-        return cordon_fail_errno(error, "the gateway cannot read the policy");
+    if (json == NULL)
+        return cordon_fail(error, "the gateway cannot read the policy");
 
-    g_autoptr(json_t) json = json_loads(g_bytes_get_data(text, NULL), 0, NULL);
     CordonPolicy *policy = cordon_policy_from_json(json, error);
 
     if (policy)

@@ -32,8 +32,7 @@ static json_t *ask(const char *folder, GError **error)
                          error))
         return NULL;
 
-    g_autoptr(GBytes) text = answer.n_fds == 1 ? cordon_read_all(answer.fds[0], G_MAXINT) : NULL;
-    json_t *loan = text != NULL ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
+    json_t *loan = answer.n_fds == 1 ? cordon_json_read_memory_file(answer.fds[0]) : NULL;
     if (loan == NULL)
         cordon_fail(error, "cordon-intake cannot read what it was lent of %s", shown);
     return loan;

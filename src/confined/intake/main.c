@@ -7,7 +7,6 @@
 
 #include "base/confine.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/process.h"
 #include "intake/branch.h"
 #include "intake/collect.h"
@@ -115,9 +114,7 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    g_autoptr(GBytes) text = cordon_read_all(STDIN_FILENO, G_MAXINT);
-    g_autoptr(json_t) order =
-        text != NULL ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
+    g_autoptr(json_t) order = cordon_json_read_memory_file(STDIN_FILENO);
     json_t *result = json_object();
 
     work(order, result, &error);

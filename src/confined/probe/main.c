@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 enum {
-    ORDER_MAX = 1 << 20,
     KEY_MAX = 64 << 10
 };
 
@@ -65,8 +64,7 @@ int main(int argc, char **argv)
     cordon_os_hide_memory();
     signal(SIGPIPE, SIG_IGN);
 
-    g_autoptr(GBytes) text = cordon_read_all(STDIN_FILENO, ORDER_MAX);
-    g_autoptr(json_t) order = text ? json_loads(g_bytes_get_data(text, NULL), 0, NULL) : NULL;
+    g_autoptr(json_t) order = cordon_json_read_memory_file(STDIN_FILENO);
 
     if (order && work(order, &error))
         return 0;
