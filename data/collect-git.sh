@@ -209,6 +209,13 @@ list_links() {
     sed -n 's/^:[0-9]* 160000 [0-9a-f]* \([0-9a-f]*\) .*/link \1/p' "$scratch/log"
 }
 
+list_unfinished() {
+    for state in rebase-merge:rebase rebase-apply:rebase MERGE_HEAD:merge \
+        CHERRY_PICK_HEAD:cherry-pick REVERT_HEAD:revert BISECT_LOG:bisect; do
+        [ ! -e "$GIT_DIR/${state%:*}" ] || echo "unfinished ${state#*:}"
+    done
+}
+
 list() {
     kind=$1 start=$2 common=$GIT_DIR
     shift 2
@@ -220,6 +227,7 @@ list() {
     fi
     list_checkout
     list_refs "$kind"
+    list_unfinished
     [ "$PWD" = /run ] || attempt list_staged
     list_links "$@"
     for other in "$common"/worktrees/*/gitdir; do

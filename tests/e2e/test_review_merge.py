@@ -296,8 +296,8 @@ def test_a_file_that_only_the_commits_change(cordon):
     assert "left out: poem." in refused(cordon, "--skip", "poem")
     assert "left out: other." in refused(cordon, "--skip", "other")
     assert "left out: old, other, poem." in refused(cordon, "--only", "both")
-    assert cordon.json("apply", "--merge", "--only", ".")["applied"] == ["both", "poem"]
-    assert "unseen" in cordon.read("poem")
+    assert cordon.json("apply", "--merge", "--only", ".")["applied"] == ["both"]
+    assert "unseen" in cordon.git("show", "@:poem") and cordon.read("poem") == POEM + "later\n"
 
 
 @pytest.mark.slow

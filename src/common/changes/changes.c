@@ -82,6 +82,7 @@ void cordon_changes_free(CordonChanges *changes)
     cordon_bundle_free(changes->bundle);
     g_free(changes->start_commit);
     g_free(changes->start_branch);
+    g_free(changes->end_branch);
     g_free(changes->leftovers);
     g_ptr_array_unref(changes->files);
     g_ptr_array_unref(changes->renames);
@@ -151,6 +152,14 @@ CordonCommits *cordon_changes_add_repository(CordonChanges *changes, const char 
 CordonCommits *cordon_changes_own_commits(const CordonChanges *changes)
 {
     return changes->repositories->pdata[0];
+}
+
+CordonTip *cordon_changes_find_head(const CordonChanges *changes)
+{
+    const GPtrArray *tips = cordon_changes_own_commits(changes)->tips;
+    CordonTip *first = tips->len > 0 ? tips->pdata[0] : NULL;
+
+    return first != NULL && first->is_head ? first : NULL;
 }
 
 gboolean cordon_changes_has_tips(const CordonChanges *changes)

@@ -73,7 +73,8 @@ typedef struct {
     GHashTable *approved;          /* not stored; path -> whether in commits: review/standing.h */
     char *start_commit;            /* HEAD as the guest received it, or NULL */
     char *start_branch;            /* what HEAD was on then, in full, or NULL */
-    gboolean has_history;          /* the guest's repository shared the host's history */
+    char *end_branch; /* (nullable) the short name of what it is on now, if it has no new commit */
+    gboolean has_history; /* the guest's repository shared the host's history */
 
     char *leftovers; /* (nullable) the last commit that `apply --branch` made */
 
@@ -114,6 +115,9 @@ CordonCommits *cordon_changes_add_repository(CordonChanges *changes, const char 
 
 /* The project's own. */
 CordonCommits *cordon_changes_own_commits(const CordonChanges *changes);
+
+/* Returns: (nullable): the guest's HEAD, if it has commits that the project can take. */
+CordonTip *cordon_changes_find_head(const CordonChanges *changes);
 
 /* Whether any repository has a tip, applied or not. */
 gboolean cordon_changes_has_tips(const CordonChanges *changes);

@@ -1,12 +1,15 @@
 #include "changes/given.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/path.h"
 #include "changes/tip.h"
+
+#define TRAIL_MAX 256
 
 static void sort_withheld(CordonGiven *given)
 {
@@ -19,6 +22,19 @@ static void read_set(GHashTable *set, const json_t *list)
 
     for (gsize i = 0; ids[i] != NULL; i++)
         g_hash_table_add(set, ids[i]);
+}
+
+static void read_trail(CordonGiven *given, const json_t *list)
+{
+    g_autofree char **steps = cordon_json_to_strv(list);
+
+    g_ptr_array_set_size(given->trail, 0);
+    for (gsize i = 0; steps[i] != NULL; i++)
+        g_ptr_array_add(given->trail, steps[i]);
+    if (list == NULL && given->followed != NULL)
+        cordon_given_extend_trail(given, given->followed_branch, given->followed);
+    else if (list == NULL)
+        cordon_given_extend_trail(given, given->branch, given->head);
 }
 
 void cordon_given_update(CordonGiven *given, const json_t *json)
@@ -39,6 +55,7 @@ void cordon_given_update(CordonGiven *given, const json_t *json)
     sort_withheld(given);
     read_set(given->synced, json_object_get(json, "synced"));
     read_set(given->branched, json_object_get(json, "branched"));
+    read_trail(given, json_object_get(json, "trail"));
     g_hash_table_remove_all(given->refs);
     json_array_foreach (json_object_get(json, "refs"), i, ref) {
         char *name = cordon_json_to_bytes(json_object_get(ref, "name"));
@@ -59,7 +76,8 @@ CordonGiven *cordon_given_new(const json_t *start)
                             .refs = cordon_change_path_table(g_free),
                             .staged = cordon_json_to_strv(json_object_get(start, "staged")),
                             .synced = cordon_change_path_table(NULL),
-                            .branched = cordon_change_path_table(NULL) };
+                            .branched = cordon_change_path_table(NULL),
+                            .trail = g_ptr_array_new_null_terminated(1, g_free, TRUE) };
     cordon_given_update(given, start);
     return given;
 }
@@ -78,6 +96,7 @@ void cordon_given_free(CordonGiven *given)
     g_free(given->followed_branch);
     g_hash_table_unref(given->synced);
     g_hash_table_unref(given->branched);
+    g_ptr_array_unref(given->trail);
     g_free(given);
 }
 
@@ -98,12 +117,12 @@ json_t *cordon_given_to_json(const CordonGiven *given)
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         json_array_append_new(refs,
                               json_pack("{so ss}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{ss? so ss? so so so so so}", "head", given->host_head, "branch",
+    return json_pack("{ss? so ss? so so so so so so}", "head", given->host_head, "branch",
                      cordon_json_from_bytes(given->host_branch), "followed", given->followed,
                      "followed_branch", cordon_json_from_bytes(given->followed_branch), "refs",
                      refs, "withheld", cordon_json_from_strv((const char *const *)given->withheld),
-                     "synced", set_to_json(given->synced), "branched",
-                     set_to_json(given->branched));
+                     "synced", set_to_json(given->synced), "branched", set_to_json(given->branched),
+                     "trail", cordon_json_from_strv((const char *const *)given->trail->pdata));
 }
 
 gboolean cordon_given_withholds(const CordonGiven *given, const char *id)
@@ -149,4 +168,35 @@ void cordon_given_forget(CordonGiven *given, const char *id)
     g_hash_table_foreach_remove(given->refs, has_id, (gpointer)id);
     g_hash_table_remove(given->branched, id);
     g_hash_table_remove(given->synced, id);
+}
+
+static const char *name_in_trail(const char *branch)
+{
+    return branch != NULL ? cordon_ref_shorten(branch) : "";
+}
+
+gboolean cordon_given_extend_trail(CordonGiven *given, const char *branch, const char *id)
+{
+    g_autofree char *step = id != NULL ? g_strconcat(id, " ", name_in_trail(branch), NULL) : NULL;
+
+    if (step == NULL || g_ptr_array_find_with_equal_func(given->trail, step, g_str_equal, NULL))
+        return FALSE;
+    /* The first is the user's own, and the likeliest to be on a branch of theirs. */
+    if (given->trail->len >= TRAIL_MAX)
+        g_ptr_array_remove_index(given->trail, 1);
+    g_ptr_array_add(given->trail, g_steal_pointer(&step));
+    return TRUE;
+}
+
+GPtrArray *cordon_given_trail(const CordonGiven *given, const char *branch)
+{
+    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < given->trail->len; i++) {
+        const char *step = given->trail->pdata[i], *space = strchr(step, ' ');
+
+        if (space != NULL && g_str_equal(space + 1, name_in_trail(branch)))
+            g_ptr_array_add(ids, g_strndup(step, (gsize)(space - step)));
+    }
+    return ids;
 }

@@ -19,6 +19,12 @@ typedef struct {
     char *followed_branch;         /* (nullable) and the branch that it was on */
     GHashTable *synced;   /* the set of ids that a sync has put on a ref, or taken off one */
     GHashTable *branched; /* those of them that were on a branch of the user's */
+
+    /*
+     * Where the guest's HEAD has been since the user last moved it, oldest first, as "ID BRANCH".
+     * A branch that no longer has one of its own commits here was rewritten by the guest.
+     */
+    GPtrArray *trail;
 } CordonGiven;
 
 /* @start describes it as it first went in. */
@@ -36,3 +42,9 @@ void cordon_given_withhold(CordonGiven *given, const GPtrArray *ids);
 void cordon_given_remember(CordonGiven *given, const char *name, const char *id);
 /* Counts it so no longer, and takes it off every ref. */
 void cordon_given_forget(CordonGiven *given, const char *id);
+
+/* Adds @id (nullable) to the trail of @branch, or of a detached HEAD. Returns: whether it is new.
+ */
+gboolean cordon_given_extend_trail(CordonGiven *given, const char *branch, const char *id);
+/* Returns: the ids in the trail of @branch, oldest first. */
+GPtrArray *cordon_given_trail(const CordonGiven *given, const char *branch);

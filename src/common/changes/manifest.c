@@ -177,6 +177,7 @@ static json_t *tip_to_json(const CordonCommits *commits, const CordonTip *tip)
     set_text(json, "commit", tip->commit);
     set_text(json, "tag", g_str_equal(tip->object, tip->commit) ? NULL : tip->object);
     set_text(json, "since", tip->since);
+    json_object_set_new(json, "had_since", json_boolean(tip->had_since));
     set_text(json, "repository", cordon_commits_home(commits));
     return json;
 }
@@ -193,6 +194,7 @@ static gboolean add_tip(CordonCommits *commits, const json_t *json, GError **err
         .object = get_text(json, json_object_get(json, "tag") != NULL ? "tag" : "commit"),
         .commit = get_text(json, "commit"),
         .since = get_text(json, "since"),
+        .had_since = cordon_json_bool(json, "had_since"),
         .is_head = cordon_json_bool(json, "head"),
         .applied = cordon_json_bool(json, "applied"),
     };
@@ -289,6 +291,7 @@ json_t *cordon_manifest_new(const CordonChanges *changes)
     set_text(json, "project", changes->project);
     set_text(json, "start_commit", changes->start_commit);
     set_text(json, "start_branch", changes->start_branch);
+    set_text(json, "end_branch", changes->end_branch);
     set_text(json, "leftovers", changes->leftovers);
     set_text(json, "incomplete", changes->incomplete);
     return json;
@@ -358,6 +361,7 @@ CordonChanges *cordon_manifest_read(const json_t *json, const char *folder, GErr
     changes->has_history = cordon_json_bool(json, "history");
     changes->start_commit = get_text(json, "start_commit");
     changes->start_branch = get_text(json, "start_branch");
+    changes->end_branch = get_text(json, "end_branch");
     changes->leftovers = get_text(json, "leftovers");
     texts_from_json(changes->warnings, json_object_get(json, "warnings"));
     load_left_behind(changes, json_object_get(json, "left_behind"));

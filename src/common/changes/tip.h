@@ -30,12 +30,13 @@ CordonTipKind cordon_tip_kind_find(const char *name);
 
 typedef struct {
     CordonTipKind kind;
-    char *ref;        /* what it becomes on the host, in full */
-    char *object;     /* a commit, or a tag of one */
-    char *commit;     /* that commit */
-    char *since;      /* (nullable) the commit that its tree is compared with */
-    gboolean is_head; /* the guest's HEAD */
-    char *guest_name; /* (nullable) a branch's short name there, or the full one of another ref */
+    char *ref;          /* what it becomes on the host, in full */
+    char *object;       /* a commit, or a tag of one */
+    char *commit;       /* that commit */
+    char *since;        /* (nullable) the commit that its tree is compared with */
+    gboolean had_since; /* the guest's branch has or had that, so if it lacks it, it rewrote it */
+    gboolean is_head;   /* the guest's HEAD */
+    char *guest_name;   /* (nullable) a branch's short name there, or the full one of another ref */
     gboolean applied;
 } CordonTip;
 

@@ -131,8 +131,8 @@ static gboolean is_fit(const CordonChanges *changes, const char *name)
     return changes->repositories->len <= CORDON_REPOSITORIES_MAX + 1 && are_files_fit(changes) &&
            are_verdicts_fit(changes) && all_are(changes->left_behind, is_text) &&
            all_are(changes->warnings, is_text) && is_text(changes->incomplete) &&
-           is_id_or_none(changes->start_commit) && changes->leftovers == NULL &&
-           !changes->patches_applied;
+           is_text(changes->end_branch) && is_id_or_none(changes->start_commit) &&
+           changes->leftovers == NULL && !changes->patches_applied;
 }
 
 static void replace(char **text, char *with)

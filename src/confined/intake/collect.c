@@ -204,6 +204,37 @@ static gboolean count_series(const Collecting *work, GError **error)
     return TRUE;
 }
 
+static gboolean was_at(const CordonGiven *given, const char *id)
+{
+    for (guint i = 0; i < given->trail->len; i++) {
+        if (g_str_has_prefix(given->trail->pdata[i], id))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A HEAD with no new commit is no tip, and yet it accounts for files in the set. */
+static void explain_head(CordonChanges *changes, const CordonGuestRepository *own)
+{
+    if (own->unfinished != NULL) {
+        g_ptr_array_add(changes->warnings,
+                        g_strdup_printf("The guest's git is in the middle of a %s, and its files "
+                                        "are as that left them.",
+                                        own->unfinished));
+    } else if (own->head == NULL || own->given == NULL ||
+               cordon_changes_find_head(changes) != NULL) {
+        return;
+    } else if (was_at(own->given, own->head)) {
+        changes->end_branch = g_strdup(own->branch);
+    } else {
+        g_ptr_array_add(
+            changes->warnings,
+            g_strdup_printf("The guest's HEAD (%.200s) moved to %.12s, a commit that "
+                            "you have. What that changed comes back as uncommitted edits.",
+                            own->branch != NULL ? own->branch : "detached", own->head));
+    }
+}
+
 static gboolean fill(Collecting *work, GError **error)
 {
     const CordonCollection *collection = work->evidence.collection;
@@ -225,8 +256,13 @@ static gboolean fill(Collecting *work, GError **error)
         return FALSE;
 
     CordonFetchRoom room = { CORDON_PACKS_SIZE_MAX, CORDON_TIPS_MAX };
-    for (guint i = 0; i < work->repositories->len; i++)
-        cordon_fetch(changes, work->repositories->pdata[i], work->series, &room);
+    for (guint i = 0; i < work->repositories->len; i++) {
+        CordonGuestRepository *repository = work->repositories->pdata[i];
+
+        cordon_fetch(changes, repository, work->series, &room);
+        if (*repository->path == '\0' && changes->incomplete == NULL)
+            explain_head(changes, repository);
+    }
     return count_series(work, error);
 }
 

@@ -31,6 +31,22 @@ CordonRepository *cordon_commits_open(const CordonChanges *changes, const Cordon
                                        cordon_commits_home(commits), quarantine, error);
 }
 
+GStrv cordon_commits_peel(const CordonRepository *repository, const GPtrArray *ids, GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+
+    for (guint i = 0; i < ids->len; i++)
+        g_string_append_printf(input, "%s^{commit}\n", (char *)ids->pdata[i]);
+
+    g_auto(GStrv) lines = cordon_repository_ask_lines(
+        repository, CORDON_STRV("cat-file", "--batch-check=%(objectname)"), input, error);
+    if (lines != NULL && g_strv_length(lines) < ids->len) {
+        cordon_fail(error, "git cat-file printed something unexpected");
+        return NULL;
+    }
+    return g_steal_pointer(&lines);
+}
+
 /* Returns: input for `rev-list --stdin`. */
 static GString *select_new(const CordonCommits *commits)
 {

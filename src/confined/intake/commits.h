@@ -28,3 +28,6 @@ void cordon_commits_append_tip(GString *input, const CordonTip *tip);
 /* Returns: cordon_merges_name_sides() of every new merge. */
 GString *cordon_commits_name_sides(const CordonRepository *repository, const CordonCommits *commits,
                                    GError **error);
+
+/* Returns: for each of @ids, the commit that it is or tags; or words that are no id. */
+GStrv cordon_commits_peel(const CordonRepository *repository, const GPtrArray *ids, GError **error);

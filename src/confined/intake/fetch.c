@@ -14,6 +14,7 @@
 #include "intake/commits.h"
 #include "intake/held.h"
 #include "intake/lent.h"
+#include "intake/since.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -40,30 +41,13 @@ static gboolean refuse(GError **error)
     return FALSE;
 }
 
-/* Returns: for each of @ids, the commit that it is or tags; or words that are no id. */
-static GStrv peel(const CordonRepository *repository, const GPtrArray *ids, GError **error)
-{
-    g_autoptr(GString) input = g_string_new(NULL);
-
-    for (guint i = 0; i < ids->len; i++)
-        g_string_append_printf(input, "%s^{commit}\n", (char *)ids->pdata[i]);
-
-    g_auto(GStrv) lines = cordon_repository_ask_lines(
-        repository, CORDON_STRV("cat-file", "--batch-check=%(objectname)"), input, error);
-    if (lines != NULL && g_strv_length(lines) < ids->len) {
-        cordon_fail(error, "git cat-file printed something unexpected");
-        return NULL;
-    }
-    return g_steal_pointer(&lines);
-}
-
 static GStrv peel_tips(const CordonRepository *repository, const GPtrArray *tips, GError **error)
 {
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
 
     for (guint i = 0; i < tips->len; i++)
         g_ptr_array_add(ids, ((CordonTip *)tips->pdata[i])->object);
-    return peel(repository, ids, error);
+    return cordon_commits_peel(repository, ids, error);
 }
 
 /* Returns: the set of commits that are new to the host, of all @tips or only those of history. */
@@ -244,60 +228,6 @@ static gboolean take_earlier(Fetch *fetch, GPtrArray *tips, GError **error)
     return refs != NULL;
 }
 
-/*
- * Returns: the commits between @stop and @tip, children first, that the user gave the guest on a
- * branch and has kept. The @unkept ones are on none of the user's branches today.
- */
-static GPtrArray *list_kept(const Fetch *fetch, const CordonTip *tip, const char *stop,
-                            const char *const *unkept, GError **error)
-{
-    const CordonGuestRepository *from = fetch->from;
-    g_auto(GStrv) ids = cordon_repository_ask_lines(
-        fetch->repository, CORDON_STRV("rev-list", "--topo-order", tip->commit, "--not", stop),
-        NULL, error);
-    GPtrArray *kept = ids != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
-
-    for (guint i = 0; ids != NULL && ids[i] != NULL; i++) {
-        if ((g_hash_table_contains(from->given->branched, ids[i]) ||
-             g_strcmp0(ids[i], from->start) == 0) &&
-            !g_strv_contains(unkept, ids[i]))
-            g_ptr_array_add(kept, g_strdup(ids[i]));
-    }
-    return kept;
-}
-
-/*
- * A tip that builds on commits that a sync brought in is compared with the newest of those that
- * is on a branch of the user's. What they changed before that is not the guest's doing. The newest
- * must descend from all the others, or the guest could choose it by the order of a merge's parents.
- */
-static gboolean compare_with_synced(const Fetch *fetch, CordonTip *tip, GError **error)
-{
-    const CordonGiven *given = fetch->from->given;
-
-    if (tip->since == NULL || given == NULL || g_hash_table_size(given->branched) == 0)
-        return TRUE;
-
-    g_auto(GStrv) lines = cordon_repository_ask_lines(
-        fetch->repository,
-        CORDON_STRV("rev-list", "--ignore-missing", tip->commit, "--not", "HEAD",
-                    "--exclude=cordon/*", "--exclude=cordon-runs/*", "--branches", "--"),
-        NULL, error);
-    const char *const *unkept = (const char *const *)lines;
-    g_autoptr(GPtrArray) kept =
-        lines != NULL ? list_kept(fetch, tip, tip->since, unkept, error) : NULL;
-
-    if (kept == NULL || kept->len == 0)
-        return kept != NULL;
-
-    g_autoptr(GPtrArray) rivals = list_kept(fetch, tip, kept->pdata[0], unkept, error);
-    if (rivals != NULL && rivals->len == 0) {
-        g_free(tip->since);
-        tip->since = g_strdup(kept->pdata[0]);
-    }
-    return rivals != NULL;
-}
-
 static gboolean finish(Fetch *fetch, GError **error)
 {
     const GPtrArray *tips = fetch->commits->tips;
@@ -305,15 +235,7 @@ static gboolean finish(Fetch *fetch, GError **error)
     g_autoptr(GHashTable) new = refs != NULL ? find_new(fetch, tips, TRUE, error) : NULL;
 
     for (guint i = 0; new != NULL &&i < tips->len; i++) {
-        CordonTip *tip = tips->pdata[i];
-        const char *earlier = cordon_refs_lookup(refs, tip->ref);
-
-        if (earlier != NULL && tip->kind == CORDON_TIP_BRANCH &&
-            cordon_repository_is_ancestor(fetch->repository, earlier, tip->object)) {
-            g_free(tip->since);
-            tip->since = g_strdup(earlier);
-        }
-        if (!compare_with_synced(fetch, tip, error))
+        if (!cordon_since_choose(fetch->repository, refs, fetch->from, tips->pdata[i], error))
             return FALSE;
     }
     if (new != NULL)
@@ -325,7 +247,7 @@ static gboolean finish(Fetch *fetch, GError **error)
 static GPtrArray *find_shared(Fetch *fetch, GPtrArray *tips, GError **error)
 {
     g_autoptr(GPtrArray) known = cordon_guest_git_known(fetch->from);
-    g_auto(GStrv) commits = peel(fetch->repository, known, error);
+    g_auto(GStrv) commits = cordon_commits_peel(fetch->repository, known, error);
     GPtrArray *shared = commits != NULL ? g_ptr_array_new() : NULL;
 
     for (guint i = 0; commits != NULL && i < known->len; i++) {

@@ -7,6 +7,7 @@
  *   link ID           a new commit points a submodule at this
  *   folder PATH       a worktree whose edits are all in a tip
  *   stray PATH        a file or folder that such a worktree ignores, and so is in no tip
+ *   unfinished WORD   a rebase, a merge or the like is under way
  *   failed            a part of the listing is missing
  */
 #include "intake/guest-git.h"
@@ -39,6 +40,8 @@ void cordon_guest_repository_free(CordonGuestRepository *repository)
 {
     g_free(repository->path);
     g_free(repository->start);
+    g_free(repository->head);
+    g_free(repository->branch);
     g_free(repository->scratch);
     g_ptr_array_unref(repository->tips);
     g_ptr_array_unref(repository->links);
@@ -165,8 +168,21 @@ static void add_head(CordonGuestRepository *repository, const char *object, cons
                              g_strcmp0(tip->guest_name, cordon_ref_shorten(name)) == 0))
             g_ptr_array_remove_index(repository->tips, i);
     }
+    repository->head = g_strdup(object);
+    repository->branch = on_branch ? g_strndup(cordon_ref_shorten(name), PATH_MAX) : NULL;
     add_tip(repository, on_branch ? name + strlen("refs/") : "HEAD", object, TRUE)->guest_name =
-        on_branch ? g_strndup(cordon_ref_shorten(name), PATH_MAX) : NULL;
+        g_strdup(repository->branch);
+}
+
+static gboolean add_unfinished(CordonGuestRepository *repository, const char *word)
+{
+    static const char *const commands[] = { "rebase", "merge", "cherry-pick", "revert", "bisect" };
+
+    for (guint i = 0; repository->unfinished == NULL && i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(word, commands[i]))
+            repository->unfinished = commands[i];
+    }
+    return repository->unfinished != NULL;
 }
 
 static void add_worktree(CordonGuestRepository *repository, const char *folder)
@@ -188,7 +204,7 @@ static void add_stray(CordonGuestRepository *repository, const char *path)
         g_ptr_array_add(repository->strays, g_strdup(inside ? path + strlen(project) + 1 : path));
 }
 
-static gboolean take_line(CordonGuestRepository *repository, const char *line, gboolean *has_head)
+static gboolean take_line(CordonGuestRepository *repository, const char *line)
 {
     g_auto(GStrv) fields = g_strsplit(line, " ", 3);
 
@@ -200,6 +216,8 @@ static gboolean take_line(CordonGuestRepository *repository, const char *line, g
         add_stray(repository, line + strlen("stray "));
         return TRUE;
     }
+    if (g_str_has_prefix(line, "unfinished "))
+        return add_unfinished(repository, line + strlen("unfinished "));
     if (g_str_equal(line, "failed"))
         return repository->failed = TRUE;
     if (g_strv_length(fields) < 2 || !cordon_is_object_id(fields[1]))
@@ -208,9 +226,8 @@ static gboolean take_line(CordonGuestRepository *repository, const char *line, g
     const char *word = fields[0], *id = fields[1], *name = fields[2] != NULL ? fields[2] : "";
     if (g_str_equal(word, "ref")) {
         add_ref(repository, id, name);
-    } else if (g_str_equal(word, "head") && !*has_head) {
+    } else if (g_str_equal(word, "head") && repository->head == NULL) {
         add_head(repository, id, name);
-        *has_head = TRUE;
     } else if (g_str_equal(word, "start") && repository->start == NULL &&
                repository->given == NULL) {
         repository->start = g_strdup(id);
@@ -240,15 +257,13 @@ static gboolean take_answer(CordonGuestRepository *repository, GBytes *answer, G
 {
     gsize size;
     const char *text = g_bytes_get_data(answer, &size), *end = text + size;
-    gboolean has_head = FALSE;
 
     /* No answer at all means that there is no repository. */
     while (size > 0) {
         gsize length = strcspn(text, "\n");
         g_autofree char *line = g_strndup(text, length);
 
-        if (text[length] != '\n' ||
-            (!g_str_equal(line, "tracked") && !take_line(repository, line, &has_head)))
+        if (text[length] != '\n' || (!g_str_equal(line, "tracked") && !take_line(repository, line)))
             return cordon_fail(error, "the guest's list of refs is malformed");
         text += length + 1;
         if (g_str_equal(line, "tracked")) {

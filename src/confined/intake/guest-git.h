@@ -11,10 +11,12 @@ typedef struct {
     GPtrArray *tips;          /* CordonTip: all that it was not given, HEAD first */
     GPtrArray *links;         /* char *: the commits that it points submodules at */
     GPtrArray *worktrees;     /* char *: those of its worktrees that lie in the project */
-    GPtrArray *strays;   /* char *: what its worktrees ignore; absolute if outside the project */
-    GPtrArray *tracked;  /* char *: the paths that its index has gained, from the project */
-    gboolean overflowed; /* it has more tips than are listed */
-    gboolean failed;     /* its git could not look at an index or a worktree */
+    GPtrArray *strays;      /* char *: what its worktrees ignore; absolute if outside the project */
+    GPtrArray *tracked;     /* char *: the paths that its index has gained, from the project */
+    gboolean overflowed;    /* it has more tips than are listed */
+    gboolean failed;        /* its git could not look at an index or a worktree */
+    char *head, *branch;    /* (nullable) where its HEAD is, whether that is work or not */
+    const char *unfinished; /* (nullable) the git command that it is in the middle of */
     char *scratch;
 } CordonGuestRepository;
 

@@ -54,7 +54,7 @@ static void merge_clear(Merge *merge)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Merge, merge_clear)
 
 /* Git prints the tree, and then the stages of each conflict. */
-static gboolean merge_trees(Merge *merge, GError **error)
+static gboolean merge_trees(Merge *merge, const char *theirs, GError **error)
 {
     CordonGit git = merge->repository->git;
     g_autoptr(GError) failure = NULL;
@@ -66,7 +66,7 @@ static gboolean merge_trees(Merge *merge, GError **error)
 
     g_autoptr(GBytes) output = cordon_git_run(
         &git,
-        CORDON_STRV("merge-tree", "--write-tree", "-z", "--no-messages", merge->head, merge->guest,
+        CORDON_STRV("merge-tree", "--write-tree", "-z", "--no-messages", merge->head, theirs,
                     merge->start == NULL ? "--allow-unrelated-histories" : NULL),
         &failure);
     g_autoptr(GPtrArray) records = output != NULL ? cordon_git_split(output) : NULL;
@@ -92,19 +92,61 @@ static gboolean settle(Merge *merge, CordonLandingResult result, const char *com
     return TRUE;
 }
 
+static void find_base(Merge *merge, const char *theirs)
+{
+    g_free(merge->base);
+    merge->base = cordon_repository_ask(merge->repository,
+                                        CORDON_STRV("merge-base", merge->head, theirs), NULL);
+}
+
+static gboolean has_start(const Merge *merge, const char *commit)
+{
+    return merge->start == NULL || g_strcmp0(merge->base, merge->start) == 0 ||
+           cordon_repository_is_ancestor(merge->repository, merge->start, commit);
+}
+
+/* The user's commits belong on a new branch of the guest's only if that builds on their start. */
+static gboolean is_taken_as_it_is(const Merge *merge)
+{
+    return cordon_json_bool(merge->task->arguments, "switches") &&
+           (g_strcmp0(merge->head, merge->start) == 0 || !has_start(merge, merge->guest));
+}
+
+/*
+ * After an amend, a reset or a rebase, git would merge from before the commits that were replaced,
+ * and bring back what the guest took out of them. Returns: the commit to merge, which then is the
+ * guest's tree on top of both, so that the change merged is the change that was shown.
+ */
+static char *find_theirs(Merge *merge, GError **error)
+{
+    if (!cordon_json_bool(merge->task->arguments, "had_start") || has_start(merge, merge->guest) ||
+        !has_start(merge, merge->head))
+        return g_strdup(merge->guest);
+
+    g_autofree char *tree = g_strconcat(merge->guest, "^{tree}", NULL);
+    char *theirs =
+        cordon_repository_ask(merge->repository,
+                              CORDON_STRV("commit-tree", "--no-gpg-sign", "-m", "Rewrite", "-p",
+                                          merge->guest, "-p", merge->start, tree),
+                              error);
+    if (theirs != NULL)
+        find_base(merge, theirs);
+    return theirs;
+}
+
 static gboolean make_commit(Merge *merge, GError **error)
 {
     g_autofree char *message = cordon_task_text(merge->task, "message");
 
     if (merge->head != NULL)
-        merge->base = cordon_repository_ask(
-            merge->repository, CORDON_STRV("merge-base", merge->head, merge->guest), NULL);
+        find_base(merge, merge->guest);
     if (g_strcmp0(merge->base, merge->guest) == 0)
         return settle(merge, CORDON_LANDING_UP_TO_DATE, merge->head);
-    if (g_strcmp0(merge->base, merge->head) == 0 ||
-        cordon_json_bool(merge->task->arguments, "as_is"))
+    if (g_strcmp0(merge->base, merge->head) == 0 || is_taken_as_it_is(merge))
         return settle(merge, CORDON_LANDING_FAST_FORWARD, merge->guest);
-    if (!merge_trees(merge, error))
+
+    g_autofree char *theirs = find_theirs(merge, error);
+    if (theirs == NULL || !merge_trees(merge, theirs, error))
         return FALSE;
     merge->commit =
         merge->result == CORDON_LANDING_CONFLICTS

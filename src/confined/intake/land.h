@@ -4,8 +4,9 @@
 #include "intake/task.h"
 
 /*
- * {"commit", "head", "start", "message", "import", "as_is"}; "head" and "start" may be null. With
- * "import" the set's own packs are needed, and with "as_is" HEAD goes to "commit" whatever it
- * leaves. Writes a landing (messages/landing.h), and leaves its packs as branch.h says.
+ * {"commit", "head", "start", "had_start", "message", "import", "switches"}; "head" and "start" may
+ * be null, and "had_start" is the tip's had_since. With "import" the set's own packs are needed,
+ * and with "switches" the result is for another branch than HEAD's. Writes a landing
+ * (messages/landing.h), and leaves its packs as branch.h says.
  */
 gboolean cordon_task_merge_commits(CordonTask *task, GError **error);

@@ -46,6 +46,7 @@ sources = files(
   'references.c',
   'renames.c',
   'settled.c',
+  'since.c',
   'sorting.c',
   'staged.c',
   'survey.c',

@@ -74,7 +74,7 @@ static void take_landing(CordonApplyPlan *plan, const CordonLanding *landing)
 
 static gboolean begin_merge(CordonApplyPlan *plan, GError **error)
 {
-    const CordonTip *tip = cordon_merging_find_tip(plan->changes);
+    const CordonTip *tip = cordon_changes_find_head(plan->changes);
     CordonApplied *result = plan->result;
     g_autoptr(GPtrArray) lacking = g_ptr_array_new_with_free_func(g_free);
 

@@ -9,6 +9,7 @@
 #include "changes/refs.h"
 #include "discover/project.h"
 #include "git/index.h"
+#include "review/commits.h"
 #include "review/judge.h"
 #include "review/lend.h"
 #include "review/stored.h"
@@ -33,6 +34,7 @@ void cordon_landed_free(CordonLanded *landed)
     g_free(landed->previous);
     g_free(landed->commit);
     g_free(landed->guest_branch);
+    g_free(landed->replacement);
     g_free(landed);
 }
 
@@ -48,14 +50,6 @@ void cordon_merging_free(CordonMerging *merging)
     g_clear_pointer(&merging->job, cordon_set_job_free);
     g_clear_pointer(&merging->landing, cordon_landing_free);
     g_free(merging);
-}
-
-CordonTip *cordon_merging_find_tip(const CordonChanges *changes)
-{
-    const GPtrArray *tips = cordon_changes_own_commits(changes)->tips;
-    CordonTip *first = tips->len > 0 ? tips->pdata[0] : NULL;
-
-    return first != NULL && first->is_head ? first : NULL;
 }
 
 /* Whatever fails here stops the merge too, which then says why. */
@@ -79,7 +73,7 @@ static void find_tip(CordonMerging *merging)
 {
     const CordonChanges *changes = merging->changes;
 
-    merging->tip = cordon_merging_find_tip(changes);
+    merging->tip = cordon_changes_find_head(changes);
     if (merging->tip != NULL || !changes->has_history)
         return;
 
@@ -87,7 +81,7 @@ static void find_tip(CordonMerging *merging)
     if (earlier != NULL && earlier->leftovers == NULL &&
         g_str_equal(earlier->project, changes->project) &&
         g_strcmp0(earlier->start_commit, changes->start_commit) == 0)
-        merging->tip = cordon_merging_find_tip(earlier);
+        merging->tip = cordon_changes_find_head(earlier);
 }
 
 static gboolean check_resolved(GHashTable *index, GError **error)
@@ -123,15 +117,13 @@ static gboolean run_job(CordonMerging *merging, GError **error)
 {
     const CordonChanges *changes = merging->changes;
     const CordonTip *tip = merging->tip;
-    /* With nothing new on the user's side, the guest's branch is taken just as it is. */
-    gboolean as_is =
-        merging->wanted != NULL && g_strcmp0(merging->head.commit, changes->start_commit) == 0;
 
     merging->job = cordon_set_job_new_in_project(
         "merge-commits", changes,
-        json_pack("{ss ss? ss? so sb sb}", "commit", tip->commit, "head", merging->head.commit,
+        json_pack("{ss ss? ss? so sb sb sb}", "commit", tip->commit, "head", merging->head.commit,
                   "start", tip->since, "message", cordon_json_from_bytes(merging->message),
-                  "import", merging->earlier == NULL, "as_is", as_is),
+                  "import", merging->earlier == NULL, "switches", merging->wanted != NULL,
+                  "had_start", tip->had_since),
         error);
     if (merging->job == NULL)
         return FALSE;
@@ -277,6 +269,19 @@ static char *shorten(const char *branch)
     return branch != NULL ? g_strdup(cordon_ref_shorten(branch)) : NULL;
 }
 
+static void note_rewrite(const CordonMerging *merging, CordonLanded *landed)
+{
+    const CordonTip *tip = merging->tip;
+    const char *head = merging->head.commit;
+
+    landed->has_both = landed->result == CORDON_LANDING_MERGE_COMMIT && tip->had_since &&
+                       tip->since != NULL &&
+                       !cordon_review_is_ancestor(merging->changes, "", tip->since, tip->commit) &&
+                       cordon_review_is_ancestor(merging->changes, "", tip->since, head);
+    if (landed->has_both && g_str_equal(head, tip->since))
+        landed->replacement = g_strdup(tip->commit);
+}
+
 CordonLanded *cordon_merging_finish(const CordonMerging *merging, CordonJournal *journal,
                                     GError **error)
 {
@@ -308,6 +313,7 @@ CordonLanded *cordon_merging_finish(const CordonMerging *merging, CordonJournal 
                             switches ? g_strdup(merging->tip->guest_name) : NULL,
                             switches && cordon_branches_lack(merging->branches, branch) };
 
+    note_rewrite(merging, &landed);
     if (moves)
         cordon_journal_add_head(journal, &move);
     return g_memdup2(&landed, sizeof landed);

@@ -11,16 +11,15 @@ typedef struct {
     char *commit;            /* that HEAD is at */
     char *guest_branch;      /* (nullable) the guest's name for it, if HEAD has switched to it */
     gboolean is_new;         /* neither the user nor a remote had that branch */
+    gboolean has_both;       /* commits that the guest rewrote, and what it made of them */
+    char *replacement; /* (nullable) if so, a commit with the same files and only the latter */
 } CordonLanded;
 
 void cordon_landed_free(CordonLanded *landed);
 
 typedef struct CordonMerging CordonMerging;
 
-/* Returns: (nullable): the guest's HEAD, if it has commits that the project can take. */
-CordonTip *cordon_merging_find_tip(const CordonChanges *changes);
-/* Returns: (nullable): the branch that a merge of that tip would switch to, before any numbering.
- */
+/* Returns: (nullable): the branch that a merge of @tip would switch to, before any numbering. */
 char *cordon_merging_find_switch(const CordonChanges *changes, const CordonTip *tip);
 
 /*

@@ -71,7 +71,7 @@ static char ask(const CordonChanges *changes, GError **error)
 {
     const char *const answers[] = { "merge", "yes",  "branch", "diff", "pick",
                                     "x",     "keep", "no",     NULL };
-    const CordonTip *tip = cordon_merging_find_tip(changes);
+    const CordonTip *tip = cordon_changes_find_head(changes);
 
     for (;;) {
         g_auto(CordonScreen) screen = cordon_screen_new(STDERR_FILENO);

@@ -175,6 +175,11 @@ static void say_landed(const CordonChanges *changes, const CordonLanded *landed)
                    landed->result == CORDON_LANDING_FAST_FORWARD ? "fast-forward"
                                                                  : "a merge commit",
                    landed->commit);
+    if (landed->has_both)
+        cordon_say(
+            "The guest rewrote commits that you have, so the history now has both versions.");
+    if (landed->replacement != NULL)
+        cordon_say("To keep only the guest's: git reset --soft %.12s", landed->replacement);
     if (landed->is_new && landed->result != CORDON_LANDING_CONFLICTS)
         cordon_say("To open a pull request: git push -u origin %s", place);
 }

@@ -124,6 +124,9 @@ static void note_head(CordonGiven *given, const CordonSentRef *sent)
     given->host_branch = g_strdup(sent->branch);
     if (sent->follow == CORDON_FOLLOW_DIVERGED)
         return;
+    if (sent->follow == CORDON_FOLLOW_MOVED)
+        g_ptr_array_set_size(given->trail, 0);
+    cordon_given_extend_trail(given, sent->branch, sent->id);
     g_free(given->followed);
     g_free(given->followed_branch);
     given->followed = g_strdup(sent->id);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/notice.h"
 #include "base/process.h"
 #include "client/session-exec.h"
 
@@ -19,9 +20,18 @@ static const char set_refs[] =
     "for id; do git stash store -m \"$(git log -1 --format=%s \"$id\")\" \"$id\"; done\n"
     "[ -n \"$head\" ] || exit 0\n"
     "git rev-list --quiet \"$head\" --not --all\n"
+    "if mine=$(git rev-parse -q --verify \"refs/heads/$branch\") &&\n"
+    "    ! git merge-base --is-ancestor \"$mine\" \"$head\"\n"
+    "then git update-ref \"refs/remotes/host/$branch\" \"$mine\" '' || :; fi\n"
     "if [ -n \"$branch\" ]; then git symbolic-ref HEAD \"refs/heads/$branch\"\n"
     "else git update-ref --no-deref HEAD \"$head\"; fi\n"
     "git reset -q \"$head\" --";
+
+/* Argument: a branch, which HEAD goes on unless the user has it at another commit. */
+static const char set_branch[] = "ref=refs/heads/$1; git update-ref \"$ref\" HEAD ''\n"
+                                 "[ \"$(git rev-parse \"$ref\")\" != \"$(git rev-parse HEAD)\" ] "
+                                 "|| git symbolic-ref HEAD \"$ref\"\n"
+                                 "exit 0";
 
 /* Branches that were applied are taken up again only if the user has not moved on from there. */
 static gboolean is_wanted(const CordonChanges *changes, const CordonBase *base,
@@ -119,12 +129,43 @@ static gboolean restore(const CordonSession *session, const CordonChanges *chang
            run(session, changes, (const char *const *)argv->pdata, input, error);
 }
 
+/* An agent that made a branch and has yet to commit would go on to commit to the user's. */
+static gboolean resume_branch(const CordonSession *session, const CordonChanges *changes,
+                              const CordonBase *base, GError **error)
+{
+    const char *branch = changes->end_branch, *start = changes->start_branch;
+
+    return branch == NULL || cordon_changes_find_head(changes) != NULL ||
+           !cordon_base_has_history(base) ||
+           (start != NULL && g_str_equal(cordon_ref_shorten(start), branch)) ||
+           run(session, changes, CORDON_STRV("sh", "-c", set_branch, "sh", branch), -1, error);
+}
+
+/* The guest's HEAD goes on from where it was, and has not seen what the user has committed since.
+ */
+static gboolean resume_trail(const CordonChanges *changes, CordonBase *base, GError **error)
+{
+    const CordonTip *head = cordon_changes_find_head(changes);
+    CordonGiven *given = cordon_base_edit_given(base);
+
+    if (head == NULL || given == NULL ||
+        !is_wanted(changes, base, cordon_changes_own_commits(changes), head))
+        return TRUE;
+    if (g_strcmp0(changes->start_commit, cordon_base_head(base)) != 0)
+        cordon_tell("your HEAD has moved since that run; the guest stays on its own commits, and "
+                    "has your files as uncommitted changes");
+    g_ptr_array_set_size(given->trail, 0);
+    cordon_given_extend_trail(given, head->guest_name, head->had_since ? head->since : NULL);
+    cordon_given_extend_trail(given, head->guest_name, head->commit);
+    return cordon_base_save_given(base, error);
+}
+
 gboolean cordon_continue_commits(const CordonSession *session, const CordonChanges *changes,
-                                 const CordonBase *base, GError **error)
+                                 CordonBase *base, GError **error)
 {
     for (guint i = 0; i < changes->repositories->len; i++) {
         if (!restore(session, changes, base, changes->repositories->pdata[i], error))
             return FALSE;
     }
-    return TRUE;
+    return resume_branch(session, changes, base, error) && resume_trail(changes, base, error);
 }

@@ -6,4 +6,4 @@
 #include "client/session.h"
 
 gboolean cordon_continue_commits(const CordonSession *session, const CordonChanges *changes,
-                                 const CordonBase *base, GError **error);
+                                 CordonBase *base, GError **error);

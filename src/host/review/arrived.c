@@ -4,14 +4,6 @@
 #include "changes/refs.h"
 #include "discover/project.h"
 
-static const CordonTip *find_head(const CordonChanges *changes)
-{
-    const GPtrArray *tips = cordon_changes_own_commits(changes)->tips;
-    const CordonTip *first = tips->len > 0 ? tips->pdata[0] : NULL;
-
-    return first != NULL && first->is_head ? first : NULL;
-}
-
 static gboolean is_still_there(const char *project, const CordonTip *tip)
 {
     g_autoptr(CordonRepository) repository =
@@ -26,9 +18,10 @@ static gboolean is_still_there(const char *project, const CordonTip *tip)
 gboolean cordon_arrived_carry_over(CordonChanges *changes, const CordonChanges *earlier,
                                    GError **error)
 {
-    const CordonTip *tip = earlier != NULL ? find_head(earlier) : NULL;
+    const CordonTip *tip = earlier != NULL ? cordon_changes_find_head(earlier) : NULL;
 
-    if (tip == NULL || !tip->applied || find_head(changes) != NULL || earlier->leftovers != NULL ||
+    if (tip == NULL || !tip->applied || cordon_changes_find_head(changes) != NULL ||
+        earlier->leftovers != NULL ||
         g_strcmp0(earlier->start_commit, changes->start_commit) != 0 ||
         !is_still_there(changes->project, tip))
         return TRUE;

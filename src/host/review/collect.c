@@ -217,6 +217,24 @@ static gboolean store(CordonChanges *changes, GError **error)
     return stored;
 }
 
+static gboolean extend_trail(const CordonChanges *changes, GError **error)
+{
+    const CordonTip *head = cordon_changes_find_head(changes);
+
+    if (head == NULL || !changes->has_history)
+        return TRUE;
+
+    g_autofree char *workspace = cordon_workspace_folder(changes->name);
+    cordon_autofd int lock = cordon_base_lock_given(workspace, error);
+    g_autoptr(CordonBase) base = lock >= 0 ? cordon_base_load(workspace, error) : NULL;
+    CordonGiven *given = base != NULL ? cordon_base_edit_given(base) : NULL;
+
+    if (given == NULL)
+        return base != NULL;
+    return !cordon_given_extend_trail(given, head->guest_name, head->commit) ||
+           cordon_base_save_given(base, error);
+}
+
 static CordonChanges *adopt(const CordonCollectOrder *order, const char *draft, const char *part,
                             GError **error)
 {
@@ -236,7 +254,7 @@ static CordonChanges *collect_in(const CordonCollectOrder *order, const char *dr
     if (spares == NULL)
         return NULL;
     guard_spares(order, spares);
-    if (!check_set(order, changes, earlier, error) ||
+    if (!check_set(order, changes, earlier, error) || !extend_trail(changes, error) ||
         !cordon_arrived_carry_over(changes, earlier, error) || !check_series(series, error) ||
         !cordon_kept_compare_series(changes, order->machine, series, error) ||
         !store(changes, error) ||

@@ -1,0 +1,126 @@
+"""A guest that rewrites commits, or moves among the user's, and what `--merge` and `--continue` do."""
+
+import pytest
+
+POEM = "".join(f"line {number}\n" for number in range(30))
+AMEND = "sed -i '/DEBUG/d; s/first/better/' poem; git rm -q bad; git commit -qa --amend -m Better"
+DRAFT = (
+    "echo DEBUG >> poem; sed -i '1s/.*/first/' poem; echo bad > bad; git add .; git commit -qm A"
+)
+BETTER = POEM.replace("line 0", "better")
+
+
+def commit_draft(cordon):
+    cordon.commit({"poem": POEM.replace("line 0", "first") + "DEBUG\n", "bad": "bad\n"})
+
+
+def inside(cordon, script):
+    return cordon("exec", "w", "--", "sh", "-ec", script).stdout
+
+
+def check_committed(cordon, poem):
+    assert cordon.git("status", "--porcelain") == ""
+    assert cordon.read("poem") == poem and not (cordon.project / "bad").exists()
+
+
+def test_an_amend_lands_as_it_was_shown(cordon):
+    cordon.commit({"poem": POEM})
+    commit_draft(cordon)
+    start = cordon.git("rev-parse", "@")
+    cordon.sh(AMEND, "--name", "w")
+
+    said = cordon("apply", "--merge").stderr
+    check_committed(cordon, BETTER)
+    assert cordon.git("rev-parse", "@^1") == start and "both versions" in said
+    cordon.git(*said.split("only the guest's: git ")[1].split("\n")[0].split())
+    check_committed(cordon, BETTER)
+    assert cordon.git("rev-parse", "@") == cordon.git("rev-parse", "cordon/w")
+    cordon.git("reset", "--soft", "@{1}")
+    cordon("undo")
+
+    cordon("apply")
+    cordon("apply", "w", "--merge")
+    check_committed(cordon, BETTER)
+    cordon("undo")
+    cordon("undo")
+
+    cordon.commit({"poem": cordon.read("poem").replace("line 15", "mine"), "mine": "mine\n"})
+    said = cordon("apply", "--merge").stderr
+    check_committed(cordon, BETTER.replace("line 15", "mine"))
+    assert cordon.read("mine") == "mine\n" and "both versions" in said and "reset" not in said
+
+
+@pytest.mark.slow
+def test_a_lasting_guest_rewrites_what_was_merged_or_synced(cordon):
+    cordon.commit({"poem": POEM})
+    cordon("create", "w")
+    inside(cordon, DRAFT)
+    cordon("apply", "w", "--merge")
+    cordon.git("branch", "-D", "cordon/w")
+    inside(cordon, AMEND)
+    cordon("apply", "w", "--merge")
+    check_committed(cordon, BETTER)
+
+    inside(cordon, "sed -i s/better/best/ poem; git commit -qam Best")
+    assert "both versions" not in cordon("apply", "w", "--merge").stderr
+    check_committed(cordon, POEM.replace("line 0", "best"))
+
+    commit_draft(cordon)
+    assert "diverged" not in cordon("sync", "w").stderr
+    inside(cordon, AMEND)
+    cordon("apply", "w", "--merge")
+    check_committed(cordon, BETTER)
+
+
+@pytest.mark.slow
+def test_another_branch_of_the_guests_rewrites_nothing(cordon):
+    cordon("create", "w")
+    inside(cordon, "git checkout -qb feat; echo feat > feat; git add feat; git commit -qm Feat")
+    cordon("apply", "w", "--branch")
+    cordon.git("merge", "-q", "cordon/w")
+    inside(cordon, "git checkout -q main; echo b > b; git add b; git commit -qm B")
+    assert "both versions" not in cordon("apply", "w", "--merge").stderr
+    assert cordon.git("show", "@:feat", "@:b") == "feat\nb\n"
+
+
+@pytest.mark.slow
+def test_a_branch_from_an_older_commit_is_not_merged_with_the_users(cordon):
+    cordon.commit({"poem": POEM})
+    commit_draft(cordon)
+    cordon.sh(f"git checkout -qb fix; {AMEND}", "--name", "w")
+    cordon.commit({"mine": "mine\n"})
+    merge = cordon.json("apply", "--merge")["merge"]
+    assert (merge["branch"], merge["result"]) == ("fix", "fast-forward")
+    check_committed(cordon, BETTER)
+    assert cordon.git("show", "main:mine") == "mine\n"
+
+
+def test_what_the_user_commits_before_a_continue_is_not_the_guests_to_drop(cordon):
+    cordon.sh("echo one > one; git add one; git commit -qm One", "--name", "w")
+    for name in (".envrc", "AGENTS.md"):
+        cordon.commit({name: "mine\n"})
+        script = "echo two >> one; git commit -qm Two one; git rev-parse host/main"
+        done = cordon.sh(script, "--continue")
+        assert done.stdout == cordon.git("rev-parse", "main") and "HEAD has moved" in done.stderr
+    assert "both versions" not in cordon("apply", "--merge").stderr
+    assert cordon.git("show", "@:.envrc", "@:AGENTS.md", "@:one") == "mine\nmine\none\ntwo\ntwo\n"
+    assert cordon.git("status", "--porcelain") == ""
+
+
+def test_a_continued_run_is_on_the_branch_that_it_made(cordon):
+    cordon.sh("git checkout -qb fix; echo work > work", "--name", "w")
+    assert cordon.sh("git branch --show-current", "--continue").stdout == "fix\n"
+    cordon.sh("git add work; git commit -qm Work", "--continue")
+    assert cordon.json("apply", "--merge")["merge"]["branch"] == "fix"
+
+
+@pytest.mark.slow
+def test_files_that_follow_from_where_head_is_are_explained(cordon):
+    cordon.commit({"poem": POEM})
+    cordon.git("branch", "old")
+    commit_draft(cordon)
+    said = cordon.sh("git checkout -q old").stderr
+    assert f"HEAD (old) moved to {cordon.git('rev-parse', 'old')[:12]}" in said
+    script = "git checkout -q old; echo other > poem; git commit -qam Other; git rebase main || :"
+    assert "in the middle of a rebase" in cordon.sh(script).stderr
+    assert "The guest's" not in cordon.sh("echo more >> poem; git add poem").stderr
