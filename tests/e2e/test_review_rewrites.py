@@ -72,13 +72,63 @@ def test_a_lasting_guest_rewrites_what_was_merged_or_synced(cordon):
     check_committed(cordon, BETTER)
 
 
+def commit(name):
+    return f"echo {name} > {name}; git add {name}; git commit -qm {name}"
+
+
+def test_a_commit_that_the_guest_left_out_is_shown_before_it_is_merged(cordon):
+    cordon.commit({"check": "needed\n"})
+    said = cordon.sh(f"git reset -q @~; {commit('doc')}").stderr
+    assert f"no longer has your commit {cordon.git('rev-parse', '@')[:12]}" in said
+    assert "-needed" in cordon("diff", "--commits").stdout.split("against your commit")[1]
+
+
 @pytest.mark.slow
-def test_another_branch_of_the_guests_rewrites_nothing(cordon):
+def test_a_reset_of_the_users_is_no_rewrite_of_the_guests(cordon):
     cordon("create", "w")
-    inside(cordon, "git checkout -qb feat; echo feat > feat; git add feat; git commit -qm Feat")
+    cordon.commit({"mine": "mine\n"})
+    cordon("sync", "w")
+    cordon.git("branch", "wip")
+    cordon.git("reset", "-q", "--hard", "@~")
+    cordon("sync", "w")
+    inside(cordon, commit("b"))
+    cordon.git("merge", "-q", "wip")
+    assert "rewrote" not in cordon("apply", "w", "--merge").stderr
+    assert cordon.git("show", "@:mine", "@:b") == "mine\nb\n"
+
+
+@pytest.mark.slow
+def test_a_switch_does_not_merge_one_branch_of_the_users_into_another(cordon):
+    def lands_alone(branch):
+        merge = cordon.json("apply", "w", "--merge")["merge"]
+        assert (merge["branch"], merge["result"]) == (branch, "fast-forward")
+        assert cordon.git("status", "--porcelain") == ""
+
+    cordon.git("branch", "release")
+    cordon.commit({"later": "later\n"})
+    cordon("create", "w")
+    inside(cordon, f"git checkout -qb feat; {commit('feat')}")
+    lands_alone("feat")
+    cordon("sync", "w")
+    inside(cordon, f"git checkout -q main; {commit('hotfix')}")
+    lands_alone("main")
+    cordon("rm", "--yes", "w")
+
+    cordon("create", "w")
+    inside(cordon, f"git checkout -q release; {commit('one')}")
+    cordon("apply", "w")
+    inside(cordon, commit("two"))
+    lands_alone("release")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("away", "back"), [("-b feat", "main"), ("--detach", "--detach main")])
+def test_another_branch_of_the_guests_rewrites_nothing(cordon, away, back):
+    cordon("create", "w")
+    inside(cordon, f"git checkout -q {away}; {commit('feat')}")
     cordon("apply", "w", "--branch")
     cordon.git("merge", "-q", "cordon/w")
-    inside(cordon, "git checkout -q main; echo b > b; git add b; git commit -qm B")
+    inside(cordon, f"git checkout -q {back}; {commit('b')}")
     assert "both versions" not in cordon("apply", "w", "--merge").stderr
     assert cordon.git("show", "@:feat", "@:b") == "feat\nb\n"
 
@@ -124,3 +174,12 @@ def test_files_that_follow_from_where_head_is_are_explained(cordon):
     script = "git checkout -q old; echo other > poem; git commit -qam Other; git rebase main || :"
     assert "in the middle of a rebase" in cordon.sh(script).stderr
     assert "The guest's" not in cordon.sh("echo more >> poem; git add poem").stderr
+
+    cordon("create", "w")
+    inside(cordon, "git checkout -qb feat")
+    cordon.commit({"mine": "mine\n"})
+    cordon("sync", "w")
+    inside(cordon, "git reset -q main; touch new")
+    assert "The guest's" not in cordon("diff", "w").stderr
+    inside(cordon, "git reset -q --hard @~")
+    assert "HEAD (feat) moved to" in cordon("diff", "w").stderr

@@ -48,9 +48,10 @@ def test_a_merge_that_is_tried_again_has_the_content_and_the_markers(cordon):
 
 
 @pytest.mark.slow
-def test_an_amended_commit_that_had_landed_gets_markers(cordon):
+def test_an_amended_commit_that_the_user_has_built_on_gets_markers(cordon):
     cordon("create", "work")
-    inside(cordon, "echo host >README.md; git commit -qam one")
+    inside(cordon, "echo draft >README.md; git commit -qam one")
     cordon("apply", "work", "--merge")
+    cordon.commit({"README.md": "host\n"})
     inside(cordon, "echo guest >README.md; echo new >new; git add -A; git commit -q --amend -m two")
     check_open_merge(cordon, "work")

@@ -188,15 +188,44 @@ gboolean cordon_given_extend_trail(CordonGiven *given, const char *branch, const
     return TRUE;
 }
 
+static const char *branch_of(const char *step)
+{
+    const char *space = strchr(step, ' ');
+
+    return space != NULL ? space + 1 : "";
+}
+
+void cordon_given_restart_trail(CordonGiven *given, const char *branch, const char *id)
+{
+    for (guint i = given->trail->len; i-- > 0;) {
+        if (g_str_equal(branch_of(given->trail->pdata[i]), name_in_trail(branch)))
+            g_ptr_array_remove_index(given->trail, i);
+    }
+    cordon_given_extend_trail(given, branch, id);
+}
+
+gboolean cordon_given_ends_trail(const CordonGiven *given, const char *id)
+{
+    g_autoptr(GHashTable) ended = cordon_change_path_table(NULL);
+
+    for (guint i = given->trail->len; i-- > 0;) {
+        const char *step = given->trail->pdata[i];
+
+        if (g_hash_table_add(ended, g_strdup(branch_of(step))) && g_str_has_prefix(step, id))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 GPtrArray *cordon_given_trail(const CordonGiven *given, const char *branch)
 {
     GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
 
     for (guint i = 0; i < given->trail->len; i++) {
-        const char *step = given->trail->pdata[i], *space = strchr(step, ' ');
+        const char *step = given->trail->pdata[i];
 
-        if (space != NULL && g_str_equal(space + 1, name_in_trail(branch)))
-            g_ptr_array_add(ids, g_strndup(step, (gsize)(space - step)));
+        if (g_str_equal(branch_of(step), name_in_trail(branch)))
+            g_ptr_array_add(ids, g_strndup(step, strcspn(step, " ")));
     }
     return ids;
 }

@@ -21,8 +21,8 @@ typedef struct {
     GHashTable *branched; /* those of them that were on a branch of the user's */
 
     /*
-     * Where the guest's HEAD has been since the user last moved it, oldest first, as "ID BRANCH".
-     * A branch that no longer has one of its own commits here was rewritten by the guest.
+     * Where each branch of the guest's has been since a sync moved it, oldest first, as "ID
+     * BRANCH". A branch that no longer has one of its own commits here was rewritten by the guest.
      */
     GPtrArray *trail;
 } CordonGiven;
@@ -46,5 +46,9 @@ void cordon_given_forget(CordonGiven *given, const char *id);
 /* Adds @id (nullable) to the trail of @branch, or of a detached HEAD. Returns: whether it is new.
  */
 gboolean cordon_given_extend_trail(CordonGiven *given, const char *branch, const char *id);
+/* The same, in the place of all that the trail of @branch had. */
+void cordon_given_restart_trail(CordonGiven *given, const char *branch, const char *id);
+/* Whether @id is the last in the trail of any branch. */
+gboolean cordon_given_ends_trail(const CordonGiven *given, const char *id);
 /* Returns: the ids in the trail of @branch, oldest first. */
 GPtrArray *cordon_given_trail(const CordonGiven *given, const char *branch);

@@ -204,13 +204,10 @@ static gboolean count_series(const Collecting *work, GError **error)
     return TRUE;
 }
 
-static gboolean was_at(const CordonGiven *given, const char *id)
+/* Whether the files of the commit @id are those that the guest's are compared with. */
+static gboolean is_expected(const CordonGiven *given, const char *id)
 {
-    for (guint i = 0; i < given->trail->len; i++) {
-        if (g_str_has_prefix(given->trail->pdata[i], id))
-            return TRUE;
-    }
-    return FALSE;
+    return g_strcmp0(id, given->host_head) == 0 || cordon_given_ends_trail(given, id);
 }
 
 /* A HEAD with no new commit is no tip, and yet it accounts for files in the set. */
@@ -224,7 +221,7 @@ static void explain_head(CordonChanges *changes, const CordonGuestRepository *ow
     } else if (own->head == NULL || own->given == NULL ||
                cordon_changes_find_head(changes) != NULL) {
         return;
-    } else if (was_at(own->given, own->head)) {
+    } else if (is_expected(own->given, own->head)) {
         changes->end_branch = g_strdup(own->branch);
     } else {
         g_ptr_array_add(

@@ -238,6 +238,15 @@ static gboolean finish(Fetch *fetch, GError **error)
         if (!cordon_since_choose(fetch->repository, refs, fetch->from, tips->pdata[i], error))
             return FALSE;
     }
+
+    const CordonTip *first = tips->pdata[0];
+    if (new != NULL && * fetch->from->path == '\0' &&
+        cordon_since_is_dropped(fetch->repository, first))
+        g_ptr_array_add(fetch->changes->warnings,
+                        g_strdup_printf("The guest rewrote its branch, which no longer has your "
+                                        "commit %.12s. `diff --commits` ends with what a merge "
+                                        "would change.",
+                                        first->since));
     if (new != NULL)
         fetch->changes->n_commits += g_hash_table_size(new);
     return new != NULL;

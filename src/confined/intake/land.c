@@ -105,11 +105,14 @@ static gboolean has_start(const Merge *merge, const char *commit)
            cordon_repository_is_ancestor(merge->repository, merge->start, commit);
 }
 
-/* The user's commits belong on a new branch of the guest's only if that builds on their start. */
+/* Only what the user has committed since the run began belongs on the guest's other branch. */
 static gboolean is_taken_as_it_is(const Merge *merge)
 {
-    return cordon_json_bool(merge->task->arguments, "switches") &&
-           (g_strcmp0(merge->head, merge->start) == 0 || !has_start(merge, merge->guest));
+    const char *began = cordon_json_string(merge->task->arguments, "began");
+
+    return cordon_json_bool(merge->task->arguments, "switches") && began != NULL &&
+           (g_strcmp0(merge->head, began) == 0 ||
+            !cordon_repository_is_ancestor(merge->repository, began, merge->guest));
 }
 
 /*

@@ -6,6 +6,7 @@
 #include "intake/commits-merges.h"
 #include "intake/commits.h"
 #include "intake/lent.h"
+#include "intake/since.h"
 
 #include <string.h>
 
@@ -80,6 +81,23 @@ static gboolean add_tips(const CordonRepository *repository, const CordonCommits
     return TRUE;
 }
 
+/* No commit shows what the guest took back by leaving one of the user's out. */
+static gboolean add_rewrite(const CordonRepository *repository, const CordonTip *tip, GString *text,
+                            GError **error)
+{
+    g_autoptr(GString) input = g_string_new(NULL);
+
+    if (!cordon_since_is_dropped(repository, tip))
+        return TRUE;
+    cordon_commits_append_tip(input, tip);
+
+    g_autoptr(GBytes) patch =
+        show(repository, input, "--format=commit %H, against your commit %P", NULL, error);
+    if (patch != NULL)
+        append_bytes(text, patch);
+    return patch != NULL;
+}
+
 static gboolean add_dropped(const CordonRepository *repository, const CordonCommits *commits,
                             const char *path, GString *text, GError **error)
 {
@@ -111,8 +129,10 @@ static gboolean show_commits(const CordonChanges *changes, const CordonCommits *
     if (*commits->path != '\0' && g_bytes_get_size(patches) > 0)
         g_string_append_printf(text, "In the repository %s:\n", commits->path);
     append_bytes(text, patches);
-    return path == NULL || (add_dropped(repository, commits, path, text, error) &&
-                            add_tips(repository, commits, path, text, error));
+    if (path == NULL)
+        return add_rewrite(repository, commits->tips->pdata[0], text, error);
+    return add_dropped(repository, commits, path, text, error) &&
+           add_tips(repository, commits, path, text, error);
 }
 
 static GBytes *show_all(const CordonChanges *changes, const char *path, GError **error)

@@ -95,7 +95,9 @@ static gboolean compare_with_replaced(const Sides *sides, CordonTip *tip, GError
 {
     const CordonRepository *repository = sides->repository;
 
-    if (!tip->is_head || tip->since == NULL || sides->from->given == NULL)
+    /* A detached HEAD that lacks a commit may only have gone elsewhere. */
+    if (!tip->is_head || tip->guest_name == NULL || tip->since == NULL ||
+        sides->from->given == NULL)
         return TRUE;
 
     g_autoptr(GPtrArray) trail = cordon_given_trail(sides->from->given, tip->guest_name);
@@ -112,6 +114,12 @@ static gboolean compare_with_replaced(const Sides *sides, CordonTip *tip, GError
         tip->since = g_strdup(merged);
     }
     return TRUE;
+}
+
+gboolean cordon_since_is_dropped(const CordonRepository *repository, const CordonTip *tip)
+{
+    return tip->had_since && tip->since != NULL &&
+           !cordon_repository_is_ancestor(repository, tip->since, tip->commit);
 }
 
 gboolean cordon_since_choose(const CordonRepository *repository, const CordonRefs *refs,

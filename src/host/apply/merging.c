@@ -120,10 +120,11 @@ static gboolean run_job(CordonMerging *merging, GError **error)
 
     merging->job = cordon_set_job_new_in_project(
         "merge-commits", changes,
-        json_pack("{ss ss? ss? so sb sb sb}", "commit", tip->commit, "head", merging->head.commit,
-                  "start", tip->since, "message", cordon_json_from_bytes(merging->message),
-                  "import", merging->earlier == NULL, "switches", merging->wanted != NULL,
-                  "had_start", tip->had_since),
+        json_pack("{ss ss? ss? so sb sb sb ss?}", "commit", tip->commit, "head",
+                  merging->head.commit, "start", tip->since, "message",
+                  cordon_json_from_bytes(merging->message), "import", merging->earlier == NULL,
+                  "switches", merging->wanted != NULL, "had_start", tip->had_since, "began",
+                  changes->start_commit),
         error);
     if (merging->job == NULL)
         return FALSE;

@@ -124,8 +124,6 @@ static void note_head(CordonGiven *given, const CordonSentRef *sent)
     given->host_branch = g_strdup(sent->branch);
     if (sent->follow == CORDON_FOLLOW_DIVERGED)
         return;
-    if (sent->follow == CORDON_FOLLOW_MOVED)
-        g_ptr_array_set_size(given->trail, 0);
     cordon_given_extend_trail(given, sent->branch, sent->id);
     g_free(given->followed);
     g_free(given->followed_branch);
@@ -143,6 +141,9 @@ static void note(CordonGiven *given, CordonSentRef *sent, const char *remote)
             sent->name + strlen(cordon_ref_is_branch(sent->name) ? "refs/heads/" : "refs/"), NULL);
     if (sent->follow == CORDON_FOLLOW_BUSY)
         return;
+    /* That is the user's move, so what the branch no longer has was not dropped by the guest. */
+    if (sent->follow == CORDON_FOLLOW_MOVED && cordon_ref_is_branch(sent->name))
+        cordon_given_restart_trail(given, sent->name, sent->id);
     if (is_head(sent))
         note_head(given, sent);
     else
