@@ -154,3 +154,8 @@ def test_listing_runs_nothing_that_the_repository_names(cordon):
     assert not marker.exists()
     cordon.git("--work-tree=.", "status")
     assert marker.exists()
+
+
+def test_an_image_that_is_not_there_is_named(cordon):
+    assert 'would not start: there is no image "typo"' in cordon("plan", "--image", "typo").stderr
+    assert "would not start" not in cordon("plan", "--image", "default").stderr

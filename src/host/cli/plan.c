@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "discover/project.h"
+#include "image/library.h"
 #include "policy/environment.h"
 #include "policy/trust.h"
 #include "print/print.h"
@@ -56,6 +57,20 @@ static json_t *describe_skipped(const CordonPolicy *policy)
                    : json_pack("[o]", cordon_json_from_bytes(error->message));
 }
 
+/* The rest of the plan holds once the image is there, so this is no error. */
+static void warn_of_image(const CordonPolicy *policy)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (policy->image == NULL || g_str_equal(policy->image, CORDON_IMAGE_DEFAULT))
+        return;
+
+    g_autoptr(CordonImage) image =
+        cordon_image_load(policy->image, cordon_policy_arch(policy), &error);
+    if (image == NULL)
+        cordon_say("a run would not start: %s", error->message);
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     g_autofree char *root = cordon_project_find_root(NULL, error);
@@ -72,6 +87,7 @@ static int run(const CordonArgs *args, GError **error)
     g_ptr_array_extend(notices, policy->notices, NULL, NULL);
     for (guint i = 0; i < notices->len; i++)
         cordon_say("%s", (const char *)notices->pdata[i]);
+    warn_of_image(policy);
     if (cordon_args_has(args, "json")) {
         g_autoptr(json_t) plan = cordon_contents_plan_json(contents);
 
