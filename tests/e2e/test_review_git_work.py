@@ -104,10 +104,17 @@ def test_what_a_worktree_ignores_is_named_and_kept(cordon):
     cordon.commit({".gitignore": "*.log\n"})
     script = """git worktree add -q ../out; echo far > ../out/far.log
         git worktree add -q trees/in; echo near > trees/in/near.log"""
-    cordon.sh(script, "--name", "w")
+    assert "trees/in stays behind: it is a git worktree" in cordon.sh(script, "--name", "w").stderr
     assert cordon.json("diff", "w")["left_behind"] == [f"{cordon.root}/out/far.log", "trees/in"]
     assert cordon.json("apply", "--out", "trees/in")["applied"] == ["trees/in/near.log"]
     assert cordon.read("trees/in/near.log") == "near\n"
+
+
+def test_diff_names_the_branch_that_apply_makes(cordon):
+    cordon.git("branch", "cordon/w", cordon.git("commit-tree", "-m", "Mine", "@^{tree}").strip())
+    commit = cordon.sh("git commit -q --allow-empty -m Work; git rev-parse @", "--name", "w").stdout
+    assert f"branch cordon/w.2 at {commit[:12]}" in cordon("diff", "--stat").stdout
+    assert cordon.json("apply")["branches"] == ["cordon/w.2"]
 
 
 def test_commits_in_nested_repositories_come_back(cordon):

@@ -362,6 +362,18 @@ static void name_strays_outside(Sorter *sorter)
     }
 }
 
+/* Named only as left behind, its work would seem lost. */
+static void explain_worktrees(Sorter *sorter)
+{
+    g_autoptr(GPtrArray) paths = cordon_path_keys(sorter->evidence->worktrees);
+
+    for (guint i = 0; i < paths->len; i++) {
+        if (g_hash_table_contains(sorter->tops, paths->pdata[i]))
+            warn(sorter, paths->pdata[i],
+                 "it is a git worktree, whose commits and edits come back as refs");
+    }
+}
+
 static int compare_wanted(gconstpointer a, gconstpointer b)
 {
     return strcmp(((const CordonWanted *)a)->path, ((const CordonWanted *)b)->path);
@@ -386,6 +398,7 @@ GArray *cordon_sort_listing(const CordonEvidence *evidence, CordonChanges *chang
     for (guint i = 0; i < skipped->len; i++)
         leave_behind(&sorter, skipped->pdata[i], FALSE, NULL);
     name_strays_outside(&sorter);
+    explain_worktrees(&sorter);
     choose_spares(&sorter, spares);
     if (!evidence->collection->live)
         check_total(&sorter);
