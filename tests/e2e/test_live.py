@@ -90,7 +90,8 @@ def test_a_live_run_carries_edits_both_ways_and_is_one_undo(cordon):
     assert result["changes"]["held"] == [TASKS, "mine"] and cordon.read("mine") == mine
     live = snapshot(cordon.project)
 
-    cordon("undo")
+    undone = cordon.json("undo")
+    assert undone["name"] == "work" and {"a/b/new", "gone", "last"} <= set(undone["restored"])
     own = {"both": LINES.replace("15", "fifteen").replace("19", "host"), "clash": "host\n"}
     own |= {"mine": mine, ".env": "secret\n"}
     assert snapshot(cordon.project) == before | {

@@ -46,8 +46,10 @@ static void round_trip(CordonChanges *changes)
         changes, &(CordonApplyOptions){ .approve = (const char *[]){ "*", NULL } }, &error);
     g_assert_no_error(error);
     fake_assert_contained(&fake);
+
+    g_auto(CordonUndone) undone = { 0 };
     if (applied->applied->len > 0)
-        g_free(cordon_undo(fake.project, NULL, &error));
+        cordon_undo(fake.project, &undone, &error);
     g_assert_no_error(error);
 }
 

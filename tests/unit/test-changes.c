@@ -52,9 +52,10 @@ static void apply_all(CordonChanges *changes)
 
 static void undo(void)
 {
-    g_autofree char *name = cordon_undo(fake.project, NULL, NULL);
+    g_auto(CordonUndone) undone = { 0 };
 
-    g_assert_cmpstr(name, ==, FAKE_NAME);
+    g_assert_true(cordon_undo(fake.project, &undone, NULL));
+    g_assert_cmpstr(undone.name, ==, FAKE_NAME);
 }
 
 static guint32 mode_of(const char *path)
@@ -272,7 +273,7 @@ static void test_power_cut_is_rolled_back(void)
 
     apply_all(changes);
     fake_write(fake.project, "a", "");
-    g_assert_null(cordon_undo(fake.project, NULL, NULL));
+    g_assert_false(cordon_undo(fake.project, &(CordonUndone){ 0 }, NULL));
     g_assert_cmpint(rename(done, active), ==, 0);
     g_assert_true(cordon_apply_recover(NULL));
     g_assert_true(g_file_get_contents(file, &text, NULL, NULL));

@@ -243,9 +243,10 @@ static void tell_tangled(const CordonFold *fold)
 }
 
 static gboolean take_back(const Run *run, const Place *place, const char *project,
-                          const char *folder, char **pending_in, GError **error)
+                          const char *folder, CordonUndone *undone, GError **error)
 {
     g_auto(CordonFold) written = { 0 }, fold = { 0 };
+    g_autofree char *pending_in = NULL;
     cordon_autofd int root = cordon_worktree_open(project, error);
 
     if (root < 0 || !cordon_fold_load(&written, folder, error) ||
@@ -254,16 +255,17 @@ static gboolean take_back(const Run *run, const Place *place, const char *projec
         !plan_bases(&fold, run, error) || !end_run(run, error) ||
         !cordon_fold_commit(&fold, folder, error) ||
         (fold.steps->steps->len > 0 &&
-         (*pending_in = make_pending(run, project, fold.steps, error)) == NULL) ||
+         (pending_in = make_pending(run, project, fold.steps, error)) == NULL) ||
         !cordon_journal_reopen(place, folder, error) ||
-        !cordon_journal_roll_back(place, NULL, error))
+        !cordon_journal_roll_back(place, undone, error))
         return FALSE;
+    cordon_undone_note_pending(undone, g_steal_pointer(&pending_in));
     tell_tangled(&fold);
     return TRUE;
 }
 
 /* Takes back the last journal of the run. Sets @more if there are others. */
-static gboolean undo_last(const Run *run, const char *project, gboolean *more, char **pending_in,
+static gboolean undo_last(const Run *run, const char *project, gboolean *more, CordonUndone *undone,
                           GError **error)
 {
     {
@@ -283,12 +285,11 @@ static gboolean undo_last(const Run *run, const char *project, gboolean *more, c
 
         const char *last = folders->pdata[folders->len - 1];
         if (cordon_journal_is_live(last))
-            return take_back(run, &place, project, last, pending_in, error);
+            return take_back(run, &place, project, last, undone, error);
         if (!cordon_journal_check_undo(last, project, error) || !end_run(run, error))
             return FALSE;
     }
-    g_autofree char *name = cordon_undo(project, pending_in, error);
-    return name != NULL;
+    return cordon_undo(project, undone, error);
 }
 
 static CordonWorkspace *find_last_applied(const char *project)
@@ -303,7 +304,7 @@ static CordonWorkspace *find_last_applied(const char *project)
 }
 
 /* A sync between the files going back and the base would take the work from the guest as well. */
-static char *undo_between_syncs(const char *project, char **pending_in, GError **error)
+static gboolean undo_between_syncs(const char *project, CordonUndone *undone, GError **error)
 {
     g_autoptr(CordonWorkspace) workspace = find_last_applied(project);
     cordon_autofd int syncing = -1;
@@ -312,35 +313,28 @@ static char *undo_between_syncs(const char *project, char **pending_in, GError *
         g_autofree char *lock = cordon_workspace_path(workspace, "collect.lock");
 
         if ((syncing = cordon_lock(lock, LOCK_SH, error)) < 0)
-            return NULL;
+            return FALSE;
     }
-    return cordon_undo(project, pending_in, error);
+    return cordon_undo(project, undone, error);
 }
 
-char *cordon_undo_run(const char *project, char **pending_in, GError **error)
+gboolean cordon_undo_run(const char *project, CordonUndone *undone, GError **error)
 {
     g_auto(Run) run = { .collecting = -1 };
 
     if (!find_run(&run, project, error))
-        return NULL;
+        return FALSE;
     if (run.facts == NULL)
-        return undo_between_syncs(project, pending_in, error);
+        return undo_between_syncs(project, undone, error);
     if (!pause_run(&run, error))
-        return NULL;
+        return FALSE;
+    undone->name = g_strdup(cordon_json_string(run.facts, "name"));
     for (gboolean more = TRUE, begun = FALSE; more; begun = TRUE) {
-        g_autofree char *home = NULL;
-
-        if (!undo_last(&run, project, &more, &home, error)) {
+        if (!undo_last(&run, project, &more, undone, error)) {
             if (begun)
                 g_prefix_error(error, "only the end of the run was taken back; of the rest, ");
-            return NULL;
+            return FALSE;
         }
-        if (home == NULL)
-            continue;
-        if (*pending_in != NULL && !g_str_equal(*pending_in, home))
-            cordon_tell("What was applied later in the run is pending again as %s.", *pending_in);
-        g_free(*pending_in);
-        *pending_in = g_steal_pointer(&home);
     }
-    return g_strdup(cordon_json_string(run.facts, "name"));
+    return TRUE;
 }

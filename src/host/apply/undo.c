@@ -276,26 +276,56 @@ static gboolean restore_set(const Origin *origin, char **pending_in, GError **er
     return collect_anew(workspace, error);
 }
 
-static gboolean restore_project(const char *folder, const json_t *facts, GError **error)
+void cordon_undone_clear(CordonUndone *undone)
+{
+    g_free(undone->name);
+    g_free(undone->pending_in);
+    g_clear_pointer(&undone->paths, g_hash_table_unref);
+}
+
+void cordon_undone_note_pending(CordonUndone *undone, char *name)
+{
+    if (name == NULL)
+        return;
+    if (undone->pending_in != NULL && !g_str_equal(undone->pending_in, name))
+        cordon_tell("What was applied later in the run is pending again as %s.",
+                    undone->pending_in);
+    g_free(undone->pending_in);
+    undone->pending_in = name;
+}
+
+static void note_paths(CordonUndone *undone, const CordonWrites *steps)
+{
+    if (undone->paths == NULL)
+        undone->paths = cordon_change_path_table(NULL);
+    for (guint i = 0; i < steps->steps->len; i++)
+        g_hash_table_add(undone->paths, g_strdup(g_array_index(steps->steps, CordonWrite, i).path));
+}
+
+static gboolean restore_project(const char *folder, const json_t *facts, CordonUndone *undone,
+                                GError **error)
 {
     g_autofree char *project = cordon_journal_project(facts);
 
     g_autoptr(CordonWrites) steps =
         cordon_writes_from_json(json_object_get(facts, "steps"), folder, error);
     cordon_autofd int root = steps != NULL ? cordon_worktree_open(project, error) : -1;
+
+    if (root >= 0 && undone != NULL)
+        note_paths(undone, steps);
     return root >= 0 && cordon_writes_play(steps, root, CORDON_OLD, error) &&
            cordon_journal_move_head(facts, CORDON_OLD, error) &&
            cordon_journal_move_refs(facts, FALSE, error) && cordon_sync_file_system(project, error);
 }
 
-gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError **error)
+gboolean cordon_journal_roll_back(const Place *place, CordonUndone *undone, GError **error)
 {
     g_autoptr(json_t) facts = cordon_journal_load(place->active, error);
     g_auto(Origin) origin = { 0 };
     g_autofree char *name = NULL;
 
     if (facts == NULL || !find_origin(&origin, place->active, facts, error) ||
-        !restore_project(place->active, facts, error) ||
+        !restore_project(place->active, facts, undone, error) ||
         (origin.same_machine &&
          (!restore_base(place->active, facts, error) || !cordon_journal_ungive(facts, error))))
         return FALSE;
@@ -305,8 +335,8 @@ gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError 
     if ((!cordon_is_missing(manifest) && !restore_set(&origin, &name, error)) ||
         !cordon_journal_delete(place, place->active, error))
         return FALSE;
-    if (pending_in != NULL)
-        *pending_in = g_steal_pointer(&name);
+    if (undone != NULL)
+        cordon_undone_note_pending(undone, g_steal_pointer(&name));
     return TRUE;
 }
 
@@ -400,24 +430,24 @@ gboolean cordon_journal_check_undo(const char *folder, const char *project, GErr
            cordon_journal_check_refs(facts, error) && check_base(folder, facts, error);
 }
 
-char *cordon_undo(const char *project, char **pending_in, GError **error)
+gboolean cordon_undo(const char *project, CordonUndone *undone, GError **error)
 {
     g_auto(Place) place = { 0 };
     g_autoptr(GPtrArray) folders =
         cordon_journal_enter(&place, project, error) ? cordon_journal_list(place.key, error) : NULL;
 
     if (folders == NULL)
-        return NULL;
-    if (folders->len == 0) {
-        cordon_fail(error, "there is no apply to undo in %s", project);
-        return NULL;
-    }
+        return FALSE;
+    if (folders->len == 0)
+        return cordon_fail(error, "there is no apply to undo in %s", project);
 
     const char *last = folders->pdata[folders->len - 1];
     g_autoptr(json_t) facts = cordon_journal_load(last, error);
     if (facts == NULL || !cordon_journal_check_undo(last, project, error) ||
         !note_moved(last, facts, error) || !cordon_journal_reopen(&place, last, error) ||
-        !cordon_journal_roll_back(&place, pending_in, error))
-        return NULL;
-    return g_strdup(cordon_json_string(facts, "name"));
+        !cordon_journal_roll_back(&place, undone, error))
+        return FALSE;
+    if (undone->name == NULL)
+        undone->name = g_strdup(cordon_json_string(facts, "name"));
+    return TRUE;
 }

@@ -5,11 +5,19 @@
 #include "changes/base.h"
 #include "changes/writes.h"
 
-/*
- * Takes back the last apply to @project that is not taken back yet. Returns: the workspace that it
- * was from. Sets @pending_in (nullable) to the one whose pending changes it is again, or to NULL.
- */
-char *cordon_undo(const char *project, char **pending_in, GError **error);
+typedef struct {
+    char *name;        /* of the workspace that the apply was from */
+    char *pending_in;  /* (nullable) the one whose pending changes it is again */
+    GHashTable *paths; /* (nullable) the set of those that were put back */
+} CordonUndone;
+
+void cordon_undone_clear(CordonUndone *undone);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CordonUndone, cordon_undone_clear)
+
+/* Takes back the last apply to @project that is not taken back yet. Adds to what @undone has. */
+gboolean cordon_undo(const char *project, CordonUndone *undone, GError **error);
+/* Notes that the changes are pending in the workspace @name (nullable), which it takes. */
+void cordon_undone_note_pending(CordonUndone *undone, char *name);
 
 /* Rolls back whatever a crash left half applied. Cheap: every command starts with it. */
 gboolean cordon_apply_recover(GError **error);
@@ -18,8 +26,8 @@ gboolean cordon_apply_recover(GError **error);
 gboolean cordon_journal_enter(Place *place, const char *project, GError **error);
 /* Fails if what the journal in @folder wrote to @project has been changed since. */
 gboolean cordon_journal_check_undo(const char *folder, const char *project, GError **error);
-/* Sets @pending_in (nullable) to the workspace that has the changes again, if one does. */
-gboolean cordon_journal_roll_back(const Place *place, char **pending_in, GError **error);
+/* Adds to @undone (nullable) what went back, and where it is pending. */
+gboolean cordon_journal_roll_back(const Place *place, CordonUndone *undone, GError **error);
 /* Sets *@base to NULL if the workspace has no machine, and so no base, any more. */
 gboolean cordon_journal_open_base(const char *name, CordonBase **base, GError **error);
 gboolean cordon_journal_holds_set(const char *folder, const char *id);

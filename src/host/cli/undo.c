@@ -1,4 +1,5 @@
 #include "apply/live-undo.h"
+#include "base/path.h"
 #include "cli/gate.h"
 #include "cli/pending.h"
 #include "cli/result.h"
@@ -11,26 +12,31 @@ static const CordonOption options[] = {
     { NULL },
 };
 
+static void print_json(const CordonUndone *undone)
+{
+    g_autoptr(GPtrArray) paths = undone->paths != NULL ? cordon_path_keys(undone->paths) : NULL;
+    g_autoptr(json_t) outcome = json_pack("{ss ss? so}", "name", undone->name, "pending_in",
+                                          undone->pending_in, "restored", cordon_gate_names(paths));
+
+    cordon_result_print(outcome);
+}
+
 static int run(const CordonArgs *args, GError **error)
 {
     g_autofree char *project = cordon_project_find_root(NULL, error);
-    g_autofree char *pending_in = NULL;
-    g_autofree char *name = project != NULL ? cordon_undo_run(project, &pending_in, error) : NULL;
+    g_auto(CordonUndone) undone = { 0 };
 
-    if (name == NULL)
+    if (project == NULL || !cordon_undo_run(project, &undone, error))
         return cordon_pending_status(error);
-    cordon_event_outcome(name, "undo", NULL);
-    if (pending_in == NULL || g_str_equal(pending_in, name))
-        cordon_say("Took back the last apply from %s.%s", name,
-                   pending_in != NULL ? " Its changes are pending again." : "");
+    cordon_event_outcome(undone.name, "undo", NULL);
+    if (undone.pending_in == NULL || g_str_equal(undone.pending_in, undone.name))
+        cordon_say("Took back the last apply from %s.%s", undone.name,
+                   undone.pending_in != NULL ? " Its changes are pending again." : "");
     else
-        cordon_say("Took back the last apply from %s. Its changes are pending again, as %s.", name,
-                   pending_in);
-    if (cordon_args_has(args, "json")) {
-        g_autoptr(json_t) outcome = json_pack("{ss ss?}", "name", name, "pending_in", pending_in);
-
-        cordon_result_print(outcome);
-    }
+        cordon_say("Took back the last apply from %s. Its changes are pending again, as %s.",
+                   undone.name, undone.pending_in);
+    if (cordon_args_has(args, "json"))
+        print_json(&undone);
     return 0;
 }
 
