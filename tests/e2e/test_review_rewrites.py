@@ -50,6 +50,16 @@ def test_an_amend_lands_as_it_was_shown(cordon):
     assert cordon.read("mine") == "mine\n" and "both versions" in said and "reset" not in said
 
 
+def test_an_amend_of_the_users_detached_head_lands_as_it_was_shown(cordon):
+    cordon.commit({"poem": POEM})
+    commit_draft(cordon)
+    cordon.git("checkout", "-q", "--detach")
+    assert "no longer has your commit" in cordon.sh(AMEND).stderr
+    assert cordon.json("apply", "--merge")["merge"]["branch"] is None
+    check_committed(cordon, BETTER)
+    assert cordon.json("undo")["restored"] == ["bad", "poem"]
+
+
 @pytest.mark.slow
 def test_a_lasting_guest_rewrites_what_was_merged_or_synced(cordon):
     cordon.commit({"poem": POEM})

@@ -94,13 +94,15 @@ static gboolean find_merged(const Sides *sides, const GPtrArray *ids, const char
 static gboolean compare_with_replaced(const Sides *sides, CordonTip *tip, GError **error)
 {
     const CordonRepository *repository = sides->repository;
+    const CordonGiven *given = sides->from->given;
 
-    /* A detached HEAD that lacks a commit may only have gone elsewhere. */
-    if (!tip->is_head || tip->guest_name == NULL || tip->since == NULL ||
-        sides->from->given == NULL)
+    if (!tip->is_head || tip->since == NULL || given == NULL)
+        return TRUE;
+    /* A HEAD that the guest itself detached, and that lacks a commit, has only gone elsewhere. */
+    if (tip->guest_name == NULL && given->branch != NULL)
         return TRUE;
 
-    g_autoptr(GPtrArray) trail = cordon_given_trail(sides->from->given, tip->guest_name);
+    g_autoptr(GPtrArray) trail = cordon_given_trail(given, tip->guest_name);
     gboolean has_since = cordon_repository_is_ancestor(repository, tip->since, tip->commit);
     gboolean in_trail = g_ptr_array_find_with_equal_func(trail, tip->since, g_str_equal, NULL);
     const char *merged = NULL;
