@@ -82,6 +82,18 @@ def test_a_lasting_guest_rewrites_what_was_merged_or_synced(cordon):
     check_committed(cordon, BETTER)
 
 
+@pytest.mark.slow
+def test_a_guest_rewrites_a_head_that_the_user_detached_later(cordon):
+    cordon.commit({"poem": POEM})
+    cordon("create", "w")
+    cordon.git("checkout", "-q", "--detach")
+    commit_draft(cordon)
+    cordon("sync", "w")
+    inside(cordon, AMEND)
+    cordon("apply", "w", "--merge")
+    check_committed(cordon, BETTER)
+
+
 def commit(name):
     return f"echo {name} > {name}; git add {name}; git commit -qm {name}"
 
@@ -94,7 +106,9 @@ def test_a_commit_that_the_guest_left_out_is_shown_before_it_is_merged(cordon):
 
 
 @pytest.mark.slow
-def test_a_reset_of_the_users_is_no_rewrite_of_the_guests(cordon):
+@pytest.mark.parametrize("head", ["main", "--detach"])
+def test_a_reset_of_the_users_is_no_rewrite_of_the_guests(cordon, head):
+    cordon.git("checkout", "-q", head)
     cordon("create", "w")
     cordon.commit({"mine": "mine\n"})
     cordon("sync", "w")
@@ -133,8 +147,12 @@ def test_a_switch_does_not_merge_one_branch_of_the_users_into_another(cordon):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("away", "back"), [("-b feat", "main"), ("--detach", "--detach main")])
-def test_another_branch_of_the_guests_rewrites_nothing(cordon, away, back):
+@pytest.mark.parametrize("first", ["main", "--detach"])
+def test_another_branch_of_the_guests_rewrites_nothing(cordon, first, away, back):
+    cordon.git("checkout", "-q", first)
     cordon("create", "w")
+    cordon.git("checkout", "-q", "main")
+    cordon("sync", "w")
     inside(cordon, f"git checkout -q {away}; {commit('feat')}")
     cordon("apply", "w", "--branch")
     cordon.git("merge", "-q", "cordon/w")

@@ -170,6 +170,11 @@ void cordon_given_forget(CordonGiven *given, const char *id)
     g_hash_table_remove(given->synced, id);
 }
 
+gboolean cordon_given_is_detached(const CordonGiven *given)
+{
+    return (given->followed != NULL ? given->followed_branch : given->branch) == NULL;
+}
+
 static const char *name_in_trail(const char *branch)
 {
     return branch != NULL ? cordon_ref_shorten(branch) : "";

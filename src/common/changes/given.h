@@ -43,6 +43,9 @@ void cordon_given_remember(CordonGiven *given, const char *name, const char *id)
 /* Counts it so no longer, and takes it off every ref. */
 void cordon_given_forget(CordonGiven *given, const char *id);
 
+/* Whether the last HEAD of the user's that the guest took was a detached one. */
+gboolean cordon_given_is_detached(const CordonGiven *given);
+
 /* Adds @id (nullable) to the trail of @branch, or of a detached HEAD. Returns: whether it is new.
  */
 gboolean cordon_given_extend_trail(CordonGiven *given, const char *branch, const char *id);

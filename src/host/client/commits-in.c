@@ -124,6 +124,10 @@ static void note_head(CordonGiven *given, const CordonSentRef *sent)
     given->host_branch = g_strdup(sent->branch);
     if (sent->follow == CORDON_FOLLOW_DIVERGED)
         return;
+    /* A detached HEAD has no ref whose move would restart its trail. */
+    if (sent->branch == NULL &&
+        (sent->follow == CORDON_FOLLOW_MOVED || !cordon_given_is_detached(given)))
+        cordon_given_restart_trail(given, NULL, sent->id);
     cordon_given_extend_trail(given, sent->branch, sent->id);
     g_free(given->followed);
     g_free(given->followed_branch);
