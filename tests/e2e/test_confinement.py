@@ -19,7 +19,7 @@ from trespass import Trespass, build_library, take_landlock_away
 
 SYNC_JOBS = {"written", "versions", "merge", "put-answer", "followed", "copy"}
 REVIEW_JOBS = {"receive", "judge", "look-over", "diff", "list-commits", "show-commits"}
-REVIEW_JOBS |= {"commit-paths", "tips-touch", "is-ancestor", "find-filtered"}
+REVIEW_JOBS |= {"commit-paths", "tips-touch", "place-tips", "is-ancestor", "find-filtered"}
 REVIEW_JOBS |= {"import", "commit-leftovers", "merge-commits"}
 HUNK_JOBS = {"split", "join"}
 LOGIN_JOBS = {"parcel-save", "login", "parcel-restore", "conversation"}

@@ -114,7 +114,19 @@ def test_diff_names_the_branch_that_apply_makes(cordon):
     cordon.git("branch", "cordon/w", cordon.git("commit-tree", "-m", "Mine", "@^{tree}").strip())
     commit = cordon.sh("git commit -q --allow-empty -m Work; git rev-parse @", "--name", "w").stdout
     assert f"branch cordon/w.2 at {commit[:12]}" in cordon("diff", "--stat").stdout
+    assert cordon.json("apply", "--merge")["branches"] == ["cordon/w.2"]
+
+    cordon.sh("git commit -q --allow-empty -m More", "--name", "w")
+    assert "branch cordon/w.2 at" in cordon("diff", "--stat").stdout
     assert cordon.json("apply")["branches"] == ["cordon/w.2"]
+
+
+def test_diff_names_a_commit_that_an_edit_of_the_same_file_would_hide(cordon):
+    cordon.commit({"dropped": "1\n", "marked": "1\n", "plain": "1\n"})
+    cordon.sh("""git rm -q --cached dropped; git update-index --chmod=+x marked
+        echo 2 | tee -a dropped marked plain; git commit -qm Tidy; git commit -qm Edit plain""")
+    said = cordon("diff", "--stat").stdout
+    assert said.split("committed in another version:")[1].split() == ["dropped", "marked"]
 
 
 def test_commits_in_nested_repositories_come_back(cordon):

@@ -177,20 +177,22 @@ gboolean cordon_task_show_commits(CordonTask *task, GError **error)
     return changes != NULL && write_text(show_all(changes, path, error), error);
 }
 
-static gboolean has_side(const CordonChanges *changes, const CordonChange *change, const char *id)
+static gboolean has_side(const CordonChanges *changes, const CordonChange *change, guint32 mode,
+                         const char *id)
 {
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
         g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, NULL);
 
-        if (bytes != NULL && change->mode[side] != 0 && cordon_blob_has_id(bytes, id))
+        if (bytes != NULL && cordon_mode_simplify(change->mode[side]) == mode &&
+            cordon_blob_has_id(bytes, id))
             return TRUE;
     }
     return FALSE;
 }
 
-/* Adds each file of the set that the guest's HEAD has in a third version. */
-static gboolean add_differing(const CordonChanges *changes, const CordonCommits *commits,
-                              GHashTable *differing, GError **error)
+/* Maps each file of the set that the guest's HEAD has to whether it has a third version of it. */
+static gboolean compare_head(const CordonChanges *changes, const CordonCommits *commits,
+                             GHashTable *in_head, GError **error)
 {
     const CordonTip *head = commits->tips->len > 0 ? commits->tips->pdata[0] : NULL;
 
@@ -212,10 +214,29 @@ static gboolean add_differing(const CordonChanges *changes, const CordonCommits 
             g_strv_length(fields) == 4 ? cordon_change_path_join(commits->path, fields[3]) : NULL;
         const CordonChange *change = path != NULL ? cordon_changes_find(changes, path) : NULL;
 
-        if (change != NULL && !has_side(changes, change, fields[2]))
-            g_hash_table_add(differing, g_steal_pointer(&path));
+        if (change == NULL)
+            continue;
+
+        guint32 mode = (guint32)g_ascii_strtoull(fields[0], NULL, 8);
+        g_hash_table_insert(in_head, g_steal_pointer(&path),
+                            GINT_TO_POINTER(!has_side(changes, change, mode, fields[2])));
     }
     return records != NULL;
+}
+
+/* A commit can delete a file that the work tree keeps, which is a third version too. */
+static gboolean is_unshown(const CordonChanges *changes, GHashTable *in_head,
+                           const CordonCandidate *candidate)
+{
+    const CordonChange *change = cordon_changes_find(changes, candidate->path);
+    gpointer differs;
+
+    if (change == NULL)
+        return TRUE;
+    if (g_hash_table_lookup_extended(in_head, candidate->path, NULL, &differs))
+        return GPOINTER_TO_INT(differs);
+    return candidate->mode[CORDON_NEW] == 0 && change->mode[CORDON_OLD] != 0 &&
+           change->mode[CORDON_NEW] != 0;
 }
 
 gboolean cordon_task_commit_paths(CordonTask *task, GError **error)
@@ -224,22 +245,21 @@ gboolean cordon_task_commit_paths(CordonTask *task, GError **error)
     g_autoptr(GPtrArray) candidates =
         g_ptr_array_new_with_free_func((GDestroyNotify)cordon_candidate_free);
     g_autoptr(GHashTable) set = cordon_change_path_table(NULL);
-    g_autoptr(GHashTable) differing = cordon_change_path_table(NULL);
+    g_autoptr(GHashTable) in_head = cordon_change_path_table(NULL);
     gboolean only_unshown = cordon_json_bool(task->arguments, "unshown");
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (changes == NULL || !cordon_commits_add_candidates(changes, candidates, error))
         return FALSE;
     for (guint i = 0; only_unshown && i < changes->repositories->len; i++) {
-        if (!add_differing(changes, changes->repositories->pdata[i], differing, error))
+        if (!compare_head(changes, changes->repositories->pdata[i], in_head, error))
             return FALSE;
     }
     for (guint i = 0; i < candidates->len; i++) {
-        const char *path = ((CordonCandidate *)candidates->pdata[i])->path;
+        const CordonCandidate *candidate = candidates->pdata[i];
 
-        if (!only_unshown || cordon_changes_find(changes, path) == NULL ||
-            g_hash_table_contains(differing, path))
-            g_hash_table_add(set, g_strdup(path));
+        if (!only_unshown || is_unshown(changes, in_head, candidate))
+            g_hash_table_add(set, g_strdup(candidate->path));
     }
 
     g_autoptr(GPtrArray) paths = cordon_path_keys(set);
@@ -290,6 +310,42 @@ gboolean cordon_task_tips_touch(CordonTask *task, GError **error)
         }
     }
     return changes != NULL;
+}
+
+static gboolean is_ancestor(const char *ancestor, const char *commit, gpointer repository)
+{
+    return cordon_repository_is_ancestor(repository, ancestor, commit);
+}
+
+static gboolean place_tips(const CordonChanges *changes, const CordonCommits *commits,
+                           GString *text, GError **error)
+{
+    g_autoptr(CordonRepository) repository = cordon_commits_open(changes, commits, error);
+    g_autoptr(CordonRefs) refs = repository != NULL ? cordon_refs_read(repository, error) : NULL;
+
+    for (guint i = 0; refs != NULL && i < commits->tips->len; i++) {
+        const CordonTip *tip = commits->tips->pdata[i];
+        g_autofree char *before = NULL;
+        g_autofree char *ref =
+            cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, repository, &before);
+
+        g_string_append_printf(text, "%s\n", ref);
+    }
+    return refs != NULL;
+}
+
+gboolean cordon_task_place_tips(CordonTask *task, GError **error)
+{
+    g_autoptr(CordonChanges) changes = cordon_task_set(task, error);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; changes != NULL && i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        if (commits->tips->len > 0 && !place_tips(changes, commits, text, error))
+            return FALSE;
+    }
+    return changes != NULL && cordon_task_write(text->str, text->len, error);
 }
 
 gboolean cordon_task_is_ancestor(CordonTask *task, GError **error)

@@ -45,6 +45,7 @@ static const struct {
     { "show-commits", cordon_task_show_commits },
     { "commit-paths", cordon_task_commit_paths },
     { "tips-touch", cordon_task_tips_touch },
+    { "place-tips", cordon_task_place_tips },
     { "is-ancestor", cordon_task_is_ancestor },
     { "find-filtered", cordon_task_find_filtered },
     { "merge", cordon_task_merge },

@@ -48,25 +48,6 @@ static void place(CordonApplyPlan *plan, CordonRefs *refs, const char *home, con
     g_ptr_array_add(plan->result->refs, g_memdup2(&placed, sizeof placed));
 }
 
-GPtrArray *cordon_plan_refs_foresee(const CordonChanges *changes, const CordonCommits *commits,
-                                    GError **error)
-{
-    Asked asked = { changes, cordon_commits_home(commits) };
-    g_autoptr(CordonRepository) repository =
-        cordon_refs_open_repository(cordon_project_open, changes->project, asked.home, NULL, error);
-    g_autoptr(CordonRefs) refs = repository != NULL ? cordon_refs_read(repository, error) : NULL;
-    GPtrArray *names = refs != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
-
-    for (guint i = 0; names != NULL && i < commits->tips->len; i++) {
-        const CordonTip *tip = commits->tips->pdata[i];
-        g_autofree char *before = NULL;
-
-        g_ptr_array_add(
-            names, cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before));
-    }
-    return names;
-}
-
 static gboolean plan_leftovers(CordonApplyPlan *plan, const CordonRepository *repository,
                                CordonRefs *refs, GError **error)
 {

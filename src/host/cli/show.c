@@ -1,6 +1,5 @@
 #include "cli/show.h"
 
-#include "apply/plan-refs.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -256,33 +255,24 @@ gboolean cordon_show_commits(CordonScreen *screen, const CordonChanges *changes,
     return TRUE;
 }
 
-static gboolean put_tips(CordonScreen *screen, const CordonChanges *changes,
-                         const CordonCommits *commits, GError **error)
-{
-    const char *home = cordon_commits_home(commits);
-    g_autoptr(GPtrArray) refs = cordon_plan_refs_foresee(changes, commits, error);
-
-    for (guint i = 0; refs != NULL && i < refs->len; i++) {
-        const CordonTip *tip = commits->tips->pdata[i];
-        const char *ref = refs->pdata[i];
-
-        put(screen, BOLD, "%s %s at %.12s%s%s", cordon_ref_is_branch(ref) ? "branch" : "ref",
-            cordon_ref_shorten(ref), tip->commit, *home != '\0' ? " in " : "", home);
-    }
-    return refs != NULL;
-}
-
 gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes, GError **error)
 {
-    g_auto(GStrv) lines = cordon_review_list_commits(changes, error);
+    g_auto(GStrv) refs = cordon_review_place_tips(changes, error);
+    g_auto(GStrv) lines = refs != NULL ? cordon_review_list_commits(changes, error) : NULL;
+    char **ref = refs;
 
     if (lines == NULL)
         return FALSE;
     for (guint i = 0; i < changes->repositories->len; i++) {
         const CordonCommits *commits = changes->repositories->pdata[i];
+        const char *home = cordon_commits_home(commits);
 
-        if (commits->tips->len > 0 && !put_tips(screen, changes, commits, error))
-            return FALSE;
+        for (guint n = 0; n < commits->tips->len; n++, ref++) {
+            const CordonTip *tip = commits->tips->pdata[n];
+
+            put(screen, BOLD, "%s %s at %.12s%s%s", cordon_ref_is_branch(*ref) ? "branch" : "ref",
+                cordon_ref_shorten(*ref), tip->commit, *home != '\0' ? " in " : "", home);
+        }
     }
     for (guint i = 0; lines[i] != NULL; i++)
         put(screen, NULL, "  %s", lines[i]);
