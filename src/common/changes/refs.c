@@ -1,6 +1,7 @@
 #include "changes/refs.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "changes/spelling.h"
 
 #include <string.h>
@@ -23,6 +24,18 @@ CordonRepository *cordon_refs_open_repository(CordonProjectOpener open, const ch
                                               GError **error)
 {
     g_autofree char *root = g_build_filename(project, home, NULL);
+    g_autofree char *dot_git = g_build_filename(root, ".git", NULL);
+
+    if (*home != '\0' && !g_file_test(dot_git, G_FILE_TEST_EXISTS)) {
+        g_autofree char *shown = cordon_text_escape(root);
+
+        cordon_fail(error,
+                    "%s is not a git repository any more; put it back, with `git submodule update "
+                    "--init` if it is a submodule, and try again",
+                    shown);
+        return NULL;
+    }
+
     CordonProject *opened = open(root, error);
     g_autoptr(CordonRepository) repository =
         opened != NULL ? cordon_repository_new(opened, quarantine, error) : NULL;
