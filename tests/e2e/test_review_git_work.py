@@ -114,7 +114,10 @@ def test_diff_names_the_branch_that_apply_makes(cordon):
     cordon.git("branch", "cordon/w", cordon.git("commit-tree", "-m", "Mine", "@^{tree}").strip())
     commit = cordon.sh("git commit -q --allow-empty -m Work; git rev-parse @", "--name", "w").stdout
     assert f"branch cordon/w.2 at {commit[:12]}" in cordon("diff", "--stat").stdout
+    assert [branch["name"] for branch in cordon.json("diff")["branches"]] == ["cordon/w.2"]
+    assert "<code>cordon/w.2</code>" in cordon("report", "w").stdout
     assert cordon.json("apply", "--merge")["branches"] == ["cordon/w.2"]
+    assert "<code>cordon/w.2</code>" in cordon("report", "w").stdout
 
     cordon.sh("git commit -q --allow-empty -m More", "--name", "w")
     assert "branch cordon/w.2 at" in cordon("diff", "--stat").stdout
@@ -140,6 +143,10 @@ def test_commits_in_nested_repositories_come_back(cordon):
         git init -q fresh; cd fresh; echo own > f; git add f
         git -c user.name=n -c user.email=n@n commit -qm own; git rev-parse HEAD"""
     bumped, own = cordon.sh(script, "--name", "deep").stdout.split()
+    cordon.git("submodule", "-q", "deinit", "sub")
+    for command in (["diff", "--stat"], ["apply", "--approve", "sub"]):
+        assert "git submodule update --init" in cordon(*command, status=125).stderr
+    cordon.git("submodule", "-q", "update", "--init")
     assert "held" in cordon("apply").stderr and cordon.read("fresh/f") == "own\n"
 
     said = cordon("apply", "--approve", "sub").stderr

@@ -56,21 +56,23 @@ void cordon_page_held(GString *page, const CordonChanges *changes)
 
 static void add_commits(GString *page, const CordonChanges *changes)
 {
-    /* This needs the project's repository, which may be gone by now. */
+    /* These need the project's repository, which may be gone by now. */
     g_auto(GStrv) lines = cordon_review_list_commits(changes, NULL);
+    g_auto(GStrv) refs = cordon_review_place_tips(changes, NULL);
 
-    for (guint i = 0; i < changes->repositories->len; i++) {
+    for (guint i = 0, first = 0; i < changes->repositories->len; i++) {
         const CordonCommits *commits = changes->repositories->pdata[i];
         const char *home = cordon_commits_home(commits);
 
         for (guint n = 0; n < MIN(commits->tips->len, FILES_MAX); n++) {
             const CordonTip *tip = commits->tips->pdata[n];
+            const char *ref = refs != NULL ? refs[first + n] : tip->ref;
 
             cordon_html(page, "<p>%s <code>%s</code>%s%s <span class=tag>%s</span></p>\n",
-                        cordon_ref_is_branch(tip->ref) ? "Branch" : "Ref",
-                        cordon_ref_shorten(tip->ref), *home != '\0' ? " in " : "", home,
-                        tip->applied ? "applied" : "pending");
+                        cordon_ref_is_branch(ref) ? "Branch" : "Ref", cordon_ref_shorten(ref),
+                        *home != '\0' ? " in " : "", home, tip->applied ? "applied" : "pending");
         }
+        first += commits->tips->len;
     }
     cordon_html(page, "<ul class=commits>\n");
     for (guint i = 0; lines != NULL && i < FILES_MAX && lines[i] != NULL; i++)

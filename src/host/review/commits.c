@@ -121,6 +121,35 @@ static json_t *describe_log(const CordonChanges *changes)
     return lines != NULL ? cordon_json_from_strv((const char *const *)lines) : json_null();
 }
 
+/* @ref is at the first of the refs that cordon_review_place_tips() gave for @commits. */
+static void rename_tips(json_t *json, const CordonCommits *commits, char **ref)
+{
+    gsize seen[2] = { 0 };
+
+    for (guint i = 0; i < commits->tips->len; i++) {
+        gboolean is_branch = cordon_ref_is_branch(((CordonTip *)commits->tips->pdata[i])->ref);
+        json_t *list = json_object_get(json, is_branch ? "branches" : "refs");
+
+        json_object_set_new(json_array_get(list, seen[is_branch]++), "name",
+                            cordon_json_from_bytes(cordon_ref_shorten(ref[i])));
+    }
+}
+
+static void describe_places(json_t *json, const CordonChanges *changes)
+{
+    g_auto(GStrv) refs =
+        cordon_changes_has_tips(changes) ? cordon_review_place_tips(changes, NULL) : NULL;
+    char **ref = refs;
+
+    for (guint i = 0; refs != NULL && i < changes->repositories->len; i++) {
+        const CordonCommits *commits = changes->repositories->pdata[i];
+
+        rename_tips(i == 0 ? json : json_array_get(json_object_get(json, "nested"), i - 1), commits,
+                    ref);
+        ref += commits->tips->len;
+    }
+}
+
 json_t *cordon_review_describe(const CordonChanges *changes)
 {
     g_autoptr(GPtrArray) paths = cordon_review_commit_paths(changes, NULL);
@@ -131,5 +160,6 @@ json_t *cordon_review_describe(const CordonChanges *changes)
         json_array_append_new(list, cordon_json_from_bytes(paths->pdata[i]));
     json_object_set_new(json, "paths_in_commits", list);
     json_object_set_new(json, "log", describe_log(changes));
+    describe_places(json, changes);
     return json;
 }
