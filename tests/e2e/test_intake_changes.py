@@ -129,6 +129,10 @@ def test_a_false_patch_or_pack_is_refused(cordon, working):
     cordon("diff", "work")
     tamper(working, "diff", "os.pwrite(OUTPUT, b'\\xff' * 8, 0)")
     assert MALFORMED in cordon("diff", "work", status=125).stderr
+    assert "branch cordon/work" in cordon("diff", "work", "--stat").stdout
+    for lie in (b"refs/heads/main", b"refs/heads/cordon/$(x)", b"refs/cordon/a\nrefs/cordon/b"):
+        tamper(working, "place-tips", f"os.ftruncate(OUTPUT, 0); os.pwrite(OUTPUT, {lie}, 0)")
+        assert MALFORMED in cordon("diff", "work", "--stat", status=125).stderr
     pack = "glob.glob(folder + '/objects/pack/*.pack')[0].removeprefix(folder)"
     tamper(working, "import", f"swap({pack}, lambda path: os.symlink('/etc/passwd', path))")
     assert MALFORMED in cordon("apply", "work", status=125).stderr

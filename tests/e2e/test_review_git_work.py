@@ -122,6 +122,18 @@ def test_diff_names_the_branch_that_apply_makes(cordon):
     cordon.sh("git commit -q --allow-empty -m More", "--name", "w")
     assert "branch cordon/w.2 at" in cordon("diff", "--stat").stdout
     assert cordon.json("apply")["branches"] == ["cordon/w.2"]
+    cordon.git("branch", "-f", "cordon/w.2", "cordon/w")
+    assert "<code>cordon/w.2</code>" in cordon("report", "w").stdout
+
+
+def test_a_branch_that_waits_keeps_the_name_that_was_shown(cordon):
+    script = """git checkout -qb a+b; echo x > .envrc; git add .envrc; git commit -qm Held
+        git checkout -qb a=b main; git commit -q --allow-empty -m Free; git checkout -q main"""
+    cordon.sh(script, "--name", "w")
+    shown = {branch["name"]: branch["commit"] for branch in cordon.json("diff")["branches"]}
+    assert cordon.json("apply")["branches"] == ["cordon/w-a-b.2"]
+    cordon("apply", "--approve", ".envrc")
+    assert {name: cordon.git("rev-parse", name).strip() for name in shown} == shown
 
 
 def test_diff_names_a_commit_that_an_edit_of_the_same_file_would_hide(cordon):

@@ -94,6 +94,23 @@ def test_a_guest_rewrites_a_head_that_the_user_detached_later(cordon):
     check_committed(cordon, BETTER)
 
 
+@pytest.mark.slow
+def test_an_undo_does_not_forget_that_the_user_is_detached(cordon):
+    cordon.commit({"poem": POEM})
+    cordon("create", "w")
+    cordon.git("checkout", "-q", "--detach")
+    commit_draft(cordon)
+    cordon("sync", "w")
+    inside(cordon, commit("undone"))
+    cordon("apply", "w", "--merge")
+    cordon.git("branch", "-D", "cordon/w")
+    cordon("sync", "w")
+    cordon("undo")
+    inside(cordon, f"git reset -q --hard @~2; {commit('other')}")
+    cordon("apply", "w", "--merge")
+    check_committed(cordon, POEM)
+
+
 def commit(name):
     return f"echo {name} > {name}; git add {name}; git commit -qm {name}"
 

@@ -100,6 +100,7 @@ static void as_output(const guint8 *data, size_t size)
     g_autoptr(GBytes) output = g_bytes_new_static(data, size);
     g_autoptr(GArray) parts = cordon_set_split_patch(changes, output, NULL);
     g_autoptr(GPtrArray) paths = cordon_set_read_paths(output, NULL);
+    g_auto(GStrv) places = cordon_set_read_places(output, 2, NULL);
     guint edits;
     g_autoptr(GArray) hunks = cordon_set_read_hunks(output, &edits, NULL);
 

@@ -51,6 +51,10 @@ void cordon_given_update(CordonGiven *given, const json_t *json)
     given->host_branch = cordon_json_to_bytes(json_object_get(json, "branch"));
     given->followed = g_strdup(cordon_json_string(json, "followed"));
     given->followed_branch = cordon_json_to_bytes(json_object_get(json, "followed_branch"));
+    given->detached =
+        json_object_get(json, "detached") != NULL
+            ? cordon_json_bool(json, "detached")
+            : (given->followed != NULL ? given->followed_branch : given->branch) == NULL;
     given->withheld = cordon_json_to_strv(json_object_get(json, "withheld"));
     sort_withheld(given);
     read_set(given->synced, json_object_get(json, "synced"));
@@ -117,12 +121,13 @@ json_t *cordon_given_to_json(const CordonGiven *given)
     while (g_hash_table_iter_next(&iter, (gpointer *)&name, (gpointer *)&id))
         json_array_append_new(refs,
                               json_pack("{so ss}", "name", cordon_json_from_bytes(name), "id", id));
-    return json_pack("{ss? so ss? so so so so so so}", "head", given->host_head, "branch",
-                     cordon_json_from_bytes(given->host_branch), "followed", given->followed,
-                     "followed_branch", cordon_json_from_bytes(given->followed_branch), "refs",
-                     refs, "withheld", cordon_json_from_strv((const char *const *)given->withheld),
-                     "synced", set_to_json(given->synced), "branched", set_to_json(given->branched),
-                     "trail", cordon_json_from_strv((const char *const *)given->trail->pdata));
+    return json_pack("{sb ss? so ss? so so so so so so}", "detached", given->detached, "head",
+                     given->host_head, "branch", cordon_json_from_bytes(given->host_branch),
+                     "followed", given->followed, "followed_branch",
+                     cordon_json_from_bytes(given->followed_branch), "refs", refs, "withheld",
+                     cordon_json_from_strv((const char *const *)given->withheld), "synced",
+                     set_to_json(given->synced), "branched", set_to_json(given->branched), "trail",
+                     cordon_json_from_strv((const char *const *)given->trail->pdata));
 }
 
 gboolean cordon_given_withholds(const CordonGiven *given, const char *id)
@@ -168,11 +173,6 @@ void cordon_given_forget(CordonGiven *given, const char *id)
     g_hash_table_foreach_remove(given->refs, has_id, (gpointer)id);
     g_hash_table_remove(given->branched, id);
     g_hash_table_remove(given->synced, id);
-}
-
-gboolean cordon_given_is_detached(const CordonGiven *given)
-{
-    return (given->followed != NULL ? given->followed_branch : given->branch) == NULL;
 }
 
 static const char *name_in_trail(const char *branch)

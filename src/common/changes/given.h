@@ -17,6 +17,7 @@ typedef struct {
     char *host_head, *host_branch; /* (nullable) the user's HEAD, as last sent */
     char *followed;                /* (nullable) the last such commit that the guest's HEAD took */
     char *followed_branch;         /* (nullable) and the branch that it was on */
+    gboolean detached;    /* the last HEAD that the guest took was so, even if since forgotten */
     GHashTable *synced;   /* the set of ids that a sync has put on a ref, or taken off one */
     GHashTable *branched; /* those of them that were on a branch of the user's */
 
@@ -42,9 +43,6 @@ void cordon_given_withhold(CordonGiven *given, const GPtrArray *ids);
 void cordon_given_remember(CordonGiven *given, const char *name, const char *id);
 /* Counts it so no longer, and takes it off every ref. */
 void cordon_given_forget(CordonGiven *given, const char *id);
-
-/* Whether the last HEAD of the user's that the guest took was a detached one. */
-gboolean cordon_given_is_detached(const CordonGiven *given);
 
 /* Adds @id (nullable) to the trail of @branch, or of a detached HEAD. Returns: whether it is new.
  */

@@ -177,6 +177,7 @@ static json_t *tip_to_json(const CordonCommits *commits, const CordonTip *tip)
     set_text(json, "commit", tip->commit);
     set_text(json, "tag", g_str_equal(tip->object, tip->commit) ? NULL : tip->object);
     set_text(json, "since", tip->since);
+    set_text(json, "placed", tip->placed);
     json_object_set_new(json, "had_since", json_boolean(tip->had_since));
     set_text(json, "repository", cordon_commits_home(commits));
     return json;
@@ -197,6 +198,7 @@ static gboolean add_tip(CordonCommits *commits, const json_t *json, GError **err
         .had_since = cordon_json_bool(json, "had_since"),
         .is_head = cordon_json_bool(json, "head"),
         .applied = cordon_json_bool(json, "applied"),
+        .placed = get_text(json, "placed"),
     };
     g_ptr_array_add(commits->tips, tip);
     return (tip->ref != NULL && tip->object != NULL && tip->commit != NULL) ||

@@ -35,6 +35,7 @@ CordonTip *cordon_tip_copy(const CordonTip *tip)
     copy->object = g_strdup(tip->object);
     copy->commit = g_strdup(tip->commit);
     copy->since = g_strdup(tip->since);
+    copy->placed = g_strdup(tip->placed);
     copy->guest_name = g_strdup(tip->guest_name);
     return copy;
 }
@@ -46,6 +47,7 @@ void cordon_tip_free(CordonTip *tip)
     g_free(tip->commit);
     g_free(tip->since);
     g_free(tip->guest_name);
+    g_free(tip->placed);
     g_free(tip);
 }
 

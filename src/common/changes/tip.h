@@ -38,6 +38,7 @@ typedef struct {
     gboolean is_head;   /* the guest's HEAD */
     char *guest_name;   /* (nullable) a branch's short name there, or the full one of another ref */
     gboolean applied;
+    char *placed; /* (nullable) the ref that an apply gave it */
 } CordonTip;
 
 CordonTip *cordon_tip_copy(const CordonTip *tip);

@@ -97,14 +97,19 @@ static gboolean are_files_fit(const CordonChanges *changes)
 }
 
 /* It goes into git's input, and into commands that the user is shown. */
+static gboolean is_plain_ref(const char *ref, gsize longest)
+{
+    return strlen(ref) <= longest && cordon_change_path_is_plain(ref) &&
+           ref[strspn(ref, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")] == '\0';
+}
+
 static gboolean is_own_ref(const char *ref, const char *name)
 {
     g_autofree char *branch = g_strconcat("refs/heads/cordon/", name, NULL);
     g_autofree char *branches = g_strconcat(branch, "-", NULL);
     g_autofree char *others = g_strconcat("refs/cordon/", name, "/", NULL);
 
-    return strlen(ref) <= REF_MAX && cordon_change_path_is_plain(ref) &&
-           ref[strspn(ref, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/")] == '\0' &&
+    return is_plain_ref(ref, REF_MAX) &&
            (g_str_equal(ref, branch) || g_str_has_prefix(ref, branches) ||
             g_str_has_prefix(ref, others));
 }
@@ -116,7 +121,7 @@ static gboolean are_commits_fit(const CordonCommits *commits, const char *name)
 
         if (tip->applied || !is_own_ref(tip->ref, name) || !cordon_is_object_id(tip->object) ||
             !cordon_is_object_id(tip->commit) || !is_id_or_none(tip->since) ||
-            !is_text(tip->guest_name))
+            !is_text(tip->guest_name) || tip->placed != NULL)
             return FALSE;
     }
     return all_are(commits->known, cordon_is_object_id);
@@ -262,6 +267,27 @@ GArray *cordon_set_read_hunks(GBytes *output, guint *edits, GError **error)
     }
     return cordon_reader_done(&reader) || cordon_intake_misbehaved(error) ? g_steal_pointer(&hunks)
                                                                           : NULL;
+}
+
+/* Placing may add to a ref's name, and takes the letter case of folders that are there. */
+static gboolean is_placed_ref(const char *ref)
+{
+    g_autofree char *folded = g_ascii_strdown(ref, -1);
+
+    return is_plain_ref(ref, (gsize)2 * REF_MAX) &&
+           (g_str_has_prefix(folded, "refs/heads/cordon") ||
+            g_str_has_prefix(folded, "refs/cordon"));
+}
+
+GStrv cordon_set_read_places(GBytes *output, guint count, GError **error)
+{
+    g_autofree char *text = g_strndup(g_bytes_get_data(output, NULL), g_bytes_get_size(output));
+    g_auto(GStrv) refs = g_strsplit(text != NULL ? g_strchomp(text) : "", "\n", (int)MAX(count, 1));
+    gboolean fit = g_strv_length(refs) == count;
+
+    for (guint i = 0; fit && i < count; i++)
+        fit = is_placed_ref(refs[i]);
+    return fit || cordon_intake_misbehaved(error) ? g_steal_pointer(&refs) : NULL;
 }
 
 GPtrArray *cordon_set_read_paths(GBytes *output, GError **error)

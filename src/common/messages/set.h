@@ -31,5 +31,8 @@ typedef struct {
 /* Returns: each CordonHunk in the "split" job's @output. Sets how many @edits they have. */
 GArray *cordon_set_read_hunks(GBytes *output, guint *edits, GError **error);
 
+/* Returns: the @count refs in the "place-tips" job's @output, each of which could be cordon's. */
+GStrv cordon_set_read_places(GBytes *output, guint count, GError **error);
+
 /* Returns: the paths in @output, each of which ends with a NUL there and could be a change's. */
 GPtrArray *cordon_set_read_paths(GBytes *output, GError **error);

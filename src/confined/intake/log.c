@@ -329,9 +329,8 @@ static gboolean place_tips(const CordonChanges *changes, const CordonCommits *co
         g_autofree char *ref =
             cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, repository, &before);
 
-        /* An applied tip gets no new ref if the user has since moved or deleted its own. */
-        gboolean is_gone = tip->applied && g_strcmp0(before, tip->object) != 0;
-        g_string_append_printf(text, "%s\n", is_gone ? tip->ref : ref);
+        g_string_append_printf(text, "%s\n",
+                               tip->applied && tip->placed != NULL ? tip->placed : ref);
     }
     return refs != NULL;
 }

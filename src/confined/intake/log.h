@@ -14,7 +14,7 @@ gboolean cordon_task_show_commits(CordonTask *task, GError **error);
 gboolean cordon_task_commit_paths(CordonTask *task, GError **error);
 /* {"paths"}. Writes a byte for each tip: whether it changes one of those, or a submodule. */
 gboolean cordon_task_tips_touch(CordonTask *task, GError **error);
-/* Writes a line for each tip: the ref that an apply would now give it. */
+/* Writes a line for each tip: the ref that an apply gave it, or would now. */
 gboolean cordon_task_place_tips(CordonTask *task, GError **error);
 /* {"home", "ancestor", "commit"}. Writes a byte: whether that is so in the host's repository. */
 gboolean cordon_task_is_ancestor(CordonTask *task, GError **error);

@@ -99,7 +99,7 @@ static gboolean compare_with_replaced(const Sides *sides, CordonTip *tip, GError
     if (!tip->is_head || tip->since == NULL || given == NULL)
         return TRUE;
     /* A HEAD that the guest itself detached, and that lacks a commit, has only gone elsewhere. */
-    if (tip->guest_name == NULL && !cordon_given_is_detached(given))
+    if (tip->guest_name == NULL && !given->detached)
         return TRUE;
 
     g_autoptr(GPtrArray) trail = cordon_given_trail(given, tip->guest_name);

@@ -27,14 +27,24 @@ static gboolean is_ancestor(const char *ancestor, const char *commit, gpointer d
     return cordon_review_is_ancestor(asked->changes, asked->home, ancestor, commit);
 }
 
-static void place(CordonApplyPlan *plan, CordonRefs *refs, const char *home, const CordonTip *tip)
+/* A tip that waits keeps the name that `diff` showed for it, so that no other gets it. */
+static void reserve(CordonApplyPlan *plan, CordonRefs *refs, const char *home, const CordonTip *tip)
 {
     Asked asked = { plan->changes, home };
     g_autofree char *before = NULL;
-    g_autofree char *ref =
-        cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before);
+
+    g_free(cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before));
+}
+
+static void place(CordonApplyPlan *plan, CordonRefs *refs, const char *home, CordonTip *tip)
+{
+    Asked asked = { plan->changes, home };
+    g_autofree char *before = NULL;
+    char *ref = cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before);
     CordonPlaced placed = { tip->kind, (char *)home, (char *)cordon_ref_shorten(ref) };
 
+    g_free(tip->placed);
+    tip->placed = ref;
     if (g_strcmp0(before, tip->object) != 0)
         cordon_journal_add_ref(plan->journal, home, ref, before, tip->object);
     if (*home == '\0' && cordon_ref_is_branch(ref)) {
@@ -60,7 +70,16 @@ static gboolean plan_leftovers(CordonApplyPlan *plan, const CordonRepository *re
         return FALSE;
     g_free(changes->leftovers);
     changes->leftovers = commit;
-    place(plan, refs, "", &(CordonTip){ .ref = ref, .object = commit, .is_head = TRUE });
+
+    CordonTip all = { .ref = ref, .object = commit, .is_head = TRUE };
+    CordonTip *head = cordon_changes_find_head(changes);
+
+    place(plan, refs, "", &all);
+    if (head != NULL) {
+        g_free(head->placed);
+        head->placed = g_steal_pointer(&all.placed);
+    }
+    g_free(all.placed);
     return TRUE;
 }
 
@@ -83,12 +102,14 @@ static gboolean plan_repository(CordonApplyPlan *plan, const char *home, gboolea
             return FALSE;
         for (guint n = 0; n < commits->tips->len; n++) {
             CordonTip *tip = commits->tips->pdata[n];
+            gboolean waits = g_hash_table_contains(plan->waiting, tip);
+            gboolean has_own_ref = i > 0 || !tip->is_head || !with_leftovers;
 
-            if (g_hash_table_contains(plan->waiting, tip))
-                continue;
-            if (i > 0 || !tip->is_head || !with_leftovers)
+            if (has_own_ref && waits)
+                reserve(plan, refs, home, tip);
+            else if (has_own_ref)
                 place(plan, refs, home, tip);
-            tip->applied = TRUE;
+            tip->applied |= !waits;
         }
     }
     return refs != NULL && (!with_leftovers || plan_leftovers(plan, repository, refs, error));

@@ -125,14 +125,14 @@ static void note_head(CordonGiven *given, const CordonSentRef *sent)
     if (sent->follow == CORDON_FOLLOW_DIVERGED)
         return;
     /* A detached HEAD has no ref whose move would restart its trail. */
-    if (sent->branch == NULL &&
-        (sent->follow == CORDON_FOLLOW_MOVED || !cordon_given_is_detached(given)))
+    if (sent->branch == NULL && (sent->follow == CORDON_FOLLOW_MOVED || !given->detached))
         cordon_given_restart_trail(given, NULL, sent->id);
     cordon_given_extend_trail(given, sent->branch, sent->id);
     g_free(given->followed);
     g_free(given->followed_branch);
     given->followed = g_strdup(sent->id);
     given->followed_branch = g_strdup(sent->branch);
+    given->detached = sent->branch == NULL;
 }
 
 static void note(CordonGiven *given, CordonSentRef *sent, const char *remote)

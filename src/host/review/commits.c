@@ -1,12 +1,12 @@
 #include "review/commits.h"
 
-#include "base/error.h"
 #include "base/json.h"
 #include "changes/manifest.h"
 #include "messages/set.h"
 #include "review/set-job.h"
 
 #define LIST_MAX (128 << 20)
+#define LINES_MAX 1000000
 
 static GBytes *ask(const char *name, const CordonChanges *changes, json_t *arguments, guint64 limit,
                    GError **error)
@@ -16,9 +16,9 @@ static GBytes *ask(const char *name, const CordonChanges *changes, json_t *argum
     return cordon_set_job_run(job, limit, error);
 }
 
-static GStrv ask_lines(const char *name, const CordonChanges *changes, GError **error)
+GStrv cordon_review_list_commits(const CordonChanges *changes, GError **error)
 {
-    g_autoptr(GBytes) list = ask(name, changes, NULL, LIST_MAX, error);
+    g_autoptr(GBytes) list = ask("list-commits", changes, NULL, LIST_MAX, error);
 
     if (list == NULL)
         return NULL;
@@ -26,22 +26,16 @@ static GStrv ask_lines(const char *name, const CordonChanges *changes, GError **
     g_autofree char *text = g_strndup(g_bytes_get_data(list, NULL), g_bytes_get_size(list));
     if (g_str_has_suffix(text, "\n"))
         text[strlen(text) - 1] = '\0';
-    return g_strsplit(text, "\n", -1);
-}
-
-GStrv cordon_review_list_commits(const CordonChanges *changes, GError **error)
-{
-    return ask_lines("list-commits", changes, error);
+    return g_strsplit(text, "\n", LINES_MAX);
 }
 
 GStrv cordon_review_place_tips(const CordonChanges *changes, GError **error)
 {
-    g_auto(GStrv) refs = ask_lines("place-tips", changes, error);
+    g_autoptr(GBytes) list = ask("place-tips", changes, NULL, LIST_MAX, error);
 
-    if (refs == NULL || g_strv_length(refs) == cordon_changes_totals(changes, FALSE).tips)
-        return g_steal_pointer(&refs);
-    cordon_fail(error, "cordon-intake did not name a ref for each of the guest's");
-    return NULL;
+    return list != NULL
+               ? cordon_set_read_places(list, cordon_changes_totals(changes, FALSE).tips, error)
+               : NULL;
 }
 
 GBytes *cordon_review_show_commits(const CordonChanges *changes, const char *path, GError **error)

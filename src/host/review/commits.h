@@ -12,7 +12,7 @@ GPtrArray *cordon_review_commit_paths(const CordonChanges *changes, GError **err
 /* Those of them that are not in the set, or that the guest's HEAD has in a third version. */
 GPtrArray *cordon_review_unshown_paths(const CordonChanges *changes, GError **error);
 
-/* Returns: for each tip in turn, the ref that an apply would now give it. Only to be shown. */
+/* Returns: for each tip in turn, the ref that an apply gave it, or would now. Only to be shown. */
 GStrv cordon_review_place_tips(const CordonChanges *changes, GError **error);
 
 /* Returns: the set of CordonTip that change one of @paths (char *), or move a submodule. */
