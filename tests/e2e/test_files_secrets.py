@@ -174,6 +174,19 @@ def test_the_history_loses_what_stays_out(cordon):
     assert "side.env" in cordon.json("plan", "--from", "side", "--include", "side.env")["files"]
 
 
+def test_a_damaged_list_of_the_historys_files_is_made_again(cordon):
+    cordon.commit({"old.key": "long enough\n"})
+    cordon.git("rm", "-q", "old.key")
+    cordon.commit({})
+    cordon("plan")
+    (ledger,) = cordon.cache.glob("packs/*/*.ledger*")
+    whole = ledger.read_bytes()
+    for damaged in (b"", whole[:-1], whole[:-20], whole.replace(b"old.key", bytes(7))):
+        ledger.write_bytes(damaged)
+        assert of_git(cordon.json("plan")) == {"old.key": "credential"}
+        assert ledger.read_bytes() != damaged
+
+
 @pytest.mark.parametrize("kind", ["--depth=2", "--filter=tree:0"])
 def test_a_clone_that_lacks_objects_is_sifted_too(cordon, kind):
     cordon.commit({"first": "1"})

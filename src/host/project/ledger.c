@@ -12,8 +12,9 @@
 #include "base/hash.h"
 #include "project/shadow.h"
 
-#define FORMAT "(sasa(ayay))" /* the extent, the tips, and each path with its lines "ID SIZE" */
-#define VERSION "1"
+/* The extent, the tips, and each path and its lines "ID SIZE", with a NUL after both. */
+#define FORMAT "(sasay)"
+#define VERSION "2"
 #define FRESH_COMMITS 256 /* how far the stored ledger may fall behind */
 
 /* Objects that were seen at a path, before git has said what they are. */
@@ -182,7 +183,34 @@ static gboolean catch_up(CordonLedger *ledger, const CordonHistory *history, con
            measure(history, &seen, error);
 }
 
-/* Returns: the tips that the stored ledger covers; none if it is missing or covers too much. */
+/* Sets @row to the one that starts at *@at in @rows, and moves past it. */
+static gboolean next_row(GVariant *rows, gsize *at, CordonLedgerRow *row)
+{
+    gsize size;
+    const char *text = g_variant_get_fixed_array(rows, &size, 1);
+    const char *middle = *at < size ? memchr(text + *at, '\0', size - *at) : NULL;
+    const char *end =
+        middle != NULL ? memchr(middle + 1, '\0', size - (gsize)(middle + 1 - text)) : NULL;
+
+    if (end == NULL || middle == text + *at)
+        return FALSE;
+    row->path = text + *at;
+    row->blobs = middle + 1;
+    *at = (gsize)(end + 1 - text);
+    return TRUE;
+}
+
+static gboolean are_rows_whole(GVariant *rows)
+{
+    CordonLedgerRow row;
+    gsize at = 0;
+
+    while (next_row(rows, &at, &row))
+        continue;
+    return at == g_variant_get_size(rows);
+}
+
+/* Returns: the tips that the stored ledger covers; none if it is unusable or covers too much. */
 static GPtrArray *load(CordonLedger *ledger, const CordonHistory *history, const char *file)
 {
     g_autoptr(GMappedFile) mapped = g_mapped_file_new(file, FALSE, NULL);
@@ -196,10 +224,14 @@ static GPtrArray *load(CordonLedger *ledger, const CordonHistory *history, const
     g_autofree const char **ids = NULL;
     const char *extent;
 
-    g_variant_get(stored, "(&s^a&s@a(ayay))", &extent, &ids, &rows);
+    /* Unchecked, a damaged part would read as empty. */
+    if (!g_variant_is_normal_form(stored))
+        return tips;
+    g_variant_get(stored, "(&s^a&s@ay)", &extent, &ids, &rows);
     for (gsize i = 0; ids[i] != NULL; i++)
         g_ptr_array_add(tips, g_strdup(ids[i]));
-    if (g_str_equal(extent, history->extent) && cordon_history_reaches(history, tips))
+    if (g_str_equal(extent, history->extent) && are_rows_whole(rows) &&
+        cordon_history_reaches(history, tips))
         ledger->stored = g_steal_pointer(&rows);
     else
         g_ptr_array_set_size(tips, 0);
@@ -213,8 +245,7 @@ static void make_rows(CordonLedger *ledger, gboolean merge)
     GHashTableIter iter;
     GString *lines;
 
-    for (gsize i = 0; ledger->stored != NULL && i < g_variant_n_children(ledger->stored); i++) {
-        g_variant_get_child(ledger->stored, i, "(^&ay^&ay)", &row.path, &row.blobs);
+    for (gsize at = 0; ledger->stored != NULL && next_row(ledger->stored, &at, &row);) {
         if (merge && (lines = g_hash_table_lookup(ledger->fresh, row.path)) != NULL)
             g_string_append(lines, row.blobs);
         else
@@ -231,16 +262,18 @@ static gboolean save(const CordonLedger *ledger, const CordonHistory *history, c
                      GError **error)
 {
     GVariant *tips = g_variant_new_strv((const char **)history->tips->pdata, history->tips->len);
-    GVariantBuilder rows;
+    GString *text = g_string_new(NULL);
 
-    g_variant_builder_init(&rows, G_VARIANT_TYPE("a(ayay)"));
     for (guint i = 0; i < ledger->rows->len; i++) {
         const CordonLedgerRow *row = &g_array_index(ledger->rows, CordonLedgerRow, i);
 
-        g_variant_builder_add(&rows, "(^ay^ay)", row->path, row->blobs);
+        g_string_append_len(text, row->path, (gssize)strlen(row->path) + 1);
+        g_string_append_len(text, row->blobs, (gssize)strlen(row->blobs) + 1);
     }
+    g_autoptr(GBytes) bytes = g_string_free_to_bytes(text);
+    GVariant *rows = g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, bytes, TRUE);
     g_autoptr(GVariant) all =
-        g_variant_ref_sink(g_variant_new("(s@asa(ayay))", history->extent, tips, &rows));
+        g_variant_ref_sink(g_variant_new("(s@as@ay)", history->extent, tips, rows));
 
     return cordon_write_file(file, g_variant_get_data(all), g_variant_get_size(all), error);
 }
