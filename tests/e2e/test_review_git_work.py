@@ -126,6 +126,13 @@ def test_diff_names_the_branch_that_apply_makes(cordon):
     assert "<code>cordon/w.2</code>" in cordon("report", "w").stdout
 
 
+def test_review_tells_of_other_branches(cordon):
+    cordon.sh("""git checkout -qb one; echo 1 > '<one>'; git add .; git commit -qm First
+        git checkout -qb two main; git commit -q --allow-empty -m Second""")
+    assert "the guest ended on its branch two\n" in cordon("diff", "--stat").stdout
+    assert "<li><code>&lt;one&gt;</code>" in cordon("report").stdout
+
+
 def test_a_branch_that_waits_keeps_the_name_that_was_shown(cordon):
     script = """git checkout -qb a+b; echo x > .envrc; git add .envrc; git commit -qm Held
         git checkout -qb a=b main; git commit -q --allow-empty -m Free; git checkout -q main"""

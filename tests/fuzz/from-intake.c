@@ -104,6 +104,7 @@ static void as_output(const guint8 *data, size_t size)
     guint edits;
     g_autoptr(GArray) hunks = cordon_set_read_hunks(output, &edits, NULL);
 
+    g_assert_true(places == NULL || g_strv_length(places) == 2);
     for (guint i = 0; parts != NULL && i < parts->len; i++) {
         const CordonPart *part = &g_array_index(parts, CordonPart, i);
 

@@ -80,6 +80,22 @@ static void add_commits(GString *page, const CordonChanges *changes)
     cordon_html(page, "</ul>\n");
 }
 
+/* A merge lands these too, and no patch on the page tells of them. */
+static void add_only_in_commits(GString *page, const CordonChanges *changes)
+{
+    g_autoptr(GPtrArray) paths = cordon_review_unshown_paths(changes, NULL);
+
+    if (paths == NULL || paths->len == 0)
+        return;
+    cordon_html(page, "<p>The commits change these files in ways that are not shown below; see "
+                      "<code>cordon diff --commits</code>.</p>\n<ul class=commits>\n");
+    for (guint i = 0; i < MIN(paths->len, FILES_MAX); i++)
+        cordon_html(page, "<li><code>%s</code>\n", (char *)paths->pdata[i]);
+    if (paths->len > FILES_MAX)
+        cordon_html(page, "<li>and %lld more\n", (long long)(paths->len - FILES_MAX));
+    cordon_html(page, "</ul>\n");
+}
+
 static void add_line(GString *page, const char *line, gsize length, long long number[2])
 {
     gboolean in_old = *line == ' ' || *line == '-', in_new = *line == ' ' || *line == '+';
@@ -186,8 +202,10 @@ gboolean cordon_page_changes(GString *page, const CordonChanges *changes, GError
     for (guint i = 0; i < MIN(changes->left_behind->len, FILES_MAX); i++)
         cordon_html(page, "<p class=soft>Left behind: <code>%s</code></p>\n",
                     (char *)changes->left_behind->pdata[i]);
-    if (cordon_changes_has_tips(changes))
+    if (cordon_changes_has_tips(changes)) {
         add_commits(page, changes);
+        add_only_in_commits(page, changes);
+    }
     for (int held = 1; held >= 0; held--) {
         for (guint i = 0; i < changes->files->len && shown < FILES_MAX; i++) {
             const CordonChange *change = changes->files->pdata[i];
