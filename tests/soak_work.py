@@ -143,7 +143,8 @@ class Work:
         lost = self.due - self.in_work_tree()
         assert not lost, f"the guest's work is lost: {lost}"
         self.check_project()
-        disks = list(self.cordon.workspaces.glob("*/machine"))
+        # A client that is killed before its machine starts leaves that folder empty, for `prune`.
+        disks = list(self.cordon.workspaces.glob("*/machine/*"))
         assert self.lasting or not disks, f"a disk is left though its work is kept: {disks}"
 
 
