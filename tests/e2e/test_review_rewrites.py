@@ -82,13 +82,17 @@ def test_a_lasting_guest_rewrites_what_was_merged_or_synced(cordon):
     check_committed(cordon, BETTER)
 
 
-@pytest.mark.slow
-def test_a_guest_rewrites_a_head_that_the_user_detached_later(cordon):
+def detach_after_create(cordon):
     cordon.commit({"poem": POEM})
     cordon("create", "w")
     cordon.git("checkout", "-q", "--detach")
     commit_draft(cordon)
     cordon("sync", "w")
+
+
+@pytest.mark.slow
+def test_a_guest_rewrites_a_head_that_the_user_detached_later(cordon):
+    detach_after_create(cordon)
     inside(cordon, AMEND)
     cordon("apply", "w", "--merge")
     check_committed(cordon, BETTER)
@@ -96,11 +100,7 @@ def test_a_guest_rewrites_a_head_that_the_user_detached_later(cordon):
 
 @pytest.mark.slow
 def test_an_undo_does_not_forget_that_the_user_is_detached(cordon):
-    cordon.commit({"poem": POEM})
-    cordon("create", "w")
-    cordon.git("checkout", "-q", "--detach")
-    commit_draft(cordon)
-    cordon("sync", "w")
+    detach_after_create(cordon)
     inside(cordon, commit("undone"))
     cordon("apply", "w", "--merge")
     cordon.git("branch", "-D", "cordon/w")

@@ -162,6 +162,12 @@ CordonTip *cordon_changes_find_head(const CordonChanges *changes)
     return first != NULL && first->is_head ? first : NULL;
 }
 
+gboolean cordon_changes_started_on(const CordonChanges *changes, const char *name)
+{
+    return changes->start_branch != NULL &&
+           g_str_equal(cordon_ref_shorten(changes->start_branch), name);
+}
+
 gboolean cordon_changes_has_tips(const CordonChanges *changes)
 {
     for (guint i = 0; i < changes->repositories->len; i++) {

@@ -118,6 +118,8 @@ CordonCommits *cordon_changes_own_commits(const CordonChanges *changes);
 
 /* Returns: (nullable): the guest's HEAD, if it has commits that the project can take. */
 CordonTip *cordon_changes_find_head(const CordonChanges *changes);
+/* Whether the set says that the guest started on the branch with the short name @name. */
+gboolean cordon_changes_started_on(const CordonChanges *changes, const char *name);
 
 /* Whether any repository has a tip, applied or not. */
 gboolean cordon_changes_has_tips(const CordonChanges *changes);

@@ -180,7 +180,8 @@ char *cordon_refs_place(CordonRefs *refs, const char *ref, const char *object,
         if (!can_take(refs, name, object, is_ancestor, data))
             continue;
         g_hash_table_insert(refs->tried, g_steal_pointer(&stem), GUINT_TO_POINTER(n));
-        *before = g_strdup(cordon_refs_lookup(refs, name));
+        if (before != NULL)
+            *before = g_strdup(cordon_refs_lookup(refs, name));
         add(refs, name, object);
         g_hash_table_add(refs->placed, g_strdup(name));
         return g_steal_pointer(&name);

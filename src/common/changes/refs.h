@@ -31,8 +31,8 @@ typedef gboolean (*CordonIsAncestor)(const char *ancestor, const char *commit, g
 
 /*
  * Finds a name for @object, as close to @ref as can be without losing a commit, moving a
- * checked-out branch or lying beneath another ref, and counts it as taken. Sets @before to what is
- * there now.
+ * checked-out branch or lying beneath another ref, and counts it as taken. Sets @before (nullable)
+ * to what is there now.
  */
 char *cordon_refs_place(CordonRefs *refs, const char *ref, const char *object,
                         CordonIsAncestor is_ancestor, gpointer data, char **before);

@@ -181,10 +181,11 @@ static gboolean has_side(const CordonChanges *changes, const CordonChange *chang
                          const char *id)
 {
     for (int side = CORDON_OLD; side <= CORDON_NEW; side++) {
-        g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, NULL);
+        if (cordon_mode_simplify(change->mode[side]) != mode)
+            continue;
 
-        if (bytes != NULL && cordon_mode_simplify(change->mode[side]) == mode &&
-            cordon_blob_has_id(bytes, id))
+        g_autoptr(GBytes) bytes = cordon_changes_read(changes, change, side, NULL);
+        if (bytes != NULL && cordon_blob_has_id(bytes, id))
             return TRUE;
     }
     return FALSE;
@@ -325,9 +326,8 @@ static gboolean place_tips(const CordonChanges *changes, const CordonCommits *co
 
     for (guint i = 0; refs != NULL && i < commits->tips->len; i++) {
         const CordonTip *tip = commits->tips->pdata[i];
-        g_autofree char *before = NULL;
         g_autofree char *ref =
-            cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, repository, &before);
+            cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, repository, NULL);
 
         g_string_append_printf(text, "%s\n",
                                tip->applied && tip->placed != NULL ? tip->placed : ref);

@@ -99,7 +99,7 @@ char *cordon_branches_want(const CordonBranches *branches, const CordonChanges *
         (head->branch != NULL && g_str_equal(cordon_ref_shorten(head->branch), name)))
         return NULL;
     /* If the set does not say where the guest started, it could be any of the user's branches. */
-    if (changes->start_branch != NULL ? g_str_equal(cordon_ref_shorten(changes->start_branch), name)
+    if (changes->start_branch != NULL ? cordon_changes_started_on(changes, name)
                                       : g_hash_table_contains(branches->commits, name))
         return NULL;
 

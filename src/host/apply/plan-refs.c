@@ -27,24 +27,26 @@ static gboolean is_ancestor(const char *ancestor, const char *commit, gpointer d
     return cordon_review_is_ancestor(asked->changes, asked->home, ancestor, commit);
 }
 
-/* A tip that waits keeps the name that `diff` showed for it, so that no other gets it. */
-static void reserve(CordonApplyPlan *plan, CordonRefs *refs, const char *home, const CordonTip *tip)
+static char *take_name(const CordonApplyPlan *plan, CordonRefs *refs, const char *home,
+                       const CordonTip *tip, char **before)
 {
     Asked asked = { plan->changes, home };
-    g_autofree char *before = NULL;
 
-    g_free(cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before));
+    return cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, before);
 }
 
-static void place(CordonApplyPlan *plan, CordonRefs *refs, const char *home, CordonTip *tip)
+/* Notes the ref that @tip gets in @owner (nullable), the tip of the set whose commits it brings. */
+static void place(CordonApplyPlan *plan, CordonRefs *refs, const char *home, const CordonTip *tip,
+                  CordonTip *owner)
 {
-    Asked asked = { plan->changes, home };
     g_autofree char *before = NULL;
-    char *ref = cordon_refs_place(refs, tip->ref, tip->object, is_ancestor, &asked, &before);
+    g_autofree char *ref = take_name(plan, refs, home, tip, &before);
     CordonPlaced placed = { tip->kind, (char *)home, (char *)cordon_ref_shorten(ref) };
 
-    g_free(tip->placed);
-    tip->placed = ref;
+    if (owner != NULL) {
+        g_free(owner->placed);
+        owner->placed = g_strdup(ref);
+    }
     if (g_strcmp0(before, tip->object) != 0)
         cordon_journal_add_ref(plan->journal, home, ref, before, tip->object);
     if (*home == '\0' && cordon_ref_is_branch(ref)) {
@@ -70,16 +72,8 @@ static gboolean plan_leftovers(CordonApplyPlan *plan, const CordonRepository *re
         return FALSE;
     g_free(changes->leftovers);
     changes->leftovers = commit;
-
-    CordonTip all = { .ref = ref, .object = commit, .is_head = TRUE };
-    CordonTip *head = cordon_changes_find_head(changes);
-
-    place(plan, refs, "", &all);
-    if (head != NULL) {
-        g_free(head->placed);
-        head->placed = g_steal_pointer(&all.placed);
-    }
-    g_free(all.placed);
+    place(plan, refs, "", &(CordonTip){ .ref = ref, .object = commit, .is_head = TRUE },
+          cordon_changes_find_head(changes));
     return TRUE;
 }
 
@@ -105,10 +99,11 @@ static gboolean plan_repository(CordonApplyPlan *plan, const char *home, gboolea
             gboolean waits = g_hash_table_contains(plan->waiting, tip);
             gboolean has_own_ref = i > 0 || !tip->is_head || !with_leftovers;
 
+            /* A tip that waits keeps the name that `diff` showed, so that no other gets it. */
             if (has_own_ref && waits)
-                reserve(plan, refs, home, tip);
+                g_free(take_name(plan, refs, home, tip, NULL));
             else if (has_own_ref)
-                place(plan, refs, home, tip);
+                place(plan, refs, home, tip, tip);
             tip->applied |= !waits;
         }
     }

@@ -255,20 +255,11 @@ gboolean cordon_show_commits(CordonScreen *screen, const CordonChanges *changes,
     return TRUE;
 }
 
-/* `apply --merge` may then put the user on a branch of that name. */
-static gboolean ended_elsewhere(const CordonChanges *changes)
-{
-    const CordonTip *head = cordon_changes_find_head(changes);
-
-    return head != NULL && head->guest_name != NULL &&
-           (changes->start_branch == NULL ||
-            !g_str_equal(head->guest_name, cordon_ref_shorten(changes->start_branch)));
-}
-
 gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes, GError **error)
 {
     g_auto(GStrv) refs = cordon_review_place_tips(changes, error);
     g_auto(GStrv) lines = refs != NULL ? cordon_review_list_commits(changes, error) : NULL;
+    const CordonTip *head = cordon_changes_find_head(changes);
     char **ref = refs;
 
     if (lines == NULL)
@@ -286,9 +277,10 @@ gboolean cordon_show_branches(CordonScreen *screen, const CordonChanges *changes
     }
     for (guint i = 0; lines[i] != NULL; i++)
         put(screen, NULL, "  %s", lines[i]);
-    if (ended_elsewhere(changes))
-        put(screen, NULL, "the guest ended on its branch %s",
-            cordon_changes_find_head(changes)->guest_name);
+    /* `apply --merge` may then put the user on a branch of that name. */
+    if (head != NULL && head->guest_name != NULL &&
+        !cordon_changes_started_on(changes, head->guest_name))
+        put(screen, NULL, "the guest ended on its branch %s", head->guest_name);
     return TRUE;
 }
 

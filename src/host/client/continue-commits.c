@@ -133,11 +133,10 @@ static gboolean restore(const CordonSession *session, const CordonChanges *chang
 static gboolean resume_branch(const CordonSession *session, const CordonChanges *changes,
                               const CordonBase *base, GError **error)
 {
-    const char *branch = changes->end_branch, *start = changes->start_branch;
+    const char *branch = changes->end_branch;
 
     return branch == NULL || cordon_changes_find_head(changes) != NULL ||
-           !cordon_base_has_history(base) ||
-           (start != NULL && g_str_equal(cordon_ref_shorten(start), branch)) ||
+           !cordon_base_has_history(base) || cordon_changes_started_on(changes, branch) ||
            run(session, changes, CORDON_STRV("sh", "-c", set_branch, "sh", branch), -1, error);
 }
 
